@@ -1,0 +1,120 @@
+//! A run: records in key order, packed into blocks.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::store::{Block, Store};
+use super::{decode, encode};
+
+/// Records sort by `major`, then `minor`, then the order in which they came.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key {
+    pub major: u64,
+    pub minor: i64,
+}
+
+impl From<u64> for Key {
+    fn from(major: u64) -> Self {
+        Self { major, minor: 0 }
+    }
+}
+
+#[derive(Default)]
+pub struct Run {
+    /// Each with the key of its first record.
+    pub(super) blocks: Vec<(Key, Block)>,
+    pub(super) last: Key,
+}
+
+impl Run {
+    pub fn bytes(&self) -> u64 {
+        self.blocks.iter().map(|(_, block)| block.len() as u64).sum()
+    }
+
+    #[inline]
+    pub fn for_each(&self, mut visit: impl FnMut(Key, &[u8]) -> Result<()>) -> Result<()> {
+        for (_, block) in &self.blocks {
+            let mut records = Records::new(block.read()?);
+            while records.advance()? {
+                visit(records.key, records.body())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub struct RunWriter {
+    store: Arc<Store>,
+    block_bytes: usize,
+    open_block: Vec<u8>,
+    first_in_block: Key,
+    run: Run,
+}
+
+impl RunWriter {
+    pub fn new(store: &Arc<Store>, block_bytes: usize) -> Self {
+        let (open_block, first_in_block, run) = Default::default();
+        Self { store: store.clone(), block_bytes, open_block, first_in_block, run }
+    }
+
+    /// Keys must not decrease in `major`, which is stored as a difference.
+    #[inline]
+    pub fn push(&mut self, key: Key, body: &[u8]) -> Result<()> {
+        let mut previous = self.run.last.major;
+        if self.open_block.is_empty() {
+            (self.first_in_block, previous) = (key, 0);
+        }
+        encode(&(key.major - previous, key.minor, body.len()), &mut self.open_block);
+        self.open_block.extend_from_slice(body);
+        self.run.last = key;
+        if self.open_block.len() >= self.block_bytes { self.close_block() } else { Ok(()) }
+    }
+
+    fn close_block(&mut self) -> Result<()> {
+        self.run.blocks.push((self.first_in_block, self.store.keep(&self.open_block)?));
+        self.open_block.clear();
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Run> {
+        if !self.open_block.is_empty() {
+            self.close_block()?;
+        }
+        Ok(self.run)
+    }
+}
+
+/// Steps through the records of one block. It starts before the first.
+#[derive(Default)]
+pub(super) struct Records<'a> {
+    bytes: Cow<'a, [u8]>,
+    body: Range<usize>,
+    pub key: Key,
+}
+
+impl<'a> Records<'a> {
+    pub fn new(bytes: Cow<'a, [u8]>) -> Self {
+        Self { bytes, ..Self::default() }
+    }
+
+    #[inline(always)]
+    pub fn advance(&mut self) -> Result<bool> {
+        let mut rest = &self.bytes[self.body.end..];
+        if rest.is_empty() {
+            return Ok(false);
+        }
+        let (step, minor, len): (u64, i64, usize) = decode(&mut rest)?;
+        let start = self.bytes.len() - rest.len();
+        self.key = Key { major: self.key.major + step, minor };
+        self.body = start..start + len;
+        Ok(true)
+    }
+
+    #[inline]
+    pub fn body(&self) -> &[u8] {
+        &self.bytes[self.body.clone()]
+    }
+}
