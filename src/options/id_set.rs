@@ -1,0 +1,91 @@
+//! A set of numbers, written like `0,4-7`.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, ensure};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct IdSet(Vec<RangeInclusive<u64>>);
+
+impl IdSet {
+    pub fn contains(&self, id: u64) -> bool {
+        self.0.get(self.0.partition_point(|range| *range.end() < id)).is_some_and(|range| range.contains(&id))
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The numbers from 0 to the largest member that are not members.
+    pub(crate) fn gaps(&self) -> Self {
+        let gap_starts = std::iter::once(0).chain(self.0.iter().map(|range| range.end().saturating_add(1)));
+        let gaps = gap_starts.zip(&self.0).filter(|(start, next)| start < next.start());
+        Self(gaps.map(|(start, next)| start..=next.start() - 1).collect())
+    }
+
+    fn from_ranges(mut ranges: Vec<RangeInclusive<u64>>) -> Self {
+        ranges.sort_by_key(|range| *range.start());
+        ranges.dedup_by(|next, kept| {
+            let touches = *next.start() <= kept.end().saturating_add(1);
+            if touches {
+                *kept = *kept.start()..=*kept.end().max(next.end());
+            }
+            touches
+        });
+        Self(ranges)
+    }
+}
+
+impl FromIterator<u64> for IdSet {
+    fn from_iter<I: IntoIterator<Item = u64>>(ids: I) -> Self {
+        Self::from_ranges(ids.into_iter().map(|id| id..=id).collect())
+    }
+}
+
+impl FromStr for IdSet {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let number =
+            |text: &str| text.trim().parse::<u64>().ok().context("expected numbers and ranges, like 0,4-7");
+        let range = |item: &str| {
+            let (first, last) = item.split_once('-').unwrap_or((item, item));
+            let range = number(first)?..=number(last)?;
+            ensure!(!range.is_empty(), "the range {item} runs backwards");
+            Ok(range)
+        };
+        text.split(',').map(range).collect::<Result<_>>().map(Self::from_ranges)
+    }
+}
+
+impl fmt::Display for IdSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let item = |range: &RangeInclusive<u64>| match (range.start(), range.end()) {
+            (first, last) if first == last => first.to_string(),
+            (first, last) => format!("{first}-{last}"),
+        };
+        f.write_str(&self.0.iter().map(item).collect::<Vec<_>>().join(","))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranges_in_any_order_merge_and_leave_gaps() {
+        let set: IdSet = "9, 4-6,2,5-7".parse().unwrap();
+        assert_eq!(set.to_string(), "2,4-7,9");
+        assert_eq!(set.gaps().to_string(), "0-1,3,8");
+        assert_eq!((0..11).filter(|id| set.contains(*id)).collect::<Vec<_>>(), [2, 4, 5, 6, 7, 9]);
+    }
+
+    #[test]
+    fn anything_else_is_refused() {
+        for text in ["", "1,", "-1", "7-4", "a", "1-2-3"] {
+            assert!(text.parse::<IdSet>().is_err(), "{text}");
+        }
+    }
+}
