@@ -1,0 +1,19 @@
+//! Makes the man page and the shell completions from the flags.
+
+use anyhow::Result;
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use super::flags::{Flags, Generated};
+
+pub fn generate(kind: Generated) -> Result<String> {
+    let (mut command, mut text) = (Flags::command().version(env!("CARGO_PKG_VERSION")), Vec::new());
+    let mut complete = |shell: Shell| clap_complete::generate(shell, &mut command, "rocpd2otf2", &mut text);
+    match kind {
+        Generated::Bash => complete(Shell::Bash),
+        Generated::Zsh => complete(Shell::Zsh),
+        Generated::Fish => complete(Shell::Fish),
+        Generated::Man => clap_mangen::Man::new(command).render(&mut text)?,
+    }
+    Ok(String::from_utf8(text)?)
+}

@@ -1,0 +1,125 @@
+//! Decides how many threads a task runs and how much memory its records may fill.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use indicatif::HumanBytes;
+use rustix::process::{Resource, getrlimit};
+
+use crate::options::Options;
+use crate::placeholders::hostname;
+use crate::team::Team;
+
+const MIB: u64 = 1 << 20;
+/// The program, the names and the summaries.
+const FIXED_MEMORY: u64 = 16 * MIB;
+/// Read windows, row batches, a merge's blocks, and libotf2's chunk and 4 MiB file buffer.
+const MEMORY_PER_THREAD: u64 = 14 * MIB;
+const SMALLEST_LIMIT: u64 = 32 * MIB;
+/// A database, its log, a spill file, an event file and a spool file.
+const FILES_PER_THREAD: u64 = 5;
+const FIXED_FILES: u64 = 32;
+
+pub struct Resources {
+    /// This is also the most processes in flight.
+    pub threads: usize,
+    pub record_bytes: u64,
+    pub temp_dir: PathBuf,
+}
+
+pub fn temp_dir(options: &Options) -> PathBuf {
+    options.temp_dir.clone().unwrap_or_else(std::env::temp_dir)
+}
+
+impl Resources {
+    /// All tasks must call this. By default, the tasks on one host divide it among themselves.
+    pub fn for_task(options: &Options, team: &Team) -> Result<Self> {
+        let cpus = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let own = check(options).map(|()| (hostname(), allowed_cpus()));
+        let (on_host, on_cpus): (u64, usize) = team.decide(own, |all| {
+            let (mut hosts, mut cpu_sets) = (BTreeMap::<_, u64>::new(), BTreeMap::<_, usize>::new());
+            for task in &all {
+                *hosts.entry(&task.0).or_default() += 1;
+                *cpu_sets.entry(task).or_default() += 1;
+            }
+            Ok(all.iter().map(|task| (hosts[&task.0], cpu_sets[task])).collect())
+        })?;
+
+        let limit =
+            options.memory_limit.unwrap_or_else(|| (allowed_memory() / 2 / on_host).max(SMALLEST_LIMIT));
+        let wanted = options.jobs.map_or(cpus.div_ceil(on_cpus), NonZeroUsize::get);
+        let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+        let affordable =
+            (limit / 2 / MEMORY_PER_THREAD).min(files.saturating_sub(FIXED_FILES) / FILES_PER_THREAD);
+        let threads = (wanted as u64).min(affordable).max(1);
+        // A quarter is left for what the allocator cannot reuse at once.
+        let record_bytes = limit.saturating_sub(FIXED_MEMORY + threads * MEMORY_PER_THREAD) / 4 * 3;
+        Ok(Self { threads: threads as usize, record_bytes, temp_dir: temp_dir(options) })
+    }
+}
+
+fn check(options: &Options) -> Result<()> {
+    let is_enough = options.memory_limit.is_none_or(|limit| limit >= SMALLEST_LIMIT);
+    ensure!(is_enough, "the memory limit must be at least {}", HumanBytes(SMALLEST_LIMIT));
+    if let Some(folder) = &options.temp_dir {
+        ensure!(folder.is_dir(), "cannot spill to {}: no such folder", folder.display());
+    }
+    Ok(())
+}
+
+/// Equal for tasks that compete for the same CPUs.
+fn allowed_cpus() -> Option<String> {
+    let status = fs::read_to_string("/proc/self/status").ok()?;
+    status.lines().find(|line| line.starts_with("Cpus_allowed_list")).map(Into::into)
+}
+
+fn allowed_memory() -> u64 {
+    let machine = rustix::system::sysinfo();
+    let cgroups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    (machine.totalram as u64 * u64::from(machine.mem_unit))
+        .min(cgroup_limit(&cgroups, Path::new("/sys/fs/cgroup")).unwrap_or(u64::MAX))
+}
+
+/// The tightest limit on the way up, since Slurm limits the job and not the task's own cgroup.
+fn cgroup_limit(cgroups: &str, mount: &Path) -> Option<u64> {
+    let limit_files = cgroups.lines().filter_map(|line| match line.splitn(3, ':').collect::<Vec<_>>()[..] {
+        [_, "", path] => Some((mount.to_owned(), path, "memory.max")),
+        [_, controllers, path] if controllers.split(',').any(|name| name == "memory") => {
+            Some((mount.join("memory"), path, "memory.limit_in_bytes"))
+        }
+        _ => None,
+    });
+    let limits = limit_files.flat_map(|(root, path, file)| {
+        let cgroups = Path::new(path.trim_start_matches('/')).ancestors();
+        cgroups.filter_map(move |cgroup| {
+            fs::read_to_string(root.join(cgroup).join(file)).ok()?.trim().parse().ok()
+        })
+    });
+    limits.min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_limit_of_a_job_binds_its_tasks_in_both_cgroup_versions() {
+        let mount = tempfile::tempdir().unwrap();
+        for (file, limit) in [
+            ("job/memory.max", "4096\n"),
+            ("job/task/memory.max", "max\n"),
+            ("memory/job/memory.limit_in_bytes", "8192\n"),
+            ("memory/job/task/memory.limit_in_bytes", "9223372036854771712\n"),
+        ] {
+            let path = mount.path().join(file);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, limit).unwrap();
+        }
+        assert_eq!(cgroup_limit("0::/job/task\n", mount.path()), Some(4096));
+        assert_eq!(cgroup_limit("3:cpu:/x\n4:memory:/job/task\n", mount.path()), Some(8192));
+        assert_eq!(cgroup_limit("0::/other\n", mount.path()), None);
+    }
+}

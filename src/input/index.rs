@@ -1,0 +1,33 @@
+//! Reads the `index.yaml` that `rocpd package` writes.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde_json::Value;
+
+use crate::wording::printable;
+
+/// The listed paths and patterns, relative to the index's folder. Like AMD's tools, this ignores `path`.
+pub fn files(index: &Path) -> Result<Vec<String>> {
+    let document: Value = serde_saphyr::from_str(&super::text::read(index)?).map_err(|error| {
+        anyhow!("not valid YAML: {}", printable(error.to_string().lines().next().unwrap_or_default()))
+    })?;
+    let files = document
+        .pointer("/rocprofiler-sdk/rocpd/files")
+        .context("not a rocPD index: it has no rocprofiler-sdk > rocpd > files")?;
+    let entries = match files {
+        Value::Null => &[],
+        Value::Array(entries) => entries.as_slice(),
+        lone => std::slice::from_ref(lone),
+    };
+    ensure!(!entries.is_empty(), "the index lists no files");
+    let path = |entry: &Value| entry.as_str().filter(|path| !path.is_empty()).map(Into::into);
+    entries
+        .iter()
+        .map(|entry| {
+            path(entry).with_context(|| {
+                format!("`files` holds {}, which is not a path", printable(&entry.to_string()))
+            })
+        })
+        .collect()
+}
