@@ -2,6 +2,10 @@
 
 mod cli;
 
+/// It has a heap per thread, and reuses the blocks that one thread fills and another frees.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     cli::run()
 }

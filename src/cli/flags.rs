@@ -10,7 +10,7 @@ use clap::{Parser, ValueEnum};
 use rocpd2otf2::internal::parse_duration;
 use rocpd2otf2::{Alignment, Bound, IdSet};
 
-use super::options::{parse_regex, parse_size, parse_truth};
+use super::options::{parse_memory_limit, parse_regex, parse_truth};
 
 const OUTPUT: &str = "Output";
 const JOB: &str = "Ranks and clocks";
@@ -177,7 +177,7 @@ pub struct Flags {
     pub jobs: Option<NonZeroUsize>,
 
     /// Spill to disk past this, like 200M or 4G [default: half of what the cgroup or machine allows]
-    #[arg(long, value_name = "SIZE", value_parser = parse_size, help_heading = RUNNING)]
+    #[arg(long, value_name = "SIZE", value_parser = parse_memory_limit, help_heading = RUNNING)]
     pub memory_limit: Option<u64>,
 
     /// Where to spill [default: TMPDIR]

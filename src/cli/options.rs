@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use clap::ArgMatches;
 use clap::parser::ValueSource;
-use rocpd2otf2::internal::{STANDARD_OUTPUT, expand_placeholders};
+use rocpd2otf2::internal::{SMALLEST_MEMORY_LIMIT, STANDARD_OUTPUT, expand_placeholders};
 use rocpd2otf2::{AgentIndex, Bound, Edges, GroupBy, KernelNames, Options};
 
 use super::flags::{Addition, AgentNumbering, Flags, Format, Grouping, KernelNameForm};
@@ -138,7 +138,7 @@ pub fn parse_regex(text: &str) -> Result<String> {
 }
 
 /// In powers of 1,024, as Slurm reads `--mem`.
-pub fn parse_size(text: &str) -> Result<u64> {
+pub fn parse_memory_limit(text: &str) -> Result<u64> {
     let lower = text.to_ascii_lowercase();
     let (number, unit) = lower.split_at(lower.find(char::is_alphabetic).unwrap_or(lower.len()));
     let power = ["", "k", "m", "g", "t"].iter().position(|prefix| {
@@ -150,5 +150,7 @@ pub fn parse_size(text: &str) -> Result<u64> {
         .ok()
         .zip(power)
         .map(|(number, power)| number * 1024_f64.powi(power as i32));
-    Ok(bytes.filter(|bytes| *bytes > 0.0).context("expected a size like 200M or 4G")? as u64)
+    let bytes = bytes.context("expected a size like 200M or 4G")? as u64;
+    ensure!(bytes >= SMALLEST_MEMORY_LIMIT, "the least that works is {}M", SMALLEST_MEMORY_LIMIT >> 20);
+    Ok(bytes)
 }

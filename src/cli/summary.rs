@@ -132,7 +132,10 @@ fn processes(
     );
     let ranks = ranks.flatten().collect::<IdSet>().to_string();
     match variable {
-        Some(variable) if !ranks.is_empty() => format!("{text}, ranks {} from {variable}", printable(&ranks)),
+        Some(variable) if !ranks.is_empty() => {
+            let noun = if ranks.contains([',', '-']) { "ranks" } else { "rank" };
+            format!("{text}, {noun} {} from {variable}", printable(&ranks))
+        }
         _ => text,
     }
 }

@@ -27,6 +27,7 @@ use crate::team::Team;
 use crate::timeline::Recipe;
 use leader::Leader;
 use resources::Resources;
+pub use resources::SMALLEST_MEMORY_LIMIT;
 use traces::Traces;
 use worker::Worker;
 

@@ -18,7 +18,7 @@ const MIB: u64 = 1 << 20;
 const FIXED_MEMORY: u64 = 16 * MIB;
 /// Read windows, row batches, a merge's blocks, and libotf2's chunk and 4 MiB file buffer.
 const MEMORY_PER_THREAD: u64 = 14 * MIB;
-const SMALLEST_LIMIT: u64 = 32 * MIB;
+pub const SMALLEST_MEMORY_LIMIT: u64 = 32 * MIB;
 /// A database, its log, a spill file, an event file and a spool file.
 const FILES_PER_THREAD: u64 = 5;
 const FIXED_FILES: u64 = 32;
@@ -48,8 +48,9 @@ impl Resources {
             Ok(all.iter().map(|task| (hosts[&task.0], cpu_sets[task])).collect())
         })?;
 
-        let limit =
-            options.memory_limit.unwrap_or_else(|| (allowed_memory() / 2 / on_host).max(SMALLEST_LIMIT));
+        let limit = options
+            .memory_limit
+            .unwrap_or_else(|| (allowed_memory() / 2 / on_host).max(SMALLEST_MEMORY_LIMIT));
         let wanted = options.jobs.map_or(cpus.div_ceil(on_cpus), NonZeroUsize::get);
         let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
         let affordable =
@@ -62,8 +63,8 @@ impl Resources {
 }
 
 fn check(options: &Options) -> Result<()> {
-    let is_enough = options.memory_limit.is_none_or(|limit| limit >= SMALLEST_LIMIT);
-    ensure!(is_enough, "the memory limit must be at least {}", HumanBytes(SMALLEST_LIMIT));
+    let is_enough = options.memory_limit.is_none_or(|limit| limit >= SMALLEST_MEMORY_LIMIT);
+    ensure!(is_enough, "the memory limit must be at least {}", HumanBytes(SMALLEST_MEMORY_LIMIT));
     if let Some(folder) = &options.temp_dir {
         ensure!(folder.is_dir(), "cannot spill to {}: no such folder", folder.display());
     }

@@ -22,9 +22,8 @@ impl<T> Default for Registry<T> {
 }
 
 impl<T: Eq + Hash> Registry<T> {
-    #[inline(always)]
     pub fn id(&mut self, value: T) -> u32 {
-        self.0.get_index_of(&value).unwrap_or_else(|| self.0.insert_full(value).0) as u32
+        self.0.insert_full(value).0 as u32
     }
 }
 

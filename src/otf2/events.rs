@@ -8,8 +8,9 @@ use otf2_sys as sys;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::catalog::{Catalog, Region, Registry, Translation};
+use super::catalog::{Catalog, Region, Translation};
 use super::handles::{Archive, EventWriter, Rma, SMALLEST_CHUNK};
+use super::local_ids::LocalIds;
 use super::mappings::{LocationIds, ProcessIds, provisional_location};
 use super::record::{Scalar, ScalarType};
 use crate::options::Options;
@@ -54,10 +55,10 @@ struct Location<'a> {
 /// What a location's events refer to, by the ids that they use.
 #[derive(Default)]
 pub struct Used {
-    strings: Registry<NameId>,
-    regions: Registry<LabelId>,
-    attributes: Registry<(NameId, ScalarType)>,
-    metrics: Registry<SeriesId>,
+    strings: LocalIds<NameId>,
+    regions: LocalIds<LabelId>,
+    attributes: LocalIds<(NameId, ScalarType)>,
+    metrics: LocalIds<SeriesId>,
     events: u64,
 }
 
@@ -185,11 +186,11 @@ impl<'a> ProcessWriter<'a> {
             .iter()
             .map(|used| {
                 used.strings
-                    .0
+                    .keys()
                     .len()
-                    .max(used.regions.0.len())
-                    .max(used.attributes.0.len())
-                    .max(used.metrics.0.len())
+                    .max(used.regions.keys().len())
+                    .max(used.attributes.keys().len())
+                    .max(used.metrics.keys().len())
             })
             .max();
         let (agents, times) = (self.timeline.agents.clone(), self.timeline.tally.written);
@@ -225,7 +226,7 @@ impl<'a> ProcessWriter<'a> {
             kind,
             agent,
             events: used.events,
-            metrics: used.metrics.0.iter().filter_map(metric).collect(),
+            metrics: used.metrics.keys().iter().filter_map(metric).collect(),
             has_transfers: location.has_transfers,
         }
     }
@@ -263,9 +264,9 @@ impl Entries<'_> {
             entries.catalog.attributes.id((name, kind))
         };
         Translation {
-            strings: used.strings.0.iter().map(|name| self.string(*name)).collect(),
-            regions: used.regions.0.iter().map(|label| self.region(*label)).collect(),
-            attributes: used.attributes.0.iter().map(|key| attribute(self, *key)).collect(),
+            strings: used.strings.keys().iter().map(|name| self.string(*name)).collect(),
+            regions: used.regions.keys().iter().map(|label| self.region(*label)).collect(),
+            attributes: used.attributes.keys().iter().map(|key| attribute(self, *key)).collect(),
         }
     }
 

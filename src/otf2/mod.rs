@@ -8,6 +8,7 @@ mod catalog;
 mod definitions;
 mod events;
 mod handles;
+mod local_ids;
 mod mappings;
 mod record;
 

@@ -12,7 +12,8 @@ use crate::wording::printable;
 
 /// Makes recorded bytes fit for any trace format.
 pub fn clean<'a>(bytes: &'a [u8], anomalies: &Anomalies) -> Result<Cow<'a, str>> {
-    let mut text = String::from_utf8_lossy(bytes);
+    // Checking is several times faster than the lossy conversion of valid text.
+    let mut text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
     if text.contains('\0') {
         text = text.replace('\0', "\u{fffd}").into();
     }

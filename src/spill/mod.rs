@@ -48,13 +48,13 @@ impl Flavor for Append<'_> {
 }
 
 /// Appends a value to a record.
-#[inline]
+#[inline(always)]
 pub fn encode<T: Serialize + ?Sized>(value: &T, record: &mut Vec<u8>) {
     postcard::serialize_with_flavor(value, Append(record)).expect("appending to a vector cannot fail");
 }
 
 /// Takes a value off the front of a record.
-#[inline]
+#[inline(always)]
 pub fn decode<'a, T: Deserialize<'a>>(record: &mut &'a [u8]) -> Result<T> {
     let (value, rest) = postcard::take_from_bytes(record)?;
     *record = rest;

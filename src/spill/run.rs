@@ -9,6 +9,9 @@ use anyhow::Result;
 use super::store::{Block, Store};
 use super::{decode, encode};
 
+/// Three varints.
+const LONGEST_HEADER: usize = 30;
+
 /// Records sort by `major`, then `minor`, then the order in which they came.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key {
@@ -63,6 +66,10 @@ impl RunWriter {
     /// Keys must not decrease in `major`, which is stored as a difference.
     #[inline]
     pub fn push(&mut self, key: Key, body: &[u8]) -> Result<()> {
+        // Blocks stay just under their size, because an allocator rounds up what is just over.
+        if self.open_block.len() + LONGEST_HEADER + body.len() > self.block_bytes {
+            self.close_block()?;
+        }
         let mut previous = self.run.last.major;
         if self.open_block.is_empty() {
             (self.first_in_block, previous) = (key, 0);
@@ -70,19 +77,19 @@ impl RunWriter {
         encode(&(key.major - previous, key.minor, body.len()), &mut self.open_block);
         self.open_block.extend_from_slice(body);
         self.run.last = key;
-        if self.open_block.len() >= self.block_bytes { self.close_block() } else { Ok(()) }
+        Ok(())
     }
 
     fn close_block(&mut self) -> Result<()> {
-        self.run.blocks.push((self.first_in_block, self.store.keep(&self.open_block)?));
-        self.open_block.clear();
+        if !self.open_block.is_empty() {
+            self.run.blocks.push((self.first_in_block, self.store.keep(&self.open_block)?));
+            self.open_block.clear();
+        }
         Ok(())
     }
 
     pub fn finish(mut self) -> Result<Run> {
-        if !self.open_block.is_empty() {
-            self.close_block()?;
-        }
+        self.close_block()?;
         Ok(self.run)
     }
 }

@@ -2,8 +2,11 @@
 
 use anyhow::Result;
 
-use super::{Detail, LabelId, SeriesId, Value};
+use super::{Detail, LabelId, NameId, SeriesId, Value};
 use crate::spill::{Key, Run, decode, encode};
+
+/// Nearly all details are unsigned attributes, which are stored as just name + 1 and value.
+const ANY_DETAIL: u32 = 0;
 
 /// Orders spans by start. Where they nest the longer comes first, being the parent; elsewhere the
 /// shorter, so that one of length 0 needs no lane of its own.
@@ -21,7 +24,20 @@ pub(super) fn span_times(key: Key) -> (u64, u64) {
 #[inline]
 pub(super) fn encode_span(label: LabelId, details: &[Detail], record: &mut Vec<u8>) {
     encode(&label, record);
-    details.iter().for_each(|detail| encode(detail, record));
+    for detail in details {
+        match *detail {
+            Detail::Attribute(NameId(name), Value::Unsigned(number)) => encode(&(name + 1, number), record),
+            _ => encode(&(ANY_DETAIL, detail), record),
+        }
+    }
+}
+
+#[inline(always)]
+fn decode_detail(record: &mut &[u8]) -> Result<Detail> {
+    match decode(record)? {
+        ANY_DETAIL => decode(record),
+        tag => Ok(Detail::Attribute(NameId(tag - 1), Value::Unsigned(decode(record)?))),
+    }
 }
 
 pub(super) fn encode_point(series: SeriesId, value: Value, record: &mut Vec<u8>) {
@@ -56,7 +72,7 @@ impl Lane {
             let label = decode(&mut record)?;
             details.clear();
             while !record.is_empty() {
-                details.push(decode(&mut record)?);
+                details.push(decode_detail(&mut record)?);
             }
             visit(Step::Enter { time: start, label, depth: open.len(), details: &details })?;
             open.push((end, label));

@@ -1,5 +1,6 @@
 //! One database file, which any number of threads can query at once.
 
+mod allocator;
 mod header;
 mod vfs;
 mod visit;

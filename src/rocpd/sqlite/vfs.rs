@@ -45,11 +45,9 @@ pub fn connect(
 }
 
 fn register() -> bool {
+    super::allocator::install();
     // SAFETY: the new VFS is a leaked copy of the default one, so it and all that it points to stay valid.
-    // `sqlite3_config` refuses, harmlessly, if the program around this library has started SQLite already.
     unsafe {
-        // The statistics take a global mutex on every allocation.
-        ffi::sqlite3_config(ffi::SQLITE_CONFIG_MEMSTATUS, 0);
         let default = ffi::sqlite3_vfs_find(ptr::null());
         let Some(&template) = default.as_ref() else { return false };
         let vfs = sqlite3_vfs {
