@@ -1,0 +1,18 @@
+//! Drives the real program on synthetic captures, and reads what it wrote as a viewer would.
+
+mod additions;
+mod attributes;
+mod bad_inputs;
+mod clocks;
+mod flags;
+mod inputs;
+mod layouts;
+#[cfg(feature = "mpi")]
+mod mpi;
+mod perfetto;
+mod publishing;
+mod ranks;
+mod rows;
+mod scale;
+mod selection;
+mod support;

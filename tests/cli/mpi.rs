@@ -1,0 +1,95 @@
+//! `--mpi` gives what one process gives. These need Open MPI's `mpirun`, and use this machine only.
+
+use crate::support::{PROGRAM, Run, Scratch, otf2};
+
+const MPIRUN: &str = "--allow-run-as-root --oversubscribe --timeout 120 --mca btl self,vader --mca pml ob1 --mca oob_tcp_if_include lo";
+const OUTPUTS: &str = "-f otf2 pftrace --report report.json";
+
+fn mpirun(scratch: &Scratch, tasks: usize, arguments: &str) -> Run {
+    let mut command = scratch.program("mpirun");
+    command.env("HOME", scratch.path("")).args(MPIRUN.split(' ')).args([
+        "-n",
+        &tasks.to_string(),
+        PROGRAM,
+        "--mpi",
+    ]);
+    Run::of(command.args(arguments.split_whitespace()))
+}
+
+/// Both traces and the report.
+fn results(scratch: &Scratch) -> (otf2::Trace, Vec<u8>, serde_json::Value) {
+    let mut report = scratch.report();
+    report["seconds"].take();
+    (otf2::read(&scratch.path("t.otf2")), scratch.read("t.pftrace"), report)
+}
+
+fn assert_same_as_alone(scratch: &Scratch, tasks: usize, inputs: [&str; 2], flags: &str, code: i32) -> Run {
+    scratch.run(&format!("-i {} -o t.otf2 {OUTPUTS} {flags}", inputs[0])).exits(code);
+    let alone = results(scratch);
+    ["t.otf2", "t.pftrace", "report.json"]
+        .iter()
+        .for_each(|name| std::fs::remove_file(scratch.path(name)).unwrap());
+    let run = mpirun(scratch, tasks, &format!("-i {} -o t.otf2 {OUTPUTS} {flags}", inputs[1])).exits(code);
+    assert!(results(scratch) == alone, "{tasks} tasks, {flags}");
+    assert_eq!(run.stdout.matches("Wrote t.otf2").count(), 1);
+    run
+}
+
+#[test]
+fn one_two_and_five_tasks_write_what_one_process_writes() {
+    let scratch = Scratch::new();
+    scratch.workload("job", 2_000, 10);
+    for tasks in [1, 2, 5] {
+        let run = assert_same_as_alone(&scratch, tasks, ["job"; 2], "--add all -v", 0);
+        assert!(
+            tasks == 1
+                || (0..tasks)
+                    .all(|task| run.stderr.matches(&format!("by task {task} ")).count() == 10 / tasks)
+        );
+    }
+    let cut = "--align marker:block_2 --start-marker block_3 --end 80% --clip --ranks 1,7-9 --kernels 1, --compress";
+    assert_same_as_alone(&scratch, 5, ["job"; 2], cut, 0);
+    assert_eq!(mpirun(&scratch, 2, "-i job --list").succeeds().stdout, scratch.run("-i job --list").stdout);
+}
+
+#[test]
+fn there_may_be_more_tasks_than_databases() {
+    let scratch = Scratch::new();
+    scratch.workload("job", 2_000, 2);
+    assert_same_as_alone(&scratch, 5, ["job"; 2], "", 0);
+}
+
+#[test]
+fn inputs_that_only_one_task_sees_are_converted_by_that_task() {
+    let scratch = Scratch::new();
+    scratch.workload("shared", 2_000, 3);
+    for (task, pid) in [(1, 40_000), (3, 40_002)] {
+        let name = format!("shared/node000/{pid}_results.db");
+        scratch.write(&format!("local{task}/run.db"), scratch.read(&name));
+        std::fs::remove_file(scratch.path(&name)).unwrap();
+    }
+    let run = assert_same_as_alone(&scratch, 5, ["shared local1 local3", "shared local%rank%"], "-v", 0);
+    run.says("by task 1 from local1/run.db").says("by task 3 from local3/run.db");
+    mpirun(&scratch, 2, "-i shared nowhere%rank%").fails_with("nowhere0: no such file");
+}
+
+#[test]
+fn a_damaged_input_ends_all_tasks_with_one_message_unless_they_keep_going() {
+    let scratch = Scratch::new();
+    scratch.workload("job", 3_000, 4);
+    let name = "job/node000/40004_results.db";
+    let mut bytes = scratch.read(name);
+    let middle = bytes.len() / 2 / 4096 * 4096;
+    bytes[middle..][..4096].fill(0);
+    scratch.write(name, bytes);
+    for tasks in [1, 2, 5] {
+        assert_same_as_alone(&scratch, tasks, ["job"; 2], "--keep-going", 3);
+        let before = scratch.snapshot();
+        let run = mpirun(&scratch, tasks, &format!("-i job -o t.otf2 {OUTPUTS}"))
+            .fails_with(&format!("error: {name}: a page"));
+        assert_eq!(run.stderr.matches("error: ").count(), 1);
+        assert!(scratch.snapshot() == before);
+    }
+    assert_eq!(mpirun(&scratch, 2, "-i job --start soon").exits(2).stderr.matches("error: ").count(), 1);
+    mpirun(&scratch, 2, "-i job -o /proc/t.otf2").fails_with("cannot write the output");
+}

@@ -1,0 +1,130 @@
+//! An output appears whole or not at all, and replaces nothing but an earlier one.
+
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Stdio};
+use std::time::Duration;
+
+use rocpd_fixtures::Process;
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::support::{Scratch, otf2};
+
+const OUTPUTS: &str = "-o out/t.otf2 -f otf2 pftrace --report out/report.json";
+
+/// Has earlier outputs, and a job in `job` that takes a moment.
+fn with_earlier_outputs() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.tiny("earlier.db", &Process::default());
+    scratch.run(&format!("-i earlier.db {OUTPUTS}")).succeeds();
+    scratch.workload("job", 20_000, 6);
+    scratch
+}
+
+/// Returns a conversion that has written some events, frozen.
+fn frozen_midway(scratch: &Scratch) -> Child {
+    let mut child =
+        scratch.command(&format!("-i job -j 1 {OUTPUTS}")).stderr(Stdio::piped()).spawn().unwrap();
+    while !scratch.path("out/.t.otf2.rocpd2otf2-partial/trace/0.evt").exists() {
+        assert!(child.try_wait().unwrap().is_none(), "it ended too soon");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    kill_process(Pid::from_child(&child), Signal::STOP).unwrap();
+    child
+}
+
+#[test]
+fn a_later_run_replaces_the_whole_of_an_earlier_trace() {
+    let scratch = with_earlier_outputs();
+    scratch.run(&format!("-i job {OUTPUTS}")).succeeds();
+    scratch.run(&format!("-i earlier.db {OUTPUTS}")).succeeds();
+    assert_eq!(otf2::read(&scratch.path("out/t.otf2")).names(), ["k"]);
+    assert_eq!(std::fs::read_dir(scratch.path("out")).unwrap().count(), 5);
+}
+
+#[test]
+fn a_bad_input_or_a_full_disk_leaves_everything_as_it_was() {
+    let scratch = with_earlier_outputs();
+    scratch.write("empty.db", "");
+    scratch.workload("large", 400_000, 1);
+    let before = scratch.snapshot();
+    scratch.run(&format!("-i job empty.db {OUTPUTS}")).fails_with("empty.db");
+    // A limit on file size fails writes as a full disk does. libotf2 has one path for a file's last
+    // write and another for those before it, which take a file of over 4 MiB.
+    for (arguments, output) in
+        [("-i job", "t.otf2"), ("-i large --group-by stream", "t.otf2"), ("-i job", "t.pftrace")]
+    {
+        let run = scratch.run_after("ulimit -f 64", &format!("{arguments} -o out/{output}"));
+        run.fails_with(&format!("error: cannot write the output out/{output}")).says("oo large");
+    }
+    assert!(scratch.snapshot() == before);
+}
+
+#[test]
+fn sigint_and_sigterm_leave_everything_as_it_was() {
+    let scratch = with_earlier_outputs();
+    let before = scratch.snapshot();
+    for signal in [Signal::INT, Signal::TERM] {
+        let mut child = frozen_midway(&scratch);
+        [signal, Signal::CONT]
+            .into_iter()
+            .for_each(|signal| kill_process(Pid::from_child(&child), signal).unwrap());
+        let last_line = BufReader::new(child.stderr.take().unwrap()).lines().last().unwrap().unwrap();
+        assert_eq!(
+            (child.wait().unwrap().signal(), &*last_line),
+            (Some(signal.as_raw()), "error: interrupted; nothing was published")
+        );
+        assert!(scratch.snapshot() == before);
+    }
+}
+
+#[test]
+fn a_running_conversion_keeps_others_out_and_a_killed_one_does_not() {
+    let scratch = with_earlier_outputs();
+    let mut child = frozen_midway(&scratch);
+    scratch.run(&format!("-i earlier.db {OUTPUTS}")).fails_with("another run is writing it");
+    child.kill().unwrap();
+    child.wait().unwrap();
+
+    let anchors: Vec<_> = scratch
+        .snapshot()
+        .into_keys()
+        .filter(|path| path.extension().is_some_and(|own| own == "otf2"))
+        .collect();
+    assert_eq!(anchors, [scratch.path("out/t.otf2")]);
+    assert_eq!(otf2::read(&anchors[0]).names(), ["k"]);
+    scratch.run(&format!("-i earlier.db {OUTPUTS}")).succeeds();
+    assert_eq!(std::fs::read_dir(scratch.path("out")).unwrap().count(), 5);
+}
+
+#[test]
+fn nothing_but_an_earlier_output_is_replaced() {
+    let scratch = Scratch::new();
+    scratch.tiny("runs/0.db", &Process::default());
+    for name in ["notes.otf2", "exports.def", "notes.pftrace", "plain"] {
+        scratch.write(name, "\nprecious, and begins like a packet");
+    }
+    let before = scratch.snapshot();
+    scratch.run("-i runs -o runs.otf2").fails_with("refusing to replace the folder runs, which holds 0.db");
+    for arguments in [
+        "-o notes.otf2",
+        "-o exports.otf2",
+        "-o plain.otf2",
+        "-o notes.pftrace",
+        "--report runs/0.db",
+        "--report runs",
+    ] {
+        scratch.run(&format!("-i runs {arguments}")).fails_with("refusing to replace");
+    }
+    assert!(scratch.snapshot() == before);
+}
+
+#[test]
+fn an_unwritable_output_fails_before_any_input_is_read() {
+    let scratch = Scratch::new();
+    scratch.write("file", "");
+    scratch
+        .run("-i missing.db -d file/below")
+        .fails_with("cannot write the output file/below/out_results.otf2");
+    scratch.run("-i missing.db -o /proc/t.pftrace").fails_with("cannot write the output /proc/t.pftrace");
+}

@@ -1,0 +1,353 @@
+//! Reads an archive through libotf2, and checks the rules that its readers rely on but it does not enforce.
+#![allow(unsafe_code, unsafe_op_in_unsafe_fn, clippy::undocumented_unsafe_blocks)]
+
+use std::collections::BTreeMap;
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::path::Path;
+use std::slice;
+
+use otf2_sys::*;
+
+use super::{Lane, Span};
+
+const UNDEFINED: u32 = u32::MAX;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Trace {
+    pub clock: (u64, u64),
+    pub nodes: Vec<Node>,
+    pub groups: Vec<Node>,
+    pub locations: Vec<Location>,
+    pub regions: Vec<Region>,
+    /// Name, type and members.
+    pub member_groups: Vec<(String, u32, Vec<u64>)>,
+    strings: Vec<String>,
+    attributes: Vec<String>,
+    metric_members: Vec<String>,
+    metrics: Vec<String>,
+}
+
+/// A node of the system tree, or a location group.
+#[derive(Debug, PartialEq)]
+pub struct Node {
+    pub name: String,
+    /// Like `machine > node1 (node)`; for a group, its node and its creator.
+    pub place: String,
+    pub properties: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Location {
+    pub name: String,
+    pub kind: u32,
+    pub group: String,
+    pub lane: Lane,
+    /// By metric, like `name [unit] of scope`: times and values.
+    pub metrics: BTreeMap<String, Vec<(u64, f64)>>,
+    pub rma: Vec<String>,
+    declared_events: u64,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Region {
+    pub name: String,
+    pub canonical_name: String,
+    pub description: String,
+    pub role: u32,
+    pub paradigm: u32,
+}
+
+impl Trace {
+    pub fn outline(&self) -> Vec<String> {
+        self.locations.iter().filter_map(|location| location.lane.outline(&location.name)).collect()
+    }
+
+    pub fn spans(&self) -> impl Iterator<Item = &Span> {
+        self.locations.iter().flat_map(|location| &location.lane.spans)
+    }
+
+    /// Like `name 1..2`, in the order of the locations.
+    pub fn times(&self) -> Vec<String> {
+        self.spans().map(|span| span.outline().trim_start_matches('>').into()).collect()
+    }
+
+    pub fn names(&self) -> Vec<&str> {
+        self.spans().map(|span| &*span.name).collect()
+    }
+
+    pub fn span(&self, name: &str) -> &Span {
+        self.spans().find(|span| span.name == name).unwrap()
+    }
+
+    pub fn region(&self, name: &str) -> &Region {
+        self.regions.iter().find(|region| region.name == name).unwrap()
+    }
+
+    pub fn processes(&self) -> Vec<&str> {
+        self.groups
+            .iter()
+            .filter(|group| group.properties.contains_key("pid"))
+            .map(|group| &*group.name)
+            .collect()
+    }
+
+    /// Like `metric: value@time value@time`.
+    pub fn metrics(&self) -> Vec<String> {
+        let points = |points: &[(u64, f64)]| {
+            points.iter().map(|(time, value)| format!(" {value}@{time}")).collect::<String>()
+        };
+        self.locations
+            .iter()
+            .flat_map(|location| &location.metrics)
+            .map(|(metric, values)| format!("{metric}:{}", points(values)))
+            .collect()
+    }
+
+    fn text(&self, id: u32) -> String {
+        self.strings[id as usize].clone()
+    }
+
+    unsafe fn value(&self, kind: u8, value: OTF2_AttributeValue) -> String {
+        match kind.into() {
+            OTF2_TYPE_UINT64 => value.uint64.to_string(),
+            OTF2_TYPE_INT64 => format!("{:+}", value.int64),
+            OTF2_TYPE_DOUBLE => format!("{:?}", value.float64),
+            OTF2_TYPE_STRING => format!("{:?}", self.text(value.stringRef)),
+            other => panic!("a value of type {other}"),
+        }
+    }
+
+    /// The location of an event, whose time must lie within the clock properties.
+    fn at(&mut self, location: u64, time: u64) -> &mut Location {
+        assert!((self.clock.0..=self.clock.1).contains(&time));
+        &mut self.locations[location as usize]
+    }
+}
+
+/// Ids must be dense and in the order written.
+fn define<T>(list: &mut Vec<T>, id: impl Into<u64>, value: T) {
+    assert_eq!(list.len() as u64, id.into());
+    list.push(value);
+}
+
+/// Sets a callback whose body sees the trace as `$trace`.
+macro_rules! on {
+    ($set:ident($callbacks:ident), |$trace:ident, $($name:tt: $kind:ty),*| $body:expr) => {{
+        unsafe extern "C" fn callback(data: *mut c_void, $($name: $kind),*) -> OTF2_CallbackCode {
+            let $trace = &mut *data.cast::<Trace>();
+            $body;
+            OTF2_CALLBACK_SUCCESS
+        }
+        ok($set($callbacks, Some(callback)));
+    }};
+    ($set:ident($callbacks:ident), [$trace:ident, $location:ident, $time:ident, $list:tt] |$($name:tt: $kind:ty),*| $body:expr) => {{
+        unsafe extern "C" fn callback(
+            $location: u64, $time: u64, _: u64, data: *mut c_void, $list: *mut OTF2_AttributeList, $($name: $kind),*
+        ) -> OTF2_CallbackCode {
+            let $trace = &mut *data.cast::<Trace>();
+            $body;
+            OTF2_CALLBACK_SUCCESS
+        }
+        ok($set($callbacks, Some(callback)));
+    }};
+}
+
+#[track_caller]
+fn ok(code: OTF2_ErrorCode) {
+    assert_eq!(code, OTF2_SUCCESS);
+}
+
+pub fn read(anchor: &Path) -> Trace {
+    let mut trace = Trace::default();
+    unsafe {
+        let reader = OTF2_Reader_Open(CString::new(anchor.to_str().unwrap()).unwrap().as_ptr());
+        assert!(!reader.is_null());
+        ok(OTF2_Reader_SetSerialCollectiveCallbacks(reader));
+        read_definitions(reader, &mut trace);
+        read_events(reader, &mut trace);
+        ok(OTF2_Reader_Close(reader));
+    }
+    assert_eq!(std::fs::read_dir(anchor.with_extension("")).unwrap().count(), 2 * trace.locations.len());
+    trace
+}
+
+unsafe fn read_definitions(reader: *mut OTF2_Reader, trace: &mut Trace) {
+    let c = OTF2_GlobalDefReaderCallbacks_New();
+    on!(
+        OTF2_GlobalDefReaderCallbacks_SetClockPropertiesCallback(c),
+        |t, ticks: u64, first: u64, length: u64, _: u64| {
+            assert_eq!(ticks, 1_000_000_000);
+            t.clock = (first, first + length)
+        }
+    );
+    on!(OTF2_GlobalDefReaderCallbacks_SetStringCallback(c), |t, id: u32, text: *const c_char| {
+        define(&mut t.strings, id, CStr::from_ptr(text).to_str().unwrap().into())
+    });
+    on!(OTF2_GlobalDefReaderCallbacks_SetAttributeCallback(c), |t, id: u32, name: u32, _: u32, _: u8| {
+        let name = t.text(name);
+        define(&mut t.attributes, id, name)
+    });
+    on!(
+        OTF2_GlobalDefReaderCallbacks_SetRegionCallback(c),
+        |t,
+         id: u32,
+         name: u32,
+         canonical: u32,
+         description: u32,
+         role: u8,
+         paradigm: u8,
+         _: u32,
+         _: u32,
+         _: u32,
+         _: u32| {
+            let [name, canonical_name, description] = [name, canonical, description].map(|id| t.text(id));
+            define(
+                &mut t.regions,
+                id,
+                Region { name, canonical_name, description, role: role.into(), paradigm: paradigm.into() },
+            )
+        }
+    );
+    on!(
+        OTF2_GlobalDefReaderCallbacks_SetGroupCallback(c),
+        |t, id: u32, name: u32, kind: u8, _: u8, _: u32, count: u32, members: *const u64| {
+            let group = (t.text(name), kind.into(), slice::from_raw_parts(members, count as usize).to_vec());
+            define(&mut t.member_groups, id, group)
+        }
+    );
+    on!(
+        OTF2_GlobalDefReaderCallbacks_SetSystemTreeNodeCallback(c),
+        |t, id: u32, name: u32, class: u32, parent: u32| {
+            let above = if id == 0 { String::new() } else { format!("{} > ", t.nodes[parent as usize].name) };
+            let node = Node {
+                name: t.text(name),
+                place: format!("{above}{} ({})", t.text(name), t.text(class)),
+                properties: BTreeMap::new(),
+            };
+            define(&mut t.nodes, id, node)
+        }
+    );
+    on!(
+        OTF2_GlobalDefReaderCallbacks_SetSystemTreeNodePropertyCallback(c),
+        |t, node: u32, name: u32, kind: u8, value: OTF2_AttributeValue| {
+            let (name, value) = (t.text(name), t.value(kind, value));
+            t.nodes[node as usize].properties.insert(name, value)
+        }
+    );
+    on!(
+        OTF2_GlobalDefReaderCallbacks_SetLocationGroupCallback(c),
+        |t, id: u32, name: u32, _: u8, node: u32, creator: u32| {
+            let creator = if creator == UNDEFINED {
+                String::new()
+            } else {
+                format!(", by {}", t.groups[creator as usize].name)
+            };
+            let group = Node {
+                name: t.text(name),
+                place: format!("{}{creator}", t.nodes[node as usize].name),
+                properties: BTreeMap::new(),
+            };
+            define(&mut t.groups, id, group)
+        }
+    );
+    on!(
+        OTF2_GlobalDefReaderCallbacks_SetLocationGroupPropertyCallback(c),
+        |t, group: u32, name: u32, kind: u8, value: OTF2_AttributeValue| {
+            let (name, value) = (t.text(name), t.value(kind, value));
+            t.groups[group as usize].properties.insert(name, value)
+        }
+    );
+    on!(
+        OTF2_GlobalDefReaderCallbacks_SetLocationCallback(c),
+        |t, id: u64, name: u32, kind: u8, declared_events: u64, group: u32| {
+            let (name, group) = (t.text(name), t.groups[group as usize].name.clone());
+            define(
+                &mut t.locations,
+                id,
+                Location { name, kind: kind.into(), group, declared_events, ..Location::default() },
+            )
+        }
+    );
+    on!(
+        OTF2_GlobalDefReaderCallbacks_SetMetricMemberCallback(c),
+        |t, id: u32, name: u32, _: u32, _: u8, _: u8, _: u8, _: u8, _: i64, unit: u32| {
+            let member = format!("{} [{}]", t.text(name), t.text(unit));
+            define(&mut t.metric_members, id, member)
+        }
+    );
+    on!(
+        OTF2_GlobalDefReaderCallbacks_SetMetricClassCallback(c),
+        |t, id: u32, _: u8, members: *const u32, _: u8, _: u8| {
+            define(&mut t.metrics, id, t.metric_members[*members as usize].clone())
+        }
+    );
+    on!(
+        OTF2_GlobalDefReaderCallbacks_SetMetricInstanceCallback(c),
+        |t, id: u32, class: u32, _: u64, kind: u8, scope: u64| {
+            let scopes = if u32::from(kind) == OTF2_SCOPE_SYSTEM_TREE_NODE { &t.nodes } else { &t.groups };
+            let instance = format!("{} of {}", t.metrics[class as usize], scopes[scope as usize].name);
+            define(&mut t.metrics, id, instance)
+        }
+    );
+    let definitions = OTF2_Reader_GetGlobalDefReader(reader);
+    ok(OTF2_Reader_RegisterGlobalDefCallbacks(reader, definitions, c, (&raw mut *trace).cast()));
+    ok(OTF2_Reader_ReadAllGlobalDefinitions(reader, definitions, &mut 0));
+    OTF2_GlobalDefReaderCallbacks_Delete(c);
+}
+
+unsafe fn read_events(reader: *mut OTF2_Reader, trace: &mut Trace) {
+    let c = OTF2_EvtReaderCallbacks_New();
+    on!(OTF2_EvtReaderCallbacks_SetEnterCallback(c), [t, location, time, list] |region: u32| {
+        let attribute = |index| {
+            let (mut id, mut kind, mut value) = (0, 0, OTF2_AttributeValue { uint64: 0 });
+            ok(OTF2_AttributeList_GetAttributeByIndex(list, index, &mut id, &mut kind, &mut value));
+            (t.attributes[id as usize].clone(), t.value(kind, value))
+        };
+        let attributes = (0..OTF2_AttributeList_GetNumberOfElements(list)).map(attribute).collect();
+        let name = t.regions[region as usize].name.clone();
+        t.at(location, time).lane.begin(name, time, attributes)
+    });
+    on!(OTF2_EvtReaderCallbacks_SetLeaveCallback(c), [t, location, time, _] |region: u32| {
+        let name = t.regions[region as usize].name.clone();
+        assert_eq!(t.at(location, time).lane.end(time).name, name)
+    });
+    on!(OTF2_EvtReaderCallbacks_SetMetricCallback(c), [t, location, time, _] |metric: u32, _: u8, kind: *const u8, value: *const OTF2_MetricValue| {
+        let value = if u32::from(*kind) == OTF2_TYPE_DOUBLE { (*value).floating_point } else { (*value).unsigned_int as f64 };
+        let metric = t.metrics[metric as usize].clone();
+        t.at(location, time).metrics.entry(metric).or_default().push((time, value))
+    });
+    on!(OTF2_EvtReaderCallbacks_SetRmaWinCreateCallback(c), [t, location, time, _] |window: u32| {
+        t.at(location, time).rma.push(format!("create window {window}"))
+    });
+    on!(OTF2_EvtReaderCallbacks_SetRmaWinDestroyCallback(c), [t, location, time, _] |_: u32| t.at(location, time).rma.push("destroy".into()));
+    on!(OTF2_EvtReaderCallbacks_SetRmaGetCallback(c), [t, location, time, _] |_: u32, remote: u32, bytes: u64, id: u64| {
+        t.at(location, time).rma.push(format!("get #{id} of {bytes} from {remote} @{time}"))
+    });
+    on!(OTF2_EvtReaderCallbacks_SetRmaPutCallback(c), [t, location, time, _] |_: u32, remote: u32, bytes: u64, id: u64| {
+        t.at(location, time).rma.push(format!("put #{id} of {bytes} to {remote} @{time}"))
+    });
+    on!(OTF2_EvtReaderCallbacks_SetRmaOpCompleteBlockingCallback(c), [t, location, time, _] |_: u32, id: u64| {
+        t.at(location, time).rma.push(format!("done #{id} @{time}"))
+    });
+
+    let ids = 0..trace.locations.len() as u64;
+    ids.clone().for_each(|id| ok(OTF2_Reader_SelectLocation(reader, id)));
+    ok(OTF2_Reader_OpenDefFiles(reader));
+    ok(OTF2_Reader_OpenEvtFiles(reader));
+    for id in ids {
+        let (events, mappings, mut count) =
+            (OTF2_Reader_GetEvtReader(reader, id), OTF2_Reader_GetDefReader(reader, id), 0);
+        ok(OTF2_Reader_ReadAllLocalDefinitions(reader, mappings, &mut 0));
+        ok(OTF2_Reader_CloseDefReader(reader, mappings));
+        ok(OTF2_Reader_RegisterEvtCallbacks(reader, events, c, (&raw mut *trace).cast()));
+        ok(OTF2_Reader_ReadAllLocalEvents(reader, events, &mut count));
+        ok(OTF2_Reader_CloseEvtReader(reader, events));
+        let location = &trace.locations[id as usize];
+        assert!(
+            count > 0 && count == location.declared_events && location.lane.open.is_empty(),
+            "{}",
+            location.name
+        );
+    }
+    OTF2_EvtReaderCallbacks_Delete(c);
+}
