@@ -11,6 +11,7 @@ use clap::Parser;
 use rocpd_fixtures::workload::{Order, write_job};
 use wait4::Wait4;
 
+const PROGRAM: &str = env!("CARGO_BIN_EXE_rocpd2otf2");
 const MILLION: u64 = 1_000_000;
 const MIB: f64 = 1_048_576.0;
 /// Name, rows per database, and databases.
@@ -106,7 +107,7 @@ fn commands(flags: &Flags) -> Result<Vec<(&'static str, Command)>> {
         command.arg("-i").arg(flags.folder.join(input)).arg("-d").arg(&output).args(arguments.split(' '));
         command
     };
-    let ours = |input, arguments| Some(convert(env!("CARGO_BIN_EXE_rocpd2otf2").as_ref(), input, arguments));
+    let ours = |input, arguments| Some(convert(PROGRAM.as_ref(), input, arguments));
     let baseline = |program: &Option<PathBuf>, input: &str| {
         let files = walkdir::WalkDir::new(flags.folder.join(input)).into_iter().flatten();
         let mut command = Command::new(program.as_ref()?);
@@ -116,10 +117,15 @@ fn commands(flags: &Flags) -> Result<Vec<(&'static str, Command)>> {
         Some(command)
     };
     let floor = flags.floor.as_deref().map(|floor| compiled(floor, &flags.folder)).transpose()?;
+    // What this machine's second core adds to work that shares nothing is the most that -j 2 can gain.
+    let mut two_at_once = Command::new("sh");
+    let script = r#""$0" -j 1 -i "$1" -d "$2" -o a & "$0" -j 1 -i "$1" -d "$2" -o b && wait $!"#;
+    two_at_once.args(["-c", script, PROGRAM]).arg(flags.folder.join("1m")).arg(&output);
     let commands = [
         ("floor 1m", baseline(&floor, "1m")),
         ("1m -j 1", ours("1m", "-j 1")),
         ("1m", ours("1m", "-j 2")),
+        ("1m -j 1, two at once", Some(two_at_once)),
         ("1m other", flags.other.as_ref().map(|other| convert(other, "1m", "-j 2"))),
         ("1m pftrace", ours("1m", "-j 2 -f pftrace")),
         ("amd 1m", baseline(&flags.amd, "1m")),
@@ -259,6 +265,8 @@ impl Samples {
             );
         }
         println!("\nThe trace is the same with the memory limit: {is_same_when_limited}");
+        let ceiling = self.ratio("1m -j 1", "1m -j 1, two at once").map_or(f64::NAN, |ratio| 2.0 * ratio);
+        println!("Speed of two separate runs at once against one: {ceiling:.2}");
         for name in ["1m", "10m", "16", "2000"] {
             // On two threads, the time in which one of them is idle is serial.
             let serial =

@@ -83,14 +83,8 @@ impl Stage {
                 ".rocpd2otf2-partial".into()
             });
             let folder = parent.canonicalize()?.join(name);
-            Ok(Self {
-                kind,
-                target: target.into(),
-                is_stream,
-                lock: Some(take_over(&folder)?),
-                folder,
-                _created: created,
-            })
+            let lock = take_over(&folder).inspect_err(|_| _ = fs::remove_dir(&folder))?;
+            Ok(Self { kind, target: target.into(), is_stream, lock: Some(lock), folder, _created: created })
         };
         claim().with_context(|| format!("cannot write the output {}", target.display()))
     }

@@ -3,6 +3,7 @@
 //! Records are packed into blocks. A block stays in memory while the run's [`Budget`] lasts and goes to an
 //! unnamed file after that. Nothing above this module knows which, so there is one code path for any size.
 
+mod header;
 mod index;
 mod run;
 mod sorter;
@@ -36,8 +37,12 @@ impl Flavor for Append<'_> {
     /// The pieces are varints of a few bytes, for which a call to `memcpy` costs more than the copy.
     #[inline(always)]
     fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
-        for &byte in bytes {
-            self.0.push(byte);
+        match *bytes {
+            [a] => self.0.push(a),
+            [a, b] => self.0.extend_from_slice(&[a, b]),
+            [a, b, c] => self.0.extend_from_slice(&[a, b, c]),
+            [a, b, c, d] => self.0.extend_from_slice(&[a, b, c, d]),
+            _ => self.0.extend_from_slice(bytes),
         }
         Ok(())
     }

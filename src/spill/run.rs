@@ -6,11 +6,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::header::Header;
 use super::store::{Block, Store};
-use super::{decode, encode};
-
-/// Three varints.
-const LONGEST_HEADER: usize = 30;
 
 /// Records sort by `major`, then `minor`, then the order in which they came.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -67,14 +64,14 @@ impl RunWriter {
     #[inline]
     pub fn push(&mut self, key: Key, body: &[u8]) -> Result<()> {
         // Blocks stay just under their size, because an allocator rounds up what is just over.
-        if self.open_block.len() + LONGEST_HEADER + body.len() > self.block_bytes {
+        if self.open_block.len() + Header::MOST_BYTES + body.len() > self.block_bytes {
             self.close_block()?;
         }
         let mut previous = self.run.last.major;
         if self.open_block.is_empty() {
             (self.first_in_block, previous) = (key, 0);
         }
-        encode(&(key.major - previous, key.minor, body.len()), &mut self.open_block);
+        Header { step: key.major - previous, minor: key.minor, len: body.len() }.write(&mut self.open_block);
         self.open_block.extend_from_slice(body);
         self.run.last = key;
         Ok(())
@@ -113,7 +110,7 @@ impl<'a> Records<'a> {
         if rest.is_empty() {
             return Ok(false);
         }
-        let (step, minor, len): (u64, i64, usize) = decode(&mut rest)?;
+        let Header { step, minor, len } = Header::read(&mut rest)?;
         let start = self.bytes.len() - rest.len();
         self.key = Key { major: self.key.major + step, minor };
         self.body = start..start + len;
