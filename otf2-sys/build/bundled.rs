@@ -75,7 +75,9 @@ fn download() -> Result<PathBuf> {
     if tarball.is_file() {
         return Ok(tarball);
     }
-    println!("cargo::warning=downloading the OTF2 sources ({REQUIREMENT}) with pip; set OTF2_SRC to build offline");
+    println!(
+        "cargo::warning=downloading the OTF2 sources ({REQUIREMENT}) with pip; set OTF2_SRC to build offline"
+    );
     let requirements = out_dir().join("requirements.txt");
     fs::write(&requirements, format!("{REQUIREMENT} --hash=sha256:{SHA256}\n"))?;
     run(pip()?
@@ -103,7 +105,11 @@ fn unpack(tarball: &Path) -> Result<PathBuf> {
         fs::remove_dir_all(&root)?;
     }
     fs::create_dir(&root)?;
-    run(Command::new("tar").args(["--strip-components=1", "--no-same-owner", "-xf"]).arg(tarball).arg("-C").arg(&root))?;
+    run(Command::new("tar")
+        .args(["--strip-components=1", "--no-same-owner", "-xf"])
+        .arg(tarball)
+        .arg("-C")
+        .arg(&root))?;
     Ok(root)
 }
 

@@ -25,7 +25,10 @@ impl Library {
             println!("cargo::rustc-link-lib={name}");
         }
         // Lets a dependent binary find a module's library after the module is unloaded.
-        let private = self.folders.iter().filter(|folder| !folder.starts_with("/usr/lib") && !folder.starts_with("/usr/lib64"));
+        let private = self
+            .folders
+            .iter()
+            .filter(|folder| !folder.starts_with("/usr/lib") && !folder.starts_with("/usr/lib64"));
         let private: Vec<_> = private.map(|folder| folder.display().to_string()).collect();
         println!("cargo::metadata=rpath={}", private.join(":"));
     }
@@ -46,7 +49,8 @@ pub fn find() -> Result<Option<Library>> {
 fn under_prefix(prefix: &Path) -> Option<Library> {
     let multiarch = format!("lib/{}-linux-gnu", std::env::consts::ARCH);
     ["lib", "lib64", &multiarch].iter().map(|folder| prefix.join(folder)).find_map(|folder| {
-        let exists = |name: &&str| ["so", "a"].iter().any(|kind| folder.join(format!("lib{name}.{kind}")).exists());
+        let exists =
+            |name: &&str| ["so", "a"].iter().any(|kind| folder.join(format!("lib{name}.{kind}")).exists());
         let name = LIBRARY_NAMES.into_iter().find(exists)?;
         Some(Library {
             includes: vec![prefix.join("include")],
@@ -59,7 +63,9 @@ fn under_prefix(prefix: &Path) -> Option<Library> {
 fn from_otf2_config() -> Option<Library> {
     let flags = |query: &str, prefix: &str| -> Option<Vec<String>> {
         let printed = run(Command::new("otf2-config").arg(query)).ok()?;
-        Some(printed.split_whitespace().filter_map(|flag| flag.strip_prefix(prefix)).map(Into::into).collect())
+        Some(
+            printed.split_whitespace().filter_map(|flag| flag.strip_prefix(prefix)).map(Into::into).collect(),
+        )
     };
     let paths = |flags: Vec<String>| flags.into_iter().map(PathBuf::from).collect();
     Some(Library {
@@ -71,7 +77,11 @@ fn from_otf2_config() -> Option<Library> {
 
 fn from_pkg_config() -> Option<Library> {
     let found = pkg_config::Config::new().cargo_metadata(false).probe("otf2").ok()?;
-    Some(Library { includes: with_system_headers(found.include_paths), folders: found.link_paths, names: found.libs })
+    Some(Library {
+        includes: with_system_headers(found.include_paths),
+        folders: found.link_paths,
+        names: found.libs,
+    })
 }
 
 /// Both tools print no flag for a library in the compiler's own search path.

@@ -55,7 +55,11 @@ fn version(includes: &[PathBuf]) -> Result<String> {
         })
         .with_context(|| format!("{} declares no version", header.display()))?;
     let major: u32 = version.split('.').next().unwrap_or_default().parse()?;
-    ensure!(major >= OLDEST_MAJOR_VERSION, "{} is OTF2 {version}, but 3.0 or later is needed", header.display());
+    ensure!(
+        major >= OLDEST_MAJOR_VERSION,
+        "{} is OTF2 {version}, but 3.0 or later is needed",
+        header.display()
+    );
     Ok(version.to_owned())
 }
 
