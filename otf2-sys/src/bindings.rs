@@ -525,12 +525,6 @@ pub const OTF2_METRIC_RELATIVE_POINT: OTF2_MetricMode_enum = 18;
 pub const OTF2_METRIC_RELATIVE_LAST: OTF2_MetricMode_enum = 34;
 pub const OTF2_METRIC_RELATIVE_NEXT: OTF2_MetricMode_enum = 50;
 pub type OTF2_MetricMode_enum = ::std::os::raw::c_uint;
-pub type OTF2_MetricScope = u8;
-pub const OTF2_SCOPE_LOCATION: OTF2_MetricScope_enum = 0;
-pub const OTF2_SCOPE_LOCATION_GROUP: OTF2_MetricScope_enum = 1;
-pub const OTF2_SCOPE_SYSTEM_TREE_NODE: OTF2_MetricScope_enum = 2;
-pub const OTF2_SCOPE_GROUP: OTF2_MetricScope_enum = 3;
-pub type OTF2_MetricScope_enum = ::std::os::raw::c_uint;
 pub type OTF2_RecorderKind = u8;
 pub const OTF2_RECORDER_KIND_UNKNOWN: OTF2_RecorderKind_enum = 0;
 pub const OTF2_RECORDER_KIND_ABSTRACT: OTF2_RecorderKind_enum = 1;
@@ -814,16 +808,6 @@ pub type OTF2_GlobalDefReaderCallback_MetricClass = ::std::option::Option<
         recorderKind: OTF2_RecorderKind,
     ) -> OTF2_CallbackCode,
 >;
-pub type OTF2_GlobalDefReaderCallback_MetricInstance = ::std::option::Option<
-    unsafe extern "C" fn(
-        userData: *mut ::std::os::raw::c_void,
-        self_: OTF2_MetricRef,
-        metricClass: OTF2_MetricRef,
-        recorder: OTF2_LocationRef,
-        metricScope: OTF2_MetricScope,
-        scope: u64,
-    ) -> OTF2_CallbackCode,
->;
 pub type OTF2_GlobalDefReaderCallback_SystemTreeNodeProperty = ::std::option::Option<
     unsafe extern "C" fn(
         userData: *mut ::std::os::raw::c_void,
@@ -1088,14 +1072,6 @@ unsafe extern "C" {
         metricOccurrence: OTF2_MetricOccurrence,
         recorderKind: OTF2_RecorderKind,
     ) -> OTF2_ErrorCode;
-    pub fn OTF2_GlobalDefWriter_WriteMetricInstance(
-        writerHandle: *mut OTF2_GlobalDefWriter,
-        self_: OTF2_MetricRef,
-        metricClass: OTF2_MetricRef,
-        recorder: OTF2_LocationRef,
-        metricScope: OTF2_MetricScope,
-        scope: u64,
-    ) -> OTF2_ErrorCode;
     pub fn OTF2_GlobalDefWriter_WriteComm(
         writerHandle: *mut OTF2_GlobalDefWriter,
         self_: OTF2_CommRef,
@@ -1173,10 +1149,6 @@ unsafe extern "C" {
     pub fn OTF2_GlobalDefReaderCallbacks_SetMetricClassCallback(
         globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
         metricClassCallback: OTF2_GlobalDefReaderCallback_MetricClass,
-    ) -> OTF2_ErrorCode;
-    pub fn OTF2_GlobalDefReaderCallbacks_SetMetricInstanceCallback(
-        globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
-        metricInstanceCallback: OTF2_GlobalDefReaderCallback_MetricInstance,
     ) -> OTF2_ErrorCode;
     pub fn OTF2_GlobalDefReaderCallbacks_SetSystemTreeNodePropertyCallback(
         globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::process::heaviest_first;
 use super::worker::{Assignment, Outcomes};
 use crate::options::{Alignment, Options};
-use crate::otf2::{self, Catalog, FirstIds, ProcessIds, ProcessSummary, Translation};
+use crate::otf2::{self, Catalog, GlobalIds, ProcessIds, ProcessSummary, Translation};
 use crate::output::STAGED_NAME;
 use crate::perfetto::{self, Pieces, Spool};
 use crate::placeholders::hostname;
@@ -58,8 +58,8 @@ pub struct TaskSummary {
 pub struct Numbering {
     pub translation: Translation,
     pub definition_chunk: u64,
-    /// By position in the job: the first OTF2 ids, and the offset in the Perfetto file.
-    pub places: BTreeMap<usize, (FirstIds, u64)>,
+    /// By position in the job: the OTF2 ids, and the offset in the Perfetto file.
+    pub places: BTreeMap<usize, (GlobalIds, u64)>,
 }
 
 pub struct Traces<'a> {
@@ -148,17 +148,17 @@ impl<'a> Traces<'a> {
         let trace = self.for_perfetto(self.folders.perfetto().map(open).transpose().map_err(Into::into))?;
         std::mem::take(&mut *self.unfinished.lock()).into_par_iter().try_for_each(|process| {
             stop.check()?;
-            let (first_ids, offset) = numbering.places[&process.member];
+            let (global_ids, offset) = &numbering.places[&process.member];
             if let Some((ids, folder)) = process.otf2.zip(self.folders.otf2()) {
                 self.for_otf2(ids.finish(
                     folder,
-                    first_ids,
+                    global_ids,
                     &numbering.translation,
                     numbering.definition_chunk,
                 ))?;
             }
             if let Some((pieces, trace)) = process.perfetto.zip(trace.as_ref()) {
-                self.for_perfetto(pieces.copy_to(trace, offset, stop))?;
+                self.for_perfetto(pieces.copy_to(trace, *offset, stop))?;
             }
             anyhow::Ok(())
         })?;

@@ -33,11 +33,12 @@ pub(super) fn chunk_for_ids(count: usize) -> u64 {
     chunk_for(count * BYTES_PER_ID)
 }
 
-/// Where a process's share of the global ids begins.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct FirstIds {
-    pub(super) location: u64,
-    pub(super) metric: u32,
+/// A process's share of the global ids.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct GlobalIds {
+    pub(super) first_location: u64,
+    /// Those of its locations, one after the other.
+    pub(super) metrics: Vec<u32>,
     pub(super) window: u32,
 }
 
@@ -46,7 +47,7 @@ pub struct Definitions {
     strings: Registry<Arc<str>>,
     records: Vec<Record>,
     /// For each process.
-    pub first_ids: Vec<FirstIds>,
+    pub global_ids: Vec<GlobalIds>,
     /// The smallest definition chunk that holds every record.
     pub chunk: u64,
     pub locations: u64,
@@ -212,23 +213,24 @@ impl Definitions {
         numbering: AgentIndex,
     ) {
         let classes = self.metric_classes(processes);
-        let mut next_metric = classes.len() as u32;
         for (process_group, (process, summary)) in (0..).zip(processes) {
-            self.first_ids.push(FirstIds {
-                location: self.locations,
-                metric: next_metric,
-                window: UNDEFINED,
-            });
+            let metrics = summary
+                .locations
+                .iter()
+                .flat_map(|location| &location.metrics)
+                .map(|metric| classes[metric])
+                .collect();
+            self.global_ids.push(GlobalIds { first_location: self.locations, metrics, window: UNDEFINED });
             let host = tree.hosts[&process.host];
             let mut agent_groups = HashMap::default();
             for location in &summary.locations {
-                let device_and_group = location.agent.map(|index| {
+                let group = location.agent.map_or(process_group, |index| {
                     let agent = &summary.agents[index];
                     let device = *tree
                         .devices
                         .entry((host, agent))
                         .or_insert_with(|| self.device(host, agent, numbering));
-                    let group = agent_groups.entry(index).or_insert_with(|| {
+                    *agent_groups.entry(index).or_insert_with(|| {
                         let name = format!("{} of {}", agent.name(numbering), process.name(0));
                         self.location_group(
                             &name,
@@ -236,10 +238,8 @@ impl Definitions {
                             device,
                             process_group,
                         )
-                    });
-                    (device, *group)
+                    })
                 });
-                let group = device_and_group.map_or(process_group, |(_, group)| group);
                 let (id, name) = (self.locations, self.string(&location.name));
                 self.records.push(Record::Location {
                     id,
@@ -249,26 +249,11 @@ impl Definitions {
                     group,
                 });
                 self.locations += 1;
-
-                for metric in &location.metrics {
-                    // A sample measures the whole device; what is derived from rows is one process's share.
-                    let (scope_kind, scope) = match (metric.origin, device_and_group) {
-                        (Origin::Sampled, Some((device, _))) => (sys::OTF2_SCOPE_SYSTEM_TREE_NODE, device),
-                        _ => (sys::OTF2_SCOPE_LOCATION_GROUP, group),
-                    };
-                    let (instance, class) = (next(&mut next_metric), classes[metric]);
-                    self.records.push(Record::MetricInstance {
-                        id: instance,
-                        class,
-                        recorder: id,
-                        scope_kind,
-                        scope,
-                    });
-                }
             }
         }
     }
 
+    /// A metric's device is that of its location. Metric instances could say so too, but crash ViTE.
     fn metric_classes<'a>(
         &mut self,
         processes: &[(&Process, &'a ProcessSummary)],
@@ -308,15 +293,15 @@ impl Definitions {
 
     /// Score-P's layout: one list of all locations with transfers, and a window per process on its part.
     fn windows(&mut self, processes: &[(&Process, &ProcessSummary)]) {
-        let participants = |(summary, first): (&ProcessSummary, &FirstIds)| -> Vec<u64> {
-            (first.location..)
+        let participants = |(summary, ids): (&ProcessSummary, &GlobalIds)| -> Vec<u64> {
+            (ids.first_location..)
                 .zip(&summary.locations)
                 .filter(|(_, location)| location.has_transfers)
                 .map(|(id, _)| id)
                 .collect()
         };
         let parts: Vec<_> =
-            processes.iter().map(|(_, summary)| *summary).zip(&self.first_ids).map(participants).collect();
+            processes.iter().map(|(_, summary)| *summary).zip(&self.global_ids).map(participants).collect();
         if parts.iter().all(Vec::is_empty) {
             return;
         }
@@ -329,7 +314,7 @@ impl Definitions {
             let members = (position..).take(part.len()).collect();
             let group = self.group(name, sys::OTF2_GROUP_TYPE_COMM_GROUP, sys::OTF2_PARADIGM_HIP, members);
             self.records.push(Record::Window { id, name, window_name, group });
-            self.first_ids[process].window = id;
+            self.global_ids[process].window = id;
             position += part.len() as u64;
         }
     }

@@ -178,7 +178,7 @@ impl<'a> ProcessWriter<'a> {
             Entries { timeline: self.timeline, catalog: &mut catalog.lock(), regions: HashMap::default() };
         let ids = used.iter().zip(&locations).map(|(used, summary)| LocationIds {
             in_catalog: entries.translation(used),
-            metrics: summary.metrics.len() as u32,
+            metrics: summary.metrics.len(),
             has_transfers: summary.has_transfers,
         });
         let ids = ProcessIds { process: self.process, locations: ids.collect() };

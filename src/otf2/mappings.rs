@@ -8,7 +8,7 @@ use otf2_sys as sys;
 
 use super::definitions::chunk_for_ids;
 use super::handles::{Archive, SMALLEST_CHUNK};
-use super::{FirstIds, Translation};
+use super::{GlobalIds, Translation};
 use crate::output::STAGED_NAME;
 
 /// A dense id needs the lane counts of all earlier processes, which a worker cannot wait for. These
@@ -24,7 +24,7 @@ pub struct ProcessIds {
 
 pub(super) struct LocationIds {
     pub in_catalog: Translation,
-    pub metrics: u32,
+    pub metrics: usize,
     pub has_transfers: bool,
 }
 
@@ -33,27 +33,27 @@ impl ProcessIds {
     pub fn finish(
         &self,
         folder: &Path,
-        first: FirstIds,
+        own: &GlobalIds,
         global: &Translation,
         definition_chunk: u64,
     ) -> Result<()> {
         let event_file = |location: u64| folder.join(STAGED_NAME).join(format!("{location}.evt"));
-        let mut next_metric = first.metric;
+        let mut metrics = own.metrics.iter().copied();
         for (number, ids) in self.locations.iter().enumerate() {
             let (provisional, location) =
-                (provisional_location(self.process, number), first.location + number as u64);
+                (provisional_location(self.process, number), own.first_location + number as u64);
             if provisional != location {
                 fs::rename(event_file(provisional), event_file(location))?;
             }
-            let through = |own: &[u32], global: &[u32]| own.iter().map(|id| global[*id as usize]).collect();
+            let through =
+                |local: &[u32], global: &[u32]| local.iter().map(|id| global[*id as usize]).collect();
             let tables: [(_, Vec<u32>); 5] = [
                 (sys::OTF2_MAPPING_STRING, through(&ids.in_catalog.strings, &global.strings)),
                 (sys::OTF2_MAPPING_REGION, through(&ids.in_catalog.regions, &global.regions)),
                 (sys::OTF2_MAPPING_ATTRIBUTE, through(&ids.in_catalog.attributes, &global.attributes)),
-                (sys::OTF2_MAPPING_METRIC, (next_metric..next_metric + ids.metrics).collect()),
-                (sys::OTF2_MAPPING_RMA_WIN, ids.has_transfers.then_some(first.window).into_iter().collect()),
+                (sys::OTF2_MAPPING_METRIC, metrics.by_ref().take(ids.metrics).collect()),
+                (sys::OTF2_MAPPING_RMA_WIN, ids.has_transfers.then_some(own.window).into_iter().collect()),
             ];
-            next_metric += ids.metrics;
             // A file of one chunk is the same whatever the chunk size, and the library clears all of it.
             let is_small = chunk_for_ids(tables.iter().map(|(_, ids)| ids.len()).sum()) == SMALLEST_CHUNK;
             let archive = Archive::join(folder, if is_small { SMALLEST_CHUNK } else { definition_chunk })?;

@@ -13,7 +13,7 @@ mod mappings;
 mod record;
 
 pub use catalog::{Catalog, Translation};
-pub use definitions::{Definitions, FirstIds};
+pub use definitions::{Definitions, GlobalIds};
 pub use events::{ProcessSummary, ProcessWriter};
 pub use handles::{Archive, Collective};
 pub use mappings::ProcessIds;

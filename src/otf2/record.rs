@@ -106,13 +106,6 @@ pub enum Record {
         kind: ScalarType,
         unit: u32,
     },
-    MetricInstance {
-        id: u32,
-        class: u32,
-        recorder: u64,
-        scope_kind: u32,
-        scope: u32,
-    },
     /// A communicator and its RMA window, both with this id.
     Window {
         id: u32,

@@ -108,11 +108,11 @@ fn samples_that_share_an_event_each_get_their_own_value_on_their_own_device() {
 
     let trace = scratch.otf2("");
     let expected = [
-        "frequency [3] [MHz] of CPU Agent-0 (AMD EPYC 9654): 2400@20",
-        "power [W] of GPU Agent-1 (AMD Instinct MI300X): 150@10",
-        "temp [°C] of GPU Agent-1 (AMD Instinct MI300X): 40@10",
-        "power [W] of GPU Agent-2 (AMD Instinct MI300X): 300.5@10",
-        "temp [°C] of GPU Agent-2 (AMD Instinct MI300X): 40@10",
+        "frequency [3] [MHz] of CPU Agent-0 of app (pid 7): 2400@20",
+        "power [W] of GPU Agent-1 of app (pid 7): 150@10",
+        "temp [°C] of GPU Agent-1 of app (pid 7): 40@10",
+        "power [W] of GPU Agent-2 of app (pid 7): 300.5@10",
+        "temp [°C] of GPU Agent-2 of app (pid 7): 40@10",
     ];
     assert_eq!(trace.metrics(), expected);
     assert!(
@@ -148,7 +148,7 @@ fn streamed_counters_are_summed_per_sample_on_the_gpu_that_ran_the_kernel() {
         }
     }
     let trace = scratch.otf2("");
-    assert_eq!(trace.metrics(), ["TCC_HIT [] of GPU Agent-2 (AMD Instinct MI300X): 3@20 30@30"]);
+    assert_eq!(trace.metrics(), ["TCC_HIT [] of GPU Agent-2 of app (pid 7): 3@20 30@30"]);
     assert!(!trace.span("k").attributes.contains_key("TCC_HIT"));
     assert_eq!(scratch.report()["anomalies"], json!({}));
 }

@@ -170,8 +170,11 @@ impl<'a> Leader<'a> {
         let mut numberings: Vec<_> = translations.into_iter().map(numbering).collect();
         let mut offset = 0;
         for (position, (member, outcome)) in outcomes.iter().enumerate() {
-            let first_ids = self.definitions.as_ref().map(|definitions| definitions.first_ids[position]);
-            numberings[members[*member].task].places.insert(*member, (first_ids.unwrap_or_default(), offset));
+            let global_ids =
+                self.definitions.as_ref().map(|definitions| definitions.global_ids[position].clone());
+            numberings[members[*member].task]
+                .places
+                .insert(*member, (global_ids.unwrap_or_default(), offset));
             offset += outcome.result.perfetto_bytes;
             self.perfetto_plain_bytes += outcome.result.perfetto_plain_bytes;
         }

@@ -155,16 +155,6 @@ impl Archive<'_> {
                         OTF2_RECORDER_KIND_ABSTRACT as u8,
                     )
                 }
-                Record::MetricInstance { id, class, recorder, scope_kind, scope } => {
-                    OTF2_GlobalDefWriter_WriteMetricInstance(
-                        w,
-                        id,
-                        class,
-                        recorder,
-                        scope_kind as u8,
-                        scope.into(),
-                    )
-                }
                 Record::Window { id, name, window_name, group } => {
                     self.check(OTF2_GlobalDefWriter_WriteComm(w, id, name, group, UNDEFINED, 0))?;
                     OTF2_GlobalDefWriter_WriteRmaWin(

@@ -42,7 +42,7 @@ pub struct Location {
     pub kind: u32,
     pub group: String,
     pub lane: Lane,
-    /// By metric, like `name [unit] of scope`: times and values.
+    /// By metric, like `name [unit] of group`: times and values.
     pub metrics: BTreeMap<String, Vec<(u64, f64)>>,
     pub rma: Vec<String>,
     declared_events: u64,
@@ -281,14 +281,6 @@ unsafe fn read_definitions(reader: *mut OTF2_Reader, trace: &mut Trace) {
             define(&mut t.metrics, id, t.metric_members[*members as usize].clone())
         }
     );
-    on!(
-        OTF2_GlobalDefReaderCallbacks_SetMetricInstanceCallback(c),
-        |t, id: u32, class: u32, _: u64, kind: u8, scope: u64| {
-            let scopes = if u32::from(kind) == OTF2_SCOPE_SYSTEM_TREE_NODE { &t.nodes } else { &t.groups };
-            let instance = format!("{} of {}", t.metrics[class as usize], scopes[scope as usize].name);
-            define(&mut t.metrics, id, instance)
-        }
-    );
     let definitions = OTF2_Reader_GetGlobalDefReader(reader);
     ok(OTF2_Reader_RegisterGlobalDefCallbacks(reader, definitions, c, (&raw mut *trace).cast()));
     ok(OTF2_Reader_ReadAllGlobalDefinitions(reader, definitions, &mut 0));
@@ -313,7 +305,7 @@ unsafe fn read_events(reader: *mut OTF2_Reader, trace: &mut Trace) {
     });
     on!(OTF2_EvtReaderCallbacks_SetMetricCallback(c), [t, location, time, _] |metric: u32, _: u8, kind: *const u8, value: *const OTF2_MetricValue| {
         let value = if u32::from(*kind) == OTF2_TYPE_DOUBLE { (*value).floating_point } else { (*value).unsigned_int as f64 };
-        let metric = t.metrics[metric as usize].clone();
+        let metric = format!("{} of {}", t.metrics[metric as usize], t.locations[location as usize].group);
         t.at(location, time).metrics.entry(metric).or_default().push((time, value))
     });
     on!(OTF2_EvtReaderCallbacks_SetRmaWinCreateCallback(c), [t, location, time, _] |window: u32| {
