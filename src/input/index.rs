@@ -10,7 +10,10 @@ use crate::wording::printable;
 /// The listed paths and patterns, relative to the index's folder. Like AMD's tools, this ignores `path`.
 pub fn files(index: &Path) -> Result<Vec<String>> {
     let document: Value = serde_saphyr::from_str(&super::text::read(index)?).map_err(|error| {
-        anyhow!("not valid YAML: {}", printable(error.to_string().lines().next().unwrap_or_default()))
+        anyhow!(
+            "not valid YAML: {}",
+            printable(error.to_string().trim_start_matches("error: ").lines().next().unwrap_or_default())
+        )
     })?;
     let files = document
         .pointer("/rocprofiler-sdk/rocpd/files")

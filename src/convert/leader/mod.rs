@@ -139,6 +139,10 @@ impl<'a> Leader<'a> {
     pub fn number(&mut self, summaries: Vec<TaskSummary>) -> Result<Vec<Numbering>> {
         let spilled: u64 = summaries.iter().map(|summary| summary.spilled_bytes).sum();
         self.remarks.detail(format!("spilled {}", indicatif::HumanBytes(spilled)));
+        if self.tasks > 1 {
+            let bytes = postcard::experimental::serialized_size(&summaries)?;
+            self.remarks.detail(format!("the summaries of {} tasks hold {bytes} bytes", self.tasks));
+        }
         let (outcomes, catalogs): (Vec<_>, Vec<_>) =
             summaries.into_iter().map(|summary| (summary.outcomes, summary.catalog)).unzip();
         let outcomes = self.successes(outcomes)?;
