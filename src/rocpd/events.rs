@@ -193,7 +193,7 @@ impl Facts {
         counters: &[Counter],
     ) -> Result<()> {
         self.values.join(event_ids.iter().copied(), |position, value| {
-            add_value(&mut rows[position].event, value, counters)
+            add_value(&mut rows[position].event, value, counters, |counter| counter.name)
         })?;
         self.count_as_used(rows);
         Ok(())
@@ -211,12 +211,18 @@ impl Facts {
     }
 }
 
-/// Sums by name, because newer schemas give each hardware instance of a counter its own id.
-pub fn add_value(event: &mut Event, value: CounterValue, counters: &[Counter]) {
+/// Sums the counters that have one `key`. That is not the id, because newer schemas give each hardware
+/// instance of a counter its own.
+pub fn add_value<K: Eq>(
+    event: &mut Event,
+    value: CounterValue,
+    counters: &[Counter],
+    key: fn(&Counter) -> K,
+) {
     let Some((counter, value)) = value else { return };
     let readings = &mut event.extras.get_or_insert_default().readings;
-    let name = counters[counter as usize].name;
-    match readings.iter_mut().rfind(|reading| counters[reading.counter as usize].name == name) {
+    let own = key(&counters[counter as usize]);
+    match readings.iter_mut().rfind(|reading| key(&counters[reading.counter as usize]) == own) {
         Some(reading) => (reading.value, reading.instances) = (reading.value + value, reading.instances + 1),
         None => readings.push(Reading { counter, value, instances: 1 }),
     }

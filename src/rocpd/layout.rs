@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use super::schema::{Kind, Schema};
 use super::sqlite::{Database, Fields, quoted};
 use super::table::{Need, Table};
+use crate::timeline::Anomaly;
 
 /// The base tables of the recording with this suffix, or the public views.
 #[derive(Clone, Copy)]
@@ -19,7 +20,7 @@ pub(super) enum Side<'a> {
 /// A table or view, ready to be queried.
 #[derive(Clone)]
 pub(super) struct Relation {
-    /// Quoted.
+    /// As it stands after FROM.
     pub name: String,
     /// The select list for its decoder.
     pub columns: String,
@@ -96,8 +97,8 @@ pub struct Layout {
     pub(super) relations: BTreeMap<&'static str, Relation>,
     /// Whether other processes have rows in the same tables.
     pub(super) is_shared: bool,
-    /// Rows in timed tables that we do not know.
-    pub(super) unknown_rows: u64,
+    /// Rows that no relation here gives, by cause.
+    pub(super) unread: Vec<(Anomaly, u64)>,
 }
 
 impl Layout {

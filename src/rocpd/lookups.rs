@@ -1,14 +1,14 @@
 //! The small tables that rows refer to, held in memory by id.
 
 use anyhow::Result;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::decode::{Decoder, clean};
 use super::sqlite::{Database, Fields};
 use super::table::{Table, optional, required};
 use super::{Layout, extdata};
 use crate::timeline::{
-    Accrual, AgentInfo, AgentKind, Anomalies, Anomaly, Counter, Definitions, NameId, Names, Symbol, Thread,
+    Accrual, AgentInfo, AgentKind, Anomalies, Counter, Definitions, NameId, Names, Symbol, Thread,
 };
 
 pub(super) const TABLES: [&Table; 6] = [&STRINGS, &THREADS, &AGENTS, &SYMBOLS, &COUNTERS, &TRACKS];
@@ -72,12 +72,13 @@ pub struct Lookups {
     pub(super) agents: HashMap<i64, u32>,
     pub(super) symbols: HashMap<i64, Symbol>,
     pub(super) counters: HashMap<i64, u32>,
+    pub(super) counter_names: HashSet<NameId>,
     pub(super) tracks: HashMap<i64, (Thread, NameId)>,
 }
 
 impl Lookups {
     pub fn read(database: &Database, layout: &Layout, names: &Names, anomalies: &Anomalies) -> Result<Self> {
-        anomalies.add(Anomaly::UnknownTable, layout.unknown_rows);
+        layout.unread.iter().for_each(|(anomaly, rows)| anomalies.add(*anomaly, *rows));
         let mut own = Self { is_views: layout.is_views, ..Self::default() };
         let id = |fields: &mut Fields<'_>| fields.integer().unwrap_or(0);
         let name = |fields: &mut Fields<'_>| clean(fields.bytes(), anomalies).map(|text| names.intern(&text));
@@ -116,6 +117,7 @@ impl Lookups {
         own.tracks.extend(tracks);
         for (position, (id, counter)) in counters.into_iter().enumerate() {
             own.counters.insert(id, position as u32);
+            own.counter_names.insert(counter.name);
             own.definitions.counters.push(counter);
         }
         Ok(own)

@@ -88,7 +88,7 @@ pub fn classify(
         if row.event.readings().is_empty() {
             row.what.nature = SampleNature::Streamed(kernel_agents[position].unwrap_or(listed));
         }
-        add_value(&mut row.event, value, counters);
+        add_value(&mut row.event, value, counters, |counter| counter.name);
     })?;
 
     facts.values.join(event_ids.iter().copied(), |position, value| {
@@ -98,15 +98,20 @@ pub fn classify(
             _ if kernel_agents[position].is_some() => row.what.nature = SampleNature::WithoutValue,
             _ => {
                 row.what.nature = SampleNature::Gauge;
-                add_value(&mut row.event, value, counters);
+                add_value(&mut row.event, value, counters, |counter| (counter.name, counter.agent));
             }
         }
     })?;
 
-    // Several samples share an event; each has the value that its track is named for.
+    // Several samples share an event; each has the value that its track is named for. A track that is
+    // named for no counter, like that of one core, can only mean the event's sole value.
     for row in rows.iter_mut().filter(|row| matches!(row.what.nature, SampleNature::Gauge)) {
-        if let Some(extras) = row.event.extras.as_mut().filter(|extras| extras.readings.len() > 1) {
-            extras.readings.retain(|reading| counters[reading.counter as usize].name == row.what.track_name);
+        let (Some(extras), name) = (&mut row.event.extras, row.what.track_name) else { continue };
+        if decoder.lookups.counter_names.contains(&name) {
+            extras.readings.retain(|reading| counters[reading.counter as usize].name == name);
+        }
+        if extras.readings.len() > 1 {
+            extras.readings.clear();
         }
     }
     facts.count_as_used(rows);

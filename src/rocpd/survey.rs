@@ -11,7 +11,7 @@ use super::layout::{Layout, Mismatch, Probe, Side, probe};
 use super::schema::{Kind, Schema};
 use super::sqlite::{Database, quoted};
 use super::{events, lookups, rows, samples, table::Table};
-use crate::timeline::{LONGEST_NAME, Process};
+use crate::timeline::{Anomaly, LONGEST_NAME, Process};
 use crate::wording::printable;
 use owner::Owner;
 
@@ -91,7 +91,9 @@ impl Surveyor<'_> {
                 && !tables.contains("rocpd_info_category");
             ensure!(is_known, Mismatch("unknown base tables".into()));
             let unknown_rows = self.unknown_rows(suffix, &tables, |_| true)?;
-            found.append(&mut self.recordings(Side::Base(suffix), unknown_rows)?);
+            found.append(
+                &mut self.recordings(Side::Base(suffix), vec![(Anomaly::UnknownTable, unknown_rows)])?,
+            );
         }
         ensure!(!found.is_empty(), Mismatch("no base tables".into()));
         Ok(found)
@@ -105,14 +107,37 @@ impl Surveyor<'_> {
             ));
         }
         let schema = self.schema;
-        let mut unknown_rows = 0;
-        for (suffix, tables) in schema.recordings() {
-            unknown_rows += self.unknown_rows(suffix, &tables, |table| schema.kind(table.view).is_some())?;
+        let (recordings, mut unknown_rows) = (schema.recordings(), 0);
+        for (suffix, tables) in &recordings {
+            unknown_rows += self.unknown_rows(suffix, tables, |table| schema.kind(table.view).is_some())?;
         }
-        self.recordings(Side::Views, unknown_rows)
+        let in_base_tables = |table: &Table| -> Result<u64> {
+            let holders = recordings.iter().filter(|(_, tables)| tables.contains(table.base));
+            holders.map(|(suffix, _)| self.count(&format!("{}{suffix}", table.base))).sum()
+        };
+        let mut unread = vec![
+            (Anomaly::UnknownTable, unknown_rows),
+            (Anomaly::UnusedCounterValue, in_base_tables(&events::COUNTER_VALUES)?),
+        ];
+        for table in TIMED.into_iter().filter(|table| schema.kind(table.view).is_some()) {
+            if let recorded @ 1.. = in_base_tables(table)? {
+                unread.push((Anomaly::DroppedByView, recorded.saturating_sub(self.count(table.view)?)));
+            }
+        }
+        self.recordings(Side::Views, unread)
     }
 
-    fn recordings(&self, side: Side<'_>, mut unknown_rows: u64) -> Result<Vec<Recording>> {
+    fn count(&self, relation: &str) -> Result<u64> {
+        let counting = format!("(SELECT count(*) AS n FROM {})", quoted(relation));
+        Ok(self
+            .database
+            .collect("n", &counting, |mut fields| Ok(fields.unsigned()))?
+            .pop()
+            .flatten()
+            .unwrap_or(0))
+    }
+
+    fn recordings(&self, side: Side<'_>, mut unread: Vec<(Anomaly, u64)>) -> Result<Vec<Recording>> {
         let mut probes = Vec::new();
         let mut fingerprint = String::new();
         for table in TIMED.iter().chain(&FACTS).chain(&lookups::TABLES) {
@@ -143,12 +168,7 @@ impl Surveyor<'_> {
                     format!("{}{fingerprint}", owner.guid)
                 },
                 variables: owner.variables.clone(),
-                layout: Layout {
-                    is_views,
-                    relations,
-                    is_shared,
-                    unknown_rows: std::mem::take(&mut unknown_rows),
-                },
+                layout: Layout { is_views, relations, is_shared, unread: std::mem::take(&mut unread) },
             }
         };
         Ok(owners.iter().enumerate().map(recording).collect())
@@ -179,6 +199,8 @@ impl Surveyor<'_> {
         let Some((rowids, last_value)) = ends.into_iter().next() else { return Ok(false) };
         fingerprint.push_str(&format!(" {}:{}", rowids.end(), last_value.unwrap_or(0)));
         probe.relation.rowids = Some(rowids);
+        // An index that someone has added would give the rows in its own order.
+        probe.relation.name += " NOT INDEXED";
         Ok(true)
     }
 
@@ -199,20 +221,11 @@ impl Surveyor<'_> {
         for base in tables.iter().filter(|name| !is_known(name)) {
             let name = format!("{base}{suffix}");
             if self.database.column_names(&name)?.iter().any(|column| TIME_COLUMNS.contains(&column.as_str()))
+                && let count @ 1.. = self.count(&name)?
             {
-                let counting = format!("(SELECT count(*) AS n FROM {})", quoted(&name));
-                let count = self
-                    .database
-                    .collect("n", &counting, |mut fields| Ok(fields.unsigned()))?
-                    .pop()
-                    .flatten();
-                if let Some(count @ 1..) = count {
-                    self.warnings.push(format!(
-                        "the timed table {} is unknown and was not converted",
-                        printable(base)
-                    ));
-                    total += count;
-                }
+                self.warnings
+                    .push(format!("the timed table {} is unknown and was not converted", printable(base)));
+                total += count;
             }
         }
         Ok(total)

@@ -40,6 +40,7 @@ anomalies! {
     UnusedCounterValue, "unused_counter_value", "a counter value that is not a number or belongs to no row; left out";
     UnmatchedFree, "unmatched_free", "a free of memory whose allocation was not recorded; its size is unknown";
     WorkBeforeLaunch, "work_before_launch", "GPU work that starts before the call that launched it; it has no flow arrow";
+    DroppedByView, "dropped_by_view", "a row of a base table that its public view leaves out; not converted";
     UnknownTable, "unknown_table", "a row of a timed table that this version does not know; not converted";
 }
 

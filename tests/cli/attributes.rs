@@ -150,6 +150,7 @@ fn streamed_counters_are_summed_per_sample_on_the_gpu_that_ran_the_kernel() {
     let trace = scratch.otf2("");
     assert_eq!(trace.metrics(), ["TCC_HIT [] of GPU Agent-2 of app (pid 7): 3@20 30@30"]);
     assert!(!trace.span("k").attributes.contains_key("TCC_HIT"));
+    assert!(scratch.otf2("--exclude-categories spm,amd_smi").metrics().is_empty());
     assert_eq!(scratch.report()["anomalies"], json!({}));
 }
 
@@ -213,4 +214,15 @@ fn gpus_can_be_written_as_threads_of_their_process() {
         [thread.clone(), (OTF2_LOCATION_TYPE_ACCELERATOR_STREAM, "GPU Agent-1 of app (pid 7)".into())]
     );
     assert_eq!(places("--gpus-as-threads"), [thread.clone(), thread]);
+}
+
+#[test]
+fn a_sample_never_takes_the_value_of_another_counter_or_a_sum_over_devices() {
+    let (scratch, c) = one_capture();
+    let (first, second) = (c.counter("temp", "C", GPU0), c.counter("temp", "C", GPU1));
+    c.counter("power", "W", GPU0);
+    c.event("amd_smi").value(first, 55.0).sample("temp", 10).sample("power", 10);
+    c.event("amd_smi").value(first, 50.0).value(second, 60.0).sample("temp", 20);
+    assert_eq!(scratch.otf2("").metrics(), ["temp [C] of GPU Agent-1 of app (pid 7): 55@10"]);
+    assert_eq!(scratch.report()["anomalies"], json!({"sample_without_value": 2, "unused_counter_value": 2}));
 }

@@ -184,3 +184,22 @@ fn rowids_far_apart_are_all_read() {
     }
     assert_eq!(scratch.otf2("").times(), ["call 10..11", "call 20..21", "call 30..31", "call 40..41"]);
 }
+
+#[test]
+fn an_index_that_someone_added_changes_nothing() {
+    let (scratch, c) = one_capture();
+    c.call("later", 30..40);
+    c.call("earlier", 10..20);
+    c.sql("CREATE INDEX by_time ON {region} (start, end, tid, event_id, name_id)");
+    assert_eq!(scratch.otf2("").names(), ["earlier", "later"]);
+}
+
+#[test]
+fn what_the_views_leave_out_is_counted() {
+    let (scratch, c) = one_capture();
+    c.kernel("kept", 10..20).value(c.counter("SQ_WAVES", "", GPU0), 1.0);
+    c.kernel("dropped", 30..40).set("tid", rocpd_fixtures::rusqlite::types::Null);
+    c.sql("CREATE TABLE rocpd_info_category{suffix} (id, name)");
+    assert_eq!(scratch.otf2("").names(), ["kept"]);
+    assert_eq!(scratch.report()["anomalies"], json!({"dropped_by_view": 1, "unused_counter_value": 1}));
+}
