@@ -37,7 +37,7 @@ pub use options::{
     Additions, AgentIndex, Alignment, Bound, Edges, GroupBy, IdSet, KernelNames, Options, Selection,
 };
 pub use report::{
-    Account, ClockShift, Clocks, ListedProcess, Listing, Output, ProcessReport, Report, Skipped,
+    Account, ClockShift, Clocks, ListedGpu, ListedProcess, Listing, Output, ProcessReport, Report, Skipped,
 };
 pub use team::Team;
 pub use timeline::{Anomaly, RowCounts, RowKind};

@@ -102,8 +102,7 @@ impl Skipped {
 pub struct Listing {
     pub rank_variable: Option<String>,
     pub processes: Vec<ListedProcess>,
-    /// Each GPU's name with its model, and the hosts that have such a GPU.
-    pub gpus: Vec<(String, Vec<String>)>,
+    pub gpus: Vec<ListedGpu>,
     pub clocks: Clocks,
     /// The first and last event on the aligned axis.
     pub times_ns: Option<(u64, u64)>,
@@ -121,5 +120,15 @@ pub struct ListedProcess {
     pub host: String,
     pub pid: i64,
     pub rank: Option<u64>,
+    pub rows: u64,
+}
+
+/// The GPUs of one name and model, on all hosts.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ListedGpu {
+    pub name: String,
+    pub hosts: Vec<String>,
+    /// A copy between GPUs counts for both ends.
     pub rows: u64,
 }

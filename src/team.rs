@@ -30,6 +30,13 @@ impl Team {
         self.index() == 0
     }
 
+    /// Gives every task the objection of the first that has one. All tasks must call this.
+    pub fn first_objection(&self, own: Option<String>) -> Option<String> {
+        self.agree(own.map_or(Ok(()), |objection| Err(anyhow!(objection))))
+            .err()
+            .map(|error| error.to_string())
+    }
+
     /// Runs `decide` on the leader with what each task contributes, and gives each task its answer.
     pub(crate) fn decide<C, A>(
         &self,

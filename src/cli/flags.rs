@@ -10,7 +10,7 @@ use clap::{Parser, ValueEnum};
 use rocpd2otf2::internal::parse_duration;
 use rocpd2otf2::{Alignment, Bound, IdSet};
 
-use super::options::{parse_memory_limit, parse_regex, parse_truth};
+use super::options::{parse_jobs, parse_memory_limit, parse_regex, parse_truth};
 
 const OUTPUT: &str = "Output";
 const JOB: &str = "Ranks and clocks";
@@ -25,7 +25,7 @@ Exit codes: 0 success, 1 failure, 2 wrong usage, 3 --keep-going skipped inputs.
 Examples:
   rocpd2otf2 -i run.db -o traces
   rocpd2otf2 -i job/ --list
-  rocpd2otf2 -i job/ -o step.pftrace --start-marker 'step#3' --end-marker 'step#3'";
+  rocpd2otf2 -i job/ -o step.pftrace --start-marker 'step#3' --end-marker 'step#5' --clip";
 
 static VERSION: LazyLock<String> = LazyLock::new(|| {
     format!(
@@ -173,7 +173,7 @@ pub struct Flags {
     pub no_annotate_kfd: bool,
 
     /// Worker threads [default: the CPUs that this process may use]
-    #[arg(short, long, value_name = "N", help_heading = RUNNING)]
+    #[arg(short, long, value_name = "N", value_parser = parse_jobs, help_heading = RUNNING)]
     pub jobs: Option<NonZeroUsize>,
 
     /// Spill to disk past this, like 200M or 4G [default: half of what the cgroup or machine allows]

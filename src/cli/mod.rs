@@ -16,8 +16,8 @@ use anyhow::{Context, Result};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches};
 use rocpd2otf2::internal::STANDARD_OUTPUT;
-use rocpd2otf2::{Converter, Options, Team};
-use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use rocpd2otf2::{Alignment, Converter, Options, Team};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
 use flags::Flags;
 use terminal::{Terminal, Verbosity};
@@ -37,9 +37,15 @@ pub fn run() -> ExitCode {
         Ok(team) => team,
         Err(error) => return usage(&error, true),
     };
-    let (flags, options, remarks) = match parse() {
-        Ok(parsed) => parsed,
-        Err(error) => return usage(&error, team.is_leader()),
+    let parsed = parse(team.is_leader());
+    // Variables and files differ between hosts, so the tasks may not all come to the same verdict.
+    let objection = team.first_objection(parsed.as_ref().err().map(|error| error.to_string()));
+    let (flags, options, remarks) = match (parsed, objection) {
+        (Ok(parsed), None) => parsed,
+        (Err(error), _) => return usage(&error, team.is_leader()),
+        (_, Some(objection)) => {
+            return usage(&usage_error(objection.trim_start_matches("error: ")), team.is_leader());
+        }
     };
     let verbosity = match (team.is_leader(), flags.quiet, flags.verbose) {
         (false, ..) => Verbosity::Silent,
@@ -66,11 +72,19 @@ pub fn run() -> ExitCode {
     code.into()
 }
 
-fn parse() -> Result<(Flags, Options, Vec<String>), clap::Error> {
+fn parse(is_leader: bool) -> Result<(Flags, Options, Vec<String>), clap::Error> {
     let matches = Flags::command().try_get_matches()?;
     let flags = Flags::from_arg_matches(&matches)?;
     let (options, remarks) =
         options::from_flags(&flags, &matches).map_err(|error| usage_error(&format!("{error:#}")))?;
+    // Only the leader reads the file, so only it has to see it.
+    if let Some(Alignment::File(path)) = options.alignment.as_ref().filter(|_| is_leader)
+        && !path.exists()
+    {
+        return Err(usage_error(
+            "--align: expected none, start, marker:NAME, rccl or an existing file of `host offset_ns` lines",
+        ));
+    }
     Ok((flags, options, remarks))
 }
 
@@ -136,13 +150,21 @@ fn execute(
 /// Returns the flag that asks the conversion to stop; `signal` gets the number of the cause.
 fn catch_signals(signal: &Arc<AtomicUsize>) -> Result<Arc<AtomicBool>> {
     let stop = Arc::new(AtomicBool::new(false));
-    for number in [SIGINT, SIGTERM] {
+    for number in [SIGINT, SIGTERM].into_iter().chain((!ignores_hangup()).then_some(SIGHUP)) {
         signal_hook::flag::register_usize(number, signal.clone(), number as usize)?;
         signal_hook::flag::register(number, stop.clone())?;
     }
     // Once caught, passing `ulimit -f` makes the write fail, like a full disk, instead of killing us.
     signal_hook::flag::register(SIGXFSZ, Arc::default())?;
     Ok(stop)
+}
+
+/// As under `nohup`, which catching the signal would defeat.
+fn ignores_hangup() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored =
+        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.is_none_or(|mask| mask & 1 << (SIGHUP - 1) != 0)
 }
 
 /// A reader that has seen enough, like `head`, is no error.

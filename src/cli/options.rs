@@ -1,6 +1,7 @@
 //! Turns flags into the library's options.
 
 use std::ffi::OsStr;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -16,7 +17,19 @@ pub fn from_flags(flags: &Flags, matches: &ArgMatches) -> Result<(Options, Vec<S
     let mut options = Options::default();
     let mut warnings = set_outputs(&mut options, flags, matches)?;
     options.inputs.clone_from(&flags.input);
-    options.report = flags.report.as_deref().map(expand_placeholders).transpose()?;
+    let report =
+        flags.report.as_deref().map(|path| if path == "-" { Path::new(STANDARD_OUTPUT) } else { path });
+    options.report = report.map(expand_placeholders).transpose()?;
+    if let Some(report) = &options.report {
+        let in_archive = options.otf2.as_ref().is_some_and(|anchor| {
+            ["otf2", "def", ""].iter().any(|ending| report.starts_with(anchor.with_extension(ending)))
+        });
+        ensure!(
+            !in_archive && options.perfetto != options.report,
+            "--report {} would be part of the trace",
+            report.display()
+        );
+    }
     options.compress = flags.compress;
     options.keep_going = flags.keep_going;
     options.rank_variable.clone_from(&flags.rank_env);
@@ -153,4 +166,8 @@ pub fn parse_memory_limit(text: &str) -> Result<u64> {
     let bytes = bytes.context("expected a size like 200M or 4G")? as u64;
     ensure!(bytes >= SMALLEST_MEMORY_LIMIT, "the least that works is {}M", SMALLEST_MEMORY_LIMIT >> 20);
     Ok(bytes)
+}
+
+pub fn parse_jobs(text: &str) -> Result<NonZeroUsize> {
+    text.parse().ok().context("expected a whole number of at least 1")
 }

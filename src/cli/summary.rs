@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use indicatif::{HumanBytes, HumanCount};
 use rocpd2otf2::internal::{counted, escaped, listed, printable};
-use rocpd2otf2::{Clocks, IdSet, Listing, Report, RowKind};
+use rocpd2otf2::{Clocks, IdSet, ListedGpu, Listing, Report, RowKind};
 
 const MARKERS_LISTED: usize = 20;
 
@@ -107,14 +107,9 @@ pub fn listing(listing: &Listing) -> String {
     let count_line = |(name, count): &(String, u64)| {
         format!("{:>13}  {}", HumanCount(*count).to_string(), printable(name))
     };
-    section(
-        "GPUs",
-        listing
-            .gpus
-            .iter()
-            .map(|(name, hosts)| format!("{} on {}", printable(name), listed(hosts)))
-            .collect(),
-    );
+    let gpu_line =
+        |gpu: &ListedGpu| format!("{} on {}", count_line(&(gpu.name.clone(), gpu.rows)), listed(&gpu.hosts));
+    section("Rows by GPU", listing.gpus.iter().map(gpu_line).collect());
     section("Rows by category", listing.categories.iter().map(count_line).collect());
     section("Most frequent markers", listing.markers.iter().take(MARKERS_LISTED).map(count_line).collect());
     lines.join("\n") + "\n"

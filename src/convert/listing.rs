@@ -4,19 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::job::{Job, most_frequent};
 use crate::options::AgentIndex;
-use crate::report::{Clocks, ListedProcess, Listing, Skipped};
+use crate::report::{Clocks, ListedGpu, ListedProcess, Listing, Skipped};
 use crate::timeline::AgentKind;
 
 pub fn listing(job: &Job, numbering: AgentIndex, clocks: Clocks, skipped: Vec<Skipped>) -> Listing {
     let censuses = || job.selected().filter_map(|member| Some((member, member.census.as_ref()?)));
-    let mut gpus: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    let mut gpus: BTreeMap<_, (u64, BTreeSet<_>)> = BTreeMap::new();
     let mut processes = Vec::new();
     for (member, census) in censuses() {
         let (process, rows) = (&member.process, census.tally.rows().read);
         for gpu in census.agents.iter().filter(|agent| agent.kind == AgentKind::Gpu) {
-            gpus.entry((gpu.number(numbering), gpu.name_with_model(numbering)))
-                .or_default()
-                .insert(process.host.name.clone());
+            let name = gpu.name_with_model(numbering);
+            let own_rows = census.tally.gpus.get(&name).copied().unwrap_or(0);
+            let (rows, hosts) = gpus.entry((gpu.number(numbering), name)).or_default();
+            *rows += own_rows;
+            hosts.insert(process.host.name.clone());
         }
         processes.push(ListedProcess {
             file: member.file.clone(),
@@ -31,7 +33,10 @@ pub fn listing(job: &Job, numbering: AgentIndex, clocks: Clocks, skipped: Vec<Sk
     Listing {
         rank_variable: job.rank_variable.clone(),
         processes,
-        gpus: gpus.into_iter().map(|((_, name), hosts)| (name, hosts.into_iter().collect())).collect(),
+        gpus: gpus
+            .into_iter()
+            .map(|((_, name), (rows, hosts))| ListedGpu { name, hosts: hosts.into_iter().collect(), rows })
+            .collect(),
         clocks,
         times_ns: job.recorded_times(),
         categories: most_frequent(categories.map(|(name, rows)| (name.as_str(), *rows))),

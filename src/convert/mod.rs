@@ -86,7 +86,7 @@ impl<'a> Converter<'a> {
                 traces.write(assignment, timeline)
             });
         let numbering = team
-            .decide(outcomes.map(|outcomes| traces.summary(outcomes, worker.spilled_bytes())), |all| {
+            .decide(outcomes.map(|outcomes| traces.summary(outcomes, worker.memory_use())), |all| {
                 leader.number(all)
             })?;
 
@@ -102,7 +102,7 @@ impl<'a> Converter<'a> {
 
         let mut report = None;
         team.decide_for_all(closed.and(self.stop.check()), |_| {
-            leader.publish().map(|published| report = Some(published))
+            leader.publish(&self.stop).map(|published| report = Some(published))
         })?;
         Ok(report)
     }
@@ -132,7 +132,7 @@ impl<'a> Converter<'a> {
             team.decide(worker.survey(&files, team.index()), |surveys| leader.assemble(surveys, is_listing))?;
 
         let questions = Questions::new(self.options, is_listing);
-        let census = Recipe::landmarks_only().and_then(|recipe| {
+        let census = Recipe::landmarks_only(self.options.agent_index).and_then(|recipe| {
             worker.each_process("Scanning", &recipe, &assignments, |_, timeline| {
                 Census::take(timeline, &questions)
             })

@@ -26,6 +26,7 @@ const FIXED_FILES: u64 = 32;
 pub struct Resources {
     /// This is also the most processes in flight.
     pub threads: usize,
+    pub memory_limit: u64,
     pub record_bytes: u64,
     pub temp_dir: PathBuf,
 }
@@ -38,7 +39,7 @@ impl Resources {
     /// All tasks must call this. By default, the tasks on one host divide it among themselves.
     pub fn for_task(options: &Options, team: &Team) -> Result<Self> {
         let cpus = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        let own = check(options).map(|()| (hostname(), allowed_cpus()));
+        let own = check(options).map(|()| (hostname(), own_status("Cpus_allowed_list:")));
         let (on_host, on_cpus): (u64, usize) = team.decide(own, |all| {
             let (mut hosts, mut cpu_sets) = (BTreeMap::<_, u64>::new(), BTreeMap::<_, usize>::new());
             for task in &all {
@@ -58,7 +59,7 @@ impl Resources {
         let threads = (wanted as u64).min(affordable).max(1);
         // A quarter is left for what the allocator cannot reuse at once.
         let record_bytes = limit.saturating_sub(FIXED_MEMORY + threads * MEMORY_PER_THREAD) / 4 * 3;
-        Ok(Self { threads: threads as usize, record_bytes, temp_dir: temp_dir(options) })
+        Ok(Self { threads: threads as usize, memory_limit: limit, record_bytes, temp_dir: temp_dir(options) })
     }
 }
 
@@ -71,10 +72,14 @@ fn check(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// Equal for tasks that compete for the same CPUs.
-fn allowed_cpus() -> Option<String> {
+fn own_status(field: &str) -> Option<String> {
     let status = fs::read_to_string("/proc/self/status").ok()?;
-    status.lines().find(|line| line.starts_with("Cpus_allowed_list")).map(Into::into)
+    status.lines().find_map(|line| line.strip_prefix(field)).map(|value| value.trim().into())
+}
+
+/// The most that this process has held so far.
+pub fn peak_memory() -> Option<u64> {
+    Some(own_status("VmHWM:")?.strip_suffix(" kB")?.parse::<u64>().ok()? << 10)
 }
 
 fn allowed_memory() -> u64 {

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::process::heaviest_first;
-use super::worker::{Assignment, Outcomes};
+use super::worker::{Assignment, MemoryUse, Outcomes};
 use crate::options::{Alignment, Options};
 use crate::otf2::{self, Catalog, GlobalIds, ProcessIds, ProcessSummary, Translation};
 use crate::output::STAGED_NAME;
@@ -50,7 +50,7 @@ pub struct Written {
 pub struct TaskSummary {
     pub outcomes: Outcomes<Written>,
     pub catalog: Catalog,
-    pub spilled_bytes: u64,
+    pub memory: MemoryUse,
 }
 
 /// Where a task's processes belong in the whole.
@@ -83,7 +83,7 @@ impl<'a> Traces<'a> {
         for folder in [folders.otf2(), folders.perfetto()].into_iter().flatten() {
             ensure!(
                 folder.is_dir(),
-                "the host {} cannot see {}\nThe output must be on a file system that all tasks share.",
+                "the host {} cannot see {}\nThe output, or --temp-dir if that is a stream, must be on a file system that all tasks share.",
                 hostname(),
                 folder.display()
             );
@@ -136,8 +136,8 @@ impl<'a> Traces<'a> {
         Ok(Written { otf2: summary, perfetto_bytes, perfetto_plain_bytes })
     }
 
-    pub fn summary(&self, outcomes: Outcomes<Written>, spilled_bytes: u64) -> TaskSummary {
-        TaskSummary { outcomes, catalog: std::mem::take(&mut self.catalog.lock()), spilled_bytes }
+    pub fn summary(&self, outcomes: Outcomes<Written>, memory: MemoryUse) -> TaskSummary {
+        TaskSummary { outcomes, catalog: std::mem::take(&mut self.catalog.lock()), memory }
     }
 
     pub fn finish(&self, numbering: &Numbering, stop: &Stop) -> Result<()> {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::process;
 use super::progress::{Progress, Share};
-use super::resources::Resources;
+use super::resources::{Resources, peak_memory};
 use super::share::Files;
 use crate::error::{Fatal, Foreign};
 use crate::job::{Member, rank_variables};
@@ -57,6 +57,12 @@ pub struct Outcome<T> {
 /// By position in the job. Without `--keep-going`, what was not begun before a fault is missing.
 pub type Outcomes<T> = Vec<(usize, Result<Outcome<T>, Skipped>)>;
 
+#[derive(Serialize, Deserialize)]
+pub struct MemoryUse {
+    pub spilled_bytes: u64,
+    pub peak_over_limit: Option<u64>,
+}
+
 struct Recording {
     path: PathBuf,
     shown: String,
@@ -71,6 +77,7 @@ pub struct Worker<'a> {
     observer: &'a dyn Observer,
     stop: &'a Stop,
     pool: ThreadPool,
+    memory_limit: u64,
     budget: Arc<Budget>,
     recordings: Vec<Recording>,
 }
@@ -82,7 +89,7 @@ impl<'a> Worker<'a> {
         stop: &'a Stop,
         resources: &Resources,
     ) -> Result<Self> {
-        let Resources { threads, record_bytes, temp_dir } = resources;
+        let Resources { threads, memory_limit, record_bytes, temp_dir } = resources;
         let pool = ThreadPoolBuilder::new()
             .num_threads(*threads)
             .build()
@@ -97,13 +104,15 @@ impl<'a> Worker<'a> {
             observer,
             stop,
             pool,
+            memory_limit: *memory_limit,
             budget: Budget::new(*record_bytes, temp_dir.clone()),
             recordings: Vec::new(),
         })
     }
 
-    pub fn spilled_bytes(&self) -> u64 {
-        self.budget.spilled_bytes()
+    pub fn memory_use(&self) -> MemoryUse {
+        let peak_over_limit = peak_memory().filter(|peak| *peak > self.memory_limit);
+        MemoryUse { spilled_bytes: self.budget.spilled_bytes(), peak_over_limit }
     }
 
     /// Runs `work` on the task's threads. A panic becomes an error, so that other tasks hear of it.
@@ -153,6 +162,7 @@ impl<'a> Worker<'a> {
                 findings.members.push(Member {
                     process,
                     file: shown.clone(),
+                    copies: Vec::new(),
                     task,
                     slot,
                     fingerprint,
@@ -209,6 +219,13 @@ impl<'a> Worker<'a> {
                         }
                         Err(error) if error.is::<Fatal>() => {
                             return Err(error).inspect_err(|_| abandon_queue());
+                        }
+                        Err(error) if recording.file_processes > 1 => {
+                            let process = format!(
+                                "its process {}",
+                                crate::wording::printable(&assignment.process.name(0))
+                            );
+                            Err(Skipped::new(&recording.shown, &error.context(process)))
                         }
                         Err(error) => Err(Skipped::new(&recording.shown, &error)),
                     };

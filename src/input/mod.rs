@@ -8,10 +8,10 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
@@ -152,6 +152,8 @@ impl Found {
     }
 
     fn add_file(&mut self, path: &Path, is_named: bool) -> Result<bool> {
+        let is_pipe = fs::metadata(path).is_ok_and(|metadata| metadata.file_type().is_fifo());
+        ensure!(!is_pipe, "a database cannot be read from a pipe");
         let real = path.canonicalize().context("cannot open the file")?;
         let metadata = fs::metadata(&real).context("cannot open the file")?;
         let id = FileId {

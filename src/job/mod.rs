@@ -25,6 +25,8 @@ pub use ranks::rank_variables;
 pub struct Member {
     pub process: Process,
     pub file: String,
+    /// Other files that hold the same.
+    pub copies: Vec<String>,
     /// The task that converts it, and its position among that task's recordings.
     pub task: usize,
     pub slot: usize,
@@ -44,19 +46,8 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn new(mut members: Vec<Member>, options: &Options, remarks: &mut Remarks<'_>) -> Result<Self> {
-        members.sort_by(|a, b| (&a.file, a.slot).cmp(&(&b.file, b.slot)));
-        let mut seen = BTreeSet::new();
-        let (mut members, repeats): (Vec<_>, Vec<_>) = members.into_iter().partition(|member| {
-            let Member { fingerprint, process, .. } = member;
-            fingerprint.is_empty()
-                || seen.insert((fingerprint.clone(), process.host.clone(), process.pid, process.start))
-        });
-        remarks.note_on(
-            repeats.iter().map(|member| &member.file),
-            "holds a process that another input holds too; it counts once",
-        );
-
+    pub fn new(members: Vec<Member>, options: &Options, remarks: &mut Remarks<'_>) -> Result<Self> {
+        let mut members = without_copies(members, remarks);
         let rank_variable = ranks::assign(&mut members, options.rank_variable.as_deref(), remarks)?;
         members.sort_by_cached_key(|Member { process, fingerprint, .. }| {
             (
@@ -93,17 +84,53 @@ impl Job {
         }
         let hosts = self.hosts();
         let ranks: IdSet = self.members.iter().filter_map(|member| member.process.rank).collect();
+        let names_absent_ranks = selection.ranks.as_ref().is_some_and(|named| !named.is_within(&ranks));
         let ranks = if ranks.is_empty() { "no recorded ranks".into() } else { format!("the ranks {ranks}") };
         let existing = format!("{ranks} and the hosts {}", listed(hosts.iter().map(|host| &host.name)));
         ensure!(
             self.selected().next().is_some(),
             "--ranks and --hosts match no process\nThe inputs have {existing}."
         );
+        if names_absent_ranks {
+            remarks.warn(format!("--ranks names ranks that the inputs lack; they have {ranks}"));
+        }
         for name in selection.hosts.iter().filter(|name| !hosts.iter().any(|host| names_host(name, host))) {
             remarks.warn(format!("no input is from the host {name}"));
         }
         Ok(())
     }
+}
+
+/// A process that several inputs hold is read from the first of them by name.
+fn without_copies(mut members: Vec<Member>, remarks: &mut Remarks<'_>) -> Vec<Member> {
+    members.sort_by(|a, b| (&a.file, a.slot).cmp(&(&b.file, b.slot)));
+    let mut kept: Vec<Member> = Vec::new();
+    let mut namesakes: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    let mut lookalikes = Vec::new();
+    for member in members {
+        let Member { process, fingerprint, .. } = &member;
+        let earlier = namesakes.entry((process.host.clone(), process.pid, process.start)).or_default();
+        match earlier
+            .iter()
+            .find(|other| !fingerprint.is_empty() && kept[**other].fingerprint == *fingerprint)
+        {
+            Some(original) => kept[*original].copies.push(member.file),
+            None => {
+                lookalikes.extend(earlier.first().map(|_| member.file.clone()));
+                earlier.push(kept.len());
+                kept.push(member);
+            }
+        }
+    }
+    remarks.note_on(
+        kept.iter().flat_map(|member| &member.copies),
+        "holds a process that another input holds too; it counts once",
+    );
+    remarks.warn_of(
+        lookalikes,
+        "has the host, pid and start of another input, but is no copy of it; both are kept",
+    );
+    kept
 }
 
 /// Schedulers know a host by the first part of its name.

@@ -25,9 +25,20 @@ const USUAL_VARIABLES: [&str; 12] = [
     "SLURM_PROCID",
 ];
 
+/// Where a launcher says how many ranks it started, which shows if the last ones are missing.
+const SIZE_VARIABLES: [(&str, &str); 7] = [
+    ("MPI_COMM_WORLD_RANK", "MPI_COMM_WORLD_SIZE"),
+    ("RANK", "WORLD_SIZE"),
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("FLUX_TASK_RANK", "FLUX_JOB_SIZE"),
+    ("SLURM_PROCID", "SLURM_NTASKS"),
+];
+
 /// The variables to look for, given the one that the user named.
 pub fn rank_variables(named: Option<&str>) -> Vec<&str> {
-    named.into_iter().chain(USUAL_VARIABLES).collect()
+    named.into_iter().chain(USUAL_VARIABLES).chain(SIZE_VARIABLES.map(|(_, size)| size)).collect()
 }
 
 /// Returns the variable that was used.
@@ -60,7 +71,11 @@ pub fn assign(
         member.process.rank = member.variables.get(variable).copied();
         shared.extend(member.process.rank.filter(|rank| !ranks.insert(*rank)));
     }
-    let gaps = ranks.iter().copied().collect::<IdSet>().gaps();
+    let size_variables = SIZE_VARIABLES.iter().filter(|(rank, _)| *rank == variable);
+    let size = size_variables
+        .flat_map(|(_, size)| members.iter().filter_map(|member| member.variables.get(*size)))
+        .max();
+    let gaps = ranks.iter().chain(size).copied().collect::<IdSet>().gaps();
     // One rank alone was picked by the user, not lost.
     if ranks.len() > 1 && !gaps.is_empty() {
         remarks.warn(format!("gaps in the ranks: {gaps} missing from the inputs (by {variable})"));

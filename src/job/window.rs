@@ -31,7 +31,7 @@ impl Job {
     fn times(&self, bound: &Bound, remarks: &mut Remarks<'_>) -> Result<(u64, u64)> {
         let recorded = || self.recorded_times().context(super::matches::NO_EVENTS);
         let time = match bound {
-            Bound::Marker(name) => return self.marker_times(name),
+            Bound::Marker(name) => return self.marker_times(name, remarks),
             Bound::Time(time) => *time,
             Bound::Offset(offset) => recorded()?.0.saturating_add(*offset),
             Bound::Percent(percent) => {
@@ -49,7 +49,7 @@ impl Job {
     }
 
     /// The earliest start and the latest end over the processes that have the marker.
-    fn marker_times(&self, name: &str) -> Result<(u64, u64)> {
+    fn marker_times(&self, name: &str, remarks: &mut Remarks<'_>) -> Result<(u64, u64)> {
         let sightings = || {
             self.selected().filter_map(|member| Some((member, *member.census.as_ref()?.sightings.get(name)?)))
         };
@@ -62,6 +62,13 @@ impl Job {
             most.is_numbered || count == 1,
             "the marker `{shown}` occurs {count} times in {file}\nPick one, from `{shown}#1` to `{shown}#{count}`."
         );
+        if most.times.is_some() {
+            let lacking = sightings().filter(|(_, sighting)| sighting.times.is_none());
+            remarks.warn_of(
+                lacking.map(|(member, _)| &member.file),
+                &format!("the marker occurs too few times to have `{shown}`"),
+            );
+        }
         aligned(sightings().filter_map(|(member, sighting)| Some((member, sighting.times?)))).with_context(
             || format!("there is no `{shown}`: the marker's occurrences are numbered from 1 to {count}"),
         )

@@ -18,6 +18,12 @@ impl IdSet {
         self.0.is_empty()
     }
 
+    pub(crate) fn is_within(&self, other: &Self) -> bool {
+        self.0
+            .iter()
+            .all(|own| other.0.iter().any(|other| other.contains(own.start()) && other.contains(own.end())))
+    }
+
     /// The numbers from 0 to the largest member that are not members.
     pub(crate) fn gaps(&self) -> Self {
         let gap_starts = std::iter::once(0).chain(self.0.iter().map(|range| range.end().saturating_add(1)));

@@ -138,10 +138,8 @@ impl FromStr for Alignment {
             ("start", _) => Self::Start,
             ("rccl", _) => Self::Rccl,
             (_, Some(name)) if !name.is_empty() => Self::Marker(name.into()),
-            _ if std::path::Path::new(text).exists() => Self::File(text.into()),
-            _ => {
-                bail!("expected none, start, marker:NAME, rccl or an existing file of `host offset_ns` lines")
-            }
+            (_, Some(_)) => bail!("`marker:` needs a name"),
+            _ => Self::File(text.into()),
         })
     }
 }

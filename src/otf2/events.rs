@@ -67,6 +67,8 @@ pub struct ProcessWriter<'a> {
     process: usize,
     timeline: &'a Timeline,
     gpus_as_threads: bool,
+    /// Of all events.
+    times: Extent,
     locations: Vec<Location<'a>>,
     /// Each thread's rank in the communicator of the locations that have transfers.
     transfer_ranks: HashMap<TrackKey, u32>,
@@ -97,10 +99,15 @@ impl<'a> ProcessWriter<'a> {
             .map(|location| location.track.key)
             .zip(0..)
             .collect();
+        let mut times = timeline.tally.written;
+        if options.additions.memory {
+            times.merge(timeline.tally.memory_points);
+        }
         Self {
             folder,
             process,
             timeline,
+            times,
             gpus_as_threads: options.gpus_as_threads,
             locations,
             transfer_ranks,
@@ -117,7 +124,7 @@ impl<'a> ProcessWriter<'a> {
         let archive = Archive::join(self.folder, SMALLEST_CHUNK)?;
         let mut writer = EventWriter::new(&archive, provisional_location(self.process, number))?;
         let mut used = Used::default();
-        let window = self.timeline.tally.written.get().filter(|_| location.has_transfers);
+        let window = self.times.get().filter(|_| location.has_transfers);
         if let Some((first, _)) = window {
             writer.rma(first, Rma::Create)?;
         }
@@ -193,7 +200,7 @@ impl<'a> ProcessWriter<'a> {
                     .max(used.metrics.keys().len())
             })
             .max();
-        let (agents, times) = (self.timeline.agents.clone(), self.timeline.tally.written);
+        let (agents, times) = (self.timeline.agents.clone(), self.times);
         (ProcessSummary { agents, locations, times, most_ids: most_ids.unwrap_or(0) }, ids)
     }
 

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::Kind;
 
@@ -32,6 +32,9 @@ pub fn check(kind: Kind, target: &Path) -> Result<()> {
 fn existing(path: &Path) -> Result<Option<fs::Metadata>> {
     match fs::symlink_metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Ok(metadata) if metadata.is_symlink() => {
+            bail!("refusing to replace {}, which is a symbolic link\nName what it points to.", path.display())
+        }
         outcome => outcome.map(Some).with_context(|| format!("cannot write the output {}", path.display())),
     }
 }

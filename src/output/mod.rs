@@ -7,11 +7,15 @@ mod earlier;
 
 use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+
+use crate::stop::Stop;
 
 /// The path that stands for standard output.
 pub const STANDARD_OUTPUT: &str = "/dev/stdout";
@@ -124,14 +128,26 @@ impl Stage {
         Ok(())
     }
 
-    fn stream_to_target(&self) -> Result<()> {
-        let mut staged = File::open(self.folder.join(STAGED_NAME))?;
-        if self.target == Path::new(STANDARD_OUTPUT) {
-            io::copy(&mut staged, &mut io::stdout())?;
-            return Ok(io::Write::flush(&mut io::stdout())?);
+    /// On a thread of its own, because a pipe that nobody reads would block this one past any signal.
+    fn stream_to_target(&self, stop: &Stop) -> Result<()> {
+        let (mut staged, target) = (File::open(self.folder.join(STAGED_NAME))?, self.target.clone());
+        let mut copy = move || -> io::Result<()> {
+            let mut out: Box<dyn Write> = if target == Path::new(STANDARD_OUTPUT) {
+                Box::new(io::stdout())
+            } else {
+                Box::new(File::options().append(true).open(&target)?)
+            };
+            io::copy(&mut staged, &mut out)?;
+            out.flush()
+        };
+        let (sender, outcome) = mpsc::channel();
+        std::thread::spawn(move || sender.send(copy()));
+        loop {
+            match outcome.recv_timeout(Duration::from_millis(50)) {
+                Err(RecvTimeoutError::Timeout) => stop.check()?,
+                outcome => return Ok(outcome??),
+            }
         }
-        io::copy(&mut staged, &mut File::options().append(true).open(&self.target)?)?;
-        Ok(())
     }
 }
 
@@ -146,11 +162,11 @@ impl Drop for Stage {
 }
 
 /// Publishes all stages or, undoing what it did, none.
-pub fn publish(stages: &[&Stage]) -> Result<()> {
+pub fn publish(stages: &[&Stage], stop: &Stop) -> Result<()> {
     let mut renames = Vec::new();
     let outcome = stages.iter().try_for_each(|stage| {
         let outcome =
-            if stage.is_stream { stage.stream_to_target() } else { stage.replace_target(&mut renames) };
+            if stage.is_stream { stage.stream_to_target(stop) } else { stage.replace_target(&mut renames) };
         outcome.with_context(|| format!("cannot publish {}", stage.target.display()))
     });
     if let Err(error) = &outcome {

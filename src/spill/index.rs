@@ -54,8 +54,23 @@ impl<T> Default for Index<T> {
 
 impl<T: DeserializeOwned> Index<T> {
     /// Calls `found(position, value)` for each value of each id. One id's values come in the order fed.
-    pub fn join(
+    pub fn join(&self, ids: impl Iterator<Item = Option<u64>>, found: impl FnMut(usize, T)) -> Result<()> {
+        self.join_to(usize::MAX, ids, found)
+    }
+
+    /// As [`Self::join`], but an id that is repeated only counts at its first position.
+    pub fn join_to_first(
         &self,
+        ids: impl Iterator<Item = Option<u64>>,
+        found: impl FnMut(usize, T),
+    ) -> Result<()> {
+        self.join_to(1, ids, found)
+    }
+
+    #[inline]
+    fn join_to(
+        &self,
+        most_askers: usize,
         ids: impl Iterator<Item = Option<u64>>,
         mut found: impl FnMut(usize, T),
     ) -> Result<()> {
@@ -71,7 +86,7 @@ impl<T: DeserializeOwned> Index<T> {
                 let id = askers[0].0;
                 cursor.seek(id)?;
                 while cursor.on_record && cursor.records.key.major == id {
-                    for (_, position) in askers {
+                    for (_, position) in askers.iter().take(most_askers) {
                         found(*position, decode(&mut cursor.records.body())?);
                     }
                     cursor.advance()?;

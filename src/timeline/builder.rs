@@ -19,7 +19,8 @@ pub(super) const LAST_TURN: Turn = Turn(u64::MAX);
 /// A kernel or copy, as the call that launched it needs to know it.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Operation {
-    pub flow: u64,
+    /// `None` if it is not in the trace, and only there to be projected onto.
+    pub flow: Option<u64>,
     pub agent: Agent,
     pub start: u64,
     pub duration: u64,

@@ -14,6 +14,8 @@ pub const ROCSHMEM_API: &str = "rocshmem_api";
 pub const HIPFILE_API: &str = "hipfile_api";
 pub const KFD_EVENTS: &str = "kfd_events";
 pub const GPU_RANGE: &str = "gpu_range";
+/// Counters that were streamed during a kernel.
+pub const SPM: &str = "spm";
 pub const NONE: &str = "none";
 
 /// Each category of the trace, with the names that rocprofv3 records for it.
@@ -59,6 +61,27 @@ pub fn of(recorded: &str) -> &str {
 
 pub fn is_standard(category: &str) -> bool {
     RECORDED_AS.iter().any(|(standard, _)| *standard == category)
+}
+
+/// Whether some capture may have it, so that a script may name it for one that does not.
+pub fn is_known(category: &str) -> bool {
+    const OF_ROCPROFILER_SYSTEMS: [&str; 11] = [
+        "amd_smi",
+        "cpu_frequency",
+        "host",
+        "user",
+        "python",
+        "mpi",
+        "pthread",
+        "kokkos",
+        "ompt",
+        "numa",
+        "vaapi",
+    ];
+    is_standard(category)
+        || is_sampled_stack(category)
+        || category == SPM
+        || OF_ROCPROFILER_SYSTEMS.contains(&category)
 }
 
 /// Whether a category that the user named stands for `category`.

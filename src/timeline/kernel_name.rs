@@ -1,6 +1,7 @@
 //! Shortens a demangled C++ kernel name to the qualified name of the function.
 
 const ANONYMOUS: &str = "(anonymous namespace)";
+const CALL_OPERATOR: &str = "operator()";
 
 /// Drops the return type, template arguments and call arguments. A name that is not C++ stays as it is.
 pub fn short(full: &str) -> String {
@@ -13,6 +14,15 @@ pub fn short(full: &str) -> String {
         match c {
             '(' if outermost && rest.starts_with(ANONYMOUS) => {
                 token = ANONYMOUS;
+                kept.push_str(token);
+            }
+            'o' if outermost && rest.starts_with(CALL_OPERATOR) => {
+                token = CALL_OPERATOR;
+                kept.push_str(token);
+            }
+            // A lambda is named like `{lambda(int)#1}`.
+            '{' if outermost && let Some(end) = rest.find('}') => {
+                token = &rest[..=end];
                 kept.push_str(token);
             }
             '-' if !outermost && rest.starts_with("->") => token = "->",
@@ -52,6 +62,7 @@ mod tests {
             ("std::enable_if<!(N<2), void>::type ns::S<int>::run<2>(int) [clone .kd]", "ns::S::run"),
             ("unsigned int const* k(int) (.kd)", "k"),
             ("Cijk_Ailk_Bljk_SB_MT64x64.kd", "Cijk_Ailk_Bljk_SB_MT64x64.kd"),
+            ("main::{lambda(int)#1}::operator()(int) const", "main::{lambda(int)#1}::operator()"),
             ("fused op 3", "fused op 3"),
             ("void cut_off<int, flo", "void cut_off<int, flo"),
             ("<unknown kernel 3>", "<unknown kernel 3>"),

@@ -101,10 +101,12 @@ impl Subject {
             }
             Self::CounterSample { category } => {
                 let recorded = names.text(category);
-                Label {
-                    instant: true,
-                    ..plain(NameId::EMPTY, category::of(&recorded), RowKind::Sample, Role::Artificial)
-                }
+                let category = match category::of(&recorded) {
+                    // They share the event of their kernel.
+                    category::KERNEL_DISPATCH => category::SPM,
+                    own => own,
+                };
+                Label { instant: true, ..plain(NameId::EMPTY, category, RowKind::Sample, Role::Artificial) }
             }
             Self::Kernel { rename: Some(name), .. } => {
                 plain(name, category::KERNEL_DISPATCH, RowKind::Kernel, Role::Function)

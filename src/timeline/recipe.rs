@@ -28,7 +28,12 @@ impl Window {
         match edges {
             Edges::Drop => (start >= self.start && end <= self.end).then_some((start, end)),
             Edges::Keep => overlaps.then_some((start, end)),
-            Edges::Clip => overlaps.then(|| (start.max(self.start), end.min(self.end))),
+            Edges::Clip => {
+                // A neighbour that merely touches the window would remain as a span of length 0.
+                let clipped = (start.max(self.start), end.min(self.end));
+                (overlaps && (clipped.0 < clipped.1 || start == end || self.start == self.end))
+                    .then_some(clipped)
+            }
         }
     }
 }
@@ -58,6 +63,8 @@ impl Recipe {
         additions.memory |= perfetto;
         additions.counters |= perfetto;
         additions.arrows &= otf2;
+        additions.gpu_ranges &=
+            !options.selection.excluded_categories.iter().any(|name| name == category::GPU_RANGE);
         let pattern = options.selection.kernels.as_deref().map(Regex::new);
         Ok(Self {
             selection: options.selection.clone(),
@@ -74,8 +81,8 @@ impl Recipe {
     }
 
     /// Counts every row but keeps only those by which clocks and windows can be set.
-    pub fn landmarks_only() -> Result<Self> {
-        let mut options = Options::default();
+    pub fn landmarks_only(agent_index: AgentIndex) -> Result<Self> {
+        let mut options = Options { agent_index, ..Options::default() };
         options.selection.categories = vec![category::MARKER_API.into(), category::RCCL_API.into()];
         Self::new(&options)
     }

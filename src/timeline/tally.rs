@@ -82,8 +82,9 @@ pub struct Tally {
     pub categories: BTreeMap<String, u64>,
     /// The times of all usable rows, selected or not.
     pub recorded: Extent,
-    /// The times of everything in the timeline.
+    /// The times of everything in the timeline but memory in use, which not every format takes.
     pub written: Extent,
+    pub memory_points: Extent,
     pub dispatch_ids: Extent,
     /// Whether any row passed each of these filters, taken alone.
     pub matched_kernels: bool,
@@ -91,8 +92,8 @@ pub struct Tally {
     pub matched_gpus: bool,
     /// A few of the kernels that `--kernels` refused.
     pub refused_kernels: BTreeSet<String>,
-    /// The GPUs whose rows `--gpus` refused.
-    pub refused_gpus: BTreeSet<String>,
+    /// How often each GPU is involved in a row, by name.
+    pub gpus: BTreeMap<String, u64>,
 }
 
 impl Tally {
@@ -118,11 +119,12 @@ impl Tally {
         }
         self.recorded.merge(other.recorded);
         self.written.merge(other.written);
+        self.memory_points.merge(other.memory_points);
         self.dispatch_ids.merge(other.dispatch_ids);
         self.matched_kernels |= other.matched_kernels;
         self.matched_dispatches |= other.matched_dispatches;
         self.matched_gpus |= other.matched_gpus;
         other.refused_kernels.iter().for_each(|name| self.refuse_kernel(name.clone()));
-        self.refused_gpus.extend(other.refused_gpus.iter().cloned());
+        other.gpus.iter().for_each(|(gpu, rows)| *self.gpus.entry(gpu.clone()).or_default() += rows);
     }
 }

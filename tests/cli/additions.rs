@@ -114,6 +114,9 @@ fn a_range_is_projected_from_the_first_to_the_last_operation_launched_inside_it(
         "Thread 7, ROCTx Ranges on GPU Agent-2: prefetch 250..260",
     ];
     assert_eq!(projected(&scratch, ""), expected);
+    assert_eq!(projected(&scratch, "--categories gpu_range"), expected);
+    assert_eq!(projected(&scratch, "--categories hip_api"), expected);
+    assert!(projected(&scratch, "--exclude-categories gpu_range").is_empty());
     assert_eq!(projected(&scratch, "--start 190"), expected);
     assert_eq!(scratch.report()["rows"]["written"], 4);
     assert_eq!(

@@ -90,6 +90,7 @@ fn wrong_usage_exits_with_2() {
         "--add nothing",
         "-o t.pftrace -f otf2",
         "-d stdout",
+        "-o t.otf2 --report t/report.json",
     ] {
         scratch.run(&format!("-i run.db {arguments}")).exits(2).says("error: ");
     }

@@ -57,6 +57,7 @@ fn a_process_given_twice_counts_once_but_another_run_with_its_ids_does_not() {
 
     scratch.capture("again.db", &Process::rank(2, "a")).kernel("k", 500..600);
     assert_eq!(ranks(&scratch, "job again.db"), [0, 1, 2, 2, 3]);
+    scratch.run("-i job again.db").succeeds().says("is no copy of it; both are kept");
 }
 
 #[test]

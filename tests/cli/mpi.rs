@@ -93,3 +93,15 @@ fn a_damaged_input_ends_all_tasks_with_one_message_unless_they_keep_going() {
     assert_eq!(mpirun(&scratch, 2, "-i job --start soon").exits(2).stderr.matches("error: ").count(), 1);
     mpirun(&scratch, 2, "-i job -o /proc/t.otf2").fails_with("cannot write the output");
 }
+
+#[test]
+fn flags_that_only_some_tasks_can_make_sense_of_cause_no_hang() {
+    let scratch = Scratch::new();
+    scratch.workload("job", 200, 2);
+    let run = |first: &str, second: &str| {
+        mpirun(&scratch, 1, &format!("-i job {first} : -n 1 {PROGRAM} --mpi -i job {second}"))
+    };
+    run("", "--start soon").exits(2).says("invalid value 'soon'");
+    scratch.write("offsets", "node000 5");
+    run("--align offsets", "--align unseen").succeeds().says("node000 +5 ns");
+}

@@ -108,3 +108,12 @@ fn both_formats_together_are_what_each_is_alone_and_compression_changes_only_the
     assert!(perfetto::read(&scratch.read("both.pftrace")) == perfetto_alone);
     assert!(scratch.read("both.pftrace").len() < plain_bytes / 2);
 }
+
+#[test]
+fn neighbouring_calls_that_share_a_stack_id_do_not_chain_their_arrows() {
+    let (scratch, c) = one_capture();
+    let first = c.call("first", 10..20);
+    c.call("second", 22..24).launched_by(first);
+    c.kernel("k", 30..40).launched_by(first);
+    assert_eq!(scratch.perfetto("").arrows(), ["first@10 -> k@30"]);
+}

@@ -128,3 +128,19 @@ fn an_unwritable_output_fails_before_any_input_is_read() {
         .fails_with("cannot write the output file/below/out_results.otf2");
     scratch.run("-i missing.db -o /proc/t.pftrace").fails_with("cannot write the output /proc/t.pftrace");
 }
+
+#[test]
+fn a_signal_ends_the_wait_for_a_pipe_that_nobody_reads_and_undoes_the_publishing() {
+    let scratch = Scratch::new();
+    scratch.tiny("run.db", &Process::default());
+    crate::support::Run::of(scratch.program("mkfifo").arg("pipe")).succeeds();
+    let mut child =
+        scratch.command("-q -i run.db -o t.otf2 --report pipe").stderr(Stdio::null()).spawn().unwrap();
+    while !scratch.path("t.otf2").exists() {
+        assert!(child.try_wait().unwrap().is_none(), "it ended too soon");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    assert_eq!(child.wait().unwrap().signal(), Some(Signal::TERM.as_raw()));
+    assert!(!scratch.path("t.otf2").exists());
+}

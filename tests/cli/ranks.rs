@@ -78,3 +78,10 @@ fn processes_with_equal_pids_on_two_hosts_stay_apart_and_their_environments_stay
         [scratch.path("in/a.db"), scratch.path("in/b.db")]
     );
 }
+
+#[test]
+fn the_recorded_size_shows_that_the_last_ranks_are_missing() {
+    let scratch = job(["0", "1"].map(|rank| json!({"RANK": rank, "WORLD_SIZE": "4"})));
+    scratch.run("-i .").succeeds().says("warning: gaps in the ranks: 2-3 missing");
+    assert_eq!(scratch.run("-i 2.db").succeeds().stderr, "");
+}

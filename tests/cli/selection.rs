@@ -134,9 +134,9 @@ fn a_listing_shows_what_can_be_chosen_and_writes_nothing() {
 Hosts: a, b
 Clocks: as recorded, not aligned
 Time span: 1000 to 15000 ns (14.000µs)
-GPUs:
-  GPU Agent-1 (AMD Instinct MI300X) on a, b
-  GPU Agent-2 (AMD Instinct MI300X) on a, b
+Rows by GPU:
+              2  GPU Agent-1 (AMD Instinct MI300X) on a, b
+              1  GPU Agent-2 (AMD Instinct MI300X) on a, b
 Rows by category:
               2  hip_api
               2  kernel_dispatch
@@ -147,4 +147,19 @@ Most frequent markers:
 ";
     assert_eq!(scratch.run("-i . --list --align none").succeeds().stdout, expected);
     assert!(scratch.snapshot() == before);
+}
+
+#[test]
+fn clipping_drops_a_neighbour_that_only_touches_the_window() {
+    assert_eq!(three_calls().otf2("--start 2000 --end 4500 --clip").times(), ["b 3000..4000"]);
+}
+
+#[test]
+fn a_selection_that_matches_in_part_is_warned_of() {
+    let scratch = mixed_job();
+    scratch.run("-i . --ranks 1-3").succeeds().says("warning: --ranks names ranks that the inputs lack");
+    scratch
+        .run("-i . --gpus 2 --kernels gemm")
+        .succeeds()
+        .says("warning: no kernel passes all of the filters");
 }

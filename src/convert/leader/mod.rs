@@ -137,8 +137,14 @@ impl<'a> Leader<'a> {
 
     /// Gives every written process its place in the traces.
     pub fn number(&mut self, summaries: Vec<TaskSummary>) -> Result<Vec<Numbering>> {
-        let spilled: u64 = summaries.iter().map(|summary| summary.spilled_bytes).sum();
+        let spilled: u64 = summaries.iter().map(|summary| summary.memory.spilled_bytes).sum();
         self.remarks.detail(format!("spilled {}", indicatif::HumanBytes(spilled)));
+        if let Some(peak) = summaries.iter().filter_map(|summary| summary.memory.peak_over_limit).max() {
+            self.remarks.warn(format!(
+                "memory use reached {}, past the limit, since distinct names and arguments do not spill",
+                indicatif::HumanBytes(peak)
+            ));
+        }
         if self.tasks > 1 {
             let bytes = postcard::experimental::serialized_size(&summaries)?;
             self.remarks.detail(format!("the summaries of {} tasks hold {bytes} bytes", self.tasks));
@@ -234,7 +240,13 @@ impl<'a> Leader<'a> {
         for (member, outcome) in outcomes.into_iter().flatten() {
             match outcome {
                 Ok(outcome) => _ = successes.insert(member, outcome),
-                Err(fault) => faults.push(fault),
+                Err(mut fault) => {
+                    if let Some(copy) = self.job.members[member].copies.first() {
+                        fault.reason +=
+                            &format!("\n{copy} holds the same process; leave this file out to read that.");
+                    }
+                    faults.push(fault);
+                }
             }
         }
         self.skip(faults)?;

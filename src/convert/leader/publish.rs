@@ -13,6 +13,7 @@ use crate::convert::worker::Outcome;
 use crate::job::Member;
 use crate::output::{self, STAGED_NAME};
 use crate::report::{Account, ClockShift, Clocks, Output, ProcessReport, REPORT_VERSION, Report};
+use crate::stop::Stop;
 use crate::wording::{counted, printable};
 
 /// About what a desktop viewer loads.
@@ -75,7 +76,7 @@ impl Leader<'_> {
         Clocks { method: self.alignment.method(), description: self.alignment.description(), shifts }
     }
 
-    pub fn publish(&mut self) -> Result<Report> {
+    pub fn publish(&mut self, stop: &Stop) -> Result<Report> {
         let outputs = self.outputs()?;
         let selection = &self.options.selection;
         self.skipped.sort();
@@ -105,6 +106,7 @@ impl Leader<'_> {
         let stages = &self.stages;
         output::publish(
             &[&stages.otf2, &stages.perfetto, &stages.report].into_iter().flatten().collect::<Vec<_>>(),
+            stop,
         )?;
         Ok(report)
     }

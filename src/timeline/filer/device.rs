@@ -32,8 +32,12 @@ impl Filer<'_> {
         let Some(read) = self.read(Subject::Kernel { symbol, rename }, row.start, row.end)? else {
             return Ok(());
         };
-        let passes = self.is_selected_dispatch(kernel.dispatch_id) & self.on_selected_gpu(&[agent]);
-        let Some(times) = self.admit(read, passes) else { return Ok(()) };
+        let passes = self.is_selected_dispatch(kernel.dispatch_id)
+            & self.on_selected_gpu(&[agent])
+            & read.verdict.matches_kernel_pattern;
+        let Some(times) = self.admit(read, passes) else {
+            return self.link_unwritten(row, read, passes, agent);
+        };
 
         self.number(key::DISPATCH_ID, kernel.dispatch_id);
         self.number(key::STREAM, kernel.placement.stream);
@@ -75,8 +79,6 @@ impl Filer<'_> {
         let (copy, recipe) = (&row.what, self.builder.recipe);
         let Some(read) = self.read(Subject::Copy(copy.name), row.start, row.end)? else { return Ok(()) };
         let passes = self.on_selected_gpu(&[copy.source, copy.destination]);
-        let Some(times) = self.admit(read, passes) else { return Ok(()) };
-
         let kind = |agent: Agent| agent.info(&self.builder.definitions.agents).map(|info| info.kind);
         let to_device = match (kind(copy.source), kind(copy.destination)) {
             (Some(AgentKind::Cpu), Some(AgentKind::Gpu)) => Some(true),
@@ -84,6 +86,10 @@ impl Filer<'_> {
             _ => None,
         };
         let device = if to_device == Some(false) { copy.source } else { copy.destination };
+        let Some(times) = self.admit(read, passes) else {
+            return self.link_unwritten(row, read, passes, device);
+        };
+
         self.number(key::BYTES, copy.bytes);
         self.agent_attribute(key::SRC_AGENT, copy.source);
         self.agent_attribute(key::DST_AGENT, copy.destination);
@@ -172,7 +178,7 @@ impl Filer<'_> {
         let index = self.look_up(Subject::GpuRange(name));
         let (verdict, _) = self.subjects[index];
         self.details.clear();
-        if verdict.selected { self.span(track, verdict.label, times) } else { Ok(()) }
+        self.span(track, verdict.label, times)
     }
 
     #[inline]
@@ -219,11 +225,22 @@ impl Filer<'_> {
         (start, end): (u64, u64),
     ) -> Result<()> {
         let recipe = self.builder.recipe;
-        let operation = Operation { flow: row.id << 1 | target as u64, agent, start, duration: end - start };
+        let flow = row.id << 1 | target as u64;
+        let operation = Operation { flow: Some(flow), agent, start, duration: end - start };
         if recipe.flows && row.event.stack_id != 0 {
-            self.details.push(Detail::FlowIn(operation.flow));
+            self.details.push(Detail::FlowIn(flow));
         }
         self.link(row.event.stack_id, (recipe.flows || recipe.additions.gpu_ranges).then_some(operation))
+    }
+
+    /// Ranges are also projected onto work that only its category or its length keeps out of the trace.
+    fn link_unwritten<T>(&mut self, row: &Row<T>, read: Candidate, passes: bool, agent: Agent) -> Result<()> {
+        let recipe = self.builder.recipe;
+        let is_wanted = passes && recipe.additions.gpu_ranges && row.event.stack_id != 0;
+        let times = recipe.window.admit(read.start, read.end, recipe.selection.edges).filter(|_| is_wanted);
+        let Some((start, end)) = times else { return Ok(()) };
+        self.launches
+            .push(row.event.stack_id, &Some(Operation { flow: None, agent, start, duration: end - start }))
     }
 
     /// Lets the call with this stack id find what it launched.

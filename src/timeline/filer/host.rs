@@ -19,7 +19,14 @@ impl Filer<'_> {
     pub(super) fn regions(&mut self, rows: &[Row<Region>]) -> Result<()> {
         let mut launches: Vec<Launch> = Vec::new();
         let stack_ids = rows.iter().map(|row| Some(row.event.stack_id));
-        self.builder.launches.join(stack_ids, |position, operation| launches.push((position, operation)))?;
+        // Calls do not share stack ids. If neighbours do, the first has the work, so that arrows do not chain.
+        self.builder.launches.join_to_first(stack_ids, |position, operation| {
+            let says_nothing_new = operation.is_none()
+                && launches.last().is_some_and(|last| matches!(last, (own, None) if *own == position));
+            if !says_nothing_new {
+                launches.push((position, operation));
+            }
+        })?;
         launches.sort_by_key(|(position, _)| *position);
 
         let mut launches = launches.chunk_by(|a, b| a.0 == b.0).peekable();
@@ -49,16 +56,20 @@ impl Filer<'_> {
         }
         let Some(times) = self.admit(read, true) else { return Ok(()) };
 
-        self.number(CORRELATION_ID, (!launched.is_empty()).then_some(row.event.stack_id));
+        let is_in_trace =
+            |(_, operation): &Launch| operation.is_none_or(|operation| operation.flow.is_some());
+        self.number(CORRELATION_ID, launched.iter().any(is_in_trace).then_some(row.event.stack_id));
         if recipe.kfd_details || read.verdict.kind != RowKind::KfdEvent {
             self.recorded_attributes(&row.event)?;
         }
-        for operation in operations.filter(|_| recipe.flows) {
+        for (start, flow) in
+            operations.filter(|_| recipe.flows).filter_map(|work| Some((work.start, work.flow?)))
+        {
             // A viewer takes an arrow's direction from the times, so this one would point the wrong way.
-            if operation.start < times.0 {
+            if start < times.0 {
                 self.builder.anomalies.note(Anomaly::WorkBeforeLaunch);
             } else {
-                self.details.push(Detail::FlowOut(operation.flow));
+                self.details.push(Detail::FlowOut(flow));
             }
         }
         self.span(TrackKey::host(read.verdict.host_content, row.thread), read.verdict.label, times)

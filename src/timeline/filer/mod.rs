@@ -46,7 +46,8 @@ pub struct Filer<'a> {
     series: HashMap<Series, SeriesId>,
     agent_names: HashMap<Agent, NameId>,
     tally: Tally,
-    refused_gpus: BTreeSet<usize>,
+    /// By position in the agents.
+    gpu_rows: Vec<u64>,
     tracks_with_transfers: BTreeSet<TrackKey>,
     /// Those of the span being filed.
     details: Vec<Detail>,
@@ -64,7 +65,7 @@ impl<'a> Filer<'a> {
             series: HashMap::default(),
             agent_names: HashMap::default(),
             tally: Tally::default(),
-            refused_gpus: BTreeSet::new(),
+            gpu_rows: vec![0; builder.definitions.agents.len()],
             tracks_with_transfers: BTreeSet::new(),
             details: Vec::new(),
         }
@@ -91,9 +92,11 @@ impl<'a> Filer<'a> {
         }
         self.tally.categories =
             categories.into_iter().map(|(id, rows)| (builder.names.text(id).to_string(), rows)).collect();
-        let gpu_name =
-            |index: &usize| builder.definitions.agents[*index].name_with_model(builder.recipe.agent_index);
-        self.tally.refused_gpus = self.refused_gpus.iter().map(gpu_name).collect();
+        for (gpu, rows) in
+            builder.definitions.agents.iter().zip(&self.gpu_rows).filter(|(_, rows)| **rows > 0)
+        {
+            *self.tally.gpus.entry(gpu.name_with_model(builder.recipe.agent_index)).or_default() += rows;
+        }
         builder.tally.lock().merge(&self.tally);
         builder.tracks_with_transfers.lock().append(&mut self.tracks_with_transfers);
 
@@ -150,7 +153,7 @@ impl<'a> Filer<'a> {
     fn admit(&mut self, row: Candidate, passes: bool) -> Option<(u64, u64)> {
         let recipe = self.builder.recipe;
         let long_enough = row.verdict.instant || row.end - row.start >= recipe.selection.min_duration;
-        let selected = passes && row.verdict.selected && long_enough;
+        let selected = passes && row.verdict.is_in_selected_category && long_enough;
         let times = recipe.window.admit(row.start, row.end, recipe.selection.edges).filter(|_| selected);
         let (_, counts) = &mut self.subjects[row.subject];
         *(if times.is_some() { &mut counts.written } else { &mut counts.filtered }) += 1;
@@ -161,15 +164,21 @@ impl<'a> Filer<'a> {
     #[inline]
     pub(super) fn on_selected_gpu(&mut self, agents: &[Agent]) -> bool {
         let Builder { recipe, definitions, .. } = self.builder;
-        let Some(selected) = &recipe.selection.gpus else { return true };
-        let indexes = agents.iter().filter_map(|agent| agent.index());
-        let mut gpus = indexes.filter(|index| definitions.agents[*index].kind == AgentKind::Gpu);
-        if gpus.clone().any(|index| selected.contains(definitions.agents[index].number(recipe.agent_index))) {
-            self.tally.matched_gpus = true;
-            return true;
+        let (mut has_gpu, mut is_selected) = (false, false);
+        for index in agents.iter().filter_map(|agent| agent.index()) {
+            let agent = &definitions.agents[index];
+            if agent.kind == AgentKind::Gpu {
+                self.gpu_rows[index] += 1;
+                has_gpu = true;
+                is_selected |= recipe
+                    .selection
+                    .gpus
+                    .as_ref()
+                    .is_none_or(|gpus| gpus.contains(agent.number(recipe.agent_index)));
+            }
         }
-        self.refused_gpus.extend(gpus.clone());
-        gpus.next().is_none()
+        self.tally.matched_gpus |= is_selected;
+        is_selected || !has_gpu
     }
 
     #[inline]
@@ -198,7 +207,8 @@ impl<'a> Filer<'a> {
                     .iter()
                     .any(|detail| matches!(detail, Detail::Attribute(other, _) if *other == name))
             };
-            let (wanted, mut number) = (name, self.details.len());
+            let (wanted, mut number) =
+                (name, self.details.iter().filter(|detail| matches!(detail, Detail::Attribute(..))).count());
             while name == CATEGORY || name == NameId::EMPTY || taken(name) {
                 number += 1;
                 name = names.intern(&format!("{}_{number}", names.text(wanted)));
@@ -224,7 +234,9 @@ impl<'a> Filer<'a> {
         value: Value,
     ) -> Result<()> {
         let id = *self.series.entry(series).or_insert_with(|| SeriesId(self.builder.series.intern(series)));
-        self.tally.written.cover(time, time);
+        let times =
+            if origin == Origin::Memory { &mut self.tally.memory_points } else { &mut self.tally.written };
+        times.cover(time, time);
         self.tracks
             .push(TrackKey::metrics(origin, agent), time.into(), |record| encode_point(id, value, record))
     }

@@ -13,8 +13,8 @@ pub struct Verdict {
     pub category: NameId,
     pub kind: RowKind,
     pub instant: bool,
-    /// Whether the category and kernel filters keep it.
-    pub selected: bool,
+    pub is_in_selected_category: bool,
+    pub matches_kernel_pattern: bool,
     /// Where it goes if it is a region or an instant.
     pub host_content: Content,
 }
@@ -40,8 +40,8 @@ impl Verdicts {
             category: label.category,
             kind: label.kind,
             instant: label.instant,
-            selected: matches_kernel_pattern(subject, label.name, builder)
-                && builder.recipe.selects_category(&category),
+            is_in_selected_category: builder.recipe.selects_category(&category),
+            matches_kernel_pattern: matches_kernel_pattern(subject, label.name, builder),
             host_content,
         };
         self.0.write().insert(subject, verdict);
