@@ -53,11 +53,19 @@ pub struct Flags {
     pub output_file: OsString,
 
     /// The output folder; `stdout` sends a Perfetto trace to standard output
-    #[arg(short = 'd', long, value_name = "FOLDER", env = "ROCPD_OUTPUT_PATH", default_value = "rocpd-output-data", help_heading = OUTPUT)]
+    #[arg(
+        short = 'd',
+        long,
+        value_name = "FOLDER",
+        env = "ROCPD_OUTPUT_PATH",
+        default_value = "rocpd-output-data"
+    )]
+    #[arg(help_heading = OUTPUT)]
     pub output_path: OsString,
 
     /// One or more formats [default: otf2, or what -o ends in]
-    #[arg(short = 'f', long, num_args = 1.., value_delimiter = ',', ignore_case = true, value_name = "FORMAT", help_heading = OUTPUT)]
+    #[arg(short = 'f', long, num_args = 1.., value_delimiter = ',', ignore_case = true, value_name = "FORMAT")]
+    #[arg(help_heading = OUTPUT)]
     pub output_format: Vec<Format>,
 
     /// Deflate the Perfetto trace; the UI opens it as it is
@@ -76,7 +84,8 @@ pub struct Flags {
     #[arg(long, value_name = "NAME", help_heading = JOB)]
     pub rank_env: Option<String>,
 
-    /// How to align hosts: none, start, marker:NAME, rccl, or a file of `host offset_ns` lines [default: none for one host, else start]
+    /// How to align hosts: none, start, marker:NAME, rccl, or a file of `host offset_ns` lines
+    /// [default: none for one host, else start]
     #[arg(long, value_name = "HOW", help_heading = JOB)]
     pub align: Option<Alignment>,
 
@@ -109,7 +118,8 @@ pub struct Flags {
     pub ranks: Option<IdSet>,
 
     /// Keep the processes on these hosts
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = NonEmptyStringValueParser::new(), help_heading = SELECTION)]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = NonEmptyStringValueParser::new())]
+    #[arg(help_heading = SELECTION)]
     pub hosts: Vec<String>,
 
     /// Keep the work of these GPUs, by the number in the names that --list shows; host rows stay

@@ -83,7 +83,8 @@ impl<'a> Traces<'a> {
         for folder in [folders.otf2(), folders.perfetto()].into_iter().flatten() {
             ensure!(
                 folder.is_dir(),
-                "the host {} cannot see {}\nThe output, or --temp-dir if that is a stream, must be on a file system that all tasks share.",
+                "the host {} cannot see {}\n\
+                 The output, or --temp-dir if that is a stream, must be on a file system that all tasks share.",
                 hostname(),
                 folder.display()
             );

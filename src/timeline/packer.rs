@@ -74,7 +74,8 @@ impl Packer {
         let lanes = self.open.len();
         ensure!(
             lanes < MOST_LANES,
-            "more than {MOST_LANES} spans overlap without nesting, which is the limit of lanes for a track\nLeave them out with --exclude-categories or a window in nanoseconds."
+            "more than {MOST_LANES} spans overlap without nesting, which is the limit of lanes for a track\n\
+             Leave them out with --exclude-categories or a window in nanoseconds."
         );
         self.open.resize(2 * lanes, Vec::new());
         self.tree = vec![Ends::default(); 4 * lanes];
