@@ -11,7 +11,7 @@ use super::{events, rows, samples};
 use crate::spill::Turn;
 
 /// A few milliseconds of work: enough to hide the set-up, and little enough to share out evenly.
-const ROWIDS_PER_PART: u64 = 32_768;
+const FIELDS_PER_PART: u64 = 160_000;
 /// Rowids may be sparse, so the size of the file bounds the number of parts too.
 const LEAST_BYTES_PER_PART: u64 = 256 << 10;
 
@@ -69,7 +69,8 @@ impl<'a> Part<'a> {
             .rowids
             .as_ref()
             .map_or((0, 0), |ids| (*ids.start(), ids.end().saturating_sub(*ids.start()).max(0) as u64));
-        let count = span.div_ceil(ROWIDS_PER_PART).min(file_bytes / LEAST_BYTES_PER_PART).max(1);
+        let rowids_per_part = FIELDS_PER_PART / scanned.table().columns.len() as u64;
+        let count = span.div_ceil(rowids_per_part).min(file_bytes / LEAST_BYTES_PER_PART).max(1);
         let edge = |number: u64| {
             (0 < number && number < count).then(|| first.saturating_add_unsigned(span / count * number))
         };

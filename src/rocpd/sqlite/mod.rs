@@ -21,7 +21,7 @@ use header::Files;
 pub use visit::Fields;
 
 /// Scans pass over each page once, so the cache only has to hold the inner pages of a tree.
-const SETTINGS: &str = "PRAGMA cache_size = 64; PRAGMA cell_size_check = ON";
+const SETTINGS: &str = "PRAGMA cache_size = 16; PRAGMA cell_size_check = ON";
 /// How often a query that yields no rows looks for a request to stop: every few milliseconds.
 const STEPS_BETWEEN_CHECKS: i32 = 500_000;
 
