@@ -45,7 +45,7 @@ pub use timeline::{Anomaly, RowCounts, RowKind};
 /// What the program in this package shares with the library. Not a promise to anyone else.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::convert::SMALLEST_MEMORY_LIMIT;
+    pub use crate::convert::{SMALLEST_MEMORY_LIMIT, own_status};
     pub use crate::options::parse_duration;
     pub use crate::output::STANDARD_OUTPUT;
     pub use crate::placeholders::expand_placeholders;

@@ -15,7 +15,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches};
-use rocpd2otf2::internal::STANDARD_OUTPUT;
+use rocpd2otf2::internal::{STANDARD_OUTPUT, own_status};
 use rocpd2otf2::{Alignment, Converter, Options, Team};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
@@ -161,9 +161,7 @@ fn catch_signals(signal: &Arc<AtomicUsize>) -> Result<Arc<AtomicBool>> {
 
 /// As under `nohup`, which catching the signal would defeat.
 fn ignores_hangup() -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored =
-        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    let ignored = own_status("SigIgn:").and_then(|mask| u64::from_str_radix(&mask, 16).ok());
     ignored.is_none_or(|mask| mask & 1 << (SIGHUP - 1) != 0)
 }
 

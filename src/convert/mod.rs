@@ -27,7 +27,7 @@ use crate::team::Team;
 use crate::timeline::Recipe;
 use leader::Leader;
 use resources::Resources;
-pub use resources::SMALLEST_MEMORY_LIMIT;
+pub use resources::{SMALLEST_MEMORY_LIMIT, own_status};
 use traces::Traces;
 use worker::Worker;
 

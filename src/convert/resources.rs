@@ -72,7 +72,8 @@ fn check(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn own_status(field: &str) -> Option<String> {
+/// A field of `/proc/self/status`, named with its colon.
+pub fn own_status(field: &str) -> Option<String> {
     let status = fs::read_to_string("/proc/self/status").ok()?;
     status.lines().find_map(|line| line.strip_prefix(field)).map(|value| value.trim().into())
 }

@@ -207,11 +207,12 @@ impl<'a> Filer<'a> {
                     .iter()
                     .any(|detail| matches!(detail, Detail::Attribute(other, _) if *other == name))
             };
-            let (wanted, mut number) =
-                (name, self.details.iter().filter(|detail| matches!(detail, Detail::Attribute(..))).count());
+            let (wanted, mut tries) = (name, 0);
             while name == CATEGORY || name == NameId::EMPTY || taken(name) {
-                number += 1;
-                name = names.intern(&format!("{}_{number}", names.text(wanted)));
+                tries += 1;
+                let earlier =
+                    self.details.iter().filter(|detail| matches!(detail, Detail::Attribute(..))).count();
+                name = names.intern(&format!("{}_{}", names.text(wanted), earlier + tries));
             }
             self.details.push(Detail::Attribute(name, value));
         }
