@@ -17,6 +17,7 @@ mod input;
 mod job;
 #[cfg(feature = "mpi")]
 mod mpi;
+mod naming;
 mod observer;
 mod options;
 mod otf2;
@@ -25,6 +26,7 @@ mod perfetto;
 mod placeholders;
 mod report;
 mod rocpd;
+mod secrets;
 mod spill;
 mod stop;
 mod team;

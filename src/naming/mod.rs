@@ -1,0 +1,13 @@
+//! Reads, shortens and folds the names of ranges and kernels. Nothing here knows of rows or traces.
+
+mod family;
+mod family_counts;
+mod kernel_name;
+mod range_name;
+mod range_text;
+
+pub use family::{Numbered, family_key, family_name, numbered};
+pub use family_counts::FamilyCounts;
+pub use kernel_name::{is_rccl_kernel, short_kernel_names};
+pub use range_name::{Pick, RangeName};
+pub use range_text::{range_fields, short_range_name};

@@ -1,0 +1,186 @@
+//! What a user types to name ranges: `step 25`, `step {20..22}`, `decode#3`, `decode#slowest`.
+
+use serde::{Deserialize, Serialize};
+
+use super::family::numbered;
+use super::range_text::short_range_name;
+
+/// Which of the matching ranges are meant.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Pick {
+    All,
+    /// The first and last occurrence, counted from 1. The first is at least 1, and at most the last.
+    Numbers(u64, u64),
+    Slowest,
+}
+
+/// One way to understand what was typed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RangeName {
+    pub pick: Pick,
+    pattern: Pattern,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+enum Pattern {
+    Exact(String),
+    Span {
+        prefix: String,
+        least: u64,
+        greatest: u64,
+        suffix: String,
+    },
+    /// A family without its number: `step` for `step 7`.
+    Family(String),
+}
+
+impl RangeName {
+    /// All ways to understand `typed`, best first. The caller takes the first that matches a recorded text, so
+    /// `ProfilerStep#16` means itself where there is such a range, and else the 16th `ProfilerStep`.
+    pub fn interpretations(typed: &str) -> Vec<Self> {
+        let mut all: Vec<_> = patterns(typed).map(|pattern| Self { pick: Pick::All, pattern }).collect();
+        if let Some((text, after)) = typed.rsplit_once('#')
+            && let Some(pick) = parse_pick(after)
+        {
+            all.extend(patterns(text).map(|pattern| Self { pick: pick.clone(), pattern }));
+            if pick == Pick::Slowest {
+                all.push(Self { pick, pattern: Pattern::Family(text.to_owned()) });
+            }
+        }
+        all
+    }
+
+    /// An `emit_nvtx` text also matches by its operator.
+    pub fn matches(&self, text: &str) -> bool {
+        let operator = short_range_name(text);
+        self.pattern.matches(operator) || (operator.len() < text.len() && self.pattern.matches(text))
+    }
+
+    /// Whether it names texts with different numbers.
+    pub fn is_span(&self) -> bool {
+        !matches!(self.pattern, Pattern::Exact(_))
+    }
+}
+
+impl Pattern {
+    fn matches(&self, text: &str) -> bool {
+        match self {
+            Self::Exact(exact) => text == exact,
+            Self::Span { prefix, least, greatest, suffix } => {
+                let digits = text.strip_prefix(prefix).and_then(|rest| rest.strip_suffix(suffix));
+                digits.and_then(parse_number).is_some_and(|number| (*least..=*greatest).contains(&number))
+            }
+            Self::Family(family) => numbered(text).is_some_and(|member| {
+                let is_separator = |c: char| !c.is_alphanumeric();
+                let rest = family.strip_prefix(member.prefix.trim_end_matches(is_separator));
+                rest.is_some_and(|rest| {
+                    rest.trim_matches(is_separator) == member.suffix.trim_matches(is_separator)
+                })
+            }),
+        }
+    }
+}
+
+/// The text itself, and then each `{a..b}` in it taken as a span, from the last.
+fn patterns(text: &str) -> impl Iterator<Item = Pattern> {
+    let spans = text.rmatch_indices('{').filter_map(|(start, _)| {
+        let end = start + text[start..].find('}')? + 1;
+        let (least, greatest) = parse_span(&text[start..end])?;
+        Some(Pattern::Span {
+            prefix: text[..start].to_owned(),
+            least,
+            greatest,
+            suffix: text[end..].to_owned(),
+        })
+    });
+    std::iter::once(Pattern::Exact(text.to_owned())).chain(spans)
+}
+
+fn parse_pick(text: &str) -> Option<Pick> {
+    if text == "slowest" {
+        return Some(Pick::Slowest);
+    }
+    let (first, last) = parse_span(text).or_else(|| parse_number(text).map(|number| (number, number)))?;
+    (first >= 1).then_some(Pick::Numbers(first, last))
+}
+
+/// As in a shell, `{5..3}` holds the same numbers as `{3..5}`.
+fn parse_span(text: &str) -> Option<(u64, u64)> {
+    let (from, to) = text.strip_prefix('{')?.strip_suffix('}')?.split_once("..")?;
+    let from = parse_number(from)?;
+    let to = parse_number(to)?;
+    Some((from.min(to), from.max(to)))
+}
+
+/// Unlike `str::parse`, it refuses a sign.
+fn parse_number(text: &str) -> Option<u64> {
+    if text.starts_with('+') { None } else { text.parse().ok() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::family::{family_key, family_name};
+    use super::*;
+
+    /// What a caller would make of `typed`.
+    fn chosen<'a>(typed: &str, recorded: &[&'a str]) -> Option<(Pick, Vec<&'a str>)> {
+        RangeName::interpretations(typed).into_iter().find_map(|name| {
+            let texts: Vec<_> = recorded.iter().copied().filter(|text| name.matches(text)).collect();
+            (!texts.is_empty()).then_some((name.pick, texts))
+        })
+    }
+
+    #[test]
+    fn each_form_finds_its_ranges() {
+        let add = "aten::add, seq = 1";
+        let recorded = [
+            "step 1", "step 02", "step +2", "step 30", "P#15", "P#16", "decode", "a {1..2}", "a 1",
+            "i 5 (x)", add,
+        ];
+        for (typed, pick, texts) in [
+            ("step 1", Pick::All, &["step 1"][..]),
+            ("P#16", Pick::All, &["P#16"]),
+            ("a {1..2}", Pick::All, &["a {1..2}"]),
+            ("step {1..3}", Pick::All, &["step 1", "step 02"]),
+            ("P#{17..15}", Pick::All, &["P#15", "P#16"]),
+            ("decode#3", Pick::Numbers(3, 3), &["decode"]),
+            ("decode#{3..5}", Pick::Numbers(3, 5), &["decode"]),
+            ("P#16#2", Pick::Numbers(2, 2), &["P#16"]),
+            ("decode#slowest", Pick::Slowest, &["decode"]),
+            ("step {2..39}#slowest", Pick::Slowest, &["step 02", "step 30"]),
+            ("P#slowest", Pick::Slowest, &["P#15", "P#16"]),
+            ("i (x)#slowest", Pick::Slowest, &["i 5 (x)"]),
+            ("aten::add#2", Pick::Numbers(2, 2), &[add]),
+            (add, Pick::All, &[add]),
+        ] {
+            assert_eq!(chosen(typed, &recorded), Some((pick, texts.to_vec())), "{typed}");
+        }
+        for typed in ["step", "step#2", "ste#slowest", "decode#0", "decode#", "step {1..}", "P#17", ""] {
+            assert_eq!(chosen(typed, &recorded), None, "{typed}");
+        }
+    }
+
+    #[test]
+    fn only_spans_and_families_are_spans() {
+        let spans: Vec<_> =
+            RangeName::interpretations("s {1..2}#slowest").iter().map(RangeName::is_span).collect();
+        assert_eq!(spans, [false, true, false, true, true]);
+    }
+
+    #[test]
+    fn the_name_of_a_family_matches_its_members() {
+        let pieces = ["step", "fp", " ", "#", "0", "7", "12", "{", "}", "..", ".", "/", "層", ", seq = 4"];
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..5000 {
+            let text: String = (0..random.usize(..8)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let mut key = String::new();
+            let number = family_key(&text, &mut key);
+            let name = family_name(&text, number.map(|number| (0, number + 1)));
+            let understood = RangeName::interpretations(&name);
+            assert!(
+                understood.iter().any(|name| name.matches(&text) && name.matches(&key)),
+                "{text} as {name}"
+            );
+        }
+    }
+}
