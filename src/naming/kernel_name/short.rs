@@ -47,6 +47,8 @@ struct Kernel<'a> {
     words: Words<'a>,
     /// Split only if the template arguments do not tell the kernel from its namesakes.
     parameters: OnceCell<Vec<&'a str>>,
+    /// The kernel agrees with those that are still alike in all kinds before this one.
+    last_split: Kind,
     shown_arguments: Vec<String>,
     shown_parameters: Vec<&'a str>,
 }
@@ -87,6 +89,7 @@ impl<'a> Kernel<'a> {
             mangled,
             words: Words::default(),
             parameters: OnceCell::new(),
+            last_split: MOST_TELLING_FIRST[0],
             shown_arguments: Vec::new(),
             shown_parameters: Vec::new(),
         }
@@ -182,10 +185,7 @@ fn sole_argument_list(template: &str) -> Option<&str> {
 
 /// A kernel's subject is the function that holds its lambda, or else its first name that not all namesakes have.
 fn split_by_subject<'k, 'a>(namesakes: Vec<&'k mut Kernel<'a>>) -> Vec<Vec<&'k mut Kernel<'a>>> {
-    let mut common: HashSet<&str> = namesakes[0].words.names.iter().copied().collect();
-    for kernel in &namesakes[1..] {
-        common = kernel.words.names.iter().copied().filter(|name| common.contains(name)).collect();
-    }
+    let common = common_names(&namesakes);
     grouped(namesakes, |kernel| {
         let own_name =
             || kernel.words.names.iter().find(|name| !common.contains(*name)).map(|name| name.to_string());
@@ -195,12 +195,27 @@ fn split_by_subject<'k, 'a>(namesakes: Vec<&'k mut Kernel<'a>>) -> Vec<Vec<&'k m
     })
 }
 
+fn common_names<'a>(namesakes: &[&mut Kernel<'a>]) -> HashSet<&'a str> {
+    // For each name of the first kernel, the number of kernels in a row that have it.
+    let mut runs: HashMap<&str, usize> = namesakes[0].words.names.iter().map(|&name| (name, 0)).collect();
+    for (index, kernel) in namesakes.iter().enumerate() {
+        for name in &kernel.words.names {
+            if let Some(run) = runs.get_mut(name)
+                && *run == index
+            {
+                *run += 1;
+            }
+        }
+    }
+    runs.into_iter().filter(|&(_, run)| run == namesakes.len()).map(|(name, _)| name).collect()
+}
+
 /// Returns the groups that are still alike.
-fn split_at_first_difference<'k, 'a>(alike: Vec<&'k mut Kernel<'a>>) -> Vec<Vec<&'k mut Kernel<'a>>> {
+fn split_at_first_difference<'k, 'a>(mut alike: Vec<&'k mut Kernel<'a>>) -> Vec<Vec<&'k mut Kernel<'a>>> {
     let difference = |kind| Some((kind, first_difference(alike.iter().map(|kernel| kernel.list(kind)))?));
-    let Some((kind, position)) = MOST_TELLING_FIRST.into_iter().find_map(difference) else {
-        return Vec::new();
-    };
+    let mut kinds = MOST_TELLING_FIRST.into_iter().skip_while(|&kind| kind != alike[0].last_split);
+    let Some((kind, position)) = kinds.find_map(difference) else { return Vec::new() };
+    alike.iter_mut().for_each(|kernel| kernel.last_split = kind);
     if kind == Kind::Text {
         return split_by_text(alike);
     }
