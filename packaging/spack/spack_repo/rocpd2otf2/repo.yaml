@@ -1,0 +1,3 @@
+repo:
+  namespace: rocpd2otf2
+  api: v2.0
