@@ -11,6 +11,7 @@
 //!
 //! [`Converter`] adds progress, stopping, listing and MPI. `docs/design.md` explains the inside.
 
+mod collectives;
 mod convert;
 mod error;
 mod input;

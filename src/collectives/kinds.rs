@@ -1,0 +1,59 @@
+//! Sorts a participant's operations into kinds, each of which is likely to use one communicator.
+//!
+//! A program repeats itself, so operations from one place in it have a like channel, a like pause before
+//! them and a like duration. A kind may still be mixed, and one communicator may have several.
+
+use super::pool::{Entry, EntryId, Pool};
+use super::statistics::US;
+
+/// Fewer operations than this prove little on their own.
+const SMALLEST_KIND: usize = 10;
+const MOST_PARTS_OF_A_CUT: usize = 128;
+
+/// Each part keeps the order given. Channels that are hardly used make one part together.
+pub fn by_channel(pool: &Pool, ids: &[EntryId]) -> Vec<Vec<EntryId>> {
+    let channel = |id: &EntryId| pool.entry(*id).channel;
+    let mut sorted = ids.to_vec();
+    sorted.sort_by_key(channel);
+    let (busy, rare): (Vec<_>, Vec<_>) =
+        sorted.chunk_by(|a, b| channel(a) == channel(b)).partition(|part| part.len() >= SMALLEST_KIND);
+    let mut parts: Vec<_> = busy.into_iter().map(<[_]>::to_vec).collect();
+    if !rare.is_empty() {
+        parts.push(in_order(pool, rare.concat()));
+    }
+    parts
+}
+
+/// Divides the operations of one channel. Each kind is in order of end.
+pub fn by_timing(pool: &Pool, ids: Vec<EntryId>) -> Vec<Vec<EntryId>> {
+    // Pauses of a few microseconds differ by large factors and mean the same.
+    let pause = |entry: &Entry| f64::from(entry.pause) + 20.0 * US;
+    let duration = |entry: &Entry| entry.end - entry.start + 20.0 * US;
+    let by_pause = cut(pool, ids, pause, 1.2);
+    // A duration includes waiting, so only a larger difference means another kind.
+    let by_duration = by_pause.into_iter().flat_map(|part| cut(pool, part, duration, 1.5));
+    by_duration.map(|kind| in_order(pool, kind)).collect()
+}
+
+/// Cuts wherever one value is `ratio` times the next smaller one.
+fn cut(pool: &Pool, ids: Vec<EntryId>, value: impl Fn(&Entry) -> f64, ratio: f64) -> Vec<Vec<EntryId>> {
+    let smallest = SMALLEST_KIND.max(ids.len() / MOST_PARTS_OF_A_CUT);
+    let mut valued: Vec<_> = ids.into_iter().map(|id| (value(pool.entry(id)), id)).collect();
+    valued.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut parts = Vec::new();
+    let mut part = Vec::new();
+    for (index, &(value, id)) in valued.iter().enumerate() {
+        let has_room = part.len() >= smallest && valued.len() - index >= smallest;
+        if has_room && value >= ratio * valued[index - 1].0 {
+            parts.push(std::mem::take(&mut part));
+        }
+        part.push(id);
+    }
+    parts.push(part);
+    parts
+}
+
+fn in_order(pool: &Pool, mut ids: Vec<EntryId>) -> Vec<EntryId> {
+    ids.sort_by(|&a, &b| pool.entry(a).end.total_cmp(&pool.entry(b).end));
+    ids
+}

@@ -1,0 +1,139 @@
+//! What one host saw of the job's collectives, and how well two hosts' views fit under a line.
+
+use std::ops::Range;
+
+use super::agreement::{Lag, WIDEST_SPREAD};
+use super::kinds;
+use super::line::{Line, Point};
+use super::operation::Library;
+use super::pool::{EntryId, Pool};
+use super::statistics::{RESOLUTION, nearest};
+
+/// With fewer, a coincidence cannot be told from two runs of one program.
+pub const FEWEST_MATCHES: usize = 8;
+
+/// The operations of one host that were found to be one collective, or an operation that is alone there.
+#[derive(Clone, Copy)]
+pub struct Sighting {
+    pub last_start: f64,
+    pub end: f64,
+    /// The time since the previous end of its first member's process.
+    pub room: f64,
+}
+
+/// The sightings of which one participant is the first member. Every list is in order of end, and has at
+/// least `FEWEST_MATCHES`.
+pub struct View {
+    pub library: Library,
+    pub all: Vec<Sighting>,
+    /// Divided by channel, and by whether they have other members on the host.
+    pub strands: Vec<Vec<Sighting>>,
+    /// The strands that can be divided further, in their kinds.
+    pub kinds: Vec<Vec<Sighting>>,
+}
+
+impl View {
+    /// The pool holds one host, and its collectives are joined.
+    pub fn all_of(pool: &Pool, library: Library) -> Vec<Self> {
+        let mut firsts = vec![Vec::new(); pool.seats().len()];
+        for leader in pool.leaders() {
+            let first = pool.members(leader).min_by_key(|&id| pool.entry(id).seat).unwrap_or(leader);
+            firsts[pool.entry(first).seat.0 as usize].push(first);
+        }
+        firsts
+            .into_iter()
+            .filter(|ids| ids.len() >= FEWEST_MATCHES)
+            .map(|ids| Self::of(pool, library, ids))
+            .collect()
+    }
+
+    fn of(pool: &Pool, library: Library, ids: Vec<EntryId>) -> Self {
+        let sightings = |ids: &Vec<EntryId>| {
+            let sighting = |&id: &EntryId| Sighting {
+                last_start: pool.group(id).last_start,
+                end: pool.group(id).mean_end,
+                room: pool.entry(id).room.into(),
+            };
+            let mut sightings: Vec<_> = ids.iter().map(sighting).collect();
+            sightings.sort_by(|a, b| a.end.total_cmp(&b.end));
+            sightings
+        };
+        let (alone, joined): (Vec<_>, Vec<_>) = ids.iter().partition(|&&id| pool.group(id).size == 1);
+        let mut strands = [kinds::by_channel(pool, &joined), kinds::by_channel(pool, &alone)].concat();
+        strands.retain(|strand| strand.len() >= FEWEST_MATCHES);
+        let divided = strands.iter().map(|strand| kinds::by_timing(pool, strand.clone()));
+        Self {
+            library,
+            all: sightings(&ids),
+            kinds: divided.filter(|kinds| kinds.len() > 1).flatten().map(|kind| sightings(&kind)).collect(),
+            strands: strands.iter().map(sightings).collect(),
+        }
+    }
+}
+
+/// A sighting of the source host, and the target host's that ends nearest to it under some line.
+#[derive(Clone, Copy)]
+pub struct Pair {
+    /// The source's end, by its own clock.
+    pub time: f64,
+    pub target: usize,
+    pub lag: Lag,
+    /// How likely an end is to come as near by chance.
+    pub chance: f64,
+}
+
+impl Pair {
+    pub fn new(source: &Sighting, target: &[Sighting], line: Line) -> Self {
+        let end = line.apply(source.end);
+        let index = nearest(target, end, |sighting| sighting.end);
+        let other = target[index];
+        let lag = Lag { start: other.last_start - line.apply(source.last_start), end: other.end - end };
+        let chance = 2.0 * lag.end.abs().max(RESOLUTION) / source.room.min(other.room);
+        Self { time: source.end, target: index, lag, chance: chance.min(1.0) }
+    }
+
+    pub fn all(source: &[Sighting], target: &[Sighting], line: Line) -> Vec<Self> {
+        source.iter().map(|sighting| Self::new(sighting, target, line)).collect()
+    }
+
+    pub fn is_plausible(&self) -> bool {
+        self.chance < 1.0 && self.lag.end.abs() <= WIDEST_SPREAD
+    }
+
+    /// What it says about a line, given the one that it was paired under.
+    pub fn point(&self, line: Line) -> Point {
+        Point { time: self.time, shift: line.shift_at(self.time) + self.lag.end, weight: 1.0 }
+    }
+}
+
+/// How far the pairs are above chance, as the negative logarithm of a probability.
+///
+/// If the nearest k of n pairs each had a chance of at most p, Chernoff's bound on the binomial gives the
+/// probability of that. The k that is most surprising counts, so no tolerance has to be known, and
+/// operations that are not shared do little harm.
+pub fn evidence(pairs: &[Pair]) -> f64 {
+    const LEVELS: usize = 8;
+    let mut chances: Vec<_> = pairs.iter().map(|pair| pair.chance).collect();
+    chances.sort_unstable_by(f64::total_cmp);
+    let count = chances.len() as f64;
+    let surprise = |near: usize| {
+        let chance = chances[near - 1];
+        let share = near as f64 / count;
+        if share <= chance {
+            return 0.0;
+        }
+        let of_the_rest =
+            if share < 1.0 { (1.0 - share) * ((1.0 - share) / (1.0 - chance)).ln() } else { 0.0 };
+        count * (share * (share / chance).ln() + of_the_rest)
+    };
+    let levels = (2..=LEVELS).map(|level| level * chances.len() / LEVELS);
+    levels.filter(|&near| near > 1).map(surprise).fold(0.0, f64::max)
+}
+
+/// Which of the source's sightings fall into the time that the target was recorded.
+pub fn shared_range(source: &[Sighting], target: &[Sighting], line: Line) -> Range<usize> {
+    let first = target[0].end - WIDEST_SPREAD;
+    let last = target[target.len() - 1].end + WIDEST_SPREAD;
+    let from = source.partition_point(|sighting| line.apply(sighting.end) < first);
+    from..source.partition_point(|sighting| line.apply(sighting.end) <= last)
+}
