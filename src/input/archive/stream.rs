@@ -1,0 +1,58 @@
+//! A reader that ends instead of failing.
+//!
+//! Archives are readers inside readers. If errors passed through them, nobody could tell which layer is
+//! damaged. Here the inner layers only see their data end, and each layer asks its own stream why.
+
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+
+use super::budget::Budget;
+
+pub struct Stream<'a, R> {
+    inner: R,
+    budget: &'a Budget,
+    count: fn(&Budget, u64),
+    fault: Option<io::Error>,
+}
+
+impl<'a, R: Read> Stream<'a, R> {
+    /// The bytes of a file.
+    pub fn packed(inner: R, budget: &'a Budget) -> Self {
+        Self { inner, budget, count: Budget::count_read, fault: None }
+    }
+
+    /// The output of a decoder.
+    pub fn decoded(inner: R, budget: &'a Budget) -> Self {
+        Self { inner, budget, count: Budget::count_decoded, fault: None }
+    }
+
+    /// Reads to the end, where the checksum is.
+    pub fn drain(&mut self) {
+        io::copy(self, &mut io::sink()).expect("neither a stream nor a sink fails");
+    }
+
+    pub fn into_fault(self) -> Option<io::Error> {
+        self.fault
+    }
+}
+
+impl<R: Read> Read for Stream<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.fault.is_none() && self.budget.allows_more() {
+            match self.inner.read(buffer) {
+                Ok(bytes) => {
+                    (self.count)(self.budget, bytes as u64);
+                    return Ok(bytes);
+                }
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => self.fault = Some(error),
+            }
+        }
+        Ok(0)
+    }
+}
+
+impl<R: Seek> Seek for Stream<'_, R> {
+    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+        self.inner.seek(position)
+    }
+}

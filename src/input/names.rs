@@ -1,0 +1,42 @@
+//! What the name of a file, or of an archive's member, says about it.
+
+use std::path::{Path, PathBuf};
+
+const DATABASE_EXTENSIONS: [&str; 5] = ["db", "rocpd", "rpd", "sqlite", "sqlite3"];
+const COMPRESSION_EXTENSIONS: [&str; 4] = ["gz", "zst", "zstd", "xz"];
+const ARCHIVE_EXTENSIONS: [&str; 5] = ["tar", "tgz", "tzst", "txz", "zip"];
+/// SQLite keeps part of a database in files whose names are the database's plus one of these.
+pub const COMPANION_ENDINGS: [&str; 2] = ["-wal", "-journal"];
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+}
+
+/// `run.db` for `run.db.gz`, and any other name as it is.
+pub fn without_compression(path: &Path) -> PathBuf {
+    if has_extension(path, &COMPRESSION_EXTENSIONS) { path.with_extension("") } else { path.to_owned() }
+}
+
+pub fn names_a_database(path: &Path) -> bool {
+    has_extension(&without_compression(path), &DATABASE_EXTENSIONS)
+}
+
+pub fn names_an_archive(path: &Path) -> bool {
+    has_extension(&without_compression(path), &ARCHIVE_EXTENSIONS)
+}
+
+pub fn names_a_companion(path: &Path) -> bool {
+    let plain = without_compression(path);
+    COMPANION_ENDINGS.iter().any(|ending| plain.as_os_str().as_encoded_bytes().ends_with(ending.as_bytes()))
+}
+
+/// macOS keeps the attributes of `run.db` in `._run.db` when it packs or copies it.
+pub fn names_mac_attributes(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"))
+}
+
+pub fn with_ending(path: &Path, ending: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(ending);
+    name.into()
+}
