@@ -28,6 +28,7 @@ mod placeholders;
 mod report;
 mod rocpd;
 mod secrets;
+mod salvage;
 mod spill;
 mod stop;
 mod team;

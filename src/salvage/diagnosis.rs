@@ -1,0 +1,23 @@
+//! Says whether a database is sound.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use crate::rocpd::Database;
+use crate::stop::Stop;
+
+/// Applies the checks of an ordinary run, and then has SQLite check every page. Writes nothing.
+pub fn check(path: &Path, stop: &Stop) -> Result<()> {
+    let database = Database::open(path, stop)?;
+    database.verify_wal()?;
+    let findings =
+        database.collect("integrity_check", "pragma_integrity_check(1)", |mut fields| Ok(fields.string()))?;
+    ensure!(findings == ["ok"], "a page of the database is damaged");
+    Ok(())
+}
+
+/// The cause without the advice that follows it.
+pub fn cause(fault: &anyhow::Error) -> String {
+    format!("{fault:#}").lines().next().unwrap_or_default().to_owned()
+}
