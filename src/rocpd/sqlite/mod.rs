@@ -45,7 +45,7 @@ impl Database {
     }
 
     /// SQLite passes over a damaged log in silence, so it has to be checked here.
-    pub(super) fn verify_wal(&self) -> Result<()> {
+    pub fn verify_wal(&self) -> Result<()> {
         self.files.wal.as_ref().map_or(Ok(()), wal::verify)
     }
 
@@ -60,7 +60,7 @@ impl Database {
     }
 
     /// For tables that are small enough to hold.
-    pub(super) fn collect<T>(
+    pub fn collect<T>(
         &self,
         columns: &str,
         source: &str,
