@@ -1,11 +1,10 @@
 use std::fs;
-use std::io::{Cursor, Write};
 use std::path::Path;
 use std::sync::atomic::Ordering;
 
 use anyhow::Result;
+use rocpd_fixtures::pack::{gzip, tar, tar_header, xz, zip, zstd};
 use tempfile::TempDir;
-use zip::write::SimpleFileOptions;
 
 use super::{Unpacked, unpack};
 use crate::error::Fatal;
@@ -14,49 +13,6 @@ use crate::stop::Stop;
 
 type Pack = fn(&[u8]) -> Vec<u8>;
 const COMPRESSORS: [Pack; 3] = [gzip, zstd, xz];
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
-}
-
-fn zstd(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
-    encoder.include_checksum(true).unwrap();
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
-}
-
-fn xz(bytes: &[u8]) -> Vec<u8> {
-    liblzma::encode_all(bytes, 0).unwrap()
-}
-
-fn tar_header(name: &str, bytes: u64, kind: tar::EntryType) -> tar::Header {
-    let mut header = tar::Header::new_gnu();
-    header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
-    header.set_size(bytes);
-    header.set_entry_type(kind);
-    header.set_cksum();
-    header
-}
-
-fn tar(members: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut builder = tar::Builder::new(Vec::new());
-    for (name, bytes) in members {
-        builder.append(&tar_header(name, bytes.len() as u64, tar::EntryType::Regular), *bytes).unwrap();
-    }
-    builder.into_inner().unwrap()
-}
-
-fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, bytes) in members {
-        writer.start_file(*name, SimpleFileOptions::default().compression_level(Some(1))).unwrap();
-        writer.write_all(bytes).unwrap();
-    }
-    writer.finish().unwrap().into_inner()
-}
 
 /// A header that gives the right size, and noise that can be compressed.
 fn database(seed: u64, pages: u32) -> Vec<u8> {
