@@ -1,4 +1,4 @@
-//! Converts AMD GPU profiles (rocPD) to OTF2 and Perfetto traces: [`Options`] in, a [`Report`] out.
+//! Converts AMD GPU profiles (rocPD and rpd) to OTF2 and Perfetto traces: [`Options`] in, a [`Report`] out.
 //!
 //! ```no_run
 //! let mut options = rocpd2otf2::Options::default();
@@ -11,24 +11,29 @@
 //!
 //! [`Converter`] adds progress, stopping, listing and MPI. `docs/design.md` explains the inside.
 
+mod cause;
 mod collectives;
 mod convert;
 mod error;
+mod id;
 mod input;
+mod interner;
 mod job;
+mod look;
+mod model;
 #[cfg(feature = "mpi")]
 mod mpi;
 mod naming;
 mod observer;
 mod options;
-mod otf2;
 mod output;
-mod perfetto;
+mod parallel;
 mod placeholders;
 mod report;
-mod rocpd;
 mod salvage;
 mod secrets;
+mod sink;
+mod source;
 mod spill;
 mod stop;
 mod team;
@@ -36,15 +41,13 @@ mod timeline;
 mod wording;
 
 pub use convert::{Converter, convert};
+pub use model::{Anomaly, RowCounts, RowKind};
 pub use observer::{Level, Observer};
-pub use options::{
-    Additions, AgentIndex, Alignment, Bound, Edges, GroupBy, IdSet, KernelNames, Options, Selection,
-};
-pub use report::{
-    Account, ClockShift, Clocks, ListedGpu, ListedProcess, Listing, Output, ProcessReport, Report, Skipped,
-};
+pub use options::{Additions, AgentIndex, Alignment, Annotations, Bound, Edges, GroupBy, IdSet, KernelNames};
+pub use options::{Options, RangeNames, Selection, Summary, SummaryFormat, SummaryTable, TrackNames};
+pub use report::{Account, ClockFit, ClockShift, Clocks, Coalescing, ListedGpu, ListedProcess, Listing};
+pub use report::{Output, ProcessReport, Report, Skipped};
 pub use team::Team;
-pub use timeline::{Anomaly, RowCounts, RowKind};
 
 /// What the program in this package shares with the library. Not a promise to anyone else.
 #[doc(hidden)]
@@ -53,6 +56,7 @@ pub mod internal {
     pub use crate::options::parse_duration;
     pub use crate::output::STANDARD_OUTPUT;
     pub use crate::placeholders::expand_placeholders;
-    pub use crate::rocpd::sqlite_version;
-    pub use crate::wording::{counted, escaped, listed, printable};
+    pub use crate::sink::{claims_path, writes_to_standard_output};
+    pub use crate::source::{sqlite_version, use_fast_allocator_in_sqlite};
+    pub use crate::wording::{counted, duration, escaped, listed, printable, shown};
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use crate::wording::counted;
+use crate::wording::{counted, escaped};
 
 /// Under MPI only the first task hears remarks, and each task's progress is that of its own share.
 pub trait Observer: Sync {
@@ -24,7 +24,7 @@ pub enum Level {
     Warning,
 }
 
-/// Passes remarks on at once, and keeps them for the report.
+/// Passes each remark on once, however often a job is read, and keeps them for the report.
 pub(crate) struct Remarks<'a> {
     observer: &'a dyn Observer,
     pub notes: Vec<String>,
@@ -41,13 +41,17 @@ impl<'a> Remarks<'a> {
     }
 
     pub fn note(&mut self, text: String) {
-        self.observer.remark(Level::Note, &text);
-        self.notes.push(text);
+        if !self.notes.contains(&text) {
+            self.observer.remark(Level::Note, &text);
+            self.notes.push(text);
+        }
     }
 
     pub fn warn(&mut self, text: String) {
-        self.observer.remark(Level::Warning, &text);
-        self.warnings.push(text);
+        if !self.warnings.contains(&text) {
+            self.observer.remark(Level::Warning, &text);
+            self.warnings.push(text);
+        }
     }
 
     pub fn note_on(&mut self, files: impl IntoIterator<Item = impl Display>, text: &str) {
@@ -62,7 +66,7 @@ impl<'a> Remarks<'a> {
 /// A line for each of a few files, or one line for a whole job's worth.
 fn about(files: impl IntoIterator<Item = impl Display>, text: &str) -> Vec<String> {
     const MOST_LINES: usize = 5;
-    let files: BTreeSet<_> = files.into_iter().map(|file| file.to_string()).collect();
+    let files: BTreeSet<_> = files.into_iter().map(|file| escaped(&file.to_string())).collect();
     match files.first() {
         Some(first) if files.len() > MOST_LINES => {
             vec![format!(

@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
-use crate::timeline::{Anomaly, RowCounts, RowKind};
+use crate::model::{Anomaly, RowCounts, RowKind};
 
 /// Fields may be added within a version, but none is removed or changes its meaning.
 pub const REPORT_VERSION: u32 = 1;
@@ -27,9 +27,24 @@ pub struct Report {
     /// The selected processes, in rank order.
     pub processes: Vec<ProcessReport>,
     pub skipped: Vec<Skipped>,
+    /// The inputs of which only a part was left, each with what was lost.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub salvaged: Vec<Skipped>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coalesced: Option<Coalescing>,
     pub warnings: Vec<String>,
     pub notes: Vec<String>,
     pub seconds: f64,
+}
+
+/// The written rows that stand in a trace as part of a block.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Coalescing {
+    /// Runs of spans shorter than this were merged.
+    pub below_ns: u64,
+    pub rows: u64,
+    pub blocks: u64,
 }
 
 /// What became of some rows.
@@ -39,6 +54,18 @@ pub struct Account {
     pub rows: RowCounts,
     pub rows_by_kind: BTreeMap<RowKind, RowCounts>,
     pub anomalies: BTreeMap<Anomaly, u64>,
+}
+
+impl Account {
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.rows += other.rows;
+        for (kind, rows) in &other.rows_by_kind {
+            *self.rows_by_kind.entry(*kind).or_default() += *rows;
+        }
+        for (anomaly, count) in &other.anomalies {
+            *self.anomalies.entry(*anomaly).or_default() += count;
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -56,18 +83,21 @@ pub struct ProcessReport {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Output {
-    /// `otf2` or `pftrace`.
+    /// `otf2`, `pftrace`, `html` or `summary`.
     pub format: &'static str,
     pub path: String,
     pub bytes: u64,
     /// Only for OTF2.
     pub locations: Option<u64>,
+    /// A sentence for the user; empty if there is nothing to open.
+    #[serde(skip)]
+    pub how_to_open: String,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Clocks {
-    /// `none`, `start`, `marker`, `rccl` or `file`.
+    /// `none`, `start`, `marker`, `collectives`, `rccl` or `file`.
     pub method: &'static str,
     pub description: String,
     /// For the hosts of the selected processes, in the order of their first ranks.
@@ -78,7 +108,22 @@ pub struct Clocks {
 #[non_exhaustive]
 pub struct ClockShift {
     pub host: String,
+    /// At the host's first event.
     pub shift_ns: i64,
+    /// Only where the clocks were fitted to collectives.
+    #[serde(flatten)]
+    pub fit: Option<ClockFit>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct ClockFit {
+    /// How fast the shift grows.
+    pub drift_ppm: f64,
+    /// How far the ends of its collectives lie from the other hosts'. `None` if the host could not be fitted.
+    pub residual_ns: Option<u64>,
+    /// How many collectives it shares with other hosts.
+    pub matched: u64,
 }
 
 /// An input that could not be converted.
@@ -96,6 +141,13 @@ impl Skipped {
     }
 }
 
+impl Report {
+    /// Controls that JSON allows, but that a terminal would obey, are escaped too.
+    pub(crate) fn to_json(&self) -> serde_json::Result<String> {
+        Ok(crate::wording::inert_json(&serde_json::to_string_pretty(self)?) + "\n")
+    }
+}
+
 /// What the selected processes hold, for choosing a selection. This is `--list`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -108,9 +160,12 @@ pub struct Listing {
     pub times_ns: Option<(u64, u64)>,
     /// Rows by category, the most first.
     pub categories: Vec<(String, u64)>,
-    /// ROCTx ranges and marks by text, the most frequent first.
+    /// Ranges and marks by family, like `step {0..39}`, the most frequent first.
     pub markers: Vec<(String, u64)>,
+    /// The ranges and marks that are of none of those families, since there were too many.
+    pub markers_left_out: u64,
     pub skipped: Vec<Skipped>,
+    pub salvaged: Vec<Skipped>,
 }
 
 #[derive(Clone, Debug)]

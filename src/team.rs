@@ -8,10 +8,10 @@ use anyhow::{Result, anyhow};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::otf2::Collective;
-
 /// Moves bytes between the leader and the other tasks. All tasks make each call, in the same order.
-pub(crate) trait Transport: Collective {
+pub(crate) trait Transport {
+    fn index(&self) -> usize;
+    fn size(&self) -> usize;
     /// The leader gets every task's message, and the others nothing.
     fn gather(&self, message: Vec<u8>) -> Vec<Vec<u8>>;
     /// The leader passes a message for every task, and the others none.
@@ -22,7 +22,30 @@ pub(crate) trait Transport: Collective {
 #[derive(Default)]
 pub struct Team(pub(crate) Option<Box<dyn Transport>>);
 
-type Outcome<T> = Result<T, String>;
+type Message<T> = Result<T, String>;
+
+/// What only the leader has. It can be reached only inside a decision, so no task can act on it alone.
+#[derive(Clone, Copy)]
+pub(crate) struct Led<T>(Option<T>);
+
+impl<T> Led<T> {
+    /// `None` on the other tasks.
+    pub fn into_inner(self) -> Option<T> {
+        self.0
+    }
+
+    pub fn as_ref(&self) -> Led<&T> {
+        Led(self.0.as_ref())
+    }
+
+    pub fn as_mut(&mut self) -> Led<&mut T> {
+        Led(self.0.as_mut())
+    }
+
+    pub fn and<U>(self, other: Led<U>) -> Led<(T, U)> {
+        Led(self.0.zip(other.0))
+    }
+}
 
 impl Team {
     /// Whether this is the task that gets the report and should speak to the user.
@@ -72,6 +95,55 @@ impl Team {
         self.decide(contribution, |all| Ok(vec![decide(all)?; self.size()]))
     }
 
+    /// As [`Self::decide`], for a decision that takes what the leader had and leaves it something new.
+    pub(crate) fn lead<S, T, C, A>(
+        &self,
+        state: Led<S>,
+        contribution: Result<C>,
+        decide: impl FnOnce(S, Vec<C>) -> Result<(T, Vec<A>)>,
+    ) -> Result<(Led<T>, A)>
+    where
+        C: Serialize + DeserializeOwned,
+        A: Serialize + DeserializeOwned,
+    {
+        let mut kept = None;
+        let answer = self.decide(contribution, |all| {
+            let (new_state, answers) = decide(state.0.expect("decisions are made on the leader"), all)?;
+            kept = Some(new_state);
+            Ok(answers)
+        })?;
+        Ok((Led(kept), answer))
+    }
+
+    /// As [`Self::lead`], with one answer for all.
+    pub(crate) fn lead_all<S, T, C, A>(
+        &self,
+        state: Led<S>,
+        contribution: Result<C>,
+        decide: impl FnOnce(S, Vec<C>) -> Result<(T, A)>,
+    ) -> Result<(Led<T>, A)>
+    where
+        C: Serialize + DeserializeOwned,
+        A: Serialize + DeserializeOwned + Clone,
+    {
+        self.lead(state, contribution, |state, all| {
+            decide(state, all).map(|(kept, answer)| (kept, vec![answer; self.size()]))
+        })
+    }
+
+    /// The state before the first decision.
+    pub(crate) fn start(&self) -> Led<()> {
+        Led(self.is_leader().then_some(()))
+    }
+
+    pub(crate) fn index(&self) -> usize {
+        self.0.as_ref().map_or(0, |transport| transport.index())
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.0.as_ref().map_or(1, |transport| transport.size())
+    }
+
     /// Fails on all tasks if it failed on any.
     pub(crate) fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
         let mut own = None;
@@ -80,26 +152,10 @@ impl Team {
     }
 }
 
-fn pack<T: Serialize>(outcome: Outcome<T>) -> Vec<u8> {
+fn pack<T: Serialize>(outcome: Message<T>) -> Vec<u8> {
     postcard::to_stdvec(&outcome).expect("messages hold only sequences of known length")
 }
 
 fn unpack<T: DeserializeOwned>(message: Vec<u8>) -> Result<T> {
-    postcard::from_bytes::<Outcome<T>>(&message)?.map_err(|error| anyhow!(error))
-}
-
-impl Collective for Team {
-    fn index(&self) -> usize {
-        self.0.as_ref().map_or(0, |transport| transport.index())
-    }
-
-    fn size(&self) -> usize {
-        self.0.as_ref().map_or(1, |transport| transport.size())
-    }
-
-    fn broadcast(&self, bytes: &mut [u8]) {
-        if let Some(transport) = &self.0 {
-            transport.broadcast(bytes);
-        }
-    }
+    postcard::from_bytes::<Message<T>>(&message)?.map_err(|error| anyhow!(error))
 }

@@ -1,6 +1,7 @@
 //! Puts numbers, lists and untrusted text into messages.
 
 use std::fmt::Display;
+use std::path::Path;
 
 const LONGEST_NAME_SHOWN: usize = 160;
 const MOST_ITEMS_SHOWN: usize = 16;
@@ -12,10 +13,51 @@ pub fn printable(text: &str) -> String {
 }
 
 pub fn escaped(text: &str) -> String {
-    let reorders_text = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let escape =
-        |c: char| if c.is_control() || reorders_text(c) { c.escape_default().to_string() } else { c.into() };
-    text.chars().map(escape).collect()
+    text.chars().map(|c| if is_obeyed(c) { c.escape_default().to_string() } else { c.into() }).collect()
+}
+
+/// A path, whole, on one line.
+pub fn shown(path: &Path) -> String {
+    escaped(&path.to_string_lossy())
+}
+
+/// As it must be typed in a shell.
+pub fn shell_word(text: &str) -> String {
+    shlex::try_quote(text).map_or_else(|_| text.into(), Into::into)
+}
+
+/// The same JSON, with nothing in its strings that a terminal would obey.
+pub fn inert_json(json: &str) -> String {
+    let mut inert = String::with_capacity(json.len());
+    for c in json.chars() {
+        // JSON itself escapes those below the blank inside strings.
+        if c > ' ' && is_obeyed(c) { inert += &format!("\\u{:04x}", u32::from(c)) } else { inert.push(c) }
+    }
+    inert
+}
+
+/// Controls, line separators, and what changes the direction of text.
+fn is_obeyed(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Like `796 ms` or `35.2 us`: three digits, in the units that flags take.
+pub fn duration(nanoseconds: u64) -> String {
+    const UNITS: [(&str, f64); 6] =
+        [("d", 86_400e9), ("h", 3_600e9), ("min", 60e9), ("s", 1e9), ("ms", 1e6), ("us", 1e3)];
+    let time = nanoseconds as f64;
+    let Some((unit, scale)) =
+        UNITS.into_iter().find(|(_, scale)| time >= if *scale > 1e9 { 2.0 * scale } else { *scale })
+    else {
+        return format!("{nanoseconds} ns");
+    };
+    let decimals = 2 - ((time / scale).log10() as usize).min(2);
+    let number = format!("{:.decimals$}", time / scale);
+    format!(
+        "{} {unit}",
+        if decimals > 0 { number.trim_end_matches('0').trim_end_matches('.') } else { &number }
+    )
 }
 
 /// The first few items, separated by commas, or `none`.

@@ -533,6 +533,31 @@ pub const OTF2_RECORDER_KIND_GPU: OTF2_RecorderKind_enum = 3;
 pub type OTF2_RecorderKind_enum = ::std::os::raw::c_uint;
 pub type OTF2_CommFlag = u32;
 pub type OTF2_RmaWinFlag = u32;
+pub type OTF2_CollectiveOp = u8;
+pub const OTF2_COLLECTIVE_OP_BARRIER: OTF2_CollectiveOp_enum = 0;
+pub const OTF2_COLLECTIVE_OP_BCAST: OTF2_CollectiveOp_enum = 1;
+pub const OTF2_COLLECTIVE_OP_GATHER: OTF2_CollectiveOp_enum = 2;
+pub const OTF2_COLLECTIVE_OP_GATHERV: OTF2_CollectiveOp_enum = 3;
+pub const OTF2_COLLECTIVE_OP_SCATTER: OTF2_CollectiveOp_enum = 4;
+pub const OTF2_COLLECTIVE_OP_SCATTERV: OTF2_CollectiveOp_enum = 5;
+pub const OTF2_COLLECTIVE_OP_ALLGATHER: OTF2_CollectiveOp_enum = 6;
+pub const OTF2_COLLECTIVE_OP_ALLGATHERV: OTF2_CollectiveOp_enum = 7;
+pub const OTF2_COLLECTIVE_OP_ALLTOALL: OTF2_CollectiveOp_enum = 8;
+pub const OTF2_COLLECTIVE_OP_ALLTOALLV: OTF2_CollectiveOp_enum = 9;
+pub const OTF2_COLLECTIVE_OP_ALLTOALLW: OTF2_CollectiveOp_enum = 10;
+pub const OTF2_COLLECTIVE_OP_ALLREDUCE: OTF2_CollectiveOp_enum = 11;
+pub const OTF2_COLLECTIVE_OP_REDUCE: OTF2_CollectiveOp_enum = 12;
+pub const OTF2_COLLECTIVE_OP_REDUCE_SCATTER: OTF2_CollectiveOp_enum = 13;
+pub const OTF2_COLLECTIVE_OP_SCAN: OTF2_CollectiveOp_enum = 14;
+pub const OTF2_COLLECTIVE_OP_EXSCAN: OTF2_CollectiveOp_enum = 15;
+pub const OTF2_COLLECTIVE_OP_REDUCE_SCATTER_BLOCK: OTF2_CollectiveOp_enum = 16;
+pub const OTF2_COLLECTIVE_OP_CREATE_HANDLE: OTF2_CollectiveOp_enum = 17;
+pub const OTF2_COLLECTIVE_OP_DESTROY_HANDLE: OTF2_CollectiveOp_enum = 18;
+pub const OTF2_COLLECTIVE_OP_ALLOCATE: OTF2_CollectiveOp_enum = 19;
+pub const OTF2_COLLECTIVE_OP_DEALLOCATE: OTF2_CollectiveOp_enum = 20;
+pub const OTF2_COLLECTIVE_OP_CREATE_HANDLE_AND_ALLOCATE: OTF2_CollectiveOp_enum = 21;
+pub const OTF2_COLLECTIVE_OP_DESTROY_HANDLE_AND_DEALLOCATE: OTF2_CollectiveOp_enum = 22;
+pub type OTF2_CollectiveOp_enum = ::std::os::raw::c_uint;
 #[repr(C)]
 #[derive(Copy, Clone)]
 pub union OTF2_MetricValue_union {
@@ -619,6 +644,29 @@ pub type OTF2_EvtReaderCallback_Leave = ::std::option::Option<
         userData: *mut ::std::os::raw::c_void,
         attributeList: *mut OTF2_AttributeList,
         region: OTF2_RegionRef,
+    ) -> OTF2_CallbackCode,
+>;
+pub type OTF2_EvtReaderCallback_MpiCollectiveBegin = ::std::option::Option<
+    unsafe extern "C" fn(
+        location: OTF2_LocationRef,
+        time: OTF2_TimeStamp,
+        eventPosition: u64,
+        userData: *mut ::std::os::raw::c_void,
+        attributeList: *mut OTF2_AttributeList,
+    ) -> OTF2_CallbackCode,
+>;
+pub type OTF2_EvtReaderCallback_MpiCollectiveEnd = ::std::option::Option<
+    unsafe extern "C" fn(
+        location: OTF2_LocationRef,
+        time: OTF2_TimeStamp,
+        eventPosition: u64,
+        userData: *mut ::std::os::raw::c_void,
+        attributeList: *mut OTF2_AttributeList,
+        collectiveOp: OTF2_CollectiveOp,
+        communicator: OTF2_CommRef,
+        root: u32,
+        sizeSent: u64,
+        sizeReceived: u64,
     ) -> OTF2_CallbackCode,
 >;
 pub type OTF2_EvtReaderCallback_Metric = ::std::option::Option<
@@ -710,6 +758,14 @@ pub type OTF2_GlobalDefReaderCallback_ClockProperties = ::std::option::Option<
         globalOffset: u64,
         traceLength: u64,
         realtimeTimestamp: u64,
+    ) -> OTF2_CallbackCode,
+>;
+pub type OTF2_GlobalDefReaderCallback_Paradigm = ::std::option::Option<
+    unsafe extern "C" fn(
+        userData: *mut ::std::os::raw::c_void,
+        paradigm: OTF2_Paradigm,
+        name: OTF2_StringRef,
+        paradigmClass: OTF2_ParadigmClass,
     ) -> OTF2_CallbackCode,
 >;
 pub type OTF2_GlobalDefReaderCallback_String = ::std::option::Option<
@@ -808,6 +864,23 @@ pub type OTF2_GlobalDefReaderCallback_MetricClass = ::std::option::Option<
         recorderKind: OTF2_RecorderKind,
     ) -> OTF2_CallbackCode,
 >;
+pub type OTF2_GlobalDefReaderCallback_Comm = ::std::option::Option<
+    unsafe extern "C" fn(
+        userData: *mut ::std::os::raw::c_void,
+        self_: OTF2_CommRef,
+        name: OTF2_StringRef,
+        group: OTF2_GroupRef,
+        parent: OTF2_CommRef,
+        flags: OTF2_CommFlag,
+    ) -> OTF2_CallbackCode,
+>;
+pub type OTF2_GlobalDefReaderCallback_MetricClassRecorder = ::std::option::Option<
+    unsafe extern "C" fn(
+        userData: *mut ::std::os::raw::c_void,
+        metric: OTF2_MetricRef,
+        recorder: OTF2_LocationRef,
+    ) -> OTF2_CallbackCode,
+>;
 pub type OTF2_GlobalDefReaderCallback_SystemTreeNodeProperty = ::std::option::Option<
     unsafe extern "C" fn(
         userData: *mut ::std::os::raw::c_void,
@@ -892,6 +965,21 @@ unsafe extern "C" {
         time: OTF2_TimeStamp,
         region: OTF2_RegionRef,
     ) -> OTF2_ErrorCode;
+    pub fn OTF2_EvtWriter_MpiCollectiveBegin(
+        writer: *mut OTF2_EvtWriter,
+        attributeList: *mut OTF2_AttributeList,
+        time: OTF2_TimeStamp,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_EvtWriter_MpiCollectiveEnd(
+        writer: *mut OTF2_EvtWriter,
+        attributeList: *mut OTF2_AttributeList,
+        time: OTF2_TimeStamp,
+        collectiveOp: OTF2_CollectiveOp,
+        communicator: OTF2_CommRef,
+        root: u32,
+        sizeSent: u64,
+        sizeReceived: u64,
+    ) -> OTF2_ErrorCode;
     pub fn OTF2_EvtWriter_Metric(
         writer: *mut OTF2_EvtWriter,
         attributeList: *mut OTF2_AttributeList,
@@ -949,6 +1037,14 @@ unsafe extern "C" {
     pub fn OTF2_EvtReaderCallbacks_SetLeaveCallback(
         evtReaderCallbacks: *mut OTF2_EvtReaderCallbacks,
         leaveCallback: OTF2_EvtReaderCallback_Leave,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_EvtReaderCallbacks_SetMpiCollectiveBeginCallback(
+        evtReaderCallbacks: *mut OTF2_EvtReaderCallbacks,
+        mpiCollectiveBeginCallback: OTF2_EvtReaderCallback_MpiCollectiveBegin,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_EvtReaderCallbacks_SetMpiCollectiveEndCallback(
+        evtReaderCallbacks: *mut OTF2_EvtReaderCallbacks,
+        mpiCollectiveEndCallback: OTF2_EvtReaderCallback_MpiCollectiveEnd,
     ) -> OTF2_ErrorCode;
     pub fn OTF2_EvtReaderCallbacks_SetMetricCallback(
         evtReaderCallbacks: *mut OTF2_EvtReaderCallbacks,
@@ -1087,6 +1183,11 @@ unsafe extern "C" {
         comm: OTF2_CommRef,
         flags: OTF2_RmaWinFlag,
     ) -> OTF2_ErrorCode;
+    pub fn OTF2_GlobalDefWriter_WriteMetricClassRecorder(
+        writerHandle: *mut OTF2_GlobalDefWriter,
+        metric: OTF2_MetricRef,
+        recorder: OTF2_LocationRef,
+    ) -> OTF2_ErrorCode;
     pub fn OTF2_GlobalDefWriter_WriteSystemTreeNodeProperty(
         writerHandle: *mut OTF2_GlobalDefWriter,
         systemTreeNode: OTF2_SystemTreeNodeRef,
@@ -1113,6 +1214,10 @@ unsafe extern "C" {
     pub fn OTF2_GlobalDefReaderCallbacks_SetClockPropertiesCallback(
         globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
         clockPropertiesCallback: OTF2_GlobalDefReaderCallback_ClockProperties,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_GlobalDefReaderCallbacks_SetParadigmCallback(
+        globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
+        paradigmCallback: OTF2_GlobalDefReaderCallback_Paradigm,
     ) -> OTF2_ErrorCode;
     pub fn OTF2_GlobalDefReaderCallbacks_SetStringCallback(
         globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
@@ -1149,6 +1254,14 @@ unsafe extern "C" {
     pub fn OTF2_GlobalDefReaderCallbacks_SetMetricClassCallback(
         globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
         metricClassCallback: OTF2_GlobalDefReaderCallback_MetricClass,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_GlobalDefReaderCallbacks_SetCommCallback(
+        globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
+        commCallback: OTF2_GlobalDefReaderCallback_Comm,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_GlobalDefReaderCallbacks_SetMetricClassRecorderCallback(
+        globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
+        metricClassRecorderCallback: OTF2_GlobalDefReaderCallback_MetricClassRecorder,
     ) -> OTF2_ErrorCode;
     pub fn OTF2_GlobalDefReaderCallbacks_SetSystemTreeNodePropertyCallback(
         globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,

@@ -16,33 +16,41 @@ impl<'a> Progress<'a> {
         Self { observer, activity, done: 0.into(), total }
     }
 
+    /// For work whose amount is not known, so that the activity before it does not stay on show at 100%.
+    pub fn begin_unmeasured(observer: &dyn Observer, activity: &'static str) {
+        observer.progress(activity, 0, 1);
+    }
+
     pub fn advance(&self, units: u64) {
         self.observer.progress(self.activity, self.done.fetch_add(units, Relaxed) + units, self.total);
     }
 
     /// A piece of the work, worth `units`.
-    pub fn share(&self, units: u64) -> Share<'_> {
-        Share { progress: self, units, left: units.into() }
+    pub fn portion(&self, units: u64) -> Portion<'_> {
+        self.advance(0);
+        Portion { progress: self, units, left: units.into() }
     }
 }
 
 /// Counts as done when dropped, however far it got.
-pub struct Share<'a> {
+pub struct Portion<'a> {
     progress: &'a Progress<'a>,
     units: u64,
     left: AtomicU64,
 }
 
-impl Share<'_> {
+impl Portion<'_> {
+    /// A process may be read twice, so the last unit waits for the drop.
     pub fn advance(&self, fraction: f64) {
         let units = (self.units as f64 * fraction) as u64;
-        if self.left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(units)).is_ok() {
+        let take = |left: u64| left.checked_sub(units).filter(|left| *left > 0);
+        if self.left.fetch_update(Relaxed, Relaxed, take).is_ok() {
             self.progress.advance(units);
         }
     }
 }
 
-impl Drop for Share<'_> {
+impl Drop for Portion<'_> {
     fn drop(&mut self) {
         self.progress.advance(*self.left.get_mut());
     }

@@ -22,12 +22,18 @@ pub const SMALLEST_MEMORY_LIMIT: u64 = 32 * MIB;
 /// A database, its log, a spill file, an event file and a spool file.
 const FILES_PER_THREAD: u64 = 5;
 const FIXED_FILES: u64 = 32;
+/// The parsed schema and the read windows of its connections.
+const MEMORY_PER_OPEN_FILE: u64 = 4 * MIB;
+/// What a thread maps without using it: its stack, and the C library's arena for it.
+const ADDRESSES_PER_THREAD: u64 = 66 * MIB;
 
 pub struct Resources {
     /// This is also the most processes in flight.
     pub threads: usize,
     pub memory_limit: u64,
     pub record_bytes: u64,
+    /// How many databases may stay open from one reading to the next.
+    pub files_kept_open: usize,
     pub temp_dir: PathBuf,
 }
 
@@ -49,17 +55,30 @@ impl Resources {
             Ok(all.iter().map(|task| (hosts[&task.0], cpu_sets[task])).collect())
         })?;
 
-        let limit = options
-            .memory_limit
-            .unwrap_or_else(|| (allowed_memory() / 2 / on_host).max(SMALLEST_MEMORY_LIMIT));
+        let addresses = getrlimit(Resource::As).current.unwrap_or(u64::MAX);
+        let data = getrlimit(Resource::Data).current.unwrap_or(u64::MAX);
+        // Those two count what the allocator has mapped, which is well above what is in use.
+        let default_limit = (allowed_memory() / 2 / on_host).min(addresses.min(data) / 4);
+        let limit = options.memory_limit.unwrap_or(default_limit.max(SMALLEST_MEMORY_LIMIT));
         let wanted = options.jobs.map_or(cpus.div_ceil(on_cpus), NonZeroUsize::get);
         let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
         let affordable =
             (limit / 2 / MEMORY_PER_THREAD).min(files.saturating_sub(FIXED_FILES) / FILES_PER_THREAD);
-        let threads = (wanted as u64).min(affordable).max(1);
+        let threads = (wanted as u64).min(affordable).min(addresses / 3 / ADDRESSES_PER_THREAD).max(1);
+        let spare_files = files.saturating_sub(FIXED_FILES + threads * FILES_PER_THREAD);
+        let files_kept_open = (limit / 16 / MEMORY_PER_OPEN_FILE).min(spare_files / 2);
         // A quarter is left for what the allocator cannot reuse at once.
-        let record_bytes = limit.saturating_sub(FIXED_MEMORY + threads * MEMORY_PER_THREAD) / 4 * 3;
-        Ok(Self { threads: threads as usize, memory_limit: limit, record_bytes, temp_dir: temp_dir(options) })
+        let record_bytes = limit.saturating_sub(
+            FIXED_MEMORY + threads * MEMORY_PER_THREAD + files_kept_open * MEMORY_PER_OPEN_FILE,
+        ) / 4
+            * 3;
+        Ok(Self {
+            threads: threads as usize,
+            memory_limit: limit,
+            record_bytes,
+            files_kept_open: files_kept_open as usize,
+            temp_dir: temp_dir(options),
+        })
     }
 }
 
@@ -67,7 +86,7 @@ fn check(options: &Options) -> Result<()> {
     let is_enough = options.memory_limit.is_none_or(|limit| limit >= SMALLEST_MEMORY_LIMIT);
     ensure!(is_enough, "the memory limit must be at least {}", HumanBytes(SMALLEST_MEMORY_LIMIT));
     if let Some(folder) = &options.temp_dir {
-        ensure!(folder.is_dir(), "cannot spill to {}: no such folder", folder.display());
+        ensure!(folder.is_dir(), "cannot spill to {}: no such folder", crate::wording::shown(folder));
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ mod scratch;
 mod text;
 
 pub use archive::{Unpacked, unpack};
-pub use file::{FileId, InputFile};
+pub use file::{FileId, InputFile, Stamp};
 pub use find::{Found, find};
 pub use names::with_ending;
 pub use offsets::read_offsets;

@@ -2,10 +2,13 @@
 
 use anyhow::{Context, Result, ensure};
 
+use crate::model::{Interval, RowKind, Tally, category};
 use crate::observer::Remarks;
-use crate::options::Selection;
-use crate::timeline::{RowKind, Tally, Window, category};
-use crate::wording::listed;
+use crate::options::{Bound, Options};
+use crate::wording::{counted, listed, printable, shell_word};
+
+/// A marker window is warned of if it misses one in this many of the operations that were launched in it.
+const MOST_WORK_MISSED: u64 = 10;
 
 pub(super) const NO_EVENTS: &str =
     "the inputs hold no events at all\nRecord with a tracing option, such as rocprofv3 --sys-trace.";
@@ -13,19 +16,20 @@ pub(super) const NO_EVENTS: &str =
 /// `tally` is the sum over all converted processes.
 pub fn check_matches(
     tally: &Tally,
-    selection: &Selection,
-    window: Window,
+    options: &Options,
+    window: Interval,
     remarks: &mut Remarks<'_>,
 ) -> Result<()> {
+    let selection = &options.selection;
     let rows = tally.rows();
     ensure!(
         rows.read == 0 || rows.left_out < rows.read,
         "the inputs hold no usable events: every row was left out"
     );
-    let (first, last) = tally.recorded.get().context(NO_EVENTS)?;
-    let categories = listed(tally.categories.keys());
+    let recorded = tally.recorded.get().context(NO_EVENTS)?;
+    let categories = listed(&tally.categories);
 
-    let exists = |named: &str| tally.categories.keys().any(|own| category::covers(named, own));
+    let exists = |named: &str| tally.categories.iter().any(|own| category::covers(named, own));
     for named in selection.categories.iter().chain(&selection.excluded_categories) {
         ensure!(
             exists(named) || category::is_known(named),
@@ -43,36 +47,83 @@ pub fn check_matches(
         let existing = tally
             .dispatch_ids
             .get()
-            .map_or("no kernels".into(), |(first, last)| format!("the dispatch ids {first}-{last}"));
+            .map_or("no kernels".into(), |ids| format!("the dispatch ids {}-{}", ids.start, ids.end));
         ensure!(
             tally.matched_dispatches,
             "--dispatches {ids} matches no kernel\nThe inputs have {existing}."
         );
     }
     if let Some(numbers) = &selection.gpus {
-        let gpus = listed(tally.gpus.keys());
+        let gpus = listed(&tally.gpus);
         ensure!(
             tally.matched_gpus,
             "--gpus {numbers} matches no GPU that has rows\nGive the number in one of these names: {gpus}."
         );
     }
 
-    let asks_for_projections = selection.categories.iter().any(|named| named == category::GPU_RANGE);
-    let window = if window == Window::EVERYTHING {
+    let additions = options.additions;
+    let derived = [
+        (category::GPU_RANGE, "gpu-ranges", additions.gpu_ranges),
+        (category::GPU_GRAPH, "graphs", additions.graphs),
+    ];
+    let is_derived = |named: &str| derived.iter().any(|(category, ..)| *category == named);
+    let is_named = |category: &str| selection.categories.iter().any(|named| named == category);
+    for (category, view, _) in
+        derived.into_iter().filter(|(category, _, is_added)| is_named(category) && !is_added)
+    {
+        let message = format!("the category {category} is only there on request\nPass --add {view} too.");
+        ensure!(rows.written > 0, "the selection matches no rows: {message}");
+        remarks.warn(message);
+    }
+    let Interval { start: first, end: last } = recorded;
+    let about_window = if window == Interval::EVERYTHING {
         String::new()
     } else {
         format!(" The window is {} to {} ns.", window.start, window.end.min(last.max(window.start)))
     };
     ensure!(
-        rows.written > 0 || (asks_for_projections && tally.written.get().is_some()),
-        "the selection matches no rows\nThe inputs run from {first} to {last} ns and have the categories {categories}.{window}"
+        rows.written > 0
+            || (selection.categories.iter().any(|named| is_derived(named)) && tally.derived_spans > 0),
+        "the selection matches no rows\nThe inputs run from {first} to {last} ns and have the categories {categories}.{about_window}"
     );
+    warn_of_window(tally, options, window, recorded, remarks);
     let kernels_written = tally.kinds.get(&RowKind::Kernel).map_or(0, |rows| rows.written);
     if kernels_written == 0 && (selection.kernels.is_some() || selection.dispatches.is_some()) {
         remarks.warn("no kernel passes all of the filters together".into());
     }
-    for named in selection.categories.iter().filter(|named| !exists(named) && *named != category::GPU_RANGE) {
+    for named in selection.categories.iter().filter(|named| !exists(named) && !is_derived(named)) {
         remarks.warn(format!("no row has the category {named}"));
     }
     Ok(())
+}
+
+fn warn_of_window(
+    tally: &Tally,
+    options: &Options,
+    window: Interval,
+    recorded: Interval,
+    remarks: &mut Remarks<'_>,
+) {
+    let selection = &options.selection;
+    if selection.bounds().next().is_some() && window.encloses(recorded) {
+        remarks.warn(format!(
+            "the window cuts nothing off: the inputs run from {} to {} ns\n\
+             A plain number is a timestamp; an offset from the first event is written like +1.5s.",
+            recorded.start, recorded.end
+        ));
+    }
+    let marker =
+        selection.bounds().find_map(|bound| if let Bound::Marker(name) = bound { Some(name) } else { None });
+    if let Some(marker) = marker
+        && tally.launched_but_outside > 0
+        && tally.launched_but_outside * MOST_WORK_MISSED >= tally.launched_in_window
+    {
+        remarks.warn(format!(
+            "{} of the {} that were launched in the window ran outside it, since the host runs ahead of the GPU\n\
+             Pass --range {} in place of the markers to keep a range with the work that it launched.",
+            indicatif::HumanCount(tally.launched_but_outside),
+            counted(tally.launched_in_window, "kernel or copy", "kernels and copies"),
+            shell_word(&printable(marker))
+        ));
+    }
 }

@@ -1,139 +1,31 @@
-//! The decisions that span processes: who they are, their order, their clocks and the time window.
+//! The decisions that span processes: who they are, their order, their clocks and what is kept of each.
 //! Nothing here reads rows or files.
+//!
+//! A [`Roster`] asks each process its questions. With the answers it becomes a [`Looked`] job, that gets
+//! its clocks and becomes an [`Aligned`] one, and from that follows the [`Plan`].
 
-mod census;
 mod clocks;
+mod fit;
+mod landmarks;
+mod listing;
+mod looked;
 mod matches;
+mod member;
+mod memberships;
+mod plan;
+mod questions;
 mod ranks;
+mod roster;
+mod seat;
 mod window;
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
-
-use crate::observer::Remarks;
-use crate::options::{IdSet, Options, Selection};
-use crate::timeline::{Host, Process};
-use crate::wording::listed;
-pub use census::{Census, Questions, most_frequent};
+pub use clocks::Aligned;
+pub use listing::listing;
+pub use looked::Looked;
 pub use matches::check_matches;
+pub use member::{Address, Member, by_task};
+pub use plan::{Assignment, Plan, Terms};
+pub use questions::questions;
 pub use ranks::rank_variables;
-
-/// A recorded process, and where to find it.
-#[derive(Serialize, Deserialize)]
-pub struct Member {
-    pub process: Process,
-    pub file: String,
-    /// Other files that hold the same.
-    pub copies: Vec<String>,
-    /// The task that converts it, and its position among that task's recordings.
-    pub task: usize,
-    pub slot: usize,
-    pub fingerprint: String,
-    pub variables: BTreeMap<String, u64>,
-    pub has_rows: bool,
-    pub is_selected: bool,
-    /// Only taken where an option needs it.
-    pub census: Option<Census>,
-}
-
-#[derive(Default)]
-pub struct Job {
-    /// In rank order.
-    pub members: Vec<Member>,
-    pub rank_variable: Option<String>,
-}
-
-impl Job {
-    pub fn new(members: Vec<Member>, options: &Options, remarks: &mut Remarks<'_>) -> Result<Self> {
-        let mut members = without_copies(members, remarks);
-        let rank_variable = ranks::assign(&mut members, options.rank_variable.as_deref(), remarks)?;
-        members.sort_by_cached_key(|Member { process, fingerprint, .. }| {
-            (
-                process.rank.is_none(),
-                process.rank,
-                process.host.clone(),
-                process.pid,
-                process.start,
-                fingerprint.clone(),
-            )
-        });
-        let mut job = Self { members, rank_variable };
-        job.select(&options.selection, remarks)?;
-        Ok(job)
-    }
-
-    pub fn selected(&self) -> impl Iterator<Item = &Member> {
-        self.members.iter().filter(|member| member.is_selected)
-    }
-
-    pub fn hosts(&self) -> BTreeSet<&Host> {
-        self.members.iter().map(|member| &member.process.host).collect()
-    }
-
-    fn select(&mut self, selection: &Selection, remarks: &mut Remarks<'_>) -> Result<()> {
-        let has_rank = |process: &Process| {
-            selection.ranks.as_ref().is_none_or(|ranks| process.rank.is_some_and(|rank| ranks.contains(rank)))
-        };
-        let is_on_host = |process: &Process| {
-            selection.hosts.is_empty() || selection.hosts.iter().any(|name| names_host(name, &process.host))
-        };
-        for member in &mut self.members {
-            member.is_selected = has_rank(&member.process) && is_on_host(&member.process);
-        }
-        let hosts = self.hosts();
-        let ranks: IdSet = self.members.iter().filter_map(|member| member.process.rank).collect();
-        let names_absent_ranks = selection.ranks.as_ref().is_some_and(|named| !named.is_within(&ranks));
-        let ranks = if ranks.is_empty() { "no recorded ranks".into() } else { format!("the ranks {ranks}") };
-        let existing = format!("{ranks} and the hosts {}", listed(hosts.iter().map(|host| &host.name)));
-        ensure!(
-            self.selected().next().is_some(),
-            "--ranks and --hosts match no process\nThe inputs have {existing}."
-        );
-        if names_absent_ranks {
-            remarks.warn(format!("--ranks names ranks that the inputs lack; they have {ranks}"));
-        }
-        for name in selection.hosts.iter().filter(|name| !hosts.iter().any(|host| names_host(name, host))) {
-            remarks.warn(format!("no input is from the host {name}"));
-        }
-        Ok(())
-    }
-}
-
-/// A process that several inputs hold is read from the first of them by name.
-fn without_copies(mut members: Vec<Member>, remarks: &mut Remarks<'_>) -> Vec<Member> {
-    members.sort_by(|a, b| (&a.file, a.slot).cmp(&(&b.file, b.slot)));
-    let mut kept: Vec<Member> = Vec::new();
-    let mut namesakes: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-    let mut lookalikes = Vec::new();
-    for member in members {
-        let Member { process, fingerprint, .. } = &member;
-        let earlier = namesakes.entry((process.host.clone(), process.pid, process.start)).or_default();
-        match earlier
-            .iter()
-            .find(|other| !fingerprint.is_empty() && kept[**other].fingerprint == *fingerprint)
-        {
-            Some(original) => kept[*original].copies.push(member.file),
-            None => {
-                lookalikes.extend(earlier.first().map(|_| member.file.clone()));
-                earlier.push(kept.len());
-                kept.push(member);
-            }
-        }
-    }
-    remarks.note_on(
-        kept.iter().flat_map(|member| &member.copies),
-        "holds a process that another input holds too; it counts once",
-    );
-    remarks.warn_of(
-        lookalikes,
-        "has the host, pid and start of another input, but is no copy of it; both are kept",
-    );
-    kept
-}
-
-/// Schedulers know a host by the first part of its name.
-fn names_host(name: &str, host: &Host) -> bool {
-    name == host.name || host.name.split('.').next() == Some(name)
-}
+pub use roster::Roster;
+pub use seat::Seat;

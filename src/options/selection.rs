@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result};
 
-use super::IdSet;
+use super::id_set::IdSet;
 
 /// The default keeps everything.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +25,18 @@ pub struct Selection {
     pub dispatches: Option<IdSet>,
     /// In nanoseconds. Marks and samples have no duration and stay.
     pub min_duration: u64,
+    /// Keeps these ranges and what they caused. Each is like `step 25`, `decode#3`, `step {20..22}` or `decode#slowest`.
+    pub ranges: Vec<String>,
+}
+
+impl Selection {
+    pub(crate) fn bounds(&self) -> impl Iterator<Item = &Bound> {
+        self.start.iter().chain(&self.end)
+    }
+
+    pub(crate) fn has_marker_bound(&self) -> bool {
+        self.bounds().any(|bound| matches!(bound, Bound::Marker(_)))
+    }
 }
 
 /// What becomes of a span that crosses an edge of the time window.
@@ -47,8 +59,10 @@ pub enum Bound {
     Offset(u64),
     /// Of the time from the first event to the last.
     Percent(f64),
-    /// A ROCTx range or mark: `NAME` or `NAME#3`.
+    /// A range or mark, named like one of [`Selection::ranges`].
     Marker(String),
+    /// For the end: nanoseconds after the start of the window, or after the first event if it has none.
+    Duration(u64),
 }
 
 /// Reads `123456`, `1.5e9`, `25%` or `+1.5s`.

@@ -4,16 +4,16 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use crate::rocpd::Database;
+use crate::source::Database;
 use crate::stop::Stop;
 
 /// Applies the checks of an ordinary run, and then has SQLite check every page. Writes nothing.
 pub fn check(path: &Path, stop: &Stop) -> Result<()> {
     let database = Database::open(path, stop)?;
-    database.verify_wal()?;
+    database.remarks()?;
     let findings =
-        database.collect("integrity_check", "pragma_integrity_check(1)", |mut fields| Ok(fields.string()))?;
-    ensure!(findings == ["ok"], "a page of the database is damaged");
+        database.ask("PRAGMA integrity_check(1)", |row| Ok(row.get_ref(0)?.as_bytes()? == b"ok"))?;
+    ensure!(findings == [true], "a page of the database is damaged");
     Ok(())
 }
 

@@ -6,7 +6,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{decode, encode};
+use super::codec::{decode, encode};
 
 /// 16 bits: 6 of length and 8 of step. For the entries of an index.
 const SHORT: u8 = 0;

@@ -7,8 +7,10 @@ use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::run::{Records, Run};
-use super::{Feed, SMALL_BLOCK, Sorter, Store, Turn, decode, encode};
+use super::codec::{decode, encode};
+use super::run::{Records, Run, SMALL_BLOCK};
+use super::sorter::{Feed, Sorter, Turn};
+use super::store::Store;
 
 /// Searching a few runs is cheaper than merging them on one thread.
 const MOST_RUNS_SEARCHED: usize = 4;
@@ -24,10 +26,8 @@ impl<T> IndexBuilder<T> {
         IndexFeed(self.0.feed(turn), PhantomData)
     }
 
-    pub fn build(&mut self) -> Result<Index<T>> {
-        let runs =
-            self.0.take().pop().map(|((), sorted)| sorted.into_runs(MOST_RUNS_SEARCHED)).transpose()?;
-        Ok(Index(runs.unwrap_or_default(), PhantomData))
+    pub fn build(self) -> Result<Index<T>> {
+        Ok(Index(self.0.into_sorted()?.into_runs(MOST_RUNS_SEARCHED)?, PhantomData))
     }
 }
 
@@ -53,26 +53,58 @@ impl<T> Default for Index<T> {
 }
 
 impl<T: DeserializeOwned> Index<T> {
-    /// Calls `found(position, value)` for each value of each id. One id's values come in the order fed.
-    pub fn join(&self, ids: impl Iterator<Item = Option<u64>>, found: impl FnMut(usize, T)) -> Result<()> {
-        self.join_to(usize::MAX, ids, found)
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
-    /// As [`Self::join`], but an id that is repeated only counts at its first position.
-    pub fn join_to_first(
+    pub fn has_repeated_id(&self) -> Result<bool> {
+        let mut cursors = Vec::new();
+        for run in &self.0 {
+            let mut cursor = Cursor::new(run);
+            cursor.advance()?;
+            cursors.push(cursor);
+        }
+        let mut previous = None;
+        while let Some(lowest) =
+            cursors.iter_mut().filter(|cursor| cursor.on_record).min_by_key(|cursor| cursor.records.key.major)
+        {
+            if previous.replace(lowest.records.key.major) == previous {
+                return Ok(true);
+            }
+            lowest.advance()?;
+        }
+        Ok(false)
+    }
+
+    /// Calls `found(position, value)` for each value of each id. One id's values come in the order fed.
+    #[inline]
+    pub fn join(
         &self,
         ids: impl Iterator<Item = Option<u64>>,
-        found: impl FnMut(usize, T),
+        mut found: impl FnMut(usize, T),
     ) -> Result<()> {
-        self.join_to(1, ids, found)
+        self.join_records(ids, |askers, record| {
+            askers
+                .iter()
+                .try_for_each(|(_, position)| decode(&mut &*record).map(|value| found(*position, value)))
+        })
+    }
+
+    /// As [`Self::join`], but `found` gets each value once, with the ids and positions of all that asked for it.
+    #[inline]
+    pub fn join_once(
+        &self,
+        ids: impl Iterator<Item = Option<u64>>,
+        mut found: impl FnMut(&[(u64, usize)], T),
+    ) -> Result<()> {
+        self.join_records(ids, |askers, mut record| decode(&mut record).map(|value| found(askers, value)))
     }
 
     #[inline]
-    fn join_to(
+    fn join_records(
         &self,
-        most_askers: usize,
         ids: impl Iterator<Item = Option<u64>>,
-        mut found: impl FnMut(usize, T),
+        mut found: impl FnMut(&[(u64, usize)], &[u8]) -> Result<()>,
     ) -> Result<()> {
         if self.0.is_empty() {
             return Ok(());
@@ -81,14 +113,12 @@ impl<T: DeserializeOwned> Index<T> {
         wanted.extend(ids.enumerate().filter_map(|(position, id)| Some((id?, position))));
         wanted.sort_by_key(|(id, _)| *id);
         for run in &self.0 {
-            let mut cursor = Cursor { run, next_block: 0, records: Records::default(), on_record: false };
+            let mut cursor = Cursor::new(run);
             for askers in wanted.chunk_by(|a, b| a.0 == b.0) {
                 let id = askers[0].0;
                 cursor.seek(id)?;
                 while cursor.on_record && cursor.records.key.major == id {
-                    for (_, position) in askers.iter().take(most_askers) {
-                        found(*position, decode(&mut cursor.records.body())?);
-                    }
+                    found(askers, cursor.records.body())?;
                     cursor.advance()?;
                 }
             }
@@ -104,7 +134,11 @@ struct Cursor<'a> {
     on_record: bool,
 }
 
-impl Cursor<'_> {
+impl<'a> Cursor<'a> {
+    fn new(run: &'a Run) -> Self {
+        Self { run, next_block: 0, records: Records::default(), on_record: false }
+    }
+
     /// Moves forward to the first record at or after `id`.
     #[inline(always)]
     fn seek(&mut self, id: u64) -> Result<()> {
@@ -153,9 +187,9 @@ mod tests {
             let store = Store::new(&Budget::new(budget, std::env::temp_dir()), &Default::default());
             let entries: Vec<(u64, u32)> =
                 (0..6_000).map(|value| (random.u64(1..=distinct_ids), value)).collect();
-            let mut builder = IndexBuilder::new(&store);
+            let builder = IndexBuilder::new(&store);
             for (turn, share) in entries.chunks(entries.len() / feeds).enumerate() {
-                let mut feed = builder.feed(Turn(turn as u64));
+                let mut feed = builder.feed(Turn(turn as u32));
                 share.iter().for_each(|(id, value)| feed.push(*id, value).unwrap());
                 feed.finish().unwrap();
             }

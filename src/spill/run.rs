@@ -9,6 +9,11 @@ use anyhow::Result;
 use super::header::Header;
 use super::store::{Block, Store};
 
+/// For runs that are read from start to end.
+pub const STREAM_BLOCK: usize = 32 << 10;
+/// For runs that are searched, where a lookup decodes a whole block, or that are open by the thousand.
+pub const SMALL_BLOCK: usize = 2 << 10;
+
 /// Records sort by `major`, then `minor`, then the order in which they came.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key {

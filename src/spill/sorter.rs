@@ -1,8 +1,5 @@
 //! A stable merge sort of many groups of records at once, fed by many threads.
 
-use std::cmp::Reverse;
-use std::collections::binary_heap::PeekMut;
-use std::collections::{BTreeMap, BinaryHeap};
 use std::hash::Hash;
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,65 +9,142 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 
-use super::run::{Key, Records, Run, RunWriter};
-use super::store::{Block, Store};
+use super::codec::{decode, encode};
+use super::merge::Sorted;
+use super::run::{Key, Run, RunWriter, STREAM_BLOCK};
+use super::store::Store;
 
 /// What a feed holds before it sorts. Small enough to stay in a core's cache.
 const FEED_BYTES: usize = 512 << 10;
-/// A merge holds one block of each run, so this bounds its memory.
-const MOST_RUNS_MERGED: usize = 128;
+/// A run costs memory that cannot spill. So where a feed has more groups than this, as with a pool of
+/// thousands of threads, it writes one mixed run for all, which is taken apart at the end.
+const MOST_SEPARATE_RUNS: usize = 32;
 
 /// A feed's place among the feeds of a sorter. It breaks ties, so thread timing never shows in the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Turn(pub u64);
+pub struct Turn(pub u32);
+
+impl Turn {
+    /// The `number`th of the turns that follow all recorded rows.
+    pub const fn derived(number: u32) -> Self {
+        Self(1 << 30 | number)
+    }
+}
+
+/// A feed's turn, and then how often it had flushed before.
+type Flush = i64;
+
+struct Runs<G> {
+    by_group: IndexMap<G, Vec<(Flush, Run)>, RandomState>,
+    /// A record for each group, keyed by its position in `by_group` and the flush.
+    mixed: Vec<Run>,
+}
 
 pub struct Sorter<G> {
     store: Arc<Store>,
     block_bytes: usize,
-    runs: Mutex<BTreeMap<G, Vec<(Turn, Run)>>>,
+    runs: Mutex<Runs<G>>,
 }
 
 impl<G: Copy + Ord + Hash> Sorter<G> {
     pub fn new(store: &Arc<Store>, block_bytes: usize) -> Self {
-        Self { store: store.clone(), block_bytes, runs: Mutex::default() }
+        let runs = Runs { by_group: IndexMap::default(), mixed: Vec::new() };
+        Self { store: store.clone(), block_bytes, runs: Mutex::new(runs) }
     }
 
     pub fn feed(&self, turn: Turn) -> Feed<'_, G> {
-        Feed { sorter: self, turn, groups: IndexMap::default(), latest: 0, bodies: Vec::new(), records: 0 }
+        Feed {
+            sorter: self,
+            flush: Flush::from(turn.0) << 32,
+            groups: IndexMap::default(),
+            latest: 0,
+            bodies: Vec::new(),
+            records: 0,
+        }
     }
 
-    /// What has been fed so far, in the order of the groups.
-    pub fn take(&mut self) -> Vec<(G, Sorted)> {
-        let sorted = |mut runs: Vec<(Turn, Run)>| {
-            runs.sort_by_key(|(turn, _)| *turn);
-            let runs = chained(runs.into_iter().map(|(_, run)| run));
-            Sorted { store: self.store.clone(), block_bytes: self.block_bytes, runs }
+    /// In the order of the groups.
+    pub fn into_groups(mut self) -> Result<Vec<(G, Sorted)>> {
+        let mut by_group = std::mem::take(&mut self.runs.get_mut().by_group);
+        let mixed = std::mem::take(&mut self.runs.get_mut().mixed);
+        by_group.values_mut().for_each(|runs| runs.sort_by_key(|(flush, _)| *flush));
+        self.take_apart(mixed, &mut by_group)?;
+        by_group.sort_unstable_keys();
+        let sorted = |mut runs: Vec<(Flush, Run)>| {
+            runs.sort_by_key(|(flush, _)| *flush);
+            Sorted::new(&self.store, self.block_bytes, runs.into_iter().map(|(_, run)| run))
         };
-        std::mem::take(self.runs.get_mut()).into_iter().map(|(group, runs)| (group, sorted(runs))).collect()
+        Ok(by_group.into_iter().map(|(group, runs)| (group, sorted(runs))).collect())
+    }
+
+    /// Gathers each group's share of the mixed runs into runs of a useful length.
+    fn take_apart(
+        &self,
+        mixed: Vec<Run>,
+        by_group: &mut IndexMap<G, Vec<(Flush, Run)>, RandomState>,
+    ) -> Result<()> {
+        let mut made = Vec::new();
+        let mut records = Unsorted::new();
+        let mut bodies = Vec::new();
+        // The group being gathered, and how many of its separate runs precede what is gathered.
+        let mut place = (0, 0);
+        let mut first_flush = 0;
+        Sorted::new(&self.store, STREAM_BLOCK, mixed).drain(|key, mut packed| {
+            let group = key.major as usize;
+            let own_place = (group, by_group[group].partition_point(|(flush, _)| *flush < key.minor));
+            if !records.is_empty() && (own_place != place || held_bytes(&bodies, records.len()) >= FEED_BYTES)
+            {
+                made.push((place.0, first_flush, self.run(std::mem::take(&mut records), &bodies)?));
+                bodies.clear();
+            }
+            if records.is_empty() {
+                place = own_place;
+                first_flush = key.minor;
+            }
+            while !packed.is_empty() {
+                let (major, minor, body): (u64, i64, &[u8]) = decode(&mut packed)?;
+                records.push((Key { major, minor }, bodies.len()..bodies.len() + body.len()));
+                bodies.extend_from_slice(body);
+            }
+            Ok(())
+        })?;
+        if !records.is_empty() {
+            made.push((place.0, first_flush, self.run(records, &bodies)?));
+        }
+        made.into_iter().for_each(|(group, flush, run)| by_group[group].push((flush, run)));
+        Ok(())
+    }
+
+    #[inline]
+    fn run(&self, mut records: Unsorted, bodies: &[u8]) -> Result<Run> {
+        // Each block costs memory even when it has spilled, so large records get larger blocks.
+        let block_bytes = self.block_bytes.max((bodies.len() / records.len().max(1) * 64).min(STREAM_BLOCK));
+        let mut writer = RunWriter::new(&self.store, block_bytes);
+        records.sort_by_key(|(key, _)| *key);
+        for (key, body) in records {
+            writer.push(key, &bodies[body])?;
+        }
+        writer.finish()
     }
 }
 
-/// Joins each run to the one before if it merely continues it, as most do in a capture.
-fn chained(runs: impl Iterator<Item = Run>) -> Vec<Run> {
-    let mut chains: Vec<Run> = Vec::new();
-    for mut run in runs {
-        match chains.last_mut() {
-            Some(chain) if run.blocks.first().is_some_and(|(first, _)| chain.last <= *first) => {
-                chain.blocks.append(&mut run.blocks);
-                chain.last = run.last;
-            }
-            _ => chains.push(run),
-        }
+impl Sorter<()> {
+    pub fn into_sorted(self) -> Result<Sorted> {
+        let nothing = Sorted::new(&self.store, self.block_bytes, []);
+        Ok(self.into_groups()?.pop().map_or(nothing, |((), sorted)| sorted))
     }
-    chains
 }
 
 type Unsorted = Vec<(Key, Range<usize>)>;
 
+fn held_bytes(bodies: &[u8], records: usize) -> usize {
+    bodies.len() + records * size_of::<(Key, Range<usize>)>()
+}
+
 /// One thread's way into a sorter. Records count only after [`Feed::finish`].
 pub struct Feed<'a, G> {
     sorter: &'a Sorter<G>,
-    turn: Turn,
+    flush: Flush,
     groups: IndexMap<G, Unsorted, RandomState>,
     latest: usize,
     bodies: Vec<u8>,
@@ -89,22 +163,46 @@ impl<G: Copy + Ord + Hash> Feed<'_, G> {
         write_body(&mut self.bodies);
         self.groups[self.latest].push((key, start..self.bodies.len()));
         self.records += 1;
-        let held = self.bodies.len() + self.records * size_of::<(Key, Range<usize>)>();
-        if held >= FEED_BYTES { self.flush() } else { Ok(()) }
+        if held_bytes(&self.bodies, self.records) >= FEED_BYTES { self.flush() } else { Ok(()) }
     }
 
     fn flush(&mut self) -> Result<()> {
-        for (group, mut records) in self.groups.drain(..) {
-            records.sort_by_key(|(key, _)| *key);
-            let mut writer = RunWriter::new(&self.sorter.store, self.sorter.block_bytes);
-            for (key, body) in records {
-                writer.push(key, &self.bodies[body])?;
-            }
-            let run = writer.finish()?;
-            self.sorter.runs.lock().entry(group).or_default().push((self.turn, run));
+        if self.groups.len() > MOST_SEPARATE_RUNS {
+            self.flush_mixed()?;
+        }
+        for (group, records) in self.groups.drain(..) {
+            let run = self.sorter.run(records, &self.bodies)?;
+            self.sorter.runs.lock().by_group.entry(group).or_default().push((self.flush, run));
         }
         self.bodies.clear();
         self.records = 0;
+        self.flush += 1;
+        Ok(())
+    }
+
+    fn flush_mixed(&mut self) -> Result<()> {
+        let mut runs = self.sorter.runs.lock();
+        let numbered = |(group, records)| {
+            let entry = runs.by_group.entry(group);
+            let position = entry.index();
+            entry.or_default();
+            (position as u64, records)
+        };
+        let mut groups: Vec<(u64, Unsorted)> = self.groups.drain(..).map(numbered).collect();
+        drop(runs);
+        groups.sort_unstable_by_key(|(position, _)| *position);
+
+        let mut writer = RunWriter::new(&self.sorter.store, STREAM_BLOCK);
+        let mut packed = Vec::new();
+        for (position, records) in groups {
+            packed.clear();
+            for (key, body) in records {
+                encode(&(key.major, key.minor, serde_bytes::Bytes::new(&self.bodies[body])), &mut packed);
+            }
+            writer.push(Key { major: position, minor: self.flush }, &packed)?;
+        }
+        let run = writer.finish()?;
+        self.sorter.runs.lock().mixed.push(run);
         Ok(())
     }
 
@@ -113,104 +211,28 @@ impl<G: Copy + Ord + Hash> Feed<'_, G> {
     }
 }
 
-/// The records of one group, as runs that remain to be merged.
-pub struct Sorted {
-    store: Arc<Store>,
-    block_bytes: usize,
-    runs: Vec<Run>,
-}
-
-impl Sorted {
-    pub fn empty(store: &Arc<Store>) -> Self {
-        Self { store: store.clone(), block_bytes: super::SMALL_BLOCK, runs: Vec::new() }
-    }
-
-    pub fn bytes(&self) -> u64 {
-        self.runs.iter().map(Run::bytes).sum()
-    }
-
-    /// Visits the records in order, freeing them on the way.
-    pub fn drain(self, visit: impl FnMut(Key, &[u8]) -> Result<()>) -> Result<()> {
-        merge(self.into_runs(MOST_RUNS_MERGED)?, visit)
-    }
-
-    pub fn into_run(self) -> Result<Run> {
-        Ok(self.into_runs(1)?.pop().unwrap_or_default())
-    }
-
-    /// Merges neighbouring runs until no more than `most` are left.
-    pub(super) fn into_runs(mut self, most: usize) -> Result<Vec<Run>> {
-        while self.runs.len() > most {
-            let fan_in = self.runs.len().div_ceil(most).min(MOST_RUNS_MERGED);
-            let mut runs = std::mem::take(&mut self.runs).into_iter();
-            while runs.len() > 0 {
-                let mut writer = RunWriter::new(&self.store, self.block_bytes);
-                merge(runs.by_ref().take(fan_in).collect(), |key, body| writer.push(key, body))?;
-                self.runs.push(writer.finish()?);
-            }
-        }
-        Ok(self.runs)
-    }
-}
-
-struct Draining {
-    blocks: std::vec::IntoIter<(Key, Block)>,
-    records: Records<'static>,
-}
-
-impl Draining {
-    #[inline(always)]
-    fn advance(&mut self) -> Result<bool> {
-        while !self.records.advance()? {
-            let Some((_, block)) = self.blocks.next() else {
-                self.records = Records::default();
-                return Ok(false);
-            };
-            self.records = Records::new(block.take()?.into());
-        }
-        Ok(true)
-    }
-}
-
-fn merge(runs: Vec<Run>, mut visit: impl FnMut(Key, &[u8]) -> Result<()>) -> Result<()> {
-    let mut sources = Vec::new();
-    let mut heads = BinaryHeap::new();
-    for run in runs {
-        let mut source = Draining { blocks: run.blocks.into_iter(), records: Records::default() };
-        if source.advance()? {
-            heads.push(Reverse((source.records.key, sources.len())));
-            sources.push(source);
-        }
-    }
-    while let Some(mut head) = heads.peek_mut() {
-        let Reverse((key, index)) = *head;
-        let source = &mut sources[index];
-        visit(key, source.records.body())?;
-        if source.advance()? {
-            *head = Reverse((source.records.key, index));
-        } else {
-            PeekMut::pop(head);
-        }
-    }
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::spill::{Budget, decode, encode};
+    use crate::spill::Budget;
 
     #[test]
     fn any_records_come_out_as_a_stable_sort_leaves_them_whatever_the_budget() {
         let mut random = fastrand::Rng::with_seed(1);
-        for (budget, feeds) in [(u64::MAX, 3), (0, 3), (20_000, 400)] {
+        for (budget, feeds, groups) in [(u64::MAX, 3, 2), (0, 3, 2), (20_000, 400, 2), (0, 40, 250)] {
             let budget = Budget::new(budget, std::env::temp_dir());
-            let mut sorter = Sorter::new(&Store::new(&budget, &Default::default()), 256);
+            let sorter = Sorter::new(&Store::new(&budget, &Default::default()), 256);
             let mut records: Vec<(u8, Key, usize)> = (0..60_000)
-                .map(|n| (random.u8(..2), Key { major: random.u64(..500), minor: random.i64(-2..2) }, n))
+                .map(|n| {
+                    (
+                        random.u8(..groups) * random.u8(..2),
+                        Key { major: random.u64(..500), minor: random.i64(-2..2) },
+                        n,
+                    )
+                })
                 .collect();
             for (turn, share) in records.chunks(records.len() / feeds).enumerate().rev() {
-                let mut feed = sorter.feed(Turn(turn as u64));
+                let mut feed = sorter.feed(Turn(turn as u32));
                 for (group, key, n) in share {
                     feed.push(*group, *key, |body| encode(n, body)).unwrap();
                 }
@@ -218,7 +240,7 @@ mod tests {
             }
 
             let mut drained = Vec::new();
-            for (group, sorted) in sorter.take() {
+            for (group, sorted) in sorter.into_groups().unwrap() {
                 let collect = |key, mut body: &[u8]| decode(&mut body).map(|n| drained.push((group, key, n)));
                 sorted.drain(collect).unwrap();
             }

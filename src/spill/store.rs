@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
 use crate::error::Fatal;
 use crate::stop::Stop;
@@ -21,11 +22,23 @@ pub struct Budget {
     left: AtomicU64,
     spilled: AtomicU64,
     folder: PathBuf,
+    /// The largest thing so far that cannot spill, and its bytes.
+    largest_held: Mutex<(u64, &'static str)>,
 }
 
 impl Budget {
     pub fn new(bytes: u64, folder: PathBuf) -> Arc<Self> {
-        Arc::new(Self { left: bytes.into(), spilled: 0.into(), folder })
+        Arc::new(Self { left: bytes.into(), spilled: 0.into(), folder, largest_held: Mutex::default() })
+    }
+
+    /// Tells of memory that cannot spill, so that a run past its limit can name the cause.
+    pub fn note_held(&self, what: &'static str, bytes: u64) {
+        let mut largest = self.largest_held.lock();
+        *largest = (*largest).max((bytes, what));
+    }
+
+    pub fn largest_held(&self) -> (u64, &'static str) {
+        *self.largest_held.lock()
     }
 
     pub fn spilled_bytes(&self) -> u64 {
@@ -51,6 +64,10 @@ impl Store {
         })
     }
 
+    pub fn note_held(&self, what: &'static str, bytes: u64) {
+        self.budget.note_held(what, bytes);
+    }
+
     pub(super) fn keep(self: &Arc<Self>, bytes: &[u8]) -> Result<Block> {
         self.stop.check()?;
         let len = bytes.len() as u64;
@@ -72,7 +89,7 @@ impl Store {
     }
 
     fn failure(&self, error: &io::Error) -> anyhow::Error {
-        let folder = self.budget.folder.display();
+        let folder = crate::wording::shown(&self.budget.folder);
         Fatal(format!(
             "cannot spill to {folder}: {error}\nChoose another --temp-dir, or raise --memory-limit."
         ))

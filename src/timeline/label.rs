@@ -1,16 +1,23 @@
 //! What a span is: its names, its category and the part that it plays.
 
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
-use super::{MemoryLevel, MemoryOperation, NameId, Names, RowKind, Symbol, category, kernel_name};
+use anyhow::Result;
+
+use crate::id::id;
+use crate::model::{MemoryLevel, MemoryOperation, NameId, Names, Paradigm, Purpose, Role, RowKind, Symbol};
+use crate::model::{category, mpi_function, role_of_communication};
+use crate::naming::is_rccl_kernel;
 use crate::options::KernelNames;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct LabelId(pub u32);
+id!(LabelId);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Label {
+    /// Empty where each span has a text of its own.
     pub name: NameId,
+    /// A kernel's full name; otherwise the name.
+    pub full_name: NameId,
     /// A kernel's mangled name; otherwise the name.
     pub canonical_name: NameId,
     pub description: NameId,
@@ -18,115 +25,80 @@ pub struct Label {
     pub kind: RowKind,
     pub role: Role,
     pub paradigm: Paradigm,
+    pub purpose: Option<Purpose>,
     /// A moment, as opposed to a span that happens to have length 0.
-    pub instant: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Role {
-    Function,
-    ApiCall,
-    UserCode,
-    Transfer,
-    Allocate,
-    Deallocate,
-    FileIo,
-    PointToPoint,
-    OneToAll,
-    AllToOne,
-    AllToAll,
-    /// Not code that ran: a mark, a driver event or a projected range.
-    Artificial,
-}
-
-impl Role {
-    pub fn is_collective(self) -> bool {
-        matches!(self, Self::OneToAll | Self::AllToOne | Self::AllToAll)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Paradigm {
-    Hip,
-    User,
-    OpenMp,
-    Mpi,
-    Pthread,
-    Shmem,
-    Kokkos,
-    Sampling,
-    Other,
+    pub is_instant: bool,
 }
 
 /// All that a label depends on, as it stands in a row.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Subject {
-    /// A region or an instant sample, with its recorded category.
-    Host {
+    Function {
         name: NameId,
         category: NameId,
-        instant: bool,
+        is_instant: bool,
     },
-    CounterSample {
+    /// A range or a mark.
+    Text {
+        category: NameId,
+        is_instant: bool,
+    },
+    Sample {
         category: NameId,
     },
     Kernel {
         symbol: Symbol,
-        rename: Option<NameId>,
+        rccl_call: Option<NameId>,
+        has_text: bool,
     },
     Copy(NameId),
     Memory(MemoryLevel, MemoryOperation),
     GraphLaunch,
     HipEvent(NameId),
-    GpuRange(NameId),
+    GpuRange,
+    GpuGraph,
+}
+
+/// How kernels are to be named.
+#[derive(Clone, Copy)]
+pub struct KernelNaming<'a> {
+    pub form: KernelNames,
+    pub short_names: &'a BTreeMap<String, String>,
 }
 
 impl Subject {
-    pub fn label(self, names: &Names, kernel_names: KernelNames) -> Label {
-        let plain = |name, category: &str, kind, role| Label {
-            name,
-            canonical_name: name,
-            description: NameId::EMPTY,
-            category: names.intern(category),
-            kind,
-            role,
-            paradigm: paradigm(category),
-            instant: false,
-        };
-        match self {
-            Self::Host { name, category, instant } => {
-                let recorded = names.text(category);
-                let (category, kind, role) = host_activity(&names.text(name), &recorded, instant);
-                Label { instant, ..plain(name, category, kind, role) }
+    pub fn label(self, names: &Names, naming: KernelNaming<'_>) -> Result<Label> {
+        let plain = |name, category: &str, kind, role| plain(names, name, category, kind, role);
+        let no_name = NameId::EMPTY;
+        Ok(match self {
+            Self::Function { name, category, is_instant } => {
+                let category = names.text(category)?;
+                let (role, purpose) = part_of_function(&names.text(name)?, &category);
+                let kind = if category == category::KFD_EVENTS { RowKind::KfdEvent } else { RowKind::Call };
+                let label = Label { purpose, is_instant, ..plain(name, &category, kind, role)? };
+                // rocprofiler-systems files `MPI_Init` under `host`.
+                if purpose == Some(Purpose::Mpi) { Label { paradigm: Paradigm::Mpi, ..label } } else { label }
             }
-            Self::CounterSample { category } => {
-                let recorded = names.text(category);
-                let category = match category::of(&recorded) {
-                    // They share the event of their kernel.
-                    category::KERNEL_DISPATCH => category::SPM,
-                    own => own,
-                };
-                Label { instant: true, ..plain(NameId::EMPTY, category, RowKind::Sample, Role::Artificial) }
+            Self::Text { category, is_instant: false } => {
+                plain(no_name, &names.text(category)?, RowKind::Range, Role::UserCode)?
             }
-            Self::Kernel { rename: Some(name), .. } => {
-                plain(name, category::KERNEL_DISPATCH, RowKind::Kernel, Role::Function)
+            Self::Text { category, is_instant: true } => {
+                let label = plain(
+                    no_name,
+                    category::of_mark(&names.text(category)?),
+                    RowKind::Mark,
+                    Role::Artificial,
+                )?;
+                Label { is_instant: true, ..label }
             }
-            Self::Kernel { symbol, rename: None } => {
-                let mangled = if symbol.mangled_name == NameId::EMPTY {
-                    symbol.display_name
-                } else {
-                    symbol.mangled_name
-                };
-                let name = match kernel_names {
-                    KernelNames::Full => symbol.display_name,
-                    KernelNames::Short => names.intern(&kernel_name::short(&names.text(symbol.display_name))),
-                    KernelNames::Mangled => mangled,
-                };
-                let description = names.intern(&kernel_description(&symbol, name, names));
-                let label = plain(name, category::KERNEL_DISPATCH, RowKind::Kernel, Role::Function);
-                Label { canonical_name: mangled, description, ..label }
+            Self::Sample { category } => Label {
+                is_instant: true,
+                ..plain(no_name, &names.text(category)?, RowKind::Sample, Role::Artificial)?
+            },
+            Self::Kernel { symbol, rccl_call, has_text } => {
+                kernel(names, symbol, rccl_call, (!has_text).then_some(naming))?
             }
-            Self::Copy(name) => plain(name, category::MEMORY_COPY, RowKind::Copy, Role::Transfer),
+            Self::Copy(name) => plain(name, category::MEMORY_COPY, RowKind::Copy, Role::Transfer)?,
             Self::Memory(level, operation) => {
                 let role = match operation {
                     MemoryOperation::Allocate => Role::Allocate,
@@ -134,91 +106,144 @@ impl Subject {
                     MemoryOperation::Other => Role::Function,
                 };
                 plain(
-                    names.intern(&memory_name(level, operation)),
+                    names.intern(&memory_name(level, operation))?,
                     category::MEMORY_ALLOCATION,
                     RowKind::Allocation,
                     role,
-                )
+                )?
             }
             Self::GraphLaunch => plain(
-                names.intern("[Graph Execution]"),
+                names.intern("[Graph Execution]")?,
                 category::HIP_API,
                 RowKind::GraphLaunch,
                 Role::Function,
-            ),
-            Self::HipEvent(name) => plain(name, category::HIP_EVENT, RowKind::HipEvent, Role::Function),
-            Self::GpuRange(name) => plain(name, category::GPU_RANGE, RowKind::Range, Role::Artificial),
+            )?,
+            Self::HipEvent(name) => plain(name, category::HIP_EVENT, RowKind::HipEvent, Role::Function)?,
+            Self::GpuRange => plain(no_name, category::GPU_RANGE, RowKind::Range, Role::Artificial)?,
+            Self::GpuGraph => plain(no_name, category::GPU_GRAPH, RowKind::GraphLaunch, Role::Artificial)?,
+        })
+    }
+}
+
+impl Label {
+    /// That of a block whose time is mostly of such spans.
+    pub fn of_block(self) -> Self {
+        let no_name = NameId::EMPTY;
+        Self {
+            name: no_name,
+            full_name: no_name,
+            canonical_name: no_name,
+            description: no_name,
+            role: Role::Artificial,
+            is_instant: false,
+            ..self
         }
     }
 }
 
-fn host_activity<'a>(name: &str, recorded: &'a str, instant: bool) -> (&'a str, RowKind, Role) {
-    let category = category::of(recorded);
-    let is_roctx_call =
-        matches!(recorded, "MARKER_CONTROL_API" | "MARKER_NAME_API") || name == "roctxGetThreadId";
-    let (kind, role) = match category {
-        category::MARKER_API if instant => return (category::MARKER_MARK, RowKind::Mark, Role::Artificial),
-        category::MARKER_API if !is_roctx_call => (RowKind::Range, Role::UserCode),
-        category::KFD_EVENTS => (RowKind::KfdEvent, Role::Artificial),
-        category::RCCL_API => (RowKind::Call, rccl_role(name)),
-        category::HIP_API => (RowKind::Call, hip_role(name)),
-        category::HIPFILE_API => (RowKind::Call, Role::FileIo),
-        _ if category.ends_with("_api") => (RowKind::Call, Role::ApiCall),
-        _ => (RowKind::Call, Role::Function),
-    };
-    (category, kind, role)
+fn plain(names: &Names, name: NameId, category: &str, kind: RowKind, role: Role) -> Result<Label> {
+    Ok(Label {
+        name,
+        full_name: name,
+        canonical_name: name,
+        description: NameId::EMPTY,
+        category: names.intern(category)?,
+        kind,
+        role,
+        paradigm: paradigm(category),
+        purpose: None,
+        is_instant: false,
+    })
 }
 
-fn hip_role(name: &str) -> Role {
+/// Without a `naming`, the kernel is named by a text.
+fn kernel(
+    names: &Names,
+    symbol: Symbol,
+    rccl_call: Option<NameId>,
+    naming: Option<KernelNaming<'_>>,
+) -> Result<Label> {
+    let full_name = names.text(symbol.display_name)?;
+    let mut label = plain(names, NameId::EMPTY, category::KERNEL_DISPATCH, RowKind::Kernel, Role::Function)?;
+    let is_rccl = is_rccl_kernel(&full_name);
+    if is_rccl {
+        let call = rccl_call.map(|call| names.text(call)).transpose()?;
+        label.role = call.as_deref().and_then(role_of_communication).unwrap_or(Role::OtherCollective);
+        label.purpose = Some(Purpose::Rccl);
+    }
+    let Some(naming) = naming else { return Ok(label) };
+
+    label.full_name = symbol.display_name;
+    label.canonical_name =
+        if symbol.mangled_name == NameId::EMPTY { symbol.display_name } else { symbol.mangled_name };
+    label.name = match naming.form {
+        KernelNames::Full | KernelNames::Range => symbol.display_name,
+        KernelNames::Mangled => label.canonical_name,
+        KernelNames::Short if is_rccl && let Some(call) = rccl_call => call,
+        KernelNames::Short => names.intern(naming.short_names.get(&full_name).unwrap_or(&full_name))?,
+    };
+    let shown_apart = (label.name != symbol.display_name).then_some(full_name.as_str());
+    label.description = names.intern(&kernel_description(shown_apart, &symbol))?;
+    Ok(label)
+}
+
+/// The full name, if it is not the one shown, and the register counts.
+fn kernel_description(full_name: Option<&str>, symbol: &Symbol) -> String {
+    let counts = ["sgpr_count", "arch_vgpr_count", "accum_vgpr_count"].iter().zip(symbol.registers);
+    let counts: Vec<_> = counts.filter_map(|(name, count)| Some(format!("{name}={}", count?))).collect();
+    match (full_name, counts.join(" ")) {
+        (None, counts) => counts,
+        (Some(name), counts) if counts.is_empty() => name.into(),
+        (Some(name), counts) => format!("{name} [{counts}]"),
+    }
+}
+
+fn part_of_function(name: &str, category: &str) -> (Role, Option<Purpose>) {
+    let communication = || role_of_communication(name).unwrap_or(Role::ApiCall);
+    match category {
+        category::KFD_EVENTS => (Role::Artificial, None),
+        category::RCCL_API => (communication(), Some(Purpose::Rccl)),
+        category::MPI => (communication(), Some(Purpose::Mpi)),
+        "host" if mpi_function(name).is_some() => (communication(), Some(Purpose::Mpi)),
+        category::HIP_API => part_of_hip_call(name),
+        category::HIPFILE_API => (Role::FileIo, None),
+        _ if category.ends_with("_api") => (Role::ApiCall, None),
+        _ => (Role::Function, None),
+    }
+}
+
+fn part_of_hip_call(name: &str) -> (Role, Option<Purpose>) {
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
     if starts(&["hipMalloc", "hipHostMalloc", "hipHostAlloc", "hipExtMalloc"]) {
-        Role::Allocate
+        (Role::Allocate, Some(Purpose::Allocation))
     } else if starts(&["hipFree", "hipHostFree"]) {
-        Role::Deallocate
+        (Role::Deallocate, Some(Purpose::Allocation))
     } else if starts(&["hipMemcpy"]) {
-        Role::Transfer
+        (Role::Transfer, Some(Purpose::Copy))
+    } else if name.contains("Synchronize") || starts(&["hipStreamWait"]) {
+        (Role::ApiCall, Some(Purpose::Synchronisation))
+    } else if name.contains("Launch") {
+        (Role::ApiCall, Some(Purpose::Launch))
     } else {
-        Role::ApiCall
-    }
-}
-
-fn rccl_role(name: &str) -> Role {
-    match name.to_ascii_lowercase().trim_start_matches("nccl") {
-        "send" | "recv" => Role::PointToPoint,
-        "broadcast" | "bcast" | "scatter" => Role::OneToAll,
-        "reduce" | "gather" => Role::AllToOne,
-        "allreduce" | "allreducewithbias" | "allgather" | "reducescatter" | "alltoall" | "alltoallv" => {
-            Role::AllToAll
-        }
-        _ => Role::ApiCall,
+        (Role::ApiCall, None)
     }
 }
 
 fn paradigm(category: &str) -> Paradigm {
     match category {
-        category::MARKER_API | category::MARKER_MARK | category::GPU_RANGE | "user" | "python" => {
-            Paradigm::User
-        }
-        category::OPENMP | "ompt" | "rocm_ompt_api" => Paradigm::OpenMp,
+        category::MARKER_API
+        | category::MARKER_MARK
+        | category::GPU_RANGE
+        | category::USER
+        | category::PYTHON => Paradigm::User,
+        category::OPENMP => Paradigm::OpenMp,
         category::ROCSHMEM_API => Paradigm::Shmem,
-        "mpi" => Paradigm::Mpi,
-        "pthread" => Paradigm::Pthread,
-        "kokkos" => Paradigm::Kokkos,
-        category::NONE => Paradigm::Other,
+        category::MPI => Paradigm::Mpi,
+        category::PTHREAD => Paradigm::Pthread,
+        category::KOKKOS => Paradigm::Kokkos,
         _ if category::is_sampled_stack(category) => Paradigm::Sampling,
-        _ if category::is_standard(category) => Paradigm::Hip,
+        _ if category::is_of_rocm(category) => Paradigm::Hip,
         _ => Paradigm::Other,
-    }
-}
-
-/// The full name, if it is not the one shown, and the register counts.
-fn kernel_description(symbol: &Symbol, shown: NameId, names: &Names) -> String {
-    let counts = ["sgpr_count", "arch_vgpr_count", "accum_vgpr_count"].iter().zip(symbol.registers);
-    let counts: Vec<_> = counts.filter_map(|(name, count)| Some(format!("{name}={}", count?))).collect();
-    match (shown == symbol.display_name, counts.join(" ")) {
-        (true, counts) => counts,
-        (false, counts) if counts.is_empty() => names.text(symbol.display_name).to_string(),
-        (false, counts) => format!("{} [{counts}]", names.text(symbol.display_name)),
     }
 }
 

@@ -1,94 +1,82 @@
-//! One row of a viewer: spans that nest, or the points of some series. Owns the form of both records.
+//! One row of a viewer: spans that nest, or the points of some series.
 
 use anyhow::Result;
 
-use super::{Detail, LabelId, NameId, SeriesId, Value};
-use crate::spill::{Key, Run, decode, encode};
-
-/// Nearly all details are unsigned attributes, which are stored as just name + 1 and value.
-const ANY_DETAIL: u32 = 0;
-
-/// Orders spans by start. Where they nest the longer comes first, being the parent; elsewhere the
-/// shorter, so that one of length 0 needs no lane of its own.
-#[inline]
-pub(super) fn span_key(start: u64, end: u64, nests: bool) -> Key {
-    let duration = (end - start) as i64;
-    Key { major: start, minor: if nests { -duration } else { duration } }
-}
-
-#[inline]
-pub(super) fn span_times(key: Key) -> (u64, u64) {
-    (key.major, key.major + key.minor.unsigned_abs())
-}
-
-#[inline]
-pub(super) fn encode_span(label: LabelId, details: &[Detail], record: &mut Vec<u8>) {
-    encode(&label, record);
-    for detail in details {
-        match *detail {
-            Detail::Attribute(NameId(name), Value::Unsigned(number)) => encode(&(name + 1, number), record),
-            _ => encode(&(ANY_DETAIL, detail), record),
-        }
-    }
-}
-
-#[inline(always)]
-fn decode_detail(record: &mut &[u8]) -> Result<Detail> {
-    match decode(record)? {
-        ANY_DETAIL => decode(record),
-        tag => Ok(Detail::Attribute(NameId(tag - 1), Value::Unsigned(decode(record)?))),
-    }
-}
-
-pub(super) fn encode_point(series: SeriesId, value: Value, record: &mut Vec<u8>) {
-    encode(&(series, value), record);
-}
+use super::span::{Span, span_times};
+use crate::model::{Interval, SeriesId};
+use crate::spill::{Run, decode};
 
 /// `depth` is the number of spans around this one.
-pub enum Step<'a> {
-    Enter { time: u64, label: LabelId, depth: usize, details: &'a [Detail] },
-    Leave { time: u64, label: LabelId, depth: usize },
+pub enum Step<'a, T> {
+    Enter {
+        span: Span<'a>,
+        depth: usize,
+        note: &'a mut T,
+    },
+    /// `note` is what the visitor left at the span's beginning.
+    Leave {
+        time: u64,
+        depth: usize,
+        note: T,
+    },
 }
 
-#[derive(Default)]
-pub struct Lane(pub(super) Run);
+pub struct Lane {
+    /// Spans are kept with their true times, on which they nest.
+    pub(super) records: Run,
+    pub(super) clip: Interval,
+}
 
 impl Lane {
     /// A measure of the work of writing it.
     pub fn weight(&self) -> u64 {
-        self.0.bytes()
+        self.records.bytes()
+    }
+
+    /// In the order of their starts, with parents first.
+    #[inline]
+    pub fn for_each_span(&self, mut visit: impl FnMut(Span<'_>) -> Result<()>) -> Result<()> {
+        self.records
+            .for_each(|key, record| visit(Span::decode(span_times(key).clipped_to(self.clip), record)?))
     }
 
     /// Visits a lane of spans in time order. At equal times, what ends comes before what begins.
     #[inline]
-    pub fn for_each_step(&self, mut visit: impl FnMut(Step<'_>) -> Result<()>) -> Result<()> {
-        let mut open: Vec<(u64, LabelId)> = Vec::new();
-        let mut details = Vec::new();
-        self.0.for_each(|key, mut record| {
-            let (start, end) = span_times(key);
-            while let Some((time, label)) = open.pop_if(|(open_end, _)| *open_end <= start) {
-                visit(Step::Leave { time, label, depth: open.len() })?;
+    pub fn for_each_step<T: Default>(&self, mut visit: impl FnMut(Step<'_, T>) -> Result<()>) -> Result<()> {
+        let mut open: Vec<(u64, T)> = Vec::new();
+        let shown = |end: u64| end.min(self.clip.end);
+        self.records.for_each(|key, record| {
+            let times = span_times(key);
+            while let Some((end, note)) = open.pop_if(|(end, _)| *end <= times.start) {
+                visit(Step::Leave { time: shown(end), depth: open.len(), note })?;
             }
-            let label = decode(&mut record)?;
-            details.clear();
-            while !record.is_empty() {
-                details.push(decode_detail(&mut record)?);
-            }
-            visit(Step::Enter { time: start, label, depth: open.len(), details: &details })?;
-            open.push((end, label));
+            let mut note = T::default();
+            visit(Step::Enter {
+                span: Span::decode(times.clipped_to(self.clip), record)?,
+                depth: open.len(),
+                note: &mut note,
+            })?;
+            open.push((times.end, note));
             Ok(())
         })?;
-        while let Some((time, label)) = open.pop() {
-            visit(Step::Leave { time, label, depth: open.len() })?;
+        while let Some((end, note)) = open.pop() {
+            visit(Step::Leave { time: shown(end), depth: open.len(), note })?;
         }
         Ok(())
     }
 
     /// Visits a lane of points in time order.
-    pub fn for_each_point(&self, mut visit: impl FnMut(u64, SeriesId, Value) -> Result<()>) -> Result<()> {
-        self.0.for_each(|key, mut record| {
-            let (series, value) = decode(&mut record)?;
-            visit(key.major, series, value)
+    pub fn for_each_point(&self, mut visit: impl FnMut(u64, SeriesId, Point) -> Result<()>) -> Result<()> {
+        self.records.for_each(|key, mut record| {
+            let (series, point) = decode(&mut record)?;
+            visit(key.major, series, point)
         })
     }
+}
+
+/// The value of a series at one time.
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+pub enum Point {
+    Whole(u64),
+    Real(f64),
 }

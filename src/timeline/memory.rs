@@ -1,17 +1,110 @@
 //! Replays allocations and frees in time order, to give each free its size and each agent its bytes in use.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use anyhow::Result;
 use foldhash::HashMap;
+use parking_lot::Mutex;
 
-use super::builder::LAST_TURN;
-use super::filer::Filer;
+use super::gate::{Candidate, Gate, Rules};
 use super::label::Subject;
-use super::{
-    Accrual, Agent, Allocation, Anomaly, Builder, MemoryLevel, MemoryOperation, Origin, Series, Thread, Value,
+use super::lane::Point;
+use super::span::SpanRecord;
+use super::track::{Content, TrackKey};
+use super::tracks::TracksFeed;
+use crate::model::{
+    Accrual, Agent, Allocation, Anomaly, Interval, MemoryLevel, MemoryOperation, Origin, Row, Series,
+    attribute,
 };
-use crate::spill::{Sorted, decode};
+use crate::spill::{Feed, STREAM_BLOCK, Sorter, Store, Turn, decode, encode};
+
+const NO_FREES: &str =
+    "memory in use is not shown, since the profiler recorded allocations but not their frees";
+
+/// A free can only be understood after its allocation, so these rows wait to be replayed in order.
+pub struct MemoryOperations {
+    rows: Sorter<()>,
+    levels: Mutex<Levels>,
+}
+
+/// The levels that have rows of each sort.
+#[derive(Default)]
+struct Levels {
+    allocated: BTreeSet<MemoryLevel>,
+    freed: BTreeSet<MemoryLevel>,
+    may_lack_frees: BTreeSet<MemoryLevel>,
+}
+
+pub struct MemoryOperationsFeed<'a> {
+    operations: &'a MemoryOperations,
+    rows: Feed<'a, ()>,
+    levels: Levels,
+}
+
+impl MemoryOperationsFeed<'_> {
+    /// Memory is surely held once an allocation returns, and surely not reused before a free begins.
+    pub fn push(&mut self, row: &Row<Allocation>) -> Result<()> {
+        let Allocation { operation, level, may_lack_free, .. } = row.what;
+        let mut effective = row.start;
+        match operation {
+            MemoryOperation::Allocate => {
+                effective = row.end.max(row.start);
+                self.levels.allocated.insert(level);
+                self.levels.may_lack_frees.extend(may_lack_free.then_some(level));
+            }
+            MemoryOperation::Free => _ = self.levels.freed.insert(level),
+            MemoryOperation::Other => {}
+        }
+        self.rows.push((), effective.into(), |record| encode(row, record))
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        let mut levels = self.operations.levels.lock();
+        levels.allocated.append(&mut self.levels.allocated);
+        levels.freed.append(&mut self.levels.freed);
+        levels.may_lack_frees.append(&mut self.levels.may_lack_frees);
+        drop(levels);
+        self.rows.finish()
+    }
+}
+
+impl MemoryOperations {
+    pub fn new(store: &Arc<Store>) -> Self {
+        Self { rows: Sorter::new(store, STREAM_BLOCK), levels: Mutex::default() }
+    }
+
+    pub fn feed(&self, turn: Turn) -> MemoryOperationsFeed<'_> {
+        MemoryOperationsFeed { operations: self, rows: self.rows.feed(turn), levels: Levels::default() }
+    }
+
+    /// Returns a note if a curve is withheld. A program that never frees has a curve that only climbs, and
+    /// that is the truth. But where it called `hipFree`, or its profiler skips frees, it would be a lie.
+    pub fn replay(
+        self,
+        rules: Rules<'_>,
+        gate: Gate<'_>,
+        tracks: &mut TracksFeed<'_>,
+    ) -> Result<Option<&'static str>> {
+        let Levels { allocated, freed, mut may_lack_frees } = self.levels.into_inner();
+        may_lack_frees.extend(rules.labeler.has_seen_call_to_free().then_some(MemoryLevel::Real));
+        let withheld = &(&allocated - &freed) & &may_lack_frees;
+        let mut replay = Replay {
+            rules,
+            gate,
+            tracks,
+            with_curve: if rules.recipe.needs.memory { &allocated - &withheld } else { BTreeSet::new() },
+            periods_ahead: rules.selector.periods.as_slice(),
+            live: HashMap::default(),
+            in_use: BTreeMap::new(),
+            record: SpanRecord::default(),
+        };
+        self.rows.into_sorted()?.drain(|_, mut record| replay.apply(decode(&mut record)?))?;
+        replay.reach(u64::MAX)?;
+        replay.gate.finish()?;
+        Ok((rules.recipe.needs.memory && !withheld.is_empty()).then_some(NO_FREES))
+    }
+}
 
 /// What ties a free to its allocation.
 #[derive(PartialEq, Eq, Hash)]
@@ -21,33 +114,29 @@ enum Handle {
     Scratch(Option<u64>),
 }
 
-type Pool = (Agent, MemoryLevel);
+/// What one curve is of.
+type Heap = (Agent, MemoryLevel);
 
-struct Replay<'a> {
-    builder: &'a Builder<'a>,
-    filer: Filer<'a>,
-    live: HashMap<Handle, (Pool, u64)>,
+struct Replay<'a, 'g, 't> {
+    rules: Rules<'a>,
+    gate: Gate<'g>,
+    tracks: &'a mut TracksFeed<'t>,
+    with_curve: BTreeSet<MemoryLevel>,
+    periods_ahead: &'a [Interval],
+    live: HashMap<Handle, (Heap, u64)>,
     /// Wide enough that no sum of sizes overflows.
-    in_use: BTreeMap<Pool, u128>,
-    window_has_begun: bool,
+    in_use: BTreeMap<Heap, u128>,
+    record: SpanRecord,
 }
 
-pub fn replay(builder: &Builder<'_>, operations: Sorted) -> Result<()> {
-    let (live, in_use, window_has_begun) = Default::default();
-    let mut replay = Replay { builder, filer: builder.filer(LAST_TURN), live, in_use, window_has_begun };
-    operations.drain(|_, mut record| {
-        let (start, end, thread, operation) = decode(&mut record)?;
-        replay.apply(start, end, thread, operation)
-    })?;
-    replay.reach(u64::MAX)?;
-    replay.filer.finish()
-}
-
-impl Replay<'_> {
-    fn apply(&mut self, start: u64, end: u64, thread: Thread, mut what: Allocation) -> Result<()> {
-        let Some(read) = self.filer.read(Subject::Memory(what.level, what.operation), start, end)? else {
+impl Replay<'_, '_, '_> {
+    fn apply(&mut self, mut row: Row<Allocation>) -> Result<()> {
+        let Some(candidate) = self.gate.read(Subject::Memory(row.what.level, row.what.operation), &row)?
+        else {
             return Ok(());
         };
+        let Interval { start, end } = candidate.times;
+        let what = &mut row.what;
         let handle = match what.level {
             MemoryLevel::Scratch => Some(Handle::Scratch(what.placement.queue)),
             // A null pointer is a failed allocation, or a free that does nothing.
@@ -57,46 +146,77 @@ impl Replay<'_> {
         };
         match (what.operation, handle) {
             (MemoryOperation::Allocate, Some(handle)) => {
-                self.reach(read.end)?;
-                let (pool, bytes) = ((what.placement.agent, what.level), what.bytes.unwrap_or(0));
+                self.reach(end)?;
+                let heap = (what.placement.agent, what.level);
+                let bytes = what.bytes.unwrap_or(0);
                 // Memory that is handed out again was freed, though the free is not in the capture.
-                if let Some((old_pool, old_bytes)) = self.live.insert(handle, (pool, bytes)) {
-                    *self.in_use.entry(old_pool).or_default() -= u128::from(old_bytes);
-                    if old_pool != pool {
-                        self.record(old_pool, read.end)?;
+                if let Some((old_heap, old_bytes)) = self.live.insert(handle, (heap, bytes)) {
+                    *self.in_use.entry(old_heap).or_default() -= u128::from(old_bytes);
+                    if old_heap != heap {
+                        self.add_point(old_heap, end)?;
                     }
                 }
-                *self.in_use.entry(pool).or_default() += u128::from(bytes);
-                self.record(pool, read.end)?;
+                *self.in_use.entry(heap).or_default() += u128::from(bytes);
+                self.add_point(heap, end)?;
             }
             (MemoryOperation::Free, Some(handle)) => match self.live.remove(&handle) {
-                Some((pool, bytes)) => {
-                    self.reach(read.start)?;
-                    (what.placement.agent, what.bytes) = (pool.0, Some(bytes));
-                    *self.in_use.entry(pool).or_default() -= u128::from(bytes);
-                    self.record(pool, read.start)?;
+                Some((heap, bytes)) => {
+                    self.reach(start)?;
+                    what.placement.agent = heap.0;
+                    what.bytes = Some(bytes);
+                    *self.in_use.entry(heap).or_default() -= u128::from(bytes);
+                    self.add_point(heap, start)?;
                 }
-                None => self.builder.anomalies.note(Anomaly::UnmatchedFree),
+                None => self.rules.anomalies.note(Anomaly::UnmatchedFree),
             },
             _ => {}
         }
-        self.filer.memory_operation(read, thread, &what)
+        self.file(&row, &candidate)
     }
 
-    /// On first passing the start of the window, records what is already held.
-    fn reach(&mut self, time: u64) -> Result<()> {
-        let start = self.builder.recipe.window.start;
-        if time >= start && !std::mem::replace(&mut self.window_has_begun, true) {
-            let held: Vec<Pool> =
-                self.in_use.iter().filter(|(_, bytes)| **bytes > 0).map(|(pool, _)| *pool).collect();
-            held.into_iter().try_for_each(|pool| self.record(pool, start))?;
+    fn file(&mut self, row: &Row<Allocation>, candidate: &Candidate) -> Result<()> {
+        let Rules { recipe, selector, inventory, names, .. } = self.rules;
+        let what = &row.what;
+        let passes = self.gate.keeps_agents(&[what.placement.agent])
+            && selector.covers(row.thread, candidate.times, false);
+        let Some(shown) = self.gate.admit(candidate, passes) else { return Ok(()) };
+        self.record.begin(candidate.verdict.label, None, false);
+        self.record.number(attribute::BYTES, what.bytes);
+        self.record.number(attribute::ADDRESS, what.address);
+        self.record.extras(row.extras.as_deref(), inventory, names)?;
+        let content = match what.operation {
+            MemoryOperation::Allocate => Content::Allocations,
+            MemoryOperation::Free => Content::Frees,
+            MemoryOperation::Other => Content::OtherMemory,
+        };
+        for &grouping in &recipe.needs.groupings {
+            let track = TrackKey::device(content, row.thread, what.placement, grouping);
+            self.tracks.span(track, candidate.times, shown, &self.record)?;
         }
         Ok(())
     }
 
-    fn record(&mut self, pool: Pool, time: u64) -> Result<()> {
-        let (Builder { recipe, names, .. }, (agent, level)) = (self.builder, pool);
-        if !(recipe.additions.memory && recipe.window.contains(time) && self.filer.on_selected_gpu(&[agent]))
+    /// Each selected period opens with what is already held.
+    fn reach(&mut self, time: u64) -> Result<()> {
+        while let [period, later @ ..] = self.periods_ahead
+            && period.start <= time
+        {
+            let is_first = self.periods_ahead.len() == self.rules.selector.periods.as_slice().len();
+            self.periods_ahead = later;
+            let held = self.in_use.iter().filter(|(_, bytes)| **bytes > 0 || !is_first);
+            for heap in held.map(|(heap, _)| *heap).collect::<Vec<_>>() {
+                self.add_point(heap, period.start)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_point(&mut self, heap: Heap, time: u64) -> Result<()> {
+        let Rules { selector, names, .. } = self.rules;
+        let (agent, level) = heap;
+        if !(self.with_curve.contains(&level)
+            && selector.periods.meet(Interval::at(time))
+            && self.gate.keeps_agents(&[agent]))
         {
             return Ok(());
         }
@@ -106,8 +226,9 @@ impl Replay<'_> {
             MemoryLevel::Scratch => "Scratch memory in use",
             MemoryLevel::Unknown => "Other memory in use",
         };
-        let series = Series { name: names.intern(name), unit: names.intern("bytes"), accrual: Accrual::Step };
-        let bytes = u64::try_from(self.in_use[&pool]).unwrap_or(u64::MAX);
-        self.filer.point(Origin::Memory, agent, series, time, Value::Unsigned(bytes))
+        let series =
+            Series { name: names.intern(name)?, unit: names.intern("bytes")?, accrual: Accrual::Step };
+        let bytes = u64::try_from(self.in_use[&heap]).unwrap_or(u64::MAX);
+        self.tracks.point(Origin::Memory, agent, series, time, Point::Whole(bytes))
     }
 }

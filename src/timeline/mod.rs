@@ -1,65 +1,42 @@
-//! The model of one process, and every decision about it: names, categories, tracks, lanes and filters.
+//! Every decision about one process: names, categories, tracks, lanes and filters.
 //!
-//! [`Rows`] go into a [`Builder`], from many threads and in any order within a phase. Out comes a
-//! [`Timeline`] whose lanes are named, sorted and well nested, so that a writer only has to encode it.
+//! [`build`] reads a process from its source. Out comes a [`Timeline`] whose lanes are named, sorted and
+//! well nested, so that a sink only has to encode it.
 
-mod agent;
-mod anomaly;
-mod attribute;
-mod builder;
-pub mod category;
-mod filer;
-mod gpu_ranges;
-mod kernel_name;
+mod activity;
+mod build;
+mod busy;
+mod coalesce;
+mod finished;
+mod gate;
+mod gpu_filer;
+mod graphs;
+mod host_filer;
 mod label;
+mod labeler;
 mod lane;
 mod memory;
-mod names;
 mod packer;
-mod process;
+mod packing;
+mod projection;
 mod recipe;
-mod row;
-mod series;
-mod tally;
+mod selector;
+mod span;
 mod track;
+mod track_name;
+mod tracks;
+mod waiting;
+mod weights;
+mod work_row;
+mod work_writer;
 
-pub use agent::{Agent, AgentInfo, AgentKind};
-pub use anomaly::{Anomalies, Anomaly};
-pub use attribute::{CATEGORY, Detail, Transfer, Value};
-pub use builder::Builder;
-pub use label::{Label, LabelId, Paradigm, Role};
-pub use lane::{Lane, Step};
-pub use names::{LONGEST_NAME, NameCache, NameId, NameTable, Names};
-pub use process::{Host, Process};
-pub use recipe::{Recipe, Window};
-pub use row::*;
-pub use series::{Accrual, Origin, Series, SeriesId};
-pub use tally::{Extent, RowCounts, RowKind, Tally};
-pub use track::{Content, Track, TrackKey, Unpacked};
-
-use crate::options::GroupBy;
-
-pub struct Timeline {
-    pub names: NameTable,
-    pub labels: Vec<Label>,
-    pub series: Vec<Series>,
-    pub agents: Vec<AgentInfo>,
-    /// Host threads first, then the tracks of each agent.
-    pub tracks: Vec<Track>,
-    pub tally: Tally,
-}
-
-impl Timeline {
-    pub fn label(&self, id: LabelId) -> &Label {
-        &self.labels[id.0 as usize]
-    }
-
-    pub fn series(&self, id: SeriesId) -> &Series {
-        &self.series[id.0 as usize]
-    }
-
-    /// A timeline for two formats holds GPU work once per grouping; this gives each row once.
-    pub fn tracks_by(&self, grouping: GroupBy) -> impl Iterator<Item = &Track> {
-        self.tracks.iter().filter(move |track| track.key.grouping.is_none_or(|own| own == grouping))
-    }
-}
+pub use build::build;
+pub use coalesce::Coalesced;
+pub use finished::Timeline;
+pub use label::{Label, LabelId};
+pub use lane::{Lane, Point, Step};
+pub use recipe::{Instructions, Membership, Needs, Recipe};
+pub use span::{Detail, Provenance, Span, Transfer};
+pub use track::{Content, Track, TrackKey};
+pub use track_name::{short_agent_name, short_process_name};
+pub use weights::{THRESHOLDS, Weights};

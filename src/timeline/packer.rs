@@ -3,9 +3,7 @@
 //! A span takes the first lane that it fits. A tree over the lanes finds that in logarithmic time, so
 //! neither deep nesting nor heavy overlap makes packing quadratic.
 
-use anyhow::{Result, ensure};
-
-/// Each lane costs two files in OTF2, and no viewer shows more than this usefully.
+/// A serving system has thousands of requests open. Each lane costs two files in OTF2.
 pub const MOST_LANES: usize = 4096;
 
 /// The range of the ends of the innermost open spans in some lanes. An empty lane counts as ended at 0.
@@ -17,6 +15,7 @@ struct Ends {
 
 pub struct Packer {
     nests: bool,
+    most_lanes: usize,
     /// Per lane, the ends of its open spans, outermost first.
     open: Vec<Vec<u64>>,
     /// A binary tree with its root at 1 and lane `n` at `open.len() + n`.
@@ -26,12 +25,16 @@ pub struct Packer {
 impl Packer {
     /// Unless it `nests`, a lane holds one span at a time.
     pub fn new(nests: bool) -> Self {
-        Self { nests, open: vec![Vec::new()], tree: vec![Ends::default(); 2] }
+        Self { nests, most_lanes: MOST_LANES, open: vec![Vec::new()], tree: vec![Ends::default(); 2] }
     }
 
-    /// Returns the span's lane. Spans must come in order of start, parents first.
+    pub fn with_one_lane() -> Self {
+        Self { most_lanes: 1, ..Self::new(true) }
+    }
+
+    /// Returns the span's lane, or `None` past the limit. Spans must come in order of start, parents first.
     #[inline]
-    pub fn place(&mut self, start: u64, end: u64) -> Result<usize> {
+    pub fn place(&mut self, start: u64, end: u64) -> Option<usize> {
         let nests = self.nests;
         let may_fit = |ends: Ends| ends.earliest <= start || (nests && ends.latest >= end);
         loop {
@@ -51,7 +54,7 @@ impl Packer {
             }
             self.update(lane);
             if fits {
-                return Ok(lane);
+                return Some(lane);
             }
         }
     }
@@ -70,17 +73,12 @@ impl Packer {
     }
 
     #[cold]
-    fn double(&mut self) -> Result<()> {
-        let lanes = self.open.len();
-        ensure!(
-            lanes < MOST_LANES,
-            "more than {MOST_LANES} spans overlap without nesting, which is the limit of lanes for a track\n\
-             Leave them out with --exclude-categories or a window in nanoseconds."
-        );
+    fn double(&mut self) -> Option<()> {
+        let lanes = Some(self.open.len()).filter(|lanes| *lanes < self.most_lanes)?;
         self.open.resize(2 * lanes, Vec::new());
         self.tree = vec![Ends::default(); 4 * lanes];
         (0..lanes).for_each(|lane| self.update(lane));
-        Ok(())
+        Some(())
     }
 }
 

@@ -1,95 +1,173 @@
-//! The options as a timeline needs them: resolved, and merged over the formats to be written.
+//! What a timeline is built to: the options, what the sinks need, and what the plan decided.
+
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::category;
-use crate::options::{Additions, AgentIndex, Edges, GroupBy, KernelNames, Options, Selection};
+use crate::cause::PickedRange;
+use crate::collectives::Library;
+use crate::model::{Interval, Process, category};
+use crate::naming::short_range_name;
+use crate::options::{GroupBy, KernelNames, Options, RangeNames};
+use crate::source::{Choice, Wanted};
 
-/// On the aligned time axis. Both ends belong to it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Window {
-    pub start: u64,
-    pub end: u64,
-}
+static NO_SHORT_NAMES: BTreeMap<String, String> = BTreeMap::new();
 
-impl Window {
-    pub const EVERYTHING: Self = Self { start: 0, end: u64::MAX };
-
-    pub fn contains(self, time: u64) -> bool {
-        (self.start..=self.end).contains(&time)
-    }
-
-    /// The times with which a span is kept, if it is.
-    #[inline]
-    pub fn admit(self, start: u64, end: u64, edges: Edges) -> Option<(u64, u64)> {
-        let overlaps = start <= self.end && end >= self.start;
-        match edges {
-            Edges::Drop => (start >= self.start && end <= self.end).then_some((start, end)),
-            Edges::Keep => overlaps.then_some((start, end)),
-            Edges::Clip => {
-                // A neighbour that merely touches the window would remain as a span of length 0.
-                let clipped = (start.max(self.start), end.min(self.end));
-                (overlaps && (clipped.0 < clipped.1 || start == end || self.start == self.end))
-                    .then_some(clipped)
-            }
-        }
-    }
-}
-
-pub struct Recipe {
-    pub selection: Selection,
-    pub window: Window,
-    pub kernel_pattern: Option<Regex>,
+/// What a sink takes from a timeline beyond its spans.
+#[derive(Clone, Default)]
+pub struct Needs {
     /// GPU work is laid out once for each.
     pub groupings: Vec<GroupBy>,
-    pub additions: Additions,
+    /// All attributes, and the views that `--add` asks for. Without this, only copies have their `bytes`.
+    pub attributes: bool,
     pub flows: bool,
-    pub kfd_details: bool,
-    pub agent_index: AgentIndex,
-    pub kernel_names: KernelNames,
-    pub kernel_rename: bool,
+    pub transfers: bool,
+    pub provenance: bool,
+    pub memory: bool,
+    pub counters: bool,
+    pub activity: bool,
+    pub occurrences: bool,
 }
 
-impl Recipe {
-    pub fn new(options: &Options) -> Result<Self> {
-        let (otf2, perfetto) = (options.otf2.is_some(), options.perfetto.is_some());
-        let groupings =
-            [otf2.then(|| options.otf2_grouping()), perfetto.then(|| options.perfetto_grouping())];
-        let mut groupings: Vec<_> = groupings.into_iter().flatten().collect();
-        groupings.dedup();
-        let mut additions = options.additions;
-        additions.memory |= perfetto;
-        additions.counters |= perfetto;
-        additions.arrows &= otf2;
-        additions.gpu_ranges &=
-            !options.selection.excluded_categories.iter().any(|name| name == category::GPU_RANGE);
-        let pattern = options.selection.kernels.as_deref().map(Regex::new);
+impl Needs {
+    pub fn merge(&mut self, other: Self) {
+        for grouping in other.groupings {
+            if !self.groupings.contains(&grouping) {
+                self.groupings.push(grouping);
+            }
+        }
+        self.attributes |= other.attributes;
+        self.flows |= other.flows;
+        self.transfers |= other.transfers;
+        self.provenance |= other.provenance;
+        self.memory |= other.memory;
+        self.counters |= other.counters;
+        self.activity |= other.activity;
+        self.occurrences |= other.occurrences;
+    }
+}
+
+/// The same for every process.
+pub struct Recipe<'a> {
+    pub options: &'a Options,
+    pub needs: Needs,
+    pub kernel_pattern: Option<Regex>,
+    /// On the aligned axis.
+    pub window: Interval,
+    /// By full name, for `--kernel-names short`.
+    pub short_kernel_names: &'a BTreeMap<String, String>,
+    /// Runs of spans that are shorter than this become blocks; 0 for none.
+    pub coalesce_below: u64,
+}
+
+impl<'a> Recipe<'a> {
+    pub fn new(options: &'a Options, needs: Needs) -> Result<Self> {
+        let pattern = options.selection.kernels.as_deref().map(Regex::new).transpose();
         Ok(Self {
-            selection: options.selection.clone(),
-            window: Window::EVERYTHING,
-            kernel_pattern: pattern.transpose().context("the kernel pattern is not a regular expression")?,
-            groupings,
-            additions,
-            flows: perfetto,
-            kfd_details: !options.omit_kfd_details,
-            agent_index: options.agent_index,
-            kernel_names: options.kernel_names,
-            kernel_rename: options.kernel_rename,
+            options,
+            needs,
+            kernel_pattern: pattern.context("the kernel pattern is not a regular expression")?,
+            window: Interval::EVERYTHING,
+            short_kernel_names: &NO_SHORT_NAMES,
+            coalesce_below: options.coalesce.unwrap_or(0),
         })
     }
 
-    /// Counts every row but keeps only those by which clocks and windows can be set.
-    pub fn landmarks_only(agent_index: AgentIndex) -> Result<Self> {
-        let mut options = Options { agent_index, ..Options::default() };
-        options.selection.categories = vec![category::MARKER_API.into(), category::RCCL_API.into()];
-        Self::new(&options)
+    pub(super) fn wanted(&self) -> Wanted {
+        Wanted {
+            kernels: Choice::All,
+            regions: Choice::All,
+            other_rows: true,
+            meaning: true,
+            details: self.needs.attributes,
+            arguments: self.needs.attributes && self.options.additions.args,
+            kernel_range_texts: self.options.kernel_rename || self.names_kernels_by_range(),
+        }
     }
 
-    pub fn selects_category(&self, name: &str) -> bool {
-        let names_it = |list: &[String]| list.iter().any(|named| category::covers(named, name));
-        let Selection { categories, excluded_categories, .. } = &self.selection;
-        (categories.is_empty() || names_it(categories)) && !names_it(excluded_categories)
+    pub(super) fn selects_category(&self, name: &str) -> bool {
+        let categories = &self.options.selection.categories;
+        (categories.is_empty() || covers(categories, name)) && !self.excludes(name)
+    }
+
+    fn excludes(&self, name: &str) -> bool {
+        covers(&self.options.selection.excluded_categories, name)
+    }
+
+    /// What a range with this text is shown as.
+    #[inline]
+    pub(super) fn range_name<'t>(&self, text: &'t str) -> &'t str {
+        match self.options.range_names {
+            RangeNames::Full => text,
+            RangeNames::Short => short_range_name(text),
+        }
+    }
+
+    pub(super) fn names_kernels_by_range(&self) -> bool {
+        self.options.kernel_names == KernelNames::Range
+    }
+
+    pub(super) fn projects_ranges(&self) -> bool {
+        self.needs.attributes && self.options.additions.gpu_ranges && !self.excludes(category::GPU_RANGE)
+    }
+
+    pub(super) fn adds_graphs(&self) -> bool {
+        self.needs.attributes && self.options.additions.graphs && !self.excludes(category::GPU_GRAPH)
+    }
+
+    pub(super) fn adds_busy(&self) -> bool {
+        self.needs.attributes && self.options.additions.busy
+    }
+
+    /// Whether the work of each range must be added up.
+    pub(super) fn credits_ranges(&self) -> bool {
+        self.projects_ranges() || self.needs.occurrences
+    }
+
+    /// A window by markers may miss the work that they launched, which the user must be told.
+    pub(super) fn watches_window(&self) -> bool {
+        self.options.selection.has_marker_bound()
+    }
+}
+
+fn covers(list: &[String], name: &str) -> bool {
+    list.iter().any(|named| category::covers(named, name))
+}
+
+/// What the plan decided for one process.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Instructions {
+    /// With its rank and clock.
+    pub process: Process,
+    /// On the aligned axis. `None` without `--range`.
+    pub ranges: Option<Vec<PickedRange>>,
+    /// In the order of their libraries and rows.
+    pub memberships: Vec<Membership>,
+}
+
+/// A row's part in a matched collective.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Membership {
+    /// Which says whether the row is a kernel or a call.
+    pub library: Library,
+    pub row_id: u64,
+    pub collective_id: u64,
+    pub wait_ns: u64,
+    pub last_rank: Option<u64>,
+}
+
+impl Membership {
+    pub fn order(&self) -> (bool, u64) {
+        (self.library == Library::Mpi, self.row_id)
+    }
+}
+
+impl Instructions {
+    pub(super) fn membership(&self, library: Library, row_id: u64) -> Option<&Membership> {
+        let position =
+            self.memberships.binary_search_by_key(&(library == Library::Mpi, row_id), Membership::order);
+        self.memberships.get(position.ok()?)
     }
 }

@@ -1,0 +1,40 @@
+//! A recorded process, and where to find it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::Process;
+
+/// The task that reads a process, and the process's position among that task's recordings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Address {
+    pub task: usize,
+    pub recording: usize,
+}
+
+/// Deals `items` out to the tasks that hold their processes.
+pub fn by_task<T>(
+    items: impl IntoIterator<Item = T>,
+    tasks: usize,
+    address: impl Fn(&T) -> Address,
+) -> Vec<Vec<T>> {
+    let mut by_task: Vec<Vec<T>> = (0..tasks).map(|_| Vec::new()).collect();
+    for item in items {
+        by_task[address(&item).task].push(item);
+    }
+    by_task
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Member {
+    pub process: Process,
+    pub address: Address,
+    pub file: String,
+    /// Other files that hold the same.
+    pub copies: Vec<String>,
+    pub fingerprint: String,
+    pub variables: BTreeMap<String, u64>,
+    pub may_have_rows: bool,
+    pub is_selected: bool,
+}

@@ -1,0 +1,15 @@
+//! The first look: a reading of only what the plan needs, before anything is converted.
+//!
+//! It is taken once however many options need it, and packs no lanes. Its times are as recorded.
+
+mod answers;
+mod contents;
+mod glance;
+mod landmarks;
+mod questions;
+mod take;
+
+pub use answers::{Look, SharedLook};
+pub use landmarks::{Found, Sighting};
+pub use questions::{Landmark, Purpose, Questions};
+pub use take::take;

@@ -1,0 +1,88 @@
+//! What a first look at one process must answer, and so what it must read.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{mpi_function, role_of_communication};
+use crate::naming::{Pick, RangeName, is_rccl_kernel};
+use crate::source::{Choice, Wanted};
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Questions {
+    /// The times of the first and the last event.
+    pub extent: bool,
+    /// All that `--list` shows.
+    pub contents: bool,
+    pub kernel_names: bool,
+    pub landmarks: Vec<Landmark>,
+    /// RCCL's kernels and MPI's blocking collectives.
+    pub operations: bool,
+    /// What each of those kernels does, from its call.
+    pub patterns: bool,
+    /// The first call of each of RCCL's collectives.
+    pub rccl_calls: bool,
+}
+
+/// A range or mark that the user named.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Landmark {
+    pub typed: String,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Purpose {
+    /// For this, a call of that name will do too.
+    Alignment,
+    Bound,
+    Range,
+}
+
+impl Landmark {
+    /// Whether the answer depends on the work that it caused.
+    fn needs_work(&self) -> bool {
+        self.purpose == Purpose::Range
+            || RangeName::interpretations(&self.typed).iter().any(|name| name.pick == Pick::Slowest)
+    }
+}
+
+impl Questions {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub(super) fn credits_ranges(&self) -> bool {
+        self.landmarks.iter().any(Landmark::needs_work)
+    }
+
+    pub(super) fn wanted(&self) -> Wanted {
+        let is_about_all_rows = self.extent || self.contents || self.credits_ranges();
+        let meaning = self.contents || self.patterns || !self.landmarks.is_empty();
+        Wanted {
+            kernels: match () {
+                () if is_about_all_rows || self.kernel_names => Choice::All,
+                () if self.operations => Choice::Named(is_rccl_kernel),
+                () => Choice::Nothing,
+            },
+            regions: match () {
+                () if is_about_all_rows || meaning => Choice::All,
+                () if self.rccl_calls => Choice::Named(is_collective),
+                () if self.operations => Choice::Named(is_mpi_collective),
+                () => Choice::Nothing,
+            },
+            // Marks are among them.
+            other_rows: is_about_all_rows || !self.landmarks.is_empty(),
+            meaning,
+            details: false,
+            arguments: false,
+            kernel_range_texts: false,
+        }
+    }
+}
+
+fn is_collective(name: &str) -> bool {
+    role_of_communication(name).is_some_and(|role| role.is_collective())
+}
+
+fn is_mpi_collective(name: &str) -> bool {
+    mpi_function(name).is_some() && is_collective(name)
+}

@@ -1,0 +1,103 @@
+//! The CPUs, GPUs and network cards of a host, and their names.
+
+use serde::{Deserialize, Serialize};
+
+use crate::id::{Id, id};
+use crate::options::AgentIndex;
+
+id!(
+    /// A position in a process's list of agents.
+    AgentId
+);
+
+/// The agent that a row names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Agent {
+    /// Not recorded, or none is involved.
+    None,
+    /// An id that the agent table does not hold.
+    Dangling(i64),
+    Known(AgentId),
+}
+
+impl Agent {
+    #[inline]
+    pub fn id(self) -> Option<AgentId> {
+        match self {
+            Self::Known(id) => Some(id),
+            _ => None,
+        }
+    }
+
+    pub fn info(self, agents: &[AgentInfo]) -> Option<&AgentInfo> {
+        self.id().map(|id| &agents[id.index()])
+    }
+
+    pub fn kind(self, agents: &[AgentInfo]) -> Option<AgentKind> {
+        self.info(agents).map(|info| info.kind)
+    }
+
+    pub fn name(self, agents: &[AgentInfo], numbering: AgentIndex) -> String {
+        match self {
+            Self::None => "Unknown Agent".into(),
+            Self::Dangling(id) => format!("Unknown Agent {id}"),
+            Self::Known(id) => agents[id.index()].name(numbering),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum AgentKind {
+    Cpu,
+    Gpu,
+    Nic,
+    Other,
+}
+
+impl AgentKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cpu => "CPU",
+            Self::Gpu => "GPU",
+            Self::Nic => "NIC",
+            Self::Other => "Device",
+        }
+    }
+}
+
+/// Equal values on one host are one device.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct AgentInfo {
+    pub absolute_index: u64,
+    pub logical_index: u64,
+    pub type_index: u64,
+    pub kind: AgentKind,
+    /// Like `AMD Instinct MI300X`.
+    pub model: String,
+    /// Like `gfx942`.
+    pub architecture: String,
+    /// Tells GPUs apart where every rank sees its own as the first.
+    pub pci_address: Option<String>,
+}
+
+impl AgentInfo {
+    pub fn number(&self, numbering: AgentIndex) -> u64 {
+        match numbering {
+            AgentIndex::Absolute => self.absolute_index,
+            AgentIndex::Relative => self.logical_index,
+            AgentIndex::TypeRelative => self.type_index,
+        }
+    }
+
+    pub fn name(&self, numbering: AgentIndex) -> String {
+        let word = if numbering == AgentIndex::TypeRelative { "" } else { " Agent" };
+        format!("{}{word}-{}", self.kind.name(), self.number(numbering))
+    }
+
+    pub fn name_with_model(&self, numbering: AgentIndex) -> String {
+        match self.model.as_str() {
+            "" => self.name(numbering),
+            model => format!("{} ({model})", self.name(numbering)),
+        }
+    }
+}

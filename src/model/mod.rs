@@ -1,0 +1,28 @@
+//! The words that sources, the timeline and sinks share. Nothing here reads, decides or writes.
+
+mod agent;
+mod anomaly;
+pub mod category;
+mod clock;
+mod interval;
+mod name_id;
+mod names;
+mod process;
+mod role;
+mod row;
+mod series;
+mod tally;
+mod value;
+
+pub use agent::{Agent, AgentId, AgentInfo, AgentKind};
+pub use anomaly::{Anomalies, Anomaly};
+pub use clock::Clock;
+pub use interval::{Extent, Interval, Periods};
+pub use name_id::{NameId, attribute};
+pub use names::{LONGEST_NAME, NameTable, Names};
+pub use process::{Host, Process, ProcessId};
+pub use role::{Paradigm, Purpose, Role, mpi_function, role_of_communication};
+pub use row::*;
+pub use series::{Accrual, Origin, Series, SeriesId};
+pub use tally::{RowCounts, RowKind, Tally};
+pub use value::Value;

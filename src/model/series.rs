@@ -1,0 +1,40 @@
+//! A quantity that changes over time on one agent.
+
+use serde::{Deserialize, Serialize};
+
+use super::name_id::NameId;
+use crate::id::id;
+
+id!(SeriesId);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Series {
+    pub name: NameId,
+    pub unit: NameId,
+    pub accrual: Accrual,
+}
+
+/// What a value means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Accrual {
+    /// The level at that moment.
+    Point,
+    /// The level until the next value.
+    Step,
+    /// The total so far.
+    Total,
+    /// The change since the last value.
+    Change,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Origin {
+    /// Recorded as samples.
+    Sampled,
+    /// Derived from the counters of kernels.
+    Dispatch,
+    /// Derived from allocations and frees. Only these values are whole numbers.
+    Memory,
+    /// Derived from the times of kernels and copies.
+    Busy,
+}

@@ -1,0 +1,73 @@
+//! Our words in those of OTF2 3.0.
+
+use otf2_sys as sys;
+
+use crate::model::{Accrual, Paradigm, Role, mpi_function};
+
+/// OTF2 3.0 has no role for a kernel.
+pub fn role(role: Role) -> sys::OTF2_RegionRole_enum {
+    match role {
+        Role::Function => sys::OTF2_REGION_ROLE_FUNCTION,
+        Role::ApiCall => sys::OTF2_REGION_ROLE_WRAPPER,
+        Role::UserCode => sys::OTF2_REGION_ROLE_CODE,
+        Role::Transfer => sys::OTF2_REGION_ROLE_DATA_TRANSFER,
+        Role::Allocate => sys::OTF2_REGION_ROLE_ALLOCATE,
+        Role::Deallocate => sys::OTF2_REGION_ROLE_DEALLOCATE,
+        Role::FileIo => sys::OTF2_REGION_ROLE_FILE_IO,
+        Role::PointToPoint => sys::OTF2_REGION_ROLE_POINT2POINT,
+        Role::Barrier => sys::OTF2_REGION_ROLE_BARRIER,
+        Role::OneToAll => sys::OTF2_REGION_ROLE_COLL_ONE2ALL,
+        Role::AllToOne => sys::OTF2_REGION_ROLE_COLL_ALL2ONE,
+        Role::AllToAll => sys::OTF2_REGION_ROLE_COLL_ALL2ALL,
+        Role::OtherCollective => sys::OTF2_REGION_ROLE_COLL_OTHER,
+        Role::Artificial => sys::OTF2_REGION_ROLE_ARTIFICIAL,
+    }
+}
+
+pub fn paradigm(paradigm: Paradigm) -> sys::OTF2_Paradigm_enum {
+    match paradigm {
+        Paradigm::Hip => sys::OTF2_PARADIGM_HIP,
+        Paradigm::User => sys::OTF2_PARADIGM_USER,
+        Paradigm::OpenMp => sys::OTF2_PARADIGM_OPENMP,
+        Paradigm::Mpi => sys::OTF2_PARADIGM_MPI,
+        Paradigm::Pthread => sys::OTF2_PARADIGM_PTHREAD,
+        Paradigm::Shmem => sys::OTF2_PARADIGM_SHMEM,
+        Paradigm::Kokkos => sys::OTF2_PARADIGM_KOKKOS,
+        Paradigm::Sampling => sys::OTF2_PARADIGM_SAMPLING,
+        Paradigm::Other => sys::OTF2_PARADIGM_NONE,
+    }
+}
+
+pub fn metric_mode(accrual: Accrual) -> sys::OTF2_MetricMode_enum {
+    match accrual {
+        Accrual::Point => sys::OTF2_METRIC_ABSOLUTE_POINT,
+        Accrual::Step => sys::OTF2_METRIC_ABSOLUTE_NEXT,
+        Accrual::Total => sys::OTF2_METRIC_ACCUMULATED_POINT,
+        Accrual::Change => sys::OTF2_METRIC_RELATIVE_POINT,
+    }
+}
+
+/// The operation of a function of RCCL or MPI. OTF2 has no unknown operation, so any other name gives a
+/// barrier: that its members ended together is all that we know of it.
+pub fn collective_operation(name: &str) -> sys::OTF2_CollectiveOp_enum {
+    let function = name.strip_prefix("nccl").or_else(|| mpi_function(name)).unwrap_or_default();
+    match function.to_ascii_lowercase().replace('_', "").as_str() {
+        "broadcast" | "bcast" => sys::OTF2_COLLECTIVE_OP_BCAST,
+        "gather" => sys::OTF2_COLLECTIVE_OP_GATHER,
+        "gatherv" => sys::OTF2_COLLECTIVE_OP_GATHERV,
+        "scatter" => sys::OTF2_COLLECTIVE_OP_SCATTER,
+        "scatterv" => sys::OTF2_COLLECTIVE_OP_SCATTERV,
+        "allgather" => sys::OTF2_COLLECTIVE_OP_ALLGATHER,
+        "allgatherv" => sys::OTF2_COLLECTIVE_OP_ALLGATHERV,
+        "alltoall" => sys::OTF2_COLLECTIVE_OP_ALLTOALL,
+        "alltoallv" => sys::OTF2_COLLECTIVE_OP_ALLTOALLV,
+        "alltoallw" => sys::OTF2_COLLECTIVE_OP_ALLTOALLW,
+        "allreduce" | "allreducewithbias" => sys::OTF2_COLLECTIVE_OP_ALLREDUCE,
+        "reduce" => sys::OTF2_COLLECTIVE_OP_REDUCE,
+        "reducescatter" => sys::OTF2_COLLECTIVE_OP_REDUCE_SCATTER,
+        "reducescatterblock" => sys::OTF2_COLLECTIVE_OP_REDUCE_SCATTER_BLOCK,
+        "scan" => sys::OTF2_COLLECTIVE_OP_SCAN,
+        "exscan" => sys::OTF2_COLLECTIVE_OP_EXSCAN,
+        _ => sys::OTF2_COLLECTIVE_OP_BARRIER,
+    }
+}

@@ -1,0 +1,18 @@
+//! Writes timelines as a Perfetto trace of TrackEvent packets.
+//!
+//! A trace is a plain concatenation of packets, and each process has a sequence of its own. So lanes are
+//! encoded in parallel into a spool on disk, and its pieces are then copied to the file in order.
+
+mod descriptors;
+mod earlier;
+mod events;
+mod format;
+mod name_iids;
+mod namespace;
+mod process;
+mod proto;
+mod recent_texts;
+mod spool;
+mod writer;
+
+pub use format::Perfetto;

@@ -1,0 +1,77 @@
+//! Holds the tables against each other, since SQLite passes over some damage in silence.
+//!
+//! Both profilers write an event for every timed row. So events that nothing refers to show that rows
+//! are missing, whether a page has lost them or the writer was killed between two tables.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+use roaring::RoaringTreemap;
+
+/// Ids this far apart are of different series, like those of streamed counters, and no gap.
+const NEW_SERIES: u64 = 1 << 32;
+
+#[derive(Default)]
+pub struct CrossCheck {
+    events: Mutex<RoaringTreemap>,
+    referred_to: Mutex<RoaringTreemap>,
+    missing_details: AtomicU64,
+}
+
+impl CrossCheck {
+    pub fn add_events(&self, ids: IdRuns) {
+        *self.events.lock() |= ids.finish();
+    }
+
+    pub fn add_references(&self, ids: IdRuns) {
+        *self.referred_to.lock() |= ids.finish();
+    }
+
+    /// Counter values and arguments are numbered without gaps, and nothing else would miss them.
+    #[inline]
+    pub fn follow_rowid(&self, previous: &mut Option<u64>, rowid: u64) {
+        let step = previous.replace(rowid).map_or(1, |previous| rowid.wrapping_sub(previous));
+        if step > 1 && step < NEW_SERIES {
+            self.missing_details.fetch_add(step - 1, Relaxed);
+        }
+    }
+
+    pub fn events_without_row(&self) -> u64 {
+        self.events.lock().difference_len(&self.referred_to.lock())
+    }
+
+    pub fn missing_details(&self) -> u64 {
+        self.missing_details.load(Relaxed)
+    }
+}
+
+/// Gathers ids that mostly follow each other.
+#[derive(Default)]
+pub struct IdRuns {
+    done: RoaringTreemap,
+    open: std::ops::Range<u64>,
+}
+
+impl IdRuns {
+    #[inline(always)]
+    pub fn add(&mut self, id: u64) {
+        if id != self.open.end {
+            self.begin_run(id);
+        }
+        self.open.end = id.saturating_add(1);
+    }
+
+    fn begin_run(&mut self, id: u64) {
+        match self.open.end - self.open.start {
+            0 => {}
+            1 => _ = self.done.insert(self.open.start),
+            _ => _ = self.done.insert_range(self.open.clone()),
+        }
+        self.open.start = id;
+    }
+
+    fn finish(mut self) -> RoaringTreemap {
+        self.begin_run(0);
+        self.done
+    }
+}

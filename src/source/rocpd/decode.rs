@@ -1,0 +1,150 @@
+//! Resolves the ids and text in a row. An id that leads nowhere is counted and gets a placeholder.
+
+use anyhow::Result;
+use foldhash::HashMap;
+
+use super::dialect;
+use super::lookups::Lookups;
+use crate::model::{Agent, Anomalies, Anomaly, NameId, Names, Thread};
+use crate::source::contract::Workspace;
+use crate::source::sqlite::{Fields, StringCache, Table, clean};
+
+/// Enough for the names of functions and arguments, and no more where every row has its own.
+const MOST_TEXTS_REMEMBERED: usize = 1024;
+
+/// What a recorded category means.
+#[derive(Clone, Copy)]
+pub struct Meaning {
+    /// In the trace.
+    pub category: NameId,
+    pub holds_ranges: bool,
+    pub is_of_rocprofiler_systems: bool,
+}
+
+/// One worker's.
+pub struct Decoder<'a> {
+    pub lookups: &'a Lookups,
+    pub anomalies: &'a Anomalies,
+    pub names: &'a Names,
+    strings: StringCache<'a>,
+    texts: HashMap<Box<[u8]>, NameId>,
+    meanings: HashMap<NameId, Meaning>,
+    has_dangled: bool,
+}
+
+impl<'a> Decoder<'a> {
+    pub fn new(lookups: &'a Lookups, workspace: Workspace<'a>) -> Self {
+        Self {
+            lookups,
+            anomalies: workspace.anomalies,
+            names: workspace.names,
+            strings: StringCache::new(&lookups.strings, workspace.names),
+            texts: HashMap::default(),
+            meanings: HashMap::default(),
+            has_dangled: false,
+        }
+    }
+
+    /// Whether an id has led nowhere since this was last asked.
+    #[inline(always)]
+    pub fn take_dangled(&mut self) -> bool {
+        std::mem::take(&mut self.has_dangled)
+    }
+
+    pub fn text(&self, bytes: &[u8]) -> Result<Box<str>> {
+        Ok(clean(bytes, self.anomalies)?.into())
+    }
+
+    pub fn intern(&mut self, bytes: &[u8]) -> Result<NameId> {
+        if let Some(name) = self.texts.get(bytes) {
+            return Ok(*name);
+        }
+        let text = clean(bytes, self.anomalies)?;
+        let name = self.names.intern(&text)?;
+        // A text that needed repair is counted each time.
+        if self.texts.len() < MOST_TEXTS_REMEMBERED && text.as_bytes() == bytes {
+            self.texts.insert(bytes.into(), name);
+        }
+        Ok(name)
+    }
+
+    #[cold]
+    pub fn placeholder(&mut self, what: &str, id: Option<i64>) -> Result<NameId> {
+        self.dangling();
+        self.names.intern(&format!("<unknown {what} {}>", id.map_or("NULL".into(), |id| id.to_string())))
+    }
+
+    #[cold]
+    pub fn dangling(&mut self) {
+        self.anomalies.note(Anomaly::DanglingId);
+        self.has_dangled = true;
+    }
+
+    #[inline(always)]
+    pub fn string(&mut self, id: Option<i64>) -> Result<NameId> {
+        let Some(id) = id else { return Ok(NameId::EMPTY) };
+        match self.strings.name(id)? {
+            Some(name) => Ok(name),
+            None => self.placeholder("string", Some(id)),
+        }
+    }
+
+    /// A column that holds a string's id in a table, and the string in a view.
+    #[inline(always)]
+    pub fn name<T: Table>(&mut self, row: Fields<'_, T>, column: T) -> Result<NameId> {
+        if self.lookups.is_views { self.intern(row.bytes(column)) } else { self.string(row.integer(column)) }
+    }
+
+    #[inline(always)]
+    pub fn thread(&mut self, id: Option<i64>) -> Thread {
+        let Some(id) = id else { return Thread::None };
+        match self.lookups.threads.get(&id) {
+            Some(tid) => Thread::Known(*tid),
+            None if self.lookups.is_views => Thread::Known(id),
+            None => {
+                self.dangling();
+                Thread::Dangling(id)
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn agent(&mut self, id: Option<i64>) -> Agent {
+        let agent = self.lookups.agent(id);
+        if let Agent::Dangling(_) = agent {
+            self.dangling();
+        }
+        agent
+    }
+
+    /// A size or a count. Writers store -1 where they have none, which may also read as 2^64 - 1.
+    #[inline(always)]
+    pub fn size<T: Table>(&self, row: Fields<'_, T>, column: T) -> Option<u64> {
+        let size = row.unsigned(column)?;
+        if size > i64::MAX as u64 {
+            self.anomalies.note(Anomaly::InvalidSize);
+            return None;
+        }
+        Some(size)
+    }
+
+    #[inline(always)]
+    pub fn meaning(&mut self, recorded: NameId) -> Result<Meaning> {
+        match self.meanings.get(&recorded) {
+            Some(meaning) => Ok(*meaning),
+            None => self.learn_meaning(recorded),
+        }
+    }
+
+    #[cold]
+    fn learn_meaning(&mut self, recorded: NameId) -> Result<Meaning> {
+        let text = self.names.text(recorded)?;
+        let meaning = Meaning {
+            category: self.names.intern(dialect::category_of(&text))?,
+            holds_ranges: dialect::holds_ranges(&text),
+            is_of_rocprofiler_systems: dialect::is_of_rocprofiler_systems(&text),
+        };
+        self.meanings.insert(recorded, meaning);
+        Ok(meaning)
+    }
+}

@@ -1,0 +1,64 @@
+//! Reads the JSON that rocPD keeps in text columns.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_bytes::ByteBuf;
+use serde_json::Value as Json;
+
+#[derive(Deserialize)]
+pub struct EventData {
+    /// Bytes, so that broken UTF-8 and unescaped control characters are repaired instead of refused.
+    pub message: Option<ByteBuf>,
+    /// The text of a Kokkos instant.
+    pub name: Option<Json>,
+    pub kfd: Option<Json>,
+    /// Of a sample at the end of an RCCL call.
+    pub transfer_bytes: Option<Json>,
+}
+
+/// Which run of a replayed kernel a counter value is from. The first has no number.
+pub fn replay_pass(value_data: &[u8]) -> u32 {
+    #[derive(Deserialize)]
+    struct ValueData {
+        replay_pass: u32,
+    }
+    match value_data {
+        b"" | b"{}" => 0,
+        json => serde_json::from_slice(json).map_or(0, |data: ValueData| data.replay_pass),
+    }
+}
+
+/// The values under `json` at any depth, each with its own key: the nesting differs between writers.
+pub fn leaves<'a>(key: &'a str, json: &'a Json, found: &mut Vec<(&'a str, &'a Json)>) {
+    match json {
+        Json::Null => {}
+        // An agent or an address is wrapped in an object with this one key.
+        Json::Object(members) => members.iter().for_each(|(inner, value)| {
+            leaves(
+                if members.len() == 1 && matches!(inner.as_str(), "handle" | "value") { key } else { inner },
+                value,
+                found,
+            )
+        }),
+        _ => found.push((key, json)),
+    }
+}
+
+/// Takes only numbers, and only the wanted ones: the rest of an environment may hold secrets.
+pub fn numeric_variables(environment: &[u8], wanted: &[&str]) -> BTreeMap<String, u64> {
+    let environment: Json = serde_json::from_str(&String::from_utf8_lossy(environment)).unwrap_or_default();
+    let number = |value: &Json| value.as_u64().or_else(|| value.as_str()?.trim().parse().ok());
+    wanted.iter().filter_map(|name| Some((name.to_string(), number(environment.get(name)?)?))).collect()
+}
+
+/// Like `0000:c1:00.0`.
+pub fn pci_address(agent_data: &[u8]) -> Option<String> {
+    #[derive(Deserialize)]
+    struct AgentData {
+        domain: u32,
+        location_id: u32,
+    }
+    let AgentData { domain, location_id: at } = serde_json::from_slice(agent_data).ok()?;
+    (at != 0).then(|| format!("{domain:04x}:{:02x}:{:02x}.{:x}", at >> 8, at >> 3 & 0x1f, at & 7))
+}

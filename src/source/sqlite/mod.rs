@@ -1,0 +1,26 @@
+//! What the sources share for reading SQLite files, which are never written, locked or given neighbours.
+
+mod allocator;
+mod database;
+mod files;
+mod pool;
+mod read_ahead;
+mod relation;
+mod scan;
+mod schema;
+mod strings;
+mod table;
+mod text;
+mod vfs;
+mod visit;
+mod wal;
+
+pub use allocator::use_fast_allocator;
+pub use database::{Database, quoted};
+pub use relation::{Mismatch, Query, Relation, Spelling};
+pub use scan::{Part, Scans};
+pub use schema::{RelationKind, Schema};
+pub use strings::{StringCache, StringTable};
+pub(super) use table::table;
+pub use table::{Column, Declaration, Fields, Table, optional, required, view_only};
+pub use text::clean;

@@ -1,0 +1,215 @@
+//! A declared table as one file has it, and the queries that can be made of it.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{ControlFlow, RangeInclusive};
+
+use anyhow::{Result, bail};
+
+use super::database::{Database, quoted};
+use super::schema::{RelationKind, Schema};
+use super::table::{Declaration, Fields, MOST_COLUMNS, Table};
+
+/// Which of a declaration's names to look for.
+#[derive(Clone, Copy)]
+pub enum Spelling<'a> {
+    /// The table's, with this after its name.
+    Table(&'a str),
+    View,
+}
+
+/// A required column is missing.
+#[derive(Debug)]
+pub struct Mismatch(pub String);
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Mismatch {}
+
+#[derive(Clone)]
+pub struct Relation {
+    pub declaration: &'static Declaration,
+    /// Quoted.
+    name: String,
+    kind: RelationKind,
+    /// For each declared column, what it is called here.
+    spellings: Vec<Option<&'static str>>,
+    /// `None` until [`Self::measure`] has found them.
+    pub(super) rowids: Option<RangeInclusive<i64>>,
+    /// Picks one process's rows, where several share the relation.
+    pub filter: Option<String>,
+}
+
+/// The values of a table's first declared column, in its first and last row.
+pub struct Ends {
+    pub first: Option<i64>,
+    pub last: Option<i64>,
+    pub last_rowid: i64,
+}
+
+impl Relation {
+    /// Also returns all its columns. `None` if the file has no such relation.
+    pub fn find(
+        database: &Database,
+        schema: &Schema,
+        declaration: &'static Declaration,
+        spelling: Spelling<'_>,
+    ) -> Result<Option<(Self, Vec<String>)>> {
+        let name = match spelling {
+            Spelling::Table(suffix) => format!("{}{suffix}", declaration.name),
+            Spelling::View => declaration.view.to_owned(),
+        };
+        let Some(kind) = schema.kind(&name) else { return Ok(None) };
+        let present = database.column_names(&name)?;
+        let mut spellings = Vec::new();
+        for column in declaration.columns {
+            let (shown, candidates) = match spelling {
+                Spelling::Table(_) => (declaration.name, [column.name, ""]),
+                Spelling::View => (declaration.view, column.in_view),
+            };
+            let is_present =
+                |own: &&str| !own.is_empty() && present.iter().any(|name| name.eq_ignore_ascii_case(own));
+            let found = candidates.into_iter().find(is_present);
+            if found.is_none() && column.is_required {
+                bail!(Mismatch(format!("`{shown}` has no column `{}`", candidates[0])));
+            }
+            spellings.push(found);
+        }
+        let relation = Self { declaration, name: quoted(&name), kind, spellings, rowids: None, filter: None };
+        Ok(Some((relation, present)))
+    }
+
+    pub fn has_rowids(&self) -> bool {
+        self.kind == RelationKind::Table
+    }
+
+    /// Finds the rowids of a table that has them, by which it can be scanned in parts. `None` if it is empty.
+    pub fn measure(&mut self, database: &Database) -> Result<Option<Ends>> {
+        let name = &self.name;
+        let column = self.spellings[0].map_or("NULL".into(), quoted);
+        let end = |order| {
+            format!("(SELECT rowid AS id, {column} AS value FROM {name} ORDER BY rowid {order} LIMIT 1)")
+        };
+        let source = format!("{} AS first, {} AS last", end("ASC"), end("DESC"));
+        let mut ends = None;
+        database.scan("first.id, first.value, last.id, last.value", &source, |values| {
+            let [first_rowid, first, last_rowid, last] = [0, 1, 2, 3].map(|place| values.integer(place));
+            let last_rowid = last_rowid.unwrap_or(0);
+            self.rowids = Some(first_rowid.unwrap_or(0)..=last_rowid);
+            ends = Some(Ends { first, last, last_rowid });
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(ends)
+    }
+
+    /// Keeps to these rowids, for processes that each have a range of a table's.
+    pub fn within(mut self, rowids: RangeInclusive<i64>) -> Self {
+        self.filter = Some(format!("rowid BETWEEN {} AND {}", rowids.start(), rowids.end()));
+        self.rowids = Some(rowids);
+        self
+    }
+
+    pub fn query<T: Table>(&self) -> Query<'_, T> {
+        assert_eq!(self.declaration.name, T::DECLARATION.name, "a relation is read as the table that it is");
+        Query {
+            relation: self,
+            selected: u32::MAX,
+            conditions: self.filter.iter().cloned().collect(),
+            table: PhantomData,
+        }
+    }
+}
+
+/// By default, all declared columns of all the process's rows.
+pub struct Query<'a, T> {
+    pub(super) relation: &'a Relation,
+    /// A bit for each declared column.
+    selected: u32,
+    pub(super) conditions: Vec<String>,
+    table: PhantomData<T>,
+}
+
+impl<T: Table> Query<'_, T> {
+    pub fn only(mut self, columns: &[T]) -> Self {
+        self.selected &= columns.iter().fold(0, |bits, column| bits | 1 << column.position());
+        self
+    }
+
+    pub fn with(mut self, column: T, is_wanted: bool) -> Self {
+        self.selected &= !(u32::from(!is_wanted) << column.position());
+        self
+    }
+
+    pub fn with_details(mut self, are_wanted: bool) -> Self {
+        for (position, column) in T::DECLARATION.columns.iter().enumerate() {
+            self.selected &= !(u32::from(column.is_detail && !are_wanted) << position);
+        }
+        self
+    }
+
+    pub fn matching(mut self, condition: Option<String>) -> Self {
+        self.conditions.extend(condition);
+        self
+    }
+
+    /// Keeps the rows in which the column has one of these values.
+    pub fn among(self, column: T, ids: &[i64]) -> Self {
+        let ids: Vec<_> = ids.iter().map(i64::to_string).collect();
+        let name = self.relation.spellings[column.position()].map(quoted);
+        self.matching(name.map(|name| format!("{name} IN ({})", ids.join(", "))))
+    }
+
+    /// The rows of all processes.
+    pub fn unfiltered(mut self) -> Self {
+        self.conditions.clear();
+        self
+    }
+
+    /// The select list, which begins with the rowid, and the places of the declared columns in it.
+    pub(super) fn columns(&self) -> (Vec<String>, [u8; MOST_COLUMNS]) {
+        let mut list = vec![if self.relation.rowids.is_some() { "rowid" } else { "NULL" }.to_owned()];
+        let mut places = [u8::MAX; MOST_COLUMNS];
+        for (position, spelling) in self.relation.spellings.iter().enumerate() {
+            if let Some(name) = spelling.filter(|_| self.selected >> position & 1 == 1) {
+                places[position] = list.len() as u8;
+                list.push(quoted(name));
+            }
+        }
+        (list, places)
+    }
+
+    /// What follows FROM. SQLite seeks by the first bounds that it meets, so those of a part come first.
+    pub(super) fn source(&self, bounds: impl IntoIterator<Item = String>) -> String {
+        let conditions: Vec<_> = bounds.into_iter().chain(self.conditions.iter().cloned()).collect();
+        // An index that someone has added would give the rows in its own order.
+        let hint = if self.relation.rowids.is_some() { " NOT INDEXED" } else { "" };
+        let keyword = if conditions.is_empty() { "" } else { " WHERE " };
+        format!("{}{hint}{keyword}{}", self.relation.name, conditions.join(" AND "))
+    }
+
+    pub fn for_each(
+        &self,
+        database: &Database,
+        mut visit: impl FnMut(Fields<'_, T>) -> Result<()>,
+    ) -> Result<()> {
+        let (columns, places) = self.columns();
+        database.scan(&columns.join(", "), &self.source([]), |values| {
+            visit(Fields::new(values, &places)).map(ControlFlow::Continue)
+        })
+    }
+
+    /// For tables that are small enough to hold.
+    pub fn collect<R>(
+        &self,
+        database: &Database,
+        mut decode: impl FnMut(Fields<'_, T>) -> Result<R>,
+    ) -> Result<Vec<R>> {
+        let mut rows = Vec::new();
+        self.for_each(database, |fields| decode(fields).map(|row| rows.push(row)))?;
+        Ok(rows)
+    }
+}

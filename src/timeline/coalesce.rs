@@ -1,0 +1,203 @@
+//! Merges each run of short spans within one parent into a block that says what it stands for.
+//!
+//! A run ends at a long span, at a long gap and at the end of its parent. So a block hides no stretch of
+//! work or of idleness that is as long as the threshold, and its `busy_ns` is the exact sum of its spans.
+
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+use std::sync::Arc;
+
+use anyhow::Result;
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::label::{Label, LabelId};
+use super::lane::Lane;
+use super::span::{Detail, Span, SpanRecord, span_key};
+use crate::id::Id;
+use crate::model::{Interval, RowKind, Value, attribute};
+use crate::spill::{RunWriter, STREAM_BLOCK, Store};
+
+/// The time of a block's texts is added up for this many, which is exact unless nearly all differ.
+const MOST_TEXTS_COMPARED: usize = 1024;
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Coalesced {
+    pub spans: u64,
+    pub blocks: u64,
+}
+
+impl AddAssign for Coalesced {
+    fn add_assign(&mut self, other: Self) {
+        self.spans += other.spans;
+        self.blocks += other.blocks;
+    }
+}
+
+pub struct Coalescer<'a> {
+    pub below: u64,
+    pub labels: &'a [Label],
+    /// For each label, that of a block of such spans.
+    pub block_labels: &'a [LabelId],
+    pub store: &'a Arc<Store>,
+}
+
+/// Some neighbouring spans, with all that is inside them.
+#[derive(Default)]
+struct Merged {
+    times: Interval,
+    /// Those that are not inside another of them.
+    outermost: u64,
+    busy_ns: u64,
+    kinds: BTreeMap<RowKind, u64>,
+    /// Each with the ordinal of its first span, which settles ties.
+    time_by_label: HashMap<LabelId, (u64, u64)>,
+    time_by_text: HashMap<Box<str>, (u64, u64, LabelId)>,
+    /// As it is written if it stays alone.
+    first: (Interval, SpanRecord),
+}
+
+impl Coalescer<'_> {
+    pub fn coalesce(&self, lane: &Lane) -> Result<(Lane, Coalesced)> {
+        let mut out = Output {
+            writer: RunWriter::new(self.store, STREAM_BLOCK),
+            record: SpanRecord::default(),
+            count: Coalesced::default(),
+        };
+        let mut parent_ends: Vec<u64> = Vec::new();
+        let mut run = Merged::default();
+        // What is inside the run's first span, for the case that it has no second.
+        let mut inside = Merged::default();
+        lane.for_each_span(|span| {
+            let times = span.times;
+            if run.outermost > 0 && times.start < run.times.end {
+                if run.outermost == 1 {
+                    self.add(&mut inside, &span)?;
+                }
+                return self.add(&mut run, &span);
+            }
+            let has_left_parent = parent_ends.last().is_some_and(|end| *end <= times.start);
+            let is_long = times.duration() >= self.below;
+            if run.outermost > 0 && (is_long || has_left_parent || times.start - run.times.end >= self.below)
+            {
+                self.end_run(&mut run, &mut inside, &mut out)?;
+            }
+            while parent_ends.pop_if(|end| *end <= times.start).is_some() {}
+            if !is_long {
+                return self.add(&mut run, &span);
+            }
+            parent_ends.push(times.end);
+            self.keep(&span, &mut out.record)?;
+            out.writer.push(span_key(times, true), out.record.bytes())
+        })?;
+        self.end_run(&mut run, &mut inside, &mut out)?;
+        Ok((Lane { records: out.writer.finish()?, clip: Interval::EVERYTHING }, out.count))
+    }
+
+    /// Short work may end up in a block, so it has no arrow.
+    fn keep(&self, span: &Span<'_>, record: &mut SpanRecord) -> Result<()> {
+        record.begin(span.label, span.text, false);
+        span.for_each_detail(|detail| {
+            match detail {
+                Detail::FlowOut { work_duration, .. } if work_duration < self.below => {}
+                Detail::FlowIn(_) if span.times.duration() < self.below => {}
+                _ => record.add(detail),
+            }
+            Ok(())
+        })
+    }
+
+    fn add(&self, merged: &mut Merged, span: &Span<'_>) -> Result<()> {
+        *merged.kinds.entry(self.labels[span.label.index()].kind).or_default() += 1;
+        if merged.outermost == 0 {
+            merged.times = span.times;
+            merged.first.0 = span.times;
+            self.keep(span, &mut merged.first.1)?;
+        } else if span.times.start < merged.times.end {
+            return Ok(());
+        }
+        let duration = span.times.duration();
+        merged.outermost += 1;
+        merged.times.end = span.times.end;
+        merged.busy_ns += duration;
+        match span.text {
+            None => merged.time_by_label.entry(span.label).or_insert((0, merged.outermost)).0 += duration,
+            Some(text) if let Some((time, ..)) = merged.time_by_text.get_mut(text) => *time += duration,
+            Some(text) => {
+                if merged.time_by_text.len() == MOST_TEXTS_COMPARED {
+                    let mut entries: Vec<_> = merged.time_by_text.drain().collect();
+                    entries.sort_unstable_by_key(|(_, (time, ordinal, _))| (!time, *ordinal));
+                    merged.time_by_text.extend(entries.into_iter().take(MOST_TEXTS_COMPARED / 2));
+                }
+                merged.time_by_text.insert(text.into(), (duration, merged.outermost, span.label));
+            }
+        }
+        Ok(())
+    }
+
+    fn end_run(&self, run: &mut Merged, inside: &mut Merged, out: &mut Output) -> Result<()> {
+        if run.outermost == 1 {
+            out.push_first(run)?;
+            match inside.kinds.values().sum() {
+                0_u64 => {}
+                1 => out.push_first(inside)?,
+                _ => self.push_block(inside, out)?,
+            }
+        } else if run.outermost > 1 {
+            self.push_block(run, out)?;
+        }
+        run.clear();
+        inside.clear();
+        Ok(())
+    }
+
+    fn push_block(&self, merged: &Merged, out: &mut Output) -> Result<()> {
+        let by_label =
+            merged.time_by_label.iter().map(|(label, (time, ordinal))| (*time, !ordinal, *label, None));
+        let by_text = merged
+            .time_by_text
+            .iter()
+            .map(|(text, (time, ordinal, label))| (*time, !ordinal, *label, Some(&**text)));
+        let Some((.., label, text)) = by_label.chain(by_text).max() else { return Ok(()) };
+        let count: u64 = merged.kinds.values().sum();
+        let name = match merged.kinds.len() {
+            1 | 2 => merged
+                .kinds
+                .iter()
+                .map(|(kind, count)| kind.counted(*count))
+                .collect::<Vec<_>>()
+                .join(" and "),
+            _ => crate::wording::counted(count, "span", "spans"),
+        };
+        out.record.begin(self.block_labels[label.index()], Some(&name), false);
+        out.record.number(attribute::COUNT, Some(count));
+        out.record.number(attribute::BUSY_NS, Some(merged.busy_ns));
+        let mostly = text.map_or(Value::Name(self.labels[label.index()].name), Value::Text);
+        out.record.add(Detail::Attribute(attribute::MOSTLY, mostly));
+        out.count += Coalesced { spans: count, blocks: 1 };
+        out.writer.push(span_key(merged.times, true), out.record.bytes())
+    }
+}
+
+impl Merged {
+    fn clear(&mut self) {
+        self.outermost = 0;
+        self.busy_ns = 0;
+        self.kinds.clear();
+        self.time_by_label.clear();
+        self.time_by_text.clear();
+    }
+}
+
+struct Output {
+    writer: RunWriter,
+    record: SpanRecord,
+    count: Coalesced,
+}
+
+impl Output {
+    fn push_first(&mut self, merged: &Merged) -> Result<()> {
+        let (times, record) = &merged.first;
+        self.writer.push(span_key(*times, true), record.bytes())
+    }
+}

@@ -1,0 +1,108 @@
+//! Decides, once for each process, all that follows from what a row is rather than from when it ran.
+
+use anyhow::Result;
+use foldhash::HashMap;
+use parking_lot::Mutex;
+
+use super::label::{KernelNaming, Label, LabelId, Subject};
+use super::recipe::Recipe;
+use super::track::Content;
+use crate::cause::RcclCall;
+use crate::interner::Interner;
+use crate::model::{NameId, Names, Purpose, Role, RowKind, category};
+
+#[derive(Clone, Copy)]
+pub struct Verdict {
+    pub label: LabelId,
+    pub category: NameId,
+    pub kind: RowKind,
+    pub is_instant: bool,
+    pub purpose: Option<Purpose>,
+    pub is_in_selected_category: bool,
+    /// True of all but kernels.
+    pub matches_kernel_pattern: bool,
+    /// Where it goes if it ran on the host.
+    pub host_content: Content,
+    pub rccl_call: Option<RcclCall>,
+    pub launches_graph: bool,
+}
+
+pub struct Labeler<'a> {
+    recipe: &'a Recipe<'a>,
+    names: &'a Names,
+    verdicts: Mutex<HashMap<Subject, Verdict>>,
+    labels: Mutex<Interner<Label, LabelId>>,
+}
+
+impl<'a> Labeler<'a> {
+    pub fn new(recipe: &'a Recipe<'a>, names: &'a Names) -> Self {
+        Self { recipe, names, verdicts: Mutex::default(), labels: Mutex::default() }
+    }
+
+    #[cold]
+    pub fn verdict(&self, subject: Subject) -> Result<Verdict> {
+        if let Some(verdict) = self.verdicts.lock().get(&subject) {
+            return Ok(*verdict);
+        }
+        let naming = KernelNaming {
+            form: self.recipe.options.kernel_names,
+            short_names: &self.recipe.short_kernel_names,
+        };
+        let label = subject.label(self.names, naming)?;
+        let category = self.names.text(label.category)?;
+        let call_name =
+            if label.kind == RowKind::Call { self.names.text(label.name)? } else { String::new() };
+        let verdict = Verdict {
+            label: self.labels.lock().intern(label),
+            category: label.category,
+            kind: label.kind,
+            is_instant: label.is_instant,
+            purpose: label.purpose,
+            is_in_selected_category: self.recipe.selects_category(&category),
+            matches_kernel_pattern: self.matches_kernel_pattern(subject, label.name)?,
+            host_content: match label.kind {
+                RowKind::KfdEvent => Content::KfdEvents,
+                _ if category::is_sampled_stack(&category) => Content::SampledStacks,
+                _ => Content::Calls,
+            },
+            rccl_call: (label.kind == RowKind::Call && category == category::RCCL_API)
+                .then(|| RcclCall::of(&call_name)),
+            launches_graph: call_name.starts_with("hipGraphLaunch"),
+        };
+        self.verdicts.lock().insert(subject, verdict);
+        Ok(verdict)
+    }
+
+    /// Any of a kernel's names may match: the one shown, the full one or the mangled one.
+    fn matches_kernel_pattern(&self, subject: Subject, shown: NameId) -> Result<bool> {
+        let (Subject::Kernel { symbol, .. }, Some(pattern)) = (subject, &self.recipe.kernel_pattern) else {
+            return Ok(true);
+        };
+        for name in [shown, symbol.display_name, symbol.mangled_name] {
+            if name != NameId::EMPTY && pattern.is_match(&self.names.text(name)?) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub fn label(&self, id: LabelId) -> Label {
+        self.labels.lock()[id]
+    }
+
+    pub fn has_seen_call_to_free(&self) -> bool {
+        self.labels
+            .lock()
+            .values()
+            .iter()
+            .any(|label| label.kind == RowKind::Call && label.role == Role::Deallocate)
+    }
+
+    /// Returns all labels, and for each the label of a block of such spans.
+    pub fn finish(self) -> (Vec<Label>, Vec<LabelId>) {
+        let mut labels = self.labels.into_inner();
+        let blocks: Vec<_> = labels.values().iter().map(|label| label.of_block()).collect();
+        let block_labels = blocks.into_iter().map(|label| labels.intern(label)).collect();
+        (labels.into_values(), block_labels)
+    }
+}

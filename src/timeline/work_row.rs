@@ -1,0 +1,100 @@
+//! The rows that run on a GPU and that a call launches, taken together.
+
+use serde::{Deserialize, Serialize};
+
+use super::label::Subject;
+use crate::model::{Agent, Extras, GraphNode, HipEvent, Kernel, MemoryCopy, NameId, Row, Thread};
+
+#[derive(Clone, Copy, Serialize)]
+pub enum WorkRow<'a> {
+    Kernel(&'a Row<Kernel>),
+    Copy(&'a Row<MemoryCopy>),
+    HipEvent(&'a Row<HipEvent>),
+}
+
+/// What a stored [`WorkRow`] is read back as.
+#[derive(Deserialize)]
+pub enum OwnedWorkRow {
+    Kernel(Row<Kernel>),
+    Copy(Row<MemoryCopy>),
+    HipEvent(Row<HipEvent>),
+}
+
+impl OwnedWorkRow {
+    pub fn borrowed(&self) -> WorkRow<'_> {
+        match self {
+            Self::Kernel(row) => WorkRow::Kernel(row),
+            Self::Copy(row) => WorkRow::Copy(row),
+            Self::HipEvent(row) => WorkRow::HipEvent(row),
+        }
+    }
+}
+
+/// Evaluates an expression on the row, whichever type it has.
+macro_rules! of_row {
+    ($work:expr, $row:ident => $value:expr) => {
+        match $work {
+            WorkRow::Kernel($row) => $value,
+            WorkRow::Copy($row) => $value,
+            WorkRow::HipEvent($row) => $value,
+        }
+    };
+}
+
+pub(super) use of_row;
+
+impl<'a> WorkRow<'a> {
+    #[inline(always)]
+    pub fn subject(self, rccl_call: Option<NameId>, has_text: bool) -> Subject {
+        match self {
+            Self::Kernel(row) => Subject::Kernel { symbol: row.what.symbol, rccl_call, has_text },
+            Self::Copy(row) => Subject::Copy(row.what.name),
+            Self::HipEvent(row) => Subject::HipEvent(row.what.name),
+        }
+    }
+
+    #[inline(always)]
+    pub fn correlation_id(self) -> u64 {
+        of_row!(self, row => row.correlation_id)
+    }
+
+    #[inline(always)]
+    pub fn thread(self) -> Thread {
+        of_row!(self, row => row.thread)
+    }
+
+    #[inline(always)]
+    pub fn extras(self) -> Option<&'a Extras> {
+        of_row!(self, row => row.extras.as_deref())
+    }
+
+    /// The GPU that it keeps busy.
+    #[inline(always)]
+    pub fn device(self) -> Agent {
+        match self {
+            Self::Kernel(row) => row.what.placement.agent,
+            Self::Copy(row) => row.what.device,
+            Self::HipEvent(row) => row.what.placement.agent,
+        }
+    }
+
+    #[inline(always)]
+    pub fn graph_node(self) -> Option<GraphNode> {
+        let node = match self {
+            Self::Kernel(row) => row.what.graph,
+            Self::Copy(row) => row.what.graph,
+            Self::HipEvent(_) => return None,
+        };
+        (node.exec_id != 0 || node.node_id != 0).then_some(node)
+    }
+
+    /// The low bit tells apart the two tables that the ids come from. HIP events have no arrows.
+    #[inline(always)]
+    pub fn flow(self) -> Option<u64> {
+        match self {
+            Self::Kernel(row) => Some(row.id << 1),
+            Self::Copy(row) => Some(row.id << 1 | 1),
+            Self::HipEvent(_) => None,
+        }
+    }
+}

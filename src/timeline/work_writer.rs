@@ -1,0 +1,281 @@
+//! Settles kernels, copies and HIP events, and puts those that are written on their tracks.
+
+use anyhow::Result;
+use foldhash::HashMap;
+
+use super::activity::{Activities, ActivitiesFeed};
+use super::gate::{Candidate, Gate, Gates, Rules};
+use super::graphs::{GraphNodes, GraphNodesFeed};
+use super::lane::Point;
+use super::recipe::Instructions;
+use super::span::{Detail, Provenance, SpanRecord, Transfer};
+use super::track::{Content, TrackKey};
+use super::tracks::{Tracks, TracksFeed};
+use super::work_row::WorkRow;
+use crate::cause::{Activity, Context, Standing};
+use crate::collectives::Library;
+use crate::id::Id;
+use crate::model::attribute as key;
+use crate::model::{
+    Accrual, Agent, AgentKind, Interval, Kernel, MemoryCopy, NameId, Origin, Placement, Purpose,
+};
+use crate::model::{Row, RowKind, Series, Thread, Value};
+use crate::options::GroupBy;
+use crate::spill::Turn;
+
+/// Where GPU work goes.
+#[derive(Clone, Copy)]
+pub struct WorkOutlets<'a> {
+    pub rules: Rules<'a>,
+    pub instructions: &'a Instructions,
+    pub gates: &'a Gates<'a>,
+    pub tracks: &'a Tracks,
+    pub activities: &'a Activities,
+    pub graph_nodes: &'a GraphNodes,
+}
+
+pub struct WorkWriter<'a> {
+    rules: Rules<'a>,
+    instructions: &'a Instructions,
+    pub gate: Gate<'a>,
+    pub tracks: TracksFeed<'a>,
+    activities: Option<ActivitiesFeed<'a>>,
+    graph_nodes: Option<GraphNodesFeed<'a>>,
+    record: SpanRecord,
+    agent_names: HashMap<Agent, NameId>,
+}
+
+#[inline]
+pub fn activity(row: &Candidate) -> Option<Activity> {
+    match (row.verdict.kind, row.verdict.purpose) {
+        (RowKind::Kernel, Some(Purpose::Rccl)) => Some(Activity::Communication),
+        (RowKind::Kernel, _) => Some(Activity::Compute),
+        (RowKind::Copy, _) => Some(Activity::Copy),
+        _ => None,
+    }
+}
+
+impl<'a> WorkWriter<'a> {
+    pub fn new(outlets: WorkOutlets<'a>, turn: Turn) -> Self {
+        let recipe = outlets.rules.recipe;
+        Self {
+            rules: outlets.rules,
+            instructions: outlets.instructions,
+            gate: outlets.gates.gate(),
+            tracks: outlets.tracks.feed(turn),
+            activities: (recipe.needs.activity || recipe.adds_busy()).then(|| outlets.activities.feed(turn)),
+            graph_nodes: recipe.adds_graphs().then(|| outlets.graph_nodes.feed(turn)),
+            record: SpanRecord::default(),
+            agent_names: HashMap::default(),
+        }
+    }
+
+    /// `passes` says whether the filters by GPU, dispatch and range keep it.
+    #[inline]
+    pub fn write(
+        &mut self,
+        work: WorkRow<'_>,
+        mut row: Candidate,
+        mut passes: bool,
+        context: Option<&Context>,
+    ) -> Result<()> {
+        let recipe = self.rules.recipe;
+        let mut text = None;
+        let mut rccl_call = None;
+        if let WorkRow::Kernel(kernel) = work {
+            let launching_range = context.and_then(|context| context.range_text.as_deref());
+            text = launching_range.or(kernel.what.range_text.as_deref()).map(|text| recipe.range_name(text));
+            rccl_call = context
+                .and_then(|context| context.rccl_call)
+                .filter(|_| row.verdict.purpose == Some(Purpose::Rccl));
+            if text.is_some() || rccl_call.is_some() {
+                row = self.gate.again(work.subject(rccl_call, text.is_some()), row.times)?;
+            }
+            let text_matches = text
+                .zip(recipe.kernel_pattern.as_ref())
+                .is_some_and(|(text, pattern)| pattern.is_match(text));
+            self.gate.tally.matched_kernels |= text_matches;
+            passes &= row.verdict.matches_kernel_pattern || text_matches;
+        }
+        let (standing, shown) = self.gate.standing(&row, passes);
+        self.gate.settle(&row, standing);
+        if let Standing::Written | Standing::Unwritten = standing {
+            self.add_to_views(work, &row, shown, standing == Standing::Written)?;
+        }
+        if standing != Standing::Written {
+            return Ok(());
+        }
+
+        self.record.begin(row.verdict.label, text, false);
+        if let WorkRow::Copy(copy) = work {
+            self.record.number(key::BYTES, copy.what.bytes);
+        }
+        if recipe.needs.attributes {
+            self.describe(work, text.is_some(), rccl_call, shown)?;
+        }
+        for &grouping in &recipe.needs.groupings {
+            let (content, placement) = match work {
+                WorkRow::Kernel(row) => (Content::Kernels, row.what.placement),
+                WorkRow::HipEvent(row) => (Content::HipEvents, row.what.placement),
+                // A stream belongs to a GPU, whichever way its copies go.
+                WorkRow::Copy(Row { what: copy, .. }) => {
+                    let agent = if grouping == GroupBy::Stream { copy.device } else { copy.destination };
+                    (Content::Copies, Placement { agent, queue: None, stream: copy.stream })
+                }
+            };
+            let track = TrackKey::device(content, work.thread(), placement, grouping);
+            if matches!(work, WorkRow::Copy(copy) if self.transfer(copy).is_some()) {
+                self.tracks.note_transfer([track, TrackKey::host(Content::Calls, work.thread())]);
+            }
+            self.tracks.span(track, row.times, shown, &self.record)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn add_to_views(
+        &mut self,
+        work: WorkRow<'_>,
+        row: &Candidate,
+        shown: Interval,
+        is_written: bool,
+    ) -> Result<()> {
+        let device = work.device();
+        if let Some(activities) = &mut self.activities
+            && let Some((agent, activity)) = device.id().zip(activity(row))
+            && self.rules.inventory.agents[agent.index()].kind == AgentKind::Gpu
+        {
+            activities.push(agent, shown, activity, is_written)?;
+        }
+        match self.graph_nodes.as_mut().zip(work.graph_node()) {
+            Some((nodes, node)) => nodes.push(device, node, work.correlation_id(), shown),
+            None => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn describe(
+        &mut self,
+        work: WorkRow<'_>,
+        is_renamed: bool,
+        rccl_call: Option<NameId>,
+        shown: Interval,
+    ) -> Result<()> {
+        let needs = &self.rules.recipe.needs;
+        let (agents, queue) = match work {
+            WorkRow::Kernel(row) => {
+                self.describe_kernel(row, is_renamed, rccl_call, shown)?;
+                ([row.what.placement.agent; 2], row.what.placement.queue)
+            }
+            WorkRow::Copy(row) => {
+                self.agent_attribute(key::SRC_AGENT, row.what.source)?;
+                self.agent_attribute(key::DST_AGENT, row.what.destination)?;
+                self.record.number(key::STREAM, row.what.stream);
+                if let Some(transfer) = self.transfer(row) {
+                    self.record.add(Detail::Transfer(transfer));
+                }
+                ([row.what.source, row.what.destination], None)
+            }
+            WorkRow::HipEvent(row) => {
+                self.record.number(key::HIP_EVENT_HANDLE, row.what.handle);
+                self.record.number(key::SOURCE_QUEUE_ID, row.what.source_queue);
+                self.record.number(key::STREAM, row.what.placement.stream);
+                ([row.what.placement.agent; 2], row.what.placement.queue)
+            }
+        };
+        if let Some(node) = work.graph_node() {
+            self.record.number(key::GRAPH_EXEC_ID, Some(node.exec_id));
+            self.record.number(key::GRAPH_NODE_ID, Some(node.node_id));
+        }
+        let correlation_id = work.correlation_id();
+        if correlation_id != 0 {
+            self.record.number(key::CORRELATION_ID, Some(correlation_id));
+            if let Some(flow) = work.flow().filter(|_| needs.flows) {
+                self.record.add(Detail::FlowIn(flow));
+            }
+        }
+        if needs.provenance {
+            self.record.add(Detail::Provenance(Provenance {
+                thread: work.thread(),
+                correlation_id,
+                agents,
+                queue,
+            }));
+        }
+        self.record.extras(work.extras(), self.rules.inventory, self.rules.names)
+    }
+
+    #[inline]
+    fn describe_kernel(
+        &mut self,
+        row: &Row<Kernel>,
+        is_renamed: bool,
+        rccl_call: Option<NameId>,
+        shown: Interval,
+    ) -> Result<()> {
+        let kernel = &row.what;
+        self.record.number(key::DISPATCH_ID, kernel.dispatch_id);
+        self.record.number(key::STREAM, kernel.placement.stream);
+        for (name, size) in [key::GRID_X, key::GRID_Y, key::GRID_Z].into_iter().zip(kernel.grid) {
+            self.record.number(name, size);
+        }
+        for (name, size) in
+            [key::WORKGROUP_X, key::WORKGROUP_Y, key::WORKGROUP_Z].into_iter().zip(kernel.workgroup)
+        {
+            self.record.number(name, size);
+        }
+        self.record.number(key::LDS_BYTES, kernel.lds_bytes);
+        self.record.number(key::SCRATCH_BYTES, kernel.scratch_bytes);
+        if is_renamed {
+            self.record.add(Detail::Attribute(key::KERNEL, Value::Name(kernel.symbol.display_name)));
+        }
+        if let Some(call) = rccl_call {
+            self.record.add(Detail::Attribute(key::COLLECTIVE, Value::Name(call)));
+        }
+        if let Some(membership) = self.instructions.membership(Library::Rccl, row.id) {
+            self.record.membership(membership);
+        }
+        for reading in row.readings().iter().filter(|_| self.rules.recipe.needs.counters) {
+            let counter = &self.rules.inventory.counters[reading.counter.index()];
+            let series = Series { name: counter.name, unit: counter.unit, accrual: Accrual::Point };
+            self.tracks.point(
+                Origin::Dispatch,
+                kernel.placement.agent,
+                series,
+                shown.start,
+                Point::Real(reading.value),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn transfer(&self, row: &Row<MemoryCopy>) -> Option<Transfer> {
+        let direction =
+            row.what.direction.filter(|_| self.rules.recipe.needs.transfers && row.thread != Thread::None)?;
+        Some(Transfer {
+            thread: row.thread,
+            direction,
+            bytes: row.what.bytes.unwrap_or(0),
+            correlation_id: row.correlation_id,
+        })
+    }
+
+    fn agent_attribute(&mut self, attribute: NameId, agent: Agent) -> Result<()> {
+        if agent == Agent::None {
+            return Ok(());
+        }
+        if !self.agent_names.contains_key(&agent) {
+            let name = agent.name(&self.rules.inventory.agents, self.rules.recipe.options.agent_index);
+            self.agent_names.insert(agent, self.rules.names.intern(&name)?);
+        }
+        self.record.add(Detail::Attribute(attribute, Value::Name(self.agent_names[&agent])));
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.gate.finish()?;
+        self.tracks.finish()?;
+        self.activities.map_or(Ok(()), ActivitiesFeed::finish)?;
+        self.graph_nodes.map_or(Ok(()), GraphNodesFeed::finish)
+    }
+}
