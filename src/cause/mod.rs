@@ -13,10 +13,10 @@ mod sweep;
 mod work;
 
 pub use launches::{
-    Flow, Launched, Launches, LaunchesFeed, Linked, Operation, Repeats, Standing, until_unambiguous,
+    Launched, Launches, LaunchesFeed, Linked, Operation, Repeats, Standing, until_unambiguous,
 };
 pub use occurrence::{Occurrence, Occurrences};
 pub use picked::{PickedRange, PickedRanges};
 pub use rccl::RcclCall;
 pub use sweep::{Causes, CausesFeed, Context, Contexts, HostPart, Launch};
-pub use work::{Activity, Work};
+pub use work::Activity;

@@ -21,4 +21,4 @@ mod target;
 mod tests;
 mod tree;
 
-pub use rescue::{Salvaged, salvage};
+pub use rescue::salvage;

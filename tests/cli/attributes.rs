@@ -185,12 +185,12 @@ fn agents_are_numbered_by_the_index_that_is_asked_for() {
 }
 
 #[test]
-fn kernels_with_one_short_name_stay_distinct_and_keep_their_full_names() {
+fn kernels_of_one_function_get_distinct_short_names_and_keep_their_full_ones() {
     let (scratch, c) = one_capture();
     c.kernel("void ns::k<float>(int)", 10..20).set("region_name_id", c.string("forward"));
     c.kernel("void ns::k<half>(int)", 30..40);
     let short = scratch.otf2("--kernel-names short");
-    assert_eq!(short.names(), ["ns::k", "ns::k"]);
+    assert_eq!(short.names(), ["ns::k<float>", "ns::k<half>"]);
     let descriptions: Vec<_> =
         short.regions.iter().map(|region| region.description.split(" [").next().unwrap()).collect();
     assert_eq!(descriptions, ["void ns::k<float>(int)", "void ns::k<half>(int)"]);

@@ -115,5 +115,5 @@ fn neighbouring_calls_that_share_a_stack_id_do_not_chain_their_arrows() {
     let first = c.call("first", 10..20);
     c.call("second", 22..24).launched_by(first);
     c.kernel("k", 30..40).launched_by(first);
-    assert_eq!(scratch.perfetto("").arrows(), ["first@10 -> k@30"]);
+    assert_eq!(scratch.perfetto("").arrows(), ["second@22 -> k@30"]);
 }

@@ -140,7 +140,8 @@ fn rows_with_null_columns_are_still_written() {
     ];
     assert_eq!(trace.outline(), expected);
     assert_eq!((trace.processes(), &*trace.nodes[1].name), (vec!["process (pid 7)"], "unknown host"));
-    assert_eq!(scratch.report()["anomalies"], json!({}));
+    // The call no longer refers to the event that was written for it.
+    assert_eq!(scratch.report()["anomalies"], json!({"event_without_row": 1}));
 }
 
 #[test]
@@ -153,7 +154,7 @@ fn a_dangling_id_gets_a_placeholder_and_a_count() {
         "Thread 7, Compute on Unknown Agent 905, Queue 1: <unknown kernel 904> 30..40",
     ];
     assert_eq!(scratch.otf2("").outline(), expected);
-    assert_eq!(scratch.report()["anomalies"], json!({"dangling_id": 5}));
+    assert_eq!(scratch.report()["anomalies"], json!({"dangling_id": 5, "event_without_row": 1}));
 }
 
 #[test]

@@ -69,7 +69,7 @@ fn a_marker_on_every_rank_gives_the_earliest_start_and_the_latest_end() {
     scratch
         .run("-i . --end-marker stpe")
         .fails_with("no ROCTx range or mark is named `stpe`")
-        .says("step, bug#1, done");
+        .says("The nearest names are: step.");
 }
 
 fn mixed_job() -> Scratch {

@@ -22,5 +22,5 @@ pub use scan::{Part, Scans};
 pub use schema::{RelationKind, Schema};
 pub use strings::{StringCache, StringTable};
 pub(super) use table::table;
-pub use table::{Column, Declaration, Fields, Table, optional, required, view_only};
+pub use table::{Declaration, Fields, Table, optional, required, view_only};
 pub use text::clean;
