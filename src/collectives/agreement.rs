@@ -59,6 +59,8 @@ pub fn scatter(lags: &[Lag]) -> f64 {
 pub enum Coupling {
     /// A late start on one side delays both ends.
     Waiting,
+    /// The same, though half of the delay might stay on that side, as between groups with unseen members.
+    ProbablyWaiting,
     /// A late start on one side delays that side's end.
     Independent,
     /// The starts vary too little to tell.
@@ -85,8 +87,10 @@ impl Coupling {
         // One member of a separate group of n passes on only about 1/n of its delay, so a tenth counts.
         if end_rise > CLEAR * error && end_rise > 0.1 * start_rise {
             Self::Independent
-        } else if start_rise - end_rise.max(0.0) > CLEAR * error && end_rise < 0.5 * start_rise {
+        } else if 0.5 * start_rise - end_rise.max(0.0) > CLEAR * error {
             Self::Waiting
+        } else if start_rise - end_rise.max(0.0) > CLEAR * error && end_rise < 0.5 * start_rise {
+            Self::ProbablyWaiting
         } else {
             Self::Unknown
         }

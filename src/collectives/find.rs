@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::grouping::join_collectives;
+use super::grouping::{InDoubt, join_collectives};
 use super::operation::{HostFit, Library, Operation, Participant, Pattern};
 use super::pool::{EntryId, Pool};
 use crate::stop::Stop;
@@ -59,7 +59,7 @@ fn find_on_one_axis(
             let Participant { host, operations } = participants[index];
             pool.add(index, operations, is_wanted, |time| (aligned(host, time) - origin) as f64);
         }
-        join_collectives(&mut pool, stop)?;
+        join_collectives(&mut pool, InDoubt::LeaveApart, stop)?;
         let joined = pool.leaders().filter(|&leader| pool.group(leader).size > 1);
         found.extend(joined.map(|leader| (pool.group(leader).last_start, collective(&pool, leader))));
     }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::adjustment::{Adjusted, Ending, adjust};
 use super::agreement::WIDEST_SPREAD;
-use super::grouping::join_collectives;
+use super::grouping::{InDoubt, join_collectives};
 use super::line::Line;
 use super::network::{RoughAxis, rough_axis};
 use super::operation::{HostFit, Library, Operation, Participant};
@@ -100,7 +100,9 @@ impl<'a> Host<'a> {
         for library in Library::ALL {
             let mut pool = Pool::new(0.0);
             self.add_to(&mut pool, library, Line::default());
-            join_collectives(&mut pool, stop)?;
+            // Only the last starts are taken from these groups. One that is too late hides nothing, whereas a
+            // member that is left out can make a separate job seem to wait.
+            join_collectives(&mut pool, InDoubt::Join, stop)?;
             views.extend(View::all_of(&pool, library));
         }
         Ok(views)
@@ -144,7 +146,7 @@ impl Shared {
                 host.add_to(&mut pool, library, *line);
             }
         }
-        join_collectives(&mut pool, stop)?;
+        join_collectives(&mut pool, InDoubt::LeaveApart, stop)?;
 
         let mut ends = Vec::new();
         for leader in pool.leaders() {

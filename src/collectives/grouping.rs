@@ -12,7 +12,7 @@ use super::agreement::{
 };
 use super::kinds;
 use super::pool::{EntryId, Offer, Pool, Seat};
-use super::statistics::{median, part, spread_sample, window};
+use super::statistics::{US, median, part, spread_sample, window};
 use crate::stop::Stop;
 
 /// A pass multiplies a group's size by up to `CANDIDATES`, so this is reached only by stray leftovers.
@@ -26,7 +26,14 @@ const FEWEST_PARTIAL_RECURRENCES: usize = 8;
 /// Partners whose scatter is within this factor of the tightest one's are joined in the same pass.
 const EQUALLY_TIGHT: f64 = 1.4;
 
-pub fn join_collectives(pool: &mut Pool, stop: &Stop) -> Result<()> {
+/// What to do with operations that end together, where the starts do not show whether they wait for each other.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum InDoubt {
+    Join,
+    LeaveApart,
+}
+
+pub fn join_collectives(pool: &mut Pool, in_doubt: InDoubt, stop: &Stop) -> Result<()> {
     let mut active: Vec<_> = pool.seats().collect();
     if active.len() < 2 {
         return Ok(());
@@ -36,7 +43,7 @@ pub fn join_collectives(pool: &mut Pool, stop: &Stop) -> Result<()> {
         let mut grown = Vec::new();
         for seat in active {
             stop.check()?;
-            if grow_groups_of(pool, seat, &ends) {
+            if grow_groups_of(pool, seat, &ends, in_doubt) {
                 grown.push(seat);
             }
         }
@@ -48,7 +55,7 @@ pub fn join_collectives(pool: &mut Pool, stop: &Stop) -> Result<()> {
     Ok(())
 }
 
-fn grow_groups_of(pool: &mut Pool, seat: Seat, ends: &Ends) -> bool {
+fn grow_groups_of(pool: &mut Pool, seat: Seat, ends: &Ends, in_doubt: InDoubt) -> bool {
     let can_grow = |&id: &EntryId| pool.leads(id) && (pool.group(id).size as usize) < pool.seats().len();
     let led: Vec<_> = pool.entries_of(seat).filter(can_grow).collect();
     let channels = kinds::by_channel(pool, &led);
@@ -58,7 +65,7 @@ fn grow_groups_of(pool: &mut Pool, seat: Seat, ends: &Ends) -> bool {
     for kind in kinds.iter().filter(|kind| kind.len() >= FEWEST_RECURRENCES) {
         let candidates = ends.often_near(pool, kind);
         let mut partners: Vec<_> =
-            candidates.into_iter().filter_map(|seat| Partner::of(pool, kind, seat)).collect();
+            candidates.into_iter().filter_map(|seat| Partner::of(pool, kind, seat, in_doubt)).collect();
         partners.sort_by(|a, b| a.scatter.total_cmp(&b.scatter));
         for partner in
             partners.iter().take_while(|partner| partner.scatter <= EQUALLY_TIGHT * partners[0].scatter)
@@ -114,7 +121,7 @@ struct Partner {
 }
 
 impl Partner {
-    fn of(pool: &Pool, kind: &[EntryId], seat: Seat) -> Option<Self> {
+    fn of(pool: &Pool, kind: &[EntryId], seat: Seat, in_doubt: InDoubt) -> Option<Self> {
         let sample = Sample::draw(pool, kind, seat);
         if sample.lags.len() < FEWEST_RECURRENCES.max(sample.size / 4) {
             return None;
@@ -138,10 +145,18 @@ impl Partner {
         if !(recurs_mostly || recurs_partly) || !is_above_chance || scatter > WIDEST_SCATTER {
             return None;
         }
+        // Members that wait for unseen ones can mimic waiting for each other, but not as tightly.
+        if sample.known_scatter > 0.0 && scatter > 3.0 * sample.known_scatter + 10.0 * US {
+            return None;
+        }
+        let is_looser = sample.known_scatter > 0.0 && scatter > EQUALLY_TIGHT * sample.known_scatter;
         let waits = match Coupling::of(&paired_centred) {
             Coupling::Waiting => true,
             Coupling::Independent => false,
-            Coupling::Unknown => ends_stand_out(&paired),
+            Coupling::ProbablyWaiting if !is_looser => true,
+            Coupling::ProbablyWaiting | Coupling::Unknown => {
+                in_doubt == InDoubt::Join || ends_stand_out(&paired)
+            }
         };
         let widest = paired.iter().map(|lag| lag.end.abs()).fold(0.0, f64::max);
         let tolerance = (4.0 * scatter).max(widest + scatter);
@@ -176,6 +191,8 @@ struct Sample {
     lags: Vec<Lag>,
     /// The median room of those.
     room: f64,
+    /// The median scatter within the groups on either side, which is 0 if both are single operations.
+    known_scatter: f64,
 }
 
 impl Sample {
@@ -192,6 +209,7 @@ impl Sample {
         let mut size = 0;
         let mut lags = Vec::new();
         let mut rooms = Vec::new();
+        let mut scatters = Vec::new();
         for &id in (0..SAMPLED_RUNS).flat_map(run) {
             match pool.offer(id, seat) {
                 Offer::Joined => continue,
@@ -205,12 +223,13 @@ impl Sample {
                     };
                     if lag.end.abs() <= WIDEST_SPREAD {
                         lags.push(lag);
+                        scatters.push(own.scatter.max(theirs.scatter).into());
                         rooms.push(pool.entry(id).room.min(pool.entry(other).room).into());
                     }
                 }
             }
             size += 1;
         }
-        Self { size, lags, room: median(rooms) }
+        Self { size, lags, room: median(rooms), known_scatter: median(scatters) }
     }
 }

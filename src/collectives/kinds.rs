@@ -8,7 +8,7 @@ use super::statistics::US;
 
 /// Fewer operations than this prove little on their own.
 const SMALLEST_KIND: usize = 10;
-const MOST_PARTS_OF_A_CUT: usize = 128;
+const MOST_PARTS: usize = 128;
 
 /// Each part keeps the order given. Channels that are hardly used make one part together.
 pub fn by_channel(pool: &Pool, ids: &[EntryId]) -> Vec<Vec<EntryId>> {
@@ -26,30 +26,31 @@ pub fn by_channel(pool: &Pool, ids: &[EntryId]) -> Vec<Vec<EntryId>> {
 
 /// Divides the operations of one channel. Each kind is in order of end.
 pub fn by_timing(pool: &Pool, ids: Vec<EntryId>) -> Vec<Vec<EntryId>> {
-    // Pauses of a few microseconds differ by large factors and mean the same.
+    // Times of a few microseconds differ by large factors and mean the same.
     let pause = |entry: &Entry| f64::from(entry.pause) + 20.0 * US;
     let duration = |entry: &Entry| entry.end - entry.start + 20.0 * US;
-    let by_pause = cut(pool, ids, pause, 1.2);
+    let by_pause = divide(pool, ids, pause, 1.8);
     // A duration includes waiting, so only a larger difference means another kind.
-    let by_duration = by_pause.into_iter().flat_map(|part| cut(pool, part, duration, 1.5));
+    let by_duration = by_pause.into_iter().flat_map(|part| divide(pool, part, duration, 2.5));
     by_duration.map(|kind| in_order(pool, kind)).collect()
 }
 
-/// Cuts wherever one value is `ratio` times the next smaller one.
-fn cut(pool: &Pool, ids: Vec<EntryId>, value: impl Fn(&Entry) -> f64, ratio: f64) -> Vec<Vec<EntryId>> {
-    let smallest = SMALLEST_KIND.max(ids.len() / MOST_PARTS_OF_A_CUT);
+/// Cuts at the widest gaps, until the values of each part, but for a few at either end, are within `ratio`.
+fn divide(pool: &Pool, ids: Vec<EntryId>, value: impl Fn(&Entry) -> f64, ratio: f64) -> Vec<Vec<EntryId>> {
+    let smallest = SMALLEST_KIND.max(ids.len() / MOST_PARTS);
     let mut valued: Vec<_> = ids.into_iter().map(|id| (value(pool.entry(id)), id)).collect();
     valued.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut parts = Vec::new();
-    let mut part = Vec::new();
-    for (index, &(value, id)) in valued.iter().enumerate() {
-        let has_room = part.len() >= smallest && valued.len() - index >= smallest;
-        if has_room && value >= ratio * valued[index - 1].0 {
-            parts.push(std::mem::take(&mut part));
+    let mut undivided = vec![valued.as_slice()];
+    while let Some(part) = undivided.pop() {
+        let is_wide = || part[part.len() - smallest].0 > ratio * part[smallest - 1].0;
+        let gap = |index: &usize| part[*index].0 / part[index - 1].0;
+        let cuts = smallest..=part.len().saturating_sub(smallest);
+        match cuts.max_by(|a, b| gap(a).total_cmp(&gap(b))) {
+            Some(cut) if is_wide() => undivided.extend([&part[cut..], &part[..cut]]),
+            _ => parts.push(part.iter().map(|&(_, id)| id).collect()),
         }
-        part.push(id);
     }
-    parts.push(part);
     parts
 }
 

@@ -1,20 +1,14 @@
 //! Looks for a link between two hosts, among the many ways to pair their views.
 
-use super::agreement::{WIDEST_SCATTER, WIDEST_SPREAD};
 use super::search::{Candidate, Scope, search};
 use super::sighting::{Sighting, View, shared_range};
-use super::verdict::{Link, Refusal, judge};
+use super::statistics::{MS, US};
+use super::verdict::{Attempt, Link, Refusal, judge};
 use crate::stop::Stop;
 
 /// These bound what two hosts that share nothing cost.
 const MOST_NEAR_ATTEMPTS: usize = 48;
 const MOST_EXHAUSTIVE_ATTEMPTS: usize = 12;
-
-#[derive(Clone, Copy)]
-struct Attempt<'a> {
-    source: &'a [Sighting],
-    target: &'a [Sighting],
-}
 
 /// The line leads from the first host's clock to the second's. A stop ends it early with a refusal.
 pub fn link(from: &[View], to: &[View], stop: &Stop) -> Result<Link, Refusal> {
@@ -30,15 +24,15 @@ pub fn link(from: &[View], to: &[View], stop: &Stop) -> Result<Link, Refusal> {
     let near = Scope { position: 0.5, is_exhaustive: false };
     let everywhere = [0.5, 0.05, 0.95].map(|position| (&exhaustive, Scope { position, is_exhaustive: true }));
 
-    let mut refusal = Refusal::NoCoincidence;
+    let mut hearing = Hearing { refusal: Refusal::NoCoincidence, handovers: Vec::new() };
     for (attempts, scope) in [(&likely, near), (&further, near)].into_iter().chain(everywhere) {
-        match best_link(attempts, scope, stop) {
-            Ok(link) => return Ok(link),
-            Err(refusal) if refusal.is_final() => return Err(refusal),
-            Err(other) => refusal = refusal.max(other),
+        let attempts = attempts.iter().take_while(|_| !stop.requested());
+        let findings = attempts.filter_map(|&attempt| Finding::of(attempt, scope)).collect();
+        if let Some(link) = hearing.best_link(findings)? {
+            return Ok(link);
         }
     }
-    Err(refusal)
+    Err(hearing.refusal)
 }
 
 fn duration(sightings: &[Sighting]) -> f64 {
@@ -47,11 +41,11 @@ fn duration(sightings: &[Sighting]) -> f64 {
 
 fn attempts<'a>(
     sources: &'a [Vec<Sighting>],
-    from: &View,
+    from: &'a View,
     to: &'a View,
-) -> impl Iterator<Item = Attempt<'a>> + use<'a> {
+) -> impl Iterator<Item = Attempt<'a>> {
     let sources = if from.library == to.library { sources } else { &[] };
-    sources.iter().map(|source| Attempt { source, target: &to.all })
+    sources.iter().map(|source| Attempt { source, surroundings: &from.all, target: &to.all })
 }
 
 /// How many of the source's views the first round covers. Where one host lacks a rank, the first view's
@@ -79,56 +73,87 @@ fn further_attempts<'a>(from: &'a [View], to: &'a [View]) -> Vec<Attempt<'a>> {
     places.flat_map(of_place).take(MOST_NEAR_ATTEMPTS).collect()
 }
 
+#[derive(Clone, Copy)]
 struct Finding<'a> {
     attempt: Attempt<'a>,
     candidate: Candidate,
-    /// The ends of the source's sightings that fall into the time which both hosts recorded.
-    first: f64,
-    last: f64,
+    /// For how long the source goes on while the target is recorded.
+    shared_time: f64,
 }
 
 impl<'a> Finding<'a> {
     fn of(attempt: Attempt<'a>, scope: Scope) -> Option<Self> {
         let candidate = search(attempt.source, attempt.target, scope)?;
         let shared = &attempt.source[shared_range(attempt.source, attempt.target, candidate.estimate.line)];
-        let finding = Self { attempt, candidate, first: shared.first()?.end, last: shared.last()?.end };
-        (candidate.scatter <= 1.5 * WIDEST_SCATTER).then_some(finding)
+        (!shared.is_empty()).then(|| Self { attempt, candidate, shared_time: duration(shared) })
     }
 
     fn judge(&self) -> Result<Link, Refusal> {
-        judge(self.attempt.source, self.attempt.target, self.candidate.estimate.line)
+        judge(self.attempt, self.candidate.estimate.line)
     }
 
     /// Whether it is about as tight as the link, and puts the clocks elsewhere.
     fn contradicts(&self, link: Link) -> bool {
         let line = self.candidate.estimate.line;
         let distance = (link.line.shift_at(line.pivot) - line.shift).abs();
-        self.candidate.scatter <= 2.0 * link.scatter && distance > WIDEST_SPREAD
+        self.candidate.scatter <= 2.0 * link.scatter && distance > (10.0 * link.scatter).max(0.5 * MS)
     }
 }
 
-/// Operations that only follow each other at a steady distance can pass for a collective, but a real one is
-/// tighter. So the tightest finding that passes wins, among those that cover most of the time.
-fn best_link(attempts: &[Attempt<'_>], scope: Scope, stop: &Stop) -> Result<Link, Refusal> {
-    let attempts = attempts.iter().take_while(|_| !stop.requested());
-    let mut findings: Vec<_> = attempts.filter_map(|&attempt| Finding::of(attempt, scope)).collect();
-    let longest = findings.iter().map(|finding| finding.last - finding.first).fold(0.0, f64::max);
-    let is_brief = |finding: &Finding<'_>| finding.last - finding.first < 0.75 * longest;
-    findings.sort_by(|a, b| {
-        is_brief(a).cmp(&is_brief(b)).then(a.candidate.scatter.total_cmp(&b.candidate.scatter))
-    });
+/// What the findings that were refused so far have shown.
+struct Hearing<'a> {
+    refusal: Refusal,
+    handovers: Vec<Finding<'a>>,
+}
 
-    let mut refusal = Refusal::NoCoincidence;
-    for (index, finding) in findings.iter().enumerate() {
-        match finding.judge() {
-            Ok(link) => {
-                let mut others = findings[index + 1..].iter().filter(|other| !is_brief(other));
-                let is_disputed = others.any(|other| other.contradicts(link) && other.judge().is_ok());
-                return if is_disputed { Err(Refusal::Disputed) } else { Ok(link) };
+impl<'a> Hearing<'a> {
+    /// Operations that only follow each other at a steady distance can pass for a collective, but a real one
+    /// is tighter. So the tightest finding that passes wins, among those that cover most of the time.
+    ///
+    /// An error means that there is evidence against any line.
+    fn best_link(&mut self, mut findings: Vec<Finding<'a>>) -> Result<Option<Link>, Refusal> {
+        let longest = findings.iter().map(|finding| finding.shared_time).fold(0.0, f64::max);
+        let is_brief = |finding: &Finding<'_>| finding.shared_time < 0.75 * longest;
+        findings.sort_by(|a, b| a.candidate.scatter.total_cmp(&b.candidate.scatter));
+        findings.sort_by_key(is_brief);
+
+        for (index, finding) in findings.iter().enumerate() {
+            let refusal = match finding.judge() {
+                Ok(link) => {
+                    let later = findings[index + 1..].iter();
+                    let rivals: Vec<_> =
+                        later.filter(|other| !is_brief(other) && other.contradicts(link)).collect();
+                    match self.objection(finding, link, &rivals) {
+                        Some(refusal) => refusal,
+                        None => return Ok(Some(link)),
+                    }
+                }
+                Err(Refusal::Handover) => {
+                    self.handovers.push(*finding);
+                    Refusal::Handover
+                }
+                Err(refusal) => refusal,
+            };
+            if matches!(refusal, Refusal::Disputed | Refusal::ClockStep) {
+                return Err(refusal);
             }
-            Err(refusal) if refusal.is_final() => return Err(refusal),
-            Err(other) => refusal = refusal.max(other),
+            self.refusal = self.refusal.max(refusal);
+        }
+        Ok(None)
+    }
+
+    /// What speaks against a finding that has passed on its own.
+    fn objection(&self, finding: &Finding<'_>, link: Link, rivals: &[&Finding<'_>]) -> Option<Refusal> {
+        let has_same_source =
+            |other: &&Finding<'_>| std::ptr::eq(other.attempt.source, finding.attempt.source);
+        // Nothing is much tighter than the shortest collectives, whose ends lie a few microseconds apart.
+        let is_tighter = |other: &&Finding<'_>| other.candidate.scatter.max(5.0 * US) < link.scatter;
+        if self.handovers.iter().filter(is_tighter).any(|handover| handover.contradicts(link)) {
+            Some(Refusal::Handover)
+        } else if rivals.iter().any(|rival| rival.judge().is_ok()) {
+            Some(Refusal::Disputed)
+        } else {
+            rivals.iter().any(has_same_source).then_some(Refusal::Ambiguous)
         }
     }
-    Err(refusal)
 }

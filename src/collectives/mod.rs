@@ -10,6 +10,7 @@ mod agreement;
 mod find;
 mod fit;
 mod grouping;
+mod handover;
 mod kinds;
 mod line;
 mod link;

@@ -7,11 +7,11 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::operation::{Operation, Pattern};
-use super::statistics::{RESOLUTION, nearest, window};
+use super::statistics::{RESOLUTION, mean, nearest, window};
 
 /// A participant's place in a pool.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Seat(pub u32);
+pub struct Seat(u32);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct EntryId(u32);
@@ -42,13 +42,14 @@ pub struct Group {
     pub last_start: f64,
     pub mean_end: f64,
     pub size: u32,
+    pub first_seat: Seat,
     /// The member that looks for further members.
     pub leader: EntryId,
     /// The widest scatter of the evidence that joined it.
     pub scatter: f32,
+    pub pattern: Option<Pattern>,
     first_end: f64,
     last_end: f64,
-    pattern: Option<Pattern>,
 }
 
 pub struct Pool {
@@ -109,6 +110,7 @@ impl Pool {
                 last_start: start,
                 mean_end: end,
                 size: 1,
+                first_seat: seat,
                 leader: id,
                 scatter: 0.0,
                 first_end: end,
@@ -141,6 +143,11 @@ impl Pool {
     pub fn period(&self, seat: Seat) -> Range<f64> {
         let entries = &self.entries[self.range(seat)];
         entries[0].start..entries[entries.len() - 1].end
+    }
+
+    /// The mean time between the participant's ends around this one.
+    pub fn spacing(&self, id: EntryId) -> f64 {
+        mean(self.around(id).map(|near| self.entry(near).room.into()))
     }
 
     pub fn entry(&self, id: EntryId) -> &Entry {
@@ -184,8 +191,17 @@ impl Pool {
         let own = self.entry(id);
         let end = self.group(id).mean_end;
         let distance = |other: EntryId| (self.entry(other).end - end).abs();
+        let nearest = self.nearest(seat, end);
+        if self.entry(nearest).group == own.group {
+            return Offer::Joined;
+        }
+        let reach = distance(nearest).max((self.entry(nearest).end - own.end).abs());
+        if self.is_isolated(id, 3.0 * reach) && self.is_isolated(nearest, 3.0 * reach) {
+            return if self.are_compatible(id, nearest) { Offer::Entry(nearest) } else { Offer::Nothing };
+        }
+
         let mut best = None;
-        for other in self.around(self.nearest(seat, end)) {
+        for other in self.around(nearest) {
             if self.entry(other).group == own.group {
                 return Offer::Joined;
             }
@@ -197,6 +213,13 @@ impl Pool {
             }
         }
         best.map_or(Offer::Nothing, Offer::Entry)
+    }
+
+    /// Whether the participant has no other end within this distance.
+    fn is_isolated(&self, id: EntryId, distance: f64) -> bool {
+        let is_clear = |entry: &Entry| f64::from(entry.room) > distance;
+        let next = self.entries.get(id.0 as usize + 1).filter(|next| next.seat == self.entry(id).seat);
+        is_clear(self.entry(id)) && next.is_none_or(is_clear)
     }
 
     fn are_compatible(&self, a: EntryId, b: EntryId) -> bool {
@@ -242,6 +265,7 @@ impl Pool {
             last_start: a.last_start.max(b.last_start),
             mean_end: a.mean_end + (b.mean_end - a.mean_end) * f64::from(b.size) / f64::from(size),
             size,
+            first_seat: a.first_seat.min(b.first_seat),
             leader,
             scatter: a.scatter.max(b.scatter).max(scatter as f32),
             first_end: a.first_end.min(b.first_end),

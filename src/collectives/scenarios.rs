@@ -164,7 +164,8 @@ pub fn pipeline(seed: u64, joined: bool) -> Simulation {
                 let arrival = job.now[sender].max(job.now[receiver]) + 6.0 * MS + transfer.transfer;
                 let sent = job.now[sender] + (arrival - job.now[sender]) * job.rng.f64();
                 job.lone(sender, sent, transfer);
-                job.lone(receiver, arrival, transfer);
+                let received = arrival + 0.3 * transfer.spread * job.rng.f64();
+                job.lone(receiver, received, transfer);
             }
         }
         if joined {
@@ -179,7 +180,7 @@ pub fn pipeline(seed: u64, joined: bool) -> Simulation {
 pub fn clock_step(seed: u64) -> Simulation {
     let mut job = data_parallel(seed);
     let at = (0.1 + 0.8 * job.rng.f64()) * job.duration();
-    let by = if seed % 4 == 0 {
+    let by = if seed.is_multiple_of(4) {
         -job.between(2.0 * MS, 10.0 * MS)
     } else {
         job.between(2.0 * MS, 3600.0 * SECOND)
@@ -194,7 +195,7 @@ pub fn regular(seed: u64) -> Simulation {
     let spread = job.between(20.0 * US, 400.0 * US);
     let gradients = rccl(20.0 * spread, spread);
     let all = job.all();
-    Training { steps: 500, layers: 3, layer: 100.0 * spread, jitter: 0.000_2, gradients }.run(&mut job, all);
+    Training { steps: 500, layers: 3, layer: 100.0 * spread, jitter: 0.001, gradients }.run(&mut job, all);
     let begin = job.between(0.001, 0.05) * job.duration();
     job.keep(job.on_host(1), begin..f64::MAX);
     job

@@ -4,7 +4,7 @@
 //! over ever longer stretches, which reveals the drift. A shift that is wrong by whole steps looks good at
 //! first, and falls behind as the steps' own variations add up.
 
-use super::agreement::{WIDEST_SPREAD, cluster_radius};
+use super::agreement::{WIDEST_SCATTER, WIDEST_SPREAD, cluster_radius};
 use super::line::{Estimate, LARGEST_DRIFT, Line, USUAL_DRIFT};
 use super::sighting::{Pair, Sighting, evidence, shared_range};
 use super::statistics::{RESOLUTION, nearest, root_mean_square, spread_sample, window};
@@ -12,7 +12,9 @@ use super::statistics::{RESOLUTION, nearest, root_mean_square, spread_sample, wi
 const WINDOW: usize = 24;
 const SAMPLE: usize = 32;
 const GROWTH: usize = 4;
-const MOST_PROPOSALS: usize = 128;
+/// More are needed only where the steps hardly vary, and many shifts fit a short window alike.
+const NEAR_PROPOSALS: usize = 8;
+const EXHAUSTIVE_PROPOSALS: usize = 256;
 
 /// Where a search looks.
 #[derive(Clone, Copy)]
@@ -40,7 +42,8 @@ pub fn search(source: &[Sighting], target: &[Sighting], scope: Scope) -> Option<
     let mut stretch = &source[window(centre, WINDOW, source.len())];
 
     let blur = LARGEST_DRIFT * (stretch[stretch.len() - 1].end - stretch[0].end);
-    let proposals = propose(stretch, target, guess, reach, WIDEST_SPREAD + blur, MOST_PROPOSALS);
+    let most = if scope.is_exhaustive { EXHAUSTIVE_PROPOSALS } else { NEAR_PROPOSALS };
+    let proposals = propose(stretch, target, guess, reach, WIDEST_SPREAD + blur, most);
     let untested = |line| Candidate {
         estimate: Estimate { line, drift_error: USUAL_DRIFT },
         scatter: WIDEST_SPREAD,
@@ -61,7 +64,7 @@ pub fn search(source: &[Sighting], target: &[Sighting], scope: Scope) -> Option<
 
 /// A number of the target's sightings that spans several of the source's.
 pub fn near_reach(source: &[Sighting], target: &[Sighting]) -> usize {
-    (16 * target.len() / source.len()).clamp(256, 4096)
+    (16 * target.len() / source.len()).clamp(96, 4096)
 }
 
 /// Moved copies of `line` under which many ends of the sample meet one of the target's, to within `widest`.
@@ -116,15 +119,12 @@ impl Candidate {
     /// Fits it again, to a longer stretch of the source.
     fn follow(&self, stretch: &[Sighting], target: &[Sighting]) -> Option<Self> {
         let sample = spread_sample(&stretch[shared_range(stretch, target, self.estimate.line)], SAMPLE);
-        let mut estimate = Estimate { line: self.best_drift(&sample, target), ..self.estimate };
-        for _ in 0..2 {
-            let close = closest(&Pair::all(&sample, target, estimate.line));
-            estimate = Estimate::of(&close.iter().map(|pair| pair.point(estimate.line)).collect::<Vec<_>>())?;
-        }
+        let estimate = refit(&sample, target, self.best_drift(&sample, target))?;
         let pairs = Pair::all(&sample, target, estimate.line);
         let close = closest(&pairs);
         let scatter = root_mean_square(close.iter().map(|pair| pair.lag.end)).max(RESOLUTION);
-        (4 * close.len() >= pairs.len()).then(|| Self { estimate, scatter, evidence: evidence(&pairs) })
+        let is_alive = 4 * close.len() >= pairs.len() && scatter <= 1.5 * WIDEST_SCATTER;
+        is_alive.then(|| Self { estimate, scatter, evidence: evidence(&pairs) })
     }
 
     /// Across a long pause, an uncertain drift can put an end nearer to a neighbour of its partner, or out
@@ -136,7 +136,7 @@ impl Candidate {
         for sighting in sample.iter().take(2).chain(sample.iter().rev().take(2)) {
             let distance = sighting.end - line.pivot;
             let doubt = 4.0 * drift_error * distance.abs();
-            if doubt <= self.scatter || 2.0 * doubt <= sighting.room.min(WIDEST_SPREAD) {
+            if doubt <= self.scatter || 2.0 * doubt <= sighting.spacing.min(WIDEST_SPREAD) {
                 continue;
             }
             let end = line.apply(sighting.end);
@@ -153,8 +153,14 @@ impl Candidate {
     }
 }
 
+/// The line through the ends that coincide under a rough one.
+pub fn refit(source: &[Sighting], target: &[Sighting], rough: Line) -> Option<Estimate> {
+    let close = closest(&Pair::all(source, target, rough));
+    Estimate::of(&close.iter().map(|pair| pair.point(rough)).collect::<Vec<_>>())
+}
+
 /// The pairs whose ends coincide, without those that are merely near.
-pub fn closest(pairs: &[Pair]) -> Vec<Pair> {
+fn closest(pairs: &[Pair]) -> Vec<Pair> {
     let plausible = pairs.iter().filter(|pair| pair.is_plausible());
     let radius = cluster_radius(plausible.clone().map(|pair| pair.lag.end));
     plausible.filter(|pair| pair.lag.end.abs() <= radius).copied().collect()

@@ -6,67 +6,78 @@ use super::agreement::{Lag, WIDEST_SPREAD};
 use super::kinds;
 use super::line::{Line, Point};
 use super::operation::Library;
-use super::pool::{EntryId, Pool};
+use super::pool::{EntryId, Pool, Seat};
 use super::statistics::{RESOLUTION, nearest};
 
 /// With fewer, a coincidence cannot be told from two runs of one program.
 pub const FEWEST_MATCHES: usize = 8;
 
-/// The operations of one host that were found to be one collective, or an operation that is alone there.
+/// An operation, with what the others on its host add to it.
 #[derive(Clone, Copy)]
 pub struct Sighting {
+    /// Of all operations on the host that seem to be the same collective.
     pub last_start: f64,
     pub end: f64,
-    /// The time since the previous end of its first member's process.
-    pub room: f64,
+    /// The mean time between the process's ends around it.
+    pub spacing: f64,
+
+    pub channel: u32,
+    pub is_alone: bool,
+    /// Whether it is known to be a collective, and not a send or receive.
+    pub is_named: bool,
 }
 
-/// The sightings of which one participant is the first member. Every list is in order of end, and has at
-/// least `FEWEST_MATCHES`.
+impl Sighting {
+    pub fn strand(&self) -> (u32, bool) {
+        (self.channel, self.is_alone)
+    }
+}
+
+/// One participant's sightings. Every list is in order of end, and has at least `FEWEST_MATCHES`.
 pub struct View {
     pub library: Library,
     pub all: Vec<Sighting>,
-    /// Divided by channel, and by whether they have other members on the host.
+    /// Those that no earlier participant of the host shares, by channel and by whether they are alone.
     pub strands: Vec<Vec<Sighting>>,
     /// The strands that can be divided further, in their kinds.
     pub kinds: Vec<Vec<Sighting>>,
 }
 
 impl View {
-    /// The pool holds one host, and its collectives are joined.
+    /// The pool holds one host, and its collectives are joined. A participant that has nothing of its own
+    /// to show gets no view.
     pub fn all_of(pool: &Pool, library: Library) -> Vec<Self> {
-        let mut firsts = vec![Vec::new(); pool.seats().len()];
-        for leader in pool.leaders() {
-            let first = pool.members(leader).min_by_key(|&id| pool.entry(id).seat).unwrap_or(leader);
-            firsts[pool.entry(first).seat.0 as usize].push(first);
-        }
-        firsts
-            .into_iter()
-            .filter(|ids| ids.len() >= FEWEST_MATCHES)
-            .map(|ids| Self::of(pool, library, ids))
-            .collect()
+        let is_first = |&id: &EntryId| pool.group(id).first_seat == pool.entry(id).seat;
+        let view = |seat| {
+            let (alone, joined): (Vec<_>, Vec<_>) =
+                pool.entries_of(seat).filter(is_first).partition(|&id| pool.group(id).size == 1);
+            let mut strands = [kinds::by_channel(pool, &joined), kinds::by_channel(pool, &alone)].concat();
+            strands.retain(|strand| strand.len() >= FEWEST_MATCHES);
+            (!strands.is_empty()).then(|| Self::of(pool, library, seat, &strands))
+        };
+        pool.seats().filter_map(view).collect()
     }
 
-    fn of(pool: &Pool, library: Library, ids: Vec<EntryId>) -> Self {
-        let sightings = |ids: &Vec<EntryId>| {
-            let sighting = |&id: &EntryId| Sighting {
-                last_start: pool.group(id).last_start,
-                end: pool.group(id).mean_end,
-                room: pool.entry(id).room.into(),
-            };
-            let mut sightings: Vec<_> = ids.iter().map(sighting).collect();
-            sightings.sort_by(|a, b| a.end.total_cmp(&b.end));
-            sightings
+    fn of(pool: &Pool, library: Library, seat: Seat, strands: &[Vec<EntryId>]) -> Self {
+        let sighting = |id: EntryId| {
+            let entry = pool.entry(id);
+            let group = pool.group(id);
+            Sighting {
+                last_start: group.last_start,
+                end: entry.end,
+                spacing: pool.spacing(id),
+                channel: entry.channel,
+                is_alone: group.size == 1,
+                is_named: group.pattern.is_some(),
+            }
         };
-        let (alone, joined): (Vec<_>, Vec<_>) = ids.iter().partition(|&&id| pool.group(id).size == 1);
-        let mut strands = [kinds::by_channel(pool, &joined), kinds::by_channel(pool, &alone)].concat();
-        strands.retain(|strand| strand.len() >= FEWEST_MATCHES);
+        let sightings = |ids: &Vec<EntryId>| ids.iter().copied().map(sighting).collect();
         let divided = strands.iter().map(|strand| kinds::by_timing(pool, strand.clone()));
         Self {
             library,
-            all: sightings(&ids),
-            kinds: divided.filter(|kinds| kinds.len() > 1).flatten().map(|kind| sightings(&kind)).collect(),
+            all: pool.entries_of(seat).map(sighting).collect(),
             strands: strands.iter().map(sightings).collect(),
+            kinds: divided.filter(|kinds| kinds.len() > 1).flatten().map(|kind| sightings(&kind)).collect(),
         }
     }
 }
@@ -88,7 +99,7 @@ impl Pair {
         let index = nearest(target, end, |sighting| sighting.end);
         let other = target[index];
         let lag = Lag { start: other.last_start - line.apply(source.last_start), end: other.end - end };
-        let chance = 2.0 * lag.end.abs().max(RESOLUTION) / source.room.min(other.room);
+        let chance = 2.0 * lag.end.abs().max(RESOLUTION) / source.spacing.min(other.spacing);
         Self { time: source.end, target: index, lag, chance: chance.min(1.0) }
     }
 

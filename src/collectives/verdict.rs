@@ -7,13 +7,14 @@
 use std::ops::Range;
 
 use super::agreement::{Coupling, Lag, RUN, WIDEST_SCATTER, WIDEST_SPREAD, centred, cluster_radius, scatter};
-use super::line::{Estimate, Line};
-use super::search::{closest, near_reach, propose};
+use super::handover::{Match, could_be_handover};
+use super::line::Line;
+use super::search::{near_reach, propose, refit};
 use super::sighting::{FEWEST_MATCHES, Pair, Sighting, evidence, shared_range};
 use super::statistics::{RESOLUTION, US, mean, median, part, spread_sample};
 
-/// By how much the line's evidence must exceed that of the best other shifts: a factor of 3,000.
-const CLEAR_LEAD: f64 = 8.0;
+/// By how much the line's evidence must exceed that of the best other shifts: a factor of 20,000.
+const CLEAR_LEAD: f64 = 10.0;
 
 /// Why a host has no fit. A later reason says more than an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,6 +23,7 @@ pub enum Refusal {
     TooFew,
     NoCoincidence,
     Ambiguous,
+    Handover,
     OtherSet,
     TooBrief,
     Disputed,
@@ -29,17 +31,13 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    /// Whether there is evidence against any line, so that other operations of the hosts need no try.
-    pub fn is_final(self) -> bool {
-        matches!(self, Self::Disputed | Self::ClockStep)
-    }
-
     pub fn reason(self) -> String {
         match self {
             Self::NoOperations => "no RCCL kernels or blocking MPI collectives were recorded".into(),
             Self::TooFew => format!("fewer than {FEWEST_MATCHES} collectives were recorded"),
             Self::NoCoincidence => "its collectives do not end together with those of another host".into(),
             Self::Ambiguous => "its collectives fit another host's about as well at several offsets".into(),
+            Self::Handover => "what ends together with another host could be sends and receives".into(),
             Self::OtherSet => "it shares collectives only with hosts outside the largest linked set".into(),
             Self::TooBrief => "it shares collectives for too short a part of its recording".into(),
             Self::Disputed => "different operations suggest different offsets to another host".into(),
@@ -55,10 +53,19 @@ pub struct Link {
     pub scatter: f64,
 }
 
-pub fn judge(source: &[Sighting], target: &[Sighting], line: Line) -> Result<Link, Refusal> {
-    let rough = closest(&Pair::all(&source[shared_range(source, target, line)], target, line));
-    let points: Vec<_> = rough.iter().map(|pair| pair.point(line)).collect();
-    let line = Estimate::of(&points).ok_or(Refusal::NoCoincidence)?.line;
+/// Some of one view's sightings, to be found among all of another's.
+#[derive(Clone, Copy)]
+pub struct Attempt<'a> {
+    pub source: &'a [Sighting],
+    /// All of the view that the source is taken from.
+    pub surroundings: &'a [Sighting],
+    pub target: &'a [Sighting],
+}
+
+pub fn judge(attempt: Attempt<'_>, line: Line) -> Result<Link, Refusal> {
+    let Attempt { source, surroundings, target } = attempt;
+    let shared = &source[shared_range(source, target, line)];
+    let line = refit(shared, target, line).ok_or(Refusal::NoCoincidence)?.line;
     let trial = Trial::new(source, target, line);
 
     let lags = trial.matched_lags();
@@ -67,15 +74,34 @@ pub fn judge(source: &[Sighting], target: &[Sighting], line: Line) -> Result<Lin
         return Err(Refusal::NoCoincidence);
     }
     let is_exact = scatter <= 2.0 * RESOLUTION;
-    match Coupling::of(&centred(&lags)) {
+    let centred = centred(&lags);
+    match Coupling::of(&centred) {
         Coupling::Waiting => {}
-        Coupling::Unknown if is_exact => {}
-        Coupling::Unknown | Coupling::Independent => return Err(Refusal::NoCoincidence),
+        Coupling::ProbablyWaiting | Coupling::Unknown if is_exact => {}
+        _ => return Err(Refusal::NoCoincidence),
+    }
+
+    // A few operations that do wait must not vouch for many that only keep their distance.
+    let mut by_start = centred;
+    by_start.sort_by(|a, b| a.start.abs().total_cmp(&b.start.abs()));
+    if Coupling::of(&by_start[..by_start.len() / 2]) == Coupling::Independent {
+        return Err(Refusal::NoCoincidence);
     }
 
     let leads = trial.leads();
     let won = leads.iter().filter(|&&lead| lead > 0.0).count();
-    if 3 * won >= leads.len() && (jumps(&lags) || trial.resumes_elsewhere()) {
+    // A clock step leaves the parts on one side of it to win.
+    let best_leads: f64 = leads.iter().map(|lead| lead.max(0.0)).sum();
+    if 3 * won < leads.len() || best_leads < CLEAR_LEAD {
+        return Err(Refusal::Ambiguous);
+    }
+    if could_be_handover(&trial.matches(), surroundings, target, line) {
+        return Err(Refusal::Handover);
+    }
+    // A kind can have too few operations beyond a step to show it.
+    let strand: Vec<_> =
+        surroundings.iter().filter(|other| other.strand() == source[0].strand()).copied().collect();
+    if jumps(&lags) || trial.resumes_elsewhere() || trial.widened_to(&strand).resumes_elsewhere() {
         return Err(Refusal::ClockStep);
     }
     // A part with a unique event, such as a checkpoint, is won by another run of the program too.
@@ -83,6 +109,7 @@ pub fn judge(source: &[Sighting], target: &[Sighting], line: Line) -> Result<Lin
     if 4 * won < 3 * leads.len() || ordinary_lead < CLEAR_LEAD {
         return Err(Refusal::Ambiguous);
     }
+
     Ok(Link { line, scatter })
 }
 
@@ -103,6 +130,10 @@ impl<'a> Trial<'a> {
         Self { source, target, line, pairs, radius }
     }
 
+    fn widened_to(&self, source: &'a [Sighting]) -> Self {
+        Self { source, pairs: Pair::all(source, self.target, self.line), ..*self }
+    }
+
     fn is_match(&self, pair: &Pair) -> bool {
         pair.is_plausible() && pair.lag.end.abs() <= self.radius
     }
@@ -111,22 +142,29 @@ impl<'a> Trial<'a> {
         self.pairs.iter().filter(|pair| self.is_match(pair)).map(|pair| pair.lag).collect()
     }
 
+    fn matches(&self) -> Vec<Match> {
+        let matched = self.source.iter().zip(&self.pairs).filter(|(_, pair)| self.is_match(pair));
+        matched.map(|(&source, pair)| Match { source, target: self.target[pair.target] }).collect()
+    }
+
     /// For each part of the shared time, how far the line's evidence exceeds that of the shift which suits
     /// that part best among all others. In ascending order.
     fn leads(&self) -> Vec<f64> {
         const MOST_PARTS: usize = 8;
-        const RIVALS: usize = 12;
+        const RIVALS: usize = 8;
+        const SCORED: usize = 64;
         let shared = &self.source[shared_range(self.source, self.target, self.line)];
         let parts = (shared.len() / FEWEST_MATCHES).clamp(2, MOST_PARTS);
         let reach = near_reach(self.source, self.target);
         let lead = |index| {
-            let sample = spread_sample(&shared[part(shared.len(), index, parts)], RUN);
+            let sample = spread_sample(&shared[part(shared.len(), index, parts)], SCORED);
             let own = Pair::all(&sample, self.target, self.line);
             let is_rival = |pairs: &Vec<Pair>| {
                 2 * pairs.iter().zip(&own).filter(|(rival, own)| rival.target == own.target).count()
                     < own.len()
             };
-            let lines = propose(&sample, self.target, self.line, reach, f64::INFINITY, RIVALS);
+            let lines =
+                propose(&spread_sample(&sample, RUN), self.target, self.line, reach, f64::INFINITY, RIVALS);
             let rivals = lines.into_iter().map(|line| Pair::all(&sample, self.target, line)).filter(is_rival);
             evidence(&own) - rivals.map(|pairs| evidence(&pairs)).fold(0.0, f64::max)
         };
@@ -149,7 +187,12 @@ impl<'a> Trial<'a> {
         breaks.sort_by_key(|gap| std::cmp::Reverse(gap.len()));
         // Breaks that recur are the operations of each step that these hosts do not share.
         let usual = breaks.get(2).map_or(0, Range::len);
-        let mut unusual = breaks.iter().take_while(|gap| gap.len() >= SHORTEST_BREAK.max(2 * usual));
+        let recurring: usize = breaks.iter().skip(2).map(Range::len).sum();
+        let matched = self.pairs.iter().filter(|pair| self.is_match(pair)).count();
+        // Among many unshared operations, some stretch always fits somewhere.
+        let shortest =
+            if 4 * recurring > matched { RUN.max(4 * usual) } else { SHORTEST_BREAK.max(2 * usual) };
+        let mut unusual = breaks.iter().take_while(|gap| gap.len() >= shortest);
         unusual.any(|gap| self.matches_elsewhere(gap))
     }
 
@@ -174,8 +217,9 @@ impl<'a> Trial<'a> {
         let matches =
             |line: &Line| Pair::all(sample, near, *line).iter().filter(|pair| self.is_match(pair)).count();
         let lines = propose(sample, near, self.line, REACH, 2.0 * self.radius, 4);
-        let mut others =
-            lines.iter().filter(|line| (line.shift - self.line.shift).abs() > self.radius.max(SMALLEST_JUMP));
+        let mut others = lines
+            .iter()
+            .filter(|line| (line.shift - self.line.shift).abs() > (2.0 * self.radius).max(SMALLEST_JUMP));
         others.any(|line| matches(line) >= (sample.len() / 2).max(3))
     }
 }

@@ -1,0 +1,99 @@
+//! Tells a collective from the hand-over between two stages of a pipeline.
+//!
+//! A receive waits for the stage before it, and so ends a steady time after whatever that stage did last.
+//! The two look like one collective in which one host is always late, and would put the clocks off by that
+//! time. What gives them away is that they are different places in two different programs.
+
+use super::line::Line;
+use super::sighting::{Pair, Sighting};
+use super::statistics::{US, median};
+
+/// A collective of a few numbers, such as a norm over all stages, is at most this long on the host that comes
+/// last, and its ends are at most this far apart.
+const SHORT: f64 = 250.0 * US;
+const TIGHT: f64 = 10.0 * US;
+
+pub struct Match {
+    pub source: Sighting,
+    pub target: Sighting,
+}
+
+/// `sources` and `targets` are all sightings of the two views. There are at least two matches.
+pub fn could_be_handover(matches: &[Match], sources: &[Sighting], targets: &[Sighting], line: Line) -> bool {
+    let are_named = matches.iter().all(|pair| pair.source.is_named && pair.target.is_named);
+    let duration = |sighting: Sighting| sighting.end - sighting.last_start;
+    let shorter: Vec<_> =
+        matches.iter().map(|pair| duration(pair.source).min(duration(pair.target))).collect();
+    if are_named {
+        return false;
+    }
+
+    let source = Side::new(matches.iter().map(|pair| pair.source).collect(), sources);
+    let target = Side::new(matches.iter().map(|pair| pair.target).collect(), targets);
+    if source.is_most_of_all() && target.is_most_of_all() {
+        return false;
+    }
+    let miss = median(matches.iter().map(|pair| (pair.target.end - line.apply(pair.source.end)).abs()));
+    if median(shorter.iter().copied()) <= SHORT && miss <= TIGHT {
+        let last_to_come = if source.duration() <= target.duration() { source } else { target };
+        return last_to_come.goes_on_to_send();
+    }
+    // Two stages that both wait for a third spend much of their time on it.
+    let period = matches[matches.len() - 1].source.end - matches[0].source.end;
+    if shorter.iter().sum::<f64>() > period / 4.0 {
+        return true;
+    }
+    let are_in_step =
+        source.keeps_step_with(targets, line) && target.keeps_step_with(sources, line.inverse());
+    !(are_in_step || source.is_most_of_its_strand() && target.is_most_of_its_strand())
+}
+
+/// One host's part in the matches.
+struct Side<'a> {
+    matched: Vec<Sighting>,
+    /// From the first match to the last.
+    all: &'a [Sighting],
+}
+
+impl<'a> Side<'a> {
+    fn new(matched: Vec<Sighting>, all: &'a [Sighting]) -> Self {
+        let from = all.partition_point(|other| other.end < matched[0].end);
+        let to = all.partition_point(|other| other.end <= matched[matched.len() - 1].end);
+        Self { matched, all: &all[from..to] }
+    }
+
+    fn duration(&self) -> f64 {
+        median(self.matched.iter().map(|sighting| sighting.end - sighting.last_start))
+    }
+
+    /// Whether an operation that nobody on the host shares often follows at once.
+    fn goes_on_to_send(&self) -> bool {
+        let sends_next = |sighting: &&Sighting| {
+            let next = self.all.get(self.all.partition_point(|other| other.end <= sighting.end));
+            next.is_some_and(|next| next.is_alone && next.last_start - sighting.end <= SHORT)
+        };
+        4 * self.matched.iter().filter(sends_next).count() >= self.matched.len()
+    }
+
+    fn is_most_of_all(&self) -> bool {
+        is_most(self.matched.len(), self.all.len())
+    }
+
+    fn is_most_of_its_strand(&self) -> bool {
+        let mut strands: Vec<_> = self.matched.iter().map(Sighting::strand).collect();
+        strands.sort_unstable();
+        let commonest = strands.chunk_by(|a, b| a == b).max_by_key(|same| same.len()).unwrap_or_default();
+        is_most(commonest.len(), self.all.iter().filter(|other| other.strand() == commonest[0]).count())
+    }
+
+    /// Whether the other host does about the same at about the same time, shared or not.
+    fn keeps_step_with(&self, others: &[Sighting], line: Line) -> bool {
+        let near = Pair::all(self.all, others, line).iter().filter(|pair| pair.chance < 0.5).count();
+        4 * near >= 3 * self.all.len()
+    }
+}
+
+/// Clearly more than the half that the sends are of sends and receives.
+fn is_most(part: usize, whole: usize) -> bool {
+    10 * part >= 6 * whole
+}
