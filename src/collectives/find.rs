@@ -6,16 +6,10 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::grouping::{InDoubt, join_collectives};
-use super::operation::{HostFit, Library, Operation, Participant, Pattern};
+use super::operation::{Collective, HostFit, Library, Operation, Participant, Pattern};
 use super::pool::{EntryId, Pool};
+use super::recurrence::without_strays;
 use crate::stop::Stop;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Collective {
-    /// A participant and one of its operations, in order of participant. There are at least two, and none
-    /// ends before another starts.
-    pub members: Vec<(usize, usize)>,
-}
 
 /// `axes[host]` is `None` for a host that is not on the common axis, whose participants can then only be
 /// matched with each other. The result is in order of the last member's start, first for the common axis and
@@ -64,7 +58,7 @@ fn find_on_one_axis(
         found.extend(joined.map(|leader| (pool.group(leader).last_start, collective(&pool, leader))));
     }
     found.sort_by(|a, b| a.0.total_cmp(&b.0));
-    Ok(found.into_iter().map(|(_, collective)| collective).collect())
+    Ok(without_strays(found.into_iter().map(|(_, collective)| collective).collect()))
 }
 
 fn collective(pool: &Pool, leader: EntryId) -> Collective {

@@ -34,9 +34,9 @@ pub fn could_be_handover(matches: &[Match], sources: &[Sighting], targets: &[Sig
         return false;
     }
     let miss = median(matches.iter().map(|pair| (pair.target.end - line.apply(pair.source.end)).abs()));
-    if median(shorter.iter().copied()) <= SHORT && miss <= TIGHT {
-        let last_to_come = if source.duration() <= target.duration() { source } else { target };
-        return last_to_come.goes_on_to_send();
+    let last_to_come = if source.duration() <= target.duration() { &source } else { &target };
+    if median(shorter.iter().copied()) <= SHORT && miss <= TIGHT && !last_to_come.goes_on_to_send() {
+        return false;
     }
     // Two stages that both wait for a third spend much of their time on it.
     let period = matches[matches.len() - 1].source.end - matches[0].source.end;

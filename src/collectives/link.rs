@@ -10,17 +10,25 @@ use crate::stop::Stop;
 const MOST_NEAR_ATTEMPTS: usize = 48;
 const MOST_EXHAUSTIVE_ATTEMPTS: usize = 12;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    /// Only for recordings that cover about the same time.
+    Quick,
+    Exhaustive,
+}
+
 /// The line leads from the first host's clock to the second's. A stop ends it early with a refusal.
-pub fn link(from: &[View], to: &[View], stop: &Stop) -> Result<Link, Refusal> {
+pub fn link(from: &[View], to: &[View], effort: Effort, stop: &Stop) -> Result<Link, Refusal> {
     // A window of the shorter recording is more likely to lie within the longer one.
     let longest = |views: &[View]| views.iter().map(|view| duration(&view.all)).fold(0.0, f64::max);
     if longest(from) > 1.2 * longest(to) {
-        return link(to, from, stop).map(|link| Link { line: link.line.inverse(), ..link });
+        return link(to, from, effort, stop).map(|link| Link { line: link.line.inverse(), ..link });
     }
 
     let likely = likely_attempts(from, to);
     let further = further_attempts(from, to);
-    let exhaustive: Vec<_> = likely.iter().chain(&further).take(MOST_EXHAUSTIVE_ATTEMPTS).copied().collect();
+    let most = if effort == Effort::Exhaustive { MOST_EXHAUSTIVE_ATTEMPTS } else { 0 };
+    let exhaustive: Vec<_> = likely.iter().chain(&further).take(most).copied().collect();
     let near = Scope { position: 0.5, is_exhaustive: false };
     let everywhere = [0.5, 0.05, 0.95].map(|position| (&exhaustive, Scope { position, is_exhaustive: true }));
 

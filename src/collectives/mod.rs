@@ -17,6 +17,7 @@ mod link;
 mod network;
 mod operation;
 mod pool;
+mod recurrence;
 #[cfg(test)]
 mod scenarios;
 mod search;
@@ -28,6 +29,6 @@ mod statistics;
 mod tests;
 mod verdict;
 
-pub use find::{Collective, find_collectives};
+pub use find::find_collectives;
 pub use fit::fit_clocks;
-pub use operation::{HostFit, Library, Operation, Participant, Pattern};
+pub use operation::{Collective, HostFit, Library, Operation, Participant, Pattern};

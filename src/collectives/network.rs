@@ -6,12 +6,12 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::line::Line;
-use super::link::link;
+use super::link::{Effort, link};
 use super::sighting::View;
 use super::verdict::{Link, Refusal};
 use crate::stop::Stop;
 
-/// Up to 16 hosts, this allows every pair to be tried. Beyond, it keeps the cost linear.
+/// Up to 16 hosts, this allows every pair to be tried in full. Further tries are quick, and linear in number.
 const FAILURES_ALLOWED: usize = 120;
 const FAILURES_ALLOWED_PER_HOST: usize = 3;
 
@@ -84,8 +84,11 @@ impl<'a> Network<'a> {
             self.roots[a] != self.roots[b] && !self.failed.contains(&unordered(a, b))
         };
         let open: Vec<_> = pairs.filter(is_open).collect();
-        let results: Vec<_> =
-            open.par_iter().map(|&(from, to)| link(&self.views[from], &self.views[to], stop)).collect();
+        let effort = if self.failed.len() < FAILURES_ALLOWED { Effort::Exhaustive } else { Effort::Quick };
+        let results: Vec<_> = open
+            .par_iter()
+            .map(|&(from, to)| link(&self.views[from], &self.views[to], effort, stop))
+            .collect();
         stop.check()?;
         for ((from, to), result) in open.into_iter().zip(results) {
             match result {

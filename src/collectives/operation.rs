@@ -1,4 +1,4 @@
-//! What the matching is given, and the clock that it gives back.
+//! What the matching is given, and what it gives back.
 
 use serde::{Deserialize, Serialize};
 
@@ -68,4 +68,11 @@ impl HostFit {
         let drifted = (elapsed as f64 * self.drift_ppm * 1e-6).round() as i64;
         i128::from(time) + i128::from(self.shift_ns) + i128::from(drifted)
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Collective {
+    /// A participant and one of its operations, in order of participant. There are at least two, and none
+    /// ends before another starts.
+    pub members: Vec<(usize, usize)>,
 }

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
-use super::find::{Collective, find_collectives};
+use super::find::find_collectives;
 use super::fit::fit_clocks;
-use super::operation::{HostFit, Library, Operation, Participant, Pattern};
+use super::operation::{Collective, HostFit, Library, Operation, Participant, Pattern};
 use super::statistics::{MS, US};
 use crate::stop::Stop;
 
