@@ -70,8 +70,14 @@ pub enum Coupling {
 impl Coupling {
     /// Compares the third of the centred lags with the earliest starts to the third with the latest.
     pub fn of(lags: &[Lag]) -> Self {
+        Self::after_tries(lags, 1)
+    }
+
+    /// The same for one of many tries, of which some would seem to wait by chance.
+    pub fn after_tries(lags: &[Lag], tries: usize) -> Self {
         /// In standard errors.
         const CLEAR: f64 = 3.0;
+        let beyond_luck = (CLEAR * CLEAR + 2.0 * (tries as f64).ln()).sqrt();
         let third = lags.len() / 3;
         if third == 0 {
             return Self::Unknown;
@@ -87,7 +93,7 @@ impl Coupling {
         // One member of a separate group of n passes on only about 1/n of its delay, so a tenth counts.
         if end_rise > CLEAR * error && end_rise > 0.1 * start_rise {
             Self::Independent
-        } else if 0.5 * start_rise - end_rise.max(0.0) > CLEAR * error {
+        } else if 0.5 * start_rise - end_rise.max(0.0) > beyond_luck * error {
             Self::Waiting
         } else if start_rise - end_rise.max(0.0) > CLEAR * error && end_rise < 0.5 * start_rise {
             Self::ProbablyWaiting

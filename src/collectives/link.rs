@@ -32,7 +32,7 @@ pub fn link(from: &[View], to: &[View], effort: Effort, stop: &Stop) -> Result<L
     let near = Scope { position: 0.5, is_exhaustive: false };
     let everywhere = [0.5, 0.05, 0.95].map(|position| (&exhaustive, Scope { position, is_exhaustive: true }));
 
-    let mut hearing = Hearing { refusal: Refusal::NoCoincidence, handovers: Vec::new() };
+    let mut hearing = Hearing { refusal: Refusal::NoCoincidence, handovers: Vec::new(), tries: 0 };
     for (attempts, scope) in [(&likely, near), (&further, near)].into_iter().chain(everywhere) {
         let attempts = attempts.iter().take_while(|_| !stop.requested());
         let findings = attempts.filter_map(|&attempt| Finding::of(attempt, scope)).collect();
@@ -96,8 +96,8 @@ impl<'a> Finding<'a> {
         (!shared.is_empty()).then(|| Self { attempt, candidate, shared_time: duration(shared) })
     }
 
-    fn judge(&self) -> Result<Link, Refusal> {
-        judge(self.attempt, self.candidate.estimate.line)
+    fn judge(&self, tries: usize) -> Result<Link, Refusal> {
+        judge(self.attempt, self.candidate.estimate.line, tries)
     }
 
     /// Whether it is about as tight as the link, and puts the clocks elsewhere.
@@ -112,6 +112,7 @@ impl<'a> Finding<'a> {
 struct Hearing<'a> {
     refusal: Refusal,
     handovers: Vec<Finding<'a>>,
+    tries: usize,
 }
 
 impl<'a> Hearing<'a> {
@@ -126,7 +127,8 @@ impl<'a> Hearing<'a> {
         findings.sort_by_key(is_brief);
 
         for (index, finding) in findings.iter().enumerate() {
-            let refusal = match finding.judge() {
+            self.tries += 1;
+            let refusal = match finding.judge(self.tries) {
                 Ok(link) => {
                     let later = findings[index + 1..].iter();
                     let rivals: Vec<_> =
@@ -158,7 +160,7 @@ impl<'a> Hearing<'a> {
         let is_tighter = |other: &&Finding<'_>| other.candidate.scatter.max(5.0 * US) < link.scatter;
         if self.handovers.iter().filter(is_tighter).any(|handover| handover.contradicts(link)) {
             Some(Refusal::Handover)
-        } else if rivals.iter().any(|rival| rival.judge().is_ok()) {
+        } else if rivals.iter().any(|rival| rival.judge(self.tries).is_ok()) {
             Some(Refusal::Disputed)
         } else {
             rivals.iter().any(has_same_source).then_some(Refusal::Ambiguous)

@@ -23,7 +23,7 @@ fn assert_solved(scenario: fn(u64) -> Simulation, seeds: u64, limit: f64) {
         assert!(fits.iter().all(Result::is_ok), "seed {seed}: {fits:?}");
         assert!(job.error(&fits) <= limit, "seed {seed}: {} ns", job.error(&fits));
         let score = job.score(&job.find(&fits));
-        assert!(score.wrong == 0 && 100 * score.whole >= 90 * score.real, "seed {seed}: {score:?}");
+        assert!(score.wrong == 0 && 100 * score.whole >= 85 * score.real, "seed {seed}: {score:?}");
     }
 }
 

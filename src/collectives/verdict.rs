@@ -62,7 +62,8 @@ pub struct Attempt<'a> {
     pub target: &'a [Sighting],
 }
 
-pub fn judge(attempt: Attempt<'_>, line: Line) -> Result<Link, Refusal> {
+/// `tries` counts the lines judged for these hosts, with this one. The more there are, the more is asked.
+pub fn judge(attempt: Attempt<'_>, line: Line, tries: usize) -> Result<Link, Refusal> {
     let Attempt { source, surroundings, target } = attempt;
     let shared = &source[shared_range(source, target, line)];
     let line = refit(shared, target, line).ok_or(Refusal::NoCoincidence)?.line;
@@ -75,7 +76,7 @@ pub fn judge(attempt: Attempt<'_>, line: Line) -> Result<Link, Refusal> {
     }
     let is_exact = scatter <= 2.0 * RESOLUTION;
     let centred = centred(&lags);
-    match Coupling::of(&centred) {
+    match Coupling::after_tries(&centred, tries) {
         Coupling::Waiting => {}
         Coupling::ProbablyWaiting | Coupling::Unknown if is_exact => {}
         _ => return Err(Refusal::NoCoincidence),
@@ -106,7 +107,7 @@ pub fn judge(attempt: Attempt<'_>, line: Line) -> Result<Link, Refusal> {
     }
     // A part with a unique event, such as a checkpoint, is won by another run of the program too.
     let ordinary_lead: f64 = leads[..leads.len() - leads.len() / 4].iter().map(|lead| lead.max(0.0)).sum();
-    if 4 * won < 3 * leads.len() || ordinary_lead < CLEAR_LEAD {
+    if 4 * won < 3 * leads.len() || ordinary_lead < CLEAR_LEAD + 2.0 * (tries as f64).ln() {
         return Err(Refusal::Ambiguous);
     }
 
