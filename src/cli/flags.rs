@@ -6,26 +6,21 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use clap::builder::NonEmptyStringValueParser;
-use clap::{Parser, ValueEnum};
-use rocpd2otf2::internal::parse_duration;
-use rocpd2otf2::{Alignment, Bound, IdSet};
+use clap::{ArgAction, Parser};
+use rocpd2otf2::{AgentIndex, Alignment, Annotations, Bound, GroupBy, IdSet, KernelNames, RangeNames};
+use rocpd2otf2::{SummaryFormat, SummaryTable, TrackNames};
 
-use super::options::{parse_jobs, parse_memory_limit, parse_regex, parse_truth};
+use super::help;
+use super::values::{self, Addition, Format, Generated, one_of};
 
 const OUTPUT: &str = "Output";
+const LOOKING: &str = "Looking at a job, without a trace";
 const JOB: &str = "Ranks and clocks";
 const SELECTION: &str = "Selection";
+const SIZE: &str = "Fitting a trace into a viewer";
 const CONTENT: &str = "Content";
 const RUNNING: &str = "Running";
 const IGNORED: &str = "Accepted for AMD's scripts, and ignored";
-
-const EPILOGUE: &str = "\
-Exit codes: 0 success, 1 failure, 2 wrong usage, 3 --keep-going skipped inputs.
-
-Examples:
-  rocpd2otf2 -i run.db -o traces
-  rocpd2otf2 -i job/ --list
-  rocpd2otf2 -i job/ -o step.pftrace --start-marker 'step#3' --end-marker 'step#5' --clip";
 
 static VERSION: LazyLock<String> = LazyLock::new(|| {
     format!(
@@ -39,31 +34,39 @@ static VERSION: LazyLock<String> = LazyLock::new(|| {
     )
 });
 
-/// Converts AMD GPU profiles (rocPD) to OTF2 and Perfetto traces
 #[derive(Parser)]
-#[command(name = "rocpd2otf2", version = VERSION.as_str(), after_help = EPILOGUE, args_override_self = true)]
-#[command(override_usage = "rocpd2otf2 -i <PATH>... [-o <NAME>] [OPTIONS]")]
+#[command(name = "rocpd2otf2", version = VERSION.as_str(), about = help::ABOUT, args_override_self = true)]
+#[command(help_template = help::TEMPLATE, before_help = help::EXAMPLES, after_help = help::EXIT_CODES)]
+#[command(override_usage = "rocpd2otf2 [OPTIONS] <PATH>...", disable_help_flag = true)]
 pub struct Flags {
-    /// Databases, quoted globs, folders (searched recursively), .rpdb packages or index.yaml files
-    #[arg(short, long, num_args = 1.., value_name = "PATH", required_unless_present = "generate")]
+    /// Databases, archives, quoted globs, folders (searched recursively), .rpdb packages or index.yaml files
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+
+    /// The same as PATH
+    #[arg(short, long, num_args = 1.., value_name = "PATH")]
     pub input: Vec<PathBuf>,
 
-    /// Writes FOLDER/NAME_results.otf2; a NAME that ends in .otf2 or .pftrace is the exact path
-    #[arg(short, long, value_name = "NAME", env = "ROCPD_OUTPUT_NAME", default_value = "out", help_heading = OUTPUT)]
+    /// Print examples and the most used flags
+    #[arg(short = 'h')]
+    pub short_help: bool,
+
+    /// Print every flag
+    #[arg(long, action = ArgAction::Help)]
+    help: Option<bool>,
+
+    /// Writes FOLDER/NAME_results.otf2; a NAME that ends in .otf2, .pftrace, .pftrace.gz, .perfetto-trace or
+    /// .html is the exact path
+    #[arg(short, long, value_name = "NAME", default_value = "out", help_heading = OUTPUT)]
+    #[arg(env = "ROCPD_OUTPUT_NAME", hide_env_values = true)]
     pub output_file: OsString,
 
     /// The output folder; `stdout` sends a Perfetto trace to standard output
-    #[arg(
-        short = 'd',
-        long,
-        value_name = "FOLDER",
-        env = "ROCPD_OUTPUT_PATH",
-        default_value = "rocpd-output-data"
-    )]
-    #[arg(help_heading = OUTPUT)]
+    #[arg(short = 'd', long, value_name = "FOLDER", default_value = "rocpd-output-data", help_heading = OUTPUT)]
+    #[arg(env = "ROCPD_OUTPUT_PATH", hide_env_values = true)]
     pub output_path: OsString,
 
-    /// One or more formats [default: otf2, or what -o ends in]
+    /// One or more formats; html is an overview page [default: otf2, or what -o ends in]
     #[arg(short = 'f', long, num_args = 1.., value_delimiter = ',', ignore_case = true, value_name = "FORMAT")]
     #[arg(help_heading = OUTPUT)]
     pub output_format: Vec<Format>,
@@ -76,37 +79,68 @@ pub struct Flags {
     #[arg(long, value_name = "FILE", help_heading = OUTPUT)]
     pub report: Option<PathBuf>,
 
-    /// Write no trace; print the ranks, hosts, GPUs, time span, categories and markers
-    #[arg(long, conflicts_with = "report", help_heading = OUTPUT)]
+    /// Print findings and where the time went [default: all tables]
+    #[arg(long, num_args = 0.., value_delimiter = ',', ignore_case = true, value_name = "TABLES")]
+    #[arg(value_parser = one_of(values::SUMMARY_TABLES), help_heading = LOOKING)]
+    pub summary: Option<Vec<SummaryTable>>,
+
+    /// json and csv have every row; csv takes one table [default: text]
+    #[arg(long, value_name = "FORMAT", ignore_case = true, requires = "summary", help_heading = LOOKING)]
+    #[arg(value_parser = one_of(values::SUMMARY_FORMATS))]
+    pub summary_format: Option<SummaryFormat>,
+
+    /// How many rows of each table the summary's text shows
+    #[arg(long, value_name = "N", value_parser = values::count, requires = "summary", help_heading = LOOKING)]
+    pub top: Option<NonZeroUsize>,
+
+    /// Print the ranks, hosts, GPUs, time span, categories, ranges and marks
+    #[arg(long, conflicts_with_all = ["report", "summary"], help_heading = LOOKING)]
     pub list: bool,
 
     /// The recorded variable that holds the rank [default: the usual one that tells processes apart best]
     #[arg(long, value_name = "NAME", help_heading = JOB)]
     pub rank_env: Option<String>,
 
-    /// How to align hosts: none, start, marker:NAME, rccl, or a file of `host offset_ns` lines
-    /// [default: none for one host, else start]
+    /// Take the rank from each file's path: the first group, like 'rocpd-\d+-(\d+)', or else the match
+    #[arg(long, value_name = "REGEX", value_parser = values::pattern, conflicts_with = "rank_env")]
+    #[arg(help_heading = JOB)]
+    pub rank_from: Option<String>,
+
+    /// How to align hosts: collectives (or rccl), start, marker:NAME, none, or a file of `host offset_ns`
+    /// lines [default: auto, which is collectives where the evidence holds, and otherwise start]
     #[arg(long, value_name = "HOW", help_heading = JOB)]
     pub align: Option<Alignment>,
 
+    /// Keep these ranges and the GPU work that they launched, whenever it ran: 'step 25', 'step {20..22}',
+    /// decode#3 or decode#slowest; may be repeated
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new(), help_heading = SELECTION)]
+    pub range: Vec<String>,
+
     /// Start of the window: a timestamp in ns, a percentage (25%), or an offset from the first event (+1.5s)
-    #[arg(long, value_name = "TIME", conflicts_with = "start_marker", help_heading = SELECTION)]
+    #[arg(long, value_name = "TIME", value_parser = values::bound, conflicts_with = "start_marker")]
+    #[arg(help_heading = SELECTION)]
     pub start: Option<Bound>,
 
     /// End of the window, written like --start
-    #[arg(long, value_name = "TIME", conflicts_with = "end_marker", help_heading = SELECTION)]
+    #[arg(long, value_name = "TIME", value_parser = values::bound, conflicts_with = "end_marker")]
+    #[arg(help_heading = SELECTION)]
     pub end: Option<Bound>,
 
-    /// Start the window where this ROCTx range or mark starts; NAME#3 picks the third
+    /// End the window this long after its start, like 200ms
+    #[arg(long, value_name = "TIME", value_parser = values::duration, conflicts_with_all = ["end", "end_marker"])]
+    #[arg(help_heading = SELECTION)]
+    pub duration: Option<u64>,
+
+    /// Start the window where this range or mark starts on the host; named as for --range
     #[arg(long, value_name = "NAME", help_heading = SELECTION)]
     pub start_marker: Option<String>,
 
-    /// End the window where this ROCTx range or mark ends; NAME#3 picks the third
+    /// End the window where this range or mark ends on the host; named as for --range
     #[arg(long, value_name = "NAME", help_heading = SELECTION)]
     pub end_marker: Option<String>,
 
     /// true keeps only spans wholly inside the window; false keeps all that overlap it [default: true]
-    #[arg(long, value_name = "BOOL", value_parser = parse_truth, help_heading = SELECTION)]
+    #[arg(long, value_name = "BOOL", value_parser = values::truth, help_heading = SELECTION)]
     pub inclusive: Option<bool>,
 
     /// Keep spans that overlap the window, and cut them to it; overrides --inclusive
@@ -135,7 +169,7 @@ pub struct Flags {
     pub exclude_categories: Vec<String>,
 
     /// Keep the kernels whose name matches; other rows stay
-    #[arg(long, value_name = "REGEX", value_parser = parse_regex, help_heading = SELECTION)]
+    #[arg(long, value_name = "REGEX", value_parser = values::pattern, help_heading = SELECTION)]
     pub kernels: Option<String>,
 
     /// Keep the kernels with these dispatch ids, like 1,100-200; other rows stay
@@ -143,8 +177,16 @@ pub struct Flags {
     pub dispatches: Option<IdSet>,
 
     /// Drop spans shorter than this, like 5us; marks and samples stay
-    #[arg(long, value_name = "TIME", value_parser = parse_duration, help_heading = SELECTION)]
+    #[arg(long, value_name = "TIME", value_parser = values::duration, help_heading = SELECTION)]
     pub min_duration: Option<u64>,
+
+    /// Merge each run of spans shorter than this into a block, like 100us; busy and idle time stay true
+    #[arg(long, value_name = "TIME", value_parser = values::duration, help_heading = SIZE)]
+    pub coalesce: Option<u64>,
+
+    /// Coalesce just enough to keep each trace within this size, like 200M
+    #[arg(long, value_name = "SIZE", value_parser = values::size, conflicts_with = "coalesce", help_heading = SIZE)]
+    pub max_size: Option<u64>,
 
     /// Add views derived from the rows; Perfetto always has memory and counters
     #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = CONTENT)]
@@ -152,15 +194,32 @@ pub struct Flags {
 
     /// What GPU work shares a track [default: thread for OTF2, stream for Perfetto]
     #[arg(long, value_name = "WHAT", conflicts_with = "group_by_queue", help_heading = CONTENT)]
-    pub group_by: Option<Grouping>,
+    #[arg(value_parser = one_of(values::GROUPINGS))]
+    pub group_by: Option<GroupBy>,
 
     /// The same as --group-by queue
     #[arg(long, help_heading = CONTENT)]
     pub group_by_queue: bool,
 
-    /// How kernels are named; short drops the return type and all arguments
+    /// How kernels are named; short keeps only what tells them apart, and range is the one that launched them
     #[arg(long, value_name = "FORM", default_value = "full", help_heading = CONTENT)]
-    pub kernel_names: KernelNameForm,
+    #[arg(value_parser = one_of(values::KERNEL_NAMES))]
+    pub kernel_names: KernelNames,
+
+    /// How ranges are named; short drops what PyTorch's emit_nvtx puts after an operator's name
+    #[arg(long, value_name = "FORM", default_value = "full", help_heading = CONTENT)]
+    #[arg(value_parser = one_of(values::RANGE_NAMES))]
+    pub range_names: RangeNames,
+
+    /// How tracks are named; short puts the telling part first, like `GPU 1 queue 2`
+    #[arg(long, value_name = "FORM", default_value = "full", help_heading = CONTENT)]
+    #[arg(value_parser = one_of(values::TRACK_NAMES))]
+    pub track_names: TrackNames,
+
+    /// Whose names and types Perfetto's annotations have; TraceLens reads amd's
+    /// [default: own, but amd under the name rocpd2pftrace]
+    #[arg(long, value_name = "WHOSE", value_parser = one_of(values::ANNOTATIONS), help_heading = CONTENT)]
+    pub annotations: Option<Annotations>,
 
     /// Name each kernel by the ROCTx range that was recorded with it
     #[arg(long, help_heading = CONTENT)]
@@ -168,7 +227,8 @@ pub struct Flags {
 
     /// Which index names an agent
     #[arg(long, value_name = "INDEX", default_value = "relative", help_heading = CONTENT)]
-    pub agent_index_value: AgentNumbering,
+    #[arg(value_parser = one_of(values::AGENT_INDEXES))]
+    pub agent_index_value: AgentIndex,
 
     /// Write GPU locations as CPU threads of their process, for Pipit
     #[arg(long, help_heading = CONTENT)]
@@ -182,21 +242,29 @@ pub struct Flags {
     #[arg(long, help_heading = CONTENT)]
     pub no_annotate_kfd: bool,
 
+    /// Leave the recorded command lines out, apart from the program's name
+    #[arg(long, help_heading = CONTENT)]
+    pub no_command: bool,
+
     /// Worker threads [default: the CPUs that this process may use]
-    #[arg(short, long, value_name = "N", value_parser = parse_jobs, help_heading = RUNNING)]
+    #[arg(short, long, value_name = "N", value_parser = values::count, help_heading = RUNNING)]
     pub jobs: Option<NonZeroUsize>,
 
     /// Spill to disk past this, like 200M or 4G [default: half of what the cgroup or machine allows]
-    #[arg(long, value_name = "SIZE", value_parser = parse_memory_limit, help_heading = RUNNING)]
+    #[arg(long, value_name = "SIZE", value_parser = values::memory_limit, help_heading = RUNNING)]
     pub memory_limit: Option<u64>,
 
-    /// Where to spill [default: TMPDIR]
+    /// Where to spill, and to unpack archives [default: TMPDIR]
     #[arg(long, value_name = "FOLDER", help_heading = RUNNING)]
     pub temp_dir: Option<PathBuf>,
 
     /// Skip inputs that cannot be converted, name each, and exit with 3
     #[arg(long, help_heading = RUNNING)]
     pub keep_going: bool,
+
+    /// Convert what is left of inputs that are cut off or damaged, say what was lost, and exit with 3
+    #[arg(long, help_heading = RUNNING)]
+    pub salvage: bool,
 
     /// Share the work among the tasks of mpirun or srun (needs a build with the feature mpi)
     #[arg(long, help_heading = RUNNING)]
@@ -241,50 +309,4 @@ pub struct Flags {
     /// There is one way to export
     #[arg(long, value_name = "NAME", value_parser = ["auto", "pandas", "native"], help_heading = IGNORED)]
     export_backend: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    Otf2,
-    #[value(alias = "perfetto")]
-    Pftrace,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Addition {
-    Memory,
-    Counters,
-    Arrows,
-    GpuRanges,
-    Args,
-    All,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Grouping {
-    Thread,
-    Queue,
-    Stream,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum KernelNameForm {
-    Full,
-    Short,
-    Mangled,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum AgentNumbering {
-    Absolute,
-    Relative,
-    TypeRelative,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Generated {
-    Man,
-    Bash,
-    Zsh,
-    Fish,
 }

@@ -4,7 +4,9 @@ use anyhow::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::flags::{Flags, Generated};
+use super::flags::Flags;
+use super::help::{EXAMPLES, EXIT_CODES};
+use super::values::Generated;
 
 pub fn generate(kind: Generated) -> Result<String> {
     let (mut command, mut text) = (Flags::command().version(env!("CARGO_PKG_VERSION")), Vec::new());
@@ -13,7 +15,11 @@ pub fn generate(kind: Generated) -> Result<String> {
         Generated::Bash => complete(Shell::Bash),
         Generated::Zsh => complete(Shell::Zsh),
         Generated::Fish => complete(Shell::Fish),
-        Generated::Man => clap_mangen::Man::new(command).render(&mut text)?,
+        Generated::Man => {
+            // A man page has no place for what comes before the flags.
+            let command = command.after_help(format!("{EXAMPLES}\n\n{EXIT_CODES}"));
+            clap_mangen::Man::new(command).render(&mut text)?;
+        }
     }
     Ok(String::from_utf8(text)?)
 }

@@ -8,6 +8,8 @@ use parking_lot::Mutex;
 use rocpd2otf2::internal::escaped;
 use rocpd2otf2::{Level, Observer};
 
+use super::overall_progress::OverallProgress;
+
 /// A log gets its first line of progress after this, and then ever fewer, down to one in `LONGEST_PAUSE`.
 const FIRST_PAUSE: Duration = Duration::from_secs(2);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
@@ -26,20 +28,27 @@ pub struct Terminal {
     /// Hidden unless standard error is a terminal.
     bar: ProgressBar,
     started: Instant,
+    shown: Mutex<Shown>,
+}
+
+struct Shown {
+    overall: OverallProgress,
     /// When a log is next due a line, counted from the start.
-    next_line: Mutex<Duration>,
+    next_line: Duration,
 }
 
 impl Terminal {
     pub fn new(verbosity: Verbosity) -> Self {
         let shows_bar = verbosity >= Verbosity::Normal && io::stderr().is_terminal();
-        let bar = if shows_bar { ProgressBar::no_length() } else { ProgressBar::hidden() };
+        // It is drawn by the threads that report progress, and has none of its own.
+        let bar = if shows_bar { ProgressBar::new(100) } else { ProgressBar::hidden() };
         bar.set_style(
             ProgressStyle::with_template("{msg:10} {wide_bar} {percent:>3}% {elapsed}")
                 .expect("the template is valid"),
         );
         let first_line = if verbosity == Verbosity::Verbose { Duration::ZERO } else { FIRST_PAUSE };
-        Self { verbosity, bar, started: Instant::now(), next_line: Mutex::new(first_line) }
+        let shown = Shown { overall: OverallProgress::default(), next_line: first_line };
+        Self { verbosity, bar, started: Instant::now(), shown: Mutex::new(shown) }
     }
 
     pub fn end_progress(&self) {
@@ -51,14 +60,18 @@ impl Terminal {
         self.say(Verbosity::Quiet, "error: ", &format!("{error:#}"));
     }
 
-    /// Further lines are indented, so that no file name can pass for a message of its own.
     fn say(&self, least: Verbosity, prefix: &str, text: &str) {
         if self.verbosity >= least {
-            let message = format!("{prefix}{}\n", text.lines().map(escaped).collect::<Vec<_>>().join("\n  "));
+            let message = format!("{prefix}{}\n", indented(text));
             // There is nowhere left to report that standard error is closed.
             _ = self.bar.suspend(|| io::stderr().write_all(message.as_bytes()));
         }
     }
+}
+
+/// Further lines are indented, so that none can pass for a message of its own.
+pub fn indented(message: &str) -> String {
+    Vec::from_iter(message.lines().map(escaped)).join("\n  ")
 }
 
 impl Observer for Terminal {
@@ -72,19 +85,20 @@ impl Observer for Terminal {
 
     fn progress(&self, activity: &'static str, done: u64, total: u64) {
         // A worker that finds another one reporting has nothing to add.
-        let Some(mut next_line) = self.next_line.try_lock() else { return };
-        let elapsed = self.started.elapsed();
+        let Some(mut shown) = self.shown.try_lock() else { return };
+        let fraction = (done as f64 / total.max(1) as f64).min(1.0);
         if !self.bar.is_hidden() {
+            self.bar.set_position(shown.overall.percent(activity, fraction));
             self.bar.set_message(activity);
-            self.bar.set_length(total);
-            self.bar.set_position(done);
-        } else if elapsed >= *next_line {
-            *next_line = elapsed + elapsed.clamp(FIRST_PAUSE, LONGEST_PAUSE);
-            self.say(
-                Verbosity::Normal,
-                "",
-                &format!("{activity}: {}% after {} s", done * 100 / total.max(1), elapsed.as_secs()),
-            );
+            return;
+        }
+        // As a log's last line, 100% would look like a run that hangs at its end.
+        let is_news = done < total || self.verbosity == Verbosity::Verbose;
+        let elapsed = self.started.elapsed();
+        if is_news && elapsed >= shown.next_line {
+            shown.next_line = elapsed + elapsed.clamp(FIRST_PAUSE, LONGEST_PAUSE);
+            let percent = (fraction * 100.0) as u64;
+            self.say(Verbosity::Normal, "", &format!("{activity}: {percent}% after {} s", elapsed.as_secs()));
         }
     }
 }

@@ -8,9 +8,7 @@ mod sqlite;
 use anyhow::Result;
 
 pub use capture::Capture;
-pub use contract::{
-    Choice, GpuReceiver, HostReceiver, Recording, Rows, Survey, Wanted, Workspace,
-};
+pub use contract::{Choice, GpuReceiver, HostReceiver, Recording, Rows, Survey, Wanted, Workspace};
 pub use rusqlite::version as sqlite_version;
 pub use sqlite::{Database, use_fast_allocator as use_fast_allocator_in_sqlite};
 

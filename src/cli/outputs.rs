@@ -1,0 +1,217 @@
+//! Works out from `-o`, `-d`, `-f` and `--report` what is written where.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::parser::ValueSource;
+use clap::{ArgMatches, ValueEnum};
+use rocpd2otf2::internal::{STANDARD_OUTPUT, claims_path, expand_placeholders, shown};
+use rocpd2otf2::{Annotations, Options, SummaryFormat};
+
+use super::flags::Flags;
+use super::values::Format;
+
+/// Returns warnings about flags that have no effect, or probably not the one that was meant.
+pub fn set(
+    options: &mut Options,
+    flags: &Flags,
+    matches: &ArgMatches,
+    default: Format,
+) -> Result<Vec<String>> {
+    let naming = Naming::new(flags)?;
+    let mut formats = formats(flags, &naming, default)?;
+    let is_typed = |flag: &str| matches.value_source(flag) == Some(ValueSource::CommandLine);
+    let mut warnings = Vec::new();
+
+    if options.summary.is_some() {
+        let wants_trace = formats.iter().any(|format| *format != Format::Html);
+        if wants_trace && ["output_file", "output_path", "output_format"].into_iter().any(is_typed) {
+            warnings.push("--summary writes no trace\nFor one, run the command again without it.".into());
+        }
+        formats.retain(|format| *format == Format::Html);
+    }
+    let target = |format| formats.contains(&format).then(|| naming.path(format));
+    options.otf2 = target(Format::Otf2);
+    options.perfetto = target(Format::Pftrace);
+    options.html = target(Format::Html);
+    options.report = match flags.report.as_deref() {
+        Some(path) if path == "-" => Some(STANDARD_OUTPUT.into()),
+        path => path.map(expand_placeholders).transpose()?,
+    };
+    check_apart(options)?;
+
+    if naming.exact.is_some() && is_typed("output_path") {
+        warnings.push(format!("-d has no effect, since -o {} is an exact path", shown(&naming.name)));
+    }
+    if let Some(format) = formats.first().filter(|_| !flags.list) {
+        warnings.extend(naming.misunderstanding(*format));
+    }
+    warnings.extend(without_effect(flags, options).map(String::from));
+    Ok(warnings)
+}
+
+fn formats(flags: &Flags, naming: &Naming, default: Format) -> Result<Vec<Format>> {
+    let named = naming.exact.as_ref().map(|exact| exact.format);
+    let formats = flags.output_format.clone();
+    if formats.is_empty() {
+        return Ok(vec![named.unwrap_or(default)]);
+    }
+    ensure!(
+        !formats.contains(&Format::Csv),
+        "this program does not write the rows as CSV\n\
+         AMD's rocpd2csv does that. For totals, pass --summary kernels --summary-format csv."
+    );
+    ensure!(
+        named.is_none_or(|named| formats.contains(&named)),
+        "-o {} names a format that -f does not ask for",
+        shown(&naming.name)
+    );
+    Ok(formats)
+}
+
+/// No two results may go to one place.
+fn check_apart(options: &Options) -> Result<()> {
+    let is_printed = |path: &&Path| *path == Path::new(STANDARD_OUTPUT);
+    ensure!(
+        options.otf2.as_deref().filter(is_printed).is_none(),
+        "an OTF2 trace is many files and cannot go to standard output\nPass -f pftrace, or name a folder."
+    );
+    let summary = options.summary.as_ref().map(|summary| summary.path.as_path());
+    let report = options.report.as_deref();
+    let files = [options.perfetto.as_deref(), options.html.as_deref(), summary];
+    ensure!(
+        files.into_iter().flatten().chain(report).filter(is_printed).count() <= 1,
+        "only one result can go to standard output\nSend the others to files."
+    );
+    if let Some(report) = report {
+        let is_in_archive = options.otf2.as_ref().is_some_and(|anchor| {
+            ["otf2", "def", ""].iter().any(|ending| report.starts_with(anchor.with_extension(ending)))
+        });
+        ensure!(
+            !is_in_archive && !files.contains(&Some(report)),
+            "--report {} would be part of the trace",
+            shown(report)
+        );
+    }
+    Ok(())
+}
+
+fn without_effect(flags: &Flags, options: &Options) -> impl Iterator<Item = &'static str> {
+    let lacks_perfetto = options.perfetto.is_none();
+    let lacks_trace = lacks_perfetto && options.otf2.is_none();
+    let is_whole_summary = flags.summary_format.is_some_and(|format| format != SummaryFormat::Text);
+    let cases = [
+        (
+            flags.compress && lacks_perfetto,
+            "--compress has no effect, since only Perfetto traces are compressed",
+        ),
+        (
+            flags.annotations == Some(Annotations::Amd) && lacks_perfetto,
+            "--annotations has no effect, since no Perfetto trace is written",
+        ),
+        (flags.max_size.is_some() && lacks_trace, "--max-size has no effect, since no trace is written"),
+        (flags.top.is_some() && is_whole_summary, "--top has no effect, since JSON and CSV have every row"),
+    ];
+    cases.into_iter().filter_map(|(applies, warning)| applies.then_some(warning))
+}
+
+/// `-o` and `-d`, with their placeholders expanded.
+struct Naming {
+    name: PathBuf,
+    folder: PathBuf,
+    exact: Option<Exact>,
+}
+
+/// A name whose ending asks for a format, like `out/step.pftrace.gz`.
+struct Exact {
+    format: Format,
+    /// `out/step`
+    stem: PathBuf,
+    /// `.pftrace.gz`
+    ending: &'static str,
+}
+
+impl Naming {
+    fn new(flags: &Flags) -> Result<Self> {
+        // A variable that is set but empty counts as unset.
+        let expanded = |value: &OsStr, default: &str| {
+            expand_placeholders(Path::new(if value.is_empty() { default.as_ref() } else { value }))
+        };
+        let name = expanded(&flags.output_file, "out")?;
+        let folder = expanded(&flags.output_path, "rocpd-output-data")?;
+        Ok(Self { exact: Exact::of(&name), name, folder })
+    }
+
+    fn path(&self, format: Format) -> PathBuf {
+        match &self.exact {
+            Some(exact) if exact.format == format => with_ending(&exact.stem, exact.ending),
+            Some(exact) => with_ending(&exact.stem, &format!(".{}", extension(format))),
+            None if self.folder == Path::new("stdout") => STANDARD_OUTPUT.into(),
+            None => self.folder.join(with_ending(&self.name, &format!("_results.{}", extension(format)))),
+        }
+    }
+
+    /// A warning for a name that was probably meant as a folder, or as a file of some other format.
+    fn misunderstanding(&self, format: Format) -> Option<String> {
+        let path = self.path(format);
+        if self.exact.is_some() || path == Path::new(STANDARD_OUTPUT) {
+            return None;
+        }
+        let name = shown(&self.name);
+        let advice = if name.ends_with('/') {
+            format!("To choose the folder, pass -d {name} in place of -o.")
+        } else {
+            let extension = self.name.extension()?.to_str()?.to_ascii_lowercase();
+            advice_on_extension(&extension)?.into()
+        };
+        Some(format!("-o {name} is only the start of the name, so the result is {}\n{advice}", shown(&path)))
+    }
+}
+
+impl Exact {
+    fn of(name: &Path) -> Option<Self> {
+        let without_last_slash = name.components().as_path();
+        let (format, ending) = claims_path(without_last_slash)?;
+        let stem = without_last_slash.as_os_str().as_bytes().strip_suffix(ending.as_bytes())?;
+        let is_ending_alone = stem.is_empty() || stem.ends_with(b"/");
+        if is_ending_alone {
+            return None;
+        }
+        Some(Self {
+            format: Format::from_str(format, false).ok()?,
+            stem: OsStr::from_bytes(stem).into(),
+            ending,
+        })
+    }
+}
+
+/// Other dots are no sign of a mistake: `v1.2` and `node7.cluster` are good names.
+fn advice_on_extension(extension: &str) -> Option<&'static str> {
+    Some(match extension {
+        "json" => {
+            "No trace is written as JSON. For Perfetto's UI, pass -o NAME.pftrace; \
+             for figures, --summary --summary-format json."
+        }
+        "csv" => {
+            "AMD's rocpd2csv writes the rows as CSV. For totals, pass --summary kernels --summary-format csv."
+        }
+        "txt" => "For a text, pass --summary.",
+        "gz" | "zip" | "zst" | "xz" => "For a compressed trace, pass -o NAME.pftrace.gz.",
+        "otf" | "otf2" | "trace" | "pftrace" | "perfetto" | "proto" | "pb" | "htm" | "html" => {
+            "For an exact path, end the name in .otf2, .pftrace or .html."
+        }
+        _ => return None,
+    })
+}
+
+fn extension(format: Format) -> String {
+    format.to_possible_value().expect("every format has a name").get_name().into()
+}
+
+fn with_ending(stem: &Path, ending: &str) -> PathBuf {
+    let mut path = stem.as_os_str().to_owned();
+    path.push(ending);
+    path.into()
+}

@@ -1,0 +1,74 @@
+//! Words a job's processes and clocks, for the recap and the listing alike.
+
+use std::cmp::Reverse;
+
+use indicatif::HumanCount;
+use rocpd2otf2::internal::{counted, duration, escaped, printable};
+use rocpd2otf2::{ClockShift, Clocks, IdSet};
+
+const MOST_HOSTS_SHOWN: usize = 8;
+
+/// Like `16 on 2 hosts, ranks 0-15 from SLURM_PROCID`.
+pub fn processes(ranks: Vec<Option<u64>>, clocks: &Clocks, variable: Option<&str>) -> String {
+    let hosts = counted(clocks.shifts.len() as u64, "host", "hosts");
+    let mut text = format!("{} on {hosts}", HumanCount(ranks.len() as u64));
+    let ranks = ranks.into_iter().flatten().collect::<IdSet>().to_string();
+    if !ranks.is_empty() {
+        let noun = if ranks.contains([',', '-']) { "ranks" } else { "rank" };
+        text += &format!(", {noun} {}", printable(&ranks));
+        if let Some(variable) = variable {
+            text += &format!(" from {}", printable(variable));
+        }
+    }
+    text
+}
+
+/// How the hosts were aligned.
+pub fn alignment(clocks: &Clocks) -> String {
+    if clocks.method == "none" {
+        return "as recorded, not aligned".into();
+    }
+    format!("aligned by {}", escaped(&clocks.description))
+}
+
+/// A line for each host that was moved. Of many, those with the worst fit or the largest offset.
+pub fn shifts(clocks: &Clocks) -> Vec<String> {
+    if clocks.method == "none" {
+        return Vec::new();
+    }
+    let mut shifts = Vec::from_iter(&clocks.shifts);
+    let left_out = shifts.len().saturating_sub(MOST_HOSTS_SHOWN);
+    if left_out > 0 {
+        shifts.sort_by_key(|shift| Reverse(doubt(shift)));
+        shifts.truncate(MOST_HOSTS_SHOWN);
+    }
+    let width = shifts.iter().map(|shift| printable(&shift.host).chars().count()).max().unwrap_or(0);
+    let line = |shift: &&ClockShift| format!("{:<width$}  {}", printable(&shift.host), figures(shift));
+    let mut lines = Vec::from_iter(shifts.iter().map(line));
+    if left_out > 0 {
+        let measure = if shifts.iter().any(|shift| shift.fit.is_some()) { "residual" } else { "offset" };
+        let hosts = counted(left_out as u64, "more host", "more hosts");
+        lines.push(format!("and {hosts} with no larger {measure}; --report has them all"));
+    }
+    lines
+}
+
+fn doubt(shift: &ClockShift) -> u64 {
+    match &shift.fit {
+        Some(fit) => fit.residual_ns.unwrap_or(u64::MAX),
+        None => shift.shift_ns.unsigned_abs(),
+    }
+}
+
+fn figures(shift: &ClockShift) -> String {
+    let sign = if shift.shift_ns < 0 { '-' } else { '+' };
+    let offset = format!("offset {sign}{}", duration(shift.shift_ns.unsigned_abs()));
+    let Some(fit) = &shift.fit else { return offset };
+    let Some(residual) = fit.residual_ns else { return format!("{offset}, not fitted") };
+    format!(
+        "{offset}, drift {:+.1} ppm, residual {}, {}",
+        fit.drift_ppm,
+        duration(residual),
+        counted(fit.matched, "match", "matches")
+    )
+}

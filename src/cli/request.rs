@@ -1,0 +1,102 @@
+//! What the user asked for, or why that is wrong usage.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use clap::error::ErrorKind;
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
+use rocpd2otf2::internal::escaped;
+use rocpd2otf2::{Alignment, Annotations, Options};
+
+use super::flags::Flags;
+use super::terminal::{Verbosity, indented};
+use super::values::{Format, Generated};
+use super::{arguments, options, outputs};
+
+/// Started under this name, the program stands in for AMD's script of that name.
+const AMDS_PERFETTO_CONVERTER: &str = "rocpd2pftrace";
+
+pub struct Request {
+    pub action: Action,
+    pub options: Options,
+    pub verbosity: Verbosity,
+    /// About flags that have no effect, or probably not the one that was meant.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    ShortHelp,
+    Generate(Generated),
+    List,
+    /// Write traces, the page or the summary.
+    Convert,
+}
+
+impl Request {
+    /// The first word is the program's name.
+    pub fn parse(words: impl Iterator<Item = OsString>, is_leader: bool) -> Result<Self, clap::Error> {
+        let wrong_usage = |error: anyhow::Error| usage_error(&format!("{error:#}"));
+        let words = arguments::prepare(words.collect()).map_err(wrong_usage)?;
+        let matches =
+            Flags::command().try_get_matches_from(&words).map_err(|error| made_printable(error, &words))?;
+        let flags = Flags::from_arg_matches(&matches)?;
+        let program = words.first().and_then(|path| Path::new(path).file_name()).unwrap_or_default();
+
+        let request = Self::new(&flags, &matches, program == AMDS_PERFETTO_CONVERTER).map_err(wrong_usage)?;
+        // Only the leader reads the file, so only it has to see it.
+        if let Some(Alignment::File(path)) = &request.options.alignment
+            && is_leader
+            && !path.exists()
+        {
+            return Err(usage_error(
+                "--align: expected auto, collectives, none, start, marker:NAME, rccl or an existing file of `host offset_ns` lines",
+            ));
+        }
+        Ok(request)
+    }
+
+    fn new(flags: &Flags, matches: &ArgMatches, is_amds_perfetto_converter: bool) -> Result<Self> {
+        let action = match flags.generate {
+            _ if flags.short_help => Action::ShortHelp,
+            Some(kind) => Action::Generate(kind),
+            None if flags.list => Action::List,
+            None => Action::Convert,
+        };
+        let verbosity = match (flags.quiet, flags.verbose) {
+            (true, _) => Verbosity::Quiet,
+            (_, true) => Verbosity::Verbose,
+            _ => Verbosity::Normal,
+        };
+        let (format, annotations) = if is_amds_perfetto_converter {
+            (Format::Pftrace, Annotations::Amd)
+        } else {
+            (Format::Otf2, Annotations::Own)
+        };
+
+        let mut options = options::from_flags(flags, annotations)?;
+        let mut warnings = Vec::new();
+        if matches!(action, Action::List | Action::Convert) {
+            ensure!(
+                !options.inputs.is_empty(),
+                "no input was given\nName a database, a folder or an archive, with or without --input. -h has examples."
+            );
+            warnings = outputs::set(&mut options, flags, matches, format)?;
+        }
+        Ok(Self { action, options, verbosity, warnings })
+    }
+}
+
+pub fn usage_error(message: &str) -> clap::Error {
+    Flags::command().error(ErrorKind::ArgumentConflict, indented(message))
+}
+
+/// clap quotes the word that it refuses as it is, and a shell's `*` can make any file's name such a word.
+fn made_printable(error: clap::Error, words: &[OsString]) -> clap::Error {
+    let printable = words.iter().map(|word| escaped(&word.to_string_lossy()));
+    match Flags::command().try_get_matches_from(printable) {
+        Err(printable_error) if printable_error.kind() == error.kind() => printable_error,
+        _ => usage_error(error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ")),
+    }
+}

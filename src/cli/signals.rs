@@ -1,0 +1,43 @@
+//! Turns a signal into a request to stop, so that the conversion can clean up first.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use anyhow::Result;
+use rocpd2otf2::internal::own_status;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+
+#[derive(Default)]
+pub struct Signals {
+    /// The number of the last one that arrived, or 0.
+    caught: Arc<AtomicUsize>,
+}
+
+impl Signals {
+    /// Returns the flag that a signal sets. No thread is needed for it.
+    pub fn catch(&self) -> Result<Arc<AtomicBool>> {
+        let stop = Arc::new(AtomicBool::new(false));
+        let hangup = if ignores_hangup() { None } else { Some(SIGHUP) };
+        for number in [SIGINT, SIGTERM].into_iter().chain(hangup) {
+            signal_hook::flag::register_usize(number, self.caught.clone(), number as usize)?;
+            signal_hook::flag::register(number, stop.clone())?;
+        }
+        // Once caught, passing `ulimit -f` makes the write fail, like a full disk, instead of killing us.
+        signal_hook::flag::register(SIGXFSZ, Arc::default())?;
+        Ok(stop)
+    }
+
+    /// Dying of the signal tells a shell to stop its script too. Returns if none has arrived.
+    pub fn die_of_the_one_caught(&self) {
+        let number = self.caught.load(Ordering::Relaxed);
+        if number != 0 {
+            _ = signal_hook::low_level::emulate_default_handler(number as i32);
+        }
+    }
+}
+
+/// As under `nohup`, which catching the signal would defeat.
+fn ignores_hangup() -> bool {
+    let ignored = own_status("SigIgn:").and_then(|mask| u64::from_str_radix(&mask, 16).ok());
+    ignored.is_none_or(|mask| mask & 1 << (SIGHUP - 1) != 0)
+}
