@@ -11,6 +11,7 @@
 //!
 //! [`Converter`] adds progress, stopping, listing and MPI. `docs/design.md` explains the inside.
 
+mod analysis;
 mod cause;
 mod collectives;
 mod convert;

@@ -19,4 +19,4 @@ pub use occurrence::{Occurrence, Occurrences};
 pub use picked::{PickedRange, PickedRanges};
 pub use rccl::RcclCall;
 pub use sweep::{Causes, CausesFeed, Context, Contexts, HostPart, Launch};
-pub use work::Activity;
+pub use work::{Activity, Work};

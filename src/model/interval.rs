@@ -37,6 +37,22 @@ impl Interval {
         self.start <= other.end && other.start <= self.end
     }
 
+    /// How long the two have in common.
+    #[inline]
+    pub fn overlap(self, other: Self) -> u64 {
+        self.end.min(other.end).saturating_sub(self.start.max(other.start))
+    }
+
+    /// The smallest interval around both.
+    pub fn hull(self, other: Self) -> Self {
+        Self { start: self.start.min(other.start), end: self.end.max(other.end) }
+    }
+
+    /// By `margin` at each end.
+    pub fn widened(self, margin: u64) -> Self {
+        Self { start: self.start.saturating_sub(margin), end: self.end.saturating_add(margin) }
+    }
+
     /// The part inside `bounds`, which it must meet.
     #[inline]
     pub fn clipped_to(self, bounds: Self) -> Self {

@@ -3,8 +3,11 @@
 mod contract;
 mod erased;
 mod otf2;
+mod overview;
+mod page;
 mod parcel;
 mod perfetto;
+mod summary;
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -20,7 +23,12 @@ use crate::output::STANDARD_OUTPUT;
 use crate::timeline::Needs;
 
 /// In the order in which they are published and reported.
-static FORMATS: &[AnyFormat] = &[AnyFormat::of::<otf2::Otf2>(), AnyFormat::of::<perfetto::Perfetto>()];
+static FORMATS: &[AnyFormat] = &[
+    AnyFormat::of::<otf2::Otf2>(),
+    AnyFormat::of::<perfetto::Perfetto>(),
+    AnyFormat::of::<page::Page>(),
+    AnyFormat::of::<summary::Summary>(),
+];
 
 /// The formats that the options ask for, each with its target.
 pub fn wanted(options: &Options) -> impl Iterator<Item = (&'static AnyFormat, &Path)> {

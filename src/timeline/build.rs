@@ -196,16 +196,21 @@ fn lay_out(
         })?;
         let mut lanes: Vec<_> = runs.into_iter().map(|records| Lane { records, clip }).collect();
         let mut coalesced = Coalesced::default();
+        let mut uncoalesced = Vec::new();
         for lane in
             lanes.iter_mut().filter(|_| coalescer.below > 0 && !matches!(key.content, Content::Metrics(_)))
         {
             let (merged, count) = coalescer.coalesce(lane)?;
-            *lane = merged;
+            let whole = std::mem::replace(lane, merged);
+            uncoalesced.extend(recipe.needs.every_span.then_some(whole));
             if !key.content.is_derived() && (key.grouping.is_none() || key.grouping == first_grouping) {
                 coalesced += count;
             }
         }
-        Ok((Track { key, name, has_transfers: facts.with_transfers.contains(&key), lanes }, coalesced))
+        Ok((
+            Track { key, name, has_transfers: facts.with_transfers.contains(&key), lanes, uncoalesced },
+            coalesced,
+        ))
     })?;
 
     let mut coalesced = Coalesced::default();

@@ -138,6 +138,10 @@ impl HostWriter<'_> {
             (Title::Text { text, .. }, _) if follows_ranges && !row.what.is_instant => {
                 HostPart::Range { text, is_written }
             }
+            // A mark is no range, but counts in `NAME#3`.
+            (Title::Text { text, .. }, _) if self.rules.recipe.needs.occurrences && launched.is_none() => {
+                HostPart::Range { text, is_written: false }
+            }
             (Title::Function(name), Some(call)) if self.is_awaited => HostPart::Rccl(*name, call),
             _ => HostPart::OtherCall,
         };

@@ -30,6 +30,7 @@ mod weights;
 mod work_row;
 mod work_writer;
 
+pub use activity::GpuActivity;
 pub use build::build;
 pub use coalesce::Coalesced;
 pub use finished::Timeline;

@@ -18,7 +18,7 @@ static NO_SHORT_NAMES: BTreeMap<String, String> = BTreeMap::new();
 /// What a sink takes from a timeline beyond its spans.
 #[derive(Clone, Default)]
 pub struct Needs {
-    /// GPU work is laid out once for each.
+    /// GPU work is laid out once for each. Empty if any will do.
     pub groupings: Vec<GroupBy>,
     /// All attributes, and the views that `--add` asks for. Without this, only copies have their `bytes`.
     pub attributes: bool,
@@ -29,6 +29,8 @@ pub struct Needs {
     pub counters: bool,
     pub activity: bool,
     pub occurrences: bool,
+    /// Also those that are coalesced for another sink.
+    pub every_span: bool,
 }
 
 impl Needs {
@@ -46,6 +48,7 @@ impl Needs {
         self.counters |= other.counters;
         self.activity |= other.activity;
         self.occurrences |= other.occurrences;
+        self.every_span |= other.every_span;
     }
 }
 
@@ -63,7 +66,10 @@ pub struct Recipe<'a> {
 }
 
 impl<'a> Recipe<'a> {
-    pub fn new(options: &'a Options, needs: Needs) -> Result<Self> {
+    pub fn new(options: &'a Options, mut needs: Needs) -> Result<Self> {
+        if needs.groupings.is_empty() {
+            needs.groupings.push(GroupBy::Stream);
+        }
         let pattern = options.selection.kernels.as_deref().map(Regex::new).transpose();
         Ok(Self {
             options,

@@ -1,0 +1,41 @@
+//! One task's part in an overview: a digest of each of its processes.
+
+use anyhow::Result;
+use parking_lot::Mutex;
+
+use super::digest::{Digest, NameTotals, Resolution};
+use crate::job::Terms;
+use crate::model::{Interval, Process};
+use crate::options::{AgentIndex, Edges, Options};
+use crate::timeline::{Needs, Timeline};
+
+pub struct Analyst {
+    clip: Interval,
+    agent_index: AgentIndex,
+    resolution: Resolution,
+    totals: Mutex<NameTotals>,
+}
+
+impl Analyst {
+    pub fn needs() -> Needs {
+        Needs { activity: true, occurrences: true, every_span: true, ..Needs::default() }
+    }
+
+    pub fn new(options: &Options, terms: &Terms) -> Self {
+        Self {
+            clip: if options.selection.edges == Edges::Clip { terms.window } else { Interval::EVERYTHING },
+            agent_index: options.agent_index,
+            resolution: Resolution::for_job_of(terms.processes),
+            totals: Mutex::default(),
+        }
+    }
+
+    pub fn digest(&self, process: &Process, timeline: &Timeline) -> Result<Digest> {
+        Digest::of(process, timeline, self.clip, self.agent_index, self.resolution, &self.totals)
+    }
+
+    /// Those of all digests so far, whose ids refer to them.
+    pub fn take_totals(&self) -> NameTotals {
+        std::mem::take(&mut self.totals.lock())
+    }
+}

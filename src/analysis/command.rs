@@ -1,0 +1,98 @@
+//! The command that cuts a small Perfetto trace out of the job.
+
+use std::collections::BTreeSet;
+
+use super::invocation::Invocation;
+use super::participant::Participant;
+use super::shell::{flag, is_typable};
+use crate::model::Interval;
+use crate::options::IdSet;
+
+/// A mean over Perfetto traces with short names; `docs/summary.md` has the spread.
+pub const BYTES_PER_ROW: f64 = 75.0;
+/// A finding's trace should open at once.
+const MOST_MEGABYTES: u64 = 50;
+
+/// A part of the job.
+#[derive(Clone, Debug)]
+pub struct Cut {
+    /// Indexes of participants.
+    pub participants: Vec<usize>,
+    pub times: Interval,
+    /// What `--range` takes for the same part. Without it, the times make the window.
+    pub range: Option<String>,
+}
+
+/// Flags pick processes by rank or by host, and so may pick more than were wanted.
+struct ProcessFlags<'a> {
+    ranks: Option<IdSet>,
+    hosts: Option<BTreeSet<&'a str>>,
+}
+
+impl<'a> ProcessFlags<'a> {
+    fn of(cut: &Cut, all: &'a [Participant]) -> Self {
+        let wanted = || cut.participants.iter().map(|index| &all[*index]);
+        let mut choice = Self { ranks: None, hosts: None };
+        let picks_others = |choice: &Self| choice.picked(all).count() > cut.participants.len();
+        if picks_others(&choice) {
+            choice.ranks = wanted().map(|participant| participant.rank).collect();
+        }
+        if picks_others(&choice) {
+            let host = |participant: &'a Participant| {
+                is_host_nameable(&participant.host).then_some(&*participant.host)
+            };
+            choice.hosts = wanted().map(host).collect();
+        }
+        choice
+    }
+
+    fn picked<'b>(&self, all: &'b [Participant]) -> impl Iterator<Item = &'b Participant> {
+        all.iter().filter(|participant| {
+            let has_rank = |ranks: &IdSet| participant.rank.is_some_and(|rank| ranks.contains(rank));
+            let has_host = |hosts: &BTreeSet<&str>| hosts.contains(&*participant.host);
+            self.ranks.as_ref().is_none_or(has_rank) && self.hosts.as_ref().is_none_or(has_host)
+        })
+    }
+}
+
+/// Whether `--hosts` can take the name.
+pub fn is_host_nameable(host: &str) -> bool {
+    !host.is_empty() && !host.contains(',') && !host.starts_with('-') && is_typable(host)
+}
+
+impl Cut {
+    pub fn estimated_bytes(&self, all: &[Participant]) -> u64 {
+        let choice = ProcessFlags::of(self, all);
+        let rows: f64 =
+            choice.picked(all).map(|participant| participant.digest.density.rows_in(self.times)).sum();
+        (rows * BYTES_PER_ROW) as u64
+    }
+
+    /// It writes `NAME.pftrace`.
+    pub fn command(&self, name: &str, invocation: &Invocation, all: &[Participant]) -> String {
+        let choice = ProcessFlags::of(self, all);
+        let mut words = vec![invocation.start.clone()];
+        words.extend(
+            choice.ranks.map(|ranks| flag("--ranks", ranks.to_string())).or(invocation.ranks.clone()),
+        );
+        words.extend(
+            choice
+                .hosts
+                .map(|hosts| flag("--hosts", Vec::from_iter(hosts).join(",")))
+                .or(invocation.hosts.clone()),
+        );
+        match self.range.as_ref().filter(|range| is_typable(range)) {
+            Some(range) => words.push(flag("--range", range)),
+            None => {
+                words.extend(invocation.ranges.clone());
+                words.push(format!("--start {} --end {} --clip", self.times.start, self.times.end));
+            }
+        }
+        if self.estimated_bytes(all) > MOST_MEGABYTES << 20 {
+            words.push(format!("--max-size {MOST_MEGABYTES}M"));
+        }
+        words.push(invocation.names.clone());
+        words.push(flag("-o", format!("{name}.pftrace")));
+        words.join(" ")
+    }
+}

@@ -1,0 +1,65 @@
+//! The statistics of some durations. They are kept in integers, so the order of adding does not matter.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Durations {
+    pub count: u64,
+    pub total: u128,
+    pub min: u64,
+    pub max: u64,
+    squares: u128,
+}
+
+impl Durations {
+    #[inline]
+    pub fn add(&mut self, duration: u64) {
+        let wide = u128::from(duration);
+        self.merge(&Self { count: 1, total: wide, min: duration, max: duration, squares: wide * wide });
+    }
+
+    #[inline]
+    pub fn merge(&mut self, other: &Self) {
+        if other.count == 0 {
+            return;
+        }
+        self.min = if self.count == 0 { other.min } else { self.min.min(other.min) };
+        self.max = self.max.max(other.max);
+        self.count += other.count;
+        self.total += other.total;
+        self.squares = self.squares.saturating_add(other.squares);
+    }
+
+    pub fn mean(&self) -> f64 {
+        self.total as f64 / self.count.max(1) as f64
+    }
+
+    /// Over `count - 1`, and 0 for a single duration.
+    pub fn standard_deviation(&self) -> f64 {
+        if self.count < 2 {
+            return 0.0;
+        }
+        // Squares of long, nearly equal durations would cancel in floating point. So the deviations are
+        // taken from the whole part of the mean, which is exact, and only its fraction is left to round.
+        let count = u128::from(self.count);
+        let whole_mean = self.total / count;
+        let remainder = self.total % count;
+        let around_whole = self.squares.saturating_sub(whole_mean.saturating_mul(self.total + remainder));
+        let around_mean = around_whole as f64 - (remainder as f64).powi(2) / count as f64;
+        (around_mean.max(0.0) / (count - 1) as f64).sqrt()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_small_deviation_survives_long_durations() {
+        let mut durations = Durations::default();
+        for offset in [2, 4, 4, 4, 5, 5, 7, 10] {
+            durations.add(3_600_000_000_000 + offset);
+        }
+        assert!((durations.standard_deviation() - 2.416_461_403_433_896).abs() < 1e-12);
+    }
+}

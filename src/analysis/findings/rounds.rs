@@ -1,0 +1,63 @@
+//! Lays out the efforts of some peers, by step or by slice of time.
+
+use super::comparison::{Comparison, Effort};
+use super::peers::Peer;
+use crate::analysis::digest::Digest;
+use crate::analysis::grid::Grid;
+use crate::analysis::participant::Participant;
+use crate::analysis::step_table::StepTable;
+use crate::model::Interval;
+
+const MOST_SLICES: usize = 128;
+
+/// A step is judged by the work that it launched, since the host runs ahead of the GPU.
+pub fn by_step(peers: &[Peer], steps: &StepTable) -> Comparison {
+    let effort = |peer: &Peer, column| {
+        let cell = steps.cell(peer.participant, column).filter(|cell| cell.compute > 0)?;
+        let each = |sum: u64| sum as f64 / cell.count as f64;
+        Some(Effort {
+            pace: each(cell.compute),
+            operations: Some(each(cell.operations)),
+            length: each(cell.elapsed),
+            compute: each(cell.compute),
+            communication: each(cell.communication),
+        })
+    };
+    let row = |peer| (0..steps.columns.len()).map(|column| effort(peer, column)).collect();
+    Comparison::new(peers.iter().map(row).collect())
+}
+
+/// From the finest slices that all peers have, to a few long ones. A lag that comes once in every step shows
+/// in each slice only if slices are longer than steps.
+pub fn slicings(peers: &[Peer], participants: &[Participant]) -> Vec<Grid> {
+    let digests = || peers.iter().map(|peer| &participants[peer.participant].digest);
+    let Some(times) = digests().filter_map(|digest| digest.times).reduce(Interval::hull) else {
+        return Vec::new();
+    };
+    let own_shifts = digests().map(|digest| digest.pace.grid.shift);
+    let finest = own_shifts.fold(Grid::covering(times, MOST_SLICES).shift, u32::max);
+    (finest..(finest + 4).min(64)).map(|shift| Grid::with_shift(times, shift)).collect()
+}
+
+pub fn by_slice(peers: &[Peer], participants: &[Participant], grid: Grid) -> Comparison {
+    let row = |peer: &Peer| {
+        let digest = &participants[peer.participant].digest;
+        (0..grid.buckets).map(|index| slice_effort(digest, grid.bucket(index), peer)).collect()
+    };
+    Comparison::new(peers.iter().map(row).collect())
+}
+
+/// A slice in which a peer launches nothing is a single stall or lies outside its recording, and so has no effort.
+fn slice_effort(digest: &Digest, times: Interval, peer: &Peer) -> Option<Effort> {
+    let slices = &digest.pace.slices[digest.pace.grid.indexes(Interval { end: times.end - 1, ..times })];
+    let actual: f64 = slices.iter().map(|slice| f64::from(slice.actual)).sum();
+    let expected: f64 = slices.iter().map(|slice| f64::from(slice.expected)).sum();
+    let compute: f64 = digest.gpus.iter().map(|gpu| gpu.filled_in(times)[0]).sum();
+    (expected > 0.0).then(|| Effort {
+        pace: actual / expected * peer.compute / peer.expected,
+        operations: None,
+        length: times.duration() as f64,
+        compute: compute / digest.gpus.len() as f64,
+        communication: digest.waiting_in(times),
+    })
+}

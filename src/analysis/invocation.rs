@@ -1,0 +1,100 @@
+//! What a command that we suggest must repeat of the one that is running.
+
+use std::path::Path;
+
+use super::input_words::input_words;
+use super::shell::{flag, quoted};
+use crate::options::{AgentIndex, Alignment, KernelNames, Options, RangeNames};
+
+const PROGRAM: &str = env!("CARGO_PKG_NAME");
+
+/// Flags are quoted for a shell.
+pub struct Invocation {
+    /// The program, its inputs, and the flags that decide ranks, clocks and which rows count.
+    pub start: String,
+    /// These hold unless a cut makes a choice of its own.
+    pub ranks: Option<String>,
+    pub hosts: Option<String>,
+    pub ranges: Option<String>,
+    /// The flags for short names.
+    pub names: String,
+    /// The names of the flags that drop rows from within the run, so that a gap need not be idle time.
+    pub filters: Vec<&'static str>,
+}
+
+impl Invocation {
+    pub fn of(options: &Options) -> Self {
+        let selection = &options.selection;
+        let list = |items: &[String]| (!items.is_empty()).then(|| items.join(","));
+        let filters = [
+            ("--categories", list(&selection.categories)),
+            ("--exclude-categories", list(&selection.excluded_categories)),
+            ("--kernels", selection.kernels.clone()),
+            ("--dispatches", selection.dispatches.as_ref().map(ToString::to_string)),
+            ("--min-duration", (selection.min_duration > 0).then(|| format!("{}ns", selection.min_duration))),
+        ];
+        let filters: Vec<_> = filters.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+
+        let mut start = vec![program(), "-i".into(), input_words(&options.inputs)];
+        start.extend(reading_flags(options));
+        start.extend(selection.gpus.as_ref().map(|gpus| flag("--gpus", gpus.to_string())));
+        start.extend(filters.iter().map(|(name, value)| flag(name, value)));
+
+        let ranges: Vec<_> = selection.ranges.iter().map(|range| flag("--range", range)).collect();
+        let mut filters: Vec<_> = filters.into_iter().map(|(name, _)| name).collect();
+        filters.extend((!ranges.is_empty()).then_some("--range"));
+        Self {
+            start: start.join(" "),
+            ranks: selection.ranks.as_ref().map(|ranks| flag("--ranks", ranks.to_string())),
+            hosts: list(&selection.hosts).map(|hosts| flag("--hosts", hosts)),
+            ranges: (!ranges.is_empty()).then(|| ranges.join(" ")),
+            names: name_flags(options),
+            filters,
+        }
+    }
+}
+
+/// As it was called, since it may not be on the `PATH`. Under another name it would have other defaults.
+fn program() -> String {
+    let called = std::env::args_os().next().filter(|called| Path::new(called).ends_with(PROGRAM));
+    called.map_or(PROGRAM.into(), quoted)
+}
+
+/// Those that decide which processes there are, what their times mean, and what must not be written.
+fn reading_flags(options: &Options) -> impl Iterator<Item = String> {
+    let alignment = options.alignment.as_ref().map(|alignment| match alignment {
+        Alignment::None => "none".into(),
+        Alignment::Start => "start".into(),
+        Alignment::Marker(name) => format!("marker:{name}").into(),
+        Alignment::Rccl => "rccl".into(),
+        Alignment::File(path) => Path::new(".").join(path).into_os_string(),
+        Alignment::Collectives => "collectives".into(),
+        Alignment::Auto => "auto".into(),
+    });
+    let agent_index = match options.agent_index {
+        AgentIndex::Absolute => Some("absolute"),
+        AgentIndex::Relative => None,
+        AgentIndex::TypeRelative => Some("type-relative"),
+    };
+    let flags = [
+        options.keep_going.then(|| "--keep-going".into()),
+        options.salvage.then(|| "--salvage".into()),
+        options.rank_variable.as_ref().map(|variable| flag("--rank-env", variable)),
+        options.rank_pattern.as_ref().map(|pattern| flag("--rank-from", pattern)),
+        alignment.map(|alignment| flag("--align", alignment)),
+        agent_index.map(|index| flag("--agent-index-value", index)),
+        options.omit_command.then(|| "--no-command".into()),
+        options.memory_limit.map(|bytes| format!("--memory-limit {}M", bytes.div_ceil(1 << 20))),
+        options.temp_dir.as_ref().map(|folder| flag("--temp-dir", folder)),
+    ];
+    flags.into_iter().flatten()
+}
+
+/// Kernels that were named after ranges stay so, since `--kernels` and the findings may use those names.
+fn name_flags(options: &Options) -> String {
+    let kernel_names = if options.kernel_names == KernelNames::Range { "range" } else { "short" };
+    let mut flags = vec!["--kernel-names", kernel_names, "--track-names", "short"];
+    flags.extend(options.kernel_rename.then_some("--kernel-rename"));
+    flags.extend((options.range_names == RangeNames::Short).then_some("--range-names short"));
+    flags.join(" ")
+}

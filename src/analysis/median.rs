@@ -1,0 +1,110 @@
+//! Medians, and a bounded stand-in for any number of values.
+
+use serde::{Deserialize, Serialize};
+
+/// The lower of the middle two, so that it is a value that occurred.
+pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    let middle = values.len().checked_sub(1)? / 2;
+    Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
+}
+
+pub fn upper_median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    median(values.into_iter().map(|value| -value)).map(|value| -value)
+}
+
+/// Keeps all values while it has room, and then a uniform sample. Its seed is fixed, so that a summary is the same on every run.
+pub struct Reservoir {
+    values: Vec<u64>,
+    room: usize,
+    count: u64,
+    random: fastrand::Rng,
+}
+
+impl Reservoir {
+    pub fn new(room: usize) -> Self {
+        Self { values: Vec::new(), room, count: 0, random: fastrand::Rng::with_seed(0) }
+    }
+
+    pub fn add(&mut self, value: u64) {
+        self.count += 1;
+        if self.values.len() < self.room {
+            self.values.push(value);
+        } else if let Some(slot) = self.values.get_mut(self.random.u64(..self.count) as usize) {
+            *slot = value;
+        }
+    }
+
+    pub fn into_quantiles(mut self) -> Quantiles {
+        self.values.sort_unstable();
+        Quantiles { points: self.values, count: self.count }
+    }
+}
+
+/// Sorted points that each stand for an equal part of `count` values.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Quantiles {
+    points: Vec<u64>,
+    count: u64,
+}
+
+impl Quantiles {
+    /// The value that `percent` of the others do not exceed.
+    pub fn at(&self, percent: usize) -> u64 {
+        self.points.get(self.points.len().saturating_sub(1) * percent / 100).copied().unwrap_or(0)
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.points.len() as u64 == self.count
+    }
+
+    pub fn thinned(&self, most: usize) -> Self {
+        let kept = self.points.len().min(most);
+        let middle_of = |part: usize| self.points[(2 * part + 1) * self.points.len() / (2 * kept)];
+        Self { points: (0..kept).map(middle_of).collect(), count: self.count }
+    }
+
+    /// The lower median of all the values that the parts stand for.
+    pub fn median_of<'a>(parts: impl IntoIterator<Item = &'a Self>) -> u64 {
+        let mut weighted = Vec::new();
+        let mut count = 0;
+        for part in parts {
+            let weight = part.count as f64 / part.points.len() as f64;
+            weighted.extend(part.points.iter().map(|point| (*point, weight)));
+            count += part.count;
+        }
+        weighted.sort_by_key(|(point, _)| *point);
+        let mut passed = 0.0;
+        let middle = weighted.iter().find(|(_, weight)| {
+            passed += weight;
+            2.0 * passed >= count as f64
+        });
+        middle.map_or(0, |(point, _)| *point)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn quantiles(values: impl Iterator<Item = u64>) -> Quantiles {
+        let mut sample = Reservoir::new(4096);
+        values.for_each(|value| sample.add(value));
+        sample.into_quantiles()
+    }
+
+    #[test]
+    fn few_values_have_an_exact_median() {
+        let parts =
+            [quantiles([9, 1, 5].into_iter()).thinned(3), quantiles([2, 7, 8].into_iter()).thinned(50)];
+        assert!(parts.iter().all(Quantiles::is_exact));
+        assert_eq!(Quantiles::median_of(&parts), 5);
+    }
+
+    #[test]
+    fn many_values_have_a_close_one() {
+        let parts = [quantiles(0..300_000).thinned(64), quantiles(300_000..400_000).thinned(64)];
+        assert!(!parts[0].is_exact());
+        assert!(Quantiles::median_of(&parts).abs_diff(200_000) < 10_000);
+    }
+}

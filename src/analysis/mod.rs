@@ -1,0 +1,33 @@
+//! Where the time of a job went, and which part of it to open. The summary and the page both show this.
+//!
+//! An [`Analyst`] makes a [`Digest`] of each process, and an [`Overview`] of all digests has the tables and the
+//! findings.
+
+mod analyst;
+mod command;
+mod digest;
+mod durations;
+mod findings;
+mod grid;
+mod input_words;
+mod invocation;
+mod median;
+mod notes;
+mod overview;
+mod participant;
+pub mod shell;
+mod step_table;
+mod table;
+mod tables;
+pub mod units;
+
+pub use analyst::Analyst;
+pub use command::{BYTES_PER_ROW, is_host_nameable};
+pub use digest::{Digest, FULL, GpuTime, NameTotals, StepGroup};
+pub use findings::{Finding, FindingKind};
+pub use grid::Grid;
+pub use median::median;
+pub use overview::Overview;
+pub use participant::Participant;
+pub use step_table::StepTable;
+pub use table::{Cell, Table};

@@ -1,0 +1,65 @@
+// Unpacks what data.rs and maps.rs wrote. An offset is nanoseconds from the start of the time map.
+
+const data = JSON.parse(element('data').textContent);
+const bytesOf = (base64) => Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+
+const processes = data.processes.map(([rank, pid, host], index) => ({
+  index,
+  rank,
+  host: data.hosts[host],
+  name: rank === null ? `pid ${pid}` : `rank ${rank}`,
+}));
+
+const axis = data.timeMap;
+const filled = bytesOf(axis.filled);
+const density = bytesOf(axis.density);
+const gpus = axis.gpus.map(([process, number, first, last]) => ({ process: processes[process], number, first, last }));
+
+const timestampOf = (column) => BigInt(axis.start) + BigInt(column) * BigInt(axis.columnWidth);
+const clockAt = (offset, digits = 4) => duration(Math.max(offset - axis.zero, 0), digits);
+
+/** The shares of compute, communication, copy and idle time on a GPU, between two columns or parts of them. */
+function activityOf(row, from, to) {
+  let compute = 0;
+  let kernels = 0;
+  let busy = 0;
+  for (let column = Math.floor(from); column < Math.min(to, axis.columns); column++) {
+    const weight = (Math.min(to, column + 1) - Math.max(from, column)) / (to - from) / 255;
+    const at = 3 * (row * axis.columns + column);
+    compute += weight * filled[at];
+    kernels += weight * filled[at + 1];
+    busy += weight * filled[at + 2];
+  }
+  // Before its first work and after its last, a GPU is not idle but unknown.
+  const known = (Math.min(to, gpus[row].last) - Math.max(from, gpus[row].first)) / (to - from);
+  return [compute, kernels - compute, busy - kernels, Math.max(known - busy, 0)];
+}
+
+/** About how many rows a process has between two offsets. */
+function rowsOf(process, [from, to]) {
+  const buckets = Math.ceil(axis.columns / axis.densityColumns);
+  const width = axis.columnWidth * axis.densityColumns;
+  let rows = 0;
+  for (let bucket = Math.max(Math.floor(from / width), 0); bucket < Math.min(to / width, buckets); bucket++) {
+    const part = Math.min(to / width, bucket + 1) - Math.max(from / width, bucket);
+    rows += part * (2 ** (density[process.index * buckets + bucket] / axis.densitySteps) - 1);
+  }
+  return rows;
+}
+
+const steps = data.stepMap?.columns ?? [];
+const stepProcesses = data.stepMap?.processes.map((index) => processes[index]) ?? [];
+const stepCells = new DataView(bytesOf(data.stepMap?.cells ?? '').buffer);
+const STEP_FIELDS = ['elapsed', 'compute', 'communication'];
+
+/** In nanoseconds, or NaN if the process lacks the step. */
+function stepTime(row, column, field) {
+  const at = 3 * (row * steps.length + column) + STEP_FIELDS.indexOf(field);
+  const code = stepCells.getUint16(2 * at, true);
+  return code === 0 ? NaN : 2 ** ((code - 1) / data.stepMap.durationSteps) - 1;
+}
+
+const stepAt = (offset) => steps.findIndex(({ offsets: [from, to] }) => from <= offset && offset < to);
+const stepTitle = (step) => (step.first === step.last ? step.name : `${step.name} to ${step.last}`);
+const flagged = new Set(data.findings.map((finding) => processes[finding.process]));
+

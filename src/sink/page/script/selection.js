@@ -1,0 +1,87 @@
+// What the reader has selected, and the command that cuts it. The words come quoted from data.rs.
+
+const LARGE_TRACE_BYTES = 200e6;
+
+/** `0,4-7`. */
+function rankList(chosen) {
+  const ranks = [...new Set(chosen.map((process) => process.rank))].map(BigInt).sort((a, b) => Number(a - b));
+  const runs = [];
+  for (const rank of ranks) {
+    if (runs.at(-1)?.[1] === rank - 1n) runs.at(-1)[1] = rank;
+    else runs.push([rank, rank]);
+  }
+  return runs.map(([first, last]) => (first === last ? `${first}` : `${first}-${last}`)).join(',');
+}
+
+/**
+ * Flags pick processes by rank or by host, and so may pick more than were wanted. The selection grows to what
+ * they pick, so that the maps show what the command gives.
+ */
+function choose(wanted) {
+  let picked = processes;
+  let { ranks, hosts } = data.command;
+  if (picked.length > wanted.length && wanted.every((process) => process.rank !== null)) {
+    const wantedRanks = new Set(wanted.map((process) => process.rank));
+    picked = picked.filter((process) => wantedRanks.has(process.rank));
+    ranks = `--ranks ${rankList(wanted)}`;
+  }
+  if (picked.length > wanted.length && wanted.every((process) => process.host.word !== null)) {
+    const wantedHosts = new Set(wanted.map((process) => process.host));
+    picked = picked.filter((process) => wantedHosts.has(process.host));
+    hosts = `--hosts ${[...wantedHosts].map((host) => host.word).join(',')}`;
+  }
+  return { picked, flags: [ranks, hosts] };
+}
+
+function whoIs(picked) {
+  if (picked.length === 1) return picked[0].name;
+  if (picked.some((process) => process.rank === null)) return `${picked.length} processes`;
+  return `ranks ${rankList(picked)}`;
+}
+
+function selectionOf(wanted, offsets, when, timeFlags) {
+  const { picked, flags } = choose([...new Set(wanted)]);
+  const words = [data.command.start, ...flags, ...timeFlags, data.command.end];
+  const bytes = data.command.bytesPerRow * picked.reduce((rows, process) => rows + rowsOf(process, offsets), 0);
+  return {
+    processes: new Set(picked),
+    offsets,
+    title: `${whoIs(picked)}, ${when}`,
+    command: words.filter(Boolean).join(' '),
+    size: size(bytes),
+    isLarge: bytes > LARGE_TRACE_BYTES,
+  };
+}
+
+const windowFlags = (start, end) => [data.command.ranges, `--start ${start} --end ${end} --clip`];
+
+/** The columns of the time map from `first` to `last`. */
+function selectTime(wanted, first, last) {
+  const offsets = [first * axis.columnWidth, (last + 1) * axis.columnWidth];
+  const when = `${clockAt(offsets[0])} to ${clockAt(offsets[1])}`;
+  return selectionOf(wanted, offsets, when, windowFlags(timestampOf(first), timestampOf(last + 1)));
+}
+
+/** The columns of the step map from `first` to `last`. */
+function selectSteps(wanted, first, last) {
+  const names = data.command.steps;
+  let flags = windowFlags(steps[first].window[0], steps[last].window[1]);
+  if (names && first === last) flags = [names.each[first]];
+  else if (names) flags = [names.around.join(`${steps[first].first}..${steps[last].last}`)];
+  const when = stepTitle({ ...steps[first], last: steps[last].last });
+  const offsets = [steps[first].offsets[0], steps[last].offsets[1]];
+  return { ...selectionOf(wanted, offsets, when, flags), steps: [first, last + 1] };
+}
+
+function selectFinding(button, place) {
+  const picked = place.processes.map((index) => processes[index]);
+  return {
+    processes: new Set(picked),
+    offsets: place.offsets,
+    title: `${button.querySelector('strong').textContent}: ${whoIs(picked)}`,
+    command: button.dataset.command,
+    size: button.dataset.size,
+    button,
+  };
+}
+
