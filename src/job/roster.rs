@@ -21,6 +21,7 @@ pub struct Roster {
 impl Roster {
     pub fn new(members: Vec<Member>, options: &Options, remarks: &mut Remarks<'_>) -> Result<Self> {
         let mut members = without_copies(members, remarks);
+        warn_of_unknown_hosts(&members, remarks);
         let rank_variable = ranks::assign(&mut members, options, remarks)?;
         members.sort_by_cached_key(|Member { process, fingerprint, .. }| {
             (
@@ -74,7 +75,8 @@ fn without_copies(mut members: Vec<Member>, remarks: &mut Remarks<'_>) -> Vec<Me
     let mut lookalikes = Vec::new();
     for member in members {
         let Member { process, fingerprint, .. } = &member;
-        let earlier = namesakes.entry((process.host.clone(), process.pid, process.start)).or_default();
+        let start = process.start.or(process.first_event);
+        let earlier = namesakes.entry((process.host.clone(), process.pid, start)).or_default();
         match earlier
             .iter()
             .find(|other| !fingerprint.is_empty() && kept[**other].fingerprint == *fingerprint)
@@ -96,6 +98,16 @@ fn without_copies(mut members: Vec<Member>, remarks: &mut Remarks<'_>) -> Vec<Me
         "has the host, pid and start of another input, but is no copy of it; both are kept",
     );
     kept
+}
+
+/// Files from different hosts would be shown with one clock and one set of GPUs.
+fn warn_of_unknown_hosts(members: &[Member], remarks: &mut Remarks<'_>) {
+    let unknown = Host::unknown();
+    let files: BTreeSet<_> =
+        members.iter().filter(|member| member.process.host == unknown).map(|member| &member.file).collect();
+    if files.len() > 1 {
+        remarks.warn_of(files, "records no host; all such inputs are taken to be from one, so convert those of different hosts one by one");
+    }
 }
 
 /// Schedulers know a host by the first part of its name.

@@ -44,6 +44,8 @@ anomalies! {
     UnknownTable, "unknown_table", "a row of a timed table that this version does not know; not converted";
     EventWithoutRow, "event_without_row", "an event that no row refers to, so rows are missing: the profiler was killed while writing, or the file is damaged";
     MissingDetail, "missing_detail", "a gap in the ids of the counter values or arguments, so some are missing: the file is damaged or was edited";
+    MissingRow, "missing_row", "a row of an rpd file that its ids or links show to be missing: the tracer was killed while writing, or the file is damaged or was edited";
+    MissingLaunch, "missing_launch", "GPU work in an rpd file whose launching call is missing; written without its thread, stream and sizes";
     IncompleteRow, "incomplete_row", "a salvaged row whose event or name was lost; left out";
     InvalidSize, "invalid_size", "a size or count that is negative; written without it";
     SampleInTicks, "sample_in_ticks", "a streamed counter sample that is timed in GPU ticks; placed inside its kernel, in order";

@@ -30,6 +30,11 @@ pub const KOKKOS: &str = "kokkos";
 pub const PTHREAD: &str = "pthread";
 /// The sizes of messages, which rocprofiler-systems records as samples.
 pub const COMM_DATA: &str = "comm_data";
+pub const AMD_SMI: &str = "amd_smi";
+
+pub const CUDA_API: &str = "cuda_api";
+/// The time that rocmProfileData's tracer takes itself.
+pub const RPD_TRACER: &str = "rpd_tracer";
 
 const OF_ROCM: [&str; 18] = [
     HSA_API,
@@ -51,7 +56,7 @@ const OF_ROCM: [&str; 18] = [
     GPU_RANGE,
     GPU_GRAPH,
 ];
-const OTHERS: [&str; 13] = [
+const OTHERS: [&str; 15] = [
     NONE,
     SPM,
     MPI,
@@ -60,7 +65,9 @@ const OTHERS: [&str; 13] = [
     KOKKOS,
     PTHREAD,
     COMM_DATA,
-    "amd_smi",
+    AMD_SMI,
+    CUDA_API,
+    RPD_TRACER,
     "cpu_frequency",
     "host",
     "numa",

@@ -224,4 +224,6 @@ pub struct Inventory {
     /// In their own order, so that tracks do not depend on the order of a table.
     pub agents: Vec<AgentInfo>,
     pub counters: Vec<Counter>,
+    /// The format has no [`Kernel::range_text`], so the range around a kernel's launch has to stand in.
+    pub lacks_range_texts: bool,
 }

@@ -7,7 +7,7 @@ use rusqlite::Connection;
 use rusqlite::types::Value;
 use tempfile::TempDir;
 
-use super::{Salvaged, salvage};
+use super::rescue::{Salvaged, salvage};
 use crate::input::{Scratch, with_ending};
 use crate::stop::Stop;
 

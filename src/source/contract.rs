@@ -67,6 +67,16 @@ pub enum Choice {
     All,
 }
 
+impl Choice {
+    pub fn takes(self, name: &str) -> bool {
+        match self {
+            Self::Nothing => false,
+            Self::Named(is_chosen) => is_chosen(name),
+            Self::All => true,
+        }
+    }
+}
+
 impl Wanted {
     /// Whether every row is read and understood, so that the tables can be held against each other.
     pub fn is_whole(&self) -> bool {

@@ -3,6 +3,7 @@
 mod capture;
 mod contract;
 mod rocpd;
+mod rpd;
 mod sqlite;
 
 use anyhow::Result;
@@ -13,7 +14,7 @@ pub use rusqlite::version as sqlite_version;
 pub use sqlite::{Database, use_fast_allocator as use_fast_allocator_in_sqlite};
 
 /// The first that recognises a file reads it.
-const SOURCES: &[&dyn contract::Source] = &[&rocpd::Rocpd];
+const SOURCES: &[&dyn contract::Source] = &[&rpd::Rpd, &rocpd::Rocpd];
 
 /// Says which processes a file holds. `variables` are the environment variables to look for.
 pub fn survey(capture: &Capture, variables: &[&str]) -> Result<Survey> {

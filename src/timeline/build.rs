@@ -125,7 +125,7 @@ fn file(
         return Ok(Err(repeats));
     }
 
-    let (occurrences, contexts) = causes.sweep(process.main_thread(), recipe.names_kernels_by_range())?;
+    let (occurrences, contexts) = causes.sweep(process.main_thread(), rules.names_kernels_by_launch())?;
     waiting.write(&contexts, work_outlets)?;
     drop(contexts);
 

@@ -30,6 +30,15 @@ pub struct Rules<'a> {
     pub anomalies: &'a Anomalies,
 }
 
+impl Rules<'_> {
+    /// Whether a kernel is named for the range around the call that launched it.
+    #[inline]
+    pub fn names_kernels_by_launch(&self) -> bool {
+        self.recipe.names_kernels_by_range()
+            || (self.recipe.options.kernel_rename && self.inventory.lacks_range_texts)
+    }
+}
+
 /// Adds up what the gates of one stage counted.
 pub struct Gates<'a> {
     rules: Rules<'a>,

@@ -72,7 +72,7 @@ impl<'a> GpuFiler<'a> {
 
         let activity = activity(&row);
         let is_named_by_launch = activity == Some(Activity::Communication)
-            || (activity == Some(Activity::Compute) && recipe.names_kernels_by_range());
+            || (activity == Some(Activity::Compute) && self.rules.names_kernels_by_launch());
         let wants_context =
             (is_named_by_launch || selector.picks_ranges()) && passes && selector.shown(row.times).is_some();
         let recorded_text_matches = || match (work, &recipe.kernel_pattern) {

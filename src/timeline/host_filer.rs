@@ -133,7 +133,7 @@ impl HostWriter<'_> {
         is_picked: bool,
         is_written: bool,
     ) -> Result<()> {
-        let follows_ranges = self.credits_ranges || self.rules.recipe.names_kernels_by_range();
+        let follows_ranges = self.credits_ranges || self.rules.names_kernels_by_launch();
         let part = match (&row.what.title, candidate.verdict.rccl_call) {
             (Title::Text { text, .. }, _) if follows_ranges && !row.what.is_instant => {
                 HostPart::Range { text, is_written }

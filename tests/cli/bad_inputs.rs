@@ -49,7 +49,7 @@ fn each_fault_names_the_file_and_its_cause() {
         "damaged.db: a page of the database is damaged",
         "text.db: not an SQLite database",
         "killed.db: a leftover -journal file lies beside it",
-        "old.rpd: the legacy rpd format",
+        "old.rpd: an rpd file of unknown schema: `rocpd_api` has no column `id`",
         "results.db: a results.db of rocprof v1",
         "future.db: an unknown rocPD schema (version 9.0), and its public views cannot stand in",
         "partial.db: an unknown rocPD schema, and its public views cannot stand in: `regions` has no column `tid`",

@@ -1,9 +1,11 @@
 //! Drives the real program on synthetic captures, and reads what it wrote as a viewer would.
 
 mod additions;
+mod archives;
 mod attributes;
 mod bad_inputs;
 mod clocks;
+mod damage;
 mod flags;
 mod inputs;
 mod layouts;
@@ -13,6 +15,8 @@ mod perfetto;
 mod publishing;
 mod ranks;
 mod rows;
+mod rpd;
+mod salvage;
 mod scale;
 mod selection;
 mod support;

@@ -8,10 +8,7 @@ use super::dialect::CALL_AMONG_RANGES;
 use super::facts::{self, Event, Facts};
 use super::tables::Timed;
 use crate::model::{Anomaly, NameId, Region, Row, Title, Value};
-use crate::source::sqlite::{Fields, Part, Table};
-
-/// Enough to make a join cheap, and few enough to stay in the core's cache until they are handed over.
-const BATCH_ROWS: usize = 1024;
+use crate::source::sqlite::{BATCH_ROWS, Fields, Part, Table};
 
 /// A text that is only resolved once its row's event is known, since it may be a name or a user's text.
 pub enum Unresolved {

@@ -7,7 +7,7 @@ use super::dialect;
 use super::lookups::Lookups;
 use crate::model::{Agent, Anomalies, Anomaly, NameId, Names, Thread};
 use crate::source::contract::Workspace;
-use crate::source::sqlite::{Fields, StringCache, Table, clean};
+use crate::source::sqlite::{Fields, StringCache, Table, clean, placeholder};
 
 /// Enough for the names of functions and arguments, and no more where every row has its own.
 const MOST_TEXTS_REMEMBERED: usize = 1024;
@@ -71,7 +71,7 @@ impl<'a> Decoder<'a> {
     #[cold]
     pub fn placeholder(&mut self, what: &str, id: Option<i64>) -> Result<NameId> {
         self.dangling();
-        self.names.intern(&format!("<unknown {what} {}>", id.map_or("NULL".into(), |id| id.to_string())))
+        self.names.intern(&placeholder(what, id))
     }
 
     #[cold]
@@ -117,15 +117,9 @@ impl<'a> Decoder<'a> {
         agent
     }
 
-    /// A size or a count. Writers store -1 where they have none, which may also read as 2^64 - 1.
     #[inline(always)]
     pub fn size<T: Table>(&self, row: Fields<'_, T>, column: T) -> Option<u64> {
-        let size = row.unsigned(column)?;
-        if size > i64::MAX as u64 {
-            self.anomalies.note(Anomaly::InvalidSize);
-            return None;
-        }
-        Some(size)
+        row.size(column, self.anomalies)
     }
 
     #[inline(always)]

@@ -3,13 +3,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 
 use super::layout::Layout;
 use super::owner::{Owner, filter, owners};
 use super::suffixes::{METADATA, tables_by_suffix};
 use super::tables::{Arguments, CounterValues, DISPENSABLE, FACTS, LOOKUPS, Samples, TIMED, is_among};
-use crate::error::Foreign;
 use crate::model::{Anomaly, Process};
 use crate::source::capture::Capture;
 use crate::source::contract::{Recording, Source, Survey};
@@ -29,9 +28,7 @@ impl Source for Rocpd {
         if !has_views && !schema.relations().any(|(name, _)| name.starts_with("rocpd_")) {
             return Ok(None);
         }
-        if schema.has("rocpd_api") || schema.has("rocpd_op") {
-            bail!(Foreign("the legacy rpd format of rocmProfileData, not a rocPD capture"));
-        }
+
         let surveyor = Surveyor { database: capture.database()?, schema, variables };
         let outcome = match surveyor.base_tables() {
             Err(error) if error.is::<Mismatch>() => surveyor.views(),

@@ -132,7 +132,11 @@ impl Database {
     }
 }
 
-pub fn damaged(symptom: &str) -> anyhow::Error {
+pub fn out_of_order() -> anyhow::Error {
+    damaged("its rows are out of order")
+}
+
+fn damaged(symptom: &str) -> anyhow::Error {
     anyhow!(
         "a page of the database is damaged ({symptom})\nCopy the file again, or pass --salvage to convert what is left of it."
     )

@@ -4,9 +4,9 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{ControlFlow, RangeInclusive};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
-use super::database::{Database, quoted};
+use super::database::{Database, out_of_order, quoted};
 use super::schema::{RelationKind, Schema};
 use super::table::{Declaration, Fields, MOST_COLUMNS, Table};
 
@@ -40,6 +40,8 @@ pub struct Relation {
     spellings: Vec<Option<&'static str>>,
     /// `None` until [`Self::measure`] has found them.
     pub(super) rowids: Option<RangeInclusive<i64>>,
+    /// Whether it keeps to `rowids`, where the table may have more.
+    pub(super) is_slice: bool,
     /// Picks one process's rows, where several share the relation.
     pub filter: Option<String>,
 }
@@ -79,7 +81,15 @@ impl Relation {
             }
             spellings.push(found);
         }
-        let relation = Self { declaration, name: quoted(&name), kind, spellings, rowids: None, filter: None };
+        let relation = Self {
+            declaration,
+            name: quoted(&name),
+            kind,
+            spellings,
+            rowids: None,
+            is_slice: false,
+            filter: None,
+        };
         Ok(Some((relation, present)))
     }
 
@@ -106,11 +116,32 @@ impl Relation {
         Ok(ends)
     }
 
-    /// Keeps to these rowids, for processes that each have a range of a table's.
-    pub fn within(mut self, rowids: RangeInclusive<i64>) -> Self {
-        self.filter = Some(format!("rowid BETWEEN {} AND {}", rowids.start(), rowids.end()));
-        self.rowids = Some(rowids);
-        self
+    /// A slice of the table. It must have rows with the first and the last of these rowids.
+    pub fn within(self, rowids: RangeInclusive<i64>) -> Self {
+        Self { rowids: Some(rowids), is_slice: true, ..self }
+    }
+
+    /// Slices whose rowids differ in the lowest `bits` alone. Where a table numbers its rows in series that lie
+    /// far apart, a scan of the whole would have nearly all rows in one part.
+    pub fn series(self, database: &Database, bits: u32) -> Result<Vec<Self>> {
+        if !self.has_rowids() {
+            return Ok(vec![self]);
+        }
+        let rowid = |clauses: String| -> Result<Option<i64>> {
+            let sql = format!("SELECT rowid FROM {} NOT INDEXED {clauses} LIMIT 1", self.name);
+            Ok(database.ask(&sql, |row| row.get(0))?.pop())
+        };
+        let mut slices = Vec::new();
+        let mut next = rowid("ORDER BY rowid".into())?;
+        while let Some(first) = next {
+            let series = first..=first | ((1 << bits) - 1);
+            let last = rowid(format!("WHERE rowid <= {} ORDER BY rowid DESC", series.end()))?;
+            let last = last.filter(|last| series.contains(last)).ok_or_else(out_of_order)?;
+            next = rowid(format!("WHERE rowid > {last} ORDER BY rowid"))?;
+            ensure!(next.is_none_or(|next| next > *series.end()), out_of_order());
+            slices.push(self.clone().within(first..=last));
+        }
+        Ok(slices)
     }
 
     pub fn query<T: Table>(&self) -> Query<'_, T> {
@@ -163,6 +194,12 @@ impl<T: Table> Query<'_, T> {
         self.matching(name.map(|name| format!("{name} IN ({})", ids.join(", "))))
     }
 
+    /// Keeps the rows in which the column has a value in this range.
+    pub fn between(self, column: T, ids: RangeInclusive<i64>) -> Self {
+        let name = self.relation.spellings[column.position()].map(quoted);
+        self.matching(name.map(|name| format!("{name} BETWEEN {} AND {}", ids.start(), ids.end())))
+    }
+
     /// The rows of all processes.
     pub fn unfiltered(mut self) -> Self {
         self.conditions.clear();
@@ -197,7 +234,9 @@ impl<T: Table> Query<'_, T> {
         mut visit: impl FnMut(Fields<'_, T>) -> Result<()>,
     ) -> Result<()> {
         let (columns, places) = self.columns();
-        database.scan(&columns.join(", "), &self.source([]), |values| {
+        let slice = self.relation.rowids.as_ref().filter(|_| self.relation.is_slice);
+        let bounds = slice.map(|rowids| format!("rowid BETWEEN {} AND {}", rowids.start(), rowids.end()));
+        database.scan(&columns.join(", "), &self.source(bounds), |values| {
             visit(Fields::new(values, &places)).map(ControlFlow::Continue)
         })
     }

@@ -72,6 +72,11 @@ impl StringTable {
     }
 }
 
+/// Stands in for the name that an id should have led to.
+pub fn placeholder(what: &str, id: Option<i64>) -> String {
+    format!("<unknown {what} {}>", id.map_or("NULL".into(), |id| id.to_string()))
+}
+
 /// One worker's way to the strings that serve as names.
 pub struct StringCache<'a> {
     table: &'a StringTable,

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use super::visit::Values;
+use crate::model::{Anomalies, Anomaly};
 
 /// An enum of a table's columns, as [`table!`] writes it.
 pub trait Table: Copy + Send + Sync + 'static {
@@ -107,6 +108,17 @@ impl<'a, T: Table> Fields<'a, T> {
     #[inline(always)]
     pub fn unsigned(self, column: T) -> Option<u64> {
         self.values.unsigned(self.place(column))
+    }
+
+    /// A size or a count. Writers store -1 where they have none, which may also read as 2^64 - 1.
+    #[inline(always)]
+    pub fn size(self, column: T, anomalies: &Anomalies) -> Option<u64> {
+        let size = self.unsigned(column)?;
+        if size > i64::MAX as u64 {
+            anomalies.note(Anomaly::InvalidSize);
+            return None;
+        }
+        Some(size)
     }
 
     /// 0 for a time that is missing or negative.
