@@ -5,7 +5,6 @@ mod archives;
 mod attributes;
 mod bad_inputs;
 mod clocks;
-mod damage;
 mod flags;
 mod inputs;
 mod layouts;
