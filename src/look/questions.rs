@@ -75,6 +75,7 @@ impl Questions {
             details: false,
             arguments: false,
             kernel_range_texts: false,
+            pedigrees: false,
         }
     }
 }

@@ -72,6 +72,17 @@ pub struct Extras {
     pub fields: Vec<(NameId, Value<Box<str>>)>,
     /// One for each counter name.
     pub readings: Vec<Reading>,
+    pub pedigree: Pedigree,
+}
+
+/// The source's own words and ids for a row, which AMD's annotations repeat. Empty unless that was asked for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pedigree {
+    /// As recorded, like `HIP_RUNTIME_API_EXT`.
+    pub category: Option<NameId>,
+    /// The correlation id of the call or range around it; 0 if there is none.
+    pub parent_id: Option<u64>,
+    pub symbol_id: Option<u64>,
 }
 
 id!(

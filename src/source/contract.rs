@@ -57,6 +57,8 @@ pub struct Wanted {
     pub arguments: bool,
     /// [`Kernel::range_text`].
     pub kernel_range_texts: bool,
+    /// [`Pedigree`](crate::model::Pedigree).
+    pub pedigrees: bool,
 }
 
 #[derive(Clone, Copy)]

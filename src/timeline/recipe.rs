@@ -90,6 +90,7 @@ impl<'a> Recipe<'a> {
             details: self.needs.attributes,
             arguments: self.needs.attributes && self.options.additions.args,
             kernel_range_texts: self.options.kernel_rename || self.names_kernels_by_range(),
+            pedigrees: self.needs.provenance,
         }
     }
 

@@ -7,7 +7,7 @@ use super::label::LabelId;
 use super::recipe::Membership;
 use crate::id::Id;
 use crate::model::{
-    Agent, Direction, Extras, Interval, Inventory, NameId, Names, Row, Thread, Value, attribute,
+    Agent, Direction, Extras, Interval, Inventory, NameId, Names, Pedigree, Row, Thread, Value, attribute,
 };
 use crate::spill::{Key, decode, encode};
 
@@ -54,11 +54,19 @@ pub struct Provenance {
     /// A copy's source and destination; the agent of other GPU work, twice.
     pub agents: [Agent; 2],
     pub queue: Option<u64>,
+    pub pedigree: Pedigree,
 }
 
 impl Provenance {
     pub(super) fn of_host<T>(row: &Row<T>) -> Self {
-        Self { thread: row.thread, correlation_id: row.correlation_id, agents: [Agent::None; 2], queue: None }
+        let pedigree = row.extras.as_ref().map(|extras| extras.pedigree).unwrap_or_default();
+        Self {
+            thread: row.thread,
+            correlation_id: row.correlation_id,
+            agents: [Agent::None; 2],
+            queue: None,
+            pedigree,
+        }
     }
 }
 

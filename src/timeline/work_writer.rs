@@ -200,6 +200,7 @@ impl<'a> WorkWriter<'a> {
                 correlation_id,
                 agents,
                 queue,
+                pedigree: work.extras().map(|extras| extras.pedigree).unwrap_or_default(),
             }));
         }
         self.record.extras(work.extras(), self.rules.inventory, self.rules.names)

@@ -71,6 +71,7 @@ pub fn unresolved<T: Table>(row: Fields<'_, T>, column: T, decoder: &Decoder<'_>
 pub struct Joiner<'a> {
     pub facts: &'a Facts,
     pub has_events: bool,
+    pub gives_pedigrees: bool,
     pub is_salvaged: bool,
 }
 
@@ -124,6 +125,11 @@ impl Joiner<'_> {
             let row = &mut batch.rows[position];
             let event = &mut batch.events[position];
             row.correlation_id = event.stack_id;
+            if self.gives_pedigrees {
+                let pedigree = &mut row.extras.get_or_insert_default().pedigree;
+                pedigree.category = Some(event.category).filter(|category| *category != NameId::EMPTY);
+                pedigree.parent_id = event.details.as_ref().and_then(|details| details.parent_stack_id);
+            }
             if let Some(details) = event.details.as_mut().filter(|details| !details.fields.is_empty()) {
                 row.extras.get_or_insert_default().fields = std::mem::take(&mut details.fields);
             }

@@ -34,6 +34,8 @@ pub struct EventDetails {
     /// The user's text.
     pub message: Option<Box<str>>,
     pub fields: Vec<(NameId, Value<Box<str>>)>,
+    /// Only where pedigrees are wanted.
+    pub parent_stack_id: Option<u64>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -87,7 +89,7 @@ impl Facts {
 
         let mut scans = Scans::new(database, Turn(0));
         let query = layout.query().filter(|_| wanted.meaning).map(|query| query.with_details(wanted.details));
-        scans.add(query, |part| scan_events(&part, &mut decoder(), &events, &parents, &cross_check));
+        scans.add(query, |part| scan_events(&part, wanted, &mut decoder(), &events, &parents, &cross_check));
         scans.add(layout.query().filter(|_| wanted.other_rows), |part| {
             let rows = scan_values(&part, &mut decoder(), &values, &streamed_values, &cross_check)?;
             value_rows.fetch_add(rows, Relaxed);
@@ -125,6 +127,7 @@ impl Facts {
 
 fn scan_events(
     part: &Part<'_, Events>,
+    wanted: Wanted,
     decoder: &mut Decoder<'_>,
     events: &IndexBuilder<Event>,
     parents: &IndexBuilder<()>,
@@ -136,12 +139,15 @@ fn scan_events(
     let mut last_parent = 0;
     part.scan(|_, row| {
         let id = row.unsigned(Events::Id).unwrap_or(0);
-        let event = event(row, [Events::Category, Events::StackId, Events::Extdata], decoder)?;
+        let mut event = event(row, [Events::Category, Events::StackId, Events::Extdata], decoder)?;
         // GPU work names itself.
         let parent = row.unsigned(Events::ParentStackId).unwrap_or(0);
         if parent != last_parent && parent != 0 && parent != event.stack_id {
             last_parent = parent;
             parents.push(parent, &())?;
+        }
+        if wanted.pedigrees {
+            event.details.get_or_insert_default().parent_stack_id = row.unsigned(Events::ParentStackId);
         }
         ids.add(id);
         events.push(id, &event)
@@ -176,7 +182,7 @@ fn details(json: &[u8], decoder: &mut Decoder<'_>) -> Result<Option<Box<EventDet
     let message =
         message.as_ref().map(|bytes| bytes.as_slice()).or_else(|| Some(name.as_ref()?.as_str()?.as_bytes()));
     let message = message.filter(|text| !text.is_empty()).map(|text| decoder.text(text)).transpose()?;
-    let mut details = EventDetails { message, fields: Vec::new() };
+    let mut details = EventDetails { message, ..EventDetails::default() };
     if let Some(bytes) = transfer_bytes.as_ref().and_then(Json::as_u64) {
         details.fields.push((attribute::BYTES, Value::Unsigned(bytes)));
     }

@@ -19,7 +19,7 @@ use crate::source::capture::Capture;
 use crate::source::contract::{
     Choice, GpuReader, GpuReceivers, HostReader, HostReceivers, Rows, Wanted, Workspace,
 };
-use crate::source::sqlite::{Database, Part, Query, Scans, Table};
+use crate::source::sqlite::{Database, Fields, Part, Query, Scans, Table};
 use crate::spill::{IndexBuilder, IndexFeed, Turn};
 
 /// How the time of reading a process divides, after its facts.
@@ -172,7 +172,12 @@ impl Tables<'_> {
     }
 
     fn joiner(&self) -> Joiner<'_> {
-        Joiner { facts: &self.facts, has_events: self.wanted.meaning, is_salvaged: self.is_salvaged }
+        Joiner {
+            facts: &self.facts,
+            has_events: self.wanted.meaning,
+            gives_pedigrees: self.wanted.pedigrees,
+            is_salvaged: self.is_salvaged,
+        }
     }
 
     fn other<T: Table>(&self) -> Option<Query<'_, T>> {
@@ -201,7 +206,14 @@ impl Tables<'_> {
     ) -> Result<()> {
         let mut receiver = receivers(part.turn);
         let mut siblings = siblings.feed(part.turn);
-        self.joiner().scan(part, &mut self.decoder(), rows::kernel, |batch, decoder| {
+        let decode = |rowid, row: Fields<'_, Kernels>, decoder: &mut Decoder<'_>| {
+            let mut decoded = rows::kernel(rowid, row, decoder)?;
+            if self.wanted.pedigrees && !self.layout.is_views {
+                decoded.row.extras.get_or_insert_default().pedigree.symbol_id = row.unsigned(Kernels::Symbol);
+            }
+            Ok(decoded)
+        };
+        self.joiner().scan(part, &mut self.decoder(), decode, |batch, decoder| {
             if self.wanted.kernel_range_texts {
                 let positions: Vec<_> = (0..batch.rows.len()).collect();
                 batch.resolve_texts(&positions, decoder, |row, text| row.what.range_text = Some(text))?;
