@@ -1,15 +1,34 @@
 //! Describes a process and its tracks.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use super::events::Parts;
+use super::layout::{Group, Layout};
 use super::namespace::Namespace;
-use super::proto::{self, CounterDescriptor, ProcessDescriptor, ThreadDescriptor, TrackDescriptor};
+use super::proto::{self, CounterDescriptor, Packet, ProcessDescriptor, ThreadDescriptor, TrackDescriptor};
+use super::spool::Packets;
 use crate::job::Seat;
-use crate::model::{Agent, Origin, Process, Series, Thread};
+use crate::model::{Process, Series, Thread};
+use crate::options::TrackNames;
 use crate::sink::contract::Setting;
-use crate::timeline::{Content, Timeline, Track};
+use crate::timeline::{Content, Timeline, Track, short_process_name};
 
+/// Processes that have no rank follow all that have one.
+const FIRST_PLACE_WITHOUT_RANK: i32 = i32::MAX / 2;
+
+/// Asks for the processes in the order of their places. Versions after v52 know of it.
+pub fn root_packet() -> Packet {
+    let root = TrackDescriptor {
+        uuid: proto::ROOT_UUID,
+        process_ordering: Some(proto::EXPLICIT_PROCESS_ORDER),
+        ..TrackDescriptor::default()
+    };
+    Packet { track_descriptor: Some(root), ..Packet::on_sequence(proto::FIRST_SEQUENCE) }
+}
+
+#[derive(Clone, Copy)]
 pub struct Describer<'a> {
     pub setting: Setting<'a>,
     pub seat: &'a Seat,
@@ -19,46 +38,43 @@ pub struct Describer<'a> {
 }
 
 impl Describer<'_> {
-    /// `lanes` has each lane's track, in the order of their numbers. Parents are written before children.
-    pub fn describe<'l>(
-        &self,
-        lanes: impl Iterator<Item = (&'l Track, &'l Parts)>,
-        mut write: impl FnMut(TrackDescriptor) -> Result<()>,
-    ) -> Result<()> {
-        write(self.process_descriptor())?;
-        let (mut parent, mut rank) = (0, 0);
-        let mut previous = None;
-        for (number, (track, parts)) in lanes.enumerate() {
-            if previous.replace(track.key) != Some(track.key) {
-                (parent, rank) = (self.namespace.process_uuid(), number as i32);
-                // A thread can be described only once, so its lanes are children of that description.
-                if let (Some(thread), Parts::Slices(count)) = (self.thread_descriptor(track), parts) {
-                    parent = self.namespace.track_uuid(number, *count);
-                    write(TrackDescriptor {
-                        uuid: parent,
-                        thread: Some(thread),
-                        ..TrackDescriptor::default()
-                    })?;
-                }
+    /// `tracks` and `parts` have an entry for each lane, in the order of their numbers.
+    pub fn describe(self, tracks: &[&Track], parts: &[Parts], packets: &mut Packets<'_>) -> Result<()> {
+        let layout = Layout::new(tracks, &self.timeline.inventory.agents, self.setting.options);
+        let mut tree = Tree {
+            namespace: self.namespace,
+            layout: &layout,
+            packets,
+            groups: BTreeMap::new(),
+            heads: 0,
+            places: 0,
+        };
+        tree.write(self.process_descriptor())?;
+        let mut parent = self.namespace.process_uuid();
+        let mut name = "";
+        for (lane, (track, parts)) in tracks.iter().zip(parts).enumerate() {
+            if lane == 0 || tracks[lane - 1].key != track.key {
+                (parent, name) = match self.thread_descriptor(track) {
+                    Some(thread) => (tree.add_thread(thread)?, self.thread_name(track)),
+                    None => (tree.uuid_of(layout.group_of(&track.key))?, track.name.as_str()),
+                };
+                tree.places += 1;
             }
-            let child = |part, name, counter| TrackDescriptor {
-                uuid: self.namespace.track_uuid(number, part),
-                name: Some(name),
-                parent_uuid: Some(parent),
-                counter,
-                sibling_order_rank: Some(rank),
-                ..TrackDescriptor::default()
-            };
             match parts {
                 // Perfetto shows siblings of one name as one track.
                 Parts::Slices(count) => {
-                    (0..*count).try_for_each(|part| write(child(part, track.name.clone(), None)))?;
+                    for part in 0..*count {
+                        tree.write(tree.child(self.namespace.track_uuid(lane, part), parent, name.into()))?;
+                    }
                 }
                 Parts::Counters(all_series) => {
                     for (part, id) in all_series.iter().enumerate() {
                         let series = self.timeline.series(*id);
-                        let counter = self.counter_descriptor(series)?;
-                        write(child(part, self.counter_name(track, series)?, Some(counter)))?;
+                        let name = layout.counter_name(&track.key, &self.timeline.names.get(series.name)?);
+                        let counter = Some(self.counter_descriptor(series)?);
+                        let child = tree.child(self.namespace.track_uuid(lane, part), parent, name);
+                        tree.write(TrackDescriptor { counter, ..child })?;
+                        tree.places += 1;
                     }
                 }
             }
@@ -66,31 +82,57 @@ impl Describer<'_> {
         Ok(())
     }
 
-    fn process_descriptor(&self) -> TrackDescriptor {
-        let process = self.process;
-        let position = self.seat.id.0 as i32;
-        let mut process_labels = vec![process.host.name.clone()];
-        if let Some(alignment) = &self.setting.terms.alignment {
-            process_labels
-                .push(format!("clock shifted by {} ns, aligned by {alignment}", process.clock.shift_ns));
-        }
+    fn process_descriptor(self) -> TrackDescriptor {
+        // By rank and not by position, so that it also holds among traces that were joined.
+        let place = match self.process.rank {
+            Some(rank) => rank.min(FIRST_PLACE_WITHOUT_RANK as u64) as i32,
+            None => FIRST_PLACE_WITHOUT_RANK + self.seat.id.0 as i32,
+        };
         let descriptor = ProcessDescriptor {
             pid: self.namespace.pid,
-            cmdline: process.command.split_whitespace().map(Into::into).collect(),
-            legacy_sort_index: position,
-            process_name: process.name(self.seat.rank_digits),
-            process_labels,
+            cmdline: self.process.command.split_whitespace().map(Into::into).collect(),
+            legacy_sort_index: place,
+            process_name: self.process_name(),
+            process_labels: self.process_labels(),
         };
         TrackDescriptor {
             uuid: self.namespace.process_uuid(),
             process: Some(descriptor),
             child_ordering: Some(proto::EXPLICIT_ORDER),
-            sibling_order_rank: Some(position),
+            sibling_order_rank: Some(place),
             ..TrackDescriptor::default()
         }
     }
 
-    fn thread_descriptor(&self, track: &Track) -> Option<ThreadDescriptor> {
+    /// The UI puts the pid after it. A short name leaves it at that, unless that pid is a stand-in.
+    fn process_name(self) -> String {
+        let Self { process, seat, .. } = self;
+        let has_stand_in = i64::from(self.namespace.pid) != process.pid;
+        if self.setting.options.track_names == TrackNames::Full || has_stand_in {
+            return process.name(seat.rank_digits);
+        }
+        let name = short_process_name(process, seat.rank_digits);
+        match (process.rank, process.program()) {
+            (Some(_), Some(program)) => format!("{name}: {program}"),
+            _ => name,
+        }
+    }
+
+    fn process_labels(self) -> Vec<String> {
+        let mut labels = vec![self.process.host.name.clone()];
+        if let Some(alignment) = &self.setting.terms.alignment {
+            let clock = self.process.clock;
+            let drift = if clock.drift_ppm == 0.0 {
+                String::new()
+            } else {
+                format!(" and sped up by {:.2} ppm", clock.drift_ppm)
+            };
+            labels.push(format!("clock shifted by {} ns{drift}, aligned by {alignment}", clock.shift_ns));
+        }
+        labels
+    }
+
+    fn thread_descriptor(self, track: &Track) -> Option<ThreadDescriptor> {
         let (Content::Calls, Some(Thread::Known(tid))) = (track.key.content, track.key.thread) else {
             return None;
         };
@@ -98,28 +140,82 @@ impl Describer<'_> {
         // The main thread is the one whose id is the pid, also where that is a stand-in.
         let tid =
             if tid == self.process.pid { pid } else { i32::try_from(tid).ok().filter(|tid| *tid > 0)? };
-        Some(ThreadDescriptor { pid, tid, thread_name: track.name.clone() })
+        Some(ThreadDescriptor { pid, tid, thread_name: self.thread_name(track).into() })
     }
 
-    fn counter_name(&self, track: &Track, series: &Series) -> Result<String> {
-        let name = self.timeline.names.get(series.name)?;
-        let agent = track.key.agent;
-        let agents = &self.timeline.inventory.agents;
-        Ok(match (track.key.content, agent.info(agents)) {
-            // AMD's name, which scripts look for.
-            (Content::Metrics(Origin::Dispatch), Some(info)) => {
-                format!("Agent [{}] PMC {name}", info.logical_index)
-            }
-            _ if agent == Agent::None => name.into_owned(),
-            _ => format!("{name} on {}", agent.name(agents, self.setting.options.agent_index)),
-        })
+    /// The UI puts the thread's id after it.
+    fn thread_name(self, track: &Track) -> &str {
+        let is_main = track.key.thread == Some(self.process.main_thread());
+        if self.setting.options.track_names == TrackNames::Short && !is_main { "thread" } else { &track.name }
     }
 
-    fn counter_descriptor(&self, series: &Series) -> Result<CounterDescriptor> {
+    fn counter_descriptor(self, series: &Series) -> Result<CounterDescriptor> {
         Ok(match &*self.timeline.names.get(series.unit)? {
             "" => CounterDescriptor::default(),
             "bytes" => CounterDescriptor { unit: Some(proto::UNIT_BYTES), unit_name: None },
             unit => CounterDescriptor { unit: None, unit_name: Some(unit.into()) },
         })
+    }
+}
+
+/// Writes the descriptors of one process, each parent before its children.
+struct Tree<'a, 'p> {
+    namespace: &'a Namespace,
+    layout: &'a Layout<'a>,
+    packets: &'a mut Packets<'p>,
+    groups: BTreeMap<Group, u64>,
+    /// How many threads and groups there are so far.
+    heads: usize,
+    /// Siblings are shown in the order in which they were described.
+    places: i32,
+}
+
+impl Tree<'_, '_> {
+    fn write(&mut self, descriptor: TrackDescriptor) -> Result<()> {
+        // Perfetto gives a thread to the process that last had its pid. With a time before all events, joined
+        // traces are described one after the other, so processes of different hosts that share a pid stay apart.
+        let timestamp = Some(0);
+        let track_descriptor = Some(descriptor);
+        self.packets.push(&Packet {
+            timestamp,
+            track_descriptor,
+            ..Packet::on_sequence(self.namespace.sequence())
+        })
+    }
+
+    fn child(&self, uuid: u64, parent: u64, name: String) -> TrackDescriptor {
+        TrackDescriptor {
+            uuid,
+            name: Some(name),
+            parent_uuid: Some(parent),
+            sibling_order_rank: Some(self.places),
+            ..TrackDescriptor::default()
+        }
+    }
+
+    fn next_head(&mut self) -> u64 {
+        self.heads += 1;
+        self.namespace.head_uuid(self.heads)
+    }
+
+    /// A thread can be described only once, so its lanes are children of that description.
+    fn add_thread(&mut self, thread: ThreadDescriptor) -> Result<u64> {
+        let uuid = self.next_head();
+        self.write(TrackDescriptor { uuid, thread: Some(thread), ..TrackDescriptor::default() })?;
+        Ok(uuid)
+    }
+
+    /// Describes the group if it is new. `None` stands for the process itself.
+    fn uuid_of(&mut self, group: Option<Group>) -> Result<u64> {
+        let Some(group) = group else { return Ok(self.namespace.process_uuid()) };
+        if let Some(uuid) = self.groups.get(&group) {
+            return Ok(*uuid);
+        }
+        let parent = self.uuid_of(self.layout.parent_of(group))?;
+        let uuid = self.next_head();
+        let child = self.child(uuid, parent, self.layout.name_of(group));
+        self.write(TrackDescriptor { child_ordering: Some(proto::EXPLICIT_ORDER), ..child })?;
+        self.groups.insert(group, uuid);
+        Ok(uuid)
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::earlier;
 use super::process::grouping;
 use super::writer::TraceWriter;
-use crate::options::Options;
+use crate::options::{Annotations, Options};
 use crate::output::Shape;
 use crate::sink::contract::{Format, Setting};
 use crate::timeline::Needs;
@@ -32,6 +32,7 @@ impl Format for Perfetto {
             groupings: vec![grouping(options)],
             attributes: true,
             flows: true,
+            provenance: options.annotations == Annotations::Amd,
             memory: true,
             counters: true,
             ..Needs::default()

@@ -3,15 +3,18 @@
 //! A trace is a plain concatenation of packets, and each process has a sequence of its own. So lanes are
 //! encoded in parallel into a spool on disk, and its pieces are then copied to the file in order.
 
+mod annotations;
 mod descriptors;
 mod earlier;
 mod events;
 mod format;
+mod layout;
 mod name_iids;
 mod namespace;
 mod process;
 mod proto;
 mod recent_texts;
+mod slice;
 mod spool;
 mod writer;
 

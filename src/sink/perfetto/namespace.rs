@@ -3,16 +3,17 @@
 //! Uuids and flow ids follow from the process alone, so traces that were converted one by one can be joined
 //! with `cat`. Their sequence ids may be equal, since each process begins by clearing its sequence's state.
 
+use super::proto::FIRST_SEQUENCE;
 use crate::job::Seat;
 use crate::model::Process;
 
 /// Just above Linux's largest pid, so a stand-in is neither a real pid nor a real thread id.
 const FIRST_STAND_IN_PID: i32 = 5_000_000;
-/// Sequence 1 is reserved for Perfetto's own service.
-const FIRST_SEQUENCE: u32 = 2;
 /// Events repeat their track's uuid, and with this many random bits it fits in 7 bytes instead of 10. The
 /// chance that any two of 1,000 processes with 100 tracks each share one is 1 in 3 million.
 const UUID_BITS: u32 = 48;
+/// Leaves room below a process's uuid for those of its threads and groups, above the root's 0.
+const LOWEST_PROCESS_UUID: u64 = 1 << 32;
 
 pub struct Namespace {
     /// The real one, unless an earlier process has that.
@@ -36,10 +37,14 @@ impl Namespace {
         FIRST_SEQUENCE + self.position
     }
 
-    /// Never 0, which is the root's.
     #[inline]
     pub fn process_uuid(&self) -> u64 {
-        (self.key >> (u64::BITS - UUID_BITS)) + 1
+        LOWEST_PROCESS_UUID + (self.key >> (u64::BITS - UUID_BITS))
+    }
+
+    /// For the tracks that only have children: threads and groups, counted from 1.
+    pub fn head_uuid(&self, count: usize) -> u64 {
+        self.process_uuid() - count as u64
     }
 
     /// A lane may need several of Perfetto's tracks, told apart by `part`.

@@ -3,10 +3,11 @@
 use anyhow::Result;
 
 use super::descriptors::Describer;
-use super::events::LaneEncoder;
+use super::events::encode_lane;
 use super::name_iids::NameIids;
 use super::namespace::Namespace;
 use super::proto::{self, Packet};
+use super::slice::LaneContext;
 use super::spool::{Pieces, Spool};
 use crate::job::Seat;
 use crate::model::Process;
@@ -36,19 +37,24 @@ pub fn encode(
 
     let weights = lanes.iter().map(|(_, lane)| lane.weight()).collect();
     let encoded = heaviest_first(lanes.iter().enumerate(), weights, |(number, (track, lane))| {
-        let encoder = LaneEncoder { timeline, namespace: &namespace, name_iids: &name_iids, number };
-        spool.record(|packets| encoder.encode(track, lane, packets))
+        let context = LaneContext {
+            options: setting.options,
+            timeline,
+            namespace: &namespace,
+            name_iids: &name_iids,
+            number,
+        };
+        spool.record(|packets| encode_lane(context, track, lane, packets))
     })?;
     let (mut pieces, parts): (Vec<_>, Vec<_>) = encoded.into_iter().unzip();
 
+    let tracks: Vec<_> = lanes.iter().map(|(track, _)| *track).collect();
     let describer = Describer { setting, seat, process, timeline, namespace: &namespace };
     let (header, ()) = spool.record(|packets| {
         let sequence = namespace.sequence();
         let sequence_flags = Some(proto::INCREMENTAL_STATE_CLEARED);
         packets.push(&Packet { sequence_flags, ..Packet::on_sequence(sequence) })?;
-        describer.describe(lanes.iter().map(|(track, _)| *track).zip(&parts), |descriptor| {
-            packets.push(&Packet { track_descriptor: Some(descriptor), ..Packet::on_sequence(sequence) })
-        })?;
+        describer.describe(&tracks, &parts, packets)?;
         name_iids.define(|data| {
             let sequence_flags = Some(proto::NEEDS_INCREMENTAL_STATE);
             packets.push(&Packet {

@@ -5,6 +5,10 @@ use prost::{Message, Oneof};
 /// The key of `Trace.packet`, which precedes every packet in the file.
 pub const PACKET_KEY: u8 = 1 << 3 | 2;
 
+/// Sequence 1 is reserved for Perfetto's own service.
+pub const FIRST_SEQUENCE: u32 = 2;
+pub const ROOT_UUID: u64 = 0;
+
 pub const INCREMENTAL_STATE_CLEARED: u32 = 1;
 pub const NEEDS_INCREMENTAL_STATE: u32 = 2;
 
@@ -14,6 +18,7 @@ pub const INSTANT: u32 = 3;
 pub const COUNTER: u32 = 4;
 
 pub const EXPLICIT_ORDER: u32 = 3;
+pub const EXPLICIT_PROCESS_ORDER: u32 = 1;
 pub const UNIT_BYTES: u32 = 3;
 
 /// A `TracePacket` with an event. It has a type of its own so that encoding it checks few fields.
@@ -31,9 +36,18 @@ pub struct EventPacket {
     pub sequence_flags: Option<u32>,
 }
 
+impl EventPacket {
+    pub fn new(sequence: u32, kind: u32) -> Self {
+        let track_event = TrackEvent { kind, ..TrackEvent::default() };
+        Self { trusted_packet_sequence_id: sequence, track_event, ..Self::default() }
+    }
+}
+
 /// Any other `TracePacket`.
 #[derive(Message)]
 pub struct Packet {
+    #[prost(uint64, optional, tag = "8")]
+    pub timestamp: Option<u64>,
     #[prost(uint32, optional, tag = "10")]
     pub trusted_packet_sequence_id: Option<u32>,
     #[prost(message, optional, tag = "12")]
@@ -160,6 +174,8 @@ pub struct TrackDescriptor {
     pub child_ordering: Option<u32>,
     #[prost(int32, optional, tag = "12")]
     pub sibling_order_rank: Option<i32>,
+    #[prost(uint32, optional, tag = "19")]
+    pub process_ordering: Option<u32>,
 }
 
 #[derive(Message)]

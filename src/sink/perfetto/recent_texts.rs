@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::id::{Id, id};
 use crate::spill::Texts;
 
-/// Thousands of texts, and small enough for each thread to have two such tables.
+/// Thousands of texts, and small enough for each thread to have a few such tables.
 const REMEMBERED_BYTES: usize = 1 << 20;
 /// What the table needs for each text besides its letters.
 const BYTES_PER_TEXT: usize = 32;

@@ -14,6 +14,9 @@ pub struct Trace {
     pub process_labels: Vec<String>,
     /// Pid and tid.
     pub threads: Vec<(u64, u64)>,
+    pub thread_names: Vec<String>,
+    /// The `sibling_order_rank` of each process, if the root asks for that order.
+    pub process_places: Option<Vec<u64>>,
     pub tracks: indexmap::IndexMap<u64, Track>,
     /// For each flow id, the slices on which it begins and ends.
     flows: BTreeMap<u64, [Vec<String>; 2]>,
@@ -23,6 +26,9 @@ pub struct Trace {
 pub struct Track {
     pub name: String,
     pub parent: u64,
+    place: u64,
+    orders_children: bool,
+    is_process: bool,
     pub lane: Lane,
     pub instants: usize,
     values: String,
@@ -35,6 +41,28 @@ impl Trace {
 
     pub fn spans(&self) -> impl Iterator<Item = &Span> {
         self.tracks.values().flat_map(|track| &track.lane.spans)
+    }
+
+    /// The tracks of the first process that are not of a thread, as the UI lists them, with a `>` for each group.
+    pub fn listing(&self) -> Vec<String> {
+        let (process, _) = self.tracks.iter().find(|(_, track)| track.is_process).unwrap();
+        self.listing_under(*process, "")
+    }
+
+    fn listing_under(&self, uuid: u64, indent: &str) -> Vec<String> {
+        let parent = &self.tracks[&uuid];
+        let mut children: Vec<_> = self.tracks.iter().filter(|(_, track)| track.parent == uuid).collect();
+        if parent.orders_children && !parent.is_process {
+            children.sort_by_key(|(_, track)| track.place);
+        } else {
+            children.sort_by_key(|(_, track)| &track.name);
+        }
+        let mut lines = Vec::new();
+        for (uuid, track) in children {
+            lines.push(format!("{indent}{}", track.name));
+            lines.extend(self.listing_under(*uuid, &format!("{indent}>")));
+        }
+        lines
     }
 
     /// Like `track: value@time value@time`.
@@ -115,6 +143,9 @@ fn read_packets(bytes: &[u8], trace: &mut Trace, interned: &mut Interned) {
             continue;
         }
         let sequence = packet.integer(10).unwrap();
+        if packet.integer(13).is_some_and(|flags| flags & 1 != 0) {
+            interned.retain(|(of_sequence, ..), _| *of_sequence != sequence);
+        }
         for (table, _, entry) in packet.messages(12).flat_map(|data| data.0) {
             let entry = Message::parse(entry);
             assert!(
@@ -132,7 +163,16 @@ fn read_packets(bytes: &[u8], trace: &mut Trace, interned: &mut Interned) {
 }
 
 fn describe(descriptor: &Message<'_>, trace: &mut Trace) {
+    if descriptor.integer(1) == Some(0) {
+        assert_eq!(descriptor.integer(19), Some(1));
+        trace.process_places.get_or_insert_default();
+        return;
+    }
+    for thread in descriptor.messages(4) {
+        trace.thread_names.extend(thread.texts(5));
+    }
     for process in descriptor.messages(3) {
+        trace.process_places.iter_mut().for_each(|places| places.extend(descriptor.integer(12)));
         trace.processes.push((process.texts(6).collect(), process.integer(1).unwrap()));
         trace.process_labels.extend(process.texts(8));
     }
@@ -142,6 +182,9 @@ fn describe(descriptor: &Message<'_>, trace: &mut Trace) {
     let track = Track {
         name: descriptor.texts(2).collect(),
         parent: descriptor.integer(5).unwrap_or(0),
+        place: descriptor.integer(12).unwrap_or(0),
+        orders_children: descriptor.integer(11) == Some(3),
+        is_process: descriptor.integer(3).is_some(),
         ..Track::default()
     };
     assert!(track.parent == 0 || trace.tracks.contains_key(&track.parent));
@@ -176,7 +219,13 @@ fn record(event: &Message<'_>, time: u64, text: impl Fn(u32, Option<u64>) -> Str
                     trace.flows.entry(id).or_default()[side].push(format!("{name}@{time}"))
                 });
             }
-            track.lane.begin(name, time, event.messages(4).map(annotation).chain([category]).collect());
+            let annotations: BTreeMap<_, _> = event.messages(4).map(annotation).chain([category]).collect();
+            assert_eq!(
+                annotations.len(),
+                event.all(4).count() + 1,
+                "a name is used twice in {annotations:?}"
+            );
+            track.lane.begin(name, time, annotations);
             if kind == 3 {
                 track.lane.end(time);
                 track.instants += 1;
