@@ -190,10 +190,14 @@ fn lay_out(
     let weights = records.values().map(|records| records.bytes()).collect();
     let packed = heaviest_first(records, weights, |(key, records)| {
         let name = track_name(&key, &inventory.agents, &instructions.process, recipe.options);
-        let runs = pack(records, key.content, store).or_else(|error| match error.downcast_ref() {
-            Some(Overfull(label)) => Err(too_many_lanes(&name, &names.get(labels[label.index()].category)?)),
-            None => Err(error),
-        })?;
+        let must_nest = recipe.needs.nesting || coalescer.below > 0;
+        let runs =
+            pack(records, key.content, must_nest, store).or_else(|error| match error.downcast_ref() {
+                Some(Overfull(label)) => {
+                    Err(too_many_lanes(&name, &names.get(labels[label.index()].category)?))
+                }
+                None => Err(error),
+            })?;
         let mut lanes: Vec<_> = runs.into_iter().map(|records| Lane { records, clip }).collect();
         let mut coalesced = Coalesced::default();
         let mut uncoalesced = Vec::new();
@@ -235,8 +239,9 @@ fn lay_out(
 
 fn too_many_lanes(track: &str, category: &str) -> anyhow::Error {
     anyhow!(
-        "{track}: more than {MOST_LANES} spans overlap without nesting, which is the limit of lanes for a track\n\
+        "{track}: more than {} spans overlap without nesting, which is the limit of lanes for a track\n\
          Leave them out with --exclude-categories {}, or choose a window that holds fewer.",
+        indicatif::HumanCount(MOST_LANES as u64),
         crate::wording::printable(category)
     )
 }

@@ -4,7 +4,7 @@
 //! neither deep nesting nor heavy overlap makes packing quadratic.
 
 /// A serving system has thousands of requests open. Each lane costs two files in OTF2.
-pub const MOST_LANES: usize = 4096;
+pub const MOST_LANES: usize = 65_536;
 
 /// The range of the ends of the innermost open spans in some lanes. An empty lane counts as ended at 0.
 #[derive(Clone, Copy, Default)]

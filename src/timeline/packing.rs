@@ -33,11 +33,11 @@ impl std::error::Error for Overfull {}
 ///
 /// A span takes the first lane that it fits. But a start/stop range that a call or a recorded parent
 /// crosses was not on the call stack. If such a one took the first lane, the track is packed again without it there.
-pub fn pack(records: Sorted, content: Content, store: &Arc<Store>) -> Result<Vec<Run>> {
+pub fn pack(records: Sorted, content: Content, must_nest: bool, store: &Arc<Store>) -> Result<Vec<Run>> {
     if let Content::Metrics(_) = content {
         return Ok(vec![records.into_run()?]);
     }
-    let mut lanes = Lanes::new(store);
+    let mut lanes = Lanes::new(store, must_nest);
     let mut packer = Packer::new(content.nests());
     let mut crossings = Crossings::default();
     records.drain(|key, record| {
@@ -54,7 +54,7 @@ pub fn pack(records: Sorted, content: Content, store: &Arc<Store>) -> Result<Vec
     }
 
     // Spans with equal times are in one lane, so this gives the same order again.
-    let mut lanes = Lanes::new(store);
+    let mut lanes = Lanes::new(store, must_nest);
     let mut stack = Packer::with_one_lane();
     let mut others = Packer::new(true);
     let mut ordinal = 0;
@@ -99,17 +99,18 @@ impl Crossings {
 
 struct Lanes<'a> {
     store: &'a Arc<Store>,
+    must_nest: bool,
     writers: Vec<RunWriter>,
 }
 
 impl<'a> Lanes<'a> {
-    fn new(store: &'a Arc<Store>) -> Self {
-        Self { store, writers: vec![RunWriter::new(store, STREAM_BLOCK)] }
+    fn new(store: &'a Arc<Store>, must_nest: bool) -> Self {
+        Self { store, must_nest, writers: vec![RunWriter::new(store, STREAM_BLOCK)] }
     }
 
     #[inline]
     fn push(&mut self, lane: Option<usize>, key: Key, record: &[u8]) -> Result<()> {
-        let Some(lane) = lane else {
+        let Some(lane) = lane.or((!self.must_nest).then(|| self.writers.len() - 1)) else {
             return Err(Overfull(Span::decode(span_times(key), record)?.label).into());
         };
         if lane == self.writers.len() {

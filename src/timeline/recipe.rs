@@ -22,6 +22,8 @@ pub struct Needs {
     pub groupings: Vec<GroupBy>,
     /// All attributes, and the views that `--add` asks for. Without this, only copies have their `bytes`.
     pub attributes: bool,
+    /// That the spans of a lane nest. Without this, the last lane takes all that are past the limit of lanes.
+    pub nesting: bool,
     pub flows: bool,
     pub transfers: bool,
     pub provenance: bool,
@@ -41,6 +43,7 @@ impl Needs {
             }
         }
         self.attributes |= other.attributes;
+        self.nesting |= other.nesting;
         self.flows |= other.flows;
         self.transfers |= other.transfers;
         self.provenance |= other.provenance;

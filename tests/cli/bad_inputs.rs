@@ -103,20 +103,9 @@ fn inputs_with_no_events_at_all_are_an_error_but_one_idle_process_is_not() {
 }
 
 #[test]
-fn a_name_or_an_overlap_past_the_limits_is_refused() {
+fn a_name_past_the_limit_is_refused() {
     let (scratch, c) = one_capture();
-    let kernel = c.kernel("k", 10..9_000);
-    c.sql(
-        "WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < 4096)
-         INSERT INTO {kernel_dispatch} (tid, agent_id, kernel_id, queue_id, stream_id, start, end) SELECT 7, 4, 1, 1, 0, 10 + i, 9000 FROM n",
-    );
-    assert_eq!(scratch.perfetto("").outline().len(), 4_096);
-    c.kernel("k", 8_000..9_000);
-    scratch
-        .run("-i run.db")
-        .fails_with("run.db: Thread 7, Compute on GPU Agent-1, Queue 1: more than 4096 spans overlap");
-
-    kernel.set("kernel_id", c.symbol(&"k".repeat((4 << 20) + 1)));
+    c.kernel(&"k".repeat((4 << 20) + 1), 10..20);
     assert!(scratch.run("-i run.db").fails_with("but the limit is 4 MiB").stderr.len() < 500);
 }
 

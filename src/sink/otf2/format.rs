@@ -30,6 +30,7 @@ impl Format for Otf2 {
         Ok(Needs {
             groupings: vec![grouping(options)],
             attributes: true,
+            nesting: true,
             transfers: options.additions.arrows,
             memory: options.additions.memory,
             counters: options.additions.counters,

@@ -31,6 +31,7 @@ impl Format for Perfetto {
         Ok(Needs {
             groupings: vec![grouping(options)],
             attributes: true,
+            nesting: true,
             flows: true,
             provenance: options.annotations == Annotations::Amd,
             memory: true,
