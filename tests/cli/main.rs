@@ -5,6 +5,8 @@ mod archives;
 mod attributes;
 mod bad_inputs;
 mod clocks;
+mod collectives;
+mod field;
 mod flags;
 mod inputs;
 mod layouts;

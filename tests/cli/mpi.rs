@@ -1,5 +1,7 @@
 //! `--mpi` gives what one process gives. These need Open MPI's `mpirun`, and use this machine only.
 
+use rocpd_fixtures::job::{Job, Layout};
+
 use crate::support::{PROGRAM, Run, Scratch, otf2};
 
 const MPIRUN: &str = "--allow-run-as-root --oversubscribe --timeout 120 --mca btl self,vader --mca pml ob1 --mca oob_tcp_if_include lo";
@@ -50,6 +52,20 @@ fn one_two_and_five_tasks_write_what_one_process_writes() {
     let cut = "--align marker:block_2 --start-marker block_3 --end 80% --clip --ranks 1,7-9 --kernels 1, --compress";
     assert_same_as_alone(&scratch, 5, ["job"; 2], cut, 0);
     assert_eq!(mpirun(&scratch, 2, "-i job --list").succeeds().stdout, scratch.run("-i job --list").stdout);
+}
+
+#[test]
+fn clocks_are_fitted_and_collectives_matched_across_tasks() {
+    let scratch = Scratch::new();
+    Job { hosts: 3, layout: Layout::Hybrid, ..Job::default() }.write(&scratch.path("job"));
+    for (tasks, flags) in [(4, "--add collectives"), (2, "--align collectives --ranks 5")] {
+        assert_same_as_alone(&scratch, tasks, ["job"; 2], flags, 0);
+        let clocks = &scratch.report()["clocks"];
+        assert_eq!(clocks["method"], "collectives");
+        assert!(
+            clocks["shifts"].as_array().unwrap().iter().all(|shift| shift["matched"].as_u64() >= Some(36))
+        );
+    }
 }
 
 #[test]
