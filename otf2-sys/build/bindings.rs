@@ -27,8 +27,8 @@ const FUNCTIONS: &[&str] = &[
     "OTF2_Reader_ReadAll(GlobalDefinitions|LocalDefinitions|LocalEvents)",
     "OTF2_(GlobalDef|Evt)ReaderCallbacks_(New|Delete)",
     "OTF2_GlobalDefReaderCallbacks_Set(ClockProperties|String|Attribute|Region|Group|Location)Callback",
-    "OTF2_GlobalDefReaderCallbacks_Set(SystemTreeNode(Property)?|LocationGroup(Property)?)Callback",
-    "OTF2_GlobalDefReaderCallbacks_Set(Metric(Member|Class|ClassRecorder)|Paradigm|Comm)Callback",
+    "OTF2_GlobalDefReaderCallbacks_Set(SystemTreeNode(Domain|Property)?|LocationGroup(Property)?)Callback",
+    "OTF2_GlobalDefReaderCallbacks_Set(Metric(Member|Class|ClassRecorder)|Paradigm(Property)?|Comm|RmaWin)Callback",
     "OTF2_EvtReaderCallbacks_Set(Enter|Leave|Metric|MpiCollective(Begin|End))Callback",
     "OTF2_EvtReaderCallbacks_SetRma(WinCreate|WinDestroy|Put|Get|OpCompleteBlocking)Callback",
 ];

@@ -768,6 +768,15 @@ pub type OTF2_GlobalDefReaderCallback_Paradigm = ::std::option::Option<
         paradigmClass: OTF2_ParadigmClass,
     ) -> OTF2_CallbackCode,
 >;
+pub type OTF2_GlobalDefReaderCallback_ParadigmProperty = ::std::option::Option<
+    unsafe extern "C" fn(
+        userData: *mut ::std::os::raw::c_void,
+        paradigm: OTF2_Paradigm,
+        property: OTF2_ParadigmProperty,
+        type_: OTF2_Type,
+        value: OTF2_AttributeValue,
+    ) -> OTF2_CallbackCode,
+>;
 pub type OTF2_GlobalDefReaderCallback_String = ::std::option::Option<
     unsafe extern "C" fn(
         userData: *mut ::std::os::raw::c_void,
@@ -874,6 +883,15 @@ pub type OTF2_GlobalDefReaderCallback_Comm = ::std::option::Option<
         flags: OTF2_CommFlag,
     ) -> OTF2_CallbackCode,
 >;
+pub type OTF2_GlobalDefReaderCallback_RmaWin = ::std::option::Option<
+    unsafe extern "C" fn(
+        userData: *mut ::std::os::raw::c_void,
+        self_: OTF2_RmaWinRef,
+        name: OTF2_StringRef,
+        comm: OTF2_CommRef,
+        flags: OTF2_RmaWinFlag,
+    ) -> OTF2_CallbackCode,
+>;
 pub type OTF2_GlobalDefReaderCallback_MetricClassRecorder = ::std::option::Option<
     unsafe extern "C" fn(
         userData: *mut ::std::os::raw::c_void,
@@ -888,6 +906,13 @@ pub type OTF2_GlobalDefReaderCallback_SystemTreeNodeProperty = ::std::option::Op
         name: OTF2_StringRef,
         type_: OTF2_Type,
         value: OTF2_AttributeValue,
+    ) -> OTF2_CallbackCode,
+>;
+pub type OTF2_GlobalDefReaderCallback_SystemTreeNodeDomain = ::std::option::Option<
+    unsafe extern "C" fn(
+        userData: *mut ::std::os::raw::c_void,
+        systemTreeNode: OTF2_SystemTreeNodeRef,
+        systemTreeDomain: OTF2_SystemTreeDomain,
     ) -> OTF2_CallbackCode,
 >;
 pub type OTF2_GlobalDefReaderCallback_LocationGroupProperty = ::std::option::Option<
@@ -1219,6 +1244,10 @@ unsafe extern "C" {
         globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
         paradigmCallback: OTF2_GlobalDefReaderCallback_Paradigm,
     ) -> OTF2_ErrorCode;
+    pub fn OTF2_GlobalDefReaderCallbacks_SetParadigmPropertyCallback(
+        globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
+        paradigmPropertyCallback: OTF2_GlobalDefReaderCallback_ParadigmProperty,
+    ) -> OTF2_ErrorCode;
     pub fn OTF2_GlobalDefReaderCallbacks_SetStringCallback(
         globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
         stringCallback: OTF2_GlobalDefReaderCallback_String,
@@ -1259,6 +1288,10 @@ unsafe extern "C" {
         globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
         commCallback: OTF2_GlobalDefReaderCallback_Comm,
     ) -> OTF2_ErrorCode;
+    pub fn OTF2_GlobalDefReaderCallbacks_SetRmaWinCallback(
+        globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
+        rmaWinCallback: OTF2_GlobalDefReaderCallback_RmaWin,
+    ) -> OTF2_ErrorCode;
     pub fn OTF2_GlobalDefReaderCallbacks_SetMetricClassRecorderCallback(
         globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
         metricClassRecorderCallback: OTF2_GlobalDefReaderCallback_MetricClassRecorder,
@@ -1266,6 +1299,10 @@ unsafe extern "C" {
     pub fn OTF2_GlobalDefReaderCallbacks_SetSystemTreeNodePropertyCallback(
         globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
         systemTreeNodePropertyCallback: OTF2_GlobalDefReaderCallback_SystemTreeNodeProperty,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_GlobalDefReaderCallbacks_SetSystemTreeNodeDomainCallback(
+        globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
+        systemTreeNodeDomainCallback: OTF2_GlobalDefReaderCallback_SystemTreeNodeDomain,
     ) -> OTF2_ErrorCode;
     pub fn OTF2_GlobalDefReaderCallbacks_SetLocationGroupPropertyCallback(
         globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,

@@ -39,5 +39,5 @@ pub use lane::{Lane, Point, Step};
 pub use recipe::{Instructions, Membership, Needs, Recipe};
 pub use span::{Detail, Provenance, Span, Transfer};
 pub use track::{Content, Track, TrackKey};
-pub use track_name::{short_agent_name, short_process_name};
+pub use track_name::{short_agent_name, short_process_name, track_name};
 pub use weights::{THRESHOLDS, Weights};

@@ -192,7 +192,7 @@ fn kernels_of_one_function_get_distinct_short_names_and_keep_their_full_ones() {
     let short = scratch.otf2("--kernel-names short");
     assert_eq!(short.names(), ["ns::k<float>", "ns::k<half>"]);
     let descriptions: Vec<_> =
-        short.regions.iter().map(|region| region.description.split(" [").next().unwrap()).collect();
+        short.names().iter().map(|name| short.region(name).description.split(" [").next().unwrap()).collect();
     assert_eq!(descriptions, ["void ns::k<float>(int)", "void ns::k<half>(int)"]);
     assert_eq!(scratch.otf2("--kernel-names mangled").names(), ["_Z1k0.kd", "_Z1k1.kd"]);
 

@@ -158,7 +158,7 @@ fn the_report_has_the_fields_of_version_1() {
     let rows = json!({"read": 1, "written": 1, "filtered": 0, "left_out": 0});
     let expected = json!({
         "report_version": 1, "tool_version": env!("CARGO_PKG_VERSION"), "seconds": null,
-        "outputs": [{"format": "otf2", "path": "t.otf2", "bytes": null, "locations": 1}],
+        "outputs": [{"format": "otf2", "path": "t.otf2", "bytes": null, "locations": 2}],
         "rank_variable": null, "window_start_ns": null, "window_end_ns": null,
         "clocks": {"method": "none", "description": "none", "shifts": [{"host": "node1", "shift_ns": 0}]},
         "rows": rows, "rows_by_kind": {"kernel": rows}, "anomalies": {},

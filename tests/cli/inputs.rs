@@ -133,7 +133,7 @@ fn two_thousand_databases_convert_with_256_file_descriptors() {
         Connection::open(scratch.path(&format!("{pid}.db"))).unwrap().execute_batch(&change).unwrap();
     }
     let run = scratch.run_after("ulimit -n 256", "-i . -j 128 -f otf2 pftrace").succeeds();
-    run.says("processes: 2,000").says("2,000 kernels").says("has 2,000 locations").says("--ranks");
+    run.says("processes: 2,000").says("2,000 kernels").says("has 4,000 locations").says("--ranks");
 }
 
 fn process_table(database: &[u8]) -> String {

@@ -6,6 +6,7 @@ mod attributes;
 mod bad_inputs;
 mod clocks;
 mod collectives;
+mod definitions;
 mod field;
 mod flags;
 mod inputs;

@@ -3,6 +3,7 @@
 //! What grows with the number of names is made as it is written. The rest is small, and is made first
 //! because its strings must be written before it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -19,7 +20,7 @@ use super::record::Record;
 use super::refs::{AttributeRef, GroupRef, MetricRef, RegionRef, StringRef};
 use super::{metrics, system_tree, vocabulary};
 use crate::id::Id;
-use crate::model::Extent;
+use crate::model::{Extent, Paradigm, Purpose};
 use crate::options::Options;
 use crate::stop::Stop;
 
@@ -27,6 +28,8 @@ pub struct GlobalDefinitions {
     numbering: Numbering,
     records: Vec<Record>,
     first_region_group: GroupRef,
+    /// Those that occur, each with the name of its region group.
+    purposes: BTreeMap<Purpose, StringRef>,
     /// The smallest that holds every record, local ones included.
     pub chunk: u64,
 }
@@ -53,12 +56,21 @@ impl GlobalDefinitions {
         let mut times = Extent::default();
         processes.iter().for_each(|placed| times.merge(placed.digest.times));
         let mut records = vec![Record::Clock(times.get().unwrap_or_default())];
-        records.push(Record::Paradigm {
-            paradigm: sys::OTF2_PARADIGM_HIP,
-            name: strings.add("HIP")?,
-            class: sys::OTF2_PARADIGM_CLASS_ACCELERATOR,
-            is_rma_only: !communicators.has_rccl_collectives,
-        });
+        let occurring: BTreeSet<_> = numbering.styles.iter().map(|style| style.paradigm).collect();
+        for paradigm in occurring {
+            let Some(parallel) = vocabulary::parallel_paradigm(paradigm) else { continue };
+            let has_collectives = paradigm == Paradigm::Hip && communicators.has_rccl_collectives;
+            records.push(Record::Paradigm {
+                paradigm: vocabulary::paradigm(paradigm),
+                name: strings.add(parallel.name)?,
+                class: parallel.class,
+                is_rma_only: parallel.is_rma_only && !has_collectives,
+            });
+        }
+        let mut purposes = BTreeMap::new();
+        for purpose in numbering.styles.iter().filter_map(|style| style.purpose).collect::<BTreeSet<_>>() {
+            purposes.insert(purpose, strings.add(vocabulary::region_group(purpose))?);
+        }
         let description = strings.add("")?;
         for (position, &(name, kind)) in numbering.attributes.iter().enumerate() {
             records.push(Record::Attribute {
@@ -77,7 +89,7 @@ impl GlobalDefinitions {
         let chunk = chunk_for_bytes(numbering.strings.longest())
             .max(chunk_for_locations(locations))
             .max(chunk_for_refs(longest_list));
-        Ok((Self { numbering, records, first_region_group: communicators.next_group, chunk }, refs))
+        Ok((Self { numbering, records, first_region_group: communicators.next_group, purposes, chunk }, refs))
     }
 
     /// Writes them and the anchor as an archive of their own in `folder`.
@@ -132,6 +144,11 @@ impl GlobalDefinitions {
             let end = first + alike.len() as u64;
             write(styles[alike[0].0.index()].category, &mut (first..end))?;
             first = end;
+        }
+        for (&purpose, &name) in &self.purposes {
+            let serving =
+                (0..).zip(regions).filter(|(_, (style, _))| styles[style.index()].purpose == Some(purpose));
+            write(name, &mut serving.map(|(region, _)| region))?;
         }
         Ok(())
     }

@@ -19,7 +19,7 @@ use super::vocabulary::collective_operation;
 use crate::collectives::Library;
 use crate::id::Id;
 use crate::interner::Interner;
-use crate::model::{Direction, Extent, NameId, Origin, ProcessId, SeriesId, Value, attribute};
+use crate::model::{Direction, Extent, NameId, Origin, Process, ProcessId, SeriesId, Value, attribute};
 use crate::options::Options;
 use crate::parallel::heaviest_first;
 use crate::timeline::{Content, Detail, Lane, Span, Step, Timeline, TrackKey, Transfer};
@@ -40,12 +40,13 @@ pub struct ProcessWriter<'a> {
 impl<'a> ProcessWriter<'a> {
     pub fn new(
         folder: &'a Path,
-        process: ProcessId,
+        id: ProcessId,
+        process: &Process,
         timeline: &'a Timeline,
         options: &'a Options,
         catalog: &'a Mutex<Catalog>,
     ) -> Self {
-        let locations = locations(timeline, options);
+        let locations = locations(process, timeline, options);
         let with_transfers = locations.iter().filter(|location| location.has_transfers);
         let transfer_ranks = with_transfers.map(|location| location.key).zip(0..).collect();
         let mut times = timeline.written;
@@ -53,12 +54,12 @@ impl<'a> ProcessWriter<'a> {
             times.merge(timeline.memory_points);
         }
         let names = ProcessNames::new(timeline, catalog);
-        Self { folder, process, timeline, options, names, times, locations, transfer_ranks }
+        Self { folder, process: id, timeline, options, names, times, locations, transfer_ranks }
     }
 
     /// The digest goes to the leader. Each location's ids stay until their global references are known.
     pub fn write(&self) -> Result<(ProcessDigest, Vec<CatalogIds>)> {
-        let weights = self.locations.iter().map(|location| location.lane.weight()).collect();
+        let weights = self.locations.iter().map(|location| location.lane.map_or(0, Lane::weight)).collect();
         let written = heaviest_first(0.., weights, |number| self.write_location(number))?;
         let table_lengths = written.iter().flat_map(|(digest, ids)| {
             let (strings, regions, attributes) = (ids.strings.len(), ids.regions.len(), ids.attributes.len());
@@ -84,9 +85,12 @@ impl<'a> ProcessWriter<'a> {
             if let Some(times) = rma_times {
                 writer.rma(times.start, Rma::Create)?;
             }
-            match location.key.content {
-                Content::Metrics(origin) => metrics = self.write_points(location.lane, origin, writer)?,
-                _ => spans.write(location.lane, writer)?,
+            match (location.lane, location.key.content) {
+                (Some(lane), Content::Metrics(origin)) => {
+                    metrics = self.write_points(lane, origin, writer)?
+                }
+                (Some(lane), _) => spans.write(lane, writer)?,
+                (None, _) => {}
             }
             if let Some(times) = rma_times {
                 writer.rma(times.end, Rma::Destroy)?;

@@ -21,7 +21,7 @@ pub struct Metrics {
 
 pub fn define(processes: &[Placed<'_>], strings: &mut GlobalStrings) -> Result<Metrics> {
     let mut classes = Interner::<&Metric, MetricRef>::default();
-    let mut of_locations = Vec::new();
+    let mut of_locations: Vec<Vec<_>> = Vec::new();
     for (_, location) in processes.iter().flat_map(Placed::locations) {
         of_locations.push(location.metrics.iter().map(|metric| classes.intern(metric)).collect());
     }
@@ -37,6 +37,9 @@ pub fn define(processes: &[Placed<'_>], strings: &mut GlobalStrings) -> Result<M
             kind,
             unit: strings.add(&metric.unit)?,
         });
+    }
+    for ((location, _), metrics) in processes.iter().flat_map(Placed::locations).zip(&of_locations) {
+        records.extend(metrics.iter().map(|&metric| Record::MetricRecorder { metric, location }));
     }
     Ok(Metrics { records, of_locations })
 }

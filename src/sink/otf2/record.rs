@@ -121,6 +121,10 @@ pub enum Record {
         kind: ScalarType,
         unit: StringRef,
     },
+    MetricRecorder {
+        metric: MetricRef,
+        location: LocationRef,
+    },
     Comm {
         id: CommRef,
         name: StringRef,

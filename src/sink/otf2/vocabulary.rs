@@ -2,7 +2,7 @@
 
 use otf2_sys as sys;
 
-use crate::model::{Accrual, Paradigm, Role, mpi_function};
+use crate::model::{Accrual, Paradigm, Purpose, Role, mpi_function};
 
 /// OTF2 3.0 has no role for a kernel.
 pub fn role(role: Role) -> sys::OTF2_RegionRole_enum {
@@ -35,6 +35,38 @@ pub fn paradigm(paradigm: Paradigm) -> sys::OTF2_Paradigm_enum {
         Paradigm::Kokkos => sys::OTF2_PARADIGM_KOKKOS,
         Paradigm::Sampling => sys::OTF2_PARADIGM_SAMPLING,
         Paradigm::Other => sys::OTF2_PARADIGM_NONE,
+    }
+}
+
+/// What OTF2 says of a paradigm that is a way of running in parallel.
+pub struct ParallelParadigm {
+    pub name: &'static str,
+    pub class: sys::OTF2_ParadigmClass_enum,
+    pub is_rma_only: bool,
+}
+
+pub fn parallel_paradigm(paradigm: Paradigm) -> Option<ParallelParadigm> {
+    let (name, class, is_rma_only) = match paradigm {
+        Paradigm::Hip => ("HIP", sys::OTF2_PARADIGM_CLASS_ACCELERATOR, true),
+        Paradigm::Kokkos => ("Kokkos", sys::OTF2_PARADIGM_CLASS_ACCELERATOR, true),
+        Paradigm::Shmem => ("SHMEM", sys::OTF2_PARADIGM_CLASS_PROCESS, true),
+        Paradigm::Mpi => ("MPI", sys::OTF2_PARADIGM_CLASS_PROCESS, false),
+        Paradigm::OpenMp => ("OpenMP", sys::OTF2_PARADIGM_CLASS_THREAD_FORK_JOIN, false),
+        Paradigm::Pthread => ("Pthread", sys::OTF2_PARADIGM_CLASS_THREAD_CREATE_WAIT, false),
+        Paradigm::User | Paradigm::Sampling | Paradigm::Other => return None,
+    };
+    Some(ParallelParadigm { name, class, is_rma_only })
+}
+
+/// Score-P's names, where it has such a group.
+pub fn region_group(purpose: Purpose) -> &'static str {
+    match purpose {
+        Purpose::Launch => "HIP_LAUNCH",
+        Purpose::Synchronisation => "HIP_SYNC",
+        Purpose::Copy => "HIP_MEMCPY",
+        Purpose::Allocation => "HIP_MALLOC",
+        Purpose::Rccl => "RCCL",
+        Purpose::Mpi => "MPI",
     }
 }
 

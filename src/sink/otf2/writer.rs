@@ -65,9 +65,10 @@ impl Sink for ArchiveWriter<'_> {
     type Directions = Directions;
     type Conclusion = Defined;
 
-    fn take(&self, seat: &Seat, _: &Process, timeline: &Timeline) -> Result<ProcessDigest> {
+    fn take(&self, seat: &Seat, process: &Process, timeline: &Timeline) -> Result<ProcessDigest> {
         let Setting { folder, options, .. } = self.setting;
-        let (digest, ids) = ProcessWriter::new(folder, seat.id, timeline, options, &self.catalog).write()?;
+        let (digest, ids) =
+            ProcessWriter::new(folder, seat.id, process, timeline, options, &self.catalog).write()?;
         self.unmapped.lock().insert(seat.id, ids);
         Ok(digest)
     }

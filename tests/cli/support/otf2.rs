@@ -1,7 +1,7 @@
 //! Reads an archive through libotf2, and checks the rules that its readers rely on but it does not enforce.
 #![allow(unsafe_code, unsafe_op_in_unsafe_fn, clippy::undocumented_unsafe_blocks)]
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::path::Path;
 use std::slice;
@@ -10,6 +10,8 @@ use otf2_sys::*;
 
 use super::{Lane, Span};
 
+mod rules;
+
 const UNDEFINED: u32 = u32::MAX;
 
 #[derive(Debug, Default, PartialEq)]
@@ -17,10 +19,31 @@ pub struct Trace {
     pub clock: (u64, u64),
     pub nodes: Vec<Node>,
     pub groups: Vec<Node>,
+    /// Those that have events.
     pub locations: Vec<Location>,
+    /// The others, of which only a process without any other thread may have one.
+    pub empty_threads: Vec<Location>,
     pub regions: Vec<Region>,
     /// Name, type and members.
     pub member_groups: Vec<(String, u32, Vec<u64>)>,
+    /// Each with whether it promises that no event refers to its communicators.
+    pub paradigms: BTreeMap<u32, bool>,
+    pub communicators: Vec<Communicator>,
+    /// For each group its type, its node and its creator.
+    group_kinds: Vec<(u32, usize, u32)>,
+    /// By node.
+    domains: BTreeMap<usize, u32>,
+    /// For each of `member_groups`.
+    group_paradigms: Vec<u32>,
+    /// For each RMA window.
+    rma_communicators: Vec<usize>,
+    /// For each metric its value type and its recorder kind.
+    metric_kinds: Vec<(u8, u32)>,
+    /// Metric and location: as defined, and as the events have them.
+    declared_recorders: BTreeSet<(u32, u64)>,
+    recorders: BTreeSet<(u32, u64)>,
+    attribute_types: Vec<u8>,
+    member_types: Vec<u8>,
     strings: Vec<String>,
     attributes: Vec<String>,
     metric_members: Vec<String>,
@@ -45,7 +68,27 @@ pub struct Location {
     /// By metric, like `name [unit] of group`: times and values.
     pub metrics: BTreeMap<String, Vec<(u64, f64)>>,
     pub rma: Vec<String>,
+    pub collectives: Vec<Collective>,
     declared_events: u64,
+    group_id: usize,
+    collective_start: Option<u64>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Communicator {
+    pub name: String,
+    pub paradigm: u32,
+    /// The ids of its locations.
+    pub members: Vec<u64>,
+}
+
+/// One location's part in a collective.
+#[derive(Debug, PartialEq)]
+pub struct Collective {
+    /// The position, in the location's lane, of the span around it.
+    pub span: usize,
+    pub operation: u32,
+    pub communicator: usize,
 }
 
 #[derive(Debug, PartialEq)]
@@ -83,6 +126,16 @@ impl Trace {
         self.regions.iter().find(|region| region.name == name).unwrap()
     }
 
+    /// The names of the regions in the groups of this name, sorted.
+    pub fn region_group(&self, name: &str) -> Vec<&str> {
+        let groups =
+            self.member_groups.iter().filter(|group| group.0 == name && group.1 == OTF2_GROUP_TYPE_REGIONS);
+        let mut names: Vec<_> =
+            groups.flat_map(|group| &group.2).map(|id| &*self.regions[*id as usize].name).collect();
+        names.sort_unstable();
+        names
+    }
+
     pub fn processes(&self) -> Vec<&str> {
         self.groups
             .iter()
@@ -101,6 +154,30 @@ impl Trace {
             .flat_map(|location| &location.metrics)
             .map(|(metric, values)| format!("{metric}:{}", points(values)))
             .collect()
+    }
+
+    /// Whose metrics a location has. Its group names the device, or else its own name does.
+    fn scope(&self, location: u64) -> String {
+        let Location { name, group, group_id, .. } = &self.locations[location as usize];
+        match name.split_once(" on ") {
+            Some((_, device)) if self.group_kinds[*group_id].0 == OTF2_LOCATION_GROUP_TYPE_PROCESS => {
+                format!("{device} of {group}")
+            }
+            _ => group.clone(),
+        }
+    }
+
+    /// A location may only use a communicator that it is a member of. Returns the number of members.
+    fn use_communicator(&self, communicator: usize, location: u64) -> usize {
+        let members = &self.communicators[communicator].members;
+        assert!(members.contains(&location));
+        members.len()
+    }
+
+    fn use_rma_win(&self, rma_win: u32, location: u64, remote: u32) {
+        assert!(
+            (remote as usize) < self.use_communicator(self.rma_communicators[rma_win as usize], location)
+        );
     }
 
     fn text(&self, id: u32) -> String {
@@ -168,6 +245,9 @@ pub fn read(anchor: &Path) -> Trace {
         ok(OTF2_Reader_Close(reader));
     }
     assert_eq!(std::fs::read_dir(anchor.with_extension("")).unwrap().count(), 2 * trace.locations.len());
+    rules::check(&trace);
+    let locations = std::mem::take(&mut trace.locations).into_iter();
+    (trace.locations, trace.empty_threads) = locations.partition(|location| location.declared_events > 0);
     trace
 }
 
@@ -183,7 +263,8 @@ unsafe fn read_definitions(reader: *mut OTF2_Reader, trace: &mut Trace) {
     on!(OTF2_GlobalDefReaderCallbacks_SetStringCallback(c), |t, id: u32, text: *const c_char| {
         define(&mut t.strings, id, CStr::from_ptr(text).to_str().unwrap().into())
     });
-    on!(OTF2_GlobalDefReaderCallbacks_SetAttributeCallback(c), |t, id: u32, name: u32, _: u32, _: u8| {
+    on!(OTF2_GlobalDefReaderCallbacks_SetAttributeCallback(c), |t, id: u32, name: u32, _: u32, kind: u8| {
+        t.attribute_types.push(kind);
         let name = t.text(name);
         define(&mut t.attributes, id, name)
     });
@@ -210,7 +291,8 @@ unsafe fn read_definitions(reader: *mut OTF2_Reader, trace: &mut Trace) {
     );
     on!(
         OTF2_GlobalDefReaderCallbacks_SetGroupCallback(c),
-        |t, id: u32, name: u32, kind: u8, _: u8, _: u32, count: u32, members: *const u64| {
+        |t, id: u32, name: u32, kind: u8, paradigm: u8, _: u32, count: u32, members: *const u64| {
+            t.group_paradigms.push(paradigm.into());
             let group = (t.text(name), kind.into(), slice::from_raw_parts(members, count as usize).to_vec());
             define(&mut t.member_groups, id, group)
         }
@@ -236,7 +318,8 @@ unsafe fn read_definitions(reader: *mut OTF2_Reader, trace: &mut Trace) {
     );
     on!(
         OTF2_GlobalDefReaderCallbacks_SetLocationGroupCallback(c),
-        |t, id: u32, name: u32, _: u8, node: u32, creator: u32| {
+        |t, id: u32, name: u32, kind: u8, node: u32, creator: u32| {
+            t.group_kinds.push((kind.into(), node as usize, creator));
             let creator = if creator == UNDEFINED {
                 String::new()
             } else {
@@ -260,25 +343,61 @@ unsafe fn read_definitions(reader: *mut OTF2_Reader, trace: &mut Trace) {
     on!(
         OTF2_GlobalDefReaderCallbacks_SetLocationCallback(c),
         |t, id: u64, name: u32, kind: u8, declared_events: u64, group: u32| {
-            let (name, group) = (t.text(name), t.groups[group as usize].name.clone());
+            let group_id = group as usize;
+            let (name, group) = (t.text(name), t.groups[group_id].name.clone());
             define(
                 &mut t.locations,
                 id,
-                Location { name, kind: kind.into(), group, declared_events, ..Location::default() },
+                Location { name, kind: kind.into(), group, group_id, declared_events, ..Location::default() },
             )
         }
     );
     on!(
         OTF2_GlobalDefReaderCallbacks_SetMetricMemberCallback(c),
-        |t, id: u32, name: u32, _: u32, _: u8, _: u8, _: u8, _: u8, _: i64, unit: u32| {
+        |t, id: u32, name: u32, _: u32, _: u8, _: u8, kind: u8, _: u8, _: i64, unit: u32| {
+            t.member_types.push(kind);
             let member = format!("{} [{}]", t.text(name), t.text(unit));
             define(&mut t.metric_members, id, member)
         }
     );
     on!(
         OTF2_GlobalDefReaderCallbacks_SetMetricClassCallback(c),
-        |t, id: u32, _: u8, members: *const u32, _: u8, _: u8| {
+        |t, id: u32, _: u8, members: *const u32, _: u8, recorder_kind: u8| {
+            t.metric_kinds.push((t.member_types[*members as usize], recorder_kind.into()));
             define(&mut t.metrics, id, t.metric_members[*members as usize].clone())
+        }
+    );
+    on!(OTF2_GlobalDefReaderCallbacks_SetMetricClassRecorderCallback(c), |t, metric: u32, location: u64| {
+        assert!((metric as usize) < t.metrics.len() && (location as usize) < t.locations.len());
+        assert!(t.declared_recorders.insert((metric, location)))
+    });
+    on!(OTF2_GlobalDefReaderCallbacks_SetSystemTreeNodeDomainCallback(c), |t, node: u32, domain: u8| {
+        t.domains.insert(node as usize, domain.into())
+    });
+    on!(OTF2_GlobalDefReaderCallbacks_SetParadigmCallback(c), |t, paradigm: u8, _: u32, class: u8| {
+        assert_eq!(rules::class_of(paradigm.into()), Some(class.into()));
+        assert!(t.paradigms.insert(paradigm.into(), false).is_none())
+    });
+    on!(
+        OTF2_GlobalDefReaderCallbacks_SetParadigmPropertyCallback(c),
+        |t, paradigm: u8, property: u8, _: u8, value: OTF2_AttributeValue| {
+            assert_eq!(u32::from(property), OTF2_PARADIGM_PROPERTY_RMA_ONLY);
+            *t.paradigms.get_mut(&paradigm.into()).unwrap() = value.uint8 != 0
+        }
+    );
+    on!(
+        OTF2_GlobalDefReaderCallbacks_SetCommCallback(c),
+        |t, id: u32, name: u32, group: u32, _: u32, _: u32| {
+            let (paradigm, members) = rules::members_of(t, group as usize);
+            let communicator = Communicator { name: t.text(name), paradigm, members };
+            define(&mut t.communicators, id, communicator)
+        }
+    );
+    on!(
+        OTF2_GlobalDefReaderCallbacks_SetRmaWinCallback(c),
+        |t, id: u32, _: u32, communicator: u32, _: u32| {
+            assert!((communicator as usize) < t.communicators.len());
+            define(&mut t.rma_communicators, id, communicator as usize)
         }
     );
     let definitions = OTF2_Reader_GetGlobalDefReader(reader);
@@ -287,12 +406,25 @@ unsafe fn read_definitions(reader: *mut OTF2_Reader, trace: &mut Trace) {
     OTF2_GlobalDefReaderCallbacks_Delete(c);
 }
 
+/// The macro cannot parse a callback without fields.
+unsafe extern "C" fn on_collective_begin(
+    location: u64,
+    time: u64,
+    _: u64,
+    data: *mut c_void,
+    _: *mut OTF2_AttributeList,
+) -> OTF2_CallbackCode {
+    assert!((*data.cast::<Trace>()).at(location, time).collective_start.replace(time).is_none());
+    OTF2_CALLBACK_SUCCESS
+}
+
 unsafe fn read_events(reader: *mut OTF2_Reader, trace: &mut Trace) {
     let c = OTF2_EvtReaderCallbacks_New();
     on!(OTF2_EvtReaderCallbacks_SetEnterCallback(c), [t, location, time, list] |region: u32| {
         let attribute = |index| {
             let (mut id, mut kind, mut value) = (0, 0, OTF2_AttributeValue { uint64: 0 });
             ok(OTF2_AttributeList_GetAttributeByIndex(list, index, &mut id, &mut kind, &mut value));
+            assert_eq!(kind, t.attribute_types[id as usize]);
             (t.attributes[id as usize].clone(), t.value(kind, value))
         };
         let attributes = (0..OTF2_AttributeList_GetNumberOfElements(list)).map(attribute).collect();
@@ -305,21 +437,35 @@ unsafe fn read_events(reader: *mut OTF2_Reader, trace: &mut Trace) {
     });
     on!(OTF2_EvtReaderCallbacks_SetMetricCallback(c), [t, location, time, _] |metric: u32, _: u8, kind: *const u8, value: *const OTF2_MetricValue| {
         let value = if u32::from(*kind) == OTF2_TYPE_DOUBLE { (*value).floating_point } else { (*value).unsigned_int as f64 };
-        let metric = format!("{} of {}", t.metrics[metric as usize], t.locations[location as usize].group);
+        assert_eq!(*kind, t.metric_kinds[metric as usize].0);
+        t.recorders.insert((metric, location));
+        let metric = format!("{} of {}", t.metrics[metric as usize], t.scope(location));
         t.at(location, time).metrics.entry(metric).or_default().push((time, value))
     });
     on!(OTF2_EvtReaderCallbacks_SetRmaWinCreateCallback(c), [t, location, time, _] |window: u32| {
         t.at(location, time).rma.push(format!("create window {window}"))
     });
     on!(OTF2_EvtReaderCallbacks_SetRmaWinDestroyCallback(c), [t, location, time, _] |_: u32| t.at(location, time).rma.push("destroy".into()));
-    on!(OTF2_EvtReaderCallbacks_SetRmaGetCallback(c), [t, location, time, _] |_: u32, remote: u32, bytes: u64, id: u64| {
+    on!(OTF2_EvtReaderCallbacks_SetRmaGetCallback(c), [t, location, time, _] |rma_win: u32, remote: u32, bytes: u64, id: u64| {
+        t.use_rma_win(rma_win, location, remote);
         t.at(location, time).rma.push(format!("get #{id} of {bytes} from {remote} @{time}"))
     });
-    on!(OTF2_EvtReaderCallbacks_SetRmaPutCallback(c), [t, location, time, _] |_: u32, remote: u32, bytes: u64, id: u64| {
+    on!(OTF2_EvtReaderCallbacks_SetRmaPutCallback(c), [t, location, time, _] |rma_win: u32, remote: u32, bytes: u64, id: u64| {
+        t.use_rma_win(rma_win, location, remote);
         t.at(location, time).rma.push(format!("put #{id} of {bytes} to {remote} @{time}"))
     });
     on!(OTF2_EvtReaderCallbacks_SetRmaOpCompleteBlockingCallback(c), [t, location, time, _] |_: u32, id: u64| {
         t.at(location, time).rma.push(format!("done #{id} @{time}"))
+    });
+    ok(OTF2_EvtReaderCallbacks_SetMpiCollectiveBeginCallback(c, Some(on_collective_begin)));
+    on!(OTF2_EvtReaderCallbacks_SetMpiCollectiveEndCallback(c), [t, location, time, _] |operation: u8, communicator: u32, _: u32, _: u64, _: u64| {
+        let communicator = communicator as usize;
+        t.use_communicator(communicator, location);
+        assert!(!t.paradigms[&t.communicators[communicator].paradigm], "a paradigm of RMA alone has a collective");
+        let location = t.at(location, time);
+        let span = *location.lane.open.last().expect("a collective outside any region");
+        assert_eq!(location.collective_start.take(), Some(location.lane.spans[span].start));
+        location.collectives.push(Collective { span, operation: operation.into(), communicator })
     });
 
     let ids = 0..trace.locations.len() as u64;
@@ -336,7 +482,9 @@ unsafe fn read_events(reader: *mut OTF2_Reader, trace: &mut Trace) {
         ok(OTF2_Reader_CloseEvtReader(reader, events));
         let location = &trace.locations[id as usize];
         assert!(
-            count > 0 && count == location.declared_events && location.lane.open.is_empty(),
+            count == location.declared_events
+                && location.lane.open.is_empty()
+                && location.collective_start.is_none(),
             "{}",
             location.name
         );

@@ -175,8 +175,12 @@ impl DefinitionWriter<'_> {
                         unit.0,
                     ))?;
                     let occurrence = OTF2_METRIC_ASYNCHRONOUS as u8;
-                    let recorders = OTF2_RECORDER_KIND_ABSTRACT as u8;
+                    // The other kinds promise a thread, a stream or a metric instance.
+                    let recorders = OTF2_RECORDER_KIND_UNKNOWN as u8;
                     OTF2_GlobalDefWriter_WriteMetricClass(w, id.0, 1, &id.0, occurrence, recorders)
+                }
+                Record::MetricRecorder { metric, location } => {
+                    OTF2_GlobalDefWriter_WriteMetricClassRecorder(w, metric.0, location.0)
                 }
                 Record::Comm { id, name, group } => {
                     let parent = UNDEFINED;
