@@ -82,6 +82,13 @@ pub fn resolve<'a>(
         let number = if name.is_span() && number == 0 { String::new() } else { format!("#{}", number + 1) };
         remarks.note(format!("`{shown}` is `{}{number}`", printable(text)));
     }
+    let mut all_ranges = picked.iter().flat_map(|own| &own.ranges);
+    if purpose == Purpose::Range && all_ranges.all(|range| range.times.duration() == 0) {
+        remarks.warn(format!(
+            "`{shown}` is only a mark, so nothing lies inside it\n\
+             Cut between marks with --start-marker and --end-marker."
+        ));
+    }
     remarks.warn_of(lacking, &format!("the marker occurs too few times to have `{shown}`"));
     Ok(Some(picked))
 }

@@ -3,8 +3,9 @@
 use anyhow::{Context, Result, ensure};
 
 use crate::model::{Interval, RowKind, Tally, category};
+use crate::naming::numbered;
 use crate::observer::Remarks;
-use crate::options::{Bound, Options};
+use crate::options::{Bound, Options, Selection};
 use crate::wording::{counted, listed, printable, shell_word};
 
 /// A marker window is warned of if it misses one in this many of the operations that were launched in it.
@@ -75,6 +76,13 @@ pub fn check_matches(
         ensure!(rows.written > 0, "the selection matches no rows: {message}");
         remarks.warn(message);
     }
+    if tally.without_launch > 0 {
+        remarks.warn(format!(
+            "--range leaves out {} from the time of the ranges, because nothing records what launched them\n\
+             Record with --hip-trace, or cut by time with --start-marker and --end-marker.",
+            counted(tally.without_launch, "GPU operation", "GPU operations")
+        ));
+    }
     let Interval { start: first, end: last } = recorded;
     let about_window = if window == Interval::EVERYTHING {
         String::new()
@@ -112,18 +120,30 @@ fn warn_of_window(
             recorded.start, recorded.end
         ));
     }
-    let marker =
-        selection.bounds().find_map(|bound| if let Bound::Marker(name) = bound { Some(name) } else { None });
-    if let Some(marker) = marker
+    if selection.has_marker_bound()
         && tally.launched_but_outside > 0
         && tally.launched_but_outside * MOST_WORK_MISSED >= tally.launched_in_window
     {
+        let name =
+            range_between_markers(selection).map_or("NAME".into(), |name| shell_word(&printable(&name)));
         remarks.warn(format!(
-            "{} of the {} that were launched in the window ran outside it, since the host runs ahead of the GPU\n\
-             Pass --range {} in place of the markers to keep a range with the work that it launched.",
+            "{} of the {} launched in the window ran outside it, since the host runs ahead of the GPU\n\
+             Pass --range {name} in place of the markers to keep ranges with the work that they launched.",
             indicatif::HumanCount(tally.launched_but_outside),
             counted(tally.launched_in_window, "kernel or copy", "kernels and copies"),
-            shell_word(&printable(marker))
         ));
     }
+}
+
+/// The name of the ranges from the start marker to the end marker, if they have one.
+fn range_between_markers(selection: &Selection) -> Option<String> {
+    let (Some(Bound::Marker(start)), Some(Bound::Marker(end))) = (&selection.start, &selection.end) else {
+        return None;
+    };
+    if start == end {
+        return Some(start.clone());
+    }
+    let (first, last) = (numbered(start)?, numbered(end)?);
+    let is_one_family = (first.prefix, first.suffix) == (last.prefix, last.suffix);
+    is_one_family.then(|| format!("{}{{{}..{}}}{}", first.prefix, first.number, last.number, first.suffix))
 }

@@ -84,6 +84,8 @@ pub struct Tally {
     /// GPU work that was launched inside the window, and how much of that ran outside it.
     pub launched_in_window: u64,
     pub launched_but_outside: u64,
+    /// GPU work that ran during the ranges of `--range`, and of which no launch is recorded.
+    pub without_launch: u64,
     pub dispatch_ids: Extent,
     /// Whether any row passed each of these filters, taken alone.
     pub matched_kernels: bool,
@@ -118,6 +120,7 @@ impl Tally {
         self.derived_spans += other.derived_spans;
         self.launched_in_window += other.launched_in_window;
         self.launched_but_outside += other.launched_but_outside;
+        self.without_launch += other.without_launch;
         self.dispatch_ids.merge(other.dispatch_ids);
         self.matched_kernels |= other.matched_kernels;
         self.matched_dispatches |= other.matched_dispatches;

@@ -64,7 +64,11 @@ impl<'a> GpuFiler<'a> {
             WorkRow::HipEvent(Row { what, .. }) => gate.keeps_agents(&[what.placement.agent]),
         };
         if selector.picks_ranges() {
-            passes &= correlation_id != 0 && selector.is_during_ranges(row.times);
+            passes &= selector.is_during_ranges(row.times);
+            if passes && correlation_id == 0 {
+                gate.tally.without_launch += 1;
+                passes = false;
+            }
         }
         if correlation_id == 0 {
             return self.writer.write(work, row, passes, None);

@@ -86,8 +86,9 @@ fn write_batch(
     for ((work, times), context) in batch.drain(..).zip(contexts.of(&launches)?) {
         let work = work.borrowed();
         let row = writer.gate.again(work.subject(None, false), times)?;
-        let is_picked = !outlets.rules.selector.picks_ranges()
-            || context.as_ref().is_some_and(|context| context.is_picked);
+        let picks_ranges = outlets.rules.selector.picks_ranges();
+        let is_picked = !picks_ranges || context.as_ref().is_some_and(|context| context.is_picked);
+        writer.gate.tally.without_launch += u64::from(picks_ranges && context.is_none());
         writer.write(work, row, is_picked, context.as_ref())?;
     }
     Ok(())

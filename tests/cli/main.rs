@@ -5,6 +5,7 @@ mod archives;
 mod attributes;
 mod bad_inputs;
 mod clocks;
+mod coalescing;
 mod collectives;
 mod definitions;
 mod field;
@@ -13,8 +14,10 @@ mod inputs;
 mod layouts;
 #[cfg(feature = "mpi")]
 mod mpi;
+mod names;
 mod perfetto;
 mod publishing;
+mod ranges;
 mod ranks;
 mod rows;
 mod rpd;
