@@ -1,18 +1,22 @@
 //! Sizes and shares, for people.
 
-/// `412 B`, `27.1 MB`: three digits, in powers of 1,000, as bandwidths are given.
+const UNITS: [&str; 6] = ["B", "kB", "MB", "GB", "TB", "PB"];
+
+/// `412 B`, `27.1 MB`: in powers of 1,000, as bandwidths are given.
 pub fn size(bytes: f64) -> String {
-    const UNITS: [&str; 6] = ["B", "kB", "MB", "GB", "TB", "PB"];
-    let in_unit = |power: usize| bytes / 1000_f64.powi(power as i32);
-    let power = (0..UNITS.len()).find(|power| in_unit(*power) < 999.5).unwrap_or(UNITS.len() - 1);
-    let number = in_unit(power);
-    let decimals = match number {
-        _ if power == 0 => 0,
-        ..9.995 => 2,
-        ..99.95 => 1,
-        _ => 0,
-    };
-    format!("{number:.decimals$} {}", UNITS[power])
+    size_in_digits(bytes, 3)
+}
+
+/// `61 kB`: two digits are all that an estimate has.
+pub fn estimated_size(bytes: u64) -> String {
+    size_in_digits(bytes as f64, 2)
+}
+
+fn size_in_digits(bytes: f64, digits: i32) -> String {
+    let step = 10_f64.powi((bytes.max(1.0).log10() as i32 + 1 - digits).max(0));
+    let rounded = (bytes / step).round() * step;
+    let power = (rounded.max(1.0).log10() as usize / 3).min(UNITS.len() - 1);
+    format!("{} {}", rounded / 1000_f64.powi(power as i32), UNITS[power])
 }
 
 /// `30%` for 0.3.
@@ -32,6 +36,7 @@ mod tests {
     #[test]
     fn rounding_never_gives_a_fourth_digit() {
         let shown = [0.0, 999.4, 999.5, 9_996.0, 27_140_000.0].map(size);
-        assert_eq!(shown, ["0 B", "999 B", "1.00 kB", "10.0 kB", "27.1 MB"]);
+        assert_eq!(shown, ["0 B", "999 B", "1 kB", "10 kB", "27.1 MB"]);
+        assert_eq!([996, 1_260, 612_345].map(estimated_size), ["1 kB", "1.3 kB", "610 kB"]);
     }
 }

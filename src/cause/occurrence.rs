@@ -25,7 +25,11 @@ impl Occurrence<'_> {
     /// itself. A host that runs ahead of the GPU does not distort this, and a host that stalls shows in it.
     pub fn elapsed(&self) -> Interval {
         let Some(work) = self.work.times() else { return self.times };
-        let start = self.times.start.max(self.earlier_work_end).min(work.start);
+        // A recording that begins in mid-run lacks the launches of the work that its first ranges queue behind.
+        let delay = work.start.saturating_sub(self.times.end);
+        let is_behind_unknown_work = self.earlier_work_end == 0 && delay > self.times.duration() / 10;
+        let gpu_is_free = if is_behind_unknown_work { work.start } else { self.earlier_work_end };
+        let start = self.times.start.max(gpu_is_free).min(work.start);
         Interval { start, end: work.end.max(self.times.end) }
     }
 }

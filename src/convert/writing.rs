@@ -144,8 +144,9 @@ impl Writing<'_> {
         let mut sinks = Vec::new();
         for ((format, target), folder) in sink::wanted(options).zip(self.folders) {
             let folder = Path::new(folder);
+            // What is no trace is written by the leader alone.
             ensure!(
-                folder.is_dir(),
+                !format.is_trace || folder.is_dir(),
                 "the host {} cannot see {}\n\
                  The output, or --temp-dir if that is a stream, must be on a file system that all tasks share.",
                 hostname(),

@@ -121,3 +121,14 @@ fn flags_that_only_some_tasks_can_make_sense_of_cause_no_hang() {
     scratch.write("offsets", "node000 5");
     run("--align offsets", "--align unseen").succeeds().says("node000 +5 ns");
 }
+
+#[test]
+fn the_summary_and_the_page_are_those_of_one_process() {
+    let scratch = Scratch::new();
+    scratch.workload("job", 2_000, 7);
+    let flags = "-i job --summary --summary-format json";
+    assert_eq!(mpirun(&scratch, 3, flags).succeeds().stdout, scratch.run(flags).succeeds().stdout);
+    mpirun(&scratch, 3, "-i job -o together.html").succeeds();
+    scratch.run("-i job -o alone.html").succeeds();
+    assert!(scratch.read("together.html") == scratch.read("alone.html"));
+}

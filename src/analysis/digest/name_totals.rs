@@ -85,3 +85,23 @@ impl NameTotals {
         self.ids.get(&class).into_iter().flatten().map(|(name, id)| (name, *id))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_ids_of_tasks_that_met_names_in_another_order_come_together() {
+        let task = |names: &[&str]| {
+            let mut totals = NameTotals::default();
+            for name in names {
+                totals.add(Class::Copy, *name, &Sum { bytes: 1, ..Sum::default() });
+            }
+            postcard::from_bytes::<NameTotals>(&postcard::to_stdvec(&totals).unwrap()).unwrap()
+        };
+        let (whole, new_ids) = NameTotals::merged(&[task(&["c", "a", "c"]), task(&["b", "c"])]);
+        assert_eq!(new_ids, [[TotalId(2), TotalId(0)], [TotalId(1), TotalId(2)]]);
+        let bytes = whole.names_of(Class::Copy).map(|(name, id)| (&**name, whole.sum(id).bytes));
+        assert_eq!(Vec::from_iter(bytes), [("a", 1), ("b", 1), ("c", 3)]);
+    }
+}

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 
 use super::finding::{Evidence, Finding, FindingKind, MOST_IN_A_CUT};
 use crate::analysis::command::Cut;
-use crate::analysis::digest::{GpuTime, Stall};
+use crate::analysis::digest::{Class, Digest, GpuTime, Stall};
+use crate::model::Interval;
 use crate::wording::{counted, duration, printable};
 
 const MOST_SHOWN: usize = 2;
@@ -18,7 +19,7 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Finding> {
     let mut stalls: Vec<(usize, &Stall)> = Vec::new();
     for (index, participant) in evidence.participants.iter().enumerate() {
         let digest = &participant.digest;
-        let notable = digest.stalls.iter().filter(|stall| stands_out(stall, &digest.gpus[stall.gpu]));
+        let notable = digest.stalls.iter().filter(|stall| stands_out(stall.times, &digest.gpus[stall.gpu]));
         stalls.extend(notable.map(|stall| (index, stall)));
     }
     stalls.sort_by_key(|(_, stall)| Reverse(stall.times.duration()));
@@ -41,7 +42,7 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Finding> {
             participant.name(),
             duration(stall.times.duration()),
             duration(stall.times.start - gpu.times.start),
-            whereabouts(stall),
+            whereabouts(stall, &participant.digest),
         );
         if participants.len() > 1 {
             text += &format!(
@@ -58,16 +59,19 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Finding> {
     findings
 }
 
-fn stands_out(stall: &Stall, gpu: &GpuTime) -> bool {
+pub fn stands_out(gap: Interval, gpu: &GpuTime) -> bool {
     let ordinary = gpu.gaps.get(ORDINARY_COUNT - 1).map_or(0, |gap| gap.duration());
-    stall.times.duration() >= LEAST_GAP_NS.max(ordinary.saturating_mul(TIMES_ORDINARY))
+    gap.duration() >= LEAST_GAP_NS.max(ordinary.saturating_mul(TIMES_ORDINARY))
 }
 
 /// A sentence.
-pub fn whereabouts(stall: &Stall) -> String {
+pub fn whereabouts(stall: &Stall, digest: &Digest) -> String {
+    let has_calls = digest.totals_of(Class::Call).chain(digest.totals_of(Class::MpiCall)).next().is_some();
     match (&stall.call, &stall.range) {
         (Some(call), Some(range)) => format!("The host was in `{call}`, within `{range}`."),
         (Some(call), None) => format!("The host was in `{call}`."),
+        (None, Some(range)) if !has_calls => format!("The host was in `{range}`."),
+        (None, None) if !has_calls => "No call of the host was recorded.".into(),
         (None, Some(range)) => format!("The host was in `{range}`, but not in any one traced call."),
         (None, None) => "The host was not in any one traced call or range.".into(),
     }

@@ -16,8 +16,9 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Finding> {
     let straggler = findings.first().map(|finding| finding.participant);
     findings.extend(slow_range::find(evidence));
     if evidence.has_all_rows {
-        findings.extend(gaps::find(evidence));
-        findings.extend(shares::find(evidence, straggler));
+        let gaps = gaps::find(evidence);
+        let shares = shares::find(evidence, straggler, !gaps.is_empty());
+        findings.extend(gaps.into_iter().chain(shares));
     }
     // So that no command replaces the trace of another.
     for index in 0..findings.len() {

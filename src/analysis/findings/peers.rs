@@ -77,3 +77,22 @@ fn peers(members: &[usize], participants: &[Participant]) -> Vec<Peer> {
     };
     members.iter().map(peer).collect()
 }
+
+/// Splits peers into those whose runs overlap. Slices of time can compare no others, like two hosts whose clocks
+/// were not aligned.
+pub fn contemporaries(mut peers: Vec<Peer>, participants: &[Participant]) -> Vec<Vec<Peer>> {
+    let run = |peer: &Peer| participants[peer.participant].digest.times.unwrap_or_default();
+    peers.sort_by_key(run);
+    let mut groups: Vec<Vec<Peer>> = Vec::new();
+    let mut end = 0;
+    for peer in peers {
+        let times = run(&peer);
+        match groups.last_mut() {
+            Some(group) if times.start <= end => group.push(peer),
+            _ => groups.push(vec![peer]),
+        }
+        end = end.max(times.end);
+    }
+    groups.retain(|group| group.len() >= 2);
+    groups
+}

@@ -1,7 +1,7 @@
 //! Reports a high share of idle time or of exposed communication.
 
 use super::finding::{Evidence, Finding, FindingKind};
-use super::gaps::whereabouts;
+use super::gaps::{stands_out, whereabouts};
 use crate::analysis::command::Cut;
 use crate::analysis::digest::GpuTime;
 use crate::analysis::units::{percent, share};
@@ -21,7 +21,8 @@ struct Owned<'a> {
 }
 
 /// The others wait for a straggler, so only its own shares tell of a second problem.
-pub fn find(evidence: &Evidence<'_>, straggler: Option<usize>) -> Vec<Finding> {
+/// If long gaps are reported already, it takes idle time besides them to be news.
+pub fn find(evidence: &Evidence<'_>, straggler: Option<usize>, are_gaps_reported: bool) -> Vec<Finding> {
     let mut gpus = Vec::new();
     for (participant, process) in evidence.participants.iter().enumerate() {
         let own =
@@ -49,13 +50,17 @@ pub fn find(evidence: &Evidence<'_>, straggler: Option<usize>) -> Vec<Finding> {
     };
 
     let mut findings = Vec::new();
-    if let Some(owned) = typical_if_high(&mut gpus, |gpu| gpu.idle) {
+    let unreported_idle = |gpu: &GpuTime| {
+        let reported = gpu.gaps.iter().filter(|gap| are_gaps_reported && stands_out(**gap, gpu));
+        gpu.idle - reported.map(|gap| gap.duration()).sum::<u64>()
+    };
+    if let Some(owned) = typical_if_high(&mut gpus, unreported_idle) {
         let mut text = lead(owned, "is idle", owned.gpu.idle);
-        let stalls = &evidence.participants[owned.participant].digest.stalls;
+        let digest = &evidence.participants[owned.participant].digest;
         let longest = owned.gpu.gaps[0];
         text += &format!(" Its longest gap is {}.", duration(longest.duration()));
-        if let Some(stall) = stalls.iter().find(|stall| stall.gpu == owned.index) {
-            text += &format!(" {}", whereabouts(stall));
+        if let Some(stall) = digest.stalls.iter().find(|stall| stall.gpu == owned.index) {
+            text += &format!(" {}", whereabouts(stall, digest));
         }
         let times = longest.widened((longest.duration() / 4).max(part_length(owned, evidence) / 2));
         let cut = Cut { participants: vec![owned.participant], times, range: None };
@@ -75,7 +80,7 @@ pub fn find(evidence: &Evidence<'_>, straggler: Option<usize>) -> Vec<Finding> {
 }
 
 /// The GPU with the median share of lost time, if that share is high.
-fn typical_if_high<'a>(gpus: &mut [Owned<'a>], lost: fn(&GpuTime) -> u64) -> Option<Owned<'a>> {
+fn typical_if_high<'a>(gpus: &mut [Owned<'a>], lost: impl Fn(&GpuTime) -> u64) -> Option<Owned<'a>> {
     let lost_share = |owned: &Owned<'_>| share(lost(owned.gpu) as f64, owned.gpu.times.duration() as f64);
     gpus.sort_by(|left, right| lost_share(left).total_cmp(&lost_share(right)));
     let typical = gpus.get(gpus.len().checked_sub(1)? / 2)?;

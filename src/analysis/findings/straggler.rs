@@ -2,7 +2,7 @@
 
 use super::comparison::{Blame, Comparison, Lag, Proof};
 use super::finding::{Evidence, Finding, FindingKind, MOST_IN_A_CUT};
-use super::peers::{Peer, peer_groups};
+use super::peers::{Peer, contemporaries, peer_groups};
 use super::rounds;
 use crate::analysis::command::Cut;
 use crate::analysis::digest::Class;
@@ -36,7 +36,10 @@ struct Straggler<'a> {
 }
 
 pub fn find(evidence: &Evidence<'_>) -> Vec<Finding> {
-    let groups = peer_groups(evidence.participants, evidence.totals);
+    let mut groups = peer_groups(evidence.participants, evidence.totals);
+    if evidence.steps.is_none() {
+        groups = groups.into_iter().flat_map(|peers| contemporaries(peers, evidence.participants)).collect();
+    }
     let mut found: Vec<_> = groups.iter().flat_map(|peers| find_among(peers, evidence)).collect();
     found.sort_by(|(left, _), (right, _)| right.total_cmp(left));
     let mut findings: Vec<_> = found.into_iter().map(|(_, finding)| finding).collect();

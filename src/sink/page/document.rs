@@ -6,7 +6,7 @@ use anyhow::Result;
 use askama::Template;
 
 use super::data::Data;
-use crate::analysis::units::{share, size};
+use crate::analysis::units::{estimated_size, share};
 use crate::analysis::{Cell, Finding, FindingKind, GpuTime, Overview, Table};
 use crate::wording::{counted, escaped};
 
@@ -113,7 +113,7 @@ fn shown_finding(finding: &Finding, overview: &Overview) -> ShownFinding {
         },
         pieces: finding.text.split('`').map(String::from).collect(),
         command: overview.command(finding),
-        size: size(finding.cut.estimated_bytes(&overview.participants) as f64),
+        size: estimated_size(finding.cut.estimated_bytes(&overview.participants)),
     }
 }
 

@@ -4,8 +4,9 @@ use std::io::{Result, Write};
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::analysis::units::size;
+use crate::analysis::units::estimated_size;
 use crate::analysis::{Overview, Table};
+use crate::naming::short_kernel_names;
 use crate::wording::{counted, escaped};
 
 pub const BEGINNING: &str = "Summary of ";
@@ -18,8 +19,6 @@ const WIDEST_INNER_TEXT: usize = 24;
 const NARROWEST_NAME: usize = 32;
 /// Two hosts of eight are shown whole.
 const LEAST_GPUS_SHOWN: usize = 16;
-/// More than any line has room for.
-const MOST_CHARACTERS: usize = 4 * WIDTH;
 
 pub fn write(overview: &Overview, tables: &[Table], top: Option<usize>, out: &mut dyn Write) -> Result<()> {
     let top = top.unwrap_or(USUAL_TOP);
@@ -59,7 +58,7 @@ fn write_findings(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     }
     writeln!(out, "\nfindings, each with a command that cuts a trace of it")?;
     for finding in &overview.findings {
-        let bytes = size(finding.cut.estimated_bytes(&overview.participants) as f64);
+        let bytes = estimated_size(finding.cut.estimated_bytes(&overview.participants));
         let text = format!("{}: {} Its trace takes about {bytes}.", finding.kind.name(), finding.text);
         write_wrapped(INDENT, &text, out)?;
         writeln!(out, "{INDENT}{INDENT}{}", overview.command(finding))?;
@@ -103,7 +102,11 @@ fn write_rows(table: &Table, rows: &[usize], out: &mut dyn Write) -> Result<()> 
         } else {
             WIDEST_INNER_TEXT
         };
-        let cells = rows.iter().map(|row| fitted(&table.rows[*row][index].shown(), room));
+        let mut cells: Vec<String> = rows.iter().map(|row| table.rows[*row][index].shown()).collect();
+        if (table.name, title) == ("kernels", "name") {
+            shorten_kernel_names(&mut cells, room);
+        }
+        let cells = cells.iter().map(|cell| fitted(cell, room));
         let cells: Vec<String> = std::iter::once(title.into()).chain(cells).collect();
         let width = cells.iter().map(|cell| cell.width()).max().unwrap_or(0);
         let is_text = table.holds_text(index);
@@ -115,16 +118,34 @@ fn write_rows(table: &Table, rows: &[usize], out: &mut dyn Write) -> Result<()> 
     lines.iter().try_for_each(|line| writeln!(out, "{}", line.trim_end()))
 }
 
+/// The beginning of a long name tells little, since many are `void at::native::` and so on.
+fn shorten_kernel_names(names: &mut [String], room: usize) {
+    let short_names = short_kernel_names(&Vec::from_iter(names.iter().map(String::as_str)));
+    for (name, short_name) in names.iter_mut().zip(short_names) {
+        if name.width() > room {
+            *name = short_name;
+        }
+    }
+}
+
+/// What does not fit goes from the middle, since the end often tells names apart.
 fn fitted(text: &str, room: usize) -> String {
     const CUT: &str = "...";
-    let text = escaped(&text.chars().take(MOST_CHARACTERS).collect::<String>());
+    let text = escaped(text);
     if text.width() <= room {
         return text;
     }
-    let mut used = CUT.len();
+    let end_room = (room - CUT.len()) / 2;
+    let beginning = fitting(text.chars(), room - CUT.len() - end_room);
+    let end = fitting(text.chars().rev(), end_room);
+    beginning.into_iter().chain(CUT.chars()).chain(end.into_iter().rev()).collect()
+}
+
+fn fitting(characters: impl Iterator<Item = char>, room: usize) -> Vec<char> {
+    let mut used = 0;
     let fits = |character: &char| {
         used += character.width().unwrap_or(0);
         used <= room
     };
-    text.chars().take_while(fits).chain(CUT.chars()).collect()
+    characters.take_while(fits).collect()
 }

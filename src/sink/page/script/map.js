@@ -4,7 +4,7 @@
 // `paint` and `paintRuler`, `describe` for a cell, `select` and `pick` for a drag and a click, and `columnsOf` a
 // selection.
 
-const MARGIN = { left: 128, right: 16, bottom: 14 };
+const MARGIN = { left: 144, right: 16, bottom: 14 };
 const USUAL_HEIGHT = 256;
 const MOST_HEIGHT = 384;
 const THINNEST_ROW = 6;
