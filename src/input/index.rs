@@ -9,7 +9,9 @@ use crate::wording::printable;
 
 /// The listed paths and patterns, relative to the index's folder. Like AMD's tools, this ignores `path`.
 pub fn files(index: &Path) -> Result<Vec<String>> {
-    let document: Value = serde_saphyr::from_str(&super::text::read(index)?).map_err(|error| {
+    let text = super::text::read(index)?;
+    ensure!(!text.trim().is_empty(), "the index is empty\nName the databases or their folder instead.");
+    let document: Value = serde_saphyr::from_str(&text).map_err(|error| {
         anyhow!(
             "not valid YAML: {}",
             printable(error.to_string().trim_start_matches("error: ").lines().next().unwrap_or_default())

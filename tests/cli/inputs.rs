@@ -94,6 +94,7 @@ fn a_faulty_index_is_named_with_its_fault() {
     let scratch = job();
     for (content, message) in [
         ("files: [", "index.yaml: not valid YAML"),
+        ("\n", "index.yaml: the index is empty"),
         ("other: 1", "index.yaml: not a rocPD index"),
         (&index("[]"), "index.yaml: the index lists no files"),
         (&index("[{a: b}]"), "which is not a path"),
