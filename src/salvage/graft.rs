@@ -5,9 +5,10 @@ use std::path::Path;
 
 use super::leaf::{Leaf, Slot};
 use super::node::{self, Branch, Node};
-use super::pages::{HEADER_BYTES, PageNumber, Pages};
+use super::pages::{PageNumber, Pages};
 use super::private;
 use super::tree::Claims;
+use crate::source::page::FILE_HEADER_BYTES;
 
 /// Appends a tree over `leaves`, and empties the schema. Returns the root, or `None` if no row is sound.
 pub fn grow(leaves: &[Leaf], pages: &Pages, claims: &Claims) -> io::Result<Option<PageNumber>> {
@@ -28,7 +29,7 @@ pub fn grow(leaves: &[Leaf], pages: &Pages, claims: &Claims) -> io::Result<Optio
         level = upper;
     }
     let mut first = vec![0; usable_bytes];
-    node::write_leaf_header(&mut first, HEADER_BYTES, &[]);
+    node::write_leaf_header(&mut first, FILE_HEADER_BYTES, &[]);
     pages.replace_first(first)?;
     Ok(level.first().map(|root| root.child))
 }

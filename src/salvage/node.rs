@@ -5,16 +5,15 @@
 
 use std::ops::Range;
 
-use super::pages::{HEADER_BYTES, PageNumber};
-use super::record::{longest_varint, varint};
+use super::pages::PageNumber;
+use super::record::longest_varint;
+use crate::source::page::{FILE_HEADER_BYTES, INTERIOR_OF_TABLE, LEAF_OF_TABLE, SMALLEST_CELL_BYTES};
+use crate::source::page::{local_bytes, most_local_bytes_of_row, short, varint};
 
-const LEAF: u8 = 13;
-const INTERIOR: u8 = 5;
 const LEAF_HEADER_BYTES: usize = 8;
 const INTERIOR_HEADER_BYTES: usize = 12;
 /// A page number and a key in its longest form.
 const BRANCH_BYTES: usize = 13;
-const SMALLEST_CELL_BYTES: usize = 4;
 
 pub enum Node {
     Leaf(Vec<Cell>),
@@ -41,16 +40,16 @@ pub struct Branch {
 
 impl Node {
     pub fn parse(page: PageNumber, bytes: &[u8]) -> Option<Self> {
-        let start = if page == PageNumber::FIRST { HEADER_BYTES } else { 0 };
+        let start = if page == PageNumber::FIRST { FILE_HEADER_BYTES } else { 0 };
         let header_bytes = match bytes[start] {
-            LEAF => LEAF_HEADER_BYTES,
-            INTERIOR => INTERIOR_HEADER_BYTES,
+            LEAF_OF_TABLE => LEAF_HEADER_BYTES,
+            INTERIOR_OF_TABLE => INTERIOR_HEADER_BYTES,
             _ => return None,
         };
         let pointers = start + header_bytes..start + header_bytes + 2 * short(bytes, start + 3)?;
         let offsets = pointers.clone().step_by(2).map(|pointer| short(bytes, pointer));
         let mut extents = free_blocks(bytes, short(bytes, start + 1)?)?;
-        let node = if bytes[start] == LEAF {
+        let node = if bytes[start] == LEAF_OF_TABLE {
             let cells: Vec<_> =
                 offsets.map(|offset| cell(bytes, offset?, &mut extents)).collect::<Option<_>>()?;
             cells.is_sorted_by(|a, b| a.rowid < b.rowid).then_some(Self::Leaf(cells))?
@@ -69,10 +68,6 @@ impl Node {
     }
 }
 
-fn short(bytes: &[u8], offset: usize) -> Option<usize> {
-    Some(u16::from_be_bytes(*bytes.get(offset..)?.first_chunk()?).into())
-}
-
 fn free_blocks(bytes: &[u8], mut offset: usize) -> Option<Vec<Range<usize>>> {
     let mut blocks = Vec::new();
     while offset != 0 {
@@ -87,23 +82,12 @@ fn cell(bytes: &[u8], offset: usize, extents: &mut Vec<Range<usize>>) -> Option<
     let (rowid, second) = varint(bytes.get(offset + first..)?)?;
     let payload_bytes = usize::try_from(i32::try_from(payload_bytes).ok()?).ok()?;
     let start = offset + first + second;
-    let local = start..start + local_bytes(payload_bytes, bytes.len());
+    let local = start..start + local_bytes(payload_bytes, most_local_bytes_of_row(bytes.len()), bytes.len());
     let overflows = local.len() < payload_bytes;
     let overflow = if overflows { PageNumber::at(bytes, local.end)? } else { PageNumber::NONE };
     let end = if overflows { local.end + 4 } else { local.end };
     extents.push(offset..end.max(offset + SMALLEST_CELL_BYTES));
     Some(Cell { offset, rowid: rowid as i64, payload_bytes, local, overflow })
-}
-
-/// How much of a payload stays in its leaf, by the formula of the file format.
-fn local_bytes(payload_bytes: usize, usable_bytes: usize) -> usize {
-    let most = usable_bytes - 35;
-    if payload_bytes <= most {
-        return payload_bytes;
-    }
-    let least = (usable_bytes - 12) * 32 / 255 - 23;
-    let filling_the_chain = least + (payload_bytes - least) % (usable_bytes - 4);
-    if filling_the_chain <= most { filling_the_chain } else { least }
 }
 
 fn branch(bytes: &[u8], offset: usize, extents: &mut Vec<Range<usize>>) -> Option<Branch> {
@@ -127,7 +111,7 @@ fn uncovered_bytes(mut extents: Vec<Range<usize>>, area: Range<usize>) -> Option
 
 /// Writes at `start` the header of a leaf whose cells are those at `offsets`.
 pub fn write_leaf_header(bytes: &mut [u8], start: usize, offsets: &[usize]) {
-    write_header(bytes, start, LEAF, &[], offsets);
+    write_header(bytes, start, LEAF_OF_TABLE, &[], offsets);
 }
 
 pub fn most_branches(usable_bytes: usize) -> usize {
@@ -142,7 +126,7 @@ pub fn interior(branches: &[Branch], usable_bytes: usize) -> Vec<u8> {
         bytes[*offset..][..4].copy_from_slice(&branch.child.0.to_be_bytes());
         bytes[offset + 4..][..9].copy_from_slice(&longest_varint(branch.key as u64));
     }
-    write_header(&mut bytes, 0, INTERIOR, &last.child.0.to_be_bytes(), &offsets);
+    write_header(&mut bytes, 0, INTERIOR_OF_TABLE, &last.child.0.to_be_bytes(), &offsets);
     bytes
 }
 

@@ -5,7 +5,8 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-pub const HEADER_BYTES: usize = 100;
+use crate::source::page::{FILE_HEADER_BYTES, Geometry};
+
 const MAGIC: &[u8] = b"SQLite format 3\0";
 const SMALLEST_USABLE_BYTES: usize = 480;
 /// SQLite locks the bytes at this offset, and never uses the page that holds them.
@@ -26,7 +27,7 @@ impl PageNumber {
 }
 
 pub struct Header {
-    bytes: [u8; HEADER_BYTES],
+    bytes: [u8; FILE_HEADER_BYTES],
     pub page_bytes: usize,
     /// Without what extensions reserve at the end of each page.
     pub usable_bytes: usize,
@@ -34,21 +35,17 @@ pub struct Header {
 
 impl Header {
     pub fn read(file: &File) -> Option<Self> {
-        let mut bytes = [0; HEADER_BYTES];
+        let mut bytes = [0; FILE_HEADER_BYTES];
         file.read_exact_at(&mut bytes, 0).ok()?;
-        let page_bytes = match u16::from_be_bytes([bytes[16], bytes[17]]) {
-            1 => 65_536,
-            size => usize::from(size),
-        };
-        let usable_bytes = page_bytes.checked_sub(bytes[20].into())?;
+        let Geometry { page_bytes, usable_bytes, .. } = Geometry::of(&bytes);
         let is_valid =
             bytes.starts_with(MAGIC) && page_bytes.is_power_of_two() && usable_bytes >= SMALLEST_USABLE_BYTES;
         is_valid.then_some(Self { bytes, page_bytes, usable_bytes })
     }
 
     /// The header of a plain UTF-8 database with pages like these, none of them free.
-    fn fresh(&self, pages: u32) -> [u8; HEADER_BYTES] {
-        let mut bytes = [0; HEADER_BYTES];
+    fn fresh(&self, pages: u32) -> [u8; FILE_HEADER_BYTES] {
+        let mut bytes = [0; FILE_HEADER_BYTES];
         bytes[..18].copy_from_slice(&self.bytes[..18]);
         bytes[18..24].copy_from_slice(&[1, 1, self.bytes[20], 64, 32, 32]);
         bytes[28..32].copy_from_slice(&pages.to_be_bytes());
@@ -98,7 +95,7 @@ impl Pages {
 
     /// Puts a fresh header over that part of `bytes`, and makes them the first page.
     pub fn replace_first(&self, mut bytes: Vec<u8>) -> io::Result<()> {
-        bytes[..HEADER_BYTES].copy_from_slice(&self.header.fresh(self.present_count()?));
+        bytes[..FILE_HEADER_BYTES].copy_from_slice(&self.header.fresh(self.present_count()?));
         self.file.write_all_at(&bytes, 0)
     }
 

@@ -1,19 +1,6 @@
 //! Checks that the bytes of a row are as SQLite would have written them.
 
-/// A number of up to nine bytes, and how many it took.
-pub fn varint(bytes: &[u8]) -> Option<(u64, usize)> {
-    let mut value = 0;
-    for (index, byte) in bytes.iter().enumerate() {
-        if index == 8 {
-            return Some((value << 8 | u64::from(*byte), 9));
-        }
-        value = value << 7 | u64::from(byte & 0x7f);
-        if byte & 0x80 == 0 {
-            return Some((value, index + 1));
-        }
-    }
-    None
-}
+use crate::source::page::varint;
 
 /// Always in nine bytes, which SQLite reads like the shortest form.
 pub fn longest_varint(value: u64) -> [u8; 9] {

@@ -11,7 +11,7 @@ use anyhow::Result;
 pub use capture::Capture;
 pub use contract::{Choice, GpuReceiver, HostReceiver, Recording, Rows, Survey, Wanted, Workspace};
 pub use rusqlite::version as sqlite_version;
-pub use sqlite::{Database, use_fast_allocator as use_fast_allocator_in_sqlite};
+pub use sqlite::{Database, page, use_fast_allocator as use_fast_allocator_in_sqlite};
 
 /// The first that recognises a file reads it.
 const SOURCES: &[&dyn contract::Source] = &[&rpd::Rpd, &rocpd::Rocpd];

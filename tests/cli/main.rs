@@ -7,6 +7,7 @@ mod bad_inputs;
 mod clocks;
 mod coalescing;
 mod collectives;
+mod damage;
 mod definitions;
 mod field;
 mod findings;

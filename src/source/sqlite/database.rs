@@ -15,7 +15,7 @@ use super::{vfs, wal};
 use crate::stop::Stop;
 
 /// Scans pass over each page once, so the cache only has to hold the inner pages of a tree.
-const SETTINGS: &str = "PRAGMA cache_size = 16; PRAGMA cell_size_check = ON";
+const SETTINGS: &str = "PRAGMA cache_size = 16";
 /// How often a query that yields no rows looks for a request to stop: every few milliseconds.
 const STEPS_BETWEEN_CHECKS: i32 = 500_000;
 /// Each connection parses the whole schema, and a merged file has thousands of tables. With this much

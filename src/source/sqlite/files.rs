@@ -9,8 +9,9 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, ensure};
 use indicatif::HumanBytes;
 
+use super::page::{FILE_HEADER_BYTES, Geometry};
+
 const MAGIC: &[u8] = b"SQLite format 3\0";
-const HEADER_BYTES: usize = 100;
 const JOURNAL_HEADER_BYTES: usize = 28;
 const JOURNAL_MAGIC_BYTES: usize = 8;
 const KILLED: &str = "The profiler was probably killed while writing, or the copy is incomplete.";
@@ -41,6 +42,7 @@ impl OpenFile {
 /// Every connection to a database reads through these, so it costs one descriptor however many there are.
 pub struct DatabaseFiles {
     pub main: OpenFile,
+    pub geometry: Geometry,
     pub wal: Option<OpenFile>,
     /// The writer began a transaction, but had not yet changed the database.
     pub has_cold_journal: bool,
@@ -52,7 +54,7 @@ impl DatabaseFiles {
     /// `path` must have its links resolved, since SQLite puts its other files beside the real one.
     pub fn open(path: &Path) -> Result<Self> {
         let main = OpenFile::open(path).context("cannot open the file")?;
-        let header = main.head(HEADER_BYTES).context("cannot read the file")?;
+        let header = main.head(FILE_HEADER_BYTES).context("cannot read the file")?;
         ensure!(main.len > 0, "the file is empty\n{KILLED}");
         ensure!(header.starts_with(MAGIC) || MAGIC.starts_with(&header), "not an SQLite database");
 
@@ -68,12 +70,15 @@ impl DatabaseFiles {
         // A finished transaction leaves the whole header zeroed.
         let has_cold_journal = is_written(&journal);
         let wal = neighbour(path, "-wal")?;
-        ensure!(header.len() == HEADER_BYTES, "the file is cut off inside its header\n{KILLED}");
+        let header = header
+            .first_chunk()
+            .with_context(|| format!("the file is cut off inside its header\n{KILLED}"))?;
+        let geometry = Geometry::of(header);
         // With a log, pages past the end of the file may rightly be in that.
         if wal.is_none() {
-            check_length(&header, main.len)?;
+            check_length(header, geometry.page_bytes as u64, main.len)?;
         }
-        Ok(Self { main, wal, has_cold_journal, read_error: OnceLock::new() })
+        Ok(Self { main, geometry, wal, has_cold_journal, read_error: OnceLock::new() })
     }
 }
 
@@ -88,13 +93,9 @@ fn neighbour(path: &Path, ending: &str) -> Result<Option<OpenFile>> {
     }
 }
 
-fn check_length(header: &[u8], len: u64) -> Result<()> {
+fn check_length(header: &[u8], page_bytes: u64, len: u64) -> Result<()> {
     let number = |at: usize, bytes: usize| {
         header[at..at + bytes].iter().fold(0, |sum, byte| sum << 8 | u64::from(*byte))
-    };
-    let page_bytes = match number(16, 2) {
-        1 => 65_536,
-        bytes => bytes,
     };
     // The page count only holds if it was written by the latest change.
     let count_is_current = number(24, 4) == number(92, 4);

@@ -3,6 +3,7 @@
 mod allocator;
 mod database;
 mod files;
+pub mod page;
 mod pool;
 mod read_ahead;
 mod relation;

@@ -169,11 +169,16 @@ unsafe extern "C" fn read(file: *mut sqlite3_file, target: *mut c_void, count: c
         target.write_bytes(0, count as usize);
         (Handle::of(file), slice::from_raw_parts_mut(target.cast::<u8>(), count as usize))
     };
-    match handle.read_ahead.read(chosen(&handle.files, handle.is_wal), offset as u64, target) {
+    let Handle { files, is_wal, read_ahead, .. } = handle;
+    match read_ahead.read(chosen(files, *is_wal), offset as u64, target) {
+        // The pages of a log have checksums.
+        Ok(_) if !*is_wal && files.geometry.shows_damage(target, offset as u64, files.main.len) => {
+            ffi::SQLITE_CORRUPT
+        }
         Ok(filled) if filled == target.len() => ffi::SQLITE_OK,
         Ok(_) => ffi::SQLITE_IOERR_SHORT_READ,
         Err(error) => {
-            handle.files.read_error.get_or_init(|| error);
+            files.read_error.get_or_init(|| error);
             ffi::SQLITE_IOERR_READ
         }
     }

@@ -86,8 +86,7 @@ fn a_page_that_counts_too_few_cells_is_found_out() {
     let mut bytes = scratch.read(name);
     bytes[(root as usize - 1) * 4096 + 4] /= 2;
     scratch.write(name, bytes);
-    scratch.otf2("");
-    assert_warns(&scratch, &[name, "rows are missing"]);
+    scratch.run("-i job").fails_with(&format!("{name}: a page of the database is damaged"));
 }
 
 #[test]
