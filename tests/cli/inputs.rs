@@ -2,8 +2,8 @@
 
 use std::os::unix::fs::symlink;
 
-use rocpd_fixtures::Process;
 use rocpd_fixtures::rusqlite::Connection;
+use rocpd_fixtures::{GPU0, GPU1, Process};
 
 use crate::support::{Run, Scratch};
 
@@ -112,6 +112,38 @@ fn other_sqlite_files_in_a_folder_are_passed_over_with_a_note() {
     Connection::open(scratch.path("job/mlflow.db")).unwrap().execute_batch("CREATE TABLE runs (id)").unwrap();
     scratch.run("-i job").succeeds().says("note: job/mlflow.db: passed over").says("processes: 4");
     scratch.run("-i job job/mlflow.db").fails_with("mlflow.db: an SQLite database of unknown schema");
+}
+
+#[test]
+fn schema_4_is_read_through_its_public_views() {
+    let scratch = Scratch::new();
+    let c = scratch.capture("run.db", &Process::rank(3, "a"));
+    c.kernel("k", 30..40).launched_by(c.call("launch", 10..20)).set("group_segment_size", 512);
+    c.copy(GPU0, GPU1, 8, 50..60);
+    c.allocate(GPU1, 16, 8, 70..75);
+    let of_schema_3 = scratch.otf2("");
+
+    // The views are frozen with schema 4's names, and the base tables lose their times to a table of their own.
+    c.sql(
+        "CREATE TABLE k AS SELECT *, 512 AS lds_block_size FROM kernels;
+         CREATE TABLE m AS SELECT *, 4 AS src_agent_absolute_index FROM memory_copies;
+         CREATE TABLE a AS SELECT * FROM memory_allocations; CREATE TABLE r AS SELECT * FROM regions;
+         DROP VIEW kernels; DROP VIEW memory_copies; DROP VIEW memory_allocations; DROP VIEW regions;
+         ALTER TABLE k RENAME agent_abs_index TO agent_absolute_index;
+         ALTER TABLE m RENAME dst_agent_abs_index TO dst_agent_absolute_index;
+         ALTER TABLE a RENAME agent_abs_index TO agent_absolute_index;
+         CREATE VIEW kernels AS SELECT * FROM k; CREATE VIEW memory_copies AS SELECT * FROM m;
+         CREATE VIEW memory_allocations AS SELECT * FROM a; CREATE VIEW regions AS SELECT * FROM r;
+         ALTER TABLE {region} RENAME start TO start_id; ALTER TABLE {kernel_dispatch} RENAME start TO start_id;
+         CREATE TABLE rocpd_info_category{suffix} (id, name);
+         CREATE TABLE rocpd_timestamp{suffix} AS SELECT 1 AS id, 10 AS value, 1 AS phase",
+    );
+    let trace = scratch.otf2("");
+    assert_eq!((trace.outline(), trace.processes()), (of_schema_3.outline(), of_schema_3.processes()));
+    assert_eq!(trace.span("k").attributes["lds_bytes"], "512");
+    let copy = "MEMORY_COPY_DEVICE_TO_DEVICE";
+    assert_eq!(trace.span(copy).attributes["src_agent"], of_schema_3.span(copy).attributes["src_agent"]);
+    assert_eq!(scratch.report()["anomalies"], serde_json::json!({}));
 }
 
 #[test]
