@@ -126,6 +126,9 @@ impl Database {
         };
         let message = crate::wording::printable(&message);
         match code.code {
+            ErrorCode::DatabaseCorrupt if let Some(page) = self.files.damaged_page.get() => {
+                damaged(&format!("page {page} does not add up, so rows may be missing"))
+            }
             ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase => damaged(&message),
             _ => anyhow!("SQLite cannot read it: {message}"),
         }

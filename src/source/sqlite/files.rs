@@ -48,6 +48,8 @@ pub struct DatabaseFiles {
     pub has_cold_journal: bool,
     /// SQLite would reduce the cause to "disk I/O error".
     pub read_error: OnceLock<io::Error>,
+    /// The number of the first page that was refused.
+    pub damaged_page: OnceLock<u64>,
 }
 
 impl DatabaseFiles {
@@ -78,7 +80,14 @@ impl DatabaseFiles {
         if wal.is_none() {
             check_length(header, geometry.page_bytes as u64, main.len)?;
         }
-        Ok(Self { main, geometry, wal, has_cold_journal, read_error: OnceLock::new() })
+        Ok(Self {
+            main,
+            geometry,
+            wal,
+            has_cold_journal,
+            read_error: OnceLock::new(),
+            damaged_page: OnceLock::new(),
+        })
     }
 }
 

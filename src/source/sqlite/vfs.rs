@@ -173,6 +173,7 @@ unsafe extern "C" fn read(file: *mut sqlite3_file, target: *mut c_void, count: c
     match read_ahead.read(chosen(files, *is_wal), offset as u64, target) {
         // The pages of a log have checksums.
         Ok(_) if !*is_wal && files.geometry.shows_damage(target, offset as u64, files.main.len) => {
+            files.damaged_page.get_or_init(|| offset as u64 / target.len() as u64 + 1);
             ffi::SQLITE_CORRUPT
         }
         Ok(filled) if filled == target.len() => ffi::SQLITE_OK,
