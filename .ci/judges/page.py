@@ -154,6 +154,17 @@ def hostile_text(page: Page) -> None:
     verdicts.expect("which stays text in the page", (shown, page.locator("img").count()), (HOSTILE + "k", 0))
 
 
+def two_gpus(page: Page) -> None:
+    tools = reference_tool(REFERENCE, "rocpd_db")
+    with tools.Capture(SCRATCH / "two.db") as capture:
+        capture.kernel("on the first", 2_000, 900_000)
+        capture.kernel("on the second", 2_000, 900_000, agent=tools.GPU1)
+    open_page(page, SCRATCH / "two.db")
+    drag(page, "time", (0.2, row(1, 2)), (0.6, row(1, 2)))
+    names = [span.name for span in copy_and_cut(page)[1]]
+    verdicts.expect("a drag over one of a process's GPUs gives that one", names, ["on the second"])
+
+
 def many_ranks(page: Page) -> None:
     """128 steps of 2**23 ns fill both maps to their limits."""
     folder = SCRATCH / "many"
@@ -201,6 +212,7 @@ def main() -> int:
         spot_straggler(page)
         pick_steps(page, whole)
         hostile_text(page)
+        two_gpus(page)
         many_ranks(page)
     verdicts.expect("the page raised no error and asked for nothing", complaints, [])
     return verdicts.exit_code()

@@ -20,8 +20,7 @@ function hideTip() {
 
 function selectBetween(map, one, other) {
   const rows = map.content.rows.slice(Math.min(one.row, other.row), Math.max(one.row, other.row) + 1);
-  const wanted = rows.map((row) => row.process);
-  return map.content.select(wanted, Math.min(one.column, other.column), Math.max(one.column, other.column));
+  return map.content.select(rows, Math.min(one.column, other.column), Math.max(one.column, other.column));
 }
 
 function listenToPointer(map, setSelection) {

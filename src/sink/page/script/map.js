@@ -1,6 +1,6 @@
 // A map of processes against time or steps: its frame, its zoom and its selection.
 //
-// What it shows comes from a `content`: `rows` (each with a process and a label), `columns`, `rulerHeight`,
+// What it shows comes from a `content`: `rows` (each with a process, a label and perhaps a GPU), `columns`, `rulerHeight`,
 // `paint` and `paintRuler`, `describe` for a cell, `select` and `pick` for a drag and a click, and `columnsOf` a
 // selection.
 
@@ -9,6 +9,8 @@ const USUAL_HEIGHT = 256;
 const MOST_HEIGHT = 384;
 const THINNEST_ROW = 6;
 const TALLEST_ROW = 72;
+/** Rows that are thinner share a band of this height, so that one that stands out can be seen. */
+const THINNEST_BAND = 3;
 const LABEL_HEIGHT = 14;
 
 class RankMap {
@@ -52,7 +54,11 @@ class RankMap {
   }
 
   selectedRows() {
-    const isSelected = (row) => this.selection.processes.has(this.content.rows[row].process);
+    const isSelected = (row) => {
+      const { process, gpu } = this.content.rows[row];
+      const { processes, gpuNumbers } = this.selection;
+      return processes.has(process) && (gpu === undefined || !gpuNumbers || gpuNumbers.has(gpu));
+    };
     return this.selection ? sequence(0, this.content.rows.length).filter(isSelected) : [];
   }
 
@@ -152,8 +158,8 @@ class RankMap {
   }
 
   /** Bands of whole device pixels, each with the rows or columns in it. Thin ones share a band. */
-  static bands(first, end, pixels) {
-    const count = Math.min(end - first, pixels);
+  static bands(first, end, pixels, thinnest = 1) {
+    const count = Math.min(end - first, Math.ceil(pixels / thinnest));
     return sequence(0, count).map((band) => ({
       first: first + Math.floor((band * (end - first)) / count),
       end: first + Math.floor(((band + 1) * (end - first)) / count),
@@ -176,7 +182,7 @@ class RankMap {
         }
       }
     };
-    paint(fill, width, RankMap.bands(this.view.top, this.view.bottom, height));
+    paint(fill, width, RankMap.bands(this.view.top, this.view.bottom, height, THINNEST_BAND * devicePixelRatio));
     context.putImageData(image, x, y);
   }
 }

@@ -3,15 +3,16 @@
 const LARGE_TRACE_BYTES = 200e6;
 
 /** `0,4-7`. */
-function rankList(chosen) {
-  const ranks = [...new Set(chosen.map((process) => process.rank))].map(BigInt).sort((a, b) => Number(a - b));
+function numberList(numbers) {
   const runs = [];
-  for (const rank of ranks) {
-    if (runs.at(-1)?.[1] === rank - 1n) runs.at(-1)[1] = rank;
-    else runs.push([rank, rank]);
+  for (const number of [...new Set(numbers)].map(BigInt).sort((a, b) => Number(a - b))) {
+    if (runs.at(-1)?.[1] === number - 1n) runs.at(-1)[1] = number;
+    else runs.push([number, number]);
   }
   return runs.map(([first, last]) => (first === last ? `${first}` : `${first}-${last}`)).join(',');
 }
+
+const rankList = (chosen) => numberList(chosen.map((process) => process.rank));
 
 /**
  * Flags pick processes by rank or by host, and so may pick more than were wanted. The selection grows to what
@@ -55,11 +56,19 @@ function selectionOf(wanted, offsets, when, timeFlags) {
 
 const windowFlags = (start, end) => [data.command.ranges, `--start ${start} --end ${end} --clip`];
 
-/** The columns of the time map from `first` to `last`. */
-function selectTime(wanted, first, last) {
+/** Some rows of the time map, and its columns from `first` to `last`. */
+function selectTime(rows, first, last) {
+  const wanted = rows.map((row) => row.process);
   const offsets = [first * axis.columnWidth, (last + 1) * axis.columnWidth];
   const when = `${clockAt(offsets[0])} to ${clockAt(offsets[1])}`;
-  return selectionOf(wanted, offsets, when, windowFlags(timestampOf(first), timestampOf(last + 1)));
+  const flags = windowFlags(timestampOf(first), timestampOf(last + 1));
+  const whole = selectionOf(wanted, offsets, when, flags);
+  const gpuNumbers = new Set(rows.map((row) => row.gpu));
+  if (gpus.every((gpu) => !whole.processes.has(gpu.process) || gpuNumbers.has(gpu.number))) return whole;
+  const list = numberList(gpuNumbers);
+  // Rows are counted by process, so the size is that of all its GPUs.
+  const part = selectionOf(wanted, offsets, `GPU ${list}, ${when}`, [`--gpus ${list}`, ...flags]);
+  return { ...part, gpuNumbers, size: `${part.size} at most` };
 }
 
 /** The columns of the step map from `first` to `last`. */

@@ -116,7 +116,7 @@ function stepContent(onChange) {
     paint: (context, map) => paintSteps(context, map, measure, deviation),
     paintRuler: paintStepNames,
     describe: (cell) => describeStep(cell, measure, deviation),
-    select: selectSteps,
+    select: (rows, first, last) => selectSteps(rows.map((row) => row.process), first, last),
     pick: (column) => selectSteps(stepProcesses, column, column),
     columnsOf: stepsOf,
   };

@@ -111,7 +111,11 @@ function describeMoment({ row, column }, map) {
 function timeContent() {
   const hasSeveral = new Set(gpus.map((gpu) => gpu.process)).size < gpus.length;
   return {
-    rows: gpus.map(({ process, number }) => ({ process, label: process.name + (hasSeveral ? `, GPU ${number}` : '') })),
+    rows: gpus.map(({ process, number }) => ({
+      process,
+      gpu: number,
+      label: process.name + (hasSeveral ? `, GPU ${number}` : ''),
+    })),
     columns: axis.columns,
     rulerHeight: steps.length > 0 ? STEP_LANE.top + STEP_LANE.height + 2 : STEP_LANE.top,
     paint: paintActivity,
