@@ -149,8 +149,8 @@ impl Overview {
             column("most_rank", "most on", has_ranks),
             Column::for_programs("most_total_ns"),
         ];
-        let row = |NameRow { name, sum: Sum { durations, bytes }, least, most }: NameRow<'_>| {
-            let seconds = durations.total as f64 / 1e9;
+        let row = |NameRow { name, sum: Sum { durations, bytes, sized_ns }, least, most }: NameRow<'_>| {
+            let seconds = sized_ns as f64 / 1e9;
             [
                 Cell::Text(name),
                 Cell::Count(durations.count),
@@ -160,7 +160,7 @@ impl Overview {
                 Cell::Nanoseconds(durations.min.into()),
                 Cell::Nanoseconds(durations.max.into()),
                 Cell::Statistic(durations.standard_deviation()),
-                Cell::Bytes(bytes),
+                if bytes > 0 || sized_ns > 0 { Cell::Bytes(bytes) } else { Cell::Missing },
                 if seconds > 0.0 { Cell::BytesPerSecond(bytes as f64 / seconds) } else { Cell::Missing },
                 least.map_or(Cell::Missing, |(participant, _)| process(participant)),
                 least.map_or(Cell::Missing, |(_, time)| Cell::Nanoseconds(time)),

@@ -116,6 +116,14 @@ fn the_ops_of_a_graph_get_its_stream_and_a_span_but_no_sizes() {
 }
 
 #[test]
+fn a_bandwidth_is_that_of_the_copies_whose_sizes_are_known() {
+    let (scratch, s) = one_session(Version::Two);
+    s.op(Some(s.copy_call(0, 5000, 10..20)), 0, ["CopyDeviceToDevice", ""], 1000..2000);
+    s.op(Some(s.call("hipGraphLaunch", "", 20..30)), 0, ["CopyDeviceToDevice", ""], 2000..6000);
+    scratch.run("-i run.rpd --summary").succeeds().says(" 5 GB/s");
+}
+
+#[test]
 fn a_kernel_without_a_description_has_the_name_that_its_call_recorded() {
     let (scratch, s) = one_session(Version::Two);
     s.kernel(s.kernel_call("hipLaunchKernel", 0, 8, 10..20), 0, "", 30..40);

@@ -18,12 +18,15 @@ id!(
 pub struct Sum {
     pub durations: Durations,
     pub bytes: u128,
+    /// The time of the copies whose bytes are known.
+    pub sized_ns: u128,
 }
 
 impl Sum {
     pub fn merge(&mut self, other: &Self) {
         self.durations.merge(&other.durations);
         self.bytes += other.bytes;
+        self.sized_ns += other.sized_ns;
     }
 }
 

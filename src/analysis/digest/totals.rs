@@ -56,6 +56,7 @@ impl Totals {
             span.for_each_detail(|detail| {
                 if let Detail::Attribute(attribute::BYTES, Value::Unsigned(bytes)) = detail {
                     sum.bytes += u128::from(bytes);
+                    sum.sized_ns += u128::from(span.times.duration());
                 }
                 Ok(())
             })?;
