@@ -94,6 +94,9 @@ fn a_capture_that_is_cut_off_keeps_the_rows_before_the_cut() {
     let (saved, losses) = salvage(&scratch, "run.db");
     assert!(saved.is_subset(&whole) && (3200..4000).contains(&saved.len()), "{}", saved.len());
     assert!(losses.starts_with("run.db: the file is cut off") && losses.contains(" on are lost"), "{losses}");
+    let report = scratch.report();
+    assert!(report["anomalies"]["dangling_id"].is_null());
+    assert_eq!(report["anomalies"]["incomplete_row"].as_u64().unwrap_or(0), report["rows"]["left_out"]);
 }
 
 #[test]

@@ -147,8 +147,10 @@ impl<W> Batch<W> {
 
     #[inline(always)]
     pub fn note_loss(&mut self, position: usize, decoder: &mut Decoder<'_>) {
-        if decoder.take_dangled() && self.is_salvaged {
-            self.rows[position].fault = Some(Anomaly::IncompleteRow);
+        match decoder.take_dangling_ids() {
+            0 => {}
+            _ if self.is_salvaged => self.rows[position].fault = Some(Anomaly::IncompleteRow),
+            count => decoder.anomalies.add(Anomaly::DanglingId, count),
         }
     }
 

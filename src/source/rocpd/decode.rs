@@ -29,7 +29,14 @@ pub struct Decoder<'a> {
     strings: StringCache<'a>,
     texts: HashMap<Box<[u8]>, NameId>,
     meanings: HashMap<NameId, Meaning>,
-    has_dangled: bool,
+    /// Those that are not counted yet.
+    dangling_ids: u64,
+}
+
+impl Drop for Decoder<'_> {
+    fn drop(&mut self) {
+        self.count_dangling_ids();
+    }
 }
 
 impl<'a> Decoder<'a> {
@@ -41,14 +48,18 @@ impl<'a> Decoder<'a> {
             strings: StringCache::new(&lookups.strings, workspace.names),
             texts: HashMap::default(),
             meanings: HashMap::default(),
-            has_dangled: false,
+            dangling_ids: 0,
         }
     }
 
-    /// Whether an id has led nowhere since this was last asked.
+    /// How many ids have led nowhere since this was last asked. It is for the caller to count them.
     #[inline(always)]
-    pub fn take_dangled(&mut self) -> bool {
-        std::mem::take(&mut self.has_dangled)
+    pub fn take_dangling_ids(&mut self) -> u64 {
+        std::mem::take(&mut self.dangling_ids)
+    }
+
+    pub fn count_dangling_ids(&mut self) {
+        self.anomalies.add(Anomaly::DanglingId, self.take_dangling_ids());
     }
 
     pub fn text(&self, bytes: &[u8]) -> Result<Box<str>> {
@@ -76,8 +87,7 @@ impl<'a> Decoder<'a> {
 
     #[cold]
     pub fn dangling(&mut self) {
-        self.anomalies.note(Anomaly::DanglingId);
-        self.has_dangled = true;
+        self.dangling_ids += 1;
     }
 
     #[inline(always)]

@@ -227,7 +227,7 @@ fn gauge_readings(
             .filter_map(|(sample, value)| Some((sample.rowid, values[value?].reading?)));
         readings.push((!values.is_empty()).then(|| own.collect()));
     }
-    decoder.take_dangled();
+    decoder.count_dangling_ids();
     Ok(readings)
 }
 

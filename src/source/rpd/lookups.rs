@@ -86,9 +86,10 @@ impl<'a> Lookups<'a> {
     /// Counts an id that leads nowhere. In a salvaged file it means that part of the row was lost.
     #[cold]
     pub fn note_lost_string<T>(&self, row: &mut Row<T>) {
-        self.workspace.anomalies.note(Anomaly::DanglingId);
         if self.is_salvaged {
             row.fault = Some(Anomaly::IncompleteRow);
+        } else {
+            self.workspace.anomalies.note(Anomaly::DanglingId);
         }
     }
 }
