@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -114,14 +115,18 @@ impl Block {
     }
 
     pub fn read(&self) -> Result<Cow<'_, [u8]>> {
+        self.read_part(0..self.len)
+    }
+
+    pub fn read_part(&self, part: Range<usize>) -> Result<Cow<'_, [u8]>> {
         self.store.stop.check()?;
         match &self.place {
-            Place::Memory(bytes) => Ok(Cow::Borrowed(bytes)),
+            Place::Memory(bytes) => Ok(Cow::Borrowed(&bytes[part])),
             Place::File(offset) => {
-                let mut bytes = vec![0; self.len];
+                let mut bytes = vec![0; part.len()];
                 self.store
                     .file()?
-                    .read_exact_at(&mut bytes, *offset)
+                    .read_exact_at(&mut bytes, offset + part.start as u64)
                     .map_err(|error| self.store.failure(&error))?;
                 Ok(Cow::Owned(bytes))
             }

@@ -137,13 +137,11 @@ impl GlobalDefinitions {
             id.0 += 1;
         };
 
-        // Styles are sorted by category, so each category's regions stand together.
         let Numbering { styles, regions, .. } = &self.numbering;
-        let mut first = 0;
-        for alike in regions.chunk_by(|a, b| styles[a.0.index()].category == styles[b.0.index()].category) {
-            let end = first + alike.len() as u64;
-            write(styles[alike[0].0.index()].category, &mut (first..end))?;
-            first = end;
+        for category in styles.iter().map(|style| style.category).collect::<BTreeSet<_>>() {
+            let members =
+                (0..).zip(regions).filter(|(_, (style, _))| styles[style.index()].category == category);
+            write(category, &mut members.map(|(region, _)| region))?;
         }
         for (&purpose, &name) in &self.purposes {
             let serving =

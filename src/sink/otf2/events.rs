@@ -8,10 +8,10 @@ use otf2_sys as sys;
 use parking_lot::Mutex;
 
 use super::advice::Excess;
-use super::catalog::Catalog;
+use super::catalog::{Catalog, CatalogIds};
 use super::digest::{LocationDigest, Metric, ProcessDigest};
 use super::handles::{EventWriter, Rma, write_events};
-use super::local_refs::{CatalogIds, LocalRefs, within_limit};
+use super::local_refs::{LocalRefs, within_limit};
 use super::locations::{Location, locations};
 use super::process_names::ProcessNames;
 use super::refs::{CommRef, LocationRef, MetricRef, RegionRef};

@@ -6,7 +6,7 @@ use anyhow::Result;
 use foldhash::fast::FixedState;
 
 use super::advice::{Excess, too_many};
-use super::catalog::{AttributeId, RegionId, StringId};
+use super::catalog::{AttributeId, CatalogIds, RegionId, StringId};
 use super::chunk::MOST_REFS;
 use super::process_names::ProcessNames;
 use super::record::{Scalar, ScalarType};
@@ -16,14 +16,6 @@ use crate::interner::Interner;
 use crate::model::{NameId, Value};
 use crate::options::Options;
 use crate::timeline::{LabelId, Span};
-
-/// For each of a location's references, the id in its task's catalog.
-#[derive(Default)]
-pub struct CatalogIds {
-    pub strings: Vec<StringId>,
-    pub regions: Vec<RegionId>,
-    pub attributes: Vec<AttributeId>,
-}
 
 pub struct LocalRefs<'a> {
     names: &'a ProcessNames<'a>,
@@ -91,6 +83,7 @@ impl<'a> LocalRefs<'a> {
         })
     }
 
+    /// For each of the location's references, the id in its task's catalog.
     pub fn into_catalog_ids(self) -> CatalogIds {
         CatalogIds {
             strings: self.strings.into_values(),

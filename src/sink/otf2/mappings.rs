@@ -7,9 +7,9 @@ use anyhow::Result;
 use otf2_sys as sys;
 use serde::{Deserialize, Serialize};
 
+use super::catalog::CatalogIds;
 use super::chunk::{SMALLEST_CHUNK, chunk_for_refs};
 use super::handles::write_mappings;
-use super::local_refs::CatalogIds;
 use super::numbering::Translation;
 use super::refs::{CommRef, LocationRef, MetricRef, RmaWinRef};
 use crate::id::Id;

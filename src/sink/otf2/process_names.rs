@@ -54,7 +54,9 @@ impl<'a> ProcessNames<'a> {
 
     pub fn region_called(&self, label: LabelId, name: &str) -> Result<RegionId> {
         let style = self.style(label)?;
-        self.catalog.lock().region(style, name)
+        let mut catalog = self.catalog.lock();
+        let name = catalog.string(name)?;
+        Ok(catalog.region(style, name))
     }
 
     fn style(&self, id: LabelId) -> Result<StyleId> {

@@ -11,14 +11,13 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::advice;
-use super::catalog::{Catalog, Entries};
+use super::catalog::{Catalog, CatalogIds};
 use super::definitions::GlobalDefinitions;
 use super::digest::{Placed, ProcessDigest};
 use super::earlier::{ANCHOR, GLOBAL_DEFINITIONS};
 use super::events::ProcessWriter;
-use super::local_refs::CatalogIds;
 use super::mappings::{Directions, Mapper};
-use super::numbering::Numbering;
+use super::numbering::{Numbering, TaskNames};
 use super::refs::LocationRef;
 use crate::job::{Plan, Seat};
 use crate::model::{Process, ProcessId};
@@ -61,7 +60,7 @@ impl<'a> ArchiveWriter<'a> {
 
 impl Sink for ArchiveWriter<'_> {
     type Digest = ProcessDigest;
-    type Tables = Entries;
+    type Tables = TaskNames;
     type Directions = Directions;
     type Conclusion = Defined;
 
@@ -73,17 +72,17 @@ impl Sink for ArchiveWriter<'_> {
         Ok(digest)
     }
 
-    fn tables(&self) -> Result<Entries> {
+    fn tables(&self) -> Result<TaskNames> {
         let catalog = std::mem::replace(&mut *self.catalog.lock(), Catalog::new(&self.store));
         self.setting.budget.note_held("the distinct names that OTF2 must define", catalog.held_bytes());
-        Ok(catalog.into_entries())
+        Ok(TaskNames::new(catalog.into_entries(), &self.unmapped.lock()))
     }
 
     fn conclude(
         &self,
         plan: &Plan,
         taken: Vec<Taken<'_, ProcessDigest>>,
-        tables: Vec<Entries>,
+        tables: Vec<TaskNames>,
     ) -> Result<(Defined, Vec<Directions>)> {
         let Setting { options, stop, .. } = self.setting;
         let mut processes = Vec::new();
