@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use super::digest::PROCESS_BYTES;
 use super::invocation::Invocation;
 use super::participant::Participant;
 use super::shell::{flag, is_typable};
 use crate::model::Interval;
 use crate::options::IdSet;
 
-/// A mean over Perfetto traces with short names; `docs/summary.md` has the spread.
-pub const BYTES_PER_ROW: f64 = 75.0;
 /// A finding's trace should open at once.
 const MOST_MEGABYTES: u64 = 50;
 
@@ -63,9 +62,9 @@ pub fn is_host_nameable(host: &str) -> bool {
 impl Cut {
     pub fn estimated_bytes(&self, all: &[Participant]) -> u64 {
         let choice = ProcessFlags::of(self, all);
-        let rows: f64 =
-            choice.picked(all).map(|participant| participant.digest.density.rows_in(self.times)).sum();
-        (rows * BYTES_PER_ROW) as u64
+        let bytes =
+            |participant: &Participant| PROCESS_BYTES + participant.digest.density.bytes_in(self.times);
+        choice.picked(all).map(bytes).sum::<f64>() as u64
     }
 
     /// It writes `NAME.pftrace`.

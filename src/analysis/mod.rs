@@ -22,8 +22,8 @@ mod tables;
 pub mod units;
 
 pub use analyst::Analyst;
-pub use command::{BYTES_PER_ROW, is_host_nameable};
-pub use digest::{Digest, FULL, GpuTime, NameTotals, StepGroup};
+pub use command::is_host_nameable;
+pub use digest::{Digest, FULL, GpuTime, NameTotals, PROCESS_BYTES, StepGroup};
 pub use findings::{Finding, FindingKind};
 pub use grid::Grid;
 pub use median::median;

@@ -1,42 +1,51 @@
-//! How a process's rows are spread over time, for estimating the size of a cut.
+//! How the bytes of a process's Perfetto trace would be spread over time, for estimating the size of a cut.
 
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::grid::Grid;
 use crate::analysis::units::share;
 use crate::model::Interval;
+use crate::timeline::Span;
+
+/// What a Perfetto trace with short names takes, roughly. `.ci/judges/page.py` holds these against real sizes.
+pub const PROCESS_BYTES: f64 = 800.0;
+const GPU_SPAN_BYTES: u64 = 120;
+const HOST_SPAN_BYTES: u64 = 80;
+const SAMPLE_BYTES: u64 = 30;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Density {
     grid: Grid,
     /// By the bucket in which they start.
-    spans: Vec<u32>,
-    /// Rows that are no spans, like samples. They are taken to be spread evenly.
-    others_per_nanosecond: f64,
+    span_bytes: Vec<u64>,
+    /// Samples are taken to be spread evenly.
+    sample_bytes_per_nanosecond: f64,
 }
 
 impl Density {
     pub fn new(times: Interval, buckets: usize) -> Self {
         let grid = Grid::covering(times, buckets);
-        Self { grid, spans: vec![0; grid.buckets], others_per_nanosecond: 0.0 }
+        Self { grid, span_bytes: vec![0; grid.buckets], sample_bytes_per_nanosecond: 0.0 }
     }
 
     #[inline]
-    pub fn add_span(&mut self, start: u64) {
-        if let Some(index) = self.grid.index(start) {
-            self.spans[index] = self.spans[index].saturating_add(1);
+    pub fn add_span(&mut self, span: &Span<'_>, runs_on_host: bool) {
+        if let Some(index) = self.grid.index(span.times.start) {
+            let bytes = if runs_on_host { HOST_SPAN_BYTES } else { GPU_SPAN_BYTES };
+            self.span_bytes[index] += bytes + span.text.map_or(0, str::len) as u64;
         }
     }
 
-    pub fn set_others(&mut self, rows: u64, times: Interval) {
-        self.others_per_nanosecond = share(rows as f64, times.duration() as f64);
+    pub fn set_samples(&mut self, count: u64, times: Interval) {
+        self.sample_bytes_per_nanosecond = share((count * SAMPLE_BYTES) as f64, times.duration() as f64);
     }
 
-    pub fn rows_in(&self, times: Interval) -> f64 {
-        let rows = |index: usize| {
-            let rate = f64::from(self.spans[index]) / self.grid.width() as f64 + self.others_per_nanosecond;
+    pub fn bytes_in(&self, times: Interval) -> f64 {
+        let bytes = |index: usize| {
+            let rate =
+                self.span_bytes[index] as f64 / self.grid.width() as f64 + self.sample_bytes_per_nanosecond;
             rate * self.grid.bucket(index).overlap(times) as f64
         };
-        self.grid.indexes(times).map(rows).sum()
+        self.grid.indexes(times).map(bytes).sum()
     }
 }

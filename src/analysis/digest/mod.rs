@@ -17,6 +17,7 @@ mod steps;
 mod totals;
 
 pub use class::Class;
+pub use density::PROCESS_BYTES;
 pub use families::{Family, RangeSums};
 pub use gpu_time::{FULL, GpuTime};
 pub use name_totals::{NameTotals, Sum, Total, TotalId};

@@ -13,7 +13,7 @@ use super::ranges::Ranges;
 use super::resolution::Resolution;
 use super::stalls::{Stall, StallWatch};
 use super::totals::Totals;
-use crate::model::{Interval, Process};
+use crate::model::{Interval, Process, RowKind};
 use crate::options::AgentIndex;
 use crate::timeline::{Content, Timeline};
 
@@ -56,7 +56,6 @@ impl Digest {
         let mut pace = PaceMeter::new(times);
         let mut stalls = StallWatch::new(&gpus);
         let mut density = Density::new(times, resolution.buckets / 2);
-        let mut spans = 0;
         for track in timeline.tracks_once() {
             let content = track.key.content;
             if content.is_derived() || matches!(content, Content::Metrics(_)) {
@@ -66,8 +65,7 @@ impl Digest {
             for lane in track.lanes_before_coalescing() {
                 let mut in_mpi_until = 0;
                 lane.for_each_span(|span| {
-                    spans += 1;
-                    density.add_span(span.times.start);
+                    density.add_span(&span, content.runs_on_host());
                     if content == Content::Calls {
                         stalls.add(&span, is_main_thread, timeline)?;
                     }
@@ -92,7 +90,8 @@ impl Digest {
                 })?;
             }
         }
-        density.set_others(timeline.tally.rows().written.saturating_sub(spans), all_times);
+        let samples = timeline.tally.kinds.get(&RowKind::Sample).map_or(0, |rows| rows.written);
+        density.set_samples(samples, all_times);
 
         Ok(Self {
             times: Some(times),

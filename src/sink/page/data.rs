@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::maps::{self, StepMap, TimeMap};
 use crate::analysis::shell::{flag, is_typable, quoted};
-use crate::analysis::{BYTES_PER_ROW, Finding, Overview, Participant, StepTable, is_host_nameable};
+use crate::analysis::{Finding, Overview, PROCESS_BYTES, Participant, StepTable, is_host_nameable};
 use crate::wording::printable;
 
 #[derive(Serialize)]
@@ -42,7 +42,7 @@ struct CommandParts<'a> {
     ranges: Option<&'a str>,
     end: String,
     steps: Option<StepFlags>,
-    bytes_per_row: f64,
+    process_bytes: f64,
 }
 
 #[derive(Serialize)]
@@ -86,7 +86,7 @@ impl<'a> Data<'a> {
                 ranges: invocation.ranges.as_deref(),
                 end: format!("{} -o selection.pftrace", invocation.names),
                 steps: steps.as_ref().and_then(step_flags),
-                bytes_per_row: BYTES_PER_ROW,
+                process_bytes: PROCESS_BYTES,
             },
         }
     }

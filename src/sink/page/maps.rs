@@ -13,9 +13,9 @@ use crate::wording::printable;
 const MOST_TIME_CELLS: usize = 1 << 19;
 const MOST_COLUMNS: usize = 16_384;
 const LEAST_COLUMNS: usize = 16;
-/// Rows are counted in buckets that are `1 << DENSITY_SHIFT` columns wide.
+/// The bytes of a trace are estimated in buckets that are `1 << DENSITY_SHIFT` columns wide.
 const DENSITY_SHIFT: u32 = 1;
-/// A byte holds `log2(1 + rows)` in steps of one over this.
+/// A byte holds `log2(1 + bytes)` in steps of one over this.
 const DENSITY_STEPS: f64 = 8.0;
 /// And two bytes hold `log2(1 + nanoseconds)`.
 const DURATION_STEPS: f64 = 1024.0;
@@ -65,7 +65,7 @@ impl TimeMap {
                 gpus.push((process, gpu.number, first, last));
                 filled.extend(shares(gpu, axis));
             }
-            density.extend(rows(participant, axis));
+            density.extend(trace_bytes(participant, axis));
         }
         let start = axis.bucket(0).start;
         Self {
@@ -87,12 +87,12 @@ fn shares(gpu: &GpuTime, axis: Grid) -> impl Iterator<Item = u8> {
     (0..axis.buckets).flat_map(move |column| gpu.filled_in(axis.bucket(column)).map(share))
 }
 
-fn rows(participant: &Participant, axis: Grid) -> impl Iterator<Item = u8> {
+fn trace_bytes(participant: &Participant, axis: Grid) -> impl Iterator<Item = u8> {
     let together = 1 << DENSITY_SHIFT;
     (0..axis.buckets).step_by(together).map(move |first| {
         let last = (first + together).min(axis.buckets) - 1;
-        let rows = participant.digest.density.rows_in(axis.bucket(first).hull(axis.bucket(last)));
-        ((1.0 + rows).log2() * DENSITY_STEPS).round() as u8
+        let bytes = participant.digest.density.bytes_in(axis.bucket(first).hull(axis.bucket(last)));
+        ((1.0 + bytes).log2() * DENSITY_STEPS).round() as u8
     })
 }
 

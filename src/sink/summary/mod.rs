@@ -16,8 +16,10 @@ use crate::options::{Options, SummaryFormat, SummaryTable};
 use crate::output::{Shape, check_file};
 use crate::timeline::Needs;
 
+type MakeTable = fn(&Overview) -> Table;
+
 /// In the order in which they are written.
-const TABLES: [(SummaryTable, fn(&Overview) -> Table); 6] = [
+const TABLES: [(SummaryTable, MakeTable); 6] = [
     (SummaryTable::Findings, Overview::findings_table),
     (SummaryTable::Gpus, Overview::gpus_table),
     (SummaryTable::Kernels, Overview::kernels_table),
@@ -54,7 +56,7 @@ impl Format for Summary {
     }
 }
 
-fn wanted(options: &Options) -> impl Iterator<Item = fn(&Overview) -> Table> {
+fn wanted(options: &Options) -> impl Iterator<Item = MakeTable> {
     let named = options.summary.as_ref().map_or(&[][..], |summary| &summary.tables);
     TABLES
         .into_iter()

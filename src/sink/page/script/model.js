@@ -35,16 +35,16 @@ function activityOf(row, from, to) {
   return [compute, kernels - compute, busy - kernels, Math.max(known - busy, 0)];
 }
 
-/** About how many rows a process has between two offsets. */
-function rowsOf(process, [from, to]) {
+/** About how many bytes of trace a process has between two offsets. */
+function traceBytesOf(process, [from, to]) {
   const buckets = Math.ceil(axis.columns / axis.densityColumns);
   const width = axis.columnWidth * axis.densityColumns;
-  let rows = 0;
+  let bytes = 0;
   for (let bucket = Math.max(Math.floor(from / width), 0); bucket < Math.min(to / width, buckets); bucket++) {
     const part = Math.min(to / width, bucket + 1) - Math.max(from / width, bucket);
-    rows += part * (2 ** (density[process.index * buckets + bucket] / axis.densitySteps) - 1);
+    bytes += part * (2 ** (density[process.index * buckets + bucket] / axis.densitySteps) - 1);
   }
-  return rows;
+  return bytes;
 }
 
 const steps = data.stepMap?.columns ?? [];

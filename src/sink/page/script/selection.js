@@ -1,6 +1,7 @@
 // What the reader has selected, and the command that cuts it. The words come quoted from data.rs.
 
 const LARGE_TRACE_BYTES = 200e6;
+const STEPS_AROUND = 4;
 
 /** `0,4-7`. */
 function numberList(numbers) {
@@ -40,10 +41,10 @@ function whoIs(picked) {
   return `ranks ${rankList(picked)}`;
 }
 
-function selectionOf(wanted, offsets, when, timeFlags) {
+function selectionOf(wanted, offsets, when, timeFlags, sizeOf = (process) => traceBytesOf(process, offsets)) {
   const { picked, flags } = choose([...new Set(wanted)]);
   const words = [data.command.start, ...flags, ...timeFlags, data.command.end];
-  const bytes = data.command.bytesPerRow * picked.reduce((rows, process) => rows + rowsOf(process, offsets), 0);
+  const bytes = picked.reduce((sum, process) => sum + data.command.processBytes + sizeOf(process), 0);
   return {
     processes: new Set(picked),
     offsets,
@@ -66,7 +67,7 @@ function selectTime(rows, first, last) {
   const gpuNumbers = new Set(rows.map((row) => row.gpu));
   if (gpus.every((gpu) => !whole.processes.has(gpu.process) || gpuNumbers.has(gpu.number))) return whole;
   const list = numberList(gpuNumbers);
-  // Rows are counted by process, so the size is that of all its GPUs.
+  // Sizes are known by process, so the size is that of all its GPUs.
   const part = selectionOf(wanted, offsets, `GPU ${list}, ${when}`, [`--gpus ${list}`, ...flags]);
   return { ...part, gpuNumbers, size: `${part.size} at most` };
 }
@@ -79,7 +80,11 @@ function selectSteps(wanted, first, last) {
   else if (names) flags = [names.around.join(`${steps[first].first}..${steps[last].last}`)];
   const when = stepTitle({ ...steps[first], last: steps[last].last });
   const offsets = [steps[first].offsets[0], steps[last].offsets[1]];
-  return { ...selectionOf(wanted, offsets, when, flags), steps: [first, last + 1] };
+  // A step's calls are made while the GPU is in earlier steps, so the mean of its neighbourhood tells its size best.
+  const around = steps.slice(Math.max(first - STEPS_AROUND, 0), last + 1 + STEPS_AROUND);
+  const aroundOffsets = [around[0].offsets[0], around.at(-1).offsets[1]];
+  const sizeOf = (process) => (traceBytesOf(process, aroundOffsets) * (last + 1 - first)) / around.length;
+  return { ...selectionOf(wanted, offsets, when, flags, sizeOf), steps: [first, last + 1] };
 }
 
 function selectFinding(button, place) {
