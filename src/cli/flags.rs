@@ -103,7 +103,7 @@ pub struct Flags {
 
     /// Take the rank from each file's path: the first group, like 'rocpd-\d+-(\d+)', or else the match
     #[arg(long, value_name = "REGEX", value_parser = values::pattern, conflicts_with = "rank_env")]
-    #[arg(help_heading = JOB)]
+    #[arg(allow_hyphen_values = true, help_heading = JOB)]
     pub rank_from: Option<String>,
 
     /// How to align hosts: collectives (or rccl), start, marker:NAME, none, or a file of `host offset_ns`

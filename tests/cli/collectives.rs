@@ -7,7 +7,7 @@ use rocpd_fixtures::job::{Job, Truth};
 
 use crate::support::Scratch;
 
-const RANK_IN_NAME: &str = r"--rank-from=-(\d+)\.db";
+const RANK_IN_NAME: &str = r"--rank-from -(\d+)\.db";
 
 /// A scratch folder with the job in `job`.
 fn written(job: &Job) -> (Scratch, Truth) {
