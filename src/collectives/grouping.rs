@@ -25,6 +25,8 @@ const FEWEST_RECURRENCES: usize = 3;
 const FEWEST_PARTIAL_RECURRENCES: usize = 8;
 /// Partners whose scatter is within this factor of the tightest one's are joined in the same pass.
 const EQUALLY_TIGHT: f64 = 1.4;
+/// However short a collective is, its ends may lie this far apart.
+const LEAST_SPREAD: f64 = 50.0 * US;
 
 /// What to do with operations that end together, where the starts do not show whether they wait for each other.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -145,6 +147,11 @@ impl Partner {
         if !(recurs_mostly || recurs_partly) || !is_above_chance || scatter > WIDEST_SCATTER {
             return None;
         }
+        // A receive can end a steady while after a much shorter send. The members of a collective have
+        // worked together for longer than their ends lie apart.
+        if median(paired.iter().map(|lag| lag.end.abs())) > sample.transfer + pool.slack() + LEAST_SPREAD {
+            return None;
+        }
         // Members that wait for unseen ones can mimic waiting for each other, but not as tightly.
         if sample.known_scatter > 0.0 && scatter > 3.0 * sample.known_scatter + 10.0 * US {
             return None;
@@ -193,6 +200,8 @@ struct Sample {
     room: f64,
     /// The median scatter within the groups on either side, which is 0 if both are single operations.
     known_scatter: f64,
+    /// The median time from the last start of both to the earlier end.
+    transfer: f64,
 }
 
 impl Sample {
@@ -210,6 +219,7 @@ impl Sample {
         let mut lags = Vec::new();
         let mut rooms = Vec::new();
         let mut scatters = Vec::new();
+        let mut transfers = Vec::new();
         for &id in (0..SAMPLED_RUNS).flat_map(run) {
             match pool.offer(id, seat) {
                 Offer::Joined => continue,
@@ -223,6 +233,8 @@ impl Sample {
                     };
                     if lag.end.abs() <= WIDEST_SPREAD {
                         lags.push(lag);
+                        transfers
+                            .push(own.mean_end.min(theirs.mean_end) - own.last_start.max(theirs.last_start));
                         scatters.push(own.scatter.max(theirs.scatter).into());
                         rooms.push(pool.entry(id).room.min(pool.entry(other).room).into());
                     }
@@ -230,6 +242,6 @@ impl Sample {
             }
             size += 1;
         }
-        Self { size, lags, room: median(rooms), known_scatter: median(scatters) }
+        Self { size, lags, room: median(rooms), known_scatter: median(scatters), transfer: median(transfers) }
     }
 }

@@ -12,6 +12,8 @@ use super::statistics::{US, median};
 /// last, and its ends are at most this far apart.
 const SHORT: f64 = 250.0 * US;
 const TIGHT: f64 = 10.0 * US;
+/// What no other rank of its host takes part in is more likely a send, and so must be shorter still.
+const SHORT_IF_ALONE: f64 = 100.0 * US;
 
 pub struct Match {
     pub source: Sighting,
@@ -21,9 +23,8 @@ pub struct Match {
 /// `sources` and `targets` are all sightings of the two views. There are at least two matches.
 pub fn could_be_handover(matches: &[Match], sources: &[Sighting], targets: &[Sighting], line: Line) -> bool {
     let are_named = matches.iter().all(|pair| pair.source.is_named && pair.target.is_named);
-    let duration = |sighting: Sighting| sighting.end - sighting.last_start;
     let shorter: Vec<_> =
-        matches.iter().map(|pair| duration(pair.source).min(duration(pair.target))).collect();
+        matches.iter().map(|pair| pair.source.duration().min(pair.target.duration())).collect();
     if are_named {
         return false;
     }
@@ -35,7 +36,11 @@ pub fn could_be_handover(matches: &[Match], sources: &[Sighting], targets: &[Sig
     }
     let miss = median(matches.iter().map(|pair| (pair.target.end - line.apply(pair.source.end)).abs()));
     let last_to_come = if source.duration() <= target.duration() { &source } else { &target };
-    if median(shorter.iter().copied()) <= SHORT && miss <= TIGHT && !last_to_come.goes_on_to_send() {
+    let short = if last_to_come.is_mostly_alone() { SHORT_IF_ALONE } else { SHORT };
+    let is_short_and_tight = median(shorter.iter().copied()) <= short && miss <= TIGHT;
+    // The other stages have finished long before. Hosts that come together get no such benefit of the doubt.
+    let is_awaited = source.duration().max(target.duration()) >= 10.0 * last_to_come.duration();
+    if is_short_and_tight && is_awaited && !last_to_come.goes_on_to_send() {
         return false;
     }
     // Two stages that both wait for a third spend much of their time on it.
@@ -43,9 +48,30 @@ pub fn could_be_handover(matches: &[Match], sources: &[Sighting], targets: &[Sig
     if shorter.iter().sum::<f64>() > period / 4.0 {
         return true;
     }
+    // One host that is always the last may be a straggler, but then both run the same program.
+    if !wait_in_turn(matches, miss) && !source.mirrors(&target) {
+        return true;
+    }
     let are_in_step =
         source.keeps_step_with(targets, line) && target.keeps_step_with(sources, line.inverse());
     !(are_in_step || source.is_most_of_its_strand() && target.is_most_of_its_strand())
+}
+
+/// Whether each host is sometimes the one that comes late, and then holds the other up. A send that is
+/// buffered takes the same time whenever its receiver comes.
+fn wait_in_turn(matches: &[Match], miss: f64) -> bool {
+    let durations = |pair: &Match| [pair.source.duration(), pair.target.duration()];
+    let waits_of = |own: usize| -> Vec<_> {
+        matches.iter().map(durations).filter(|both| both[own] - both[1 - own] > 3.0 * miss).collect()
+    };
+    let waits = [waits_of(0), waits_of(1)];
+    let is_held_up = |own: usize| {
+        let wait = median(waits[own].iter().map(|both| both[own] - both[1 - own]));
+        let when_early = median(waits[own].iter().map(|both| both[own]));
+        let when_late = median(waits[1 - own].iter().map(|both| both[own]));
+        10 * waits[own].len() >= matches.len() && when_early - when_late >= 0.5 * wait
+    };
+    is_held_up(0) && is_held_up(1)
 }
 
 /// One host's part in the matches.
@@ -63,7 +89,35 @@ impl<'a> Side<'a> {
     }
 
     fn duration(&self) -> f64 {
-        median(self.matched.iter().map(|sighting| sighting.end - sighting.last_start))
+        median(self.matched.iter().map(Sighting::duration))
+    }
+
+    fn is_mostly_alone(&self) -> bool {
+        is_most(self.matched.iter().filter(|sighting| sighting.is_alone).count(), self.matched.len())
+    }
+
+    /// Whether both hosts do much the same from each match to the next, operation by operation.
+    fn mirrors(&self, other: &Self) -> bool {
+        let are_alike = |(own, theirs): &(&Sighting, &Sighting)| {
+            let durations = [own, theirs].map(|sighting| sighting.duration() + 2.0 * TIGHT);
+            own.is_alone == theirs.is_alone
+                && durations[0].max(durations[1]) <= 1.5 * durations[0].min(durations[1])
+        };
+        let mut alike = 0;
+        let mut compared = 0;
+        for (own, theirs) in self.between_matches().zip(other.between_matches()) {
+            alike += own.iter().zip(theirs).filter(are_alike).count();
+            compared += own.len().max(theirs.len());
+        }
+        self.is_mostly_alone() == other.is_mostly_alone() && is_most(alike, compared)
+    }
+
+    fn between_matches(&self) -> impl Iterator<Item = &[Sighting]> {
+        self.matched.windows(2).map(|pair| {
+            let from = self.all.partition_point(|other| other.end <= pair[0].end);
+            let to = self.all.partition_point(|other| other.end < pair[1].end);
+            &self.all[from..to.max(from)]
+        })
     }
 
     /// Whether an operation that nobody on the host shares often follows at once.

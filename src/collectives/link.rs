@@ -144,7 +144,7 @@ impl<'a> Hearing<'a> {
                 }
                 Err(refusal) => refusal,
             };
-            if matches!(refusal, Refusal::Disputed | Refusal::ClockStep) {
+            if matches!(refusal, Refusal::Disputed | Refusal::ClockStep | Refusal::Slew) {
                 return Err(refusal);
             }
             self.refusal = self.refusal.max(refusal);

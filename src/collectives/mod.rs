@@ -24,6 +24,7 @@ mod search;
 mod sighting;
 #[cfg(test)]
 mod simulation;
+mod slew;
 mod statistics;
 #[cfg(test)]
 mod tests;

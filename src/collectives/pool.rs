@@ -122,6 +122,10 @@ impl Pool {
         }
     }
 
+    pub fn slack(&self) -> f64 {
+        self.slack
+    }
+
     pub fn seats(&self) -> impl ExactSizeIterator<Item = Seat> + use<> {
         (0..self.seats.len() as u32).map(Seat)
     }

@@ -63,19 +63,27 @@ pub fn late(seed: u64) -> Simulation {
 /// Collectives within hosts, collectives of one rank of each host, and sends that end at any time. Odd seeds
 /// put all on one channel.
 pub fn hybrid_of(seed: u64, hosts: usize, per_host: usize) -> Simulation {
-    let mut job = Simulation::new(seed, hosts, per_host);
+    hybrid_with(Simulation::new(seed, hosts, per_host), seed, 0.0)
+}
+
+/// The first rank computes for `slowness` longer.
+fn hybrid_with(mut job: Simulation, seed: u64, slowness: f64) -> Simulation {
+    let hosts = job.clocks.len();
+    let per_host = job.on_host(0).len();
     let training = Training::vary(&mut job);
     let channel = |number: u64| if seed % 2 == 1 { 0 } else { number };
     let Exchange { transfer, spread, .. } = training.gradients;
     for _ in 0..training.steps {
         for _ in 0..2 * training.layers {
             job.compute(job.all(), 0.5 * training.layer, training.jitter);
+            job.now[0] += slowness * 0.5 * training.layer;
             for host in 0..hosts {
                 job.collective(job.on_host(host), rccl(0.3 * transfer, 0.2 * spread));
             }
         }
         for _ in 0..training.layers {
             job.compute(job.all(), 2.0 * training.layer, training.jitter);
+            job.now[0] += slowness * 2.0 * training.layer;
             for place in 0..per_host {
                 job.collective(job.across(place), Exchange { channel: channel(1), ..training.gradients });
             }
@@ -92,6 +100,12 @@ pub fn hybrid_of(seed: u64, hosts: usize, per_host: usize) -> Simulation {
 
 pub fn hybrid(seed: u64) -> Simulation {
     hybrid_of(seed, 2 + seed as usize / 2 % 3, [2, 4, 8][seed as usize / 6 % 3])
+}
+
+/// A hybrid job in which one rank is late for every collective.
+pub fn straggling(seed: u64) -> Simulation {
+    let hosts = 2 + seed as usize / 2 % 3;
+    hybrid_with(Simulation::new(seed, hosts, 4), seed, 0.3)
 }
 
 /// The first host lacks its first rank, and the second its last.
@@ -256,5 +270,48 @@ pub fn solver(seed: u64) -> Simulation {
         job.compute(job.all(), period, 0.03);
         job.collective(job.all(), mpi(Pattern::AllToAll));
     }
+    job
+}
+
+/// Stages that pass several micro-batches on. A send is buffered, and a receive ends a steady time after both
+/// it and its send have begun. With `joined`, one short collective a step joins all ranks.
+pub fn micro_batches(seed: u64, joined: bool) -> Simulation {
+    let mut job = Simulation::new(seed, 2 + seed as usize % 3, [2, 1, 4][seed as usize / 3 % 3]);
+    let latency = job.between(0.3 * MS, 5.0 * MS);
+    let batches = job.rng.usize(2..6);
+    let transfer = rccl(3.0 * MS, 150.0 * US);
+    let forward: Vec<_> = (0..job.clocks.len()).collect();
+    let backward: Vec<_> = forward.iter().copied().rev().collect();
+    for _ in 0..20 {
+        for path in [&forward, &backward].into_iter().flat_map(|path| vec![path; batches]) {
+            for (index, &stage) in path.iter().enumerate() {
+                job.compute(job.on_host(stage), 20.0 * MS, 0.02);
+                let Some(&next) = path.get(index + 1) else { break };
+                for (sender, receiver) in job.on_host(stage).zip(job.on_host(next)) {
+                    let sent = job.now[sender] + job.between(200.0 * US, 220.0 * US);
+                    job.lone(sender, sent, transfer);
+                    let received = sent.max(job.now[receiver]) + latency + 30.0 * US * job.rng.f64();
+                    job.lone(receiver, received, transfer);
+                }
+            }
+        }
+        for &stage in &forward {
+            job.collective(job.on_host(stage), transfer);
+        }
+        if joined {
+            job.collective(job.all(), rccl(40.0 * US, 5.0 * US));
+        }
+    }
+    job
+}
+
+/// A time service changes the rate of the last host's clock, which adds up to many milliseconds.
+pub fn slewed(seed: u64) -> Simulation {
+    let mut job = Simulation::new(seed, 2, 2);
+    let all = job.all();
+    let gradients = rccl(3.0 * MS, job.between(20.0 * US, 400.0 * US));
+    Training { steps: 100, layers: 4, layer: SECOND, jitter: 0.002, gradients }.run(&mut job, all);
+    let at = (0.2 + 0.6 * job.rng.f64()) * job.duration();
+    job.clocks[1].slew = Some((at, job.between(10e-6, 500e-6)));
     job
 }

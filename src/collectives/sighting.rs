@@ -28,6 +28,11 @@ pub struct Sighting {
 }
 
 impl Sighting {
+    /// From the last start on its host.
+    pub fn duration(&self) -> f64 {
+        self.end - self.last_start
+    }
+
     pub fn strand(&self) -> (u32, bool) {
         (self.channel, self.is_alone)
     }

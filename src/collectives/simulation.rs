@@ -37,6 +37,8 @@ pub struct Clock {
     pub step: Option<(f64, f64)>,
     /// The amplitude and period of a slow swing, such as NTP causes.
     pub wander: Option<(f64, f64)>,
+    /// The true time at which the rate changes, and by how much.
+    pub slew: Option<(f64, f64)>,
 }
 
 impl Clock {
@@ -44,7 +46,8 @@ impl Clock {
         let stepped = self.step.map_or(0.0, |(at, by)| if time >= at { by } else { 0.0 });
         let wandered =
             self.wander.map_or(0.0, |(by, period)| by * (std::f64::consts::TAU * time / period).sin());
-        self.uptime.saturating_add_signed((time * (1.0 + self.drift) + stepped + wandered) as i64)
+        let slewed = self.slew.map_or(0.0, |(at, by)| by * (time - at).max(0.0));
+        self.uptime.saturating_add_signed((time * (1.0 + self.drift) + stepped + wandered + slewed) as i64)
     }
 }
 
@@ -73,6 +76,7 @@ impl Simulation {
             drift: (rng.f64() - 0.5) * 90e-6,
             step: None,
             wander: None,
+            slew: None,
         };
         let clocks = (0..hosts).map(clock).collect();
         let records = (0..hosts * per_host).map(|_| Vec::new()).collect();

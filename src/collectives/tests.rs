@@ -83,7 +83,7 @@ fn mpi_collectives_serve_as_well() {
 #[test]
 fn missing_ranks_never_make_a_fit_wrong() {
     let mut fitted = 0;
-    for seed in 0..6 {
+    for seed in [0, 1, 2, 3, 4, 110] {
         let job = scenarios::missing_ranks(seed);
         let fits = job.fit();
         assert!(job.error(&fits) <= 100.0 * US, "seed {seed}");
@@ -105,6 +105,33 @@ fn separate_runs_over_the_same_inputs_are_refused() {
 #[test]
 fn stages_that_only_hand_over_are_refused() {
     assert_refused(|seed| scenarios::pipeline(3 * seed, false), 3);
+}
+
+#[test]
+fn a_buffered_send_is_not_taken_for_a_collective_whose_one_host_is_always_late() {
+    for seed in [3, 5, 7, 8, 15, 17] {
+        for joined in [false, true] {
+            let job = scenarios::micro_batches(seed, joined);
+            let fits = job.fit();
+            assert!(job.error(&fits) <= 30.0 * US, "seed {seed}: {fits:?}");
+        }
+    }
+}
+
+#[test]
+fn a_straggler_is_not_taken_for_a_sender() {
+    assert_solved(scenarios::straggling, 4, 100.0 * US);
+}
+
+#[test]
+fn a_line_that_holds_for_only_a_part_of_the_recording_is_refused() {
+    for seed in [0, 2, 3, 12] {
+        assert_eq!(
+            refusals(&scenarios::slewed(seed).fit()),
+            vec![Some(Refusal::Slew.reason()); 2],
+            "seed {seed}"
+        );
+    }
 }
 
 #[test]

@@ -11,6 +11,7 @@ use super::handover::{Match, could_be_handover};
 use super::line::Line;
 use super::search::{near_reach, propose, refit};
 use super::sighting::{FEWEST_MATCHES, Pair, Sighting, evidence, shared_range};
+use super::slew::leads_off_line;
 use super::statistics::{RESOLUTION, US, mean, median, part, spread_sample};
 
 /// By how much the line's evidence must exceed that of the best other shifts: a factor of 20,000.
@@ -28,6 +29,7 @@ pub enum Refusal {
     TooBrief,
     Disputed,
     ClockStep,
+    Slew,
 }
 
 impl Refusal {
@@ -42,6 +44,7 @@ impl Refusal {
             Self::TooBrief => "it shares collectives for too short a part of its recording".into(),
             Self::Disputed => "different operations suggest different offsets to another host".into(),
             Self::ClockStep => "the offset to another host jumps, as if one of the clocks was set".into(),
+            Self::Slew => "the offset to another host bends, as if one clock's rate was changed".into(),
         }
     }
 }
@@ -89,6 +92,13 @@ pub fn judge(attempt: Attempt<'_>, line: Line, tries: usize) -> Result<Link, Ref
         return Err(Refusal::NoCoincidence);
     }
 
+    // A kind can have too few operations beyond a step or a bend to show it.
+    let strand: Vec<_> =
+        surroundings.iter().filter(|other| other.strand() == source[0].strand()).copied().collect();
+    if [source, &strand].iter().any(|own| leads_off_line(own, target, line, trial.radius)) {
+        return Err(Refusal::Slew);
+    }
+
     let leads = trial.leads();
     let won = leads.iter().filter(|&&lead| lead > 0.0).count();
     // A clock step leaves the parts on one side of it to win.
@@ -99,9 +109,6 @@ pub fn judge(attempt: Attempt<'_>, line: Line, tries: usize) -> Result<Link, Ref
     if could_be_handover(&trial.matches(), surroundings, target, line) {
         return Err(Refusal::Handover);
     }
-    // A kind can have too few operations beyond a step to show it.
-    let strand: Vec<_> =
-        surroundings.iter().filter(|other| other.strand() == source[0].strand()).copied().collect();
     if jumps(&lags) || trial.resumes_elsewhere() || trial.widened_to(&strand).resumes_elsewhere() {
         return Err(Refusal::ClockStep);
     }

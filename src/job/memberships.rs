@@ -57,5 +57,14 @@ pub fn memberships(
             ),
         ));
     }
+    let is_unnamed =
+        |&(member, operation): &(usize, usize)| participants[member].operations[operation].pattern.is_none();
+    if collectives.iter().any(|collective| collective.members.iter().all(is_unnamed)) {
+        remarks.note(
+            "no RCCL call says what some of those kernels are, so receives that end together may pass for a collective\n\
+             Record with --rccl-trace to rule that out."
+                .into(),
+        );
+    }
     Ok(memberships)
 }
