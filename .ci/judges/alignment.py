@@ -77,7 +77,7 @@ class Judge(Verdicts):
     def related(self, job: Job, seed: Path) -> tuple[int, float]:
         """Returns the widest spread of a probe, and the share of the collectives that were found whole."""
         what = f"{job.name} of seed {seed.name}"
-        rows = ("--categories", "marker_mark,kernel_dispatch,mpi", "--kernels", "nccl")
+        rows = ("--categories", "marker_mark,kernel_dispatch", "--kernels", "nccl")
         rows_of_mpi = ("--categories", "marker_mark,mpi")
         selection = rows_of_mpi if job.name == "mpi" else rows
         report = self.convert(seed / job.name, *job.flags, *selection, "--add", "collectives")
