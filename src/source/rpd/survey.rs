@@ -74,6 +74,8 @@ fn survey(capture: &Capture) -> Result<Survey> {
     }
     for (id, session) in &sessions {
         let recorded_pid = tags.pids.get(id).copied();
+        let has_lost_links = missing.contains_key(Links::DECLARATION.name)
+            || (capture.is_salvaged && session.rows::<Links>() < session.rows::<Ops>());
         if session.call_starts.is_empty() && !capture.is_salvaged {
             survey
                 .warnings
@@ -94,8 +96,7 @@ fn survey(capture: &Capture) -> Result<Survey> {
                 gpus: session.gpus.clone(),
                 name_ids: name_ids.range(),
                 argument_ids: session.argument_ids.range().filter(|_| has_argument_strings),
-                has_all_links: !missing.contains_key(Links::DECLARATION.name)
-                    && !(capture.is_salvaged && session.rows::<Links>() < session.rows::<Ops>()),
+                has_all_links: !has_lost_links,
                 missing_rows: if leads_file { missing.values().sum() } else { 0 },
             };
             let first_event = starts.range().map(|starts| *starts.start() as u64);
