@@ -23,6 +23,10 @@ def main() -> int:
     with reference_tool(reference, "rocpd_db").Capture(database) as capture:
         text = "'a, seq = ' || i"
         shapes.regions(capture, MOST_NAMES + 1, "roctxThreadRangeA", category=shapes.MARKER, message=text)
+        # With this one, the group of all ranges is too large for one record even where each location fits.
+        shapes.regions(
+            capture, 1, "roctxThreadRangeA", "5", "6", shapes.MARKER, "0", "'other'", str(capture.thread(2000))
+        )
 
     verdicts = Verdicts()
     refused = attempt(program, "-i", database, "-o", folder / "all.otf2")
@@ -39,7 +43,7 @@ def main() -> int:
         followed = attempt(program, "-d", folder, "-i", database, "-o", "followed", *flags)
         verdicts.expect(f"{offer} is offered and works", (offer in refused.stderr, followed.returncode), (True, 0))
     printed = attempt("otf2-print", "--silent", "-Werror", folder / "followed_results.otf2")
-    verdicts.expect("otf2-print reads a full mapping table", printed.returncode, 0)
+    verdicts.expect("otf2-print reads a full mapping table and a split group", printed.returncode, 0)
     shutil.rmtree(folder)
     return verdicts.exit_code()
 

@@ -10,6 +10,8 @@ use crate::wording::{counted, listed, printable, shell_word};
 
 /// A marker window is warned of if it misses one in this many of the operations that were launched in it.
 const MOST_WORK_MISSED: u64 = 10;
+/// From this many, PyTorch's distinct texts swamp a viewer's list of functions.
+const MANY_RANGE_TEXTS: u64 = 10_000;
 
 pub(super) const NO_EVENTS: &str =
     "the inputs hold no events at all\nRecord with a tracing option, such as rocprofv3 --sys-trace.";
@@ -75,6 +77,13 @@ pub fn check_matches(
         let message = format!("the category {category} is only there on request\nPass --add {view} too.");
         ensure!(rows.written > 0, "the selection matches no rows: {message}");
         remarks.warn(message);
+    }
+    if tally.shortenable_ranges >= MANY_RANGE_TEXTS {
+        remarks.note(format!(
+            "{} ranges have PyTorch's counters in their names, so a viewer cannot add them up by operator\n\
+             --range-names short names them like `aten::add`, and --add args keeps the rest.",
+            indicatif::HumanCount(tally.shortenable_ranges)
+        ));
     }
     if tally.without_launch > 0 {
         remarks.warn(format!(

@@ -86,6 +86,8 @@ pub struct Tally {
     pub launched_but_outside: u64,
     /// GPU work that ran during the ranges of `--range`, and of which no launch is recorded.
     pub without_launch: u64,
+    /// Those that are written with a name that `--range-names short` would shorten.
+    pub shortenable_ranges: u64,
     pub dispatch_ids: Extent,
     /// Whether any row passed each of these filters, taken alone.
     pub matched_kernels: bool,
@@ -121,6 +123,7 @@ impl Tally {
         self.launched_in_window += other.launched_in_window;
         self.launched_but_outside += other.launched_but_outside;
         self.without_launch += other.without_launch;
+        self.shortenable_ranges += other.shortenable_ranges;
         self.dispatch_ids.merge(other.dispatch_ids);
         self.matched_kernels |= other.matched_kernels;
         self.matched_dispatches |= other.matched_dispatches;

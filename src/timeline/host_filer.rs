@@ -16,7 +16,7 @@ use crate::id::Id;
 use crate::model::{
     Anomaly, Interval, NameId, Origin, Purpose, Region, Row, RowKind, Sample, Series, Title, Value, attribute,
 };
-use crate::naming::range_fields;
+use crate::naming::{range_fields, short_range_name};
 use crate::options::RangeNames;
 use crate::source::HostReceiver;
 use crate::spill::{IndexFeed, Turn};
@@ -115,7 +115,11 @@ impl HostWriter<'_> {
             Title::Function(_) => self.record.begin(verdict.label, None, false),
             Title::Text { text, is_parent } => {
                 let may_leave_stack = !is_instant && !is_parent && launched.is_none();
-                self.record.begin(verdict.label, Some(recipe.range_name(text)), may_leave_stack);
+                let name = recipe.range_name(text);
+                if recipe.needs.attributes && short_range_name(name).len() < name.len() {
+                    self.gate.tally.shortenable_ranges += 1;
+                }
+                self.record.begin(verdict.label, Some(name), may_leave_stack);
             }
         }
         if recipe.needs.attributes {

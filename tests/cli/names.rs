@@ -25,6 +25,10 @@ fn short_names_tell_kernels_apart_and_are_the_same_on_every_rank() {
     assert!(gelu == gelu_again && gelu.contains("Gelu") && fill.contains("Fill"), "{gelu}, {fill}");
     assert!(gelu.len() < GELU.len() * 2 / 3, "{gelu}");
     assert!(trace.region(gelu).description.starts_with(GELU));
+
+    let perfetto = scratch.perfetto("--kernel-names short");
+    let slice = perfetto.spans().find(|span| span.name == fill).unwrap();
+    assert_eq!(slice.attributes["kernel"], format!("{FILL:?}"));
 }
 
 #[test]
@@ -80,6 +84,21 @@ fn short_range_names_drop_what_pytorch_appends_and_args_keeps_it() {
     assert!(scratch.otf2(flags).span("aten::add").described().ends_with(expected));
     let perfetto = scratch.perfetto(flags);
     assert!(perfetto.spans().any(|span| span.name == "aten::add" && span.described().ends_with(expected)));
+}
+
+#[test]
+fn short_range_names_are_offered_where_they_would_fold_very_many_texts() {
+    let (scratch, c) = one_capture();
+    c.sql("BEGIN");
+    for number in 1..=10_000 {
+        c.range(&format!("aten::add, seq = {number}"), 2 * number..2 * number + 1);
+    }
+    c.sql("COMMIT");
+    let is_offered = |flags: &str| {
+        let run = scratch.run(&format!("-i run.db -f pftrace {flags}")).succeeds();
+        run.stderr.contains("--range-names short")
+    };
+    assert_eq!(["", "--end 10%", "--range-names short"].map(is_offered), [true, false, false]);
 }
 
 #[test]
