@@ -257,9 +257,9 @@ fn ranges_stand_above_streams_and_counters_last_with_those_of_unused_gpus_folded
         c.event("amd_smi").value(c.counter(name, "", gpu), 1.0).sample(name, 70);
     }
     let expected = [
-        "GPU Agent-1",
-        ">Thread 7, ROCTx Ranges on GPU Agent-1",
-        ">GPU Agent-1, Stream 0",
+        "Thread 7",
+        "Thread 7, ROCTx Ranges on GPU Agent-1",
+        "GPU Agent-1, Stream 0",
         "Memory Deallocate (Free)",
         "~ GPU Agent-1 counters",
         ">power on GPU Agent-1",
@@ -271,14 +271,16 @@ fn ranges_stand_above_streams_and_counters_last_with_those_of_unused_gpus_folded
     ];
     assert_eq!(scratch.perfetto("--add gpu-ranges,busy").listing(), expected);
 
-    // A group starts folded, so there is none where the names alone give the order.
-    assert_eq!(scratch.perfetto("").listing()[0], "GPU Agent-1, Stream 0");
+    let without_calls = scratch.perfetto("--add gpu-ranges --categories gpu_range,kernel_dispatch");
+    assert_eq!(without_calls.listing()[..2], expected[1..3]);
+
+    // A group starts folded, so GPU work has one only where its names would give another order.
     let short = "--add gpu-ranges --track-names short";
     let expected =
         ["GPU 1 ranges", "GPU 1 stream 0", "frees", "~ GPU 1 counters", ">GPU 1 power", ">GPU 1 SQ_WAVES"];
-    assert_eq!(scratch.perfetto(short).listing()[..6], expected);
+    assert_eq!(scratch.perfetto(short).listing()[1..7], expected);
     let by_queue = scratch.perfetto(&format!("{short} --group-by queue"));
-    assert_eq!(by_queue.listing()[..3], ["GPU 1", ">GPU 1 ranges", ">GPU 1 queue 1"]);
+    assert_eq!(by_queue.listing()[1..4], ["GPU 1", ">GPU 1 ranges", ">GPU 1 queue 1"]);
 }
 
 #[test]

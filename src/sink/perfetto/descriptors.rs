@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::events::Parts;
-use super::layout::{Group, Layout};
+use super::layout::{Group, Layout, stands_with_thread};
 use super::namespace::Namespace;
 use super::proto::{self, CounterDescriptor, Packet, ProcessDescriptor, ThreadDescriptor, TrackDescriptor};
 use super::spool::Packets;
@@ -13,7 +13,7 @@ use crate::job::Seat;
 use crate::model::{Process, Series, Thread};
 use crate::options::TrackNames;
 use crate::sink::contract::Setting;
-use crate::timeline::{Content, Timeline, Track, short_process_name};
+use crate::timeline::{Content, Timeline, Track, TrackKey, short_process_name};
 
 /// Processes that have no rank follow all that have one.
 const FIRST_PLACE_WITHOUT_RANK: i32 = i32::MAX / 2;
@@ -45,18 +45,24 @@ impl Describer<'_> {
             namespace: self.namespace,
             layout: &layout,
             packets,
+            threads: BTreeMap::new(),
             groups: BTreeMap::new(),
-            heads: 0,
             places: 0,
         };
         tree.write(self.process_descriptor())?;
         let mut parent = self.namespace.process_uuid();
-        let mut name = "";
+        let mut name = String::new();
         for (lane, (track, parts)) in tracks.iter().zip(parts).enumerate() {
             if lane == 0 || tracks[lane - 1].key != track.key {
-                (parent, name) = match self.thread_descriptor(track) {
-                    Some(thread) => (tree.add_thread(thread)?, self.thread_name(track)),
-                    None => (tree.uuid_of(layout.group_of(&track.key))?, track.name.as_str()),
+                name = track.name.clone();
+                parent = match self.thread_descriptor(&track.key) {
+                    Some(thread) => {
+                        if track.key.content == Content::Calls {
+                            name = thread.thread_name.clone();
+                        }
+                        tree.uuid_of_thread(thread)?
+                    }
+                    None => tree.uuid_of_group(layout.group_of(&track.key))?,
                 };
                 tree.places += 1;
             }
@@ -64,7 +70,7 @@ impl Describer<'_> {
                 // Perfetto shows siblings of one name as one track.
                 Parts::Slices(count) => {
                     for part in 0..*count {
-                        tree.write(tree.child(self.namespace.track_uuid(lane, part), parent, name.into()))?;
+                        tree.write(tree.child(self.namespace.track_uuid(lane, part), parent, name.clone()))?;
                     }
                 }
                 Parts::Counters(all_series) => {
@@ -132,21 +138,22 @@ impl Describer<'_> {
         labels
     }
 
-    fn thread_descriptor(self, track: &Track) -> Option<ThreadDescriptor> {
-        let (Content::Calls, Some(Thread::Known(tid))) = (track.key.content, track.key.thread) else {
-            return None;
-        };
+    /// `None` for a track that does not stand with a thread, or whose thread has no id that Perfetto takes.
+    fn thread_descriptor(self, track: &TrackKey) -> Option<ThreadDescriptor> {
+        let options = self.setting.options;
+        let thread = track.thread.filter(|_| stands_with_thread(track, options))?;
+        let Thread::Known(recorded) = thread else { return None };
         let pid = self.namespace.pid;
         // The main thread is the one whose id is the pid, also where that is a stand-in.
-        let tid =
-            if tid == self.process.pid { pid } else { i32::try_from(tid).ok().filter(|tid| *tid > 0)? };
-        Some(ThreadDescriptor { pid, tid, thread_name: self.thread_name(track).into() })
-    }
-
-    /// The UI puts the thread's id after it.
-    fn thread_name(self, track: &Track) -> &str {
-        let is_main = track.key.thread == Some(self.process.main_thread());
-        if self.setting.options.track_names == TrackNames::Short && !is_main { "thread" } else { &track.name }
+        let is_main = thread == self.process.main_thread();
+        let tid = if is_main { pid } else { i32::try_from(recorded).ok().filter(|tid| *tid > 0)? };
+        let thread_name = match options.track_names {
+            TrackNames::Full => thread.to_string(),
+            // The UI puts the id after it.
+            TrackNames::Short if is_main => "main".into(),
+            TrackNames::Short => "thread".into(),
+        };
+        Some(ThreadDescriptor { pid, tid, thread_name })
     }
 
     fn counter_descriptor(self, series: &Series) -> Result<CounterDescriptor> {
@@ -163,9 +170,9 @@ struct Tree<'a, 'p> {
     namespace: &'a Namespace,
     layout: &'a Layout<'a>,
     packets: &'a mut Packets<'p>,
+    /// The uuids of the threads, by tid, and of the groups that are described so far.
+    threads: BTreeMap<i32, u64>,
     groups: BTreeMap<Group, u64>,
-    /// How many threads and groups there are so far.
-    heads: usize,
     /// Siblings are shown in the order in which they were described.
     places: i32,
 }
@@ -193,25 +200,28 @@ impl Tree<'_, '_> {
         }
     }
 
-    fn next_head(&mut self) -> u64 {
-        self.heads += 1;
-        self.namespace.head_uuid(self.heads)
+    fn next_head(&self) -> u64 {
+        self.namespace.head_uuid(self.threads.len() + self.groups.len() + 1)
     }
 
     /// A thread can be described only once, so its lanes are children of that description.
-    fn add_thread(&mut self, thread: ThreadDescriptor) -> Result<u64> {
+    fn uuid_of_thread(&mut self, thread: ThreadDescriptor) -> Result<u64> {
+        if let Some(uuid) = self.threads.get(&thread.tid) {
+            return Ok(*uuid);
+        }
         let uuid = self.next_head();
+        self.threads.insert(thread.tid, uuid);
         self.write(TrackDescriptor { uuid, thread: Some(thread), ..TrackDescriptor::default() })?;
         Ok(uuid)
     }
 
     /// Describes the group if it is new. `None` stands for the process itself.
-    fn uuid_of(&mut self, group: Option<Group>) -> Result<u64> {
+    fn uuid_of_group(&mut self, group: Option<Group>) -> Result<u64> {
         let Some(group) = group else { return Ok(self.namespace.process_uuid()) };
         if let Some(uuid) = self.groups.get(&group) {
             return Ok(*uuid);
         }
-        let parent = self.uuid_of(self.layout.parent_of(group))?;
+        let parent = self.uuid_of_group(self.layout.parent_of(group))?;
         let uuid = self.next_head();
         let child = self.child(uuid, parent, self.layout.name_of(group));
         self.write(TrackDescriptor { child_ordering: Some(proto::EXPLICIT_ORDER), ..child })?;

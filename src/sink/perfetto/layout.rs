@@ -1,4 +1,4 @@
-//! Which tracks stand in groups, and what those are called.
+//! Where each track stands, and what groups and counters are called.
 //!
 //! The UI shows a process's threads first and its other tracks in the order of their names, whatever order is
 //! asked for. Only inside a group does it obey. But a group starts folded, so we make as few as we can.
@@ -29,6 +29,16 @@ pub struct Layout<'a> {
     out_of_order: BTreeSet<Agent>,
 }
 
+/// The full name of projected ranges begins with their thread, and would sort them below the streams. Beside that
+/// thread's calls they are above them, with nothing folded away.
+pub fn stands_with_thread(track: &TrackKey, options: &Options) -> bool {
+    match track.content {
+        Content::Calls => true,
+        Content::GpuRanges => options.track_names == TrackNames::Full,
+        _ => false,
+    }
+}
+
 impl<'a> Layout<'a> {
     pub fn new(tracks: &[&Track], agents: &'a [AgentInfo], options: &'a Options) -> Self {
         let mut with_work = BTreeSet::new();
@@ -37,7 +47,7 @@ impl<'a> Layout<'a> {
             if key.content != Content::Metrics(Origin::Sampled) {
                 with_work.insert(key.agent);
             }
-            if key.content == Content::GpuRanges {
+            if key.content == Content::GpuRanges && !stands_with_thread(key, options) {
                 let last = last_ranges.entry(key.agent).or_default();
                 *last = name.as_str().max(last);
             }

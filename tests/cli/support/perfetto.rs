@@ -29,6 +29,7 @@ pub struct Track {
     place: u64,
     orders_children: bool,
     is_process: bool,
+    is_thread: bool,
     pub lane: Lane,
     pub instants: usize,
     values: String,
@@ -43,10 +44,11 @@ impl Trace {
         self.tracks.values().flat_map(|track| &track.lane.spans)
     }
 
-    /// The tracks of the first process that are not of a thread, as the UI lists them, with a `>` for each group.
+    /// The tracks of a trace of one process as the UI lists them, with a `>` for each group.
     pub fn listing(&self) -> Vec<String> {
-        let (process, _) = self.tracks.iter().find(|(_, track)| track.is_process).unwrap();
-        self.listing_under(*process, "")
+        let threads = self.tracks.iter().filter(|(_, track)| track.is_thread);
+        let process = self.tracks.iter().filter(|(_, track)| track.is_process);
+        threads.chain(process).flat_map(|(uuid, _)| self.listing_under(*uuid, "")).collect()
     }
 
     fn listing_under(&self, uuid: u64, indent: &str) -> Vec<String> {
@@ -185,6 +187,7 @@ fn describe(descriptor: &Message<'_>, trace: &mut Trace) {
         place: descriptor.integer(12).unwrap_or(0),
         orders_children: descriptor.integer(11) == Some(3),
         is_process: descriptor.integer(3).is_some(),
+        is_thread: descriptor.integer(4).is_some(),
         ..Track::default()
     };
     assert!(track.parent == 0 || trace.tracks.contains_key(&track.parent));
