@@ -44,7 +44,7 @@ fn encode_points(context: LaneContext<'_>, lane: &Lane, packets: &mut Packets<'_
             Point::Real(number) => (None, Some(number)),
         };
         packet.timestamp = time;
-        packets.push(&packet)
+        packets.push_event(&packet)
     })?;
     Ok(Parts::Counters(all_series.into_iter().collect()))
 }
@@ -58,13 +58,13 @@ fn encode_spans(context: LaneContext<'_>, lane: &Lane, packets: &mut Packets<'_>
         Step::Enter { span, depth, note: needs_end } => {
             deepest = deepest.max(depth);
             *needs_end = !context.timeline.label(span.label).is_instant;
-            packets.push(begin.of(&span, uuid(depth))?)
+            packets.push_event(begin.of(&span, uuid(depth))?)
         }
         Step::Leave { note: false, .. } => Ok(()),
         Step::Leave { time, depth, .. } => {
             end.timestamp = time;
             end.track_event.track_uuid = uuid(depth);
-            packets.push(&end)
+            packets.push_event(&end)
         }
     })?;
     Ok(Parts::Slices(deepest / DEPTHS_PER_TRACK + 1))

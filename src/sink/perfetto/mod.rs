@@ -16,6 +16,7 @@ mod proto;
 mod recent_texts;
 mod slice;
 mod spool;
+mod wire;
 mod writer;
 
 pub use format::Perfetto;

@@ -10,9 +10,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use flate2::write::{GzEncoder, ZlibEncoder};
 use parking_lot::Mutex;
-use prost::Message;
 
-use super::proto::{PACKET_KEY, Packet};
+use super::proto::{EventPacket, Packet};
+use super::wire::{append, append_event};
 use crate::stop::Stop;
 
 const BATCH_BYTES: usize = 256 << 10;
@@ -69,9 +69,19 @@ pub struct Packets<'a> {
 }
 
 impl Packets<'_> {
+    pub fn push(&mut self, packet: &Packet) -> Result<()> {
+        append(packet, &mut self.batch);
+        self.flush_if_full()
+    }
+
     #[inline]
-    pub fn push(&mut self, packet: &impl Message) -> Result<()> {
-        append(packet, &mut self.batch)?;
+    pub fn push_event(&mut self, packet: &EventPacket) -> Result<()> {
+        append_event(packet, &mut self.batch);
+        self.flush_if_full()
+    }
+
+    #[inline]
+    fn flush_if_full(&mut self) -> Result<()> {
         if self.batch.len() >= BATCH_BYTES { self.flush() } else { Ok(()) }
     }
 
@@ -94,12 +104,6 @@ impl Packets<'_> {
     }
 }
 
-#[inline]
-fn append(packet: &impl Message, bytes: &mut Vec<u8>) -> Result<()> {
-    bytes.push(PACKET_KEY);
-    Ok(packet.encode_length_delimited(bytes)?)
-}
-
 /// `None` if it would be larger than the batch, or than Perfetto takes.
 fn compressed_packet(batch: &[u8]) -> Result<Option<Vec<u8>>> {
     let mut encoder = ZlibEncoder::new(Vec::new(), DEFLATE_LEVEL);
@@ -109,7 +113,7 @@ fn compressed_packet(batch: &[u8]) -> Result<Option<Vec<u8>>> {
         return Ok(None);
     }
     let mut bytes = Vec::new();
-    append(&Packet { compressed_packets: Some(deflated), ..Packet::default() }, &mut bytes)?;
+    append(&Packet { compressed_packets: Some(deflated), ..Packet::default() }, &mut bytes);
     Ok(Some(bytes))
 }
 
