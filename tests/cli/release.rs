@@ -1,0 +1,170 @@
+//! What version 0.1.0 promised. Nothing may be taken out of these lists.
+//!
+//! Its default names, and the exact report of one process, are in `flags.rs`. The files in `released/` are
+//! what it wrote for `-i fixtures/demo.db -o t.otf2 -f otf2 pftrace --report report.json`.
+
+use std::path::Path;
+
+use rocpd_fixtures::Process;
+use serde_json::Value;
+
+use crate::support::{Scratch, perfetto};
+
+/// Each flag, and each word that it took. `|` separates the alternatives of the last word.
+const FLAGS: &[&str] = &[
+    "--input job",
+    "--output-file name",
+    "--output-path folder",
+    "--output-format otf2|pftrace|perfetto|OTF2,Pftrace",
+    "-f pftrace --compress",
+    "--report -|r.json",
+    "--list",
+    "--rank-env SLURM_PROCID",
+    "--align none|start|marker:step|marker:step#1|rccl|offsets",
+    "--start 150|1.5e2|10%|+50|+0.05us",
+    "--end 650|90%|+1us",
+    "--start-marker step|step#1",
+    "--end-marker step|step#1",
+    "--end 650 --inclusive true|t|yes|1|False|f|no|n|off|0",
+    "--end 650 --clip",
+    "--ranks 0|0,1|0-1",
+    "--hosts a|a,b",
+    "--gpus 1",
+    "--categories hip_api,kernel_dispatch",
+    "--exclude-categories marker_api",
+    "--kernels ^k$",
+    "--dispatches 1|1,100-200",
+    "--min-duration 5|5ns|0.1us|0ms|0s|0min|0h",
+    "--add memory|counters|arrows|gpu-ranges|args|all|memory,args",
+    "--group-by thread|queue|stream",
+    "--group-by-queue",
+    "--kernel-names full|short|mangled",
+    "--kernel-rename",
+    "--agent-index-value absolute|relative|type-relative",
+    "--gpus-as-threads",
+    "--annotate-args",
+    "--no-annotate-kfd",
+    "-j 1 --jobs 2",
+    "--memory-limit 32M|200mb|1.5GiB|1T|40000000",
+    "--temp-dir .",
+    "--keep-going",
+    "-q --quiet",
+    "-v --verbose",
+    "--generate man|bash|zsh|fish",
+    "-h",
+    "--help",
+    "-V",
+    "--version",
+    "--automerge-limit 4",
+    "--annotate-pmc",
+    "--perfetto-backend inprocess|system",
+    "--perfetto-buffer-fill-policy discard|ring_buffer",
+    "--perfetto-buffer-size 1024",
+    "--perfetto-shmem-size-hint 64",
+    "--export-backend auto|pandas|native",
+];
+
+fn two_hosts() -> Scratch {
+    let scratch = Scratch::new();
+    for (rank, host) in [(0, "a"), (1, "b")] {
+        let capture = scratch.capture(&format!("job/{rank}.db"), &Process::rank(rank, host));
+        capture.range("step", 100..500);
+        capture.region("RCCL_API", "ncclAllReduce", 350..400);
+        capture.kernel("k", 600..700).launched_by(capture.call("hipLaunchKernel", 200..300));
+    }
+    scratch.write("offsets", "a 0\nb 5\n");
+    scratch
+}
+
+/// The demo capture, beside what the release made of it.
+fn with_released_results() -> Scratch {
+    let scratch = Scratch::new();
+    let released = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/released");
+    let entries = walkdir::WalkDir::new(&released).into_iter().map(Result::unwrap);
+    for file in entries.filter(|entry| entry.file_type().is_file()) {
+        let name = file.path().strip_prefix(&released).unwrap().to_str().unwrap();
+        scratch.write(name, std::fs::read(file.path()).unwrap());
+    }
+    scratch.write("fixtures/demo.db", include_bytes!("../../fixtures/demo.db"));
+    scratch
+}
+
+/// Fields may be added. Sizes, the run's time and the version may change.
+fn assert_keeps(released: &Value, now: &Value, path: &str) {
+    match released {
+        Value::Object(fields) => {
+            for (name, value) in fields {
+                let own = now.get(name).unwrap_or_else(|| panic!("{path}.{name} is gone"));
+                if ["bytes", "seconds", "tool_version"].contains(&name.as_str()) {
+                    assert_eq!(own.is_number(), value.is_number(), "{path}.{name}");
+                } else {
+                    assert_keeps(value, own, &format!("{path}.{name}"));
+                }
+            }
+        }
+        Value::Array(items) => {
+            assert_eq!(now.as_array().map(Vec::len), Some(items.len()), "{path}");
+            for (index, item) in items.iter().enumerate() {
+                assert_keeps(item, &now[index], &format!("{path}[{index}]"));
+            }
+        }
+        _ => assert_eq!(now, released, "{path}"),
+    }
+}
+
+#[test]
+fn every_flag_still_takes_its_words() {
+    let scratch = two_hosts();
+    for flag in FLAGS {
+        let (start, alternatives) = flag.rsplit_once(' ').unwrap_or(("", flag));
+        for last in alternatives.split('|') {
+            scratch.run(&format!("-i job {start} {last}")).succeeds();
+        }
+    }
+}
+
+#[test]
+fn the_exit_codes_keep_their_meanings() {
+    let scratch = two_hosts();
+    scratch.write("broken.db", "no database");
+    scratch.run("-i job").exits(0);
+    scratch.run("-i job broken.db").exits(1);
+    scratch.run("-i missing.db").exits(1);
+    scratch.run("-i job --no-such-flag").exits(2);
+    scratch.run("-i job broken.db --keep-going --list").exits(3);
+    scratch.run("-i job broken.db --keep-going --report report.json").exits(3);
+    let skipped = &scratch.report()["skipped"][0];
+    assert!(skipped["file"] == "broken.db" && skipped["reason"].is_string());
+}
+
+#[test]
+fn the_report_keeps_its_words_for_alignments() {
+    let scratch = two_hosts();
+    let cases = [
+        ("none", "none"),
+        ("start", "start"),
+        ("marker:step", "marker"),
+        ("rccl", "rccl"),
+        ("offsets", "file"),
+    ];
+    for (how, method) in cases {
+        scratch.otf2(&format!("-i job --align {how}"));
+        assert_eq!(scratch.report()["clocks"]["method"], method);
+    }
+}
+
+#[test]
+fn its_results_are_replaced_by_ones_with_the_same_fields_and_tracks() {
+    let scratch = with_released_results();
+    let released_report = scratch.report();
+    let tracks = || {
+        let mut tracks = perfetto::read(&scratch.read("t.pftrace")).outline();
+        tracks.sort();
+        tracks
+    };
+    let released_tracks = tracks();
+
+    scratch.run("-i fixtures/demo.db -o t.otf2 -f otf2 pftrace --report report.json").succeeds();
+    assert_keeps(&released_report, &scratch.report(), "report");
+    assert_eq!(tracks(), released_tracks);
+}
