@@ -12,6 +12,8 @@ use chrono::{DateTime, Local};
 use regex::bytes::{Captures, Regex};
 use rustix::process::{Pid, getpgrp, getppid, getsid};
 
+use crate::wording::shown;
+
 /// A value may hold placeholders itself, but not for ever.
 const MOST_ROUNDS: usize = 8;
 /// In AMD's order, which is not the order that tells recorded processes apart best.
@@ -53,7 +55,7 @@ pub fn expand_placeholders(path: &Path) -> Result<PathBuf> {
         }
         text = PLACEHOLDER.replace_all(&text, replacement).into_owned();
     }
-    bail!("the placeholders in {} refer to themselves", path.display())
+    bail!("the placeholders in {} refer to themselves", shown(path))
 }
 
 fn replacement(found: &Captures<'_>) -> String {

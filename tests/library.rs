@@ -215,7 +215,7 @@ fn a_listing_has_what_can_be_selected() {
     let listing: Listing = Converter::new(&options).list().unwrap().unwrap();
     assert_eq!(listing.rank_variable.as_deref(), Some("SLURM_PROCID"));
     assert_eq!((listing.clocks.method, listing.times_ns), ("start", Some((100, 1_100))));
-    assert_eq!(listing.categories[0], ("kernel_dispatch".to_owned(), 4));
+    assert_eq!(listing.categories[1], ("kernel_dispatch".to_owned(), 4));
     assert_eq!(listing.markers, [("step".to_owned(), 2)]);
     let ListedProcess { file, host, pid, rank, rows, .. } = &listing.processes[0];
     assert!(file.ends_with("job/0.db"));

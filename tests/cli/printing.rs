@@ -28,16 +28,18 @@ fn a_result_that_cannot_reach_standard_output_is_a_failure() {
 }
 
 #[test]
-fn a_run_that_can_start_no_thread_does_not_panic() {
+fn a_run_that_can_start_no_thread_fails_with_a_message() {
     let scratch = Scratch::new();
     scratch.tiny("run.db", &Process::default());
-    let expected = scratch.command("run.db -f pftrace -d stdout").output().unwrap().stdout;
+    let before = scratch.snapshot();
     // No address space holds such a stack. Unlike `ulimit -u`, this also stops root.
-    let mut command = scratch.command("run.db -f pftrace -d stdout");
-    let output = command.env("RUST_MIN_STACK", (1_u64 << 60).to_string()).output().unwrap();
-    let trace = output.stdout.clone();
-    Run::from(output).succeeds();
-    assert_eq!(trace, expected);
+    let no_threads = format!("export RUST_MIN_STACK={} TMPDIR=.", 1_u64 << 60);
+    for result in ["-f pftrace -d stdout", "-o t.otf2", "--list"] {
+        scratch
+            .run_after(&no_threads, &format!("run.db {result}"))
+            .fails_with("cannot start the worker threads");
+    }
+    assert!(scratch.snapshot() == before);
 }
 
 #[test]
