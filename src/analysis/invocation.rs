@@ -7,6 +7,7 @@ use super::shell::{flag, quoted};
 use crate::options::{AgentIndex, Alignment, KernelNames, Options, RangeNames};
 
 const PROGRAM: &str = env!("CARGO_PKG_NAME");
+const SECOND_NAME: &str = "rocpdconv";
 
 /// Flags are quoted for a shell.
 pub struct Invocation {
@@ -54,9 +55,11 @@ impl Invocation {
     }
 }
 
-/// As it was called, since it may not be on the `PATH`. Under another name it would have other defaults.
+/// As it was called, since it may not be on the `PATH`, or ROCm's script may come first there. Under a third
+/// name it would have other defaults.
 fn program() -> String {
-    let called = std::env::args_os().next().filter(|called| Path::new(called).ends_with(PROGRAM));
+    let is_ours = |called: &Path| called.ends_with(PROGRAM) || called.ends_with(SECOND_NAME);
+    let called = std::env::args_os().next().filter(|called| is_ours(called.as_ref()));
     called.map_or(PROGRAM.into(), quoted)
 }
 

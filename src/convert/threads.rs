@@ -2,7 +2,7 @@
 
 use std::panic::{self, AssertUnwindSafe};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::stop::Stop;
@@ -14,8 +14,9 @@ pub struct Threads {
 
 impl Threads {
     pub fn start(count: usize, stop: &Stop) -> Result<Self> {
-        let pool =
-            ThreadPoolBuilder::new().num_threads(count).build().context("cannot start the worker threads")?;
+        let pool = ThreadPoolBuilder::new().num_threads(count).build().map_err(|cause| {
+            anyhow!("cannot start the worker threads: {cause}\nPass a smaller -j, or raise `ulimit -u`.")
+        })?;
         Ok(Self { pool, stop: stop.clone() })
     }
 

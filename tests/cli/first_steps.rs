@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use rocpd_fixtures::Process;
+use rocpd_fixtures::job::{Job, Straggler};
 
 use crate::support::{PROGRAM, Run, Scratch, one_capture, perfetto};
 
@@ -229,6 +230,14 @@ fn under_the_name_rocpd2pftrace_it_writes_perfetto_with_amds_annotations() {
     run_as("rocpdconv", &scratch, "-i job -o amd.pftrace --annotations amd").succeeds();
     assert_eq!(["own.pftrace", "default.pftrace", "amd.pftrace"].map(has_amds), [false, false, true]);
     run_as("rocpdconv", &scratch, "-i job").succeeds().says("out_results.otf2");
+}
+
+#[test]
+fn a_suggested_command_keeps_the_name_that_rocm_cannot_shadow() {
+    let scratch = Scratch::new();
+    let straggler = Straggler { rank: 1, from_step: 4, factor: 1.5 };
+    Job { straggler: Some(straggler), ..Job::default() }.write(&scratch.path("job"));
+    run_as("rocpdconv", &scratch, "job --summary findings").succeeds().says("/rocpdconv -i job");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Runs the README's commands, and holds its samples of output against theirs.
+//! Runs the README's commands, and holds it and the manual against the program.
 
 #[expect(dead_code, reason = "its main function")]
 #[path = "../../fixtures/examples/job.rs"]
@@ -14,7 +14,7 @@ const CHECKS: &str = concat!(include_str!("../../.ci/run"), include_str!("../../
 /// Commands that compile the program cannot run inside its tests. The checks run them with these words.
 const RUN_BY_THE_CHECKS: [(&str, &str); 4] = [
     ("cargo test --workspace", "\ncargo test --workspace\n"),
-    ("cargo install --locked --path .", " cargo install --locked --path . "),
+    ("cargo install --locked --path .", "\ncargo install --locked --path . "),
     ("scripts/wheel", "$(scripts/wheel)"),
     ("pip install target/dist/python/rocpd2otf2-*.whl", "/pip\" install -q --no-index \"$wheel\""),
 ];
@@ -96,6 +96,17 @@ fn the_readme_links_every_page_and_no_link_of_the_manual_is_dead() {
         }
     }
     assert!(dead.is_empty(), "{dead:#?}");
+}
+
+#[test]
+fn the_page_on_the_report_has_every_anomaly() {
+    let entry = regex::Regex::new(r#"(?m)^    \w+, "(\w+)","#).unwrap();
+    let names = Vec::from_iter(entry.captures_iter(include_str!("../../src/model/anomaly.rs")));
+    assert!(!names.is_empty());
+    for name in names {
+        let row = format!("\n| `{}` |", &name[1]);
+        assert!(include_str!("../../docs/report.md").contains(&row), "docs/report.md lacks {}", &name[1]);
+    }
 }
 
 fn has_anchor(page: &Path, anchor: &str) -> bool {
