@@ -1,5 +1,7 @@
 //! One task's part in an overview: a digest of each of its processes.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use parking_lot::Mutex;
 
@@ -7,6 +9,7 @@ use super::digest::{Digest, NameTotals, Resolution};
 use crate::job::Terms;
 use crate::model::{Interval, Process};
 use crate::options::{AgentIndex, Edges, Options};
+use crate::spill::Store;
 use crate::timeline::{Needs, Timeline};
 
 pub struct Analyst {
@@ -21,12 +24,12 @@ impl Analyst {
         Needs { activity: true, occurrences: true, every_span: true, ..Needs::default() }
     }
 
-    pub fn new(options: &Options, terms: &Terms) -> Self {
+    pub fn new(options: &Options, terms: &Terms, store: &Arc<Store>) -> Self {
         Self {
             clip: if options.selection.edges == Edges::Clip { terms.window } else { Interval::EVERYTHING },
             agent_index: options.agent_index,
             resolution: Resolution::for_job_of(terms.processes),
-            totals: Mutex::default(),
+            totals: Mutex::new(NameTotals::new(Some(store))),
         }
     }
 
@@ -36,6 +39,6 @@ impl Analyst {
 
     /// Those of all digests so far, whose ids refer to them.
     pub fn take_totals(&self) -> NameTotals {
-        std::mem::take(&mut self.totals.lock())
+        std::mem::replace(&mut self.totals.lock(), NameTotals::new(None))
     }
 }

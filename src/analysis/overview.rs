@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::digest::{Digest, NameTotals, Resolution};
+use anyhow::Result;
+
+use super::digest::{Digest, JobTotals, NameTotals, Resolution};
 use super::findings::{self, Evidence, Finding};
 use super::invocation::Invocation;
 use super::notes::notes;
@@ -17,7 +19,7 @@ use crate::wording::{counted, duration};
 pub struct Overview {
     /// In rank order.
     pub participants: Vec<Participant>,
-    pub totals: NameTotals,
+    pub totals: JobTotals,
     pub invocation: Invocation,
     pub steps: Option<StepTable>,
     pub findings: Vec<Finding>,
@@ -30,9 +32,9 @@ impl Overview {
         plan: &Plan,
         options: &Options,
         digests: impl Iterator<Item = (&'a Member, Digest)>,
-        totals: &[NameTotals],
-    ) -> Self {
-        let (totals, new_ids) = NameTotals::merged(totals);
+        totals: Vec<NameTotals>,
+    ) -> Result<Self> {
+        let (totals, new_ids) = JobTotals::of(totals)?;
         let mut participants = Vec::new();
         for (Member { process, address, .. }, mut digest) in digests {
             for total in &mut digest.totals {
@@ -52,7 +54,7 @@ impl Overview {
             has_all_rows: invocation.filters.is_empty(),
         });
         let notes = notes(plan, &participants, &invocation);
-        Self { participants, totals, invocation, steps, findings, notes }
+        Ok(Self { participants, totals, invocation, steps, findings, notes })
     }
 
     /// Of the work of the GPUs, or else of all rows.

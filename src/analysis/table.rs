@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use anyhow::Result;
 use indicatif::HumanCount;
-use serde::{Serialize, Serializer};
+use serde::{Serialize, Serializer, ser};
 
 use super::units::size;
+use crate::model::{NameId, NameTable};
 use crate::wording::duration;
 
 pub struct Table {
@@ -37,11 +39,12 @@ impl Column {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
 pub enum Cell {
     Missing,
     /// As recorded, so it is neither printable nor safe.
     Text(Arc<str>),
+    /// A text that is only fetched when it is written, since all of them may not fit into memory.
+    Name(Arc<NameTable>, NameId),
     Flag(bool),
     Id(i128),
     Count(u64),
@@ -66,10 +69,11 @@ impl Cell {
     }
 
     /// For people. Text stays as recorded.
-    pub fn shown(&self) -> String {
-        match self {
+    pub fn shown(&self) -> Result<String> {
+        Ok(match self {
             Self::Missing => "-".into(),
             Self::Text(text) => text.to_string(),
+            Self::Name(names, name) => names.get(*name)?.into_owned(),
             Self::Flag(flag) => flag.to_string(),
             Self::Id(id) => id.to_string(),
             Self::Count(count) => HumanCount(*count).to_string(),
@@ -82,13 +86,13 @@ impl Cell {
             Self::BytesPerSecond(rate) => format!("{}/s", size(*rate)),
             Self::Process { rank: Some(rank), .. } => rank.to_string(),
             Self::Process { rank: None, pid } => format!("pid {pid}"),
-        }
+        })
     }
 
     /// What to sort by, unless it is text.
     pub fn number(&self) -> Option<f64> {
         match *self {
-            Self::Missing | Self::Text(_) | Self::Flag(_) => None,
+            Self::Missing | Self::Text(_) | Self::Name(..) | Self::Flag(_) => None,
             Self::Id(id) => Some(id as f64),
             Self::Count(number) | Self::Estimate(number, _) => Some(number as f64),
             Self::Nanoseconds(number) | Self::Bytes(number) => Some(number as f64),
@@ -103,6 +107,7 @@ impl Serialize for Cell {
         match self {
             Self::Missing => serializer.serialize_none(),
             Self::Text(text) => text.serialize(serializer),
+            Self::Name(names, name) => names.get(*name).map_err(ser::Error::custom)?.serialize(serializer),
             Self::Flag(flag) => flag.serialize(serializer),
             Self::Id(id) => id.serialize(serializer),
             Self::Count(number) | Self::Estimate(number, _) => number.serialize(serializer),
@@ -132,13 +137,13 @@ impl Table {
 
     /// The index and title of each column for people, apart from those that would say nothing.
     pub fn titles(&self) -> Vec<(usize, &'static str)> {
-        let has_values = |index: usize| self.rows.iter().any(|row| row[index] != Cell::Missing);
+        let has_values = |index: usize| self.rows.iter().any(|row| !matches!(row[index], Cell::Missing));
         let titled =
             self.columns.iter().enumerate().filter_map(|(index, column)| Some((index, column.title?)));
         titled.filter(|(index, _)| has_values(*index)).collect()
     }
 
     pub fn holds_text(&self, column: usize) -> bool {
-        self.rows.iter().any(|row| matches!(row[column], Cell::Text(_)))
+        self.rows.iter().any(|row| matches!(row[column], Cell::Text(_) | Cell::Name(..)))
     }
 }

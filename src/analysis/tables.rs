@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use super::digest::{Class, Family, GpuTime, RangeSums, Sum};
 use super::findings::Finding;
@@ -11,6 +10,7 @@ use super::overview::Overview;
 use super::participant::Participant;
 use super::table::{Cell, Column, Table};
 use super::units::share;
+use crate::model::NameId;
 use crate::naming::family_name;
 
 fn process(participant: &Participant) -> Cell {
@@ -106,7 +106,7 @@ impl Overview {
         let mut row_by_id = BTreeMap::new();
         for (name, id) in classes.iter().flat_map(|class| self.totals.names_of(*class)) {
             let row = *row_by_name.entry(name).or_insert_with(|| {
-                rows.push(NameRow { name: name.clone(), sum: Sum::default(), least: None, most: None });
+                rows.push(NameRow { name, sum: Sum::default(), least: None, most: None });
                 rows.len() - 1
             });
             rows[row].sum.merge(self.totals.sum(id));
@@ -152,7 +152,7 @@ impl Overview {
         let row = |NameRow { name, sum: Sum { durations, bytes, sized_ns }, least, most }: NameRow<'_>| {
             let seconds = sized_ns as f64 / 1e9;
             [
-                Cell::Text(name),
+                Cell::Name(self.totals.names.clone(), name),
                 Cell::Count(durations.count),
                 Cell::Nanoseconds(durations.total),
                 percent(durations.total, whole),
@@ -205,7 +205,7 @@ impl Overview {
 }
 
 struct NameRow<'a> {
-    name: Arc<str>,
+    name: NameId,
     sum: Sum,
     /// Of the processes that have the name, those with the least and the most time in it.
     least: Option<(&'a Participant, u128)>,

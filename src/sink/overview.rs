@@ -12,6 +12,7 @@ use crate::job::{Plan, Seat};
 use crate::model::Process;
 use crate::options::Options;
 use crate::output::{STAGED_NAME, close};
+use crate::spill::Store;
 use crate::timeline::Timeline;
 
 pub struct OverviewSink<'a> {
@@ -28,7 +29,8 @@ pub struct Presentation {
 
 impl<'a> OverviewSink<'a> {
     pub fn new(setting: Setting<'a>, presentation: Presentation) -> Self {
-        Self { setting, analyst: Analyst::new(setting.options, setting.terms), presentation }
+        let store = Store::new(setting.budget, setting.stop);
+        Self { setting, analyst: Analyst::new(setting.options, setting.terms, &store), presentation }
     }
 }
 
@@ -53,7 +55,8 @@ impl Sink for OverviewSink<'_> {
         tables: Vec<NameTotals>,
     ) -> Result<(Overview, Vec<()>)> {
         let digests = taken.into_iter().map(|taken| (taken.member, taken.digest));
-        Ok((Overview::new(plan, self.setting.options, digests, &tables), vec![(); tables.len()]))
+        let directions = vec![(); tables.len()];
+        Ok((Overview::new(plan, self.setting.options, digests, tables)?, directions))
     }
 
     fn complete(&self, (): ()) -> Result<()> {

@@ -20,7 +20,7 @@ pub use class::Class;
 pub use density::PROCESS_BYTES;
 pub use families::{Family, RangeSums};
 pub use gpu_time::{FULL, GpuTime};
-pub use name_totals::{NameTotals, Sum, Total, TotalId};
+pub use name_totals::{JobTotals, NameTotals, Sum, Total, TotalId};
 pub use numbering::Numbering;
 pub use outliers::Outlier;
 pub use process::Digest;

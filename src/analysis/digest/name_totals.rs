@@ -1,16 +1,21 @@
 //! The time of each name, over many processes. Ranks share their names, so a name is held once and not by each.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use anyhow::Result;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use serde::ser::SerializeSeq;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use super::class::Class;
 use crate::analysis::durations::Durations;
 use crate::id::{Id, id};
+use crate::model::{NameId, NameTable};
+use crate::spill::Store;
 
 id!(
-    /// A position in some [`NameTotals`].
+    /// A position in some [`NameTotals`], or in the [`JobTotals`].
     TotalId
 );
 
@@ -39,53 +44,87 @@ pub struct Total {
     pub time: u64,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+/// A [`TotalId`] is a position in this.
+type Sums = IndexMap<(Class, NameId), Sum, RandomState>;
+
+/// Those of one task.
 pub struct NameTotals {
-    ids: BTreeMap<Class, BTreeMap<Arc<str>, TotalId>>,
-    sums: Vec<Sum>,
+    names: NameTable,
+    sums: Sums,
 }
 
 impl NameTotals {
-    pub fn add(&mut self, class: Class, name: impl AsRef<str> + Into<Arc<str>>, sum: &Sum) -> TotalId {
-        let ids = self.ids.entry(class).or_default();
-        let id = match ids.get(name.as_ref()) {
-            Some(id) => *id,
-            None => {
-                let id = TotalId::from_index(self.sums.len());
-                ids.insert(name.into(), id);
-                self.sums.push(Sum::default());
-                id
-            }
-        };
-        self.sums[id.index()].merge(sum);
-        id
+    /// With a store, long names can spill.
+    pub fn new(store: Option<&Arc<Store>>) -> Self {
+        Self { names: NameTable::new(store), sums: Sums::default() }
     }
 
-    /// Also gives, for each part, the new id of each of its own. Those of a part depend on which process came
-    /// first, but the new ones follow the names, so that a result is the same on every run.
-    pub fn merged(parts: &[Self]) -> (Self, Vec<Vec<TotalId>>) {
-        let mut entries = Vec::new();
-        for (position, part) in parts.iter().enumerate() {
-            for (class, ids) in &part.ids {
-                entries.extend(ids.iter().map(|(name, id)| (*class, name, position, *id)));
-            }
+    pub fn add(&mut self, class: Class, name: &str, sum: &Sum) -> Result<TotalId> {
+        let entry = self.sums.entry((class, self.names.intern(name)?));
+        let id = TotalId::from_index(entry.index());
+        entry.or_default().merge(sum);
+        Ok(id)
+    }
+}
+
+impl Serialize for NameTotals {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut entries = serializer.serialize_seq(Some(self.sums.len()))?;
+        for ((class, name), sum) in &self.sums {
+            entries.serialize_element(&(class, self.names.get(*name).map_err(ser::Error::custom)?, sum))?;
         }
-        entries.sort();
-        let mut whole = Self::default();
-        let mut new_ids: Vec<_> =
-            parts.iter().map(|part| vec![TotalId::default(); part.sums.len()]).collect();
-        for (class, name, position, id) in entries {
-            new_ids[position][id.index()] = whole.add(class, name.clone(), parts[position].sum(id));
+        entries.end()
+    }
+}
+
+impl<'de> Deserialize<'de> for NameTotals {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut totals = Self::new(None);
+        for (class, name, sum) in Vec::<(Class, String, Sum)>::deserialize(deserializer)? {
+            totals.add(class, &name, &sum).map_err(de::Error::custom)?;
         }
-        (whole, new_ids)
+        Ok(totals)
+    }
+}
+
+/// Those of all tasks.
+pub struct JobTotals {
+    pub names: Arc<NameTable>,
+    sums: Sums,
+}
+
+impl JobTotals {
+    /// Also gives, for each task, the new id of each of its own. Those of a task depend on which process came
+    /// first, but the new ones only on the names, so that a result is the same on every run.
+    pub fn of(tasks: Vec<NameTotals>) -> Result<(Self, Vec<Vec<TotalId>>)> {
+        let mut tasks = tasks.into_iter();
+        let mut whole = tasks.next().unwrap_or_else(|| NameTotals::new(None));
+        let mut ids: Vec<Vec<_>> = vec![(0..whole.sums.len()).map(TotalId::from_index).collect()];
+        for NameTotals { names, sums } in tasks {
+            let added = sums.iter().map(|((class, name), sum)| whole.add(*class, &names.get(*name)?, sum));
+            ids.push(added.collect::<Result<_>>()?);
+        }
+
+        let NameTotals { names, mut sums } = whole;
+        let mut places = vec![0; names.len()];
+        for (place, name) in names.in_stable_order(0).into_iter().enumerate() {
+            places[name.index()] = place;
+        }
+        let old_keys = Vec::from_iter(sums.keys().copied());
+        sums.sort_by_cached_key(|(class, name), _| (*class, places[name.index()]));
+        for id in ids.iter_mut().flatten() {
+            *id = TotalId::from_index(sums.entry(old_keys[id.index()]).index());
+        }
+        Ok((Self { names: Arc::new(names), sums }, ids))
     }
 
     pub fn sum(&self, id: TotalId) -> &Sum {
         &self.sums[id.index()]
     }
 
-    pub fn names_of(&self, class: Class) -> impl Iterator<Item = (&Arc<str>, TotalId)> {
-        self.ids.get(&class).into_iter().flatten().map(|(name, id)| (name, *id))
+    pub fn names_of(&self, class: Class) -> impl Iterator<Item = (NameId, TotalId)> {
+        let of_class = self.sums.keys().enumerate().filter(move |(_, (own, _))| *own == class);
+        of_class.map(|(index, (_, name))| (*name, TotalId::from_index(index)))
     }
 }
 
@@ -93,18 +132,27 @@ impl NameTotals {
 mod tests {
     use super::*;
 
-    #[test]
-    fn the_ids_of_tasks_that_met_names_in_another_order_come_together() {
-        let task = |names: &[&str]| {
-            let mut totals = NameTotals::default();
-            for name in names {
-                totals.add(Class::Copy, *name, &Sum { bytes: 1, ..Sum::default() });
+    /// The name and the job's bytes behind each id of each task, and those ids.
+    fn merged(tasks: &[&[&str]]) -> (Vec<String>, Vec<TotalId>) {
+        let task = |names: &&[&str]| {
+            let mut totals = NameTotals::new(None);
+            for name in *names {
+                totals.add(Class::Copy, name, &Sum { bytes: 1, ..Sum::default() }).unwrap();
             }
-            postcard::from_bytes::<NameTotals>(&postcard::to_stdvec(&totals).unwrap()).unwrap()
+            postcard::from_bytes(&postcard::to_stdvec(&totals).unwrap()).unwrap()
         };
-        let (whole, new_ids) = NameTotals::merged(&[task(&["c", "a", "c"]), task(&["b", "c"])]);
-        assert_eq!(new_ids, [[TotalId(2), TotalId(0)], [TotalId(1), TotalId(2)]]);
-        let bytes = whole.names_of(Class::Copy).map(|(name, id)| (&**name, whole.sum(id).bytes));
-        assert_eq!(Vec::from_iter(bytes), [("a", 1), ("b", 1), ("c", 3)]);
+        let (job, ids) = JobTotals::of(tasks.iter().map(task).collect()).unwrap();
+        let describe = |id: &TotalId| {
+            let (name, _) = job.names_of(Class::Copy).find(|(_, own)| own == id).unwrap();
+            format!("{}{}", job.names.get(name).unwrap(), job.sum(*id).bytes)
+        };
+        (ids.iter().flatten().map(describe).collect(), ids.concat())
+    }
+
+    #[test]
+    fn ids_follow_the_names_in_whatever_order_tasks_met_them() {
+        let (described, ids) = merged(&[&["c", "a", "c"], &["b", "c"]]);
+        assert_eq!(described, ["c3", "a1", "b1", "c3"]);
+        assert_eq!(merged(&[&["a", "b", "c"]]).1, [ids[1], ids[2], ids[0]]);
     }
 }

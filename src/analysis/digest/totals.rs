@@ -82,19 +82,20 @@ impl Totals {
         let mut totals = BTreeMap::new();
         let mut add = |class: Class, name: &str, slot: Slot| {
             let sum = self.sum(slot);
-            let id = shared.lock().add(class, name, sum);
+            let id = shared.lock().add(class, name, sum)?;
             let total = totals.entry(id).or_insert(Total { id, class, count: 0, time: 0 });
             total.count += sum.durations.count;
             total.time = total.time.saturating_add(sum.durations.total.try_into().unwrap_or(u64::MAX));
+            anyhow::Ok(())
         };
         for (index, slot) in self.by_label.iter().enumerate() {
             let label = timeline.label(LabelId::from_index(index));
             if let Some((slot, class)) = slot.zip(Class::of(label)) {
-                add(class, &timeline.names.get(label.name)?, slot);
+                add(class, &timeline.names.get(label.name)?, slot)?;
             }
         }
         for (class, slots) in &self.by_text {
-            slots.iter().for_each(|(text, slot)| add(*class, text, *slot));
+            slots.iter().try_for_each(|(text, slot)| add(*class, text, *slot))?;
         }
         Ok(totals.into_values().collect())
     }

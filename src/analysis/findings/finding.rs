@@ -1,7 +1,7 @@
 //! A thing that is worth a look, and what it is looked for in.
 
 use crate::analysis::command::Cut;
-use crate::analysis::digest::NameTotals;
+use crate::analysis::digest::JobTotals;
 use crate::analysis::participant::Participant;
 use crate::analysis::step_table::StepTable;
 
@@ -10,7 +10,7 @@ pub const MOST_IN_A_CUT: usize = 4;
 
 pub struct Evidence<'a> {
     pub participants: &'a [Participant],
-    pub totals: &'a NameTotals,
+    pub totals: &'a JobTotals,
     pub steps: Option<&'a StepTable>,
     /// False if a filter dropped rows from within the run.
     pub has_all_rows: bool,

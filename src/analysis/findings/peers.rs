@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::digest::{Class, NameTotals, Total, TotalId};
+use crate::analysis::digest::{Class, JobTotals, Total, TotalId};
 use crate::analysis::median::median;
 use crate::analysis::participant::Participant;
 
@@ -43,7 +43,7 @@ fn kernels(participant: &Participant) -> impl Iterator<Item = &Total> {
 }
 
 /// The groups of two or more.
-pub fn peer_groups(participants: &[Participant], in_job: &NameTotals) -> Vec<Vec<Peer>> {
+pub fn peer_groups(participants: &[Participant], in_job: &JobTotals) -> Vec<Vec<Peer>> {
     let mut groups: Vec<(Mix, Vec<usize>)> = Vec::new();
     for (index, participant) in participants.iter().enumerate() {
         let weight = |own: &Total| own.count as f64 * in_job.sum(own.id).durations.mean();

@@ -79,7 +79,7 @@ pub fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
         notes: &overview.notes,
         shares: shares(overview),
         findings: overview.findings.iter().map(|finding| shown_finding(finding, overview)).collect(),
-        tables: tables.map(|(title, table, most)| shown_table(title, table, *most)).collect(),
+        tables: tables.map(|(title, table, most)| shown_table(title, table, *most)).collect::<Result<_>>()?,
         data: Data::new(overview),
         style: include_str!("page.css"),
         script: SCRIPT,
@@ -117,7 +117,7 @@ fn shown_finding(finding: &Finding, overview: &Overview) -> ShownFinding {
     }
 }
 
-fn shown_table(title: &'static str, table: &Table, most: usize) -> ShownTable {
+fn shown_table(title: &'static str, table: &Table, most: usize) -> Result<ShownTable> {
     let titles = table.titles();
     let row = |cells: &Vec<Cell>| titles.iter().map(|(index, _)| shown_cell(&cells[*index])).collect();
     let remark = (table.rows.len() > most).then(|| {
@@ -127,18 +127,18 @@ fn shown_table(title: &'static str, table: &Table, most: usize) -> ShownTable {
             table.name
         )
     });
-    ShownTable {
+    Ok(ShownTable {
         name: table.name,
         title,
         columns: titles.iter().map(|(index, title)| (*title, table.holds_text(*index))).collect(),
-        rows: table.rows.iter().take(most).map(row).collect(),
+        rows: table.rows.iter().take(most).map(row).collect::<Result<_>>()?,
         remark,
-    }
+    })
 }
 
-fn shown_cell(cell: &Cell) -> (String, Option<f32>) {
-    let text = cell.shown();
+fn shown_cell(cell: &Cell) -> Result<(String, Option<f32>)> {
+    let text = cell.shown()?;
     let kept = &text[..text.floor_char_boundary(LONGEST_TEXT)];
     let shown = escaped(kept) + if kept.len() < text.len() { "..." } else { "" };
-    (shown, cell.number().map(|number| number as f32))
+    Ok((shown, cell.number().map(|number| number as f32)))
 }

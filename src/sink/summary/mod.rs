@@ -68,7 +68,7 @@ fn write(overview: &Overview, options: &Options, out: &mut dyn Write) -> Result<
     let summary = options.summary.clone().unwrap_or_default();
     let tables: Vec<_> = wanted(options).map(|make| make(overview)).collect();
     match summary.format {
-        SummaryFormat::Text => Ok(text::write(overview, &tables, summary.top, out)?),
+        SummaryFormat::Text => text::write(overview, &tables, summary.top, out),
         SummaryFormat::Json => json::write(&tables, &overview.notes, out),
         SummaryFormat::Csv => tables.iter().try_for_each(|table| spreadsheet::write(table, out)),
     }

@@ -26,7 +26,7 @@ pub fn write(table: &Table, out: &mut dyn Write) -> Result<()> {
 fn field(cell: &Cell) -> Result<String> {
     Ok(match cell {
         Cell::Missing | Cell::Process { rank: None, .. } => String::new(),
-        Cell::Text(text) => inert(text),
+        Cell::Text(_) | Cell::Name(..) => inert(&cell.shown()?),
         number => serde_json::to_string(number)?,
     })
 }

@@ -1,7 +1,8 @@
 //! The summary for a terminal: the findings, and the top of each table.
 
-use std::io::{Result, Write};
+use std::io::Write;
 
+use anyhow::Result;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::analysis::units::estimated_size;
@@ -54,7 +55,7 @@ fn rows(table: &Table) -> String {
 
 fn write_findings(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     if overview.findings.is_empty() {
-        return writeln!(out, "\nfindings: none");
+        return Ok(writeln!(out, "\nfindings: none")?);
     }
     writeln!(out, "\nfindings, each with a command that cuts a trace of it")?;
     for finding in &overview.findings {
@@ -68,7 +69,8 @@ fn write_findings(overview: &Overview, out: &mut dyn Write) -> Result<()> {
 
 fn write_wrapped(indent: &str, text: &str, out: &mut dyn Write) -> Result<()> {
     let options = textwrap::Options::new(WIDTH).initial_indent(indent).subsequent_indent(indent);
-    writeln!(out, "{}", textwrap::fill(text, options.word_splitter(textwrap::WordSplitter::NoHyphenation)))
+    let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
+    Ok(writeln!(out, "{}", textwrap::fill(text, options))?)
 }
 
 /// Of many GPUs, those at both ends tell the most.
@@ -102,7 +104,7 @@ fn write_rows(table: &Table, rows: &[usize], out: &mut dyn Write) -> Result<()> 
         } else {
             WIDEST_INNER_TEXT
         };
-        let mut cells: Vec<String> = rows.iter().map(|row| table.rows[*row][index].shown()).collect();
+        let mut cells = rows.iter().map(|row| table.rows[*row][index].shown()).collect::<Result<Vec<_>>>()?;
         if (table.name, title) == ("kernels", "name") {
             shorten_kernel_names(&mut cells, room);
         }
@@ -115,7 +117,7 @@ fn write_rows(table: &Table, rows: &[usize], out: &mut dyn Write) -> Result<()> 
             line.extend(if is_text { [cell, &*padding, GAP] } else { [&*padding, cell, GAP] });
         }
     }
-    lines.iter().try_for_each(|line| writeln!(out, "{}", line.trim_end()))
+    Ok(lines.iter().try_for_each(|line| writeln!(out, "{}", line.trim_end()))?)
 }
 
 /// The beginning of a long name tells little, since many are `void at::native::` and so on.
