@@ -192,6 +192,22 @@ fn a_smaller_count_of_cells_is_noticed_in_every_table_that_is_read() {
 }
 
 #[test]
+fn a_pointer_that_leads_to_the_wrong_page_gives_no_wrong_names() {
+    let subject = Subject::rocpd(200);
+    subject.scratch.write("sound", &subject.sound);
+    let connection = Connection::open(subject.scratch.path("sound")).unwrap();
+    let root = |table: &str| {
+        let find = "SELECT rootpage FROM sqlite_master WHERE type = 'table' AND name GLOB ?1 || '*'";
+        connection.query_row(find, [table], |row| row.get::<_, u32>(0)).unwrap()
+    };
+    // The strings have the ids of the first kernel symbols.
+    let last_child = (root("rocpd_info_kernel_symbol") as usize - 1) * PAGE_BYTES + 8;
+    let mut damaged = subject.sound.clone();
+    damaged[last_child..][..4].copy_from_slice(&root("rocpd_string").to_be_bytes());
+    assert_eq!(subject.fate(&damaged, "a wrong pointer"), Fate::Failed);
+}
+
+#[test]
 fn damage_to_an_archive_is_never_silent() {
     let subject = Subject::rocpd(2_000);
     let members: &[(&str, &[u8])] = &[("run.db", &subject.sound)];

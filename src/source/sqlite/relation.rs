@@ -208,7 +208,7 @@ impl<T: Table> Query<'_, T> {
 
     /// The select list, which begins with the rowid, and the places of the declared columns in it.
     pub(super) fn columns(&self) -> (Vec<String>, [u8; MOST_COLUMNS]) {
-        let mut list = vec![if self.relation.rowids.is_some() { "rowid" } else { "NULL" }.to_owned()];
+        let mut list = vec![if self.relation.has_rowids() { "rowid" } else { "NULL" }.to_owned()];
         let mut places = [u8::MAX; MOST_COLUMNS];
         for (position, spelling) in self.relation.spellings.iter().enumerate() {
             if let Some(name) = spelling.filter(|_| self.selected >> position & 1 == 1) {
@@ -223,7 +223,7 @@ impl<T: Table> Query<'_, T> {
     pub(super) fn source(&self, bounds: impl IntoIterator<Item = String>) -> String {
         let conditions: Vec<_> = bounds.into_iter().chain(self.conditions.iter().cloned()).collect();
         // An index that someone has added would give the rows in its own order.
-        let hint = if self.relation.rowids.is_some() { " NOT INDEXED" } else { "" };
+        let hint = if self.relation.has_rowids() { " NOT INDEXED" } else { "" };
         let keyword = if conditions.is_empty() { "" } else { " WHERE " };
         format!("{}{hint}{keyword}{}", self.relation.name, conditions.join(" AND "))
     }
@@ -236,7 +236,12 @@ impl<T: Table> Query<'_, T> {
         let (columns, places) = self.columns();
         let slice = self.relation.rowids.as_ref().filter(|_| self.relation.is_slice);
         let bounds = slice.map(|rowids| format!("rowid BETWEEN {} AND {}", rowids.start(), rowids.end()));
+        let mut previous = None;
         database.scan(&columns.join(", "), &self.source(bounds), |values| {
+            // A damaged pointer can lead to another table's page, whose rows would pass for these.
+            if let Some(rowid) = values.integer(0) {
+                ensure!(previous.replace(rowid) < Some(rowid), out_of_order());
+            }
             visit(Fields::new(values, &places)).map(ControlFlow::Continue)
         })
     }
