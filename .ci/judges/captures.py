@@ -6,7 +6,9 @@ Those are a row-by-row checker, otf2-print, PyPI's otf2, ViTE, AMD's converter a
 from __future__ import annotations
 
 import json
+import os
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +33,7 @@ TABLES_BY_KINDS = {
 class Judge(Verdicts):
     def __init__(self, given: Arguments) -> None:
         super().__init__()
+        self.given = given
         self.program, self.reference, self.scratch = given
         self.anchor = self.scratch / "trace.otf2"
         self.pftrace = self.scratch / "trace.pftrace"
@@ -64,13 +67,11 @@ class Judge(Verdicts):
     def every_row(self) -> None:
         sources = self.captures + sorted(self.cases.iterdir())
         self.expect("the captures and the cases are there", len(self.captures) >= 6 and len(sources) >= 17)
-        for source in sources:
-            databases = [str(path) for path in (sorted(source.rglob("*.db")) if source.is_dir() else [source])]
-            for flags in FLAG_SETS:
-                self.convert(source, *flags)
-                for trace in (self.anchor, self.pftrace):
-                    spans, faults = self.checker.check(str(trace), databases)
-                    self.expect(f"{source.name} {trace.suffix} {' '.join(flags)}", (bool(spans), faults), (True, []))
+        trials = [(source, flags) for source in sources for flags in FLAG_SETS]
+        with ProcessPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+            results = [pool.submit(check_rows, self.given, source, flags) for source, flags in trials]
+            for (source, flags), result in zip(trials, results):
+                self.expect(f"both traces of {source.name} {' '.join(flags)}", result.result(), [(True, [])] * 2)
 
     def no_false_alarm(self, source: Path) -> None:
         report = self.convert(source, "--add", "all")
@@ -143,6 +144,16 @@ class Judge(Verdicts):
                 capture.range(f"level {depth}", 2000 + depth, 9000 - depth)
         self.convert(database)
         self.expect("1,300 levels in Perfetto", self.checker.check(str(self.pftrace), [str(database)])[1], [])
+
+
+def check_rows(given: Arguments, source: Path, flags: tuple[str, ...]) -> list[tuple[bool, list[str]]]:
+    """For each format, whether it has any spans, and its faults."""
+    anchor = given.scratch / f"worker{os.getpid()}" / "trace.otf2"
+    run(given.program, "-q", "-i", source, "-o", anchor, "-f", "otf2", "pftrace", "--align", "none", *flags)
+    databases = [str(path) for path in (sorted(source.rglob("*.db")) if source.is_dir() else [source])]
+    check = reference_tool(given.reference, "check_trace").check
+    results = (check(str(trace), databases) for trace in (anchor, anchor.with_suffix(".pftrace")))
+    return [(bool(spans), faults) for spans, faults in results]
 
 
 def events(anchor: Path) -> list[tuple[str, str, str, int]]:
