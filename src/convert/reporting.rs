@@ -75,7 +75,10 @@ impl Draft {
         for (anomaly, (count, files)) in found {
             let place = match files.first() {
                 Some(file) if files.len() == 1 => escaped(file),
-                _ => counted(files.len() as u64, "file", "files"),
+                Some(file) => {
+                    format!("{}, such as {}", counted(files.len() as u64, "file", "files"), escaped(file))
+                }
+                None => continue,
             };
             remarks.warn(format!(
                 "{} {} in {place}: {}",
