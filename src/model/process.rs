@@ -34,7 +34,7 @@ pub struct Process {
     /// On the host's clock, where they were recorded.
     pub start: Option<u64>,
     pub end: Option<u64>,
-    /// The earliest start among the first rows of its tables: its first event, known without a scan.
+    /// The earliest start among the first and last rows of its tables: its first event, known without a scan.
     pub first_event: Option<u64>,
     /// These two depend on the other processes, so a source leaves them at their defaults.
     pub rank: Option<u64>,

@@ -18,6 +18,8 @@ use crate::wording::printable;
 const TIME_COLUMNS: [&str; 4] = ["start", "timestamp", "start_id", "timestamp_id"];
 /// No process that began in a host's first four seconds is profiled from a minute later on.
 const FIRST_MINUTE: u64 = 60_000_000_000;
+/// A sample that comes more than this before every span is probably timed in GPU ticks.
+const LONGEST_LEAD: u64 = 3_600_000_000_000;
 
 pub struct Rocpd;
 
@@ -55,7 +57,8 @@ struct Probed {
     unreadable: Vec<&'static str>,
     /// Two runs in a container can share a guid, but not the ends of their tables.
     fingerprint: String,
-    first_event: Option<u64>,
+    first_span: Option<u64>,
+    first_sample: Option<u64>,
 }
 
 /// The tables that will not be read.
@@ -140,10 +143,13 @@ impl Surveyor<'_> {
             if relation.has_rowids() && !is_among(table.name, &LOOKUPS) {
                 let Some(ends) = relation.measure(self.database)? else { continue };
                 probed.fingerprint += &format!(" {}:{}", ends.last_rowid, ends.last.unwrap_or(0));
-                // Samples may be timed in GPU ticks.
-                if is_among(table.name, &TIMED) && table.name != Samples::DECLARATION.name {
-                    let first = ends.first.filter(|start| *start > 0).map(|start| start as u64);
-                    probed.first_event = probed.first_event.into_iter().chain(first).min();
+                // Where rows are written as they end, the outermost range is the last.
+                let starts = [ends.first, ends.last].into_iter().flatten().filter(|start| *start > 0);
+                let earliest = starts.min().map(|start| start as u64);
+                if table.name == Samples::DECLARATION.name {
+                    probed.first_sample = earliest;
+                } else if is_among(table.name, &TIMED) {
+                    probed.first_span = probed.first_span.into_iter().chain(earliest).min();
                 }
             }
             probed.relations.push((relation, columns));
@@ -196,7 +202,7 @@ impl Surveyor<'_> {
             let fingerprint =
                 if owner.guid.is_empty() { String::new() } else { owner.guid.clone() + &probed.fingerprint };
             survey.recordings.push(Recording {
-                process: with_first_event(owner.process.clone(), probed.first_event),
+                process: with_first_event(owner.process.clone(), probed),
                 fingerprint,
                 variables: owner.variables.clone(),
                 may_have_rows,
@@ -255,9 +261,13 @@ impl Surveyor<'_> {
 }
 
 /// For a time rocprofiler-systems cut the process's start and end to 32 bits. Those are dropped.
-fn with_first_event(process: Process, first_event: Option<u64>) -> Process {
+fn with_first_event(process: Process, probed: &Probed) -> Process {
+    let first_event = probed.first_span.map(|span| {
+        let sample = probed.first_sample.filter(|sample| span.saturating_sub(*sample) <= LONGEST_LEAD);
+        sample.map_or(span, |sample| sample.min(span))
+    });
     let was_cut =
-        process.start.is_some_and(|start| start <= u32::MAX.into()) && first_event > Some(FIRST_MINUTE);
+        process.start.is_some_and(|start| start <= u32::MAX.into()) && probed.first_span > Some(FIRST_MINUTE);
     let whole = |time: Option<u64>| time.filter(|_| !was_cut);
     Process { start: whole(process.start), end: whole(process.end), first_event, ..process }
 }

@@ -1,6 +1,7 @@
 //! Hosts come onto one axis by their collectives, or the user is told that they do not.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use rocpd_fixtures::job::{ClockStep, Job, Late, Layout, Recording, Straggler};
 use rocpd_fixtures::{Process, rusqlite};
@@ -30,6 +31,13 @@ fn error(probes: &[Vec<u64>]) -> u64 {
 
 fn shifts(scratch: &Scratch) -> Vec<Value> {
     scratch.report()["clocks"]["shifts"].as_array().unwrap().clone()
+}
+
+fn delete_rows(file: &Path, table: &str, condition: &str) {
+    let database = rusqlite::Connection::open(file).unwrap();
+    let sql = format!("SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'rocpd_{table}*'");
+    let table: String = database.query_row(&sql, [], |row| row.get(0)).unwrap();
+    database.execute(&format!("DELETE FROM {table} WHERE {condition}"), []).unwrap();
 }
 
 #[track_caller]
@@ -89,11 +97,7 @@ fn hosts_may_be_linked_only_through_another() {
     let (scratch, truth) = written(&Job { recording: Recording::KernelsOnly, ..job });
     let end = truth.collectives[14 * job.layers][0].recorded.start;
     for file in &truth.files[..2] {
-        let database = rusqlite::Connection::open(file).unwrap();
-        let sql =
-            "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'rocpd_kernel_dispatch*'";
-        let table: String = database.query_row(sql, [], |row| row.get(0)).unwrap();
-        database.execute(&format!("DELETE FROM {table} WHERE start >= ?"), [end]).unwrap();
+        delete_rows(file, "kernel_dispatch", &format!("start >= {end}"));
     }
     assert_aligned(&scratch, "");
 }
@@ -127,6 +131,35 @@ fn the_report_and_the_summary_give_each_hosts_fit() {
     for host in &truth.hosts {
         let line = run.stdout.lines().find(|line| line.contains(host)).unwrap();
         assert!(["ppm", " us", "180"].iter().all(|part| line.contains(part)), "{}", run.stdout);
+    }
+}
+
+#[test]
+fn the_shift_is_that_of_the_first_event_even_if_that_is_a_mark_or_was_written_last() {
+    const EARLY: i64 = 500_000_000_000;
+    let (scratch, truth) = written(&Job { steps: 60, recording: Recording::KernelsOnly, ..Job::default() });
+    for (host, name) in truth.hosts.iter().enumerate() {
+        let first = truth.collectives[0][2 * host].recorded.start - EARLY;
+        let process = Process { host: name.clone(), start: first, ..Process::default() };
+        let c = scratch.capture(&format!("job/{name}/loader.db"), &process);
+        c.call("hipInit", first + EARLY / 2..first + EARLY);
+        c.mark("launched", first + EARLY / 4);
+        c.range("main", first + EARLY / 3..first + EARLY);
+    }
+    for first_event in ["launched", "main"] {
+        let times = |arguments| -> Vec<u64> {
+            let trace = scratch.otf2(&format!("--categories marker_api {arguments}"));
+            trace.spans().filter(|span| span.name == first_event).map(|span| span.start).collect()
+        };
+        let recorded = times("--align none");
+        let aligned = times("");
+        for (host, shift) in shifts(&scratch).iter().enumerate() {
+            assert_eq!(shift["shift_ns"], aligned[host] - recorded[host]);
+        }
+        assert!(shifts(&scratch).iter().any(|shift| shift["drift_ppm"].as_f64().unwrap() > 0.0));
+        for name in &truth.hosts {
+            delete_rows(&scratch.path(&format!("job/{name}/loader.db")), "sample", "1");
+        }
     }
 }
 
