@@ -46,7 +46,7 @@ fn several_hosts_are_aligned_by_their_earliest_start_and_told_that_this_is_coars
     );
     assert!(trace.nodes[0].properties["clock_alignment"].contains("coarse"));
     assert_eq!(scratch.report()["processes"][1]["clock_shift_ns"], 4_900);
-    scratch.run("-i .").succeeds().says("aligned by start (coarse").says("a +4900 ns, b.cluster +0 ns");
+    scratch.run("-i .").succeeds().says("aligned by start (coarse").says("offset +4.9 us");
     assert!(scratch.perfetto("").process_labels[1].contains("shifted by 4900 ns, aligned by start (coarse"));
 }
 
@@ -93,5 +93,5 @@ fn a_file_gives_the_offsets() {
         scratch.write("offsets", content);
         scratch.run("-i . --align offsets").fails_with(message);
     }
-    scratch.run("-i . --align strat").exits(2).says("expected none, start");
+    scratch.run("-i . --align strat").exits(2).says("expected auto, collectives, none, start");
 }
