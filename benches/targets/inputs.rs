@@ -1,0 +1,86 @@
+//! The synthetic inputs, each written on first use.
+
+use std::fmt;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+use rocpd_fixtures::job::Job;
+use rocpd_fixtures::shapes::Shape;
+use rocpd_fixtures::workload::{self, Order};
+
+use crate::flags::Flags;
+use crate::measure::measure;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Input {
+    /// A database of this many rows for each rank.
+    Workload {
+        rows: u64,
+        ranks: i64,
+    },
+    /// The same in one file.
+    Merged {
+        rows: u64,
+        ranks: i64,
+    },
+    Shaped(Shape, u64),
+    /// Sixteen ranks on two hosts, with this many steps.
+    Collectives(usize),
+}
+
+impl fmt::Display for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Workload { rows, ranks: 1 } => write!(f, "workload-{}", short(rows)),
+            Self::Workload { rows, ranks } => write!(f, "workload-{ranks}x{}", short(rows)),
+            Self::Merged { rows, ranks } => write!(f, "merged-{ranks}x{}", short(rows)),
+            Self::Shaped(shape, rows) => write!(f, "{}-{}", format!("{shape:?}").to_lowercase(), short(rows)),
+            Self::Collectives(steps) => write!(f, "collectives-{steps}"),
+        }
+    }
+}
+
+fn short(rows: u64) -> String {
+    match rows {
+        _ if rows.is_multiple_of(1_000_000) => format!("{}M", rows / 1_000_000),
+        _ if rows.is_multiple_of(1_000) => format!("{}k", rows / 1_000),
+        _ => rows.to_string(),
+    }
+}
+
+impl Input {
+    pub fn folder(self, flags: &Flags) -> Result<PathBuf> {
+        let folder = flags.folder.join(self.to_string());
+        if !folder.exists() {
+            eprintln!("generating {}", folder.display());
+            let unfinished = flags.folder.join("unfinished");
+            if unfinished.exists() {
+                fs::remove_dir_all(&unfinished)?;
+            }
+            self.write(&unfinished, flags.generator.as_deref())?;
+            fs::rename(unfinished, &folder)?;
+        }
+        Ok(folder)
+    }
+
+    fn write(self, folder: &Path, generator: Option<&Path>) -> Result<()> {
+        match (self, generator) {
+            (Self::Workload { rows, ranks }, Some(program)) => {
+                measure(Command::new(program).arg(folder).args([rows.to_string(), ranks.to_string()]))?;
+            }
+            (Self::Workload { rows, ranks }, None) => {
+                workload::write_job(folder, rows, ranks, Order::Recorded)
+            }
+            (Self::Merged { rows, ranks }, _) => {
+                workload::write_merged(&folder.join("merged.db"), rows, ranks)
+            }
+            (Self::Shaped(shape, rows), _) => shape.write(&folder.join("shape.db"), rows),
+            (Self::Collectives(steps), _) => {
+                _ = Job { hosts: 2, ranks_per_host: 8, steps, ..Job::default() }.write(folder)
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,66 @@
+//! Measures the speed and memory targets on generated input. `docs/performance.md` has the method.
+
+mod flags;
+mod inputs;
+mod measure;
+mod runs;
+mod tables;
+mod targets;
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+
+use flags::Flags;
+use measure::Samples;
+use runs::Run;
+
+/// AMD's converter takes a minute a run.
+const MOST_ROUNDS_OF_AMD: u32 = 3;
+
+fn main() -> Result<()> {
+    let flags = Flags::parse();
+    let mut targets = targets::all(flags.scale);
+    targets.retain(|target| flags.only.as_ref().is_none_or(|only| target.measure.contains(only)));
+    targets.retain(|target| target.runs().all(|run| run.is_available(&flags)));
+    ensure!(!targets.is_empty(), "no target is left to measure");
+    let mut runs: Vec<Run> = Vec::new();
+    for run in targets.iter().flat_map(|target| target.runs()) {
+        if !runs.contains(run) {
+            runs.push(run.clone());
+        }
+    }
+
+    let mut samples = Samples::default();
+    let mut digests: BTreeMap<String, Vec<(String, u32)>> = BTreeMap::new();
+    let output = flags.folder.join("output");
+    // Round 0 warms the cache. Taking turns lets a drifting machine affect both sides of a ratio alike.
+    for round in 0..=flags.rounds {
+        eprintln!("round {round} of {}", flags.rounds);
+        for run in runs.iter().filter(|run| !run.is_amd() || (1..=MOST_ROUNDS_OF_AMD).contains(&round)) {
+            if output.exists() {
+                fs::remove_dir_all(&output)?;
+            }
+            let mut command = run.command(&flags, &output)?;
+            let sample = measure::measure(&mut command).with_context(|| format!("cannot run {command:?}"))?;
+            if round > 0 {
+                samples.add(run.to_string(), sample);
+            } else if let Some(trace) = run.trace() {
+                digests.entry(trace).or_default().push((run.to_string(), measure::digest(&output)?));
+            }
+        }
+    }
+    tables::print(&runs, &targets, &samples);
+
+    let compared: Vec<_> = digests.values().filter(|same| same.len() > 1).collect();
+    for same in &compared {
+        let (first, digest) = &same[0];
+        if let Some((other, _)) = same.iter().find(|(_, other)| other != digest) {
+            anyhow::bail!("the traces of `{first}` and `{other}` differ");
+        }
+    }
+    println!("\nThreads and memory limits left the trace unchanged in all {} comparisons.", compared.len());
+    Ok(())
+}

@@ -1,0 +1,212 @@
+//! What is measured, and what it should come to.
+
+use rocpd_fixtures::shapes::Shape::{self, *};
+
+use crate::inputs::Input;
+use crate::measure::Quantity::{self, *};
+use crate::runs::{Program, Run};
+
+const MILLION: u64 = 1_000_000;
+const LIMITED: &str = "-j 2 --memory-limit 100M";
+const LIMIT_MIB: f64 = 100.0;
+/// The mean length of a text of [`Texts`], and what OTF2's tables may add to each.
+const BYTES_PER_NAME: f64 = 126.0 + 100.0;
+
+#[derive(Clone, Copy)]
+pub enum Goal {
+    AtMost(f64),
+    AtLeast(f64),
+}
+
+pub struct Target {
+    pub measure: String,
+    pub quantity: Quantity,
+    pub run: Run,
+    /// With this, the result is a ratio.
+    pub against: Option<Run>,
+    pub goal: Goal,
+}
+
+impl Target {
+    pub fn runs(&self) -> impl Iterator<Item = &Run> {
+        std::iter::once(&self.run).chain(&self.against)
+    }
+}
+
+fn run(input: Input, what: &'static str) -> Run {
+    Run { program: Program::Ours, input, what, how: "-j 2" }
+}
+
+fn alone(measure: &str, quantity: Quantity, run: Run, most: f64) -> Target {
+    Target { measure: measure.into(), quantity, run, against: None, goal: Goal::AtMost(most) }
+}
+
+fn ratio(measure: &str, quantity: Quantity, run: Run, against: Run, goal: Goal) -> Target {
+    Target { measure: measure.into(), quantity, run, against: Some(against), goal }
+}
+
+pub fn all(scale: u64) -> Vec<Target> {
+    within_the_limit(scale).into_iter().chain(of_shapes()).chain(of_workloads()).collect()
+}
+
+fn within_the_limit(scale: u64) -> Vec<Target> {
+    let cases: [(Shape, u64, &str); 11] = [
+        (Texts, MILLION * scale, "-f pftrace"),
+        (Texts, MILLION * scale, "--list"),
+        (Texts, MILLION * scale, "--start 50% --end 50.1%"),
+        (Texts, MILLION * scale, "--range-names short"),
+        (Texts, MILLION * scale, "--summary"),
+        (Pointers, MILLION * scale, "--add args -f pftrace"),
+        (Threads, 3 * MILLION * scale, ""),
+        (OneRange, 3 * MILLION * scale, "-f pftrace --add gpu-ranges"),
+        (Streams, MILLION * scale, ""),
+        (LongNames, 20_000, "-f pftrace"),
+        (LongNames, 20_000, ""),
+    ];
+    let target = |(shape, rows, what): (Shape, u64, &'static str)| {
+        let input = Input::Shaped(shape, rows);
+        let measure = format!("peak MiB within the limit: `{}`", format!("{input} {what}").trim_end());
+        alone(&measure, PeakMib, Run { how: LIMITED, ..run(input, what) }, LIMIT_MIB)
+    };
+    cases.into_iter().map(target).collect()
+}
+
+fn of_shapes() -> Vec<Target> {
+    use Goal::AtMost;
+    let every_name = Run { how: LIMITED, ..run(Input::Shaped(Texts, MILLION), "") };
+    let texts = run(Input::Shaped(Texts, MILLION), "-f pftrace");
+    let requests = |rows| run(Input::Shaped(Requests, rows), "--add gpu-ranges");
+    let shared = |rows| run(Input::Shaped(SharedTables, rows), "");
+    let merged = run(Input::Merged { rows: 3_000, ranks: 300 }, "");
+    let crowded = Run { how: "-j 56", ..merged.clone() };
+    let job = |what| run(Input::Collectives(400), what);
+    let name_mib = (BYTES_PER_NAME * MILLION as f64 / f64::from(1 << 20)).round();
+    vec![
+        alone(
+            "peak MiB of OTF2 with a million names, against their text and 100 bytes each",
+            PeakMib,
+            every_name.clone(),
+            name_mib,
+        ),
+        alone("CPU seconds of that", CpuSeconds, every_name, 2.5),
+        ratio(
+            "CPU time of a million texts with the limit against without",
+            CpuSeconds,
+            Run { how: LIMITED, ..texts.clone() },
+            texts,
+            AtMost(2.0),
+        ),
+        ratio(
+            "CPU time of ten times the open requests, `--add gpu-ranges`",
+            CpuSeconds,
+            requests(840_000),
+            requests(84_000),
+            AtMost(15.0),
+        ),
+        ratio(
+            "CPU time of four times the rows in shared tables",
+            CpuSeconds,
+            shared(2 * MILLION),
+            shared(500_000),
+            AtMost(5.0),
+        ),
+        ratio(
+            "CPU time of 300 processes in one file, `-j 56` against `-j 2`",
+            CpuSeconds,
+            crowded.clone(),
+            merged.clone(),
+            AtMost(1.5),
+        ),
+        ratio("peak memory of those 300 processes", PeakMib, crowded, merged, AtMost(4.0)),
+        ratio(
+            "CPU time of aligning by collectives against `--align none`",
+            CpuSeconds,
+            job("--align collectives"),
+            job("--align none"),
+            AtMost(1.3),
+        ),
+        ratio(
+            "time of `--summary` against converting, a job with collectives",
+            WallSeconds,
+            job("--summary"),
+            job("--align collectives"),
+            AtMost(1.0),
+        ),
+    ]
+}
+
+fn of_workloads() -> Vec<Target> {
+    use Goal::{AtLeast, AtMost};
+    let workload = |rows, ranks, what| run(Input::Workload { rows, ranks }, what);
+    let one = workload(MILLION, 1, "");
+    let ten = workload(10 * MILLION, 1, "");
+    let limited = Run { how: LIMITED, ..ten.clone() };
+    let by = |program| Run { program, ..one.clone() };
+    let one_with = |what| workload(MILLION, 1, what);
+    vec![
+        ratio(
+            "CPU time of `--start 50% --end 51%` against the whole",
+            CpuSeconds,
+            one_with("--start 50% --end 51%"),
+            one.clone(),
+            AtMost(0.6),
+        ),
+        ratio(
+            "time of 2,000 databases against the same rows in 16",
+            WallSeconds,
+            workload(1_000, 2_000, ""),
+            workload(125_000, 16, ""),
+            AtMost(4.0),
+        ),
+        ratio(
+            "times faster than AMD's converter, a million rows",
+            WallSeconds,
+            by(Program::Amd),
+            one.clone(),
+            AtLeast(140.0),
+        ),
+        ratio(
+            "time against the other build, a million rows",
+            WallSeconds,
+            one.clone(),
+            by(Program::Other),
+            AtMost(1.0),
+        ),
+        ratio(
+            "speed of `-j 2` against `-j 1`, a million rows",
+            WallSeconds,
+            Run { how: "-j 1", ..one.clone() },
+            one.clone(),
+            AtLeast(1.7),
+        ),
+        ratio(
+            "time of `-f pftrace` against `-f otf2`, a million rows",
+            WallSeconds,
+            one_with("-f pftrace"),
+            one.clone(),
+            AtMost(1.5),
+        ),
+        ratio(
+            "time of `--summary` against converting, a million rows",
+            WallSeconds,
+            one_with("--summary"),
+            one.clone(),
+            AtMost(1.0),
+        ),
+        ratio(
+            "time of ten million rows against one million",
+            WallSeconds,
+            ten.clone(),
+            one.clone(),
+            AtMost(12.0),
+        ),
+        alone("peak MiB of ten million rows with the limit", PeakMib, limited.clone(), LIMIT_MIB),
+        ratio(
+            "time of ten million rows with the limit against without",
+            WallSeconds,
+            limited,
+            ten,
+            AtMost(2.0),
+        ),
+    ]
+}
