@@ -22,6 +22,9 @@ pub struct Flags {
     /// Measures only the targets whose line has this text
     #[arg(long, value_name = "TEXT")]
     pub only: Option<String>,
+    /// Writes the inputs and measures nothing
+    #[arg(long)]
+    pub only_generate: bool,
     /// Passed by `cargo bench`
     #[arg(long, hide = true)]
     bench: bool,

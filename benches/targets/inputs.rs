@@ -1,4 +1,4 @@
-//! The synthetic inputs, each written on first use.
+//! The synthetic inputs, which are written once and kept.
 
 use std::fmt;
 use std::fs;
@@ -51,8 +51,12 @@ fn short(rows: u64) -> String {
 }
 
 impl Input {
-    pub fn folder(self, flags: &Flags) -> Result<PathBuf> {
-        let folder = flags.folder.join(self.to_string());
+    pub fn folder(self, flags: &Flags) -> PathBuf {
+        flags.folder.join(self.to_string())
+    }
+
+    pub fn generate(self, flags: &Flags) -> Result<()> {
+        let folder = self.folder(flags);
         if !folder.exists() {
             eprintln!("generating {}", folder.display());
             let unfinished = flags.folder.join("unfinished");
@@ -62,7 +66,7 @@ impl Input {
             self.write(&unfinished, flags.generator.as_deref())?;
             fs::rename(unfinished, &folder)?;
         }
-        Ok(folder)
+        Ok(())
     }
 
     fn write(self, folder: &Path, generator: Option<&Path>) -> Result<()> {

@@ -9,6 +9,7 @@ mod targets;
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
@@ -32,6 +33,16 @@ fn main() -> Result<()> {
             runs.push(run.clone());
         }
     }
+
+    if flags.only_generate {
+        return runs.iter().try_for_each(|run| run.input.generate(&flags));
+    }
+    // In a process of its own, since a child's peak memory starts at its parent's.
+    let mut generator = Command::new(std::env::current_exe()?);
+    ensure!(
+        generator.args(std::env::args_os().skip(1)).arg("--only-generate").status()?.success(),
+        "cannot write the inputs"
+    );
 
     let mut samples = Samples::default();
     let mut digests: BTreeMap<String, Vec<(String, u32)>> = BTreeMap::new();

@@ -54,7 +54,7 @@ impl Run {
     }
 
     pub fn command(&self, flags: &Flags, output: &Path) -> Result<Command> {
-        let input = self.input.folder(flags)?;
+        let input = self.input.folder(flags);
         let mut command = Command::new(self.path(flags).context("the program was not given")?);
         if self.is_amd() {
             let files = walkdir::WalkDir::new(input).into_iter().flatten().map(walkdir::DirEntry::into_path);

@@ -20,6 +20,9 @@ use crate::observer::Level;
 use crate::team::Led;
 use crate::wording::shown;
 
+/// What the leader holds of each while it matches them, roughly.
+const BYTES_PER_OPERATION: u64 = 120;
+
 /// A process to take a first look at, with its main thread.
 type Inquiry = (Address, (Questions, Thread));
 
@@ -57,6 +60,8 @@ pub fn explore<'a>(
             shared.merge(own_shared);
         }
         let (looks, failed) = log.sift(passes, &roster.members)?;
+        let operations: usize = looks.values().map(|look| look.operations.len()).sum();
+        worker.budget.note_held("the job's collectives", operations as u64 * BYTES_PER_OPERATION);
         let job = Looked::new(roster, looks, &failed, shared, options)?;
         let align = || Aligned::new(job, options.alignment.as_ref(), read_offsets, stop, &mut log.remarks);
         Ok((worker.threads.run(align)?, ()))

@@ -54,23 +54,28 @@ impl Questions {
         self.landmarks.iter().any(Landmark::needs_work)
     }
 
+    fn named(&self, is_chosen: fn(&str) -> bool) -> Choice {
+        if self.extent { Choice::All } else { Choice::Named(is_chosen) }
+    }
+
     pub(super) fn wanted(&self) -> Wanted {
-        let is_about_all_rows = self.extent || self.contents || self.credits_ranges();
+        let is_about_all_rows = self.contents || self.credits_ranges();
         let meaning = self.contents || self.patterns || !self.landmarks.is_empty();
+        let otherwise = if self.extent { Choice::Outermost } else { Choice::Nothing };
         Wanted {
             kernels: match () {
                 () if is_about_all_rows || self.kernel_names => Choice::All,
-                () if self.operations => Choice::Named(is_rccl_kernel),
-                () => Choice::Nothing,
+                () if self.operations => self.named(is_rccl_kernel),
+                () => otherwise,
             },
             regions: match () {
                 () if is_about_all_rows || meaning => Choice::All,
-                () if self.rccl_calls => Choice::Named(is_collective),
-                () if self.operations => Choice::Named(is_mpi_collective),
-                () => Choice::Nothing,
+                () if self.rccl_calls => self.named(is_collective),
+                () if self.operations => self.named(is_mpi_collective),
+                () => otherwise,
             },
             // Marks are among them.
-            other_rows: is_about_all_rows || !self.landmarks.is_empty(),
+            other_rows: is_about_all_rows || self.extent || !self.landmarks.is_empty(),
             meaning,
             details: false,
             arguments: false,

@@ -52,6 +52,7 @@ pub fn take(
     })?;
     let (occurrences, contexts) = causes.sweep(main_thread, false)?;
 
+    store.note_held("the collectives of one process", size_of_val(&*seen.operations) as u64);
     let mut operations = outermost(seen.operations);
     add_patterns(&mut operations, &contexts, &names)?;
     let mut rccl_calls = Vec::new();

@@ -6,7 +6,7 @@ mod kernel_name;
 mod range_name;
 mod range_text;
 
-pub use family::{Numbered, family_key, family_name, numbered};
+pub use family::{family_key, family_name, numbered};
 pub use family_counts::FamilyCounts;
 pub use kernel_name::{is_rccl_kernel, short_kernel_names};
 pub use range_name::{Pick, RangeName};

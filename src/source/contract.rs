@@ -66,6 +66,8 @@ pub enum Choice {
     Nothing,
     /// Those with such a name.
     Named(fn(&str) -> bool),
+    /// The one that starts first and the one that ends last.
+    Outermost,
     All,
 }
 
@@ -74,7 +76,7 @@ impl Choice {
         match self {
             Self::Nothing => false,
             Self::Named(is_chosen) => is_chosen(name),
-            Self::All => true,
+            Self::All | Self::Outermost => true,
         }
     }
 }

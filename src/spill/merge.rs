@@ -26,6 +26,10 @@ impl Sorted {
         Self { store: store.clone(), block_bytes, runs: chained(runs.into_iter()) }
     }
 
+    pub fn store(&self) -> Arc<Store> {
+        self.store.clone()
+    }
+
     pub fn bytes(&self) -> u64 {
         self.runs.iter().map(Run::bytes).sum()
     }

@@ -213,6 +213,8 @@ impl<G: Copy + Ord + Hash> Feed<'_, G> {
 
 #[cfg(test)]
 mod tests {
+    use rayon::prelude::*;
+
     use super::*;
     use crate::spill::Budget;
 
@@ -231,13 +233,16 @@ mod tests {
                     )
                 })
                 .collect();
-            for (turn, share) in records.chunks(records.len() / feeds).enumerate().rev() {
+            let shares: Vec<_> = records.chunks(records.len() / feeds).enumerate().rev().collect();
+            let threads = rayon::ThreadPoolBuilder::new().num_threads(4).build().unwrap();
+            let feed = |(turn, share): (usize, &[(u8, Key, usize)])| {
                 let mut feed = sorter.feed(Turn(turn as u32));
                 for (group, key, n) in share {
                     feed.push(*group, *key, |body| encode(n, body)).unwrap();
                 }
                 feed.finish().unwrap();
-            }
+            };
+            threads.install(|| shares.into_par_iter().for_each(feed));
 
             let mut drained = Vec::new();
             for (group, sorted) in sorter.into_groups().unwrap() {

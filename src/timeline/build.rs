@@ -55,7 +55,9 @@ pub fn build(
         anomalies.clear();
         file(rows, capture, recipe, instructions, &selector, workspace, repeats)
     })?;
-    let timeline = lay_out(filed, names.into_table(), recipe, instructions, selector.clip(), store)?;
+    let names = names.into_table();
+    store.note_held("the names of one process's functions, kernels and counters", names.held_bytes());
+    let timeline = lay_out(filed, names, recipe, instructions, selector.clip(), store)?;
     progress(1.0 - READING_SHARE);
     Ok(timeline)
 }

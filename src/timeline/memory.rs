@@ -99,7 +99,11 @@ impl MemoryOperations {
             in_use: BTreeMap::new(),
             record: SpanRecord::default(),
         };
-        self.rows.into_sorted()?.drain(|_, mut record| replay.apply(decode(&mut record)?))?;
+        let rows = self.rows.into_sorted()?;
+        let store = rows.store();
+        rows.drain(|_, mut record| replay.apply(decode(&mut record)?))?;
+        let live_bytes = replay.live.capacity() * size_of::<(Handle, (Heap, u64))>();
+        store.note_held("the allocations that are live at once", live_bytes as u64);
         replay.reach(u64::MAX)?;
         replay.gate.finish()?;
         Ok((rules.recipe.needs.memory && !withheld.is_empty()).then_some(NO_FREES))

@@ -121,6 +121,7 @@ impl<'a> Lanes<'a> {
     }
 
     fn finish(self) -> Result<Vec<Run>> {
+        self.store.note_held("the lanes of one track", (self.writers.len() * SMALL_BLOCK) as u64);
         self.writers.into_iter().map(RunWriter::finish).collect()
     }
 }

@@ -36,6 +36,38 @@ fn any_number_of_threads_any_memory_limit_and_any_row_order_give_the_same_trace(
 }
 
 #[test]
+fn threads_that_spill_side_by_side_give_the_same_trace() {
+    let scratch = Scratch::new();
+    write_job(&scratch.path("job"), 300_000, 1, Order::Scrambled);
+    scratch.run("-i job -o alone.pftrace -j 1").succeeds();
+    let run = scratch.run("-i job -o together.pftrace -v -j 2 --memory-limit 56M").succeeds();
+    assert!(run.stderr.contains("threads: 2;") && !run.stderr.contains("spilled 0 B"), "{}", run.stderr);
+    assert!(scratch.read("alone.pftrace") == scratch.read("together.pftrace"));
+}
+
+#[test]
+fn the_default_memory_limit_stays_inside_the_limits_of_the_shell() {
+    let scratch = Scratch::new();
+    scratch.workload("job", 1_000, 1);
+    for limit in ["ulimit -v 409600", "ulimit -d 409600"] {
+        let run = scratch.run_after(limit, "-i job -o t.otf2 -v -j 1").succeeds();
+        run.says("rows may fill 49.50 MiB");
+    }
+}
+
+#[test]
+fn a_percentage_counts_from_the_earliest_and_latest_rows_wherever_they_stand() {
+    let (scratch, c) = one_capture();
+    for times in [500..600, 0..9_000, 100..200, 300..1_100, 700..800] {
+        c.call("call", times);
+    }
+    c.kernel("k", 400..450);
+    scratch.otf2("--start 20% --end 60%");
+    let report = scratch.report();
+    assert_eq!((&report["window_start_ns"], &report["window_end_ns"]), (&300.into(), &700.into()));
+}
+
+#[test]
 fn a_spill_that_fails_is_an_error_of_the_run_and_not_of_an_input() {
     let scratch = Scratch::new();
     scratch.workload("job", 70_000, 1);

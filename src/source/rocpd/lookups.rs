@@ -70,7 +70,7 @@ impl Lookups {
                 };
             }
             match wanted.kernels {
-                Choice::All => {}
+                Choice::All | Choice::Outermost => {}
                 Choice::Named(is_chosen) if is_chosen(&display) => own.chosen_symbols.push(id),
                 _ => return Ok(()),
             }

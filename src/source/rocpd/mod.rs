@@ -13,6 +13,7 @@ mod facts;
 mod gauges;
 mod layout;
 mod lookups;
+mod outermost;
 mod owner;
 mod reader;
 mod rows;

@@ -11,9 +11,10 @@ use super::decode::Decoder;
 use super::facts::{self, Facts};
 use super::layout::Layout;
 use super::lookups::Lookups;
+use super::outermost;
 use super::rows;
 use super::samples::{self, Sibling};
-use super::tables::{Allocations, Copies, GraphLaunches, HipEvents, Kernels, Regions, Samples};
+use super::tables::{Allocations, Copies, GraphLaunches, HipEvents, Kernels, Regions, Samples, Timed};
 use crate::model::{Anomaly, Extent, Interval, Inventory, MemoryLevel, Row};
 use crate::source::capture::Capture;
 use crate::source::contract::{
@@ -78,7 +79,7 @@ impl<'a> GpuReader<'a> for Tables<'a> {
         let siblings = IndexBuilder::new(self.workspace.store);
         let stream_agents = StreamAgents::default();
         let mut scans = Scans::new(self.database, Turn(0));
-        let kernels = self.chosen(self.wanted.kernels, Kernels::Symbol, &self.lookups.chosen_symbols);
+        let kernels = self.chosen(self.wanted.kernels, Kernels::Symbol, &self.lookups.chosen_symbols)?;
         let kernels = kernels.map(|query| query.with(Kernels::RangeText, self.wanted.kernel_range_texts));
         scans.add(kernels, |part| self.scan_kernels(&part, &siblings, &stream_agents, receivers));
         let next_turn = scans.run(self.workspace.progress, KERNELS_SHARE)?;
@@ -134,7 +135,7 @@ impl HostReader for HostTables<'_> {
         let Self { tables, siblings, next_turn } = *self;
         let mut scans = Scans::new(tables.database, next_turn);
         scans.add(
-            tables.chosen(tables.wanted.regions, Regions::Name, &tables.lookups.chosen_strings),
+            tables.chosen(tables.wanted.regions, Regions::Name, &tables.lookups.chosen_strings)?,
             |part| {
                 let mut receiver = receivers(part.turn);
                 let mut siblings = siblings.feed(part.turn);
@@ -188,13 +189,18 @@ impl Tables<'_> {
     }
 
     /// `ids` are the values of the column `name` that stand for a chosen name.
-    fn chosen<T: Table>(&self, choice: Choice, name: T, ids: &[i64]) -> Option<Query<'_, T>> {
-        let query = self.layout.query()?.with_details(self.wanted.details);
-        match choice {
+    fn chosen<T: Timed>(&self, choice: Choice, name: T, ids: &[i64]) -> Result<Option<Query<'_, T>>> {
+        let Some(relation) = self.layout.relations.get(T::DECLARATION.name) else { return Ok(None) };
+        let query = relation.query().with_details(self.wanted.details);
+        Ok(match choice {
             Choice::Nothing => None,
             Choice::Named(_) if !self.layout.is_views => (!ids.is_empty()).then(|| query.among(name, ids)),
+            // In a salvaged file, those two may be rows that are left out.
+            Choice::Outermost if relation.has_rowids() && !self.is_salvaged => {
+                Some(query.matching(Some(outermost::condition::<T>(self.database, relation.query())?)))
+            }
             _ => Some(query),
-        }
+        })
     }
 
     fn scan_kernels(

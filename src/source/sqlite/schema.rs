@@ -19,7 +19,7 @@ pub struct Schema(BTreeMap<String, RelationKind>);
 impl Schema {
     pub fn read(database: &Database) -> Result<Self> {
         let sql = "SELECT CAST(name AS BLOB) AS name, type = 'view' AS is_view, \
-            type = 'table' AND substr(sql, -13) LIKE 'WITHOUT ROWID' AS lacks_rowids \
+            CASE type WHEN 'table' THEN substr(sql, -13) LIKE 'WITHOUT ROWID' END AS lacks_rowids \
             FROM sqlite_master WHERE type IN ('table', 'view')";
         let relations = database.ask(sql, |row| {
             let name: Option<Vec<u8>> = row.get("name")?;
