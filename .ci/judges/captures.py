@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import otf2
-from common import PROJECT, Arguments, Verdicts, arguments, reference_tool, run
+from common import Arguments, Verdicts, arguments, reference_tool, run
+from readers import events, judge_readers
 
 FLAG_SETS = (
     (),
@@ -54,15 +55,6 @@ class Judge(Verdicts):
         rows = self.checker.query_perfetto(str(self.pftrace), query, faults)
         self.expect("the trace processor has no complaint", faults, [])
         return [tuple(row.values()) for row in rows]
-
-    def viewers(self, source: Path, region: str) -> None:
-        self.convert(source, "--add", "all")
-        self.expect(f"otf2-print shows {region} of {source.name}", region in run("otf2-print", "-Werror", self.anchor))
-        self.expect(f"PyPI's otf2 reads {source.name}", any(event[2] == region for event in events(self.anchor)))
-        picture = self.scratch / "vite.svg"
-        picture.unlink(missing_ok=True)
-        run("vite", "-f", self.anchor, "-e", picture, QT_QPA_PLATFORM="offscreen")
-        self.expect(f"ViTE draws {source.name}", picture.read_text().count("<rect") > 20)
 
     def every_row(self) -> None:
         sources = self.captures + sorted(self.cases.iterdir())
@@ -156,17 +148,9 @@ def check_rows(given: Arguments, source: Path, flags: tuple[str, ...]) -> list[t
     return [(bool(spans), faults) for spans, faults in results]
 
 
-def events(anchor: Path) -> list[tuple[str, str, str, int]]:
-    """Location, kind, region and time of every Enter and Leave."""
-    with otf2.reader.open(str(anchor)) as trace:
-        with_regions = ((location, event) for location, event in trace.events if hasattr(event, "region"))
-        return sorted((at.name, type(event).__name__, event.region.name, event.time) for at, event in with_regions)
-
-
 def main() -> int:
     judge = Judge(arguments())
-    judge.viewers(PROJECT / "fixtures/demo.db", "hipDeviceSynchronize")
-    judge.viewers(judge.real / "rocprofsys-8gpu-overlap.db", "hipLaunchKernel")
+    judge_readers(judge, judge.given, judge.real / "rocprofsys-8gpu-overlap.db", "hipLaunchKernel")
     for capture in judge.captures:
         judge.no_false_alarm(capture)
     judge.same_as_amd("rocprofv3-hip-api.db")

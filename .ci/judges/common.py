@@ -27,8 +27,6 @@ def arguments() -> Arguments:
     if len(sys.argv) != 4:
         sys.exit(f"usage: {sys.argv[0]} PROGRAM REFERENCE_DIR SCRATCH_DIR")
     given = Arguments(*(Path(argument).resolve() for argument in sys.argv[1:]))
-    if not given.reference.is_dir():
-        sys.exit(f"the reference folder {given.reference} does not exist")
     given.scratch.mkdir(parents=True, exist_ok=True)
     return given
 
