@@ -13,7 +13,7 @@ use super::landmarks::Search;
 use super::questions::Questions;
 use crate::cause::{Causes, Contexts, Launches, until_unambiguous};
 use crate::collectives::Library;
-use crate::model::{Anomalies, Clock, Names, Thread, role_of_communication};
+use crate::model::{Anomalies, Clock, Names, Role, Thread, role_of_communication};
 use crate::source::{Capture, Rows, Workspace};
 use crate::spill::Store;
 
@@ -97,7 +97,9 @@ fn add_patterns(operations: &mut [SeenOperation], contexts: &Contexts, names: &N
         let launches: Vec<_> = batch.iter().map(|seen| (seen.correlation_id, seen.operation.start)).collect();
         for (seen, context) in batch.iter_mut().zip(contexts.of(&launches)?) {
             if let Some(call) = context.and_then(|context| context.rccl_call) {
-                seen.operation.pattern = role_of_communication(&names.text(call)?).and_then(pattern);
+                // A group that mixes operations is most often one of sends and receives.
+                let role = role_of_communication(&names.text(call)?).unwrap_or(Role::PointToPoint);
+                seen.operation.pattern = pattern(role);
             }
         }
     }

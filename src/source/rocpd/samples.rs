@@ -214,10 +214,11 @@ fn gauge_readings(
         for sample in samples {
             let name_id = sample.track_id.and_then(|id| decoder.lookups.tracks.get(&id)?.1);
             let track_name = decoder.string(name_id)?;
-            if !counter_names.contains_key(&track_name) {
-                counter_names.insert(track_name, counter_named_by(track_name, decoder)?);
-            }
-            gauges.push(Gauge { track_name, counter_name: counter_names[&track_name] });
+            let counter_name = match counter_names.get(&track_name) {
+                Some(known) => *known,
+                None => *counter_names.entry(track_name).or_insert(counter_named_by(track_name, decoder)?),
+            };
+            gauges.push(Gauge { track_name, counter_name });
         }
         let name = |value: &CounterValue| Some(decoder.lookups.counter(value.reading?.counter).name);
         let pairs = gauges::pair(&gauges, &values.iter().map(name).collect::<Vec<_>>());

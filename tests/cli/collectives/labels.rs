@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use otf2_sys::*;
+use rocpd_fixtures::Process;
 use rocpd_fixtures::job::{Job, Late, Layout, RCCL_KERNEL, Recording, Straggler, Truth};
 
 use super::{RANK_IN_NAME, written};
@@ -161,11 +162,34 @@ fn what_only_looks_alike_stays_unlabelled() {
 }
 
 #[test]
+fn receives_that_end_together_are_doubted_and_their_calls_settle_it() {
+    for (calls, collectives) in [(&[][..], 20), (&["ncclRecv"], 0), (&["ncclSend", "ncclRecv"], 0)] {
+        let scratch = Scratch::new();
+        let mut random = fastrand::Rng::with_seed(3);
+        for rank in 0..2 {
+            let c = scratch.capture(&format!("{rank}.db"), &Process::rank(rank, "a"));
+            for t in (1..=20).map(|round| round * 50_000_000) {
+                let times = t + random.i64(100..9_000_000)..t + 10_000_000 + random.i64(0..4_000);
+                let kernel = c.kernel(RCCL_KERNEL, times);
+                if !calls.is_empty() {
+                    c.region("RCCL_API", "ncclGroupStart", t..t + 1);
+                    for (start, name) in (t + 10..).step_by(10).zip(calls) {
+                        c.region("RCCL_API", name, start..start + 1);
+                    }
+                    kernel.launched_by(c.region("RCCL_API", "ncclGroupEnd", t + 50..t + 60));
+                }
+            }
+        }
+        assert_eq!(labelled(&scratch, "").len(), collectives, "{calls:?}");
+        assert_eq!(scratch.report()["notes"].to_string().contains("--rccl-trace"), calls.is_empty());
+    }
+}
+
+#[test]
 fn a_call_that_is_recorded_under_both_of_mpis_names_is_one_member() {
     let scratch = Scratch::new();
     let mut random = fastrand::Rng::with_seed(2);
-    let captures =
-        [0, 1].map(|rank| scratch.capture(&format!("{rank}.db"), &rocpd_fixtures::Process::rank(rank, "a")));
+    let captures = [0, 1].map(|rank| scratch.capture(&format!("{rank}.db"), &Process::rank(rank, "a")));
     for round in 1..=20 {
         for c in &captures {
             let start = round * 50_000_000 + random.i64(0..9_000_000);
