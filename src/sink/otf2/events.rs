@@ -159,15 +159,19 @@ impl SpanWriter<'_> {
         let category = self.process.timeline.label(span.label).category;
         self.attribute(attribute::CATEGORY, Value::Name(category), writer)?;
         let (mut transfer, mut collective) = (None, None);
-        span.for_each_detail(|detail| {
-            match detail {
-                Detail::Attribute(name, value) => self.attribute(name, value, writer)?,
-                Detail::Transfer(own) => transfer = Some(own),
-                Detail::Collective(id) => collective = Some(id),
-                Detail::FlowIn(_) | Detail::FlowOut { .. } | Detail::Provenance(_) => {}
-            }
-            Ok(())
-        })?;
+        // Inlined, so that the usual detail, an unsigned attribute, skips every match on its way out.
+        span.for_each_detail(
+            #[inline(always)]
+            |detail| {
+                match detail {
+                    Detail::Attribute(name, value) => self.attribute(name, value, writer)?,
+                    Detail::Transfer(own) => transfer = Some(own),
+                    Detail::Collective(id) => collective = Some(id),
+                    Detail::FlowIn(_) | Detail::FlowOut { .. } | Detail::Provenance(_) => {}
+                }
+                Ok(())
+            },
+        )?;
         ending.region = self.refs.region(span)?;
         writer.enter(span.times.start, ending.region)?;
 
