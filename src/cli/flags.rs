@@ -177,7 +177,7 @@ pub struct Flags {
     pub dispatches: Option<IdSet>,
 
     /// Drop spans shorter than this, like 5us; marks and samples stay
-    #[arg(long, value_name = "TIME", value_parser = values::duration, help_heading = SELECTION)]
+    #[arg(long, value_name = "TIME", value_parser = rocpd2otf2::internal::parse_duration, help_heading = SELECTION)]
     pub min_duration: Option<u64>,
 
     /// Merge each run of spans shorter than this into a block, like 100us; busy and idle time stay true

@@ -46,7 +46,7 @@ impl<'a> Labeler<'a> {
         }
         let naming = KernelNaming {
             form: self.recipe.options.kernel_names,
-            short_names: &self.recipe.short_kernel_names,
+            short_names: self.recipe.short_kernel_names,
         };
         let label = subject.label(self.names, naming)?;
         let category = self.names.text(label.category)?;

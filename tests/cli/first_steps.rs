@@ -65,7 +65,7 @@ fn seconds_without_a_unit_are_refused_with_the_form_that_works() {
     for mistake in ["--start 1.5", "--end 1.5", "--start +1.5", "--start 1.5s"] {
         scratch.run(&format!("run.db {mistake}")).exits(2).says("write +1.5s");
     }
-    for flag in ["--duration", "--coalesce", "--min-duration"] {
+    for flag in ["--duration", "--coalesce"] {
         scratch.run(&format!("run.db {flag} 2.0")).exits(2).says("like 2.0s");
     }
     assert_eq!(scratch.otf2("--start +1.5s").names(), ["c", "d", "e"]);

@@ -34,7 +34,7 @@ const FLAGS: &[&str] = &[
     "--exclude-categories marker_api",
     "--kernels ^k$",
     "--dispatches 1|1,100-200",
-    "--min-duration 5|5ns|0.1us|0ms|0s|0min|0h",
+    "--min-duration 5|2.5|5ns|0.1us|0ms|0s|0min|0h",
     "--add memory|counters|arrows|gpu-ranges|args|all|memory,args",
     "--group-by thread|queue|stream",
     "--group-by-queue",
