@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::digest::PROCESS_BYTES;
 use super::invocation::Invocation;
-use super::participant::Participant;
+use super::participant::AnalysedProcess;
 use super::shell::{flag, is_typable};
 use crate::model::Interval;
 use crate::options::IdSet;
@@ -29,7 +29,7 @@ struct ProcessFlags<'a> {
 }
 
 impl<'a> ProcessFlags<'a> {
-    fn of(cut: &Cut, all: &'a [Participant]) -> Self {
+    fn of(cut: &Cut, all: &'a [AnalysedProcess]) -> Self {
         let wanted = || cut.participants.iter().map(|index| &all[*index]);
         let mut choice = Self { ranks: None, hosts: None };
         let picks_others = |choice: &Self| choice.picked(all).count() > cut.participants.len();
@@ -37,7 +37,7 @@ impl<'a> ProcessFlags<'a> {
             choice.ranks = wanted().map(|participant| participant.rank).collect();
         }
         if picks_others(&choice) {
-            let host = |participant: &'a Participant| {
+            let host = |participant: &'a AnalysedProcess| {
                 is_host_nameable(&participant.host).then_some(&*participant.host)
             };
             choice.hosts = wanted().map(host).collect();
@@ -45,7 +45,7 @@ impl<'a> ProcessFlags<'a> {
         choice
     }
 
-    fn picked<'b>(&self, all: &'b [Participant]) -> impl Iterator<Item = &'b Participant> {
+    fn picked<'b>(&self, all: &'b [AnalysedProcess]) -> impl Iterator<Item = &'b AnalysedProcess> {
         all.iter().filter(|participant| {
             let has_rank = |ranks: &IdSet| participant.rank.is_some_and(|rank| ranks.contains(rank));
             let has_host = |hosts: &BTreeSet<&str>| hosts.contains(&*participant.host);
@@ -60,15 +60,15 @@ pub fn is_host_nameable(host: &str) -> bool {
 }
 
 impl Cut {
-    pub fn estimated_bytes(&self, all: &[Participant]) -> u64 {
+    pub fn estimated_bytes(&self, all: &[AnalysedProcess]) -> u64 {
         let choice = ProcessFlags::of(self, all);
         let bytes =
-            |participant: &Participant| PROCESS_BYTES + participant.digest.density.bytes_in(self.times);
+            |participant: &AnalysedProcess| PROCESS_BYTES + participant.digest.density.bytes_in(self.times);
         choice.picked(all).map(bytes).sum::<f64>() as u64
     }
 
     /// It writes `NAME.pftrace`.
-    pub fn command(&self, name: &str, invocation: &Invocation, all: &[Participant]) -> String {
+    pub fn command(&self, name: &str, invocation: &Invocation, all: &[AnalysedProcess]) -> String {
         let choice = ProcessFlags::of(self, all);
         let mut words = vec![invocation.start.clone()];
         words.extend(

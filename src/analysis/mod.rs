@@ -28,6 +28,6 @@ pub use findings::{Finding, FindingKind};
 pub use grid::Grid;
 pub use median::median;
 pub use overview::Overview;
-pub use participant::Participant;
+pub use participant::AnalysedProcess;
 pub use step_table::StepTable;
-pub use table::{Cell, Table};
+pub use table::{Cell, Sheet};

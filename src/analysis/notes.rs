@@ -2,12 +2,12 @@
 
 use super::digest::{Digest, MOST_TEXTS, OTHER_TEXTS};
 use super::invocation::Invocation;
-use super::participant::Participant;
+use super::participant::AnalysedProcess;
 use crate::job::Plan;
 use crate::report::{ClockShift, Clocks};
 use crate::wording::counted;
 
-pub fn notes(plan: &Plan, participants: &[Participant], invocation: &Invocation) -> Vec<String> {
+pub fn notes(plan: &Plan, participants: &[AnalysedProcess], invocation: &Invocation) -> Vec<String> {
     let mut notes = Vec::new();
     let missing = (plan.members.len() - participants.len()) as u64;
     if missing > 0 {

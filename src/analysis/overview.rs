@@ -8,7 +8,7 @@ use super::digest::{Digest, JobTotals, NameTotals, Resolution};
 use super::findings::{self, Evidence, Finding};
 use super::invocation::Invocation;
 use super::notes::notes;
-use super::participant::Participant;
+use super::participant::AnalysedProcess;
 use super::step_table::StepTable;
 use crate::id::Id;
 use crate::job::{Member, Plan};
@@ -18,7 +18,7 @@ use crate::wording::{counted, duration};
 
 pub struct Overview {
     /// In rank order.
-    pub participants: Vec<Participant>,
+    pub participants: Vec<AnalysedProcess>,
     pub totals: JobTotals,
     pub invocation: Invocation,
     pub steps: Option<StepTable>,
@@ -42,7 +42,7 @@ impl Overview {
             }
             digest.totals.sort_by_key(|total| total.id);
             let host = process.host.name.clone();
-            participants.push(Participant { host, pid: process.pid, rank: process.rank, digest });
+            participants.push(AnalysedProcess { host, pid: process.pid, rank: process.rank, digest });
         }
 
         let invocation = Invocation::of(options);

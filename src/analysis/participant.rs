@@ -3,14 +3,14 @@
 use super::digest::Digest;
 use crate::wording::printable;
 
-pub struct Participant {
+pub struct AnalysedProcess {
     pub host: String,
     pub pid: i64,
     pub rank: Option<u64>,
     pub digest: Digest,
 }
 
-impl Participant {
+impl AnalysedProcess {
     /// `rank 5`, or `pid 4411`.
     pub fn name(&self) -> String {
         match self.rank {

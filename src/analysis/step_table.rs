@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::digest::{Numbering, StepGroup, Steps};
-use super::participant::Participant;
+use super::digest::{FamilyNumbering, StepGroup, Steps};
+use super::participant::AnalysedProcess;
 
 /// A column is one step, or in a long run several in a row.
-pub struct Column {
+pub struct StepColumn {
     pub first: u64,
     pub last: u64,
     /// Of its first step.
@@ -15,15 +15,15 @@ pub struct Column {
 
 pub struct StepTable {
     /// If `--range` understands its names.
-    pub numbering: Option<Numbering>,
-    pub columns: Vec<Column>,
+    pub numbering: Option<FamilyNumbering>,
+    pub columns: Vec<StepColumn>,
     /// For each process, a cell for each column, or none at all.
     rows: Vec<Vec<Option<StepGroup>>>,
 }
 
 impl StepTable {
     /// Of the family that most processes have as their steps.
-    pub fn of(participants: &[Participant], most_columns: usize) -> Option<Self> {
+    pub fn of(participants: &[AnalysedProcess], most_columns: usize) -> Option<Self> {
         let all = || participants.iter().map(|participant| participant.digest.ranges.steps.as_ref());
         let mut votes = BTreeMap::new();
         for steps in all().flatten() {
@@ -58,7 +58,7 @@ impl StepTable {
             let cells = || rows.iter().filter_map(|row| row.get(index)?.as_ref());
             let first = cells().map(|cell| cell.first).min()?;
             let last = cells().map(|cell| cell.last).max()?;
-            Some(Column { first, last, name: model.numbering.name(first, first) })
+            Some(StepColumn { first, last, name: model.numbering.name(first, first) })
         };
         let columns = (0..keys.len()).map(column).collect::<Option<_>>()?;
         let is_nameable = alike().all(|steps| steps.is_nameable);

@@ -10,22 +10,22 @@ use super::units::size;
 use crate::model::{NameId, NameTable};
 use crate::wording::duration;
 
-pub struct Table {
+pub struct Sheet {
     /// As JSON and `--summary` call it.
     pub name: &'static str,
-    pub columns: Vec<Column>,
+    pub columns: Vec<Heading>,
     pub rows: Vec<Vec<Cell>>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Column {
+pub struct Heading {
     /// For programs.
     pub key: Option<&'static str>,
     /// For people.
     pub title: Option<&'static str>,
 }
 
-impl Column {
+impl Heading {
     pub const fn both(key: &'static str, title: &'static str) -> Self {
         Self { key: Some(key), title: Some(title) }
     }
@@ -120,11 +120,11 @@ impl Serialize for Cell {
     }
 }
 
-impl Table {
+impl Sheet {
     /// Each row has a cell for each column, in the same order.
     pub fn new<const N: usize>(
         name: &'static str,
-        columns: [Column; N],
+        columns: [Heading; N],
         rows: impl IntoIterator<Item = [Cell; N]>,
     ) -> Self {
         Self { name, columns: columns.into(), rows: rows.into_iter().map(Vec::from).collect() }

@@ -7,13 +7,13 @@ use super::digest::{Class, Family, GpuTime, RangeSums, Sum};
 use super::findings::Finding;
 use super::median::Quantiles;
 use super::overview::Overview;
-use super::participant::Participant;
-use super::table::{Cell, Column, Table};
+use super::participant::AnalysedProcess;
+use super::table::{Cell, Heading, Sheet};
 use super::units::share;
 use crate::model::NameId;
 use crate::naming::family_name;
 
-fn process(participant: &Participant) -> Cell {
+fn process(participant: &AnalysedProcess) -> Cell {
     Cell::Process { rank: participant.rank, pid: participant.pid }
 }
 
@@ -22,7 +22,7 @@ fn percent(part: u128, whole: u128) -> Cell {
 }
 
 impl Overview {
-    pub fn findings_table(&self) -> Table {
+    pub fn findings_table(&self) -> Sheet {
         let keys = ["kind", "rank", "host", "pid", "since", "range", "text", "command", "estimated_bytes"];
         let row = |finding: &Finding| {
             let participant = &self.participants[finding.participant];
@@ -38,33 +38,33 @@ impl Overview {
                 Cell::Bytes(finding.cut.estimated_bytes(&self.participants).into()),
             ]
         };
-        Table::new("findings", keys.map(Column::for_programs), self.findings.iter().map(row))
+        Sheet::new("findings", keys.map(Heading::for_programs), self.findings.iter().map(row))
     }
 
-    pub fn gpus(&self) -> impl Iterator<Item = (&Participant, &GpuTime)> {
+    pub fn gpus(&self) -> impl Iterator<Item = (&AnalysedProcess, &GpuTime)> {
         self.participants
             .iter()
             .flat_map(|participant| participant.digest.gpus.iter().map(move |gpu| (participant, gpu)))
     }
 
-    pub fn gpus_table(&self) -> Table {
+    pub fn gpus_table(&self) -> Sheet {
         let columns = [
-            Column::both("rank", "rank"),
-            Column::both("host", "host"),
-            Column::for_programs("pid"),
-            Column::both("gpu", "GPU"),
-            Column::for_programs("gpu_name"),
-            Column::both("span_ns", "span"),
-            Column::both("compute_ns", "compute"),
-            Column::for_programs("exposed_comm_ns"),
-            Column::for_programs("exposed_copy_ns"),
-            Column::for_programs("idle_ns"),
-            Column::for_people("compute %"),
-            Column::for_people("exposed comm %"),
-            Column::for_people("exposed copy %"),
-            Column::for_people("idle %"),
+            Heading::both("rank", "rank"),
+            Heading::both("host", "host"),
+            Heading::for_programs("pid"),
+            Heading::both("gpu", "GPU"),
+            Heading::for_programs("gpu_name"),
+            Heading::both("span_ns", "span"),
+            Heading::both("compute_ns", "compute"),
+            Heading::for_programs("exposed_comm_ns"),
+            Heading::for_programs("exposed_copy_ns"),
+            Heading::for_programs("idle_ns"),
+            Heading::for_people("compute %"),
+            Heading::for_people("exposed comm %"),
+            Heading::for_people("exposed copy %"),
+            Heading::for_people("idle %"),
         ];
-        let row = |(participant, gpu): (&Participant, &GpuTime)| {
+        let row = |(participant, gpu): (&AnalysedProcess, &GpuTime)| {
             let of_span = |time: u64| percent(time.into(), gpu.times.duration().into());
             [
                 process(participant),
@@ -83,18 +83,18 @@ impl Overview {
                 of_span(gpu.idle),
             ]
         };
-        Table::new("gpus", columns, self.gpus().map(row))
+        Sheet::new("gpus", columns, self.gpus().map(row))
     }
 
-    pub fn kernels_table(&self) -> Table {
+    pub fn kernels_table(&self) -> Sheet {
         self.names_table("kernels", &[Class::ComputeKernel, Class::RcclKernel])
     }
 
-    pub fn calls_table(&self) -> Table {
+    pub fn calls_table(&self) -> Sheet {
         self.names_table("calls", &[Class::Call, Class::MpiCall])
     }
 
-    pub fn copies_table(&self) -> Table {
+    pub fn copies_table(&self) -> Sheet {
         self.names_table("copies", &[Class::Copy])
     }
 
@@ -125,29 +125,30 @@ impl Overview {
         rows
     }
 
-    fn names_table(&self, name: &'static str, classes: &[Class]) -> Table {
+    fn names_table(&self, name: &'static str, classes: &[Class]) -> Sheet {
         let rows = self.name_rows(classes);
         let whole = rows.iter().map(|row| row.sum.durations.total).sum();
         let has_bytes = classes.contains(&Class::Copy);
         let has_ranks = self.participants.len() > 1;
-        let column = |key, title, is_shown: bool| Column { key: Some(key), title: is_shown.then_some(title) };
+        let column =
+            |key, title, is_shown: bool| Heading { key: Some(key), title: is_shown.then_some(title) };
         let of_copies =
-            |key, title| Column { key: has_bytes.then_some(key), title: has_bytes.then_some(title) };
+            |key, title| Heading { key: has_bytes.then_some(key), title: has_bytes.then_some(title) };
         let columns = [
-            Column::both("name", "name"),
-            Column::both("calls", "calls"),
-            Column::both("total_ns", "total"),
-            Column::both("percent", "share"),
-            Column::both("mean_ns", "mean"),
-            Column::both("min_ns", "min"),
-            Column::both("max_ns", "max"),
-            Column::both("stddev_ns", "stddev"),
+            Heading::both("name", "name"),
+            Heading::both("calls", "calls"),
+            Heading::both("total_ns", "total"),
+            Heading::both("percent", "share"),
+            Heading::both("mean_ns", "mean"),
+            Heading::both("min_ns", "min"),
+            Heading::both("max_ns", "max"),
+            Heading::both("stddev_ns", "stddev"),
             of_copies("bytes", "bytes"),
             of_copies("bytes_per_second", "bandwidth"),
             column("least_rank", "least on", has_ranks),
-            Column::for_programs("least_total_ns"),
+            Heading::for_programs("least_total_ns"),
             column("most_rank", "most on", has_ranks),
-            Column::for_programs("most_total_ns"),
+            Heading::for_programs("most_total_ns"),
         ];
         let row = |NameRow { name, sum: Sum { durations, bytes, sized_ns }, least, most }: NameRow<'_>| {
             let seconds = sized_ns as f64 / 1e9;
@@ -168,11 +169,11 @@ impl Overview {
                 most.map_or(Cell::Missing, |(_, time)| Cell::Nanoseconds(time)),
             ]
         };
-        Table::new(name, columns, rows.into_iter().map(row))
+        Sheet::new(name, columns, rows.into_iter().map(row))
     }
 
-    pub fn ranges_table(&self) -> Table {
-        let mut by_key: BTreeMap<&str, Vec<(&Participant, &Family)>> = BTreeMap::new();
+    pub fn ranges_table(&self) -> Sheet {
+        let mut by_key: BTreeMap<&str, Vec<(&AnalysedProcess, &Family)>> = BTreeMap::new();
         for participant in &self.participants {
             for family in &participant.digest.ranges.families {
                 by_key.entry(&family.key).or_default().push((participant, family));
@@ -187,20 +188,20 @@ impl Overview {
         families.sort_by_key(|(sums, _)| Reverse((sums.gpu(), sums.host)));
 
         let columns = [
-            Column::both("name", "name"),
-            Column::both("count", "count"),
-            Column::both("host_ns", "host"),
-            Column::both("gpu_ns", "GPU"),
-            Column::both("compute_ns", "compute"),
-            Column::both("comm_ns", "comm"),
-            Column::for_programs("copy_ns"),
-            Column::both("median_ns", "median"),
-            Column::for_programs("median_is_exact"),
-            Column::both("slowest_ns", "max"),
-            Column { key: Some("slowest_rank"), title: (self.participants.len() > 1).then_some("on") },
-            Column::both("slowest", "slowest"),
+            Heading::both("name", "name"),
+            Heading::both("count", "count"),
+            Heading::both("host_ns", "host"),
+            Heading::both("gpu_ns", "GPU"),
+            Heading::both("compute_ns", "compute"),
+            Heading::both("comm_ns", "comm"),
+            Heading::for_programs("copy_ns"),
+            Heading::both("median_ns", "median"),
+            Heading::for_programs("median_is_exact"),
+            Heading::both("slowest_ns", "max"),
+            Heading { key: Some("slowest_rank"), title: (self.participants.len() > 1).then_some("on") },
+            Heading::both("slowest", "slowest"),
         ];
-        Table::new("ranges", columns, families.iter().map(|(sums, parts)| family_row(sums, parts)))
+        Sheet::new("ranges", columns, families.iter().map(|(sums, parts)| family_row(sums, parts)))
     }
 }
 
@@ -208,12 +209,12 @@ struct NameRow<'a> {
     name: NameId,
     sum: Sum,
     /// Of the processes that have the name, those with the least and the most time in it.
-    least: Option<(&'a Participant, u128)>,
-    most: Option<(&'a Participant, u128)>,
+    least: Option<(&'a AnalysedProcess, u128)>,
+    most: Option<(&'a AnalysedProcess, u128)>,
 }
 
 impl<'a> NameRow<'a> {
-    fn compare(&mut self, participant: &'a Participant, time: u128) {
+    fn compare(&mut self, participant: &'a AnalysedProcess, time: u128) {
         if self.least.is_none_or(|(_, least)| time < least) {
             self.least = Some((participant, time));
         }
@@ -224,7 +225,7 @@ impl<'a> NameRow<'a> {
 }
 
 /// `parts` has the family of each process that has it, and is not empty.
-fn family_row(sums: &RangeSums, parts: &[(&Participant, &Family)]) -> [Cell; 12] {
+fn family_row(sums: &RangeSums, parts: &[(&AnalysedProcess, &Family)]) -> [Cell; 12] {
     let families = || parts.iter().map(|(_, family)| *family);
     let numbers = families().filter_map(|family| family.numbers);
     let numbers = numbers.reduce(|(least, greatest), (first, last)| (least.min(first), greatest.max(last)));

@@ -29,7 +29,7 @@ pub enum Standing {
 
 /// GPU work, as the call that launched it needs to know it.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Operation {
+pub struct LinkedWork {
     pub start: u64,
     pub duration: u64,
     pub agent: Agent,
@@ -78,9 +78,9 @@ pub fn until_unambiguous<T>(mut read: impl FnMut(&Repeats) -> Result<Result<T, R
 }
 
 /// Takes the GPU's work. An entry of `None` only says that the call has work in the trace.
-pub struct Launches(IndexBuilder<Option<Operation>>, Arc<Store>);
+pub struct Launches(IndexBuilder<Option<LinkedWork>>, Arc<Store>);
 
-pub type LaunchesFeed<'a> = IndexFeed<'a, Option<Operation>>;
+pub type LaunchesFeed<'a> = IndexFeed<'a, Option<LinkedWork>>;
 
 impl Launches {
     pub fn new(store: &Arc<Store>) -> Self {
@@ -99,7 +99,7 @@ impl Launches {
 
 /// Tells calls what they launched.
 pub struct Linked<'a> {
-    operations: Index<Option<Operation>>,
+    operations: Index<Option<LinkedWork>>,
     launchers: IndexBuilder<(u64, u64)>,
     repeats: &'a Repeats,
     clock: Clock,
@@ -247,7 +247,7 @@ impl Joined {
     }
 
     #[inline]
-    fn add(&mut self, position: usize, operation: &Operation) {
+    fn add(&mut self, position: usize, operation: &LinkedWork) {
         let has_room = self.flows < MOST_FLOWS;
         if operation.flow.is_some() {
             self.flows += 1;

@@ -13,7 +13,7 @@ mod sweep;
 mod work;
 
 pub use launches::{
-    Launched, Launches, LaunchesFeed, Linked, Operation, Repeats, Standing, until_unambiguous,
+    Launched, Launches, LaunchesFeed, Linked, LinkedWork, Repeats, Standing, until_unambiguous,
 };
 pub use occurrence::{Occurrence, Occurrences};
 pub use picked::{PickedRange, PickedRanges};

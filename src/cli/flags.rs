@@ -11,7 +11,7 @@ use rocpd2otf2::{AgentIndex, Alignment, Annotations, Bound, GroupBy, IdSet, Kern
 use rocpd2otf2::{SummaryFormat, SummaryTable, TrackNames};
 
 use super::help;
-use super::values::{self, Addition, Format, Generated, one_of};
+use super::values::{self, Addition, Generated, OutputFormat, one_of};
 
 const OUTPUT: &str = "Output";
 const LOOKING: &str = "Looking at a job, without a trace";
@@ -69,7 +69,7 @@ pub struct Flags {
     /// One or more formats; html is an overview page [default: otf2, or what -o ends in]
     #[arg(short = 'f', long, num_args = 1.., value_delimiter = ',', ignore_case = true, value_name = "FORMAT")]
     #[arg(help_heading = OUTPUT)]
-    pub output_format: Vec<Format>,
+    pub output_format: Vec<OutputFormat>,
 
     /// Deflate the Perfetto trace; the UI opens it as it is
     #[arg(long, help_heading = OUTPUT)]

@@ -11,14 +11,14 @@ use rocpd2otf2::internal::{STANDARD_OUTPUT, claims_path, expand_placeholders, sh
 use rocpd2otf2::{Annotations, Options, SummaryFormat};
 
 use super::flags::Flags;
-use super::values::Format;
+use super::values::OutputFormat;
 
 /// Returns warnings about flags that have no effect, or probably not the one that was meant.
 pub fn set(
     options: &mut Options,
     flags: &Flags,
     matches: &ArgMatches,
-    default: Format,
+    default: OutputFormat,
 ) -> Result<Vec<String>> {
     let naming = Naming::new(flags)?;
     let mut formats = formats(flags, &naming, default)?;
@@ -26,16 +26,16 @@ pub fn set(
     let mut warnings = Vec::new();
 
     if options.summary.is_some() {
-        let wants_trace = formats.iter().any(|format| *format != Format::Html);
+        let wants_trace = formats.iter().any(|format| *format != OutputFormat::Html);
         if wants_trace && ["output_file", "output_path", "output_format"].into_iter().any(is_typed) {
             warnings.push("--summary writes no trace\nFor one, run the command again without it.".into());
         }
-        formats.retain(|format| *format == Format::Html);
+        formats.retain(|format| *format == OutputFormat::Html);
     }
     let target = |format| formats.contains(&format).then(|| naming.path(format));
-    options.otf2 = target(Format::Otf2);
-    options.perfetto = target(Format::Pftrace);
-    options.html = target(Format::Html);
+    options.otf2 = target(OutputFormat::Otf2);
+    options.perfetto = target(OutputFormat::Pftrace);
+    options.html = target(OutputFormat::Html);
     options.report = match flags.report.as_deref() {
         Some(path) if path == "-" => Some(STANDARD_OUTPUT.into()),
         path => path.map(expand_placeholders).transpose()?,
@@ -52,14 +52,14 @@ pub fn set(
     Ok(warnings)
 }
 
-fn formats(flags: &Flags, naming: &Naming, default: Format) -> Result<Vec<Format>> {
+fn formats(flags: &Flags, naming: &Naming, default: OutputFormat) -> Result<Vec<OutputFormat>> {
     let named = naming.exact.as_ref().map(|exact| exact.format);
     let formats = flags.output_format.clone();
     if formats.is_empty() {
         return Ok(vec![named.unwrap_or(default)]);
     }
     ensure!(
-        !formats.contains(&Format::Csv),
+        !formats.contains(&OutputFormat::Csv),
         "this program does not write the rows as CSV\n\
          AMD's rocpd2csv does that. For totals, pass --summary kernels --summary-format csv."
     );
@@ -126,7 +126,7 @@ struct Naming {
 
 /// A name whose ending asks for a format, like `out/step.pftrace.gz`.
 struct Exact {
-    format: Format,
+    format: OutputFormat,
     /// `out/step`
     stem: PathBuf,
     /// `.pftrace.gz`
@@ -144,7 +144,7 @@ impl Naming {
         Ok(Self { exact: Exact::of(&name), name, folder })
     }
 
-    fn path(&self, format: Format) -> PathBuf {
+    fn path(&self, format: OutputFormat) -> PathBuf {
         match &self.exact {
             Some(exact) if exact.format == format => with_ending(&exact.stem, exact.ending),
             Some(exact) => with_ending(&exact.stem, &format!(".{}", extension(format))),
@@ -154,7 +154,7 @@ impl Naming {
     }
 
     /// A warning for a name that was probably meant as a folder, or as a file of some other format.
-    fn misunderstanding(&self, format: Format) -> Option<String> {
+    fn misunderstanding(&self, format: OutputFormat) -> Option<String> {
         let path = self.path(format);
         if self.exact.is_some() || path == Path::new(STANDARD_OUTPUT) {
             return None;
@@ -180,7 +180,7 @@ impl Exact {
             return None;
         }
         Some(Self {
-            format: Format::from_str(format, false).ok()?,
+            format: OutputFormat::from_str(format, false).ok()?,
             stem: OsStr::from_bytes(stem).into(),
             ending,
         })
@@ -206,7 +206,7 @@ fn advice_on_extension(extension: &str) -> Option<&'static str> {
     })
 }
 
-fn extension(format: Format) -> String {
+fn extension(format: OutputFormat) -> String {
     format.to_possible_value().expect("every format has a name").get_name().into()
 }
 

@@ -11,7 +11,7 @@ use rocpd2otf2::{Alignment, Annotations, Options};
 
 use super::flags::Flags;
 use super::terminal::{Verbosity, indented};
-use super::values::{Format, Generated};
+use super::values::{Generated, OutputFormat};
 use super::{arguments, options, outputs};
 
 /// Started under this name, the program stands in for AMD's script of that name.
@@ -70,9 +70,9 @@ impl Request {
             _ => Verbosity::Normal,
         };
         let (format, annotations) = if is_amds_perfetto_converter {
-            (Format::Pftrace, Annotations::Amd)
+            (OutputFormat::Pftrace, Annotations::Amd)
         } else {
-            (Format::Otf2, Annotations::Own)
+            (OutputFormat::Otf2, Annotations::Own)
         };
 
         let mut options = options::from_flags(flags, annotations)?;

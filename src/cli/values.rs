@@ -41,7 +41,7 @@ pub const SUMMARY_FORMATS: Choices<SummaryFormat> =
 
 /// Each is also the extension of its default file name, and what the library calls the format.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
+pub enum OutputFormat {
     Otf2,
     #[value(alias = "perfetto")]
     Pftrace,

@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 
-use super::line::{Estimate, Line, Point, USUAL_DRIFT};
+use super::line::{Correction, Estimate, Line, USUAL_DRIFT};
 use super::sighting::FEWEST_MATCHES;
 use super::statistics::root_mean_square;
 
@@ -14,7 +14,7 @@ const WELL_KNOWN_DRIFT: f64 = 5e-6;
 
 /// When a collective ended on one host.
 #[derive(Clone, Copy)]
-pub struct Ending {
+pub struct HostEnd {
     /// Counted from 0 without gaps.
     pub collective: usize,
     /// By the host's own clock.
@@ -31,7 +31,7 @@ pub struct Adjusted {
 }
 
 /// Takes each host's endings. The axis is the clock of one of the hosts that get a result.
-pub fn adjust(endings: &[Vec<Ending>], collectives: usize) -> Vec<Option<Adjusted>> {
+pub fn adjust(endings: &[Vec<HostEnd>], collectives: usize) -> Vec<Option<Adjusted>> {
     let mut consensus = Consensus(vec![Tally::default(); collectives]);
     let mut estimates = vec![None; endings.len()];
     let order = placing_order(endings, collectives);
@@ -54,7 +54,7 @@ pub fn adjust(endings: &[Vec<Ending>], collectives: usize) -> Vec<Option<Adjuste
         }
     }
 
-    let summarise = |(endings, estimate): (&Vec<Ending>, Option<Estimate>)| {
+    let summarise = |(endings, estimate): (&Vec<HostEnd>, Option<Estimate>)| {
         let estimate = estimate?;
         consensus.remove(endings, estimate.line);
         let points = consensus.points(endings);
@@ -75,7 +75,7 @@ fn without_doubtful_drift(estimate: Estimate) -> Estimate {
 }
 
 /// First the host with the most endings, and then always the one that shares the most with those before.
-fn placing_order(endings: &[Vec<Ending>], collectives: usize) -> Vec<usize> {
+fn placing_order(endings: &[Vec<HostEnd>], collectives: usize) -> Vec<usize> {
     let mut hosts_of = vec![Vec::new(); collectives];
     for (host, endings) in endings.iter().enumerate() {
         for ending in endings {
@@ -112,7 +112,7 @@ struct Tally {
 }
 
 impl Consensus {
-    fn add(&mut self, endings: &[Ending], line: Line) {
+    fn add(&mut self, endings: &[HostEnd], line: Line) {
         for ending in endings {
             let tally = &mut self.0[ending.collective];
             let time = line.apply(ending.time);
@@ -124,7 +124,7 @@ impl Consensus {
         }
     }
 
-    fn remove(&mut self, endings: &[Ending], line: Line) {
+    fn remove(&mut self, endings: &[HostEnd], line: Line) {
         for ending in endings {
             let tally = &mut self.0[ending.collective];
             tally.hosts -= 1;
@@ -133,11 +133,11 @@ impl Consensus {
     }
 
     /// Where the endings of a host that is not added should move to.
-    fn points(&self, endings: &[Ending]) -> Vec<Point> {
-        let point = |ending: &Ending| {
+    fn points(&self, endings: &[HostEnd]) -> Vec<Correction> {
+        let point = |ending: &HostEnd| {
             let tally = self.0[ending.collective];
             let shift = || tally.base - ending.time + tally.sum / f64::from(tally.hosts);
-            (tally.hosts > 0).then(|| Point { time: ending.time, shift: shift(), weight: ending.weight })
+            (tally.hosts > 0).then(|| Correction { time: ending.time, shift: shift(), weight: ending.weight })
         };
         endings.iter().filter_map(point).collect()
     }

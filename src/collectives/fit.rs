@@ -7,7 +7,7 @@
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::adjustment::{Adjusted, Ending, adjust};
+use super::adjustment::{Adjusted, HostEnd, adjust};
 use super::agreement::WIDEST_SPREAD;
 use super::grouping::{InDoubt, join_collectives};
 use super::line::Line;
@@ -127,7 +127,7 @@ impl<'a> Host<'a> {
 /// The collectives that have members on several hosts.
 struct Shared {
     /// For each host.
-    endings: Vec<Vec<Ending>>,
+    endings: Vec<Vec<HostEnd>>,
     collectives: usize,
 }
 
@@ -163,7 +163,7 @@ impl Shared {
             let weight = (f64::from(pool.group(leader).scatter) + 5.0 * US).powi(-2);
             for on_host in ends.chunk_by(|a, b| a.0 == b.0) {
                 let time = mean(on_host.iter().map(|end| end.1));
-                self.endings[on_host[0].0].push(Ending { collective: self.collectives, time, weight });
+                self.endings[on_host[0].0].push(HostEnd { collective: self.collectives, time, weight });
             }
             self.collectives += 1;
         }

@@ -11,7 +11,7 @@ use super::agreement::{
     Coupling, Lag, RUN, WIDEST_SCATTER, WIDEST_SPREAD, centred, cluster_radius, ends_stand_out, scatter,
 };
 use super::kinds;
-use super::pool::{EntryId, Offer, Pool, Seat};
+use super::pool::{EntryId, Offer, Pool, PoolPlace};
 use super::statistics::{US, median, part, spread_sample, window};
 use crate::stop::Stop;
 
@@ -57,7 +57,7 @@ pub fn join_collectives(pool: &mut Pool, in_doubt: InDoubt, stop: &Stop) -> Resu
     Ok(())
 }
 
-fn grow_groups_of(pool: &mut Pool, seat: Seat, ends: &Ends, in_doubt: InDoubt) -> bool {
+fn grow_groups_of(pool: &mut Pool, seat: PoolPlace, ends: &Ends, in_doubt: InDoubt) -> bool {
     let can_grow = |&id: &EntryId| pool.leads(id) && (pool.group(id).size as usize) < pool.seats().len();
     let led: Vec<_> = pool.entries_of(seat).filter(can_grow).collect();
     let channels = kinds::by_channel(pool, &led);
@@ -89,7 +89,7 @@ impl Ends {
     }
 
     /// The participants that most often lead a group which ends near one of these.
-    fn often_near(&self, pool: &Pool, kind: &[EntryId]) -> Vec<Seat> {
+    fn often_near(&self, pool: &Pool, kind: &[EntryId]) -> Vec<PoolPlace> {
         const SAMPLED: usize = 32;
         const NEIGHBOURS: usize = 64;
         let own = pool.entry(kind[0]).seat;
@@ -113,7 +113,7 @@ impl Ends {
 
 /// A participant that shares the collectives of a kind, or a clearly marked part of them.
 struct Partner {
-    seat: Seat,
+    seat: PoolPlace,
     scatter: f64,
     /// How far apart the ends of a pair may lie.
     tolerance: f64,
@@ -123,7 +123,7 @@ struct Partner {
 }
 
 impl Partner {
-    fn of(pool: &Pool, kind: &[EntryId], seat: Seat, in_doubt: InDoubt) -> Option<Self> {
+    fn of(pool: &Pool, kind: &[EntryId], seat: PoolPlace, in_doubt: InDoubt) -> Option<Self> {
         let sample = Sample::draw(pool, kind, seat);
         if sample.lags.len() < FEWEST_RECURRENCES.max(sample.size / 4) {
             return None;
@@ -173,7 +173,7 @@ impl Partner {
     fn join(&self, pool: &mut Pool, kind: &[EntryId]) -> bool {
         let mut has_joined = false;
         for &id in kind {
-            let Offer::Entry(other) = pool.offer(id, self.seat) else { continue };
+            let Offer::PooledOperation(other) = pool.offer(id, self.seat) else { continue };
             let own = pool.group(id);
             let theirs = pool.group(other);
             let tolerance = if self.is_constant {
@@ -205,7 +205,7 @@ struct Sample {
 }
 
 impl Sample {
-    fn draw(pool: &Pool, kind: &[EntryId], seat: Seat) -> Self {
+    fn draw(pool: &Pool, kind: &[EntryId], seat: PoolPlace) -> Self {
         let period = pool.period(seat);
         let from = kind.partition_point(|&id| pool.entry(id).end < period.start);
         let to = kind.partition_point(|&id| pool.entry(id).end <= period.end + WIDEST_SPREAD);
@@ -224,7 +224,7 @@ impl Sample {
             match pool.offer(id, seat) {
                 Offer::Joined => continue,
                 Offer::Nothing => {}
-                Offer::Entry(other) => {
+                Offer::PooledOperation(other) => {
                     let own = pool.group(id);
                     let theirs = pool.group(other);
                     let lag = Lag {

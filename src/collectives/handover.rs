@@ -5,7 +5,7 @@
 //! time. What gives them away is that they are different places in two different programs.
 
 use super::line::Line;
-use super::sighting::{Pair, Sighting};
+use super::sighting::{Observation, Pair};
 use super::statistics::{US, median};
 
 /// A collective of a few numbers, such as a norm over all stages, is at most this long on the host that comes
@@ -16,12 +16,17 @@ const TIGHT: f64 = 10.0 * US;
 const SHORT_IF_ALONE: f64 = 100.0 * US;
 
 pub struct Match {
-    pub source: Sighting,
-    pub target: Sighting,
+    pub source: Observation,
+    pub target: Observation,
 }
 
 /// `sources` and `targets` are all sightings of the two views. There are at least two matches.
-pub fn could_be_handover(matches: &[Match], sources: &[Sighting], targets: &[Sighting], line: Line) -> bool {
+pub fn could_be_handover(
+    matches: &[Match],
+    sources: &[Observation],
+    targets: &[Observation],
+    line: Line,
+) -> bool {
     let are_named = matches.iter().all(|pair| pair.source.is_named && pair.target.is_named);
     let shorter: Vec<_> =
         matches.iter().map(|pair| pair.source.duration().min(pair.target.duration())).collect();
@@ -76,20 +81,20 @@ fn wait_in_turn(matches: &[Match], miss: f64) -> bool {
 
 /// One host's part in the matches.
 struct Side<'a> {
-    matched: Vec<Sighting>,
+    matched: Vec<Observation>,
     /// From the first match to the last.
-    all: &'a [Sighting],
+    all: &'a [Observation],
 }
 
 impl<'a> Side<'a> {
-    fn new(matched: Vec<Sighting>, all: &'a [Sighting]) -> Self {
+    fn new(matched: Vec<Observation>, all: &'a [Observation]) -> Self {
         let from = all.partition_point(|other| other.end < matched[0].end);
         let to = all.partition_point(|other| other.end <= matched[matched.len() - 1].end);
         Self { matched, all: &all[from..to] }
     }
 
     fn duration(&self) -> f64 {
-        median(self.matched.iter().map(Sighting::duration))
+        median(self.matched.iter().map(Observation::duration))
     }
 
     fn is_mostly_alone(&self) -> bool {
@@ -98,7 +103,7 @@ impl<'a> Side<'a> {
 
     /// Whether both hosts do much the same from each match to the next, operation by operation.
     fn mirrors(&self, other: &Self) -> bool {
-        let are_alike = |(own, theirs): &(&Sighting, &Sighting)| {
+        let are_alike = |(own, theirs): &(&Observation, &Observation)| {
             let durations = [own, theirs].map(|sighting| sighting.duration() + 2.0 * TIGHT);
             own.is_alone == theirs.is_alone
                 && durations[0].max(durations[1]) <= 1.5 * durations[0].min(durations[1])
@@ -112,7 +117,7 @@ impl<'a> Side<'a> {
         self.is_mostly_alone() == other.is_mostly_alone() && is_most(alike, compared)
     }
 
-    fn between_matches(&self) -> impl Iterator<Item = &[Sighting]> {
+    fn between_matches(&self) -> impl Iterator<Item = &[Observation]> {
         self.matched.windows(2).map(|pair| {
             let from = self.all.partition_point(|other| other.end <= pair[0].end);
             let to = self.all.partition_point(|other| other.end < pair[1].end);
@@ -122,7 +127,7 @@ impl<'a> Side<'a> {
 
     /// Whether an operation that nobody on the host shares often follows at once.
     fn goes_on_to_send(&self) -> bool {
-        let sends_next = |sighting: &&Sighting| {
+        let sends_next = |sighting: &&Observation| {
             let next = self.all.get(self.all.partition_point(|other| other.end <= sighting.end));
             next.is_some_and(|next| next.is_alone && next.last_start - sighting.end <= SHORT)
         };
@@ -134,14 +139,14 @@ impl<'a> Side<'a> {
     }
 
     fn is_most_of_its_strand(&self) -> bool {
-        let mut strands: Vec<_> = self.matched.iter().map(Sighting::strand).collect();
+        let mut strands: Vec<_> = self.matched.iter().map(Observation::strand).collect();
         strands.sort_unstable();
         let commonest = strands.chunk_by(|a, b| a == b).max_by_key(|same| same.len()).unwrap_or_default();
         is_most(commonest.len(), self.all.iter().filter(|other| other.strand() == commonest[0]).count())
     }
 
     /// Whether the other host does about the same at about the same time, shared or not.
-    fn keeps_step_with(&self, others: &[Sighting], line: Line) -> bool {
+    fn keeps_step_with(&self, others: &[Observation], line: Line) -> bool {
         let near = Pair::all(self.all, others, line).iter().filter(|pair| pair.chance < 0.5).count();
         4 * near >= 3 * self.all.len()
     }

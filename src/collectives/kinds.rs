@@ -3,7 +3,7 @@
 //! A program repeats itself, so operations from one place in it have a like channel, a like pause before
 //! them and a like duration. A kind may still be mixed, and one communicator may have several.
 
-use super::pool::{Entry, EntryId, Pool};
+use super::pool::{EntryId, Pool, PooledOperation};
 use super::statistics::US;
 
 /// Fewer operations than this prove little on their own.
@@ -27,8 +27,8 @@ pub fn by_channel(pool: &Pool, ids: &[EntryId]) -> Vec<Vec<EntryId>> {
 /// Divides the operations of one channel. Each kind is in order of end.
 pub fn by_timing(pool: &Pool, ids: Vec<EntryId>) -> Vec<Vec<EntryId>> {
     // Times of a few microseconds differ by large factors and mean the same.
-    let pause = |entry: &Entry| f64::from(entry.pause) + 20.0 * US;
-    let duration = |entry: &Entry| entry.end - entry.start + 20.0 * US;
+    let pause = |entry: &PooledOperation| f64::from(entry.pause) + 20.0 * US;
+    let duration = |entry: &PooledOperation| entry.end - entry.start + 20.0 * US;
     let by_pause = divide(pool, ids, pause, 1.8);
     // A duration includes waiting, so only a larger difference means another kind.
     let by_duration = by_pause.into_iter().flat_map(|part| divide(pool, part, duration, 2.5));
@@ -36,7 +36,12 @@ pub fn by_timing(pool: &Pool, ids: Vec<EntryId>) -> Vec<Vec<EntryId>> {
 }
 
 /// Cuts at the widest gaps, until the values of each part, but for a few at either end, are within `ratio`.
-fn divide(pool: &Pool, ids: Vec<EntryId>, value: impl Fn(&Entry) -> f64, ratio: f64) -> Vec<Vec<EntryId>> {
+fn divide(
+    pool: &Pool,
+    ids: Vec<EntryId>,
+    value: impl Fn(&PooledOperation) -> f64,
+    ratio: f64,
+) -> Vec<Vec<EntryId>> {
     let smallest = SMALLEST_KIND.max(ids.len() / MOST_PARTS);
     let mut valued: Vec<_> = ids.into_iter().map(|id| (value(pool.entry(id)), id)).collect();
     valued.sort_by(|a, b| a.0.total_cmp(&b.0));

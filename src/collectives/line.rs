@@ -44,7 +44,7 @@ impl Line {
 
 /// Says that `time` should move by `shift`.
 #[derive(Clone, Copy)]
-pub struct Point {
+pub struct Correction {
     pub time: f64,
     pub shift: f64,
     pub weight: f64,
@@ -61,12 +61,13 @@ pub struct Estimate {
 impl Estimate {
     /// Least squares. The drift is drawn towards 0 as far as the points leave it open, so that a short
     /// stretch of noisy points cannot suggest a wild one.
-    pub fn of(points: &[Point]) -> Option<Self> {
+    pub fn of(points: &[Correction]) -> Option<Self> {
         if points.len() < 3 {
             return None;
         }
-        let sum =
-            |term: &dyn Fn(&Point) -> f64| points.iter().map(|point| point.weight * term(point)).sum::<f64>();
+        let sum = |term: &dyn Fn(&Correction) -> f64| {
+            points.iter().map(|point| point.weight * term(point)).sum::<f64>()
+        };
         let weight = sum(&|_| 1.0);
         let pivot = sum(&|point| point.time) / weight;
         let shift = sum(&|point| point.shift) / weight;

@@ -1,7 +1,7 @@
 //! Looks for a link between two hosts, among the many ways to pair their views.
 
-use super::search::{Candidate, Scope, search};
-use super::sighting::{Sighting, View, shared_range};
+use super::search::{Hypothesis, Scope, search};
+use super::sighting::{Observation, View, shared_range};
 use super::statistics::{MS, US};
 use super::verdict::{Attempt, Link, Refusal, judge};
 use crate::stop::Stop;
@@ -43,12 +43,12 @@ pub fn link(from: &[View], to: &[View], effort: Effort, stop: &Stop) -> Result<L
     Err(hearing.refusal)
 }
 
-fn duration(sightings: &[Sighting]) -> f64 {
+fn duration(sightings: &[Observation]) -> f64 {
     sightings.last().map_or(0.0, |last| last.end - sightings[0].end)
 }
 
 fn attempts<'a>(
-    sources: &'a [Vec<Sighting>],
+    sources: &'a [Vec<Observation>],
     from: &'a View,
     to: &'a View,
 ) -> impl Iterator<Item = Attempt<'a>> {
@@ -84,7 +84,7 @@ fn further_attempts<'a>(from: &'a [View], to: &'a [View]) -> Vec<Attempt<'a>> {
 #[derive(Clone, Copy)]
 struct Finding<'a> {
     attempt: Attempt<'a>,
-    candidate: Candidate,
+    candidate: Hypothesis,
     /// For how long the source goes on while the target is recorded.
     shared_time: f64,
 }

@@ -11,7 +11,7 @@ use super::statistics::{RESOLUTION, mean, nearest, window};
 
 /// A participant's place in a pool.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Seat(u32);
+pub struct PoolPlace(u32);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct EntryId(u32);
@@ -20,7 +20,7 @@ pub struct EntryId(u32);
 struct GroupId(u32);
 
 /// An operation in a pool.
-pub struct Entry {
+pub struct PooledOperation {
     pub start: f64,
     pub end: f64,
     /// The time since the participant's previous end. An end is as likely to fall anywhere in it by chance.
@@ -29,7 +29,7 @@ pub struct Entry {
     pub pause: f32,
     /// Numbered within the participant. Operations that may end early count as a channel of their own.
     pub channel: u32,
-    pub seat: Seat,
+    pub seat: PoolPlace,
     /// Its index among the participant's operations.
     pub operation: u32,
     group: GroupId,
@@ -42,7 +42,7 @@ pub struct Group {
     pub last_start: f64,
     pub mean_end: f64,
     pub size: u32,
-    pub first_seat: Seat,
+    pub first_seat: PoolPlace,
     /// The member that looks for further members.
     pub leader: EntryId,
     /// The widest scatter of the evidence that joined it.
@@ -54,7 +54,7 @@ pub struct Group {
 
 pub struct Pool {
     /// By seat, and then in order of end.
-    entries: Vec<Entry>,
+    entries: Vec<PooledOperation>,
     groups: Vec<Group>,
     /// Each seat's participant, and its part of the entries, which is not empty.
     seats: Vec<(usize, Range<usize>)>,
@@ -82,7 +82,7 @@ impl Pool {
             return;
         }
         wanted.sort_by_key(|(_, operation)| operation.end);
-        let seat = Seat(self.seats.len() as u32);
+        let seat = PoolPlace(self.seats.len() as u32);
         self.seats.push((participant, self.entries.len()..self.entries.len() + wanted.len()));
 
         // Each channel's number and latest end.
@@ -95,7 +95,7 @@ impl Pool {
             let (channel, channel_end) =
                 channels.entry((operation.channel, operation.may_end_early())).or_insert(unseen);
             let id = EntryId(self.entries.len() as u32);
-            self.entries.push(Entry {
+            self.entries.push(PooledOperation {
                 start,
                 end,
                 room: (end - previous_end).max(RESOLUTION) as f32,
@@ -126,25 +126,25 @@ impl Pool {
         self.slack
     }
 
-    pub fn seats(&self) -> impl ExactSizeIterator<Item = Seat> + use<> {
-        (0..self.seats.len() as u32).map(Seat)
+    pub fn seats(&self) -> impl ExactSizeIterator<Item = PoolPlace> + use<> {
+        (0..self.seats.len() as u32).map(PoolPlace)
     }
 
-    pub fn participant(&self, seat: Seat) -> usize {
+    pub fn participant(&self, seat: PoolPlace) -> usize {
         self.seats[seat.0 as usize].0
     }
 
-    fn range(&self, seat: Seat) -> Range<usize> {
+    fn range(&self, seat: PoolPlace) -> Range<usize> {
         self.seats[seat.0 as usize].1.clone()
     }
 
     /// In order of end.
-    pub fn entries_of(&self, seat: Seat) -> impl Iterator<Item = EntryId> + use<> {
+    pub fn entries_of(&self, seat: PoolPlace) -> impl Iterator<Item = EntryId> + use<> {
         self.range(seat).map(|index| EntryId(index as u32))
     }
 
     /// From its first start to its last end.
-    pub fn period(&self, seat: Seat) -> Range<f64> {
+    pub fn period(&self, seat: PoolPlace) -> Range<f64> {
         let entries = &self.entries[self.range(seat)];
         entries[0].start..entries[entries.len() - 1].end
     }
@@ -154,7 +154,7 @@ impl Pool {
         mean(self.around(id).map(|near| self.entry(near).room.into()))
     }
 
-    pub fn entry(&self, id: EntryId) -> &Entry {
+    pub fn entry(&self, id: EntryId) -> &PooledOperation {
         &self.entries[id.0 as usize]
     }
 
@@ -177,7 +177,7 @@ impl Pool {
         })
     }
 
-    fn nearest(&self, seat: Seat, time: f64) -> EntryId {
+    fn nearest(&self, seat: PoolPlace, time: f64) -> EntryId {
         let range = self.range(seat);
         EntryId((range.start + nearest(&self.entries[range], time, |entry| entry.end)) as u32)
     }
@@ -191,7 +191,7 @@ impl Pool {
     }
 
     /// What `seat` offers as a further member of the group of `id`.
-    pub fn offer(&self, id: EntryId, seat: Seat) -> Offer {
+    pub fn offer(&self, id: EntryId, seat: PoolPlace) -> Offer {
         let own = self.entry(id);
         let end = self.group(id).mean_end;
         let distance = |other: EntryId| (self.entry(other).end - end).abs();
@@ -201,7 +201,11 @@ impl Pool {
         }
         let reach = distance(nearest).max((self.entry(nearest).end - own.end).abs());
         if self.is_isolated(id, 3.0 * reach) && self.is_isolated(nearest, 3.0 * reach) {
-            return if self.are_compatible(id, nearest) { Offer::Entry(nearest) } else { Offer::Nothing };
+            return if self.are_compatible(id, nearest) {
+                Offer::PooledOperation(nearest)
+            } else {
+                Offer::Nothing
+            };
         }
 
         let mut best = None;
@@ -216,12 +220,12 @@ impl Pool {
                 best = Some(other);
             }
         }
-        best.map_or(Offer::Nothing, Offer::Entry)
+        best.map_or(Offer::Nothing, Offer::PooledOperation)
     }
 
     /// Whether the participant has no other end within this distance.
     fn is_isolated(&self, id: EntryId, distance: f64) -> bool {
-        let is_clear = |entry: &Entry| f64::from(entry.room) > distance;
+        let is_clear = |entry: &PooledOperation| f64::from(entry.room) > distance;
         let next = self.entries.get(id.0 as usize + 1).filter(|next| next.seat == self.entry(id).seat);
         is_clear(self.entry(id)) && next.is_none_or(is_clear)
     }
@@ -245,7 +249,7 @@ impl Pool {
     }
 
     /// Whether the group of `member` has an operation of `seat`.
-    fn has_seat(&self, member: EntryId, seat: Seat) -> bool {
+    fn has_seat(&self, member: EntryId, seat: PoolPlace) -> bool {
         let group = self.group(member);
         let entries = &self.entries[self.range(seat)];
         let from = entries.partition_point(|entry| entry.end < group.first_end);
@@ -293,5 +297,5 @@ pub enum Offer {
     /// The participant is a member already.
     Joined,
     Nothing,
-    Entry(EntryId),
+    PooledOperation(EntryId),
 }

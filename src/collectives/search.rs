@@ -6,7 +6,7 @@
 
 use super::agreement::{WIDEST_SCATTER, WIDEST_SPREAD, cluster_radius};
 use super::line::{Estimate, LARGEST_DRIFT, Line, USUAL_DRIFT};
-use super::sighting::{Pair, Sighting, evidence, shared_range};
+use super::sighting::{Observation, Pair, evidence, shared_range};
 use super::statistics::{RESOLUTION, nearest, root_mean_square, spread_sample, window};
 
 const WINDOW: usize = 24;
@@ -26,15 +26,15 @@ pub struct Scope {
 }
 
 #[derive(Clone, Copy)]
-pub struct Candidate {
+pub struct Hypothesis {
     pub estimate: Estimate,
     /// Of the ends that coincide.
     pub scatter: f64,
     evidence: f64,
 }
 
-pub fn search(source: &[Sighting], target: &[Sighting], scope: Scope) -> Option<Candidate> {
-    let place = |sightings: &[Sighting]| ((sightings.len() - 1) as f64 * scope.position) as usize;
+pub fn search(source: &[Observation], target: &[Observation], scope: Scope) -> Option<Hypothesis> {
+    let place = |sightings: &[Observation]| ((sightings.len() - 1) as f64 * scope.position) as usize;
     let centre = place(source);
     let pivot = source[centre].end;
     let guess = Line { pivot, shift: target[place(target)].end - pivot, drift: 0.0 };
@@ -44,7 +44,7 @@ pub fn search(source: &[Sighting], target: &[Sighting], scope: Scope) -> Option<
     let blur = LARGEST_DRIFT * (stretch[stretch.len() - 1].end - stretch[0].end);
     let most = if scope.is_exhaustive { EXHAUSTIVE_PROPOSALS } else { NEAR_PROPOSALS };
     let proposals = propose(stretch, target, guess, reach, WIDEST_SPREAD + blur, most);
-    let untested = |line| Candidate {
+    let untested = |line| Hypothesis {
         estimate: Estimate { line, drift_error: USUAL_DRIFT },
         scatter: WIDEST_SPREAD,
         evidence: 0.0,
@@ -63,15 +63,15 @@ pub fn search(source: &[Sighting], target: &[Sighting], scope: Scope) -> Option<
 }
 
 /// A number of the target's sightings that spans several of the source's.
-pub fn near_reach(source: &[Sighting], target: &[Sighting]) -> usize {
+pub fn near_reach(source: &[Observation], target: &[Observation]) -> usize {
     (16 * target.len() / source.len()).clamp(96, 4096)
 }
 
 /// Moved copies of `line` under which many ends of the sample meet one of the target's, to within `widest`.
 /// Each end is tried with the `reach` ends around the place where the line puts it.
 pub fn propose(
-    sample: &[Sighting],
-    target: &[Sighting],
+    sample: &[Observation],
+    target: &[Observation],
     line: Line,
     reach: usize,
     widest: f64,
@@ -115,9 +115,9 @@ fn tightest_clusters(sorted: &[i64], size: usize, widest: f64, most: usize) -> V
     clusters.iter().take(comparable.max(FEWEST)).map(|&first| sorted[first + size / 2] as f64).collect()
 }
 
-impl Candidate {
+impl Hypothesis {
     /// Fits it again, to a longer stretch of the source.
-    fn follow(&self, stretch: &[Sighting], target: &[Sighting]) -> Option<Self> {
+    fn follow(&self, stretch: &[Observation], target: &[Observation]) -> Option<Self> {
         let sample = spread_sample(&stretch[shared_range(stretch, target, self.estimate.line)], SAMPLE);
         let estimate = refit(&sample, target, self.best_drift(&sample, target))?;
         let pairs = Pair::all(&sample, target, estimate.line);
@@ -129,7 +129,7 @@ impl Candidate {
 
     /// Across a long pause, an uncertain drift can put an end nearer to a neighbour of its partner, or out
     /// of reach. So this tries the drifts that make one of the outermost ends meet any of the target's.
-    fn best_drift(&self, sample: &[Sighting], target: &[Sighting]) -> Line {
+    fn best_drift(&self, sample: &[Observation], target: &[Observation]) -> Line {
         const MOST_TRIED: usize = 256;
         let Estimate { line, drift_error } = self.estimate;
         let mut lines = Vec::new();
@@ -154,7 +154,7 @@ impl Candidate {
 }
 
 /// The line through the ends that coincide under a rough one.
-pub fn refit(source: &[Sighting], target: &[Sighting], rough: Line) -> Option<Estimate> {
+pub fn refit(source: &[Observation], target: &[Observation], rough: Line) -> Option<Estimate> {
     let close = closest(&Pair::all(source, target, rough));
     Estimate::of(&close.iter().map(|pair| pair.point(rough)).collect::<Vec<_>>())
 }

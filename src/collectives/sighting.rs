@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::agreement::{Lag, WIDEST_SPREAD};
 use super::kinds;
-use super::line::{Line, Point};
+use super::line::{Correction, Line};
 use super::operation::Library;
-use super::pool::{EntryId, Pool, Seat};
+use super::pool::{EntryId, Pool, PoolPlace};
 use super::statistics::{RESOLUTION, nearest};
 
 /// With fewer, a coincidence cannot be told from two runs of one program.
@@ -14,7 +14,7 @@ pub const FEWEST_MATCHES: usize = 8;
 
 /// An operation, with what the others on its host add to it.
 #[derive(Clone, Copy)]
-pub struct Sighting {
+pub struct Observation {
     /// Of all operations on the host that seem to be the same collective.
     pub last_start: f64,
     pub end: f64,
@@ -27,7 +27,7 @@ pub struct Sighting {
     pub is_named: bool,
 }
 
-impl Sighting {
+impl Observation {
     /// From the last start on its host.
     pub fn duration(&self) -> f64 {
         self.end - self.last_start
@@ -41,11 +41,11 @@ impl Sighting {
 /// One participant's sightings. Every list is in order of end, and has at least `FEWEST_MATCHES`.
 pub struct View {
     pub library: Library,
-    pub all: Vec<Sighting>,
+    pub all: Vec<Observation>,
     /// Those that no earlier participant of the host shares, by channel and by whether they are alone.
-    pub strands: Vec<Vec<Sighting>>,
+    pub strands: Vec<Vec<Observation>>,
     /// The strands that can be divided further, in their kinds.
-    pub kinds: Vec<Vec<Sighting>>,
+    pub kinds: Vec<Vec<Observation>>,
 }
 
 impl View {
@@ -63,11 +63,11 @@ impl View {
         pool.seats().filter_map(view).collect()
     }
 
-    fn of(pool: &Pool, library: Library, seat: Seat, strands: &[Vec<EntryId>]) -> Self {
+    fn of(pool: &Pool, library: Library, seat: PoolPlace, strands: &[Vec<EntryId>]) -> Self {
         let sighting = |id: EntryId| {
             let entry = pool.entry(id);
             let group = pool.group(id);
-            Sighting {
+            Observation {
                 last_start: group.last_start,
                 end: entry.end,
                 spacing: pool.spacing(id),
@@ -99,7 +99,7 @@ pub struct Pair {
 }
 
 impl Pair {
-    pub fn new(source: &Sighting, target: &[Sighting], line: Line) -> Self {
+    pub fn new(source: &Observation, target: &[Observation], line: Line) -> Self {
         let end = line.apply(source.end);
         let index = nearest(target, end, |sighting| sighting.end);
         let other = target[index];
@@ -108,7 +108,7 @@ impl Pair {
         Self { time: source.end, target: index, lag, chance: chance.min(1.0) }
     }
 
-    pub fn all(source: &[Sighting], target: &[Sighting], line: Line) -> Vec<Self> {
+    pub fn all(source: &[Observation], target: &[Observation], line: Line) -> Vec<Self> {
         source.iter().map(|sighting| Self::new(sighting, target, line)).collect()
     }
 
@@ -117,8 +117,8 @@ impl Pair {
     }
 
     /// What it says about a line, given the one that it was paired under.
-    pub fn point(&self, line: Line) -> Point {
-        Point { time: self.time, shift: line.shift_at(self.time) + self.lag.end, weight: 1.0 }
+    pub fn point(&self, line: Line) -> Correction {
+        Correction { time: self.time, shift: line.shift_at(self.time) + self.lag.end, weight: 1.0 }
     }
 }
 
@@ -147,7 +147,7 @@ pub fn evidence(pairs: &[Pair]) -> f64 {
 }
 
 /// Which of the source's sightings fall into the time that the target was recorded.
-pub fn shared_range(source: &[Sighting], target: &[Sighting], line: Line) -> Range<usize> {
+pub fn shared_range(source: &[Observation], target: &[Observation], line: Line) -> Range<usize> {
     let first = target[0].end - WIDEST_SPREAD;
     let last = target[target.len() - 1].end + WIDEST_SPREAD;
     let from = source.partition_point(|sighting| line.apply(sighting.end) < first);

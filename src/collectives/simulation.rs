@@ -30,7 +30,7 @@ pub fn mpi(pattern: Pattern) -> Exchange {
     Exchange { library: Library::Mpi, pattern: Some(pattern), ..rccl(20.0 * US, 7.0 * US) }
 }
 
-pub struct Clock {
+pub struct TrueClock {
     uptime: u64,
     pub drift: f64,
     /// The true time of a step, and its size.
@@ -41,7 +41,7 @@ pub struct Clock {
     pub slew: Option<(f64, f64)>,
 }
 
-impl Clock {
+impl TrueClock {
     fn read(&self, time: f64) -> u64 {
         let stepped = self.step.map_or(0.0, |(at, by)| if time >= at { by } else { 0.0 });
         let wandered =
@@ -60,7 +60,7 @@ struct Record {
 
 pub struct Simulation {
     pub rng: Rng,
-    pub clocks: Vec<Clock>,
+    pub clocks: Vec<TrueClock>,
     /// How far each rank has come, in true time.
     pub now: Vec<f64>,
     per_host: usize,
@@ -71,7 +71,7 @@ pub struct Simulation {
 impl Simulation {
     pub fn new(seed: u64, hosts: usize, per_host: usize) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let clock = |_| Clock {
+        let clock = |_| TrueClock {
             uptime: rng.u64(10_u64.pow(14)..10_u64.pow(16)),
             drift: (rng.f64() - 0.5) * 90e-6,
             step: None,

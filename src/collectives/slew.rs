@@ -5,24 +5,24 @@
 
 use super::agreement::{Coupling, WIDEST_SPREAD, centred};
 use super::line::Line;
-use super::sighting::{FEWEST_MATCHES, Pair, Sighting};
+use super::sighting::{FEWEST_MATCHES, Observation, Pair};
 
 /// A little over the limit that NTP keeps to.
 const FASTEST_SLEW: f64 = 600e-6;
 
 /// Whether the shared collectives lead further from the line than the ends of one collective ever lie apart.
 /// `radius` is how near the ends of a match are.
-pub fn leads_off_line(source: &[Sighting], target: &[Sighting], line: Line, radius: f64) -> bool {
+pub fn leads_off_line(source: &[Observation], target: &[Observation], line: Line, radius: f64) -> bool {
     follow(source.iter(), target, line, radius) || follow(source.iter().rev(), target, line, radius)
 }
 
 fn follow<'a>(
-    source: impl Iterator<Item = &'a Sighting>,
-    target: &[Sighting],
+    source: impl Iterator<Item = &'a Observation>,
+    target: &[Observation],
     line: Line,
     radius: f64,
 ) -> bool {
-    let is_match = |sighting: &Sighting| Pair::new(sighting, target, line).lag.end.abs() <= radius;
+    let is_match = |sighting: &Observation| Pair::new(sighting, target, line).lag.end.abs() <= radius;
     // The last end that had a partner, and how far from the line that lay.
     let mut last = None;
     let mut far_lags = Vec::new();
@@ -48,6 +48,6 @@ fn follow<'a>(
     far_lags.len() >= FEWEST_MATCHES.max(far_misses) && Coupling::of(&centred(&far_lags)) == Coupling::Waiting
 }
 
-fn target_covers(target: &[Sighting], time: f64) -> bool {
+fn target_covers(target: &[Observation], time: f64) -> bool {
     (target[0].end..=target[target.len() - 1].end).contains(&time)
 }

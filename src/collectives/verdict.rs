@@ -10,7 +10,7 @@ use super::agreement::{Coupling, Lag, RUN, WIDEST_SCATTER, WIDEST_SPREAD, centre
 use super::handover::{Match, could_be_handover};
 use super::line::Line;
 use super::search::{near_reach, propose, refit};
-use super::sighting::{FEWEST_MATCHES, Pair, Sighting, evidence, shared_range};
+use super::sighting::{FEWEST_MATCHES, Observation, Pair, evidence, shared_range};
 use super::slew::leads_off_line;
 use super::statistics::{RESOLUTION, US, mean, median, part, spread_sample};
 
@@ -59,10 +59,10 @@ pub struct Link {
 /// Some of one view's sightings, to be found among all of another's.
 #[derive(Clone, Copy)]
 pub struct Attempt<'a> {
-    pub source: &'a [Sighting],
+    pub source: &'a [Observation],
     /// All of the view that the source is taken from.
-    pub surroundings: &'a [Sighting],
-    pub target: &'a [Sighting],
+    pub surroundings: &'a [Observation],
+    pub target: &'a [Observation],
 }
 
 /// `tries` counts the lines judged for these hosts, with this one. The more there are, the more is asked.
@@ -122,8 +122,8 @@ pub fn judge(attempt: Attempt<'_>, line: Line, tries: usize) -> Result<Link, Ref
 }
 
 struct Trial<'a> {
-    source: &'a [Sighting],
-    target: &'a [Sighting],
+    source: &'a [Observation],
+    target: &'a [Observation],
     line: Line,
     /// One for each of the source's sightings.
     pairs: Vec<Pair>,
@@ -132,13 +132,13 @@ struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    fn new(source: &'a [Sighting], target: &'a [Sighting], line: Line) -> Self {
+    fn new(source: &'a [Observation], target: &'a [Observation], line: Line) -> Self {
         let pairs = Pair::all(source, target, line);
         let radius = cluster_radius(pairs.iter().filter(|pair| pair.is_plausible()).map(|pair| pair.lag.end));
         Self { source, target, line, pairs, radius }
     }
 
-    fn widened_to(&self, source: &'a [Sighting]) -> Self {
+    fn widened_to(&self, source: &'a [Observation]) -> Self {
         Self { source, pairs: Pair::all(source, self.target, self.line), ..*self }
     }
 

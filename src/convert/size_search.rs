@@ -18,7 +18,7 @@ const MOST_ATTEMPTS: usize = 6;
 const DOUBT: [f64; 2] = [3.0, 1.5];
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Verdict {
+pub enum Decision {
     Keep,
     TryAgain { threshold: u64 },
 }
@@ -49,7 +49,7 @@ impl SizeSearch {
     }
 
     /// Takes the size of the largest trace at the current threshold.
-    pub fn judge(&mut self, bytes: u64) -> Result<Verdict> {
+    pub fn judge(&mut self, bytes: u64) -> Result<Decision> {
         self.attempts.insert(self.current, bytes);
         let best =
             self.attempts.iter().find(|(_, bytes)| **bytes <= self.limit).map(|(position, _)| *position);
@@ -68,10 +68,10 @@ impl SizeSearch {
             None => self.most_promising(least_untried),
         };
         if next == self.current {
-            return Ok(Verdict::Keep);
+            return Ok(Decision::Keep);
         }
         self.current = next;
-        Ok(Verdict::TryAgain { threshold: self.threshold() })
+        Ok(Decision::TryAgain { threshold: self.threshold() })
     }
 
     fn least_weight(&self) -> u64 {
@@ -123,7 +123,7 @@ mod tests {
             let mut search = SizeSearch::over(weights.clone(), limit);
             let chosen = loop {
                 match search.judge(bytes(search.current)) {
-                    Ok(Verdict::TryAgain { .. }) => assert!(search.attempts.len() <= MOST_ATTEMPTS),
+                    Ok(Decision::TryAgain { .. }) => assert!(search.attempts.len() <= MOST_ATTEMPTS),
                     verdict => break verdict.ok().map(|_| search.current),
                 }
             };

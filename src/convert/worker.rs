@@ -33,7 +33,7 @@ pub struct Worker<'a> {
 }
 
 /// One process, ready to be read.
-pub struct Reading<'a> {
+pub struct OpenProcess<'a> {
     pub rows: &'a dyn Rows,
     pub capture: &'a Capture,
     pub store: &'a Arc<Store>,
@@ -79,7 +79,7 @@ impl<'a> Worker<'a> {
         &self,
         activity: &'static str,
         items: impl IntoIterator<Item = (Address, &'i I)>,
-        work: impl Fn(&I, Reading<'_>) -> Result<T> + Sync,
+        work: impl Fn(&I, OpenProcess<'_>) -> Result<T> + Sync,
     ) -> Result<Pass<T>> {
         // The processes of a file share one capture, which closes when the last of them is done.
         let mut captures = BTreeMap::new();
@@ -108,7 +108,7 @@ impl<'a> Worker<'a> {
             while let Some((address, item, process, capture)) = next() {
                 let portion = progress.portion(process.weight);
                 let store = Store::new(&self.budget, self.stop);
-                let reading = Reading {
+                let reading = OpenProcess {
                     rows: &*process.rows,
                     capture: &capture,
                     store: &store,

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use super::log::{FileRemarks, Log, Pass};
 use super::progress::Progress;
 use super::reporting::{Draft, Receipt};
-use super::size_search::{SizeSearch, Verdict};
+use super::size_search::{Decision, SizeSearch};
 use super::stages::Stages;
 use super::task::Task;
-use super::worker::{Reading, Worker};
+use super::worker::{OpenProcess, Worker};
 use crate::error::Fatal;
 use crate::job::{Assignment, Plan, Seat, Terms, check_matches};
 use crate::model::{Anomalies, Tally};
@@ -82,14 +82,14 @@ impl Writing<'_> {
             let state = search.as_mut().and(draft.as_ref()).and(stages);
             let (_, verdict) = team.lead_all(state, Ok(()), |((search, draft), stages), _| {
                 let verdict = search.judge(draft.largest_trace())?;
-                if verdict != Verdict::Keep {
+                if verdict != Decision::Keep {
                     stages.clear()?;
                 }
                 Ok(((), verdict))
             })?;
             match verdict {
-                Verdict::Keep => return Ok(draft),
-                Verdict::TryAgain { threshold } => recipe.coalesce_below = threshold,
+                Decision::Keep => return Ok(draft),
+                Decision::TryAgain { threshold } => recipe.coalesce_below = threshold,
             }
         }
     }
@@ -210,7 +210,7 @@ fn blame<T>(target: &Path, result: Result<T>) -> Result<T> {
 
 fn build(
     assignment: &Assignment,
-    reading: &Reading<'_>,
+    reading: &OpenProcess<'_>,
     recipe: &Recipe<'_>,
     anomalies: &Anomalies,
 ) -> Result<Timeline> {

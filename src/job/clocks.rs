@@ -12,7 +12,7 @@ use super::landmarks::{resolve, suggestion};
 use super::looked::Looked;
 use super::member::Member;
 use super::roster::names_host;
-use crate::look::{Look, Purpose};
+use crate::look::{Look, Motive};
 use crate::model::{Clock, Host};
 use crate::observer::Remarks;
 use crate::options::Alignment;
@@ -225,7 +225,7 @@ fn from_fits(job: &Looked, method: &'static str, fits: Fits, remarks: &mut Remar
 }
 
 fn by_marker(job: &Looked, name: &str, remarks: &mut Remarks<'_>) -> Result<Axis> {
-    let picked = resolve(job, name, Purpose::Alignment, remarks)?.unwrap_or_default();
+    let picked = resolve(job, name, Motive::Alignment, remarks)?.unwrap_or_default();
     let anchors = anchors(picked.iter().map(|own| (own.member, own.times.start)), u64::min);
     check_all_hosts_have(
         job,

@@ -5,7 +5,7 @@ use anyhow::{Result, bail, ensure};
 use super::looked::Looked;
 use super::member::Member;
 use crate::cause::PickedRange;
-use crate::look::{Found, Purpose, Sighting};
+use crate::look::{Hit, Motive, Sighting};
 use crate::model::{Extent, Interval};
 use crate::naming::{Pick, RangeName};
 use crate::observer::Remarks;
@@ -23,7 +23,7 @@ pub struct Picked<'a> {
 pub fn resolve<'a>(
     job: &'a Looked,
     typed: &str,
-    purpose: Purpose,
+    purpose: Motive,
     remarks: &mut Remarks<'_>,
 ) -> Result<Option<Vec<Picked<'a>>>> {
     let Some(landmark) = job.landmarks.iter().position(|own| own.typed == typed && own.purpose == purpose)
@@ -50,7 +50,7 @@ pub fn resolve<'a>(
         .max_by_key(|(_, count)| *count)
         .expect("some process has it");
     ensure!(
-        purpose != Purpose::Bound || name.pick != Pick::All || name.is_span() || count == 1,
+        purpose != Motive::Bound || name.pick != Pick::All || name.is_span() || count == 1,
         "the marker `{shown}` occurs {count} times in {}\nPick one, from `{shown}#1` to `{shown}#{count}`, or `{shown}#slowest`.",
         escaped(file)
     );
@@ -83,7 +83,7 @@ pub fn resolve<'a>(
         remarks.note(format!("`{shown}` is `{}{number}`", printable(text)));
     }
     let mut all_ranges = picked.iter().flat_map(|own| &own.ranges);
-    if purpose == Purpose::Range && all_ranges.all(|range| range.times.duration() == 0) {
+    if purpose == Motive::Range && all_ranges.all(|range| range.times.duration() == 0) {
         remarks.warn(format!(
             "`{shown}` is only a mark, so nothing lies inside it\n\
              Cut between marks with --start-marker and --end-marker."
@@ -99,7 +99,7 @@ fn slowest<'a>(sightings: &[(&Member, &'a Sighting)]) -> Option<(Option<&'a str>
     let each = sightings
         .iter()
         .flat_map(|(_, sighting)| (0..sighting.found.len()).map(|position| &sighting.found[..=position]));
-    let up_to_slowest: &[Found] = each.rev().max_by_key(|found| found[found.len() - 1].elapsed_ns)?;
+    let up_to_slowest: &[Hit] = each.rev().max_by_key(|found| found[found.len() - 1].elapsed_ns)?;
     let (own, earlier) = up_to_slowest.split_last()?;
     Some((own.text.as_deref(), earlier.iter().filter(|found| found.text == own.text).count()))
 }
@@ -108,7 +108,7 @@ fn slowest<'a>(sightings: &[(&Member, &'a Sighting)]) -> Option<(Option<&'a str>
 pub fn require<'a>(
     job: &'a Looked,
     typed: &str,
-    purpose: Purpose,
+    purpose: Motive,
     remarks: &mut Remarks<'_>,
 ) -> Result<Vec<Picked<'a>>> {
     match resolve(job, typed, purpose, remarks)? {

@@ -12,7 +12,7 @@ use super::memberships::memberships;
 use super::seat::{Seat, seats};
 use super::window::window;
 use crate::cause::PickedRange;
-use crate::look::Purpose;
+use crate::look::Motive;
 use crate::model::Interval;
 use crate::naming::short_kernel_names;
 use crate::observer::Remarks;
@@ -57,7 +57,7 @@ impl Plan {
         let window = window(&aligned.job, &options.selection, remarks)?;
         let mut ranges: BTreeMap<Address, Vec<PickedRange>> = BTreeMap::new();
         for name in &options.selection.ranges {
-            for picked in require(&aligned.job, name, Purpose::Range, remarks)? {
+            for picked in require(&aligned.job, name, Motive::Range, remarks)? {
                 let clock = picked.member.process.clock;
                 let align = |range: PickedRange| PickedRange {
                     times: clock.align_loosely(range.times),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::member::Member;
 use super::roster::Roster;
-use crate::look::{Landmark, Purpose, Questions};
+use crate::look::{Landmark, Motive, Questions};
 use crate::options::{Alignment, Bound, KernelNames, Options};
 
 /// For each member. All take part in aligning and matching, selected or not, so that every cut of a job agrees.
@@ -29,7 +29,7 @@ pub fn questions(roster: &Roster, options: &Options, is_listing: bool) -> Vec<Qu
             contents: member.is_selected && is_listing,
             kernel_names: is_converted && options.kernel_names == KernelNames::Short,
             landmarks: landmarks(options)
-                .filter(|landmark| is_converted || landmark.purpose == Purpose::Alignment)
+                .filter(|landmark| is_converted || landmark.purpose == Motive::Alignment)
                 .collect(),
             operations: fits || adds_collectives,
             patterns: adds_collectives,
@@ -43,15 +43,15 @@ pub fn questions(roster: &Roster, options: &Options, is_listing: bool) -> Vec<Qu
 pub(super) fn landmarks(options: &Options) -> impl Iterator<Item = Landmark> {
     let landmark = |typed: &String, purpose| Landmark { typed: typed.clone(), purpose };
     let for_alignment = match &options.alignment {
-        Some(Alignment::Marker(name)) => Some(landmark(name, Purpose::Alignment)),
+        Some(Alignment::Marker(name)) => Some(landmark(name, Motive::Alignment)),
         _ => None,
     };
     let bounds = options.selection.bounds().filter_map(move |bound| match bound {
-        Bound::Marker(name) => Some(landmark(name, Purpose::Bound)),
+        Bound::Marker(name) => Some(landmark(name, Motive::Bound)),
         _ => None,
     });
     for_alignment
         .into_iter()
         .chain(bounds)
-        .chain(options.selection.ranges.iter().map(move |name| landmark(name, Purpose::Range)))
+        .chain(options.selection.ranges.iter().map(move |name| landmark(name, Motive::Range)))
 }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use super::landmarks::require;
 use super::looked::Looked;
 use super::matches::NO_EVENTS;
-use crate::look::Purpose;
+use crate::look::Motive;
 use crate::model::{Extent, Interval};
 use crate::observer::Remarks;
 use crate::options::{Bound, Selection};
@@ -39,7 +39,7 @@ fn times(
     let recorded = || job.times().context(NO_EVENTS);
     Ok(Interval::at(match (bound, window_start) {
         (Bound::Marker(name), _) => {
-            let picked = require(job, name, Purpose::Bound, remarks)?;
+            let picked = require(job, name, Motive::Bound, remarks)?;
             let aligned = picked.iter().map(|own| own.member.process.clock.align_loosely(own.times));
             return aligned.collect::<Extent>().get().context(NO_EVENTS);
         }

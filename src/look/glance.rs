@@ -116,7 +116,7 @@ impl<'a> GpuGlance<'a> {
         if correlation_id == 0 || !(self.scene.credits_ranges || wants_context) {
             return Ok(());
         }
-        let operation = cause::Operation {
+        let operation = cause::LinkedWork {
             start: times.start,
             duration: times.duration(),
             agent,

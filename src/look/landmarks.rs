@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::questions::{Landmark, Purpose};
+use super::questions::{Landmark, Motive};
 use crate::cause::{Occurrence, Occurrences, PickedRange};
 use crate::model::Extent;
 use crate::naming::{Pick, RangeName};
@@ -16,11 +16,11 @@ pub struct Sighting {
     /// Of those that it picks.
     pub extent: Extent,
     /// Those that it picks, if they are needed one by one. For `#slowest` that is all, since the job decides.
-    pub found: Vec<Found>,
+    pub found: Vec<Hit>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Found {
+pub struct Hit {
     pub range: PickedRange,
     pub elapsed_ns: u64,
     /// Only for `#slowest` among several texts.
@@ -43,7 +43,7 @@ impl<'a> Search<'a> {
     #[inline]
     pub fn wants(&self, text: &str, is_call: bool) -> bool {
         let mut asked =
-            self.0.iter().filter(|(landmark, _)| !is_call || landmark.purpose == Purpose::Alignment);
+            self.0.iter().filter(|(landmark, _)| !is_call || landmark.purpose == Motive::Alignment);
         asked.any(|(_, names)| names.iter().any(|name| name.matches(text)))
     }
 
@@ -53,7 +53,7 @@ impl<'a> Search<'a> {
             self.0.iter().map(|(_, names)| vec![Sighting::default(); names.len()]).collect();
         occurrences.for_each(|occurrence| {
             for ((landmark, names), sightings) in self.0.iter().zip(&mut sightings) {
-                let counts = occurrence.is_written || landmark.purpose == Purpose::Alignment;
+                let counts = occurrence.is_written || landmark.purpose == Motive::Alignment;
                 for (name, sighting) in
                     names.iter().zip(sightings).filter(|(name, _)| counts && name.matches(occurrence.text))
                 {
@@ -67,17 +67,17 @@ impl<'a> Search<'a> {
 }
 
 impl Sighting {
-    fn see(&mut self, occurrence: &Occurrence<'_>, name: &RangeName, purpose: Purpose) {
+    fn see(&mut self, occurrence: &Occurrence<'_>, name: &RangeName, purpose: Motive) {
         self.occurrences += 1;
         if matches!(name.pick, Pick::Numbers(first, last) if !(first..=last).contains(&self.occurrences)) {
             return;
         }
         let Occurrence { thread, times, .. } = *occurrence;
         self.extent.cover(times);
-        if purpose == Purpose::Range || name.pick == Pick::Slowest {
+        if purpose == Motive::Range || name.pick == Pick::Slowest {
             let with_work =
                 [times].into_iter().chain(occurrence.work.times()).collect::<Extent>().get().unwrap_or(times);
-            self.found.push(Found {
+            self.found.push(Hit {
                 range: PickedRange { thread, times, with_work },
                 elapsed_ns: occurrence.elapsed().duration(),
                 text: (name.pick == Pick::Slowest && name.is_span()).then(|| occurrence.text.into()),

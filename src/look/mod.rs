@@ -10,6 +10,6 @@ mod questions;
 mod take;
 
 pub use answers::{Look, SharedLook};
-pub use landmarks::{Found, Sighting};
-pub use questions::{Landmark, Purpose, Questions};
+pub use landmarks::{Hit, Sighting};
+pub use questions::{Landmark, Motive, Questions};
 pub use take::take;

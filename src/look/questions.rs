@@ -26,11 +26,11 @@ pub struct Questions {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Landmark {
     pub typed: String,
-    pub purpose: Purpose,
+    pub purpose: Motive,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Purpose {
+pub enum Motive {
     /// For this, a call of that name will do too.
     Alignment,
     Bound,
@@ -40,7 +40,7 @@ pub enum Purpose {
 impl Landmark {
     /// Whether the answer depends on the work that it caused.
     fn needs_work(&self) -> bool {
-        self.purpose == Purpose::Range
+        self.purpose == Motive::Range
             || RangeName::interpretations(&self.typed).iter().any(|name| name.pick == Pick::Slowest)
     }
 }

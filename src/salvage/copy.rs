@@ -28,7 +28,7 @@ pub struct PrivateCopy {
 impl PrivateCopy {
     /// `None` if the file does not begin like a database.
     pub fn make(original: &Path, scratch: &Scratch, stop: &Stop) -> Result<Option<Self>> {
-        let header = original.is_file().then(|| pages::Header::read(&File::open(original).ok()?));
+        let header = original.is_file().then(|| pages::FileHeader::read(&File::open(original).ok()?));
         let Some(header) = header.flatten() else { return Ok(None) };
         let size_of = |ending| {
             fs::metadata(with_ending(original, ending))

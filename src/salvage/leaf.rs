@@ -4,7 +4,7 @@ use std::io;
 
 use super::node::Cell;
 use super::pages::{PageNumber, Pages};
-use super::record::Record;
+use super::record::StoredRow;
 
 /// A row's place in its leaf.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,7 +46,7 @@ impl Leaf {
             payload.clear();
             payload.extend_from_slice(&bytes[cell.local.clone()]);
             let chain = read_chain(pages, cell, &mut payload)?;
-            let (Some(chain), Some(record)) = (chain, Record::check(&payload)) else {
+            let (Some(chain), Some(record)) = (chain, StoredRow::check(&payload)) else {
                 leaf.damaged.push(slot);
                 continue;
             };

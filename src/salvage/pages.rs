@@ -26,14 +26,14 @@ impl PageNumber {
     }
 }
 
-pub struct Header {
+pub struct FileHeader {
     bytes: [u8; FILE_HEADER_BYTES],
     pub page_bytes: usize,
     /// Without what extensions reserve at the end of each page.
     pub usable_bytes: usize,
 }
 
-impl Header {
+impl FileHeader {
     pub fn read(file: &File) -> Option<Self> {
         let mut bytes = [0; FILE_HEADER_BYTES];
         file.read_exact_at(&mut bytes, 0).ok()?;
@@ -58,7 +58,7 @@ impl Header {
 
 pub struct Pages {
     file: File,
-    pub header: Header,
+    pub header: FileHeader,
     /// As the file was found. Pages that are appended do not count.
     pub count: u32,
 }
@@ -66,7 +66,7 @@ pub struct Pages {
 impl Pages {
     pub fn open(path: &Path) -> io::Result<Option<Self>> {
         let file = File::options().read(true).write(true).open(path)?;
-        let Some(header) = Header::read(&file) else { return Ok(None) };
+        let Some(header) = FileHeader::read(&file) else { return Ok(None) };
         let mut pages = Self { file, header, count: 0 };
         pages.count = pages.present_count()?;
         Ok(Some(pages))

@@ -9,12 +9,12 @@ pub fn longest_varint(value: u64) -> [u8; 9] {
     )
 }
 
-pub struct Record<'a> {
+pub struct StoredRow<'a> {
     pub columns: usize,
     first_value: &'a [u8],
 }
 
-impl<'a> Record<'a> {
+impl<'a> StoredRow<'a> {
     /// `None` unless the values fill `payload` exactly and none shows signs of having been overwritten.
     pub fn check(payload: &'a [u8]) -> Option<Self> {
         let (header_bytes, taken) = varint(payload)?;

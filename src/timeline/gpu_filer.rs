@@ -10,7 +10,7 @@ use super::track::{Content, TrackKey};
 use super::waiting::{Waiting, WaitingFeed};
 use super::work_row::{WorkRow, of_row};
 use super::work_writer::{WorkOutlets, WorkWriter, activity};
-use crate::cause::{Activity, Launches, LaunchesFeed, Operation, Standing};
+use crate::cause::{Activity, Launches, LaunchesFeed, LinkedWork, Standing};
 use crate::model::{Allocation, GraphLaunch, HipEvent, Kernel, MemoryCopy, Row, attribute};
 use crate::source::GpuReceiver;
 use crate::spill::Turn;
@@ -90,7 +90,7 @@ impl<'a> GpuFiler<'a> {
         let is_of_interest =
             standing != Standing::Refused && (standing != Standing::OutsideWindow || recipe.watches_window());
         if wants_context || (self.links_operations && is_of_interest) {
-            let operation = Operation {
+            let operation = LinkedWork {
                 start: shown.start,
                 duration: shown.duration(),
                 agent: work.device(),

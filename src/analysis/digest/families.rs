@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::numbering::{Numbering, NumberingCheck, OccurrenceName, spanning};
-use super::register::{Entry, Register};
+use super::numbering::{FamilyNumbering, NumberingCheck, OccurrenceName, spanning};
+use super::register::{PlacedOccurrence, Register};
 use crate::analysis::median::{Quantiles, Reservoir};
 
 /// The families that occur first keep a large sample for their median, and the others a small one.
@@ -54,7 +54,7 @@ pub struct Family {
 /// A family, with what only its own process needs to know.
 pub struct FamilyProfile {
     pub family: Family,
-    pub numbering: Numbering,
+    pub numbering: FamilyNumbering,
     pub operations: Quantiles,
     /// Whether `--range` would take its `NAME#3` for a recorded text.
     pub is_shadowed: bool,
@@ -74,7 +74,7 @@ struct Counter {
 pub struct FamilyCounter(Vec<Counter>);
 
 impl FamilyCounter {
-    pub fn add(&mut self, entry: &Entry<'_>) {
+    pub fn add(&mut self, entry: &PlacedOccurrence<'_>) {
         if entry.family == self.0.len() {
             self.0.push(Counter {
                 numbers: None,

@@ -21,7 +21,7 @@ pub use density::PROCESS_BYTES;
 pub use families::{Family, RangeSums};
 pub use gpu_time::{FULL, GpuTime};
 pub use name_totals::{JobTotals, NameTotals, Sum, Total, TotalId};
-pub use numbering::Numbering;
+pub use numbering::FamilyNumbering;
 pub use outliers::Outlier;
 pub use process::Digest;
 pub use resolution::Resolution;

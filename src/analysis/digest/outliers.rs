@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::families::FamilyProfile;
 use super::numbering::OccurrenceName;
-use super::register::Entry;
+use super::register::PlacedOccurrence;
 use crate::model::Interval;
 
 /// Fewer have no median worth the name.
@@ -101,7 +101,7 @@ impl<'a> OutlierSearch<'a> {
         })
     }
 
-    pub fn add(&mut self, entry: &Entry<'_>) {
+    pub fn add(&mut self, entry: &PlacedOccurrence<'_>) {
         let elapsed = entry.elapsed.duration();
         if self.ordinary_in_a_row < ORDINARY_IN_A_ROW {
             let is_ordinary = elapsed <= self.median.saturating_mul(3) / 2;

@@ -18,7 +18,7 @@ const MOST_NAMES: usize = 4096;
 const LONGEST_NAME: usize = 512;
 
 /// An occurrence, with its place in its family.
-pub struct Entry<'a> {
+pub struct PlacedOccurrence<'a> {
     /// Families are numbered in the order in which they first occur.
     pub family: usize,
     /// Without the fields of `emit_nvtx`.
@@ -59,7 +59,7 @@ impl Register {
     pub fn pass(
         occurrences: &Occurrences,
         clip: Interval,
-        mut visit: impl FnMut(&Entry<'_>),
+        mut visit: impl FnMut(&PlacedOccurrence<'_>),
     ) -> Result<Self> {
         let mut register = Self::default();
         occurrences.for_each(|occurrence| {
@@ -72,7 +72,7 @@ impl Register {
         Ok(register)
     }
 
-    fn enter<'a>(&mut self, occurrence: &'a Occurrence<'_>, clip: Interval) -> Option<Entry<'a>> {
+    fn enter<'a>(&mut self, occurrence: &'a Occurrence<'_>, clip: Interval) -> Option<PlacedOccurrence<'a>> {
         let name = short_range_name(occurrence.text);
         let known = match self.names.get_mut(name) {
             Some(known) => {
@@ -83,7 +83,7 @@ impl Register {
         };
         self.ordinals[known.family] += 1;
         let clipped = |times: Interval| if times.meets(clip) { times.clipped_to(clip) } else { times };
-        Some(Entry {
+        Some(PlacedOccurrence {
             family: known.family,
             name,
             number: known.number,

@@ -5,14 +5,14 @@ use std::cmp::Reverse;
 use serde::{Deserialize, Serialize};
 
 use super::families::FamilyProfile;
-use super::numbering::Numbering;
-use super::register::Entry;
+use super::numbering::FamilyNumbering;
+use super::register::PlacedOccurrence;
 use crate::model::Interval;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Steps {
     pub family_key: String,
-    pub numbering: Numbering,
+    pub numbering: FamilyNumbering,
     /// Whether `--range` understands what the numbering calls them.
     pub is_nameable: bool,
     /// Steps whose positions are equal but for this many low bits share a group.
@@ -86,7 +86,7 @@ impl Steps {
         }
     }
 
-    pub fn add(&mut self, entry: &Entry<'_>, most_groups: usize) {
+    pub fn add(&mut self, entry: &PlacedOccurrence<'_>, most_groups: usize) {
         let position = self.numbering.position(entry);
         let step = StepGroup {
             first: position,

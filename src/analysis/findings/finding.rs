@@ -2,14 +2,14 @@
 
 use crate::analysis::command::Cut;
 use crate::analysis::digest::JobTotals;
-use crate::analysis::participant::Participant;
+use crate::analysis::participant::AnalysedProcess;
 use crate::analysis::step_table::StepTable;
 
 /// A finding's trace shows at most this many processes.
 pub const MOST_IN_A_CUT: usize = 4;
 
 pub struct Evidence<'a> {
-    pub participants: &'a [Participant],
+    pub participants: &'a [AnalysedProcess],
     pub totals: &'a JobTotals,
     pub steps: Option<&'a StepTable>,
     /// False if a filter dropped rows from within the run.

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use crate::analysis::digest::{Class, JobTotals, Total, TotalId};
 use crate::analysis::median::median;
-use crate::analysis::participant::Participant;
+use crate::analysis::participant::AnalysedProcess;
 
 /// Of the compute time, how much may be spread differently over the names.
 const MOST_DIFFERENCE: f64 = 0.05;
@@ -38,12 +38,12 @@ impl Mix {
     }
 }
 
-fn kernels(participant: &Participant) -> impl Iterator<Item = &Total> {
+fn kernels(participant: &AnalysedProcess) -> impl Iterator<Item = &Total> {
     participant.digest.totals_of(Class::ComputeKernel)
 }
 
 /// The groups of two or more.
-pub fn peer_groups(participants: &[Participant], in_job: &JobTotals) -> Vec<Vec<Peer>> {
+pub fn peer_groups(participants: &[AnalysedProcess], in_job: &JobTotals) -> Vec<Vec<Peer>> {
     let mut groups: Vec<(Mix, Vec<usize>)> = Vec::new();
     for (index, participant) in participants.iter().enumerate() {
         let weight = |own: &Total| own.count as f64 * in_job.sum(own.id).durations.mean();
@@ -63,7 +63,7 @@ pub fn peer_groups(participants: &[Participant], in_job: &JobTotals) -> Vec<Vec<
     groups.map(|(_, members)| peers(&members, participants)).collect()
 }
 
-fn peers(members: &[usize], participants: &[Participant]) -> Vec<Peer> {
+fn peers(members: &[usize], participants: &[AnalysedProcess]) -> Vec<Peer> {
     let mut means: BTreeMap<TotalId, Vec<f64>> = BTreeMap::new();
     for own in members.iter().flat_map(|member| kernels(&participants[*member])) {
         means.entry(own.id).or_default().push(own.time as f64 / own.count as f64);
@@ -80,7 +80,7 @@ fn peers(members: &[usize], participants: &[Participant]) -> Vec<Peer> {
 
 /// Splits peers into those whose runs overlap. Slices of time can compare no others, like two hosts whose clocks
 /// were not aligned.
-pub fn contemporaries(mut peers: Vec<Peer>, participants: &[Participant]) -> Vec<Vec<Peer>> {
+pub fn contemporaries(mut peers: Vec<Peer>, participants: &[AnalysedProcess]) -> Vec<Vec<Peer>> {
     let run = |peer: &Peer| participants[peer.participant].digest.times.unwrap_or_default();
     peers.sort_by_key(run);
     let mut groups: Vec<Vec<Peer>> = Vec::new();

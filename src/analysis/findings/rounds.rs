@@ -4,7 +4,7 @@ use super::comparison::{Comparison, Effort};
 use super::peers::Peer;
 use crate::analysis::digest::Digest;
 use crate::analysis::grid::Grid;
-use crate::analysis::participant::Participant;
+use crate::analysis::participant::AnalysedProcess;
 use crate::analysis::step_table::StepTable;
 use crate::model::Interval;
 
@@ -29,7 +29,7 @@ pub fn by_step(peers: &[Peer], steps: &StepTable) -> Comparison {
 
 /// From the finest slices that all peers have, to a few long ones. A lag that comes once in every step shows
 /// in each slice only if slices are longer than steps.
-pub fn slicings(peers: &[Peer], participants: &[Participant]) -> Vec<Grid> {
+pub fn slicings(peers: &[Peer], participants: &[AnalysedProcess]) -> Vec<Grid> {
     let digests = || peers.iter().map(|peer| &participants[peer.participant].digest);
     let Some(times) = digests().filter_map(|digest| digest.times).reduce(Interval::hull) else {
         return Vec::new();
@@ -39,7 +39,7 @@ pub fn slicings(peers: &[Peer], participants: &[Participant]) -> Vec<Grid> {
     (finest..(finest + 4).min(64)).map(|shift| Grid::with_shift(times, shift)).collect()
 }
 
-pub fn by_slice(peers: &[Peer], participants: &[Participant], grid: Grid) -> Comparison {
+pub fn by_slice(peers: &[Peer], participants: &[AnalysedProcess], grid: Grid) -> Comparison {
     let row = |peer: &Peer| {
         let digest = &participants[peer.participant].digest;
         (0..grid.buckets).map(|index| slice_effort(digest, grid.bucket(index), peer)).collect()

@@ -12,7 +12,7 @@ use crate::stop::Stop;
 const FREE_MIB: u64 = 256;
 const LARGEST_RATIO: u64 = 250;
 
-pub struct Budget {
+pub struct Allowance {
     stop: Stop,
     archive_bytes: Cell<u64>,
     read: Cell<u64>,
@@ -22,7 +22,7 @@ pub struct Budget {
     is_exceeded: Cell<bool>,
 }
 
-impl Budget {
+impl Allowance {
     pub fn new(stop: &Stop) -> Self {
         Self {
             stop: stop.clone(),

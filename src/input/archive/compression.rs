@@ -13,13 +13,13 @@ const LARGEST_WINDOW_LOG: u32 = 31;
 const SUSPECT_ZEROS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Compression {
+pub enum Codec {
     Gzip,
     Zstd,
     Xz,
 }
 
-impl Compression {
+impl Codec {
     pub fn of(head: &[u8]) -> Option<Self> {
         match head {
             [0x1f, 0x8b, 8, ..] => Some(Self::Gzip),
@@ -83,11 +83,11 @@ fn skip_zeros(reader: &mut impl BufRead) -> io::Result<bool> {
 /// Watches how packed data ends. An unfinished download can end in zeros, which decode to bytes that were
 /// never packed and then look like an ordinary cut.
 #[derive(Default)]
-pub struct Ending {
+pub struct StreamEnd {
     zeros: Cell<usize>,
 }
 
-impl Ending {
+impl StreamEnd {
     pub fn watch(&self, packed: impl Read) -> impl Read {
         Watched { packed, ending: self }
     }
@@ -99,7 +99,7 @@ impl Ending {
 
 struct Watched<'a, R> {
     packed: R,
-    ending: &'a Ending,
+    ending: &'a StreamEnd,
 }
 
 impl<R: Read> Read for Watched<'_, R> {

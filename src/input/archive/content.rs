@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::compression::Compression;
+use super::compression::Codec;
 use crate::input::names::names_an_archive;
 
 /// A tar header, which is the longest of all that are told apart here.
@@ -14,9 +14,9 @@ const MOST_BYTES_SNIFFED: u64 = 1 << 20;
 const TAR_MAGIC_OFFSET: usize = 257;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Content {
+pub enum FileType {
     Database,
-    Compressed(Compression),
+    Compressed(Codec),
     Tar,
     Zip,
     Other,
@@ -31,17 +31,17 @@ impl Head {
         Ok(Self(bytes))
     }
 
-    pub fn content(&self) -> Content {
+    pub fn content(&self) -> FileType {
         if self.0.starts_with(b"SQLite format 3\0") {
-            Content::Database
-        } else if let Some(compression) = Compression::of(&self.0) {
-            Content::Compressed(compression)
+            FileType::Database
+        } else if let Some(compression) = Codec::of(&self.0) {
+            FileType::Compressed(compression)
         } else if self.0.starts_with(b"PK\x03\x04") || self.0.starts_with(b"PK\x05\x06") {
-            Content::Zip
+            FileType::Zip
         } else if self.0.get(TAR_MAGIC_OFFSET..).is_some_and(is_tar_magic) {
-            Content::Tar
+            FileType::Tar
         } else {
-            Content::Other
+            FileType::Other
         }
     }
 
@@ -55,7 +55,7 @@ impl Head {
             bytes => bytes,
         };
         // The page count only holds if it was written by the latest change.
-        let is_current = self.content() == Content::Database && number(24, 4)? == number(92, 4)?;
+        let is_current = self.content() == FileType::Database && number(24, 4)? == number(92, 4)?;
         is_current.then_some(number(28, 4)? * page_bytes)
     }
 }
@@ -69,14 +69,14 @@ fn is_tar_magic(bytes: &[u8]) -> bool {
 pub fn may_hold_a_database(path: &Path) -> bool {
     let head = || Head::read(File::open(path)?);
     match head().map(|head| head.content()) {
-        Ok(Content::Tar | Content::Zip) => true,
-        Ok(Content::Database) => false,
+        Ok(FileType::Tar | FileType::Zip) => true,
+        Ok(FileType::Database) => false,
         // If it is damaged or cannot be read, that has to be said.
-        Ok(Content::Compressed(_)) | Err(_) if names_an_archive(path) => true,
-        Ok(Content::Compressed(compression)) => {
+        Ok(FileType::Compressed(_)) | Err(_) if names_an_archive(path) => true,
+        Ok(FileType::Compressed(compression)) => {
             let unpacked = || Head::read(compression.decoder(File::open(path)?.take(MOST_BYTES_SNIFFED))?);
-            unpacked().is_ok_and(|head| head.content() != Content::Other)
+            unpacked().is_ok_and(|head| head.content() != FileType::Other)
         }
-        Ok(Content::Other) | Err(_) => false,
+        Ok(FileType::Other) | Err(_) => false,
     }
 }

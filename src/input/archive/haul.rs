@@ -27,7 +27,7 @@ pub struct Unpacked {
 }
 
 /// A file of its own that is removed unless it is kept.
-pub struct Piece {
+pub struct Extract {
     /// The member's name, after those of the archives around it. Empty for a file that is only compressed.
     pub member: PathBuf,
     pub path: tempfile::TempPath,
@@ -36,7 +36,7 @@ pub struct Piece {
     pub is_whole: bool,
 }
 
-impl Piece {
+impl Extract {
     fn is_useful(&self) -> bool {
         self.is_whole || self.bytes >= SHORTEST_USEFUL_PIECE
     }
@@ -49,7 +49,7 @@ pub struct Loss {
 
 #[derive(Default)]
 pub struct Haul {
-    pub pieces: Vec<Piece>,
+    pub pieces: Vec<Extract>,
     pub losses: Vec<Loss>,
 }
 
@@ -78,7 +78,7 @@ impl Haul {
         let (mut databases, companions): (Vec<_>, Vec<_>) =
             self.pieces.into_iter().partition(|piece| piece.is_database);
         if let Some(loss) = self.losses.first() {
-            let has_useful = databases.iter().any(Piece::is_useful);
+            let has_useful = databases.iter().any(Extract::is_useful);
             if !salvage || databases.is_empty() {
                 let offer = if has_useful { ", or pass --salvage to convert what is left of it" } else { "" };
                 bail!("{}\nCopy or pack it again{offer}.", loss.fault);
@@ -116,7 +116,7 @@ pub fn in_message(member: &Path) -> String {
 }
 
 /// Moves each `-wal` and `-journal` file beside its database.
-fn reunite(databases: &[Piece], companions: Vec<Piece>, scratch: &Scratch) -> Result<()> {
+fn reunite(databases: &[Extract], companions: Vec<Extract>, scratch: &Scratch) -> Result<()> {
     let mut copies: HashMap<PathBuf, usize> = HashMap::new();
     for piece in databases.iter().chain(&companions) {
         *copies.entry(key(&piece.member)).or_default() += 1;

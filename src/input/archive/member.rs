@@ -11,13 +11,13 @@ use crate::wording::printable;
 pub const BY_HAND: &str = "Unpack it yourself and name the databases.";
 
 /// A regular file in an archive.
-pub struct Member<'a> {
+pub struct ArchiveMember<'a> {
     pub name: &'a Path,
     pub bytes: u64,
     pub reader: &'a mut dyn Read,
 }
 
-pub type Visit<'a> = &'a mut dyn FnMut(Member<'_>) -> Result<()>;
+pub type Visit<'a> = &'a mut dyn FnMut(ArchiveMember<'_>) -> Result<()>;
 
 pub enum Flaw {
     /// What came before the cut is exact.

@@ -5,24 +5,24 @@
 
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 
-use super::budget::Budget;
+use super::budget::Allowance;
 
 pub struct Stream<'a, R> {
     inner: R,
-    budget: &'a Budget,
-    count: fn(&Budget, u64),
+    budget: &'a Allowance,
+    count: fn(&Allowance, u64),
     fault: Option<io::Error>,
 }
 
 impl<'a, R: Read> Stream<'a, R> {
     /// The bytes of a file.
-    pub fn packed(inner: R, budget: &'a Budget) -> Self {
-        Self { inner, budget, count: Budget::count_read, fault: None }
+    pub fn packed(inner: R, budget: &'a Allowance) -> Self {
+        Self { inner, budget, count: Allowance::count_read, fault: None }
     }
 
     /// The output of a decoder.
-    pub fn decoded(inner: R, budget: &'a Budget) -> Self {
-        Self { inner, budget, count: Budget::count_decoded, fault: None }
+    pub fn decoded(inner: R, budget: &'a Allowance) -> Self {
+        Self { inner, budget, count: Allowance::count_decoded, fault: None }
     }
 
     /// Reads to the end, where the checksum is.

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use tar::{Archive, EntryType};
 
-use super::member::{Flaw, Member, Visit};
+use super::member::{ArchiveMember, Flaw, Visit};
 
 const BLOCK_BYTES: u64 = 512;
 /// The `tar` crate holds a member's long name and extended header in memory, whatever size they claim.
@@ -38,7 +38,7 @@ pub fn walk(reader: &mut dyn Read, file: Option<&File>, visit: Visit<'_>) -> Res
         let kind = entry.header().entry_type();
         if matches!(kind, EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse) {
             let name: PathBuf = Path::new(OsStr::from_bytes(&entry.path_bytes())).into();
-            visit(Member { name: &name, bytes: entry.size(), reader: &mut entry })?;
+            visit(ArchiveMember { name: &name, bytes: entry.size(), reader: &mut entry })?;
         }
         if state.has_ended.get() {
             return Ok(Some(Flaw::CutOff));

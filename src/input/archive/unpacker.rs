@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempPath;
 
-use super::budget::Budget;
-use super::compression::{Compression, Ending};
-use super::content::{Content, Head};
-use super::haul::{Haul, Loss, Piece, Unpacked, in_message, shown};
-use super::member::{BY_HAND, Flaw, Member};
+use super::budget::Allowance;
+use super::compression::{Codec, StreamEnd};
+use super::content::{FileType, Head};
+use super::haul::{Extract, Haul, Loss, Unpacked, in_message, shown};
+use super::member::{ArchiveMember, BY_HAND, Flaw};
 use super::stream::Stream;
 use super::{tar, zip};
 use crate::input::file::InputFile;
@@ -37,10 +37,10 @@ pub fn unpack(
     // Whoever opens it as a database says why it cannot be read. Opening a pipe would wait for a writer.
     let head = path.is_file().then(|| Head::read(File::open(path)?));
     let content = match head.and_then(Result::ok).map(|head| head.content()) {
-        None | Some(Content::Database | Content::Other) => return Ok(None),
+        None | Some(FileType::Database | FileType::Other) => return Ok(None),
         Some(content) => content,
     };
-    let budget = Budget::new(stop);
+    let budget = Allowance::new(stop);
     let mut unpacker = Unpacker {
         file,
         scratch,
@@ -59,7 +59,7 @@ pub fn unpack(
 /// A file, a member, or what one of them decodes to.
 #[derive(Clone, Copy)]
 struct Item<'a> {
-    /// See [`Piece::member`].
+    /// See [`Extract::member`].
     member: &'a Path,
     /// The name that says what it is.
     name: &'a Path,
@@ -95,21 +95,21 @@ struct Unpacker<'a> {
     file: &'a InputFile,
     scratch: &'a Scratch,
     salvage: bool,
-    budget: &'a Budget,
+    budget: &'a Allowance,
     haul: Haul,
     /// Says where a flaw was met.
     latest_member: PathBuf,
 }
 
 impl Unpacker<'_> {
-    fn open(&mut self, path: &Path, member: &Path, content: Content) -> Result<()> {
+    fn open(&mut self, path: &Path, member: &Path, content: FileType) -> Result<()> {
         let file = File::open(path).context("cannot open the file")?;
         self.budget.add_file(file.metadata().context("cannot read the file")?.len());
         let mut stream = Stream::packed(&file, self.budget);
         let item = Item { member, name: path, declared_bytes: None, layers: 0 };
         let outcome = match content {
-            Content::Tar => self.take_tar(item, &mut stream, Some(&file)),
-            Content::Zip => self.take_zip(item, &mut stream),
+            FileType::Tar => self.take_tar(item, &mut stream, Some(&file)),
+            FileType::Zip => self.take_zip(item, &mut stream),
             _ => self.take(item, &mut stream).map(drop),
         };
         if let Some(fault) = stream.into_fault() {
@@ -126,9 +126,9 @@ impl Unpacker<'_> {
             let loose = names::with_ending(&plain, ending);
             let packed = loose.with_added_extension(path.extension().unwrap_or_default());
             if packed.is_file() {
-                self.open(&packed, Path::new(ending), Content::Other)?;
+                self.open(&packed, Path::new(ending), FileType::Other)?;
             } else if loose.is_file() && !plain.exists() {
-                self.open(&loose, Path::new(ending), Content::Other)?;
+                self.open(&loose, Path::new(ending), FileType::Other)?;
             }
         }
         Ok(())
@@ -140,22 +140,22 @@ impl Unpacker<'_> {
         let head = Head::read(&mut *reader)?;
         let mut whole = head.0.as_slice().chain(reader);
         match head.content() {
-            Content::Compressed(compression) => return self.take_compressed(item, compression, &mut whole),
-            Content::Tar => self.take_tar(item, &mut whole, None)?,
+            FileType::Compressed(compression) => return self.take_compressed(item, compression, &mut whole),
+            FileType::Tar => self.take_tar(item, &mut whole, None)?,
             // A zip has to be copied to be read, and a model's checkpoint is a large one under another name.
-            Content::Zip if item.member.as_os_str().is_empty() || names::names_an_archive(item.name) => {
+            FileType::Zip if item.member.as_os_str().is_empty() || names::names_an_archive(item.name) => {
                 let copy = self.store(item, &mut whole)?;
                 let file = File::open(&copy.path).map_err(|error| self.scratch.write_error(error))?;
                 self.take_zip(item, file)?;
             }
-            Content::Database => {
+            FileType::Database => {
                 // The header of a database that is to be salvaged may promise anything.
                 let own_bytes = head.database_bytes().filter(|_| !self.salvage);
                 self.check_size(item, item.declared_bytes.or(own_bytes))?;
                 let piece = self.store(item, &mut whole)?;
                 let is_whole =
                     item.declared_bytes.or(head.database_bytes()).is_none_or(|bytes| piece.bytes >= bytes);
-                self.haul.pieces.push(Piece { is_database: true, is_whole, ..piece });
+                self.haul.pieces.push(Extract { is_database: true, is_whole, ..piece });
             }
             _ if names::names_a_companion(item.name) => {
                 self.check_size(item, item.declared_bytes)?;
@@ -165,7 +165,7 @@ impl Unpacker<'_> {
             // It will be refused like the same file in a folder, and its first bytes are enough for that.
             _ if names::names_a_database(item.name) => {
                 let piece = self.store(item, &mut head.0.as_slice())?;
-                self.haul.pieces.push(Piece { is_database: true, is_whole: false, ..piece });
+                self.haul.pieces.push(Extract { is_database: true, is_whole: false, ..piece });
             }
             _ if item.has_promising_name() => {}
             _ => return Ok(Interest::PassedOver),
@@ -176,11 +176,11 @@ impl Unpacker<'_> {
     fn take_compressed(
         &mut self,
         item: Item<'_>,
-        compression: Compression,
+        compression: Codec,
         packed: &mut dyn Read,
     ) -> Result<Interest> {
         let mark = self.haul.mark();
-        let ending = Ending::default();
+        let ending = StreamEnd::default();
         let decoder = compression.decoder(ending.watch(packed)).context("cannot start to decompress it")?;
         let mut stream = Stream::decoded(decoder, self.budget);
         let inner = Item { declared_bytes: None, layers: item.layers + 1, ..item };
@@ -226,10 +226,10 @@ impl Unpacker<'_> {
     }
 
     /// Each member of a zip has a checksum of its own.
-    fn take_zip_member(&mut self, archive: Item<'_>, member: Member<'_>) -> Result<()> {
+    fn take_zip_member(&mut self, archive: Item<'_>, member: ArchiveMember<'_>) -> Result<()> {
         let mark = self.haul.mark();
         let mut stream = Stream::decoded(member.reader, self.budget);
-        let interest = self.take_member(archive, Member { reader: &mut stream, ..member })?;
+        let interest = self.take_member(archive, ArchiveMember { reader: &mut stream, ..member })?;
         if interest == Interest::PassedOver {
             return Ok(());
         }
@@ -245,7 +245,7 @@ impl Unpacker<'_> {
         Ok(())
     }
 
-    fn take_member(&mut self, archive: Item<'_>, member: Member<'_>) -> Result<Interest> {
+    fn take_member(&mut self, archive: Item<'_>, member: ArchiveMember<'_>) -> Result<Interest> {
         if names::names_mac_attributes(member.name) {
             return Ok(Interest::PassedOver);
         }
@@ -266,7 +266,7 @@ impl Unpacker<'_> {
         self.scratch.check_room(bytes, &shown(&self.file.shown, item.member))
     }
 
-    fn store(&self, item: Item<'_>, reader: &mut dyn Read) -> Result<Piece> {
+    fn store(&self, item: Item<'_>, reader: &mut dyn Read) -> Result<Extract> {
         let write_error = |error| self.scratch.write_error(error);
         let path = TempPath::try_from_path(self.scratch.new_path()?).map_err(write_error)?;
         let mut file = File::create_new(&path).map_err(write_error)?;
@@ -279,7 +279,7 @@ impl Unpacker<'_> {
             bytes += chunk.len() as u64;
             chunk.clear();
         }
-        Ok(Piece { member: item.member.to_owned(), path, bytes, is_database: false, is_whole: true })
+        Ok(Extract { member: item.member.to_owned(), path, bytes, is_database: false, is_whole: true })
     }
 
     fn lose(&mut self, item: Item<'_>, flaw: Flaw, consequence: &'static str) {

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use zip::ZipArchive;
 use zip::result::ZipError;
 
-use super::member::{BY_HAND, Flaw, Member, Visit};
+use super::member::{ArchiveMember, BY_HAND, Flaw, Visit};
 
 /// Returns the flaw that kept the walk from starting or ending, if one did. A member that cannot be opened
 /// is visited with a reader that fails, since it only matters if it is wanted.
@@ -36,7 +36,7 @@ pub fn walk(reader: impl Read + Seek, visit: Visit<'_>) -> Result<Option<Flaw>> 
             }
             Err(error) => Box::new(Unopened(ErrorKind::InvalidData, error.to_string())),
         };
-        visit(Member { name: &name, bytes, reader: &mut reader })?;
+        visit(ArchiveMember { name: &name, bytes, reader: &mut reader })?;
     }
     Ok(None)
 }

@@ -26,8 +26,8 @@ pub struct LocalRefs<'a> {
     string_of_name: Answers<StringRef>,
     region_of_label: Answers<RegionRef>,
     attribute_of_name_and_type: Answers<AttributeRef>,
-    string_of_text: RecentTexts<(), StringRef>,
-    region_of_text: RecentTexts<LabelId, RegionRef>,
+    string_of_text: TextCache<(), StringRef>,
+    region_of_text: TextCache<LabelId, RegionRef>,
 }
 
 impl<'a> LocalRefs<'a> {
@@ -41,8 +41,8 @@ impl<'a> LocalRefs<'a> {
             string_of_name: Answers(Vec::new()),
             region_of_label: Answers(Vec::new()),
             attribute_of_name_and_type: Answers(Vec::new()),
-            string_of_text: RecentTexts(Vec::new()),
-            region_of_text: RecentTexts(Vec::new()),
+            string_of_text: TextCache(Vec::new()),
+            region_of_text: TextCache(Vec::new()),
         }
     }
 
@@ -120,9 +120,9 @@ impl<R: Copy> Answers<R> {
 }
 
 /// Keeps the texts that recur away from the catalog's lock, in bounded memory.
-struct RecentTexts<K, R>(Vec<(String, Option<(K, R)>)>);
+struct TextCache<K, R>(Vec<(String, Option<(K, R)>)>);
 
-impl<K: Copy + Eq + Hash, R: Copy> RecentTexts<K, R> {
+impl<K: Copy + Eq + Hash, R: Copy> TextCache<K, R> {
     const SLOTS: usize = 512;
     const LONGEST_KEPT: usize = 1024;
 

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::maps::{self, StepMap, TimeMap};
 use crate::analysis::shell::{flag, is_typable, quoted};
-use crate::analysis::{Finding, Overview, PROCESS_BYTES, Participant, StepTable, is_host_nameable};
+use crate::analysis::{AnalysedProcess, Finding, Overview, PROCESS_BYTES, StepTable, is_host_nameable};
 use crate::wording::printable;
 
 #[derive(Serialize)]
@@ -58,7 +58,7 @@ impl<'a> Data<'a> {
         let axis = maps::axis(overview);
         let steps = &overview.steps;
         let mut names = indexmap::IndexSet::new();
-        let process = |participant: &'a Participant| {
+        let process = |participant: &'a AnalysedProcess| {
             let (host, _) = names.insert_full(&participant.host);
             (participant.rank.map(|rank| rank.to_string()), participant.pid.to_string(), host)
         };

@@ -7,7 +7,7 @@ use askama::Template;
 
 use super::data::Data;
 use crate::analysis::units::{estimated_size, share};
-use crate::analysis::{Cell, Finding, FindingKind, GpuTime, Overview, Table};
+use crate::analysis::{Cell, Finding, FindingKind, GpuTime, Overview, Sheet};
 use crate::wording::{counted, escaped};
 
 const MOST_GPU_ROWS: usize = 1024;
@@ -117,7 +117,7 @@ fn shown_finding(finding: &Finding, overview: &Overview) -> ShownFinding {
     }
 }
 
-fn shown_table(title: &'static str, table: &Table, most: usize) -> Result<ShownTable> {
+fn shown_table(title: &'static str, table: &Sheet, most: usize) -> Result<ShownTable> {
     let titles = table.titles();
     let row = |cells: &Vec<Cell>| titles.iter().map(|(index, _)| shown_cell(&cells[*index])).collect();
     let remark = (table.rows.len() > most).then(|| {

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Serialize;
 
-use crate::analysis::{FULL, GpuTime, Grid, Overview, Participant, StepGroup, StepTable, median};
+use crate::analysis::{AnalysedProcess, FULL, GpuTime, Grid, Overview, StepGroup, StepTable, median};
 use crate::model::Interval;
 use crate::wording::printable;
 
@@ -87,7 +87,7 @@ fn shares(gpu: &GpuTime, axis: Grid) -> impl Iterator<Item = u8> {
     (0..axis.buckets).flat_map(move |column| gpu.filled_in(axis.bucket(column)).map(share))
 }
 
-fn trace_bytes(participant: &Participant, axis: Grid) -> impl Iterator<Item = u8> {
+fn trace_bytes(participant: &AnalysedProcess, axis: Grid) -> impl Iterator<Item = u8> {
     let together = 1 << DENSITY_SHIFT;
     (0..axis.buckets).step_by(together).map(move |first| {
         let last = (first + together).min(axis.buckets) - 1;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::events::Parts;
-use super::layout::{Group, Layout, stands_with_thread};
+use super::layout::{Arrangement, Fold, stands_with_thread};
 use super::namespace::Namespace;
 use super::proto::{self, CounterDescriptor, Packet, ProcessDescriptor, ThreadDescriptor, TrackDescriptor};
 use super::spool::Packets;
@@ -40,7 +40,7 @@ pub struct Describer<'a> {
 impl Describer<'_> {
     /// `tracks` and `parts` have an entry for each lane, in the order of their numbers.
     pub fn describe(self, tracks: &[&Track], parts: &[Parts], packets: &mut Packets<'_>) -> Result<()> {
-        let layout = Layout::new(tracks, &self.timeline.inventory.agents, self.setting.options);
+        let layout = Arrangement::new(tracks, &self.timeline.inventory.agents, self.setting.options);
         let mut tree = Tree {
             namespace: self.namespace,
             layout: &layout,
@@ -168,11 +168,11 @@ impl Describer<'_> {
 /// Writes the descriptors of one process, each parent before its children.
 struct Tree<'a, 'p> {
     namespace: &'a Namespace,
-    layout: &'a Layout<'a>,
+    layout: &'a Arrangement<'a>,
     packets: &'a mut Packets<'p>,
     /// The uuids of the threads, by tid, and of the groups that are described so far.
     threads: BTreeMap<i32, u64>,
-    groups: BTreeMap<Group, u64>,
+    groups: BTreeMap<Fold, u64>,
     /// Siblings are shown in the order in which they were described.
     places: i32,
 }
@@ -216,7 +216,7 @@ impl Tree<'_, '_> {
     }
 
     /// Describes the group if it is new. `None` stands for the process itself.
-    fn uuid_of_group(&mut self, group: Option<Group>) -> Result<u64> {
+    fn uuid_of_group(&mut self, group: Option<Fold>) -> Result<u64> {
         let Some(group) = group else { return Ok(self.namespace.process_uuid()) };
         if let Some(uuid) = self.groups.get(&group) {
             return Ok(*uuid);

@@ -13,7 +13,7 @@ use crate::timeline::{Content, Track, TrackKey, short_agent_name};
 const SORTS_LAST: char = '~';
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Group {
+pub enum Fold {
     /// A GPU's slices.
     Work(Agent),
     Counters(Agent),
@@ -21,7 +21,7 @@ pub enum Group {
     OtherGpus,
 }
 
-pub struct Layout<'a> {
+pub struct Arrangement<'a> {
     agents: &'a [AgentInfo],
     options: &'a Options,
     with_work: BTreeSet<Agent>,
@@ -39,7 +39,7 @@ pub fn stands_with_thread(track: &TrackKey, options: &Options) -> bool {
     }
 }
 
-impl<'a> Layout<'a> {
+impl<'a> Arrangement<'a> {
     pub fn new(tracks: &[&Track], agents: &'a [AgentInfo], options: &'a Options) -> Self {
         let mut with_work = BTreeSet::new();
         let mut last_ranges = BTreeMap::<Agent, &str>::new();
@@ -63,29 +63,29 @@ impl<'a> Layout<'a> {
     }
 
     /// `None` for a track that stands directly in its process.
-    pub fn group_of(&self, track: &TrackKey) -> Option<Group> {
+    pub fn group_of(&self, track: &TrackKey) -> Option<Fold> {
         match track.content {
-            Content::Metrics(_) => Some(Group::Counters(track.agent)),
+            Content::Metrics(_) => Some(Fold::Counters(track.agent)),
             content if content.runs_on_host() => None,
-            _ if self.out_of_order.contains(&track.agent) => Some(Group::Work(track.agent)),
+            _ if self.out_of_order.contains(&track.agent) => Some(Fold::Work(track.agent)),
             _ => None,
         }
     }
 
-    pub fn parent_of(&self, group: Group) -> Option<Group> {
-        let Group::Counters(agent) = group else { return None };
+    pub fn parent_of(&self, group: Fold) -> Option<Fold> {
+        let Fold::Counters(agent) = group else { return None };
         let is_other_gpu =
             agent.kind(self.agents) == Some(AgentKind::Gpu) && !self.with_work.contains(&agent);
-        is_other_gpu.then_some(Group::OtherGpus)
+        is_other_gpu.then_some(Fold::OtherGpus)
     }
 
-    pub fn name_of(&self, group: Group) -> String {
+    pub fn name_of(&self, group: Fold) -> String {
         match group {
-            Group::Work(agent) => self.agent_name(agent),
-            Group::Counters(Agent::None) => format!("{SORTS_LAST} Host counters"),
-            Group::Counters(agent) if self.parent_of(group).is_some() => self.agent_name(agent),
-            Group::Counters(agent) => format!("{SORTS_LAST} {} counters", self.agent_name(agent)),
-            Group::OtherGpus => format!("{SORTS_LAST} Other GPUs"),
+            Fold::Work(agent) => self.agent_name(agent),
+            Fold::Counters(Agent::None) => format!("{SORTS_LAST} Host counters"),
+            Fold::Counters(agent) if self.parent_of(group).is_some() => self.agent_name(agent),
+            Fold::Counters(agent) => format!("{SORTS_LAST} {} counters", self.agent_name(agent)),
+            Fold::OtherGpus => format!("{SORTS_LAST} Other GPUs"),
         }
     }
 

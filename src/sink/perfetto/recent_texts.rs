@@ -19,7 +19,7 @@ pub struct RecentTexts {
     forgotten: usize,
 }
 
-pub struct Numbered {
+pub struct TextNumber {
     pub number: usize,
     /// Whether the number must still be defined.
     pub is_fresh: bool,
@@ -31,10 +31,10 @@ impl RecentTexts {
     }
 
     #[inline]
-    pub fn number(&mut self, text: &str) -> Result<Numbered> {
+    pub fn number(&mut self, text: &str) -> Result<TextNumber> {
         let known = self.remembered.len();
         let index = self.remembered.intern(text)?.index();
-        let numbered = Numbered { number: self.forgotten + index, is_fresh: index == known };
+        let numbered = TextNumber { number: self.forgotten + index, is_fresh: index == known };
         if numbered.is_fresh {
             self.bytes += text.len() + BYTES_PER_TEXT;
         }
@@ -55,7 +55,7 @@ mod tests {
         let mut defined = Vec::new();
         for count in 0..20_000 {
             for text in [format!("{count:0200}"), "step".into()] {
-                let Numbered { number, is_fresh } = texts.number(&text).unwrap();
+                let TextNumber { number, is_fresh } = texts.number(&text).unwrap();
                 if is_fresh {
                     defined.push(text.clone());
                 }

@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use serde::{Serialize, Serializer};
 
-use crate::analysis::{Cell, Table};
+use crate::analysis::{Cell, Sheet};
 use crate::wording::inert_json;
 
 pub const BEGINNING: &str = "{\n  \"summary_version\": ";
@@ -13,7 +13,7 @@ pub const BEGINNING: &str = "{\n  \"summary_version\": ";
 const SUMMARY_VERSION: u32 = 1;
 
 struct Row<'a> {
-    table: &'a Table,
+    table: &'a Sheet,
     cells: &'a [Cell],
 }
 
@@ -23,7 +23,7 @@ impl Serialize for Row<'_> {
     }
 }
 
-pub fn write(tables: &[Table], notes: &[String], out: &mut dyn Write) -> Result<()> {
+pub fn write(tables: &[Sheet], notes: &[String], out: &mut dyn Write) -> Result<()> {
     write!(out, "{BEGINNING}{SUMMARY_VERSION}")?;
     write_list("notes", notes, out)?;
     for table in tables {

@@ -11,12 +11,12 @@ use anyhow::{Result, ensure};
 
 use super::contract::{Format, Setting};
 use super::overview::{OverviewSink, Presentation};
-use crate::analysis::{Analyst, Overview, Table};
+use crate::analysis::{Analyst, Overview, Sheet};
 use crate::options::{Options, SummaryFormat, SummaryTable};
 use crate::output::{Shape, check_file};
 use crate::timeline::Needs;
 
-type MakeTable = fn(&Overview) -> Table;
+type MakeTable = fn(&Overview) -> Sheet;
 
 /// In the order in which they are written.
 const TABLES: [(SummaryTable, MakeTable); 6] = [

@@ -4,14 +4,14 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use crate::analysis::{Cell, Table};
+use crate::analysis::{Cell, Sheet};
 use crate::wording::escaped;
 
 /// How the tables begin.
 pub const BEGINNINGS: [&str; 4] =
     ["kind,rank,host,pid,", "rank,host,pid,gpu,", "name,calls,total_ns,", "name,count,host_ns,"];
 
-pub fn write(table: &Table, out: &mut dyn Write) -> Result<()> {
+pub fn write(table: &Sheet, out: &mut dyn Write) -> Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     writer.write_record(table.keys().map(|(_, key)| key))?;
     for row in &table.rows {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::analysis::units::estimated_size;
-use crate::analysis::{Overview, Table};
+use crate::analysis::{Overview, Sheet};
 use crate::naming::short_kernel_names;
 use crate::wording::{counted, escaped};
 
@@ -21,7 +21,7 @@ const NARROWEST_NAME: usize = 32;
 /// Two hosts of eight are shown whole.
 const LEAST_GPUS_SHOWN: usize = 16;
 
-pub fn write(overview: &Overview, tables: &[Table], top: Option<usize>, out: &mut dyn Write) -> Result<()> {
+pub fn write(overview: &Overview, tables: &[Sheet], top: Option<usize>, out: &mut dyn Write) -> Result<()> {
     let top = top.unwrap_or(USUAL_TOP);
     writeln!(out, "{BEGINNING}{}", overview.headline())?;
     for note in &overview.notes {
@@ -49,7 +49,7 @@ pub fn write(overview: &Overview, tables: &[Table], top: Option<usize>, out: &mu
     Ok(())
 }
 
-fn rows(table: &Table) -> String {
+fn rows(table: &Sheet) -> String {
     counted(table.rows.len() as u64, "row", "rows") + " (--top shows more)"
 }
 
@@ -74,7 +74,7 @@ fn write_wrapped(indent: &str, text: &str, out: &mut dyn Write) -> Result<()> {
 }
 
 /// Of many GPUs, those at both ends tell the most.
-fn write_gpus(overview: &Overview, table: &Table, most: usize, out: &mut dyn Write) -> Result<()> {
+fn write_gpus(overview: &Overview, table: &Sheet, most: usize, out: &mut dyn Write) -> Result<()> {
     let mut shown = Vec::from_iter(0..table.rows.len());
     if shown.len() > most {
         let compute: Vec<u64> = overview.gpus().map(|(_, gpu)| gpu.compute).collect();
@@ -94,7 +94,7 @@ fn write_gpus(overview: &Overview, table: &Table, most: usize, out: &mut dyn Wri
 }
 
 /// The name comes last, where it can take what room is left.
-fn write_rows(table: &Table, rows: &[usize], out: &mut dyn Write) -> Result<()> {
+fn write_rows(table: &Sheet, rows: &[usize], out: &mut dyn Write) -> Result<()> {
     let mut columns = table.titles();
     columns.sort_by_key(|(_, title)| *title == "name");
     let mut lines = vec![String::from(INDENT); rows.len() + 1];
