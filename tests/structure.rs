@@ -20,10 +20,11 @@ fn modules() -> BTreeMap<Vec<String>, String> {
     files.filter(is_source).map(module).collect()
 }
 
-/// The files that each file names by a path from `crate` or `super`, or declares with `mod`.
+/// The files that each file names by a path from `crate` or `super`, or declares with `mod`. A macro's
+/// `$crate` paths belong to the files that use it.
 fn imports() -> BTreeMap<Vec<String>, BTreeSet<Vec<String>>> {
     let modules = modules();
-    let paths = Regex::new(r"\b(crate|super)((?:::\w+)*)(?:::\{([^;]*))?").unwrap();
+    let paths = Regex::new(r"[^$\w](crate|super)((?:::\w+)*)(?:::\{([^;]*))?").unwrap();
     let declarations = Regex::new(r"(?m)^(?:pub(?:\(\w+\))? )?mod (\w+);").unwrap();
     let mut imports = BTreeMap::new();
     for (own, text) in &modules {

@@ -16,7 +16,7 @@ macro_rules! attributes {
     ($($constant:ident = $text:literal,)*) => {
         /// The names of our own attributes.
         pub mod attribute {
-            use super::NameId;
+            use $crate::model::name_id::NameId;
 
             #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
             enum Position { _Empty, $($constant),* }

@@ -15,7 +15,7 @@ pub struct Selection {
     pub edges: Edges,
     pub ranks: Option<IdSet>,
     pub hosts: Vec<String>,
-    /// By the number in the GPU's name, which [`AgentIndex`](super::AgentIndex) chooses.
+    /// By the number in the GPU's name, which [`AgentIndex`](crate::AgentIndex) chooses.
     pub gpus: Option<IdSet>,
     pub categories: Vec<String>,
     pub excluded_categories: Vec<String>,

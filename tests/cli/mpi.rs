@@ -119,7 +119,7 @@ fn flags_that_only_some_tasks_can_make_sense_of_cause_no_hang() {
     };
     run("", "--start soon").exits(2).says("invalid value 'soon'");
     scratch.write("offsets", "node000 5");
-    run("--align offsets", "--align unseen").succeeds().says("node000 +5 ns");
+    run("--align offsets", "--align unseen").succeeds().says("node000  offset +5 ns");
 }
 
 #[test]

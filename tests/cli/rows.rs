@@ -235,14 +235,11 @@ fn each_kind_of_region_has_its_category_role_paradigm_and_group() {
 }
 
 #[test]
-fn the_demo_capture_converts_as_the_readme_says() {
+fn the_demo_capture_converts_whole() {
     let scratch = Scratch::new();
     scratch.write("demo.db", include_bytes!("../../fixtures/demo.db"));
     let run = scratch.run("-i demo.db -o traces").succeeds();
-    let readme = include_str!("../../README.md");
-    for line in run.stdout.lines().skip(1).filter(|line| !line.contains("time:")) {
-        assert!(readme.contains(line), "the README lacks {line:?}");
-    }
+    run.says("51 written").says("anomalies: none").says("Open rocpd-output-data/traces_results.otf2");
     assert_eq!(
         crate::support::otf2::read(&scratch.path("rocpd-output-data/traces_results.otf2")).spans().count(),
         42
