@@ -23,7 +23,7 @@ pub struct HeldFile {
     path: PathBuf,
     stamp: Stamp,
     is_salvaged: bool,
-    /// Opening parses the whole schema, so as many as can be afforded stay open between readings.
+    /// Opening parses the whole schema, which in a merged file has thousands of tables.
     kept_open: Option<Arc<Capture>>,
 }
 
@@ -72,7 +72,7 @@ pub struct Opener<'a> {
     pub stop: &'a Stop,
     /// The environment variables to look for.
     pub variables: Vec<&'a str>,
-    /// How many more files may stay open.
+    /// How many more merged files may stay open between readings.
     pub room: AtomicUsize,
 }
 
@@ -127,8 +127,8 @@ impl Opener<'_> {
         for recording in &mut survey.recordings {
             self.prepare(&mut recording.process)?;
         }
-        let has_room = self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(1)).is_ok();
-        file.kept_open = has_room.then_some(capture);
+        let take_room = || self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(1)).is_ok();
+        file.kept_open = (survey.recordings.len() > 1 && take_room()).then_some(capture);
         Ok(Opened { file, survey, losses })
     }
 

@@ -32,7 +32,7 @@ pub struct Resources {
     pub threads: usize,
     pub memory_limit: u64,
     pub record_bytes: u64,
-    /// How many databases may stay open from one reading to the next.
+    /// How many merged files may stay open from one reading to the next.
     pub files_kept_open: usize,
     pub temp_dir: PathBuf,
 }
