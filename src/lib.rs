@@ -12,52 +12,32 @@
 //! [`Converter`] adds progress, stopping, listing and MPI. `docs/design.md` explains the inside.
 
 mod analysis;
-mod cause;
-mod collectives;
-mod convert;
-mod error;
-mod id;
-mod input;
-mod interner;
-mod job;
-mod look;
+mod api;
 mod model;
-#[cfg(feature = "mpi")]
-mod mpi;
-mod naming;
-mod observer;
-mod options;
-mod output;
-mod parallel;
-mod placeholders;
-mod report;
-mod salvage;
-mod secrets;
-mod sink;
-mod source;
-mod spill;
-mod stop;
-mod team;
+mod plan;
+mod read;
+mod run;
+mod support;
 mod timeline;
-mod wording;
+mod write;
 
-pub use convert::{Converter, convert};
+pub use api::{Account, ClockFit, ClockShift, Clocks, Coalescing, ListedGpu, ListedProcess, Listing};
+pub use api::{Additions, AgentIndex, Alignment, Annotations, Bound, Edges, GroupBy, IdSet, KernelNames};
+pub use api::{Level, Observer};
+pub use api::{Options, RangeNames, Selection, Summary, SummaryFormat, SummaryTable, TrackNames};
+pub use api::{Output, ProcessReport, Report, Skipped};
 pub use model::{Anomaly, RowCounts, RowKind};
-pub use observer::{Level, Observer};
-pub use options::{Additions, AgentIndex, Alignment, Annotations, Bound, Edges, GroupBy, IdSet, KernelNames};
-pub use options::{Options, RangeNames, Selection, Summary, SummaryFormat, SummaryTable, TrackNames};
-pub use report::{Account, ClockFit, ClockShift, Clocks, Coalescing, ListedGpu, ListedProcess, Listing};
-pub use report::{Output, ProcessReport, Report, Skipped};
-pub use team::Team;
+pub use run::Team;
+pub use run::{Converter, convert};
 
 /// What the program in this package shares with the library. Not a promise to anyone else.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::convert::{SMALLEST_MEMORY_LIMIT, own_status};
-    pub use crate::options::parse_duration;
-    pub use crate::output::STANDARD_OUTPUT;
-    pub use crate::placeholders::expand_placeholders;
-    pub use crate::sink::{claims_path, writes_to_standard_output};
-    pub use crate::source::{sqlite_version, use_fast_allocator_in_sqlite};
-    pub use crate::wording::{counted, duration, escaped, listed, printable, shown};
+    pub use crate::api::parse_duration;
+    pub use crate::read::{sqlite_version, use_fast_allocator_in_sqlite};
+    pub use crate::run::{SMALLEST_MEMORY_LIMIT, own_status};
+    pub use crate::support::placeholders::expand_placeholders;
+    pub use crate::support::text::{counted, duration, escaped, listed, printable, shown};
+    pub use crate::write::staging::STANDARD_OUTPUT;
+    pub use crate::write::{claims_path, writes_to_standard_output};
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::digest::{Digest, NameTotals, Resolution};
-use crate::job::Terms;
+use super::profile::{Digest, NameTotals, Resolution};
+use crate::api::{AgentIndex, Edges, Options};
 use crate::model::{Interval, Process};
-use crate::options::{AgentIndex, Edges, Options};
-use crate::spill::Store;
+use crate::plan::Terms;
+use crate::support::spill::Store;
 use crate::timeline::{Needs, Timeline};
 
 pub struct Analyst {

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::digest::PROCESS_BYTES;
 use super::invocation::Invocation;
 use super::participant::AnalysedProcess;
+use super::profile::PROCESS_BYTES;
 use super::shell::{flag, is_typable};
+use crate::api::IdSet;
 use crate::model::Interval;
-use crate::options::IdSet;
 
 /// A finding's trace should open at once.
 const MOST_MEGABYTES: u64 = 50;

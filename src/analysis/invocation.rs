@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::input_words::input_words;
 use super::shell::{flag, quoted};
-use crate::options::{AgentIndex, Alignment, KernelNames, Options, RangeNames};
+use crate::api::{AgentIndex, Alignment, KernelNames, Options, RangeNames};
 
 const PROGRAM: &str = env!("CARGO_PKG_NAME");
 const SECOND_NAME: &str = "rocpdconv";

@@ -5,7 +5,6 @@
 
 mod analyst;
 mod command;
-mod digest;
 mod durations;
 mod findings;
 mod grid;
@@ -15,6 +14,7 @@ mod median;
 mod notes;
 mod overview;
 mod participant;
+mod profile;
 pub mod shell;
 mod step_table;
 mod table;
@@ -23,11 +23,11 @@ pub mod units;
 
 pub use analyst::Analyst;
 pub use command::is_host_nameable;
-pub use digest::{Digest, FULL, GpuTime, NameTotals, PROCESS_BYTES, StepGroup};
 pub use findings::{Finding, FindingKind};
 pub use grid::Grid;
 pub use median::median;
 pub use overview::Overview;
 pub use participant::AnalysedProcess;
+pub use profile::{Digest, FULL, GpuTime, NameTotals, PROCESS_BYTES, StepGroup};
 pub use step_table::StepTable;
 pub use table::{Cell, Sheet};

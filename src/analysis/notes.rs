@@ -1,11 +1,11 @@
 //! What a reader must know to trust the figures.
 
-use super::digest::{Digest, MOST_TEXTS, OTHER_TEXTS};
 use super::invocation::Invocation;
 use super::participant::AnalysedProcess;
-use crate::job::Plan;
-use crate::report::{ClockShift, Clocks};
-use crate::wording::counted;
+use super::profile::{Digest, MOST_TEXTS, OTHER_TEXTS};
+use crate::api::{ClockShift, Clocks};
+use crate::plan::Plan;
+use crate::support::text::counted;
 
 pub fn notes(plan: &Plan, participants: &[AnalysedProcess], invocation: &Invocation) -> Vec<String> {
     let mut notes = Vec::new();

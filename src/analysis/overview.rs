@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::digest::{Digest, JobTotals, NameTotals, Resolution};
 use super::findings::{self, Evidence, Finding};
 use super::invocation::Invocation;
 use super::notes::notes;
 use super::participant::AnalysedProcess;
+use super::profile::{Digest, JobTotals, NameTotals, Resolution};
 use super::step_table::StepTable;
-use crate::id::Id;
-use crate::job::{Member, Plan};
+use crate::api::Options;
 use crate::model::Interval;
-use crate::options::Options;
-use crate::wording::{counted, duration};
+use crate::plan::{Member, Plan};
+use crate::support::id::Id;
+use crate::support::text::{counted, duration};
 
 pub struct Overview {
     /// In rank order.

@@ -1,7 +1,7 @@
 //! One process of the job, with its digest.
 
-use super::digest::Digest;
-use crate::wording::printable;
+use super::profile::Digest;
+use crate::support::text::printable;
 
 pub struct AnalysedProcess {
     pub host: String,

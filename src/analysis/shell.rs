@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 
-use crate::wording::{escaped, shell_word};
+use crate::support::text::{escaped, shell_word};
 
 /// Whether a text can stand in a command as it is, given quotes.
 pub fn is_typable(text: &str) -> bool {

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::digest::{FamilyNumbering, StepGroup, Steps};
 use super::participant::AnalysedProcess;
+use super::profile::{FamilyNumbering, StepGroup, Steps};
 
 /// A column is one step, or in a long run several in a row.
 pub struct StepColumn {

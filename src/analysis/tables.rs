@@ -3,15 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::digest::{Class, Family, GpuTime, RangeSums, Sum};
 use super::findings::Finding;
 use super::median::Quantiles;
 use super::overview::Overview;
 use super::participant::AnalysedProcess;
+use super::profile::{Class, Family, GpuTime, RangeSums, Sum};
 use super::table::{Cell, Heading, Sheet};
 use super::units::share;
 use crate::model::NameId;
-use crate::naming::family_name;
+use crate::model::naming::family_name;
 
 fn process(participant: &AnalysedProcess) -> Cell {
     Cell::Process { rank: participant.rank, pid: participant.pid }

@@ -2,14 +2,14 @@
 
 mod arguments;
 mod flags;
-mod generate;
 mod help;
-mod listing;
+mod job_text;
+mod list_text;
+mod man_and_completions;
 mod options;
 mod outputs;
 mod overall_progress;
-mod phrases;
-mod recap;
+mod report_text;
 mod request;
 mod signals;
 mod standard_output;
@@ -103,7 +103,7 @@ fn execute(request: &Request, team: &Team, terminal: &Terminal, signals: &Signal
     let converter = Converter::new(options).observer(terminal).team(team);
     match request.action {
         Action::ShortHelp => print_once(help::SHORT, team),
-        Action::Generate(kind) => print_once(&generate::generate(kind)?, team),
+        Action::Generate(kind) => print_once(&man_and_completions::generate(kind)?, team),
         Action::List => list(converter.stop_on(signals.catch()?), request, terminal),
         Action::Convert => convert(converter.stop_on(signals.catch()?), request, terminal),
     }
@@ -119,7 +119,7 @@ fn print_once(text: &str, team: &Team) -> Result<u8> {
 fn list(converter: Converter<'_>, request: &Request, terminal: &Terminal) -> Result<u8> {
     let Some(listing) = converter.list()? else { return Ok(SUCCESS) };
     terminal.end_progress();
-    standard_output::print(&listing::text(&listing, request.verbosity == Verbosity::Verbose))?;
+    standard_output::print(&list_text::text(&listing, request.verbosity == Verbosity::Verbose))?;
     Ok(exit_code(&listing.skipped, &listing.salvaged))
 }
 
@@ -128,7 +128,7 @@ fn convert(converter: Converter<'_>, request: &Request, terminal: &Terminal) -> 
     let Some(report) = converter.convert()? else { return Ok(SUCCESS) };
     terminal.end_progress();
     if request.verbosity > Verbosity::Quiet {
-        let text = recap::text(&report, &request.options, started.elapsed());
+        let text = report_text::text(&report, &request.options, started.elapsed());
         // The result is published, so a recap that cannot be shown is no failure.
         if writes_to_standard_output(&request.options) {
             _ = io::stderr().write_all(text.as_bytes());

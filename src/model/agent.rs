@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::id::{Id, id};
-use crate::options::AgentIndex;
+use crate::api::AgentIndex;
+use crate::support::id::{Id, id};
 
 id!(
     /// A position in a process's list of agents.

@@ -1,6 +1,6 @@
 //! The id of a name, and the names whose ids are the same in every process.
 
-use crate::id::id;
+use crate::support::id::id;
 
 id!(
     /// Ids depend on thread timing, so they must never show in a trace.

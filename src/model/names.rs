@@ -9,7 +9,7 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 use super::name_id::{NameId, attribute};
-use crate::spill::{Store, Texts};
+use crate::support::spill::{Store, Texts};
 
 /// Far above the longest template instantiation seen, and well inside OTF2's largest chunk.
 pub const LONGEST_NAME: usize = 4 << 20;

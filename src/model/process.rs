@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::clock::Clock;
 use super::row::Thread;
-use crate::id::id;
+use crate::support::id::id;
 
 id!(
     /// A process's position in the job, which is in rank order.

@@ -10,7 +10,7 @@ use super::interval::Interval;
 use super::name_id::NameId;
 use super::series::Accrual;
 use super::value::Value;
-use crate::id::id;
+use crate::support::id::id;
 
 #[derive(Serialize, Deserialize)]
 pub struct Row<T> {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::name_id::NameId;
-use crate::id::id;
+use crate::support::id::id;
 
 id!(SeriesId);
 

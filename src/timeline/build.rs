@@ -5,34 +5,34 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
-use super::activity::{Activities, GpuActivity};
-use super::busy;
+use super::busy_curve;
 use super::coalesce::{Coalesced, Coalescer};
-use super::finished::Timeline;
-use super::gate::{FAR_APART_NS, Gates, Rules};
-use super::gpu_filer::GpuFiler;
-use super::graphs::GraphNodes;
-use super::host_filer::{HostFiler, HostOutlets};
+use super::deferred_work::Waiting;
+use super::gpu_activity::{Activities, GpuActivity};
+use super::gpu_ranges::project;
+use super::gpu_rows::GpuFiler;
+use super::graph_replays::GraphNodes;
+use super::host_rows::{HostFiler, HostOutlets};
 use super::label::{Label, LabelId, Subject};
 use super::labeler::Labeler;
 use super::lane::Lane;
-use super::memory::MemoryOperations;
-use super::packer::MOST_LANES;
-use super::packing::{Overfull, pack};
-use super::projection::project;
-use super::recipe::{Instructions, Recipe};
-use super::selector::Selector;
+use super::lane_finder::MOST_LANES;
+use super::lane_split::{Overfull, pack};
+use super::memory_in_use::MemoryOperations;
+use super::process_timeline::Timeline;
+use super::row_filter::{FAR_APART_NS, Gates, Rules};
+use super::settings::{Instructions, Recipe};
+use super::time_selection::Selector;
 use super::track::{Content, Track};
 use super::track_name::track_name;
-use super::tracks::Tracks;
-use super::waiting::Waiting;
+use super::track_records::Tracks;
 use super::work_writer::WorkOutlets;
-use crate::cause::{Causes, Launches, Occurrences, Repeats, until_unambiguous};
-use crate::id::Id;
 use crate::model::{Anomalies, Interval, Inventory, NameTable, Names, Tally};
-use crate::parallel::heaviest_first;
-use crate::source::{Capture, Rows, Workspace};
-use crate::spill::{Store, Turn};
+use crate::read::{Capture, Rows, Workspace};
+use crate::support::id::Id;
+use crate::support::parallel::heaviest_first;
+use crate::support::spill::{Store, Turn};
+use crate::timeline::attribution::{Causes, Launches, Occurrences, Repeats, until_unambiguous};
 
 /// Of the time of building a timeline; the rest is packing.
 const READING_SHARE: f64 = 0.85;
@@ -140,7 +140,7 @@ fn file(
     }
     let activity = activities.finish()?;
     for gpu in activity.iter().filter(|_| recipe.adds_busy()) {
-        busy::add_curve(gpu, names, &mut derived)?;
+        busy_curve::add_curve(gpu, names, &mut derived)?;
     }
     derived.finish()?;
 
@@ -244,6 +244,6 @@ fn too_many_lanes(track: &str, category: &str) -> anyhow::Error {
         "{track}: more than {} spans overlap without nesting, which is the limit of lanes for a track\n\
          Leave them out with --exclude-categories {}, or choose a window that holds fewer.",
         indicatif::HumanCount(MOST_LANES as u64),
-        crate::wording::printable(category)
+        crate::support::text::printable(category)
     )
 }

@@ -14,9 +14,9 @@ use serde::{Deserialize, Serialize};
 use super::label::{Label, LabelId};
 use super::lane::Lane;
 use super::span::{Detail, Span, SpanRecord, span_key};
-use crate::id::Id;
 use crate::model::{Interval, RowKind, Value, attribute};
-use crate::spill::{RunWriter, STREAM_BLOCK, Store};
+use crate::support::id::Id;
+use crate::support::spill::{RunWriter, STREAM_BLOCK, Store};
 
 /// The time of a block's texts is added up for this many, which is exact unless nearly all differ.
 const MOST_TEXTS_COMPARED: usize = 1024;
@@ -167,7 +167,7 @@ impl Coalescer<'_> {
                 .map(|(kind, count)| kind.counted(*count))
                 .collect::<Vec<_>>()
                 .join(" and "),
-            _ => crate::wording::counted(count, "span", "spans"),
+            _ => crate::support::text::counted(count, "span", "spans"),
         };
         out.record.begin(self.block_labels[label.index()], Some(&name), false);
         out.record.number(attribute::COUNT, Some(count));

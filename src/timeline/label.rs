@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::id::id;
+use crate::api::KernelNames;
+use crate::model::naming::is_rccl_kernel;
 use crate::model::{MemoryLevel, MemoryOperation, NameId, Names, Paradigm, Purpose, Role, RowKind, Symbol};
 use crate::model::{category, mpi_function, role_of_communication};
-use crate::naming::is_rccl_kernel;
-use crate::options::KernelNames;
+use crate::support::id::id;
 
 id!(LabelId);
 

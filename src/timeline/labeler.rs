@@ -5,11 +5,11 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::label::{KernelNaming, Label, LabelId, Subject};
-use super::recipe::Recipe;
+use super::settings::Recipe;
 use super::track::Content;
-use crate::cause::RcclCall;
-use crate::interner::Interner;
 use crate::model::{NameId, Names, Purpose, Role, RowKind, category};
+use crate::support::interner::Interner;
+use crate::timeline::attribution::RcclCall;
 
 #[derive(Clone, Copy)]
 pub struct Verdict {

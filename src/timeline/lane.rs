@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::span::{Span, span_times};
 use crate::model::{Interval, SeriesId};
-use crate::spill::{Run, decode};
+use crate::support::spill::{Run, decode};
 
 /// `depth` is the number of spans around this one.
 pub enum Step<'a, T> {

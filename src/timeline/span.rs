@@ -4,12 +4,12 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::label::LabelId;
-use super::recipe::Membership;
-use crate::id::Id;
+use super::settings::Membership;
 use crate::model::{
     Agent, Direction, Extras, Interval, Inventory, NameId, Names, Pedigree, Row, Thread, Value, attribute,
 };
-use crate::spill::{Key, decode, encode};
+use crate::support::id::Id;
+use crate::support::spill::{Key, decode, encode};
 
 /// Nearly all details are unsigned attributes, which are stored as just name + 1 and value.
 const ANY_DETAIL: u32 = 0;

@@ -1,8 +1,8 @@
 //! Which rows belong together.
 
 use super::lane::Lane;
+use crate::api::GroupBy;
 use crate::model::{Agent, Origin, Placement, Thread};
-use crate::options::GroupBy;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Content {

@@ -1,8 +1,8 @@
 //! What tracks are called.
 
 use super::track::{Content, TrackKey};
+use crate::api::{AgentIndex, GroupBy, Options, TrackNames};
 use crate::model::{Agent, AgentInfo, Origin, Process, Thread};
-use crate::options::{AgentIndex, GroupBy, Options, TrackNames};
 
 pub fn track_name(key: &TrackKey, agents: &[AgentInfo], process: &Process, options: &Options) -> String {
     match options.track_names {

@@ -3,25 +3,25 @@
 use anyhow::Result;
 use foldhash::HashMap;
 
-use super::activity::{Activities, ActivitiesFeed};
-use super::gate::{Candidate, Gate, Gates, Rules};
-use super::graphs::{GraphNodes, GraphNodesFeed};
+use super::gpu_activity::{Activities, ActivitiesFeed};
+use super::graph_replays::{GraphNodes, GraphNodesFeed};
 use super::lane::Point;
-use super::recipe::Instructions;
+use super::row_filter::{Candidate, Gate, Gates, Rules};
+use super::settings::Instructions;
 use super::span::{Detail, Provenance, SpanRecord, Transfer};
 use super::track::{Content, TrackKey};
-use super::tracks::{Tracks, TracksFeed};
+use super::track_records::{Tracks, TracksFeed};
 use super::work_row::WorkRow;
-use crate::cause::{Activity, Context, Standing};
-use crate::collectives::Library;
-use crate::id::Id;
+use crate::api::GroupBy;
 use crate::model::attribute as key;
 use crate::model::{
     Accrual, Agent, AgentKind, Interval, Kernel, MemoryCopy, NameId, Origin, Placement, Purpose,
 };
 use crate::model::{Row, RowKind, Series, Thread, Value};
-use crate::options::GroupBy;
-use crate::spill::Turn;
+use crate::plan::collectives::Library;
+use crate::support::id::Id;
+use crate::support::spill::Turn;
+use crate::timeline::attribution::{Activity, Context, Standing};
 
 /// Where GPU work goes.
 #[derive(Clone, Copy)]

@@ -1,8 +1,8 @@
 //! A thing that is worth a look, and what it is looked for in.
 
 use crate::analysis::command::Cut;
-use crate::analysis::digest::JobTotals;
 use crate::analysis::participant::AnalysedProcess;
+use crate::analysis::profile::JobTotals;
 use crate::analysis::step_table::StepTable;
 
 /// A finding's trace shows at most this many processes.

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use super::finding::{Evidence, Finding, FindingKind, MOST_IN_A_CUT};
 use crate::analysis::command::Cut;
-use crate::analysis::digest::{Class, Digest, GpuTime, Stall};
+use crate::analysis::profile::{Class, Digest, GpuTime, Stall};
 use crate::model::Interval;
-use crate::wording::{counted, duration, printable};
+use crate::support::text::{counted, duration, printable};
 
 const MOST_SHOWN: usize = 2;
 const LEAST_GAP_NS: u64 = 10_000_000;

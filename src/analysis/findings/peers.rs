@@ -4,9 +4,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::digest::{Class, JobTotals, Total, TotalId};
 use crate::analysis::median::median;
 use crate::analysis::participant::AnalysedProcess;
+use crate::analysis::profile::{Class, JobTotals, Total, TotalId};
 
 /// Of the compute time, how much may be spread differently over the names.
 const MOST_DIFFERENCE: f64 = 0.05;

@@ -2,9 +2,9 @@
 
 use super::comparison::{Comparison, Effort};
 use super::peers::Peer;
-use crate::analysis::digest::Digest;
 use crate::analysis::grid::Grid;
 use crate::analysis::participant::AnalysedProcess;
+use crate::analysis::profile::Digest;
 use crate::analysis::step_table::StepTable;
 use crate::model::Interval;
 

@@ -3,10 +3,10 @@
 use super::finding::{Evidence, Finding, FindingKind};
 use super::gaps::{stands_out, whereabouts};
 use crate::analysis::command::Cut;
-use crate::analysis::digest::GpuTime;
+use crate::analysis::profile::GpuTime;
 use crate::analysis::units::{percent, share};
 use crate::model::Interval;
-use crate::wording::{duration, printable};
+use crate::support::text::{duration, printable};
 
 const HIGH_SHARE: f64 = 0.25;
 const LEAST_LOSS_NS: u64 = 1_000_000;

@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 
 use super::finding::{Evidence, Finding, FindingKind, MOST_IN_A_CUT};
 use crate::analysis::command::Cut;
-use crate::analysis::digest::Outlier;
+use crate::analysis::profile::Outlier;
 use crate::analysis::units::share;
 use crate::model::Interval;
-use crate::wording::{counted, duration, printable};
+use crate::support::text::{counted, duration, printable};
 
 const MOST_SHOWN: usize = 3;
 

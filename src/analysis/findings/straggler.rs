@@ -5,14 +5,14 @@ use super::finding::{Evidence, Finding, FindingKind, MOST_IN_A_CUT};
 use super::peers::{Peer, contemporaries, peer_groups};
 use super::rounds;
 use crate::analysis::command::Cut;
-use crate::analysis::digest::Class;
-use crate::analysis::digest::Digest;
 use crate::analysis::grid::Grid;
 use crate::analysis::median::{median, upper_median};
+use crate::analysis::profile::Class;
+use crate::analysis::profile::Digest;
 use crate::analysis::step_table::StepTable;
 use crate::analysis::units::{percent, share};
 use crate::model::Interval;
-use crate::wording::{counted, duration, listed, printable};
+use crate::support::text::{counted, duration, listed, printable};
 
 const MOST_SHOWN: usize = 3;
 const BY_STEPS: Proof = Proof { least_rounds: 3, most_independent_rounds: usize::MAX };

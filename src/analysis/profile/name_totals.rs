@@ -1,0 +1,158 @@
+//! The time of each name, over many processes. Ranks share their names, so a name is held once and not by each.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use serde::ser::SerializeSeq;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+use super::class::Class;
+use crate::analysis::durations::Durations;
+use crate::model::{NameId, NameTable};
+use crate::support::id::{Id, id};
+use crate::support::spill::Store;
+
+id!(
+    /// A position in some [`NameTotals`], or in the [`JobTotals`].
+    TotalId
+);
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Sum {
+    pub durations: Durations,
+    pub bytes: u128,
+    /// The time of the copies whose bytes are known.
+    pub sized_ns: u128,
+}
+
+impl Sum {
+    pub fn merge(&mut self, other: &Self) {
+        self.durations.merge(&other.durations);
+        self.bytes += other.bytes;
+        self.sized_ns += other.sized_ns;
+    }
+}
+
+/// One process's part of a name's sum.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Total {
+    pub id: TotalId,
+    pub class: Class,
+    pub count: u64,
+    pub time: u64,
+}
+
+/// A [`TotalId`] is a position in this.
+type Sums = IndexMap<(Class, NameId), Sum, RandomState>;
+
+/// Those of one task.
+pub struct NameTotals {
+    names: NameTable,
+    sums: Sums,
+}
+
+impl NameTotals {
+    /// With a store, long names can spill.
+    pub fn new(store: Option<&Arc<Store>>) -> Self {
+        Self { names: NameTable::new(store), sums: Sums::default() }
+    }
+
+    pub fn add(&mut self, class: Class, name: &str, sum: &Sum) -> Result<TotalId> {
+        let entry = self.sums.entry((class, self.names.intern(name)?));
+        let id = TotalId::from_index(entry.index());
+        entry.or_default().merge(sum);
+        Ok(id)
+    }
+}
+
+impl Serialize for NameTotals {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut entries = serializer.serialize_seq(Some(self.sums.len()))?;
+        for ((class, name), sum) in &self.sums {
+            entries.serialize_element(&(class, self.names.get(*name).map_err(ser::Error::custom)?, sum))?;
+        }
+        entries.end()
+    }
+}
+
+impl<'de> Deserialize<'de> for NameTotals {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut totals = Self::new(None);
+        for (class, name, sum) in Vec::<(Class, String, Sum)>::deserialize(deserializer)? {
+            totals.add(class, &name, &sum).map_err(de::Error::custom)?;
+        }
+        Ok(totals)
+    }
+}
+
+/// Those of all tasks.
+pub struct JobTotals {
+    pub names: Arc<NameTable>,
+    sums: Sums,
+}
+
+impl JobTotals {
+    /// Also gives, for each task, the new id of each of its own. Those of a task depend on which process came
+    /// first, but the new ones only on the names, so that a result is the same on every run.
+    pub fn of(tasks: Vec<NameTotals>) -> Result<(Self, Vec<Vec<TotalId>>)> {
+        let mut tasks = tasks.into_iter();
+        let mut whole = tasks.next().unwrap_or_else(|| NameTotals::new(None));
+        let mut ids: Vec<Vec<_>> = vec![(0..whole.sums.len()).map(TotalId::from_index).collect()];
+        for NameTotals { names, sums } in tasks {
+            let added = sums.iter().map(|((class, name), sum)| whole.add(*class, &names.get(*name)?, sum));
+            ids.push(added.collect::<Result<_>>()?);
+        }
+
+        let NameTotals { names, mut sums } = whole;
+        let mut places = vec![0; names.len()];
+        for (place, name) in names.in_stable_order(0).into_iter().enumerate() {
+            places[name.index()] = place;
+        }
+        let old_keys = Vec::from_iter(sums.keys().copied());
+        sums.sort_by_cached_key(|(class, name), _| (*class, places[name.index()]));
+        for id in ids.iter_mut().flatten() {
+            *id = TotalId::from_index(sums.entry(old_keys[id.index()]).index());
+        }
+        Ok((Self { names: Arc::new(names), sums }, ids))
+    }
+
+    pub fn sum(&self, id: TotalId) -> &Sum {
+        &self.sums[id.index()]
+    }
+
+    pub fn names_of(&self, class: Class) -> impl Iterator<Item = (NameId, TotalId)> {
+        let of_class = self.sums.keys().enumerate().filter(move |(_, (own, _))| *own == class);
+        of_class.map(|(index, (_, name))| (*name, TotalId::from_index(index)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The name and the job's bytes behind each id of each task, and those ids.
+    fn merged(tasks: &[&[&str]]) -> (Vec<String>, Vec<TotalId>) {
+        let task = |names: &&[&str]| {
+            let mut totals = NameTotals::new(None);
+            for name in *names {
+                totals.add(Class::Copy, name, &Sum { bytes: 1, ..Sum::default() }).unwrap();
+            }
+            postcard::from_bytes(&postcard::to_stdvec(&totals).unwrap()).unwrap()
+        };
+        let (job, ids) = JobTotals::of(tasks.iter().map(task).collect()).unwrap();
+        let describe = |id: &TotalId| {
+            let (name, _) = job.names_of(Class::Copy).find(|(_, own)| own == id).unwrap();
+            format!("{}{}", job.names.get(name).unwrap(), job.sum(*id).bytes)
+        };
+        (ids.iter().flatten().map(describe).collect(), ids.concat())
+    }
+
+    #[test]
+    fn ids_follow_the_names_in_whatever_order_tasks_met_them() {
+        let (described, ids) = merged(&[&["c", "a", "c"], &["b", "c"]]);
+        assert_eq!(described, ["c3", "a1", "b1", "c3"]);
+        assert_eq!(merged(&[&["a", "b", "c"]]).1, [ids[1], ids[2], ids[0]]);
+    }
+}

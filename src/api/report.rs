@@ -1,0 +1,189 @@
+//! What a conversion did. As JSON this is `--report`, which `docs/report.md` describes.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Anomaly, RowCounts, RowKind};
+
+/// Fields may be added within a version, but none is removed or changes its meaning.
+pub const REPORT_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    pub report_version: u32,
+    pub tool_version: String,
+    pub outputs: Vec<Output>,
+    pub rank_variable: Option<String>,
+    pub clocks: Clocks,
+    /// The ends of the time window on the aligned axis, where they were given.
+    pub window_start_ns: Option<u64>,
+    pub window_end_ns: Option<u64>,
+    /// Summed over the processes.
+    #[serde(flatten)]
+    pub account: Account,
+    /// The selected processes, in rank order.
+    pub processes: Vec<ProcessReport>,
+    pub skipped: Vec<Skipped>,
+    /// The inputs of which only a part was left, each with what was lost.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub salvaged: Vec<Skipped>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coalesced: Option<Coalescing>,
+    pub warnings: Vec<String>,
+    pub notes: Vec<String>,
+    pub seconds: f64,
+}
+
+/// The written rows that stand in a trace as part of a block.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Coalescing {
+    /// Runs of spans shorter than this were merged.
+    pub below_ns: u64,
+    pub rows: u64,
+    pub blocks: u64,
+}
+
+/// What became of some rows.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Account {
+    pub rows: RowCounts,
+    pub rows_by_kind: BTreeMap<RowKind, RowCounts>,
+    pub anomalies: BTreeMap<Anomaly, u64>,
+}
+
+impl Account {
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.rows += other.rows;
+        for (kind, rows) in &other.rows_by_kind {
+            *self.rows_by_kind.entry(*kind).or_default() += *rows;
+        }
+        for (anomaly, count) in &other.anomalies {
+            *self.anomalies.entry(*anomaly).or_default() += count;
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ProcessReport {
+    pub file: String,
+    pub host: String,
+    pub pid: i64,
+    pub rank: Option<u64>,
+    pub clock_shift_ns: i64,
+    #[serde(flatten)]
+    pub account: Account,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Output {
+    /// `otf2`, `pftrace`, `html` or `summary`.
+    pub format: &'static str,
+    pub path: String,
+    pub bytes: u64,
+    /// Only for OTF2.
+    pub locations: Option<u64>,
+    /// A sentence for the user; empty if there is nothing to open.
+    #[serde(skip)]
+    pub how_to_open: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Clocks {
+    /// `none`, `start`, `marker`, `collectives`, `rccl` or `file`.
+    pub method: &'static str,
+    pub description: String,
+    /// For the hosts of the selected processes, in the order of their first ranks.
+    pub shifts: Vec<ClockShift>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ClockShift {
+    pub host: String,
+    /// At the host's first event.
+    pub shift_ns: i64,
+    /// Only where the clocks were fitted to collectives.
+    #[serde(flatten)]
+    pub fit: Option<ClockFit>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct ClockFit {
+    /// How fast the shift grows.
+    pub drift_ppm: f64,
+    /// How far the ends of its collectives lie from the other hosts'. `None` if the host could not be fitted.
+    pub residual_ns: Option<u64>,
+    /// How many collectives it shares with other hosts.
+    pub matched: u64,
+}
+
+/// An input that could not be converted.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Skipped {
+    pub file: String,
+    /// The cause, and on further lines what can be done.
+    pub reason: String,
+}
+
+impl Skipped {
+    pub(crate) fn new(file: impl Display, error: &anyhow::Error) -> Self {
+        Self { file: file.to_string(), reason: format!("{error:#}") }
+    }
+}
+
+impl Report {
+    /// Controls that JSON allows, but that a terminal would obey, are escaped too.
+    pub(crate) fn to_json(&self) -> serde_json::Result<String> {
+        Ok(crate::support::text::inert_json(&serde_json::to_string_pretty(self)?) + "\n")
+    }
+}
+
+/// What the selected processes hold, for choosing a selection. This is `--list`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Listing {
+    pub rank_variable: Option<String>,
+    pub processes: Vec<ListedProcess>,
+    pub gpus: Vec<ListedGpu>,
+    pub clocks: Clocks,
+    /// The first and last event on the aligned axis.
+    pub times_ns: Option<(u64, u64)>,
+    /// Rows by category, the most first.
+    pub categories: Vec<(String, u64)>,
+    /// Ranges and marks by family, like `step {0..39}`, the most frequent first.
+    pub markers: Vec<(String, u64)>,
+    /// The ranges and marks that are of none of those families, since there were too many.
+    pub markers_left_out: u64,
+    pub skipped: Vec<Skipped>,
+    pub salvaged: Vec<Skipped>,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ListedProcess {
+    pub file: String,
+    pub host: String,
+    pub pid: i64,
+    pub rank: Option<u64>,
+    pub rows: u64,
+}
+
+/// The GPUs of one name and model, on all hosts.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ListedGpu {
+    pub name: String,
+    pub hosts: Vec<String>,
+    /// A copy between GPUs counts for both ends.
+    pub rows: u64,
+}

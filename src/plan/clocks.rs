@@ -1,0 +1,290 @@
+//! Gives each host a clock, so that a moment common to all hosts falls together.
+//!
+//! All inputs take part, selected or not, so that a time means the same in every cut of one job.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::clock_fit::{self, Fits};
+use super::job::names_host;
+use super::job_process::Member;
+use super::named_ranges::{resolve, suggestion};
+use super::prescanned_job::Looked;
+use crate::api::Alignment;
+use crate::api::Remarks;
+use crate::api::{ClockFit, ClockShift, Clocks};
+use crate::model::{Clock, Host};
+use crate::plan::prescan::{Look, Motive};
+use crate::support::stop::Stop;
+use crate::support::text::{listed, printable, shown};
+
+const BY_START: &str = "start (coarse: each host's earliest process start)";
+const OTHER_WAYS: &str = "Choose another --align: marker:NAME, start, or a file of offsets.";
+
+/// A job whose processes have their clocks.
+pub struct Aligned {
+    pub job: Looked,
+    pub clocks: Clocks,
+    /// Where the clocks were fitted to collectives on the way.
+    pub(super) fits: Option<Fits>,
+}
+
+/// How the hosts come onto one axis. Those that it lacks keep their times.
+struct Axis {
+    method: &'static str,
+    description: String,
+    clocks: BTreeMap<Host, Clock>,
+    fits: Option<Fits>,
+}
+
+impl Aligned {
+    /// `read_offsets` reads an alignment's file.
+    pub fn new(
+        mut job: Looked,
+        alignment: Option<&Alignment>,
+        read_offsets: impl FnOnce(&Path) -> Result<BTreeMap<String, i64>>,
+        stop: &Stop,
+        remarks: &mut Remarks<'_>,
+    ) -> Result<Self> {
+        let axis = match alignment.unwrap_or(&Alignment::Auto) {
+            Alignment::None => Axis::as_recorded(),
+            Alignment::Auto if job.hosts().len() == 1 => Axis::as_recorded(),
+            Alignment::Auto => automatic(&job, stop, remarks)?,
+            Alignment::Start => by_start(&job),
+            Alignment::Marker(name) => by_marker(&job, name, remarks)?,
+            Alignment::Collectives => by_collectives(&job, "collectives", stop, remarks)?,
+            Alignment::Rccl if has_operations(&job) => by_collectives(&job, "rccl", stop, remarks)?,
+            Alignment::Rccl => by_rccl_calls(&job, remarks)?,
+            Alignment::File(path) => by_offsets(&job, &read_offsets(path)?).with_context(|| shown(path))?,
+        };
+        for (member, _) in &mut job.members {
+            member.process.clock = axis.clocks.get(&member.process.host).copied().unwrap_or_default();
+        }
+
+        let is_fitted = axis.fits.is_some() && axis.method != "start";
+        let mut seen = BTreeSet::new();
+        let mut shifts = Vec::new();
+        for process in
+            job.selected().map(|(member, _)| &member.process).filter(|process| seen.insert(&process.host))
+        {
+            let own = axis.fits.as_ref().and_then(|fits| fits.get(&process.host)?.as_ref().ok());
+            let fit = own.map(|own| ClockFit {
+                drift_ppm: own.drift_ppm,
+                residual_ns: Some(own.residual_ns),
+                matched: own.matched,
+            });
+            shifts.push(ClockShift {
+                host: process.host.name.clone(),
+                shift_ns: process.clock.shift_ns,
+                fit: is_fitted.then(|| fit.unwrap_or_default()),
+            });
+        }
+        Ok(Self {
+            clocks: Clocks { method: axis.method, description: axis.description, shifts },
+            job,
+            fits: axis.fits,
+        })
+    }
+}
+
+impl Axis {
+    fn as_recorded() -> Self {
+        Self { method: "none", description: "none".into(), clocks: BTreeMap::new(), fits: None }
+    }
+
+    /// Each host's time of one moment. Hosts move forward to the one whose clock is furthest on, so no
+    /// time turns negative.
+    fn from_anchors(method: &'static str, description: &str, anchors: BTreeMap<Host, u64>) -> Self {
+        let latest = anchors.values().copied().max().unwrap_or(0);
+        let clocks =
+            anchors.into_iter().map(|(host, anchor)| (host, shifted_by((latest - anchor) as i64))).collect();
+        Self { method, description: description.into(), clocks, fits: None }
+    }
+}
+
+fn shifted_by(shift_ns: i64) -> Clock {
+    Clock { shift_ns, ..Clock::default() }
+}
+
+/// Each host's time for the common moment; `pick` chooses among those of its processes.
+fn anchors<'a>(
+    times: impl Iterator<Item = (&'a Member, u64)>,
+    pick: fn(u64, u64) -> u64,
+) -> BTreeMap<Host, u64> {
+    let mut anchors = BTreeMap::new();
+    for (member, time) in times {
+        anchors
+            .entry(member.process.host.clone())
+            .and_modify(|other| *other = pick(*other, time))
+            .or_insert(time);
+    }
+    anchors
+}
+
+fn earliest(job: &Looked, time: impl Fn(&Member, &Look) -> Option<u64>) -> BTreeMap<Host, u64> {
+    anchors(job.members.iter().filter_map(|(member, look)| Some((member, time(member, look)?))), u64::min)
+}
+
+/// Where no start was recorded, the first event stands in.
+fn starts(job: &Looked) -> BTreeMap<Host, u64> {
+    earliest(job, |member, look| member.process.start.or(look.extent.get().map(|times| times.start)))
+}
+
+fn by_start(job: &Looked) -> Axis {
+    Axis::from_anchors("start", BY_START, starts(job))
+}
+
+fn has_operations(job: &Looked) -> bool {
+    job.members.iter().any(|(_, look)| !look.operations.is_empty())
+}
+
+fn automatic(job: &Looked, stop: &Stop, remarks: &mut Remarks<'_>) -> Result<Axis> {
+    let fits = clock_fit::fit(job, stop)?;
+    if fits.values().any(Result::is_ok) {
+        return Ok(from_fits(job, "collectives", fits, remarks));
+    }
+    if job.busy_hosts().len() > 1 {
+        remarks.warn(format!(
+            "the hosts are aligned by their start, so they may be seconds apart: {}\n\
+             For a finer alignment, pass --align marker:NAME with a range that follows a barrier.",
+            why_none_fits(job, &fits)
+        ));
+    }
+    Ok(Axis { fits: Some(fits), ..by_start(job) })
+}
+
+fn by_collectives(
+    job: &Looked,
+    method: &'static str,
+    stop: &Stop,
+    remarks: &mut Remarks<'_>,
+) -> Result<Axis> {
+    let fits = clock_fit::fit(job, stop)?;
+    let is_alone = job.busy_hosts().len() == 1 && has_operations(job);
+    ensure!(
+        is_alone || fits.values().any(Result::is_ok),
+        "cannot align the clocks: {}\n{OTHER_WAYS}",
+        why_none_fits(job, &fits)
+    );
+    Ok(from_fits(job, method, fits, remarks))
+}
+
+fn why_none_fits(job: &Looked, fits: &Fits) -> String {
+    if !has_operations(job) {
+        return "the inputs hold no RCCL kernel and no blocking MPI collective".into();
+    }
+    let busy = job.busy_hosts();
+    let reasons = fits
+        .iter()
+        .filter(|(host, _)| busy.contains(host))
+        .filter_map(|(host, fit)| Some((host, fit.as_ref().err()?)));
+    reasons
+        .map(|(host, reason)| {
+            format!("no host's collectives match another's ({}: {reason})", printable(&host.name))
+        })
+        .next()
+        .unwrap_or_default()
+}
+
+/// A host that has no fit starts when the earliest of the others does.
+fn from_fits(job: &Looked, method: &'static str, fits: Fits, remarks: &mut Remarks<'_>) -> Axis {
+    let first_events = earliest(job, |member, _| member.process.first_event);
+    let fitted = fits.iter().filter_map(|(host, fit)| {
+        Some((host.clone(), clock_fit::clock(fit.as_ref().ok()?, first_events.get(host).copied())))
+    });
+    let mut clocks: BTreeMap<_, _> = fitted.collect();
+    let starts = starts(job);
+    let aligned_start =
+        |(host, start): (&Host, &u64)| Some(*start as i64 + clocks.get(host)?.shift_at(*start));
+    let common_start = starts.iter().filter_map(aligned_start).min().unwrap_or(0);
+    for (host, start) in &starts {
+        clocks.entry(host.clone()).or_insert(shifted_by(common_start - *start as i64));
+    }
+    let least_shift = clocks.values().map(|clock| clock.shift_ns).min().unwrap_or(0);
+    clocks.values_mut().for_each(|clock| clock.shift_ns -= least_shift);
+
+    let busy = job.busy_hosts();
+    let mut unfitted: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for (host, fit) in fits.iter().filter(|(host, _)| busy.len() > 1 && busy.contains(host)) {
+        if let Err(reason) = fit {
+            unfitted.entry(reason).or_default().push(&host.name);
+        }
+    }
+    for (reason, hosts) in &unfitted {
+        remarks.warn(format!(
+            "these hosts are only aligned by their start, so they may be seconds off: {} ({reason})",
+            listed(hosts)
+        ));
+    }
+    let rest = if unfitted.is_empty() { "" } else { "; some hosts only by their start, which is coarse" };
+    let description =
+        format!("{method} (an offset and a drift, fitted to the ends of matched collectives{rest})");
+    Axis { method, description, clocks, fits: Some(fits) }
+}
+
+fn by_marker(job: &Looked, name: &str, remarks: &mut Remarks<'_>) -> Result<Axis> {
+    let picked = resolve(job, name, Motive::Alignment, remarks)?.unwrap_or_default();
+    let anchors = anchors(picked.iter().map(|own| (own.member, own.times.start)), u64::min);
+    check_all_hosts_have(
+        job,
+        &anchors,
+        &format!("the marker `{}`", printable(name)),
+        &suggestion(job, name),
+    )?;
+    Ok(Axis::from_anchors("marker", &format!("marker:{name}"), anchors))
+}
+
+/// Processes that call no collective at all, such as data loaders, are not ranks.
+fn by_rccl_calls(job: &Looked, remarks: &mut Remarks<'_>) -> Result<Axis> {
+    let ranks: Vec<_> = job.members.iter().filter(|(_, look)| !look.rccl_calls.is_empty()).collect();
+    let Some((_, first)) = ranks.first() else {
+        bail!(
+            "cannot align the clocks: the inputs hold no RCCL collective\nRecord with --kernel-trace. {OTHER_WAYS}"
+        );
+    };
+    let end =
+        |look: &Look, name: &str| look.rccl_calls.iter().find(|(own, _)| own == name).map(|(_, end)| *end);
+    let shared =
+        first.rccl_calls.iter().find(|(name, _)| ranks.iter().all(|(_, look)| end(look, name).is_some()));
+    let Some((name, _)) = shared else {
+        bail!("cannot align the clocks: no RCCL collective is shared by all ranks\n{OTHER_WAYS}");
+    };
+    let anchors =
+        anchors(ranks.iter().filter_map(|(member, look)| Some((member, end(look, name)?))), u64::max);
+    check_all_hosts_have(job, &anchors, "an RCCL collective", OTHER_WAYS)?;
+    remarks.warn(
+        "only RCCL's calls were recorded, and those return long before their work runs, so the hosts may be whole steps apart\n\
+         Record with --kernel-trace for a true alignment."
+            .into(),
+    );
+    Ok(Axis::from_anchors("rccl", "rccl (coarse: the end of the first shared collective call)", anchors))
+}
+
+fn by_offsets(job: &Looked, offsets: &BTreeMap<String, i64>) -> Result<Axis> {
+    let offset = |host: &Host| {
+        let by_short_name =
+            || offsets.iter().find(|(name, _)| names_host(name, host)).map(|(_, offset)| offset);
+        offsets.get(&host.name).or_else(by_short_name).copied()
+    };
+    let clocks =
+        job.hosts().into_iter().filter_map(|host| Some((host.clone(), shifted_by(offset(host)?)))).collect();
+    check_all_hosts_have(job, &clocks, "an offset", "Give every host a line, with 0 to leave it as it is.")?;
+    Ok(Axis { method: "file", description: "file (offsets given by the user)".into(), clocks, fits: None })
+}
+
+fn check_all_hosts_have<T>(job: &Looked, found: &BTreeMap<Host, T>, what: &str, advice: &str) -> Result<()> {
+    let lacking: Vec<_> = job
+        .busy_hosts()
+        .into_iter()
+        .filter(|host| !found.contains_key(host))
+        .map(|host| &host.name)
+        .collect();
+    ensure!(
+        lacking.is_empty(),
+        "cannot align the clocks: {what} is missing for the hosts {}\n{advice}",
+        listed(lacking)
+    );
+    Ok(())
+}

@@ -1,0 +1,116 @@
+//! Who is in the job: each process once, with its rank, in order, and selected or not.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, ensure};
+
+use super::job_process::Member;
+use super::ranks;
+use crate::api::Remarks;
+use crate::api::{IdSet, Options, Selection};
+use crate::model::{Host, Process};
+use crate::support::text::{listed, printable};
+
+pub struct Roster {
+    /// In rank order.
+    pub members: Vec<Member>,
+    /// Where the ranks came from.
+    pub rank_variable: Option<String>,
+}
+
+impl Roster {
+    pub fn new(members: Vec<Member>, options: &Options, remarks: &mut Remarks<'_>) -> Result<Self> {
+        let mut members = without_copies(members, remarks);
+        warn_of_unknown_hosts(&members, remarks);
+        let rank_variable = ranks::assign(&mut members, options, remarks)?;
+        members.sort_by_cached_key(|Member { process, fingerprint, .. }| {
+            (
+                process.rank.is_none(),
+                process.rank,
+                process.host.clone(),
+                process.pid,
+                process.start,
+                fingerprint.clone(),
+            )
+        });
+        let mut roster = Self { members, rank_variable };
+        roster.select(&options.selection, remarks)?;
+        Ok(roster)
+    }
+
+    fn select(&mut self, selection: &Selection, remarks: &mut Remarks<'_>) -> Result<()> {
+        let has_rank = |process: &Process| {
+            selection.ranks.as_ref().is_none_or(|ranks| process.rank.is_some_and(|rank| ranks.contains(rank)))
+        };
+        let is_on_host = |process: &Process| {
+            selection.hosts.is_empty() || selection.hosts.iter().any(|name| names_host(name, &process.host))
+        };
+        for member in &mut self.members {
+            member.is_selected = has_rank(&member.process) && is_on_host(&member.process);
+        }
+        let hosts: BTreeSet<_> = self.members.iter().map(|member| &member.process.host).collect();
+        let ranks: IdSet = self.members.iter().filter_map(|member| member.process.rank).collect();
+        let names_absent_ranks = selection.ranks.as_ref().is_some_and(|named| !named.is_within(&ranks));
+        let ranks = if ranks.is_empty() { "no recorded ranks".into() } else { format!("the ranks {ranks}") };
+        let existing = format!("{ranks} and the hosts {}", listed(hosts.iter().map(|host| &host.name)));
+        ensure!(
+            self.members.iter().any(|member| member.is_selected),
+            "--ranks and --hosts match no process\nThe inputs have {existing}."
+        );
+        if names_absent_ranks {
+            remarks.warn(format!("--ranks names ranks that the inputs lack; they have {ranks}"));
+        }
+        for name in selection.hosts.iter().filter(|name| !hosts.iter().any(|host| names_host(name, host))) {
+            remarks.warn(format!("no input is from the host {}", printable(name)));
+        }
+        Ok(())
+    }
+}
+
+/// A process that several inputs hold is read from the first of them by name.
+fn without_copies(mut members: Vec<Member>, remarks: &mut Remarks<'_>) -> Vec<Member> {
+    members.sort_by(|a, b| (&a.file, a.address.recording).cmp(&(&b.file, b.address.recording)));
+    let mut kept: Vec<Member> = Vec::new();
+    let mut namesakes: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    let mut lookalikes = Vec::new();
+    for member in members {
+        let Member { process, fingerprint, .. } = &member;
+        let start = process.start.or(process.first_event);
+        let earlier = namesakes.entry((process.host.clone(), process.pid, start)).or_default();
+        match earlier
+            .iter()
+            .find(|other| !fingerprint.is_empty() && kept[**other].fingerprint == *fingerprint)
+        {
+            Some(original) => kept[*original].copies.push(member.file),
+            None => {
+                lookalikes.extend(earlier.first().map(|_| member.file.clone()));
+                earlier.push(kept.len());
+                kept.push(member);
+            }
+        }
+    }
+    remarks.note_on(
+        kept.iter().flat_map(|member| &member.copies),
+        "holds a process that another input holds too; it counts once",
+    );
+    remarks.warn_of(
+        lookalikes,
+        "has the host, pid and start of another input, but is no copy of it; both are kept",
+    );
+    kept
+}
+
+/// Files from different hosts would be shown with one clock and one set of GPUs.
+fn warn_of_unknown_hosts(members: &[Member], remarks: &mut Remarks<'_>) {
+    let unknown = Host::unknown();
+    let files: BTreeSet<_> =
+        members.iter().filter(|member| member.process.host == unknown).map(|member| &member.file).collect();
+    if files.len() > 1 {
+        remarks.warn_of(files, "records no host; all such inputs are taken to be from one, so convert those of different hosts one by one");
+    }
+}
+
+/// Schedulers know a host by the first part of its name.
+pub(super) fn names_host(name: &str, host: &Host) -> bool {
+    name == host.name || host.name.split('.').next() == Some(name)
+}

@@ -1,0 +1,58 @@
+//! Sums up the first look at the selected processes for `--list`.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::clocks::Aligned;
+use crate::api::AgentIndex;
+use crate::api::{ListedGpu, ListedProcess, Listing, Skipped};
+
+pub fn listing(
+    aligned: Aligned,
+    numbering: AgentIndex,
+    skipped: Vec<Skipped>,
+    salvaged: Vec<Skipped>,
+) -> Listing {
+    let job = &aligned.job;
+    let mut gpus: BTreeMap<_, (u64, BTreeSet<_>)> = BTreeMap::new();
+    let mut categories: BTreeMap<String, u64> = BTreeMap::new();
+    let mut processes = Vec::new();
+    for (member, look) in job.selected() {
+        let process = &member.process;
+        for (gpu, own_rows) in &look.contents.rows_by_gpu {
+            let (rows, hosts) =
+                gpus.entry((gpu.number(numbering), gpu.name_with_model(numbering))).or_default();
+            *rows += own_rows;
+            hosts.insert(process.host.name.clone());
+        }
+        for (category, rows) in &look.contents.rows_by_category {
+            *categories.entry(category.clone()).or_default() += rows;
+        }
+        processes.push(ListedProcess {
+            file: member.file.clone(),
+            host: process.host.name.clone(),
+            pid: process.pid,
+            rank: process.rank,
+            rows: look.contents.rows_by_category.values().sum(),
+        });
+    }
+    let mut categories: Vec<_> = categories.into_iter().collect();
+    categories.sort_by_key(|(_, rows)| Reverse(*rows));
+    let gpus = gpus.into_iter().map(|((_, name), (rows, hosts))| ListedGpu {
+        name,
+        hosts: hosts.into_iter().collect(),
+        rows,
+    });
+    Listing {
+        rank_variable: job.rank_variable.clone(),
+        processes,
+        gpus: gpus.collect(),
+        times_ns: job.times().map(|times| (times.start, times.end)),
+        categories,
+        markers: job.shared.families.most_frequent(),
+        markers_left_out: job.shared.families.left_out(),
+        clocks: aligned.clocks,
+        skipped,
+        salvaged,
+    }
+}

@@ -1,0 +1,40 @@
+//! What a first look found.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::range_search::Sighting;
+use super::row_counts::Contents;
+use crate::model::Extent;
+use crate::model::naming::FamilyCounts;
+use crate::plan::collectives::Operation;
+
+/// Of one process. What was not asked for is empty.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Look {
+    pub extent: Extent,
+    pub contents: Contents,
+    /// For each landmark that was asked for, one for each way to understand its name.
+    pub sightings: Vec<Vec<Sighting>>,
+    /// In the order of their starts, and the ids of their rows.
+    pub operations: Vec<Operation>,
+    pub operation_rows: Vec<u64>,
+    /// The end of the first call of each of RCCL's collectives, in the order of their starts.
+    pub rccl_calls: Vec<(String, u64)>,
+}
+
+/// What is much the same in every process, and so is only kept for all together.
+#[derive(Default, Serialize, Deserialize)]
+pub struct SharedLook {
+    /// Of ranges and marks.
+    pub families: FamilyCounts,
+    pub kernel_names: BTreeSet<String>,
+}
+
+impl SharedLook {
+    pub fn merge(&mut self, mut other: Self) {
+        self.families.merge(&other.families);
+        self.kernel_names.append(&mut other.kernel_names);
+    }
+}

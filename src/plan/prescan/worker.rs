@@ -1,0 +1,363 @@
+//! One worker's share of a first look.
+
+use std::hash::BuildHasher;
+
+use anyhow::Result;
+use foldhash::fast::FixedState;
+use foldhash::{HashMap, HashSet};
+use parking_lot::Mutex;
+
+use super::range_search::Search;
+use super::request::Questions;
+use super::row_counts::{Category, Counts};
+use crate::model::naming::{FamilyCounts, is_rccl_kernel};
+use crate::model::{
+    Agent, Allocation, Extent, GraphLaunch, HipEvent, Interval, Kernel, MemoryCopy, NameId, Names,
+};
+use crate::model::{Region, Role, Row, Sample, Title, category, mpi_function, role_of_communication};
+use crate::plan::collectives::{Library, Operation, Pattern};
+use crate::read::{GpuReceiver, HostReceiver};
+use crate::support::spill::IndexFeed;
+use crate::timeline::attribution::{
+    self, Activity, CausesFeed, HostPart, Launch, Launched, LaunchesFeed, Linked, RcclCall, Standing,
+};
+
+/// What the workers have seen.
+#[derive(Default)]
+pub struct Seen {
+    pub extent: Extent,
+    pub counts: Counts,
+    pub families: FamilyCounts,
+    pub kernel_names: HashSet<NameId>,
+    pub operations: Vec<SeenOperation>,
+    /// The first call of each name.
+    pub rccl_calls: HashMap<NameId, Interval>,
+}
+
+pub struct SeenOperation {
+    pub operation: Operation,
+    pub row_id: u64,
+    pub correlation_id: u64,
+}
+
+impl Seen {
+    fn merge(&mut self, mut other: Self) {
+        self.extent.merge(other.extent);
+        self.counts.merge(other.counts);
+        self.families.merge(&other.families);
+        self.kernel_names.extend(other.kernel_names);
+        self.operations.append(&mut other.operations);
+        other.rccl_calls.into_iter().for_each(|(name, times)| self.see_rccl_call(name, times));
+    }
+
+    fn see_rccl_call(&mut self, name: NameId, times: Interval) {
+        self.rccl_calls.entry(name).and_modify(|first| *first = times.min(*first)).or_insert(times);
+    }
+}
+
+/// What all workers on one process share.
+#[derive(Clone, Copy)]
+pub struct Scene<'a> {
+    pub questions: &'a Questions,
+    pub credits_ranges: bool,
+    pub search: &'a Search<'a>,
+    pub names: &'a Names,
+    pub seen: &'a Mutex<Seen>,
+}
+
+impl Scene<'_> {
+    /// Returns the row's times, if it is usable.
+    #[inline]
+    fn count<T>(
+        &self,
+        seen: &mut Seen,
+        row: &Row<T>,
+        category: Category,
+        agents: &[Agent],
+    ) -> Option<Interval> {
+        if self.questions.contents {
+            seen.counts.add(category, agents);
+        }
+        row.times().inspect(|times| seen.extent.cover(*times))
+    }
+}
+
+pub fn pattern(role: Role) -> Option<Pattern> {
+    Some(match role {
+        Role::Barrier => Pattern::Barrier,
+        Role::AllToAll => Pattern::AllToAll,
+        // In a scan too, the first ranks may leave before the last have come.
+        Role::OneToAll | Role::OtherCollective => Pattern::OneToAll,
+        Role::AllToOne => Pattern::AllToOne,
+        Role::PointToPoint => Pattern::PointToPoint,
+        _ => return None,
+    })
+}
+
+fn channel(place: impl std::hash::Hash) -> u64 {
+    FixedState::default().hash_one(place)
+}
+
+pub struct GpuGlance<'a> {
+    scene: Scene<'a>,
+    seen: Seen,
+    launches: LaunchesFeed<'a>,
+    is_rccl: HashMap<NameId, bool>,
+}
+
+impl<'a> GpuGlance<'a> {
+    pub fn new(scene: Scene<'a>, launches: LaunchesFeed<'a>) -> Self {
+        Self { scene, seen: Seen::default(), launches, is_rccl: HashMap::default() }
+    }
+
+    #[inline]
+    fn link(&mut self, correlation_id: u64, agent: Agent, activity: Activity, times: Interval) -> Result<()> {
+        let wants_context = self.scene.questions.patterns && activity == Activity::Communication;
+        if correlation_id == 0 || !(self.scene.credits_ranges || wants_context) {
+            return Ok(());
+        }
+        let operation = attribution::LinkedWork {
+            start: times.start,
+            duration: times.duration(),
+            agent,
+            activity: Some(activity),
+            standing: Standing::Written,
+            flow: None,
+            is_of_known_graph: false,
+            wants_context,
+        };
+        self.launches.push(correlation_id, &Some(operation))
+    }
+}
+
+impl GpuReceiver for GpuGlance<'_> {
+    fn kernels(&mut self, rows: &[Row<Kernel>]) -> Result<()> {
+        for row in rows {
+            let Kernel { symbol, placement, .. } = row.what;
+            let category = Category::Fixed(category::KERNEL_DISPATCH);
+            let Some(times) = self.scene.count(&mut self.seen, row, category, &[placement.agent]) else {
+                continue;
+            };
+            let is_rccl = match self.is_rccl.get(&symbol.display_name) {
+                Some(known) => *known,
+                None => *self
+                    .is_rccl
+                    .entry(symbol.display_name)
+                    .or_insert(is_rccl_kernel(&self.scene.names.text(symbol.display_name)?)),
+            };
+            if is_rccl && self.scene.questions.operations {
+                let channel = channel((placement.agent, placement.queue, placement.stream));
+                let operation = Operation {
+                    start: times.start,
+                    end: times.end,
+                    library: Library::Rccl,
+                    channel,
+                    pattern: None,
+                };
+                self.seen.operations.push(SeenOperation {
+                    operation,
+                    row_id: row.id,
+                    correlation_id: row.correlation_id,
+                });
+            }
+            self.link(
+                row.correlation_id,
+                placement.agent,
+                if is_rccl { Activity::Communication } else { Activity::Compute },
+                times,
+            )?;
+        }
+        Ok(())
+    }
+
+    fn copies(&mut self, rows: &[Row<MemoryCopy>]) -> Result<()> {
+        for row in rows {
+            let MemoryCopy { source, destination, device, .. } = row.what;
+            let other_end =
+                [source, destination].into_iter().find(|end| *end != device).unwrap_or(Agent::None);
+            if let Some(times) = self.scene.count(
+                &mut self.seen,
+                row,
+                Category::Fixed(category::MEMORY_COPY),
+                &[device, other_end],
+            ) {
+                self.link(row.correlation_id, device, Activity::Copy, times)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn allocations(&mut self, rows: &[Row<Allocation>]) -> Result<()> {
+        for row in rows {
+            self.scene.count(
+                &mut self.seen,
+                row,
+                Category::Fixed(category::MEMORY_ALLOCATION),
+                &[row.what.placement.agent],
+            );
+        }
+        Ok(())
+    }
+
+    fn graph_launches(&mut self, rows: &[Row<GraphLaunch>]) -> Result<()> {
+        for row in rows {
+            self.scene.count(&mut self.seen, row, Category::Fixed(category::HIP_API), &[row.what.agent]);
+        }
+        Ok(())
+    }
+
+    fn hip_events(&mut self, rows: &[Row<HipEvent>]) -> Result<()> {
+        for row in rows {
+            self.scene.count(
+                &mut self.seen,
+                row,
+                Category::Fixed(category::HIP_EVENT),
+                &[row.what.placement.agent],
+            );
+        }
+        Ok(())
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        self.seen.kernel_names.extend(self.is_rccl.keys());
+        self.scene.seen.lock().merge(self.seen);
+        self.launches.finish()
+    }
+}
+
+pub struct HostGlance<'a> {
+    linked: &'a Linked<'a>,
+    launchers: IndexFeed<'a, (u64, u64)>,
+    watcher: HostWatcher<'a>,
+}
+
+struct HostWatcher<'a> {
+    scene: Scene<'a>,
+    seen: Seen,
+    causes: CausesFeed<'a>,
+    functions: HashMap<NameId, Function>,
+}
+
+/// What follows from a function's name.
+#[derive(Clone, Copy)]
+struct Function {
+    mpi_collective: Option<Pattern>,
+    rccl_call: Option<RcclCall>,
+    is_rccl_collective: bool,
+    is_landmark: bool,
+}
+
+impl<'a> HostGlance<'a> {
+    pub fn new(
+        scene: Scene<'a>,
+        linked: &'a Linked<'a>,
+        launchers: IndexFeed<'a, (u64, u64)>,
+        causes: CausesFeed<'a>,
+    ) -> Self {
+        Self {
+            linked,
+            launchers,
+            watcher: HostWatcher { scene, seen: Seen::default(), causes, functions: HashMap::default() },
+        }
+    }
+}
+
+impl HostReceiver for HostGlance<'_> {
+    fn regions(&mut self, rows: &[Row<Region>]) -> Result<()> {
+        self.linked.for_each(rows, &mut self.launchers, |row, launched| self.watcher.region(row, launched))
+    }
+
+    fn samples(&mut self, rows: &[Row<Sample>]) -> Result<()> {
+        for row in rows {
+            self.watcher.scene.count(
+                &mut self.watcher.seen,
+                row,
+                Category::Named(row.what.category),
+                &[row.what.agent],
+            );
+        }
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        self.watcher.scene.seen.lock().merge(self.watcher.seen);
+        self.launchers.finish()?;
+        self.watcher.causes.finish()
+    }
+}
+
+impl HostWatcher<'_> {
+    #[inline]
+    fn region(&mut self, row: &Row<Region>, launched: Option<&Launched>) -> Result<()> {
+        let Scene { questions, search, names, .. } = self.scene;
+        let Region { category, ref title, is_instant } = row.what;
+        let is_mark = is_instant && matches!(title, Title::Text { .. });
+        let category = if is_mark { Category::OfMark(category) } else { Category::Named(category) };
+        let Some(times) = self.scene.count(&mut self.seen, row, category, &[]) else { return Ok(()) };
+        let launch = launched.map(|launched| Launch {
+            work: launched.work.clone(),
+            context_id: launched.wants_context.then_some(row.correlation_id),
+            is_picked: true,
+        });
+        let mut part = HostPart::OtherCall;
+        match title {
+            Title::Text { text, .. } => {
+                self.seen.families.add(text);
+                if launch.is_some() || search.wants(text, false) {
+                    part = HostPart::Range { text, is_written: true };
+                }
+            }
+            Title::Function(name) => {
+                let function = self.function(*name)?;
+                if let Some(pattern) = function.mpi_collective.filter(|_| questions.operations && !is_instant)
+                {
+                    let channel = channel(row.thread);
+                    let operation = Operation {
+                        start: times.start,
+                        end: times.end,
+                        library: Library::Mpi,
+                        channel,
+                        pattern: Some(pattern),
+                    };
+                    self.seen.operations.push(SeenOperation { operation, row_id: row.id, correlation_id: 0 });
+                }
+                if function.is_rccl_collective && questions.rccl_calls {
+                    self.seen.see_rccl_call(*name, times);
+                }
+                if function.is_landmark {
+                    self.causes.push(
+                        row.thread,
+                        times,
+                        HostPart::Range { text: &names.text(*name)?, is_written: false },
+                        None,
+                    )?;
+                }
+                if let Some(call) = function.rccl_call.filter(|_| questions.patterns) {
+                    part = HostPart::Rccl(*name, call);
+                }
+            }
+        }
+        if matches!(part, HostPart::OtherCall) && launch.is_none() {
+            return Ok(());
+        }
+        self.causes.push(row.thread, times, part, launch)
+    }
+
+    #[inline]
+    fn function(&mut self, id: NameId) -> Result<Function> {
+        if let Some(known) = self.functions.get(&id) {
+            return Ok(*known);
+        }
+        let name = self.scene.names.text(id)?;
+        let collective = role_of_communication(&name).filter(|role| role.is_collective());
+        let is_rccl = name.starts_with("nccl");
+        let function = Function {
+            mpi_collective: collective.filter(|_| mpi_function(&name).is_some()).and_then(pattern),
+            rccl_call: is_rccl.then(|| RcclCall::of(&name)),
+            is_rccl_collective: is_rccl && collective.is_some(),
+            is_landmark: self.scene.search.wants(&name, true),
+        };
+        self.functions.insert(id, function);
+        Ok(function)
+    }
+}

@@ -1,0 +1,128 @@
+//! Takes each process's rank from its recorded environment, or from the path of its file.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, ensure};
+use regex::Regex;
+
+use super::job_process::Member;
+use crate::api::Remarks;
+use crate::api::{IdSet, Options};
+use crate::support::text::{counted, escaped, listed, printable};
+
+/// What stands for the variable under `--rank-from`.
+const FROM_PATHS: &str = "the paths";
+
+/// The innermost launcher first: under `srun torchrun`, a node's workers share `SLURM_PROCID`.
+const USUAL_VARIABLES: [&str; 12] = [
+    "MPI_COMM_WORLD_RANK",
+    "RANK",
+    "OMPI_COMM_WORLD_RANK",
+    "MV2_COMM_WORLD_RANK",
+    "PMIX_RANK",
+    "PMI_RANK",
+    "PALS_RANKID",
+    "ALPS_APP_PE",
+    "MPI_RANKID",
+    "MPI_RANK",
+    "FLUX_TASK_RANK",
+    "SLURM_PROCID",
+];
+
+/// Where a launcher says how many ranks it started, which shows if the last ones are missing.
+const SIZE_VARIABLES: [(&str, &str); 7] = [
+    ("MPI_COMM_WORLD_RANK", "MPI_COMM_WORLD_SIZE"),
+    ("RANK", "WORLD_SIZE"),
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("FLUX_TASK_RANK", "FLUX_JOB_SIZE"),
+    ("SLURM_PROCID", "SLURM_NTASKS"),
+];
+
+/// The variables to look for, given the one that the user named.
+pub fn rank_variables(named: Option<&str>) -> Vec<&str> {
+    named.into_iter().chain(USUAL_VARIABLES).chain(SIZE_VARIABLES.map(|(_, size)| size)).collect()
+}
+
+/// Returns where the ranks came from.
+pub fn assign(
+    members: &mut [Member],
+    options: &Options,
+    remarks: &mut Remarks<'_>,
+) -> Result<Option<String>> {
+    let origin = match &options.rank_pattern {
+        Some(pattern) => from_paths(members, pattern)?,
+        None => match best_variable(members, options.rank_variable.as_deref())? {
+            Some(variable) => from_variable(members, variable),
+            None => return Ok(None),
+        },
+    };
+
+    let mut ranks = BTreeSet::new();
+    let shared: IdSet =
+        members.iter().filter_map(|member| member.process.rank).filter(|rank| !ranks.insert(*rank)).collect();
+    let size_variables = SIZE_VARIABLES.iter().filter(|(rank, _)| *rank == origin);
+    let size = size_variables
+        .flat_map(|(_, size)| members.iter().filter_map(|member| member.variables.get(*size)))
+        .max();
+    let gaps = ranks.iter().chain(size).copied().collect::<IdSet>().gaps();
+    // One rank alone was picked by the user, not lost.
+    if ranks.len() > 1 && !gaps.is_empty() {
+        remarks.warn(format!("gaps in the ranks: {gaps} missing from the inputs (by {origin})"));
+    }
+    if !shared.is_empty() {
+        remarks.note(format!("several processes have rank {shared}; all are kept"));
+    }
+    let unranked = members.iter().filter(|member| member.process.rank.is_none()).count() as u64;
+    if unranked > 0 {
+        let what = if origin == FROM_PATHS { "rank in the path" } else { origin };
+        remarks.note(format!(
+            "{} no {what} and will come last",
+            counted(unranked, "process has", "processes have")
+        ));
+    }
+    Ok(Some(origin.into()))
+}
+
+fn from_paths(members: &mut [Member], pattern: &str) -> Result<&'static str> {
+    let regex = Regex::new(pattern).context("the rank pattern is not a regular expression")?;
+    for member in members.iter_mut() {
+        // The last match, since the folders above may have numbers too.
+        let found = regex.captures_iter(&member.file).last();
+        let number = found.and_then(|groups| groups.iter().skip(1).flatten().next().or(groups.get(0)));
+        member.process.rank = number.and_then(|number| number.as_str().parse().ok());
+    }
+    ensure!(
+        members.iter().any(|member| member.process.rank.is_some()),
+        "--rank-from `{}` finds no number in the inputs' paths, such as {}\n\
+         Put the rank's digits in parentheses, as in '-(\\d+)\\.db'.",
+        printable(pattern),
+        escaped(&members[0].file)
+    );
+    Ok(FROM_PATHS)
+}
+
+fn from_variable<'a>(members: &mut [Member], variable: &'a str) -> &'a str {
+    members.iter_mut().for_each(|member| member.process.rank = member.variables.get(variable).copied());
+    variable
+}
+
+fn best_variable<'a>(members: &[Member], named: Option<&'a str>) -> Result<Option<&'a str>> {
+    let is_recorded = |name: &&str| members.iter().any(|member| member.variables.contains_key(*name));
+    let recorded = || USUAL_VARIABLES.into_iter().filter(is_recorded);
+    if let Some(name) = named {
+        let others = listed(recorded());
+        ensure!(
+            is_recorded(&name),
+            "no process recorded a number in {name}\nOf the usual rank variables, they have: {others}."
+        );
+    }
+    // Launchers and idle helpers inherit some variables too, so only busy processes count.
+    let distinct_values = |name: &&str| {
+        let busy = members.iter().filter(|member| member.may_have_rows);
+        busy.filter_map(|member| member.variables.get(*name)).collect::<BTreeSet<_>>().len()
+    };
+    // Of equals this gives the last, hence the reversal.
+    Ok(named.or_else(|| recorded().rev().max_by_key(distinct_values)))
+}

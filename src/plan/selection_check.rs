@@ -1,0 +1,158 @@
+//! Refuses a selection that matches nothing, and says what it could have matched.
+
+use anyhow::{Context, Result, ensure};
+
+use crate::api::Remarks;
+use crate::api::{Bound, Options, Selection};
+use crate::model::naming::numbered;
+use crate::model::{Interval, RowKind, Tally, category};
+use crate::support::text::{counted, listed, printable, shell_word};
+
+/// A marker window is warned of if it misses one in this many of the operations that were launched in it.
+const MOST_WORK_MISSED: u64 = 10;
+/// From this many, PyTorch's distinct texts swamp a viewer's list of functions.
+const MANY_RANGE_TEXTS: u64 = 10_000;
+
+pub(super) const NO_EVENTS: &str =
+    "the inputs hold no events at all\nRecord with a tracing option, such as rocprofv3 --sys-trace.";
+
+/// `tally` is the sum over all converted processes.
+pub fn check_matches(
+    tally: &Tally,
+    options: &Options,
+    window: Interval,
+    remarks: &mut Remarks<'_>,
+) -> Result<()> {
+    let selection = &options.selection;
+    let rows = tally.rows();
+    ensure!(
+        rows.read == 0 || rows.left_out < rows.read,
+        "the inputs hold no usable events: every row was left out"
+    );
+    let recorded = tally.recorded.get().context(NO_EVENTS)?;
+    let categories = listed(&tally.categories);
+
+    let exists = |named: &str| tally.categories.iter().any(|own| category::covers(named, own));
+    for named in selection.categories.iter().chain(&selection.excluded_categories) {
+        ensure!(
+            exists(named) || category::is_known(named),
+            "there is no category `{named}`\nThe inputs have: {categories}."
+        );
+    }
+    if let Some(pattern) = &selection.kernels {
+        let kernels = listed(&tally.refused_kernels);
+        ensure!(
+            tally.matched_kernels,
+            "--kernels `{pattern}` matches no kernel\nKernels in the inputs include: {kernels}."
+        );
+    }
+    if let Some(ids) = &selection.dispatches {
+        let existing = tally
+            .dispatch_ids
+            .get()
+            .map_or("no kernels".into(), |ids| format!("the dispatch ids {}-{}", ids.start, ids.end));
+        ensure!(
+            tally.matched_dispatches,
+            "--dispatches {ids} matches no kernel\nThe inputs have {existing}."
+        );
+    }
+    if let Some(numbers) = &selection.gpus {
+        let gpus = listed(&tally.gpus);
+        ensure!(
+            tally.matched_gpus,
+            "--gpus {numbers} matches no GPU that has rows\nGive the number in one of these names: {gpus}."
+        );
+    }
+
+    let additions = options.additions;
+    let derived = [
+        (category::GPU_RANGE, "gpu-ranges", additions.gpu_ranges),
+        (category::GPU_GRAPH, "graphs", additions.graphs),
+    ];
+    let is_derived = |named: &str| derived.iter().any(|(category, ..)| *category == named);
+    let is_named = |category: &str| selection.categories.iter().any(|named| named == category);
+    for (category, view, _) in
+        derived.into_iter().filter(|(category, _, is_added)| is_named(category) && !is_added)
+    {
+        let message = format!("the category {category} is only there on request\nPass --add {view} too.");
+        ensure!(rows.written > 0, "the selection matches no rows: {message}");
+        remarks.warn(message);
+    }
+    if tally.shortenable_ranges >= MANY_RANGE_TEXTS {
+        remarks.note(format!(
+            "{} ranges have PyTorch's counters in their names, so a viewer cannot add them up by operator\n\
+             --range-names short names them like `aten::add`, and --add args keeps the rest.",
+            indicatif::HumanCount(tally.shortenable_ranges)
+        ));
+    }
+    if tally.without_launch > 0 {
+        remarks.warn(format!(
+            "--range leaves out {} from the time of the ranges, because nothing records what launched them\n\
+             Record with --hip-trace, or cut by time with --start-marker and --end-marker.",
+            counted(tally.without_launch, "GPU operation", "GPU operations")
+        ));
+    }
+    let Interval { start: first, end: last } = recorded;
+    let about_window = if window == Interval::EVERYTHING {
+        String::new()
+    } else {
+        format!(" The window is {} to {} ns.", window.start, window.end.min(last.max(window.start)))
+    };
+    ensure!(
+        rows.written > 0
+            || (selection.categories.iter().any(|named| is_derived(named)) && tally.derived_spans > 0),
+        "the selection matches no rows\nThe inputs run from {first} to {last} ns and have the categories {categories}.{about_window}"
+    );
+    warn_of_window(tally, options, window, recorded, remarks);
+    let kernels_written = tally.kinds.get(&RowKind::Kernel).map_or(0, |rows| rows.written);
+    if kernels_written == 0 && (selection.kernels.is_some() || selection.dispatches.is_some()) {
+        remarks.warn("no kernel passes all of the filters together".into());
+    }
+    for named in selection.categories.iter().filter(|named| !exists(named) && !is_derived(named)) {
+        remarks.warn(format!("no row has the category {named}"));
+    }
+    Ok(())
+}
+
+fn warn_of_window(
+    tally: &Tally,
+    options: &Options,
+    window: Interval,
+    recorded: Interval,
+    remarks: &mut Remarks<'_>,
+) {
+    let selection = &options.selection;
+    if selection.bounds().next().is_some() && window.encloses(recorded) {
+        remarks.warn(format!(
+            "the window cuts nothing off: the inputs run from {} to {} ns\n\
+             A plain number is a timestamp; an offset from the first event is written like +1.5s.",
+            recorded.start, recorded.end
+        ));
+    }
+    if selection.has_marker_bound()
+        && tally.launched_but_outside > 0
+        && tally.launched_but_outside * MOST_WORK_MISSED >= tally.launched_in_window
+    {
+        let name =
+            range_between_markers(selection).map_or("NAME".into(), |name| shell_word(&printable(&name)));
+        remarks.warn(format!(
+            "{} of the {} launched in the window ran outside it, since the host runs ahead of the GPU\n\
+             Pass --range {name} in place of the markers to keep ranges with the work that they launched.",
+            indicatif::HumanCount(tally.launched_but_outside),
+            counted(tally.launched_in_window, "kernel or copy", "kernels and copies"),
+        ));
+    }
+}
+
+/// The name of the ranges from the start marker to the end marker, if they have one.
+fn range_between_markers(selection: &Selection) -> Option<String> {
+    let (Some(Bound::Marker(start)), Some(Bound::Marker(end))) = (&selection.start, &selection.end) else {
+        return None;
+    };
+    if start == end {
+        return Some(start.clone());
+    }
+    let (first, last) = (numbered(start)?, numbered(end)?);
+    let is_one_family = (first.prefix, first.suffix) == (last.prefix, last.suffix);
+    is_one_family.then(|| format!("{}{{{}..{}}}{}", first.prefix, first.number, last.number, first.suffix))
+}

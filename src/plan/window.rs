@@ -1,0 +1,61 @@
+//! Turns the bounds that the user gave into times on the aligned axis.
+
+use anyhow::{Context, Result, ensure};
+
+use super::named_ranges::require;
+use super::prescanned_job::Looked;
+use super::selection_check::NO_EVENTS;
+use crate::api::Remarks;
+use crate::api::{Bound, Selection};
+use crate::model::{Extent, Interval};
+use crate::plan::prescan::Motive;
+
+pub fn window(job: &Looked, selection: &Selection, remarks: &mut Remarks<'_>) -> Result<Interval> {
+    let start = selection
+        .start
+        .as_ref()
+        .map(|bound| times(job, bound, None, remarks))
+        .transpose()?
+        .map(|times| times.start);
+    let end = selection
+        .end
+        .as_ref()
+        .map(|bound| times(job, bound, start, remarks))
+        .transpose()?
+        .map(|times| times.end);
+    let start = start.unwrap_or(Interval::EVERYTHING.start);
+    let end = end.unwrap_or(Interval::EVERYTHING.end);
+    ensure!(start <= end, "the time window would start at {start} ns, after its end at {end} ns");
+    Ok(Interval { start, end })
+}
+
+/// What the bound means as a start, and as an end.
+fn times(
+    job: &Looked,
+    bound: &Bound,
+    window_start: Option<u64>,
+    remarks: &mut Remarks<'_>,
+) -> Result<Interval> {
+    let recorded = || job.times().context(NO_EVENTS);
+    Ok(Interval::at(match (bound, window_start) {
+        (Bound::Marker(name), _) => {
+            let picked = require(job, name, Motive::Bound, remarks)?;
+            let aligned = picked.iter().map(|own| own.member.process.clock.align_loosely(own.times));
+            return aligned.collect::<Extent>().get().context(NO_EVENTS);
+        }
+        (Bound::Time(time), _) => *time,
+        (Bound::Duration(duration), Some(start)) => start.saturating_add(*duration),
+        (Bound::Offset(offset) | Bound::Duration(offset), _) => recorded()?.start.saturating_add(*offset),
+        (Bound::Percent(percent), _) => {
+            let recorded = recorded()?;
+            let clamped = percent.clamp(0.0, 100.0);
+            if clamped != *percent {
+                remarks.warn(format!("{percent}% lies outside the trace; {clamped}% is used"));
+            }
+            // In integers, so that 100% is exactly the last event however long the trace is.
+            const STEPS_PER_PERCENT: u128 = 1_000_000_000;
+            let steps = (clamped * STEPS_PER_PERCENT as f64).round() as u128;
+            recorded.start + (u128::from(recorded.duration()) * steps / (100 * STEPS_PER_PERCENT)) as u64
+        }
+    }))
+}

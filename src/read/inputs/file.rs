@@ -1,0 +1,61 @@
+//! One input file: which it is, and how the user knows it.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::file_names::with_ending;
+
+/// Equal for a file that two tasks see on a shared disk, and different for equal paths on local ones.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct FileId {
+    /// With links resolved.
+    pub path: OsString,
+    pub bytes: u64,
+    inode: u64,
+    modified: (i64, i64),
+}
+
+impl FileId {
+    pub fn of(path: &Path) -> io::Result<Self> {
+        Self::of_resolved(path.canonicalize()?)
+    }
+
+    fn of_resolved(real: PathBuf) -> io::Result<Self> {
+        let metadata = fs::metadata(&real)?;
+        Ok(Self {
+            path: real.into(),
+            bytes: metadata.len(),
+            inode: metadata.ino(),
+            modified: (metadata.mtime(), metadata.mtime_nsec()),
+        })
+    }
+}
+
+/// Differs after a database has been written to, also if that was only in its log.
+#[derive(PartialEq)]
+pub struct Stamp([Option<FileId>; 2]);
+
+impl Stamp {
+    /// `path` must have its links resolved. A reader may leave an empty log, which changes nothing.
+    pub fn of(path: &Path) -> Self {
+        let state = |path: PathBuf| FileId::of_resolved(path).ok().filter(|id| id.bytes > 0);
+        Self([state(path.into()), state(with_ending(path, "-wal"))])
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.0.iter().flatten().map(|id| id.bytes).sum()
+    }
+}
+
+#[derive(Clone, Hash, Serialize, Deserialize)]
+pub struct InputFile {
+    /// The path as the user would know it.
+    pub shown: String,
+    /// Whether it was asked for, as opposed to met in a folder.
+    pub is_named: bool,
+}

@@ -1,0 +1,151 @@
+//! Finds the files that the user's arguments lead to. An archive counts as one file.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::ErrorKind;
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::{Deserialize, Serialize};
+use walkdir::{DirEntry, WalkDir};
+
+use super::archive::may_hold_a_database;
+use super::file::{FileId, InputFile};
+use super::file_names::{has_extension, names_a_database, names_mac_attributes};
+use super::scratch::is_scratch_folder;
+use super::{index_yaml, wildcards};
+use crate::api::Skipped;
+use crate::support::placeholders::expand_placeholders;
+
+const PACKAGE_INDEX: &str = "index.yaml";
+
+#[derive(Default, Hash, Serialize, Deserialize)]
+pub struct Found {
+    pub files: BTreeMap<FileId, InputFile>,
+    /// Each argument and index entry, with why it led to nothing if it did. Another task may have more luck.
+    pub requests: BTreeMap<String, Option<Skipped>>,
+    /// What exists but cannot be listed.
+    pub faults: Vec<Skipped>,
+}
+
+pub fn find(arguments: &[PathBuf]) -> Found {
+    let mut found = Found::default();
+    for argument in arguments {
+        // A name that exists means itself, whatever characters it has.
+        match if argument.exists() { Ok(argument.clone()) } else { expand_placeholders(argument) } {
+            Ok(path) => found.request(argument, Path::new(""), &path, Found::add),
+            Err(error) => found.faults.push(Skipped::new(argument.display(), &error)),
+        }
+    }
+    found
+}
+
+impl Found {
+    /// Passes `name` in `folder`, or each match if it is a glob, to `add`, which says whether that led anywhere.
+    fn request(
+        &mut self,
+        asked_for: &Path,
+        folder: &Path,
+        name: &Path,
+        add: fn(&mut Self, &Path) -> Result<bool>,
+    ) {
+        let path = &folder.join(name);
+        let matches = if path.exists() { None } else { wildcards::expand(folder, name) };
+        let is_pattern = matches.is_some();
+        let paths = match matches {
+            Some(matches) => matches,
+            _ if fs::symlink_metadata(path).is_err_and(|error| error.kind() == ErrorKind::NotFound) => {
+                Vec::new()
+            }
+            _ => vec![path.to_owned()],
+        };
+        let mut led_anywhere = false;
+        for path in &paths {
+            led_anywhere |= add(self, path).unwrap_or_else(|error| self.fault(path, &error));
+        }
+        let cause = match (paths.is_empty(), is_pattern) {
+            (true, true) => "no file matches this pattern",
+            (true, false) => "no such file or folder",
+            (false, _) => "no database (*.db) in this folder or below it",
+        };
+        let lack = (!led_anywhere).then(|| Skipped::new(path.display(), &anyhow!(cause)));
+        self.requests.insert(asked_for.display().to_string(), lack);
+    }
+
+    fn fault(&mut self, path: &Path, error: &anyhow::Error) -> bool {
+        self.faults.push(Skipped::new(path.display(), error));
+        true
+    }
+
+    fn add(&mut self, path: &Path) -> Result<bool> {
+        if path.is_dir() {
+            Ok(self.add_folder(path))
+        } else if has_extension(path, &["yaml", "yml"]) {
+            self.add_index(path)
+        } else {
+            self.add_file(path, true)
+        }
+    }
+
+    fn add_folder(&mut self, folder: &Path) -> bool {
+        let mut led_anywhere = false;
+        let mut walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+        while let Some(entry) = walk.next() {
+            let (path, outcome) = match entry {
+                Ok(entry) if entry.file_type().is_dir() && is_scratch_folder(entry.path()) => {
+                    walk.skip_current_dir();
+                    continue;
+                }
+                Ok(entry) if entry.file_type().is_dir() => {
+                    let index = entry.path().join(PACKAGE_INDEX);
+                    if !(has_extension(entry.path(), &["rpdb"]) && index.exists()) {
+                        continue;
+                    }
+                    walk.skip_current_dir();
+                    (index.clone(), self.add_index(&index))
+                }
+                Ok(entry) if is_input(&entry) => (entry.path().into(), self.add_file(entry.path(), false)),
+                Ok(_) => continue,
+                Err(error) => {
+                    let path = error.path().unwrap_or(folder).to_owned();
+                    // A link in a circle, or a broken one that was never a database, loses nothing.
+                    match error.into_io_error() {
+                        Some(cause) if cause.kind() != ErrorKind::NotFound || names_a_database(&path) => {
+                            (path, Err(cause).context("cannot open it"))
+                        }
+                        _ => continue,
+                    }
+                }
+            };
+            led_anywhere |= outcome.unwrap_or_else(|error| self.fault(&path, &error));
+        }
+        led_anywhere
+    }
+
+    fn add_index(&mut self, index: &Path) -> Result<bool> {
+        let folder = index.parent().unwrap_or(Path::new(""));
+        for entry in index_yaml::files(index)? {
+            self.request(&folder.join(&entry), folder, Path::new(&entry), |found, path| {
+                found.add_file(path, true)
+            });
+        }
+        Ok(true)
+    }
+
+    fn add_file(&mut self, path: &Path, is_named: bool) -> Result<bool> {
+        let is_pipe = fs::metadata(path).is_ok_and(|metadata| metadata.file_type().is_fifo());
+        ensure!(!is_pipe, "a database cannot be read from a pipe");
+        let id = FileId::of(path).context("cannot open the file")?;
+        self.files.entry(id).or_insert(InputFile { shown: path.display().to_string(), is_named }).is_named |=
+            is_named;
+        Ok(true)
+    }
+}
+
+/// Whether a file that was met in a folder is worth opening.
+fn is_input(entry: &DirEntry) -> bool {
+    let path = entry.path();
+    !names_mac_attributes(path)
+        && (names_a_database(path) || entry.file_type().is_file() && may_hold_a_database(path))
+}

@@ -1,0 +1,18 @@
+//! Turns what the user named (files, globs, folders, packages, indexes and archives) into database files.
+
+mod archive;
+mod clock_offsets;
+mod file;
+mod file_names;
+mod find;
+mod index_yaml;
+mod scratch;
+mod text_file;
+mod wildcards;
+
+pub use archive::{Unpacked, unpack};
+pub use clock_offsets::read_offsets;
+pub use file::{FileId, InputFile, Stamp};
+pub use file_names::with_ending;
+pub use find::{Found, find};
+pub use scratch::Scratch;

@@ -1,0 +1,154 @@
+//! Resolves the ids and text in a row. An id that leads nowhere is counted and gets a placeholder.
+
+use anyhow::Result;
+use foldhash::HashMap;
+
+use super::categories;
+use super::lookups::Lookups;
+use crate::model::{Agent, Anomalies, Anomaly, NameId, Names, Thread};
+use crate::read::source::Workspace;
+use crate::read::sqlite::{Fields, StringCache, Table, clean, placeholder};
+
+/// Enough for the names of functions and arguments, and no more where every row has its own.
+const MOST_TEXTS_REMEMBERED: usize = 1024;
+
+/// What a recorded category means.
+#[derive(Clone, Copy)]
+pub struct Meaning {
+    /// In the trace.
+    pub category: NameId,
+    pub holds_ranges: bool,
+    pub is_of_rocprofiler_systems: bool,
+}
+
+/// One worker's.
+pub struct Decoder<'a> {
+    pub lookups: &'a Lookups,
+    pub anomalies: &'a Anomalies,
+    pub names: &'a Names,
+    strings: StringCache<'a>,
+    texts: HashMap<Box<[u8]>, NameId>,
+    meanings: HashMap<NameId, Meaning>,
+    /// Those that are not counted yet.
+    dangling_ids: u64,
+}
+
+impl Drop for Decoder<'_> {
+    fn drop(&mut self) {
+        self.count_dangling_ids();
+    }
+}
+
+impl<'a> Decoder<'a> {
+    pub fn new(lookups: &'a Lookups, workspace: Workspace<'a>) -> Self {
+        Self {
+            lookups,
+            anomalies: workspace.anomalies,
+            names: workspace.names,
+            strings: StringCache::new(&lookups.strings, workspace.names),
+            texts: HashMap::default(),
+            meanings: HashMap::default(),
+            dangling_ids: 0,
+        }
+    }
+
+    /// How many ids have led nowhere since this was last asked. It is for the caller to count them.
+    #[inline(always)]
+    pub fn take_dangling_ids(&mut self) -> u64 {
+        std::mem::take(&mut self.dangling_ids)
+    }
+
+    pub fn count_dangling_ids(&mut self) {
+        self.anomalies.add(Anomaly::DanglingId, self.take_dangling_ids());
+    }
+
+    pub fn text(&self, bytes: &[u8]) -> Result<Box<str>> {
+        Ok(clean(bytes, self.anomalies)?.into())
+    }
+
+    pub fn intern(&mut self, bytes: &[u8]) -> Result<NameId> {
+        if let Some(name) = self.texts.get(bytes) {
+            return Ok(*name);
+        }
+        let text = clean(bytes, self.anomalies)?;
+        let name = self.names.intern(&text)?;
+        // A text that needed repair is counted each time.
+        if self.texts.len() < MOST_TEXTS_REMEMBERED && text.as_bytes() == bytes {
+            self.texts.insert(bytes.into(), name);
+        }
+        Ok(name)
+    }
+
+    #[cold]
+    pub fn placeholder(&mut self, what: &str, id: Option<i64>) -> Result<NameId> {
+        self.dangling();
+        self.names.intern(&placeholder(what, id))
+    }
+
+    #[cold]
+    pub fn dangling(&mut self) {
+        self.dangling_ids += 1;
+    }
+
+    #[inline(always)]
+    pub fn string(&mut self, id: Option<i64>) -> Result<NameId> {
+        let Some(id) = id else { return Ok(NameId::EMPTY) };
+        match self.strings.name(id)? {
+            Some(name) => Ok(name),
+            None => self.placeholder("string", Some(id)),
+        }
+    }
+
+    /// A column that holds a string's id in a table, and the string in a view.
+    #[inline(always)]
+    pub fn name<T: Table>(&mut self, row: Fields<'_, T>, column: T) -> Result<NameId> {
+        if self.lookups.is_views { self.intern(row.bytes(column)) } else { self.string(row.integer(column)) }
+    }
+
+    #[inline(always)]
+    pub fn thread(&mut self, id: Option<i64>) -> Thread {
+        let Some(id) = id else { return Thread::None };
+        match self.lookups.threads.get(&id) {
+            Some(tid) => Thread::Known(*tid),
+            None if self.lookups.is_views => Thread::Known(id),
+            None => {
+                self.dangling();
+                Thread::Dangling(id)
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn agent(&mut self, id: Option<i64>) -> Agent {
+        let agent = self.lookups.agent(id);
+        if let Agent::Dangling(_) = agent {
+            self.dangling();
+        }
+        agent
+    }
+
+    #[inline(always)]
+    pub fn size<T: Table>(&self, row: Fields<'_, T>, column: T) -> Option<u64> {
+        row.size(column, self.anomalies)
+    }
+
+    #[inline(always)]
+    pub fn meaning(&mut self, recorded: NameId) -> Result<Meaning> {
+        match self.meanings.get(&recorded) {
+            Some(meaning) => Ok(*meaning),
+            None => self.learn_meaning(recorded),
+        }
+    }
+
+    #[cold]
+    fn learn_meaning(&mut self, recorded: NameId) -> Result<Meaning> {
+        let text = self.names.text(recorded)?;
+        let meaning = Meaning {
+            category: self.names.intern(categories::category_of(&text))?,
+            holds_ranges: categories::holds_ranges(&text),
+            is_of_rocprofiler_systems: categories::is_of_rocprofiler_systems(&text),
+        };
+        self.meanings.insert(recorded, meaning);
+        Ok(meaning)
+    }
+}

@@ -1,0 +1,26 @@
+//! Where one process's rows are: the result of probing a file's tables and columns.
+
+use std::collections::BTreeMap;
+
+use crate::model::Anomaly;
+use crate::read::sqlite::{Query, Relation, Table};
+
+pub struct Layout {
+    /// The views have already resolved strings, threads and symbols, and name agents by absolute index.
+    pub is_views: bool,
+    /// By the table's name. Absent and empty tables are missing.
+    pub relations: BTreeMap<&'static str, Relation>,
+    /// Whether other processes have rows in the same tables.
+    pub is_shared: bool,
+    /// Whether this process answers for events that no row refers to. Of those that share tables one
+    /// does, and none where a table that we do not read may refer to them.
+    pub answers_for_events: bool,
+    /// Rows that no relation here gives, by cause.
+    pub unread: Vec<(Anomaly, u64)>,
+}
+
+impl Layout {
+    pub fn query<T: Table>(&self) -> Option<Query<'_, T>> {
+        self.relations.get(T::DECLARATION.name).map(Relation::query)
+    }
+}

@@ -1,0 +1,177 @@
+//! Reads the process and host rows, and says which other rows belong to each process.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, bail};
+
+use super::extdata::numeric_variables;
+use super::tables::{Environments, Hosts, Processes, Tracks};
+use crate::model::{Host, Process};
+use crate::read::sqlite::{Database, Fields, Mismatch, Relation, Schema, Spelling, Table, quoted};
+
+pub struct Owner {
+    pub process: Process,
+    pub guid: String,
+    pub variables: BTreeMap<String, u64>,
+    /// The columns by which other rows refer to it, with their values as SQL literals.
+    key: Vec<(&'static str, String)>,
+}
+
+pub fn owners(
+    database: &Database,
+    schema: &Schema,
+    spelling: Spelling<'_>,
+    variables: &[&str],
+) -> Result<Vec<Owner>> {
+    let Some((processes, columns)) = Relation::find(database, schema, Processes::DECLARATION, spelling)?
+    else {
+        bail!(Mismatch("it has no `processes`".into()));
+    };
+    // What other tables call it, what this one does, and that column.
+    let key_columns: &[_] = match spelling {
+        Spelling::Table(_) => &[("pid", "id", Processes::Id), ("nid", "nid", Processes::Node)],
+        Spelling::View => &[
+            ("guid", "guid", Processes::Guid),
+            ("nid", "nid", Processes::Node),
+            ("pid", "pid", Processes::Pid),
+        ],
+    };
+    let mut owners = processes.query().collect(database, |row| {
+        let time = |column| Some(row.time(column)).filter(|time| *time > 0);
+        let process = Process {
+            host: Host::unknown(),
+            pid: row.integer(Processes::Pid).unwrap_or(0),
+            start: time(Processes::Start),
+            end: time(Processes::End),
+            command: row.string(Processes::Command),
+            ..Process::default()
+        };
+        let guid = match spelling {
+            Spelling::Table(suffix) => suffix.to_owned(),
+            Spelling::View => row.string(Processes::Guid),
+        };
+        let present = key_columns.iter().filter(|(_, own, _)| has(&columns, own));
+        let key = present.map(|(referring, _, column)| (*referring, row.literal(*column))).collect();
+        Ok(Owner {
+            process,
+            guid,
+            variables: numeric_variables(row.bytes(Processes::Environment), variables),
+            key,
+        })
+    })?;
+    // A repeated process row must not repeat the process's other rows.
+    let mut keys = BTreeSet::new();
+    owners.retain(|owner| keys.insert(owner.key.clone()));
+
+    if let Some((hosts, columns)) = Relation::find(database, schema, Hosts::DECLARATION, spelling)? {
+        for owner in &mut owners {
+            let condition = match spelling {
+                Spelling::Table(_) => {
+                    owner.condition(|column| (column == "nid" && has(&columns, "id")).then_some("id"))
+                }
+                Spelling::View => owner.condition(Some),
+            };
+            let found = hosts.query().matching(condition).collect(database, |row| Ok(host(row)))?;
+            if let Some((host, facts)) = found.into_iter().next() {
+                owner.process.host = host;
+                owner.process.host_facts = facts;
+            }
+        }
+    }
+    if let Spelling::View = spelling
+        && let Some((environments, columns)) =
+            Relation::find(database, schema, Environments::DECLARATION, spelling)?
+    {
+        for owner in owners.iter_mut().filter(|owner| owner.variables.is_empty()) {
+            let query = environments
+                .query()
+                .matching(owner.condition(|column| has(&columns, column).then_some(column)));
+            let mut found = query.collect(database, |row| {
+                Ok(numeric_variables(row.bytes(Environments::Environment), variables))
+            })?;
+            owner.variables = found.pop().unwrap_or_default();
+        }
+    }
+    Ok(owners)
+}
+
+fn has(columns: &[String], column: &str) -> bool {
+    columns.iter().any(|present| present == column)
+}
+
+fn host(row: Fields<'_, Hosts>) -> (Host, Vec<(String, String)>) {
+    let name = Some(row.string(Hosts::Name)).filter(|name| !name.is_empty());
+    let host = Host { name: name.unwrap_or(Host::unknown().name), machine_id: row.string(Hosts::MachineId) };
+    let facts = [
+        ("operating_system", Hosts::System),
+        ("kernel_release", Hosts::Release),
+        ("architecture", Hosts::Architecture),
+    ];
+    let facts = facts.into_iter().map(|(fact, column)| (fact.to_owned(), row.string(column)));
+    (host, facts.filter(|(_, value)| !value.is_empty()).collect())
+}
+
+impl Owner {
+    /// For rows whose process was never written.
+    pub fn placeholder() -> Self {
+        let process = Process { host: Host::unknown(), ..Process::default() };
+        Self { process, guid: String::new(), variables: BTreeMap::new(), key: Vec::new() }
+    }
+
+    /// The row value that `spell` makes of the key's columns, and the one that they must equal.
+    fn comparison<'a>(&self, spell: impl Fn(&'static str) -> Option<&'a str>) -> Option<(String, String)> {
+        let pairs = self.key.iter().filter_map(|(column, literal)| Some((spell(column)?, literal.as_str())));
+        let (columns, literals): (Vec<_>, Vec<_>) = pairs.unzip();
+        (!columns.is_empty())
+            .then(|| (format!("({})", columns.join(", ")), format!("({})", literals.join(", "))))
+    }
+
+    fn condition<'a>(&self, spell: impl Fn(&'static str) -> Option<&'a str>) -> Option<String> {
+        self.comparison(spell).map(|(columns, literals)| format!("{columns} IS {literals}"))
+    }
+}
+
+/// The condition that picks the rows of `owners[position]` from a table with these columns, if others
+/// have rows there too. The first process also takes the timed rows that name none, so that no row is lost.
+pub fn filter(
+    owners: &[Owner],
+    position: usize,
+    is_timed: bool,
+    columns: &[String],
+    spelling: Spelling<'_>,
+) -> Option<String> {
+    if owners.len() == 1 {
+        return None;
+    }
+    let through_track = match spelling {
+        Spelling::Table(suffix) if has(columns, "track_id") => {
+            let tracks = quoted(&format!("{}{suffix}", Tracks::DECLARATION.name));
+            Some(format!("(SELECT pid FROM {tracks} WHERE id = track_id)"))
+        }
+        _ => None,
+    };
+    let spell = |column: &'static str| match (spelling, column) {
+        (Spelling::Table(_), _) if !is_timed => None,
+        (Spelling::Table(_), "pid") if through_track.is_some() => through_track.as_deref(),
+        (Spelling::Table(_), "nid") => None,
+        // Agents belong to a host, whichever process recorded them.
+        (Spelling::View, "pid") if !is_timed => None,
+        _ => has(columns, column).then_some(column),
+    };
+    match (is_timed, position) {
+        (false, _) => owners[position].condition(spell),
+        (true, 0) => {
+            let (columns, own) = owners[0].comparison(spell)?;
+            let others: Vec<_> =
+                owners.iter().filter_map(|owner| owner.comparison(spell)).map(|other| other.1).collect();
+            Some(format!("({columns} IS {own} OR ({columns} IN (VALUES {})) IS NOT 1)", others.join(", ")))
+        }
+        // Where the columns cannot tell two processes apart, the earlier has the rows.
+        (true, _) => {
+            let is_first = |own: &String| {
+                owners[..position].iter().all(|earlier| earlier.condition(spell).as_ref() != Some(own))
+            };
+            owners[position].condition(spell).filter(is_first).or(Some("0".into()))
+        }
+    }
+}

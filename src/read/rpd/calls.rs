@@ -1,0 +1,122 @@
+//! Makes regions of the rows of the table of calls, which holds ranges and marks too.
+
+use anyhow::Result;
+
+use super::arguments::named_arguments;
+use super::layout::Layout;
+use super::lookups::{Lookups, Memo, resolve_all};
+use super::row_kinds::{CallKind, call_kind};
+use super::sessions::is_annotation;
+use super::tables::Calls;
+use crate::model::{NameId, Region, Row, Thread, Title, Value};
+use crate::read::source::HostReceiver;
+use crate::read::sqlite::{Fields, Part};
+
+/// A row as its table has it.
+pub struct Call {
+    pub rowid: u64,
+    pub id: i64,
+    pub pid: i64,
+    pub thread: Thread,
+    pub start: u64,
+    pub end: u64,
+    pub name: Option<i64>,
+    pub domain: Option<i64>,
+    pub arguments: Option<i64>,
+}
+
+impl Call {
+    /// `None` for one of another session.
+    #[inline]
+    pub fn decode(layout: &Layout, rowid: u64, row: Fields<'_, Calls>) -> Option<Self> {
+        Some(Self {
+            rowid,
+            id: layout.own_id(row.integer(Calls::Id))?,
+            pid: row.integer(Calls::Pid).unwrap_or(0),
+            thread: row.integer(Calls::Tid).map_or(Thread::None, Thread::Known),
+            start: row.time(Calls::Start),
+            end: row.time(Calls::End),
+            name: row.integer(Calls::Name),
+            domain: row.integer(Calls::Domain),
+            arguments: row.integer(Calls::Arguments),
+        })
+    }
+}
+
+/// What follows from a call's name and domain.
+#[derive(Clone, Copy)]
+struct Meaning {
+    kind: CallKind,
+    category: NameId,
+    /// Empty unless it is a function.
+    name: NameId,
+    is_chosen: bool,
+    has_lost_string: bool,
+}
+
+pub fn scan(part: &Part<'_, Calls>, lookups: &Lookups<'_>, receiver: &mut dyn HostReceiver) -> Result<()> {
+    let layout = lookups.layout;
+    let mut meanings = Memo::new();
+    let decode = |rowid, row: Fields<'_, Calls>| {
+        let Some(call) = Call::decode(layout, rowid, row).filter(|call| call.pid == layout.pid) else {
+            return Ok(None);
+        };
+        let meaning =
+            meanings.get((call.name, call.domain, is_annotation(call.id)), || meaning(&call, lookups))?;
+        Ok(meaning.is_chosen.then_some((call, meaning)))
+    };
+    part.scan_in_batches(decode, |calls| receiver.regions(&regions(calls, lookups)?))
+}
+
+#[cold]
+fn meaning(call: &Call, lookups: &Lookups<'_>) -> Result<Meaning> {
+    let names = lookups.workspace.names;
+    let name = lookups.name(call.name)?;
+    let domain = lookups.name(call.domain)?;
+    let known_domain = if domain.is_lost { "" } else { &domain.text };
+    let (kind, category) = call_kind(&name.text, known_domain, is_annotation(call.id));
+    Ok(Meaning {
+        kind,
+        category: names.intern(&category)?,
+        name: if kind == CallKind::Function { names.intern(&name.text)? } else { NameId::EMPTY },
+        is_chosen: lookups.wanted.regions.takes(&name.text),
+        has_lost_string: name.is_lost || domain.is_lost,
+    })
+}
+
+fn regions(calls: &[(Call, Meaning)], lookups: &Lookups<'_>) -> Result<Vec<Row<Region>>> {
+    let wanted = lookups.wanted;
+    let mut name_ids = Vec::with_capacity(calls.len());
+    let mut argument_ids = Vec::with_capacity(calls.len());
+    for (call, Meaning { kind, .. }) in calls {
+        let needs_arguments = if *kind == CallKind::Marker { wanted.meaning } else { wanted.arguments };
+        name_ids.push(call.name.filter(|_| *kind == CallKind::NamedRange));
+        argument_ids.push(call.arguments.filter(|_| needs_arguments));
+    }
+    let own_names = resolve_all(&lookups.names, &name_ids)?;
+    let all_arguments = resolve_all(lookups.arguments(), &argument_ids)?;
+
+    let mut rows = Vec::with_capacity(calls.len());
+    for (((call, meaning), own_name), mut arguments) in calls.iter().zip(own_names).zip(all_arguments) {
+        let title = match meaning.kind {
+            CallKind::Function => Title::Function(meaning.name),
+            CallKind::Marker => Title::Text { text: std::mem::take(&mut arguments.text), is_parent: false },
+            CallKind::NamedRange => Title::Text { text: own_name.text, is_parent: false },
+        };
+        let is_instant = meaning.kind != CallKind::Function && call.start == call.end;
+        let region = Region { category: meaning.category, title, is_instant };
+        let mut row = Row::new(call.rowid, call.start, call.end, call.thread, region);
+        row.correlation_id = call.id as u64;
+        if meaning.has_lost_string || arguments.is_lost {
+            lookups.note_lost_string(&mut row);
+        }
+        if !arguments.is_lost {
+            for (name, value) in named_arguments(&arguments.text) {
+                let field = (lookups.workspace.names.intern(&name)?, Value::Text(value.into()));
+                row.extras.get_or_insert_default().fields.push(field);
+            }
+        }
+        rows.push(row);
+    }
+    Ok(rows)
+}

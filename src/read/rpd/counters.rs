@@ -1,0 +1,113 @@
+//! The hardware counters of kernels. The tracer has already summed or averaged their instances.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use anyhow::Result;
+use foldhash::HashMap;
+use parking_lot::Mutex;
+
+use super::lookups::Lookups;
+use super::sessions::check_count;
+use super::tables::CounterValues;
+use crate::model::{Accrual, Agent, Anomaly, Counter, CounterId, Inventory, NameId, Reading};
+use crate::read::sqlite::{Part, Scans};
+use crate::support::id::Id;
+use crate::support::spill::{Index, IndexBuilder, Turn};
+
+pub struct Counters {
+    /// By op id: the id of the counter's name, and its value.
+    values: Index<(i64, f64)>,
+    /// By the id of the name.
+    ids: HashMap<i64, CounterId>,
+    rows: u64,
+    used_rows: AtomicU64,
+}
+
+/// What the parts of the scan found.
+#[derive(Default)]
+struct Found {
+    name_ids: BTreeSet<i64>,
+    rows: u64,
+}
+
+impl Counters {
+    /// Adds them to the inventory, and reports `share` of progress.
+    pub fn read(lookups: &Lookups<'_>, inventory: &mut Inventory, share: f64) -> Result<Self> {
+        let workspace = lookups.workspace;
+        let values = IndexBuilder::new(workspace.store);
+        let found = Mutex::default();
+        let mut scans = Scans::new(lookups.database, Turn(0));
+        for query in lookups.layout.queries().filter(|_| lookups.wanted.other_rows) {
+            scans.add(Some(query), |part| scan(&part, lookups, &values, &found));
+        }
+        scans.run(workspace.progress, share)?;
+
+        let Found { name_ids, rows } = found.into_inner();
+        let mut ids = HashMap::default();
+        for name_id in name_ids {
+            let name = lookups.name(Some(name_id))?;
+            // Its values then count as unused.
+            if name.is_lost {
+                workspace.anomalies.note(Anomaly::DanglingId);
+                continue;
+            }
+            ids.insert(name_id, CounterId::from_index(inventory.counters.len()));
+            let name = workspace.names.intern(&name.text)?;
+            inventory.counters.push(Counter {
+                name,
+                unit: NameId::EMPTY,
+                accrual: Accrual::Point,
+                agent: Agent::None,
+            });
+        }
+        Ok(Self { values: values.build()?, ids, rows, used_rows: AtomicU64::default() })
+    }
+
+    /// The readings of each of these ops.
+    pub fn of(&self, op_ids: &[i64], inventory: &Inventory) -> Result<Vec<Vec<Reading>>> {
+        let name = |counter: CounterId| inventory.counters[counter.index()].name;
+        let mut readings = vec![Vec::<Reading>::new(); op_ids.len()];
+        let mut used_rows = 0;
+        self.values.join(op_ids.iter().map(|id| Some(*id as u64)), |position, (name_id, value)| {
+            let Some(&counter) = self.ids.get(&name_id) else { return };
+            used_rows += 1;
+            match readings[position].iter_mut().find(|reading| name(reading.counter) == name(counter)) {
+                Some(reading) => reading.value += value,
+                None => readings[position].push(Reading { counter, value }),
+            }
+        })?;
+        self.used_rows.fetch_add(used_rows, Relaxed);
+        Ok(readings)
+    }
+
+    /// Once all ops are read.
+    pub fn unused_values(&self) -> u64 {
+        self.rows.saturating_sub(self.used_rows.load(Relaxed))
+    }
+}
+
+fn scan(
+    part: &Part<'_, CounterValues>,
+    lookups: &Lookups<'_>,
+    values: &IndexBuilder<(i64, f64)>,
+    found: &Mutex<Found>,
+) -> Result<()> {
+    let mut feed = values.feed(part.turn);
+    let mut own = Found::default();
+    part.scan(|_, row| {
+        let Some(op) = lookups.layout.own_id(row.integer(CounterValues::Op)) else { return Ok(()) };
+        own.rows += 1;
+        let Some((name, value)) = row.integer(CounterValues::Name).zip(row.real(CounterValues::Value)) else {
+            return Ok(());
+        };
+        own.name_ids.insert(name);
+        feed.push(op as u64, &(name, value))
+    })?;
+    feed.finish()?;
+
+    let mut found = found.lock();
+    found.rows += own.rows;
+    found.name_ids.extend(own.name_ids);
+    check_count(found.name_ids.len(), "counters")
+}

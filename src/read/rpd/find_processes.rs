@@ -1,0 +1,185 @@
+//! Says which processes an rpd file holds.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+
+use super::layout::Layout;
+use super::missing_rows::missing_rows;
+use super::sessions::{self, SERIES_BITS, Session, SessionId, Slices, Spread};
+use super::tables::{ArgumentStrings, Calls, HighestIds, Links, Metadata, Monitor, Ops, SCANNED, Strings};
+use crate::model::{Host, Process};
+use crate::read::capture::Capture;
+use crate::read::source::{Recording, Source, Survey};
+use crate::read::sqlite::{Declaration, Mismatch, Relation, Spelling, Table};
+use crate::support::text::{counted, printable};
+
+pub struct Rpd;
+
+impl Source for Rpd {
+    fn survey(&self, capture: &Capture, _variables: &[&str]) -> Result<Option<Survey>> {
+        let schema = capture.schema()?;
+        if !schema.has(Calls::DECLARATION.name) && !schema.has(Ops::DECLARATION.name) {
+            return Ok(None);
+        }
+        match survey(capture) {
+            Err(error) if error.is::<Mismatch>() => Err(error).context("an rpd file of unknown schema"),
+            outcome => outcome.map(Some),
+        }
+    }
+}
+
+fn survey(capture: &Capture) -> Result<Survey> {
+    let database = capture.database()?;
+    let mut slices = Slices::new();
+    for table in SCANNED {
+        if let Some(relation) = find(capture, table)? {
+            slices.insert(table.name, relation.series(database, SERIES_BITS)?);
+        }
+    }
+    for table in [Strings::DECLARATION, ArgumentStrings::DECLARATION] {
+        slices.extend(find(capture, table)?.map(|relation| (table.name, vec![relation])));
+    }
+    // Salvage names the tables that it lost.
+    for table in [Calls::DECLARATION, Ops::DECLARATION, Strings::DECLARATION] {
+        let is_present = slices.contains_key(table.name);
+        ensure!(is_present || capture.is_salvaged, Mismatch(format!("it has no `{}`", table.name)));
+    }
+
+    let mut survey = Survey::default();
+    let tags = Tags::read(capture)?;
+    let has_argument_strings = match tags.version.as_deref() {
+        Some("2") => false,
+        Some("3") => true,
+        other => {
+            let version = printable(other.unwrap_or("none"));
+            survey.warnings.push(format!("its rpd schema version is {version}, but only 2 and 3 are known"));
+            slices.contains_key(ArgumentStrings::DECLARATION.name)
+        }
+    };
+
+    let mut sessions = sessions::find(database, &slices)?;
+    let missing = missing_rows(&sessions, &highest_ids(capture)?);
+    for (table, rows) in missing.iter().filter(|_| !capture.is_salvaged) {
+        survey.warnings.push(format!(
+            "at least {} missing from `{table}`: the tracer was killed while writing, or the file is damaged or was edited",
+            counted(*rows, "row is", "rows are")
+        ));
+    }
+
+    let has_samples = sessions.values().any(|session| session.rows::<Monitor>() > 0);
+    sessions.retain(|_, session| session.rows::<Calls>() + session.rows::<Ops>() > 0);
+    if sessions.is_empty() && has_samples {
+        sessions.insert(SessionId(0), Session::default());
+    }
+    for (id, session) in &sessions {
+        let recorded_pid = tags.pids.get(id).copied();
+        let has_lost_links = missing.contains_key(Links::DECLARATION.name)
+            || (capture.is_salvaged && session.rows::<Links>() < session.rows::<Ops>());
+        if session.call_starts.is_empty() && !capture.is_salvaged {
+            survey
+                .warnings
+                .push(format!("the capture is unfinished: session {} never wrote its calls", id.0));
+        }
+        for (position, (pid, starts)) in processes(session, recorded_pid).into_iter().enumerate() {
+            // The monitor watches the host, and its rows name no session.
+            let leads_file = survey.recordings.is_empty();
+            let mut name_ids = session.name_ids;
+            if !has_argument_strings {
+                name_ids.merge(session.argument_ids);
+            }
+            let layout = Layout {
+                session: *id,
+                pid,
+                leads_session: position == 0,
+                slices: slices_of(session, &slices, leads_file),
+                gpus: session.gpus.clone(),
+                name_ids: name_ids.range(),
+                argument_ids: session.argument_ids.range().filter(|_| has_argument_strings),
+                has_all_links: !has_lost_links,
+                missing_rows: if leads_file { missing.values().sum() } else { 0 },
+            };
+            let first_event = starts.range().map(|starts| *starts.start() as u64);
+            survey.recordings.push(Recording {
+                process: Process { host: Host::unknown(), pid, first_event, ..Process::default() },
+                fingerprint: format!(
+                    "{} {} {} {}",
+                    starts.lowest, starts.highest, starts.count, session.op_starts.count
+                ),
+                variables: BTreeMap::new(),
+                may_have_rows: true,
+                rows: Box::new(layout),
+            });
+        }
+    }
+    Ok(survey)
+}
+
+fn find(capture: &Capture, table: &'static Declaration) -> Result<Option<Relation>> {
+    let found = Relation::find(capture.database()?, capture.schema()?, table, Spelling::Table(""))?;
+    Ok(found.map(|(relation, _)| relation))
+}
+
+/// Each pid with the starts of its rows. The one that began the session comes first.
+fn processes(session: &Session, recorded_pid: Option<i64>) -> Vec<(i64, Spread)> {
+    let mut processes: Vec<_> = session.call_starts.iter().map(|(pid, starts)| (*pid, *starts)).collect();
+    processes.sort_by_key(|(pid, starts)| (Some(*pid) != recorded_pid, starts.lowest));
+    if processes.is_empty() {
+        processes.push((recorded_pid.unwrap_or(0), session.op_starts));
+    }
+    processes
+}
+
+/// Narrows the tables to where the session's rows are, so that a file is not read once for each process.
+fn slices_of(session: &Session, whole: &Slices, with_monitor: bool) -> Slices {
+    let mut own = whole.clone();
+    for table in SCANNED.into_iter().filter(|table| table.name != Monitor::DECLARATION.name) {
+        let Some(relation) = whole.get(table.name).and_then(|slices| slices.first()) else { continue };
+        if relation.has_rowids() {
+            let slice = |rowids: Spread| relation.clone().within(rowids.lowest..=rowids.highest);
+            own.insert(table.name, session.rowids_of(table.name).map(slice).collect());
+        }
+    }
+    if !with_monitor {
+        own.remove(Monitor::DECLARATION.name);
+    }
+    own
+}
+
+fn highest_ids(capture: &Capture) -> Result<BTreeMap<String, i64>> {
+    let Some(relation) = find(capture, HighestIds::DECLARATION)? else { return Ok(BTreeMap::new()) };
+    let rows = relation.query().collect(capture.database()?, |row| {
+        Ok((row.string(HighestIds::Table), row.integer(HighestIds::Id).unwrap_or(0)))
+    })?;
+    Ok(rows.into_iter().collect())
+}
+
+/// What the metadata says.
+#[derive(Default)]
+struct Tags {
+    version: Option<String>,
+    /// Older tracers leave these out.
+    pids: BTreeMap<SessionId, i64>,
+}
+
+impl Tags {
+    fn read(capture: &Capture) -> Result<Self> {
+        let mut tags = Self::default();
+        let Some(relation) = find(capture, Metadata::DECLARATION)? else { return Ok(tags) };
+        relation.query().for_each(capture.database()?, |row| {
+            match row.bytes(Metadata::Tag) {
+                b"schema_version" => tags.version = Some(row.string(Metadata::Value)),
+                b"session" => tags.pids.extend(session_and_pid(&row.string(Metadata::Value))),
+                _ => {}
+            }
+            Ok(())
+        })?;
+        Ok(tags)
+    }
+}
+
+/// From `id=1 pid=4411`.
+fn session_and_pid(text: &str) -> Option<(SessionId, i64)> {
+    let number = |key: &str| text.split(' ').find_map(|word| word.strip_prefix(key)?.parse().ok());
+    Some((SessionId(number("id=")?), number("pid=")?))
+}

@@ -1,0 +1,234 @@
+//! Gathers what the tables of calls say about ops, as indexes that may spill.
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use roaring::RoaringTreemap;
+use serde::{Deserialize, Serialize};
+
+use super::arguments::{named_arguments, number};
+use super::calls::Call;
+use super::lookups::{Lookups, Memo, resolve_all};
+use super::row_kinds::{GridUnit, always_has_parameters, grid_unit};
+use super::sessions::number_in_session;
+use super::tables::{Calls, CopyCalls, KernelCalls, Links};
+use crate::model::{Anomaly, Thread};
+use crate::read::sqlite::{Fields, Part, Scans};
+use crate::support::spill::{Index, IndexBuilder, IndexFeed, Turn};
+
+/// What a call was told to launch.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Parameters {
+    pub stream: Option<u64>,
+    pub kernel_name: Option<i64>,
+    /// In a [`Launcher`], in work-items.
+    pub grid: [Option<u64>; 3],
+    pub workgroup: [Option<u64>; 3],
+    pub lds_bytes: Option<u64>,
+    pub scratch_bytes: Option<u64>,
+    pub copied_bytes: Option<u64>,
+}
+
+/// A call, as its ops need to know it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Launcher {
+    pub pid: i64,
+    pub thread: Thread,
+    pub parameters: Parameters,
+}
+
+#[derive(Default)]
+pub struct Launchers {
+    /// By op id.
+    pub call_ids: Index<i64>,
+    /// By call id.
+    pub calls: Index<Launcher>,
+}
+
+/// The ids of the calls that links name.
+#[derive(Default)]
+struct LinkedCalls {
+    all: RoaringTreemap,
+    with_several_ops: RoaringTreemap,
+}
+
+impl Launchers {
+    /// Reports `share` of progress in all.
+    pub fn read(lookups: &Lookups<'_>, share: f64) -> Result<Self> {
+        let Lookups { database, layout, wanted, workspace, .. } = *lookups;
+        let call_ids = IndexBuilder::new(workspace.store);
+        let parameters = IndexBuilder::new(workspace.store);
+        let linked = Mutex::default();
+        let mut scans = Scans::new(database, Turn(0));
+        for query in layout.queries() {
+            scans.add(Some(query), |part| scan_links(&part, lookups, &call_ids, &linked));
+        }
+        for query in layout.queries() {
+            scans.add(Some(query.with_details(wanted.details)), |part| {
+                scan_kernel_calls(&part, lookups, &parameters)
+            });
+        }
+        for query in layout.queries().filter(|_| wanted.other_rows) {
+            scans.add(Some(query), |part| scan_copy_calls(&part, lookups, &parameters));
+        }
+        scans.run(workspace.progress, share / 2.0)?;
+
+        let joiner = Joiner { lookups, linked: linked.into_inner(), parameters: parameters.build()? };
+        let calls = IndexBuilder::new(workspace.store);
+        let mut scans = Scans::new(database, Turn(0));
+        for query in layout.queries().filter(|_| !joiner.linked.all.is_empty()) {
+            scans.add(Some(query), |part| joiner.scan(&part, calls.feed(part.turn)));
+        }
+        scans.run(workspace.progress, share / 2.0)?;
+        Ok(Self { call_ids: call_ids.build()?, calls: calls.build()? })
+    }
+}
+
+fn scan_links(
+    part: &Part<'_, Links>,
+    lookups: &Lookups<'_>,
+    call_ids: &IndexBuilder<i64>,
+    linked: &Mutex<LinkedCalls>,
+) -> Result<()> {
+    let mut feed = call_ids.feed(part.turn);
+    let mut own = LinkedCalls::default();
+    part.scan(|_, row| {
+        let op = lookups.layout.own_id(row.integer(Links::Op));
+        let call = row.integer(Links::Call).filter(|id| number_in_session(*id) != 0);
+        let Some((op, call)) = op.zip(call) else { return Ok(()) };
+        if !own.all.insert(call as u64) {
+            own.with_several_ops.insert(call as u64);
+        }
+        feed.push(op as u64, &call)
+    })?;
+
+    let mut linked = linked.lock();
+    own.with_several_ops |= &own.all & &linked.all;
+    linked.with_several_ops |= own.with_several_ops;
+    linked.all |= own.all;
+    drop(linked);
+    feed.finish()
+}
+
+fn scan_kernel_calls(
+    part: &Part<'_, KernelCalls>,
+    lookups: &Lookups<'_>,
+    index: &IndexBuilder<Parameters>,
+) -> Result<()> {
+    use KernelCalls::*;
+    let mut feed = index.feed(part.turn);
+    part.scan(|_, row| {
+        let Some(call) = lookups.layout.own_id(row.integer(Call)) else { return Ok(()) };
+        let size = |column| row.size(column, lookups.workspace.anomalies);
+        let parameters = Parameters {
+            stream: handle(row.bytes(Stream)),
+            kernel_name: row.integer(Name),
+            grid: [GridX, GridY, GridZ].map(size),
+            workgroup: [WorkgroupX, WorkgroupY, WorkgroupZ].map(size),
+            lds_bytes: size(LdsBytes),
+            scratch_bytes: size(ScratchBytes),
+            copied_bytes: None,
+        };
+        feed.push(call as u64, &parameters)
+    })?;
+    feed.finish()
+}
+
+fn scan_copy_calls(
+    part: &Part<'_, CopyCalls>,
+    lookups: &Lookups<'_>,
+    index: &IndexBuilder<Parameters>,
+) -> Result<()> {
+    let mut feed = index.feed(part.turn);
+    part.scan(|_, row| {
+        let Some(call) = lookups.layout.own_id(row.integer(CopyCalls::Call)) else { return Ok(()) };
+        let size = |column| row.size(column, lookups.workspace.anomalies).filter(|size| *size > 0);
+        let copied_bytes =
+            size(CopyCalls::Bytes).or_else(|| size(CopyCalls::Width)?.checked_mul(size(CopyCalls::Height)?));
+        let stream = handle(row.bytes(CopyCalls::Stream));
+        feed.push(call as u64, &Parameters { stream, copied_bytes, ..Parameters::default() })
+    })?;
+    feed.finish()
+}
+
+fn handle(text: &[u8]) -> Option<u64> {
+    number(str::from_utf8(text).ok()?)
+}
+
+/// What follows from the name of a call that launched something.
+#[derive(Clone, Copy)]
+struct Function {
+    grid_unit: Option<GridUnit>,
+    always_has_parameters: bool,
+}
+
+/// Joins the calls that launched anything with their parameters.
+struct Joiner<'a> {
+    lookups: &'a Lookups<'a>,
+    linked: LinkedCalls,
+    parameters: Index<Parameters>,
+}
+
+impl Joiner<'_> {
+    fn scan(&self, part: &Part<'_, Calls>, mut feed: IndexFeed<'_, Launcher>) -> Result<()> {
+        let mut functions = Memo::new();
+        let decode = |rowid, row: Fields<'_, Calls>| {
+            let call = Call::decode(self.lookups.layout, rowid, row);
+            let Some(call) = call.filter(|call| self.linked.all.contains(call.id as u64)) else {
+                return Ok(None);
+            };
+            let function = functions.get(call.name, || self.function(call.name))?;
+            Ok(Some((call, function)))
+        };
+        part.scan_in_batches(decode, |calls| self.join(calls, &mut feed))?;
+        feed.finish()
+    }
+
+    fn function(&self, name: Option<i64>) -> Result<Function> {
+        let back_end = self.lookups.back_end;
+        let name = self.lookups.name(name)?;
+        Ok(Function {
+            grid_unit: grid_unit(back_end, &name.text).filter(|_| !name.is_lost),
+            always_has_parameters: back_end.is_some() && always_has_parameters(&name.text),
+        })
+    }
+
+    fn join(&self, calls: &[(Call, Function)], feed: &mut IndexFeed<'_, Launcher>) -> Result<()> {
+        let layout = self.lookups.layout;
+        let mut recorded = vec![None; calls.len()];
+        let ids = calls.iter().map(|(call, _)| Some(call.id as u64));
+        self.parameters.join(ids, |position, parameters| recorded[position] = Some(parameters))?;
+
+        // Graph launches and fills are in neither table of parameters.
+        let unrecorded =
+            calls.iter().zip(&recorded).map(|((call, _), row)| call.arguments.filter(|_| row.is_none()));
+        let arguments = resolve_all(self.lookups.arguments(), &unrecorded.collect::<Vec<_>>())?;
+
+        for (((call, function), recorded), arguments) in calls.iter().zip(recorded).zip(arguments) {
+            if recorded.is_none() && function.always_has_parameters && call.pid == layout.pid {
+                self.lookups.workspace.anomalies.note(Anomaly::MissingRow);
+            }
+            let mut parameters = recorded.unwrap_or_else(|| from_arguments(&arguments.text));
+            parameters.grid = in_work_items(&parameters, function.grid_unit);
+            // The sizes are those of one of its ops, or their sum.
+            if self.linked.with_several_ops.contains(call.id as u64) || !layout.has_all_links {
+                parameters = Parameters { stream: parameters.stream, ..Parameters::default() };
+            }
+            feed.push(call.id as u64, &Launcher { pid: call.pid, thread: call.thread, parameters })?;
+        }
+        Ok(())
+    }
+}
+
+fn from_arguments(text: &str) -> Parameters {
+    let arguments = named_arguments(text);
+    let value =
+        |wanted: &str| arguments.iter().find(|(name, _)| name == wanted).and_then(|(_, value)| number(value));
+    Parameters { stream: value("stream"), copied_bytes: value("sizeBytes"), ..Parameters::default() }
+}
+
+fn in_work_items(parameters: &Parameters, unit: Option<GridUnit>) -> [Option<u64>; 3] {
+    [0, 1, 2].map(|axis| match unit? {
+        GridUnit::WorkItems => parameters.grid[axis],
+        GridUnit::Workgroups => parameters.grid[axis]?.checked_mul(parameters.workgroup[axis]?),
+    })
+}

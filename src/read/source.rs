@@ -1,0 +1,132 @@
+//! What a source must offer. Its table names, category strings and dialects end here.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::capture::Capture;
+use crate::model::{Allocation, Anomalies, GraphLaunch, HipEvent, Inventory, Kernel, MemoryCopy, Names};
+use crate::model::{Process, Region, Row, Sample};
+use crate::support::spill::{Store, Turn};
+
+pub trait Source: Sync {
+    /// Finds the processes without reading their rows. `None` if the file is of another format.
+    fn survey(&self, capture: &Capture, variables: &[&str]) -> Result<Option<Survey>>;
+}
+
+#[derive(Default)]
+pub struct Survey {
+    pub recordings: Vec<Recording>,
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// One process in a file.
+pub struct Recording {
+    pub process: Process,
+    /// Equal for two copies of one recording; empty if there is nothing to tell that by.
+    pub fingerprint: String,
+    /// Those of the asked-for environment variables that hold a number.
+    pub variables: BTreeMap<String, u64>,
+    pub may_have_rows: bool,
+    pub rows: Box<dyn Rows>,
+}
+
+/// Where a process's rows are. It holds nothing open, since a job may have thousands.
+pub trait Rows: Send + Sync {
+    fn open<'a>(
+        &'a self,
+        capture: &'a Capture,
+        wanted: Wanted,
+        workspace: Workspace<'a>,
+    ) -> Result<Box<dyn GpuReader<'a> + 'a>>;
+}
+
+/// What will be looked at. A source may skip the rest, but need not.
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    pub kernels: Choice,
+    pub regions: Choice,
+    /// All rows that are neither.
+    pub other_rows: bool,
+    /// Categories, correlation ids, and the texts of ranges and marks.
+    pub meaning: bool,
+    /// What only becomes an attribute, like the size of a grid.
+    pub details: bool,
+    pub arguments: bool,
+    /// [`Kernel::range_text`].
+    pub kernel_range_texts: bool,
+    /// [`Pedigree`](crate::model::Pedigree).
+    pub pedigrees: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Choice {
+    Nothing,
+    /// Those with such a name.
+    Named(fn(&str) -> bool),
+    /// The one that starts first and the one that ends last.
+    Outermost,
+    All,
+}
+
+impl Choice {
+    pub fn takes(self, name: &str) -> bool {
+        match self {
+            Self::Nothing => false,
+            Self::Named(is_chosen) => is_chosen(name),
+            Self::All | Self::Outermost => true,
+        }
+    }
+}
+
+impl Wanted {
+    /// Whether every row is read and understood, so that the tables can be held against each other.
+    pub fn is_whole(&self) -> bool {
+        matches!((self.kernels, self.regions), (Choice::All, Choice::All)) && self.other_rows && self.meaning
+    }
+}
+
+/// What is lent to a source for reading one process.
+#[derive(Clone, Copy)]
+pub struct Workspace<'a> {
+    pub names: &'a Names,
+    pub anomalies: &'a Anomalies,
+    /// For indexes, which may be as large as the rows.
+    pub store: &'a Arc<Store>,
+    /// Takes the fraction of the reading that has just been done.
+    pub progress: &'a (dyn Fn(f64) + Sync),
+}
+
+/// Makes the receiver for one part of a table. Parts run side by side, and their turns must depend on
+/// the file alone. Of two spans with equal times, that of the earlier turn or row is the parent.
+pub type GpuReceivers<'r> = dyn Fn(Turn) -> Box<dyn GpuReceiver + 'r> + Sync + 'r;
+pub type HostReceivers<'r> = dyn Fn(Turn) -> Box<dyn HostReceiver + 'r> + Sync + 'r;
+
+/// GPU work comes first, so that each call can be told what it launched.
+pub trait GpuReader<'a> {
+    fn inventory(&self) -> Arc<Inventory>;
+
+    fn read(self: Box<Self>, receivers: &GpuReceivers<'_>) -> Result<Box<dyn HostReader + 'a>>;
+}
+
+pub trait HostReader {
+    fn read(self: Box<Self>, receivers: &HostReceivers<'_>) -> Result<()>;
+}
+
+/// Takes rows in batches of about a thousand, in any order of time.
+pub trait GpuReceiver {
+    fn kernels(&mut self, rows: &[Row<Kernel>]) -> Result<()>;
+    fn copies(&mut self, rows: &[Row<MemoryCopy>]) -> Result<()>;
+    fn allocations(&mut self, rows: &[Row<Allocation>]) -> Result<()>;
+    fn graph_launches(&mut self, rows: &[Row<GraphLaunch>]) -> Result<()>;
+    fn hip_events(&mut self, rows: &[Row<HipEvent>]) -> Result<()>;
+    fn finish(self: Box<Self>) -> Result<()>;
+}
+
+pub trait HostReceiver {
+    fn regions(&mut self, rows: &[Row<Region>]) -> Result<()>;
+    fn samples(&mut self, rows: &[Row<Sample>]) -> Result<()>;
+    fn finish(self: Box<Self>) -> Result<()>;
+}

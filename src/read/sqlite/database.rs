@@ -1,0 +1,151 @@
+//! One database file, which any number of threads can query at once.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode};
+
+use super::connection_pool::Pool;
+use super::files::DatabaseFiles;
+use super::row_callback::{self, Values};
+use super::{vfs, wal};
+use crate::support::stop::Stop;
+
+/// Scans pass over each page once, so the cache only has to hold the inner pages of a tree.
+const SETTINGS: &str = "PRAGMA cache_size = 16";
+/// How often a query that yields no rows looks for a request to stop: every few milliseconds.
+const STEPS_BETWEEN_CHECKS: i32 = 500_000;
+/// Each connection parses the whole schema, and a merged file has thousands of tables. With this much
+/// of the file for each table, a further connection spends a tenth of its share on that.
+const BYTES_WORTH_A_TABLE: u64 = 32 << 10;
+
+pub struct Database {
+    files: Arc<DatabaseFiles>,
+    stop: Stop,
+    pool: Pool,
+}
+
+impl Database {
+    pub fn open(path: &Path, stop: &Stop) -> Result<Self> {
+        Ok(Self { files: Arc::new(DatabaseFiles::open(path)?), stop: stop.clone(), pool: Pool::default() })
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.files.main.len + self.files.wal.as_ref().map_or(0, |wal| wal.len)
+    }
+
+    /// Notes and warnings about the files beside it. SQLite passes over a damaged log in silence, so
+    /// this fails for one.
+    pub fn remarks(&self) -> Result<(Vec<String>, Vec<String>)> {
+        let mut notes = Vec::new();
+        let mut warnings = Vec::new();
+        if let Some(wal) = &self.files.wal {
+            wal::verify(wal)?;
+            notes.push("rows in the -wal file were read too".into());
+        }
+        if self.files.has_cold_journal {
+            warnings.push(
+                "the capture is unfinished, as its -journal file shows; what was committed is read".into(),
+            );
+        }
+        Ok((notes, warnings))
+    }
+
+    /// Calls `visit` with the values of `columns` in each row of `source`, until it breaks. `visit` must
+    /// not query the database itself.
+    pub fn scan(
+        &self,
+        columns: &str,
+        source: &str,
+        visit: impl FnMut(Values<'_>) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        self.with_connection(|connection| row_callback::scan(connection, columns, source, visit))
+    }
+
+    /// For the few small questions that are not about a declared table.
+    pub fn ask<T>(
+        &self,
+        sql: &str,
+        decode: impl FnMut(&rusqlite::Row<'_>) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        self.with_connection(|connection| {
+            Ok(connection.prepare(sql)?.query_map([], decode)?.collect::<rusqlite::Result<_>>()?)
+        })
+    }
+
+    pub fn count(&self, relation: &str) -> Result<u64> {
+        let counts =
+            self.ask(&format!("SELECT count(*) FROM {}", quoted(relation)), |row| row.get::<_, i64>(0))?;
+        Ok(counts.into_iter().sum::<i64>() as u64)
+    }
+
+    /// In lower case, since SQL ignores case.
+    pub fn column_names(&self, relation: &str) -> Result<Vec<String>> {
+        self.ask(&format!("PRAGMA table_info({})", quoted(relation)), |row| {
+            Ok(String::from_utf8_lossy(row.get_ref("name")?.as_bytes()?).to_lowercase())
+        })
+    }
+
+    fn with_connection<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        self.stop.check()?;
+        let result = self.pool.lend(|| self.connect(), work);
+        result.map_err(|error| self.explain(error))
+    }
+
+    fn connect(&self) -> Result<Connection> {
+        let connection = vfs::connect(&self.files, |connection| {
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+            let stop = self.stop.clone();
+            connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(move || stop.requested()))?;
+            connection.execute_batch(SETTINGS)
+        })?;
+        self.pool.limit_once(|| {
+            let tables: i64 =
+                connection.query_row("SELECT count(*) FROM sqlite_master", [], |row| row.get(0))?;
+            Ok((self.bytes() / (tables.max(1) as u64 * BYTES_WORTH_A_TABLE)).max(2) as usize)
+        })?;
+        Ok(connection)
+    }
+
+    fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        if let Err(interrupted) = self.stop.check() {
+            return interrupted;
+        }
+        if let Some(cause) = self.files.read_error.get() {
+            return anyhow!("cannot read the file: {cause}");
+        }
+        let (code, message) = match error.downcast_ref() {
+            Some(rusqlite::Error::SqliteFailure(code, message)) => {
+                (code, message.clone().unwrap_or_default())
+            }
+            Some(rusqlite::Error::SqlInputError { error: code, msg, .. }) => (code, msg.clone()),
+            _ => return error,
+        };
+        let message = crate::support::text::printable(&message);
+        match code.code {
+            ErrorCode::DatabaseCorrupt if let Some(page) = self.files.damaged_page.get() => {
+                damaged(&format!("page {page} does not add up, so rows may be missing"))
+            }
+            ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase => damaged(&message),
+            _ => anyhow!("SQLite cannot read it: {message}"),
+        }
+    }
+}
+
+pub fn out_of_order() -> anyhow::Error {
+    damaged("its rows are out of order")
+}
+
+fn damaged(symptom: &str) -> anyhow::Error {
+    anyhow!(
+        "a page of the database is damaged ({symptom})\nCopy the file again, or pass --salvage to convert what is left of it."
+    )
+}
+
+/// Makes any name safe to put in SQL.
+pub fn quoted(identifier: &str) -> String {
+    format!("\"{}\"", identifier.replace('"', "\"\""))
+}

@@ -1,0 +1,117 @@
+//! The library's entry points.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+
+use super::input_log::Log;
+use super::output_stages::Stages;
+use super::prepare_job::explore;
+use super::reporting;
+use super::task::Task;
+use super::team::Team;
+use super::writing::Writing;
+use crate::api::Observer;
+use crate::api::Options;
+use crate::api::{Listing, Report};
+use crate::plan::{self, Plan};
+use crate::support::stop::Stop;
+use crate::timeline::Recipe;
+use crate::write;
+
+/// Converts the inputs and publishes the outputs. After an error, earlier outputs are as they were.
+pub fn convert(options: &Options) -> Result<Report> {
+    Converter::new(options).convert()?.context("a task alone is the leader")
+}
+
+/// A conversion with more control than [`convert`] gives.
+pub struct Converter<'a> {
+    options: &'a Options,
+    observer: &'a dyn Observer,
+    team: Option<&'a Team>,
+    stop: Stop,
+}
+
+impl<'a> Converter<'a> {
+    pub fn new(options: &'a Options) -> Self {
+        Self { options, observer: &(), team: None, stop: Stop::default() }
+    }
+
+    pub fn observer(self, observer: &'a dyn Observer) -> Self {
+        Self { observer, ..self }
+    }
+
+    /// Once `flag` is set, the conversion cleans up and fails, unless it is already publishing.
+    pub fn stop_on(self, flag: Arc<AtomicBool>) -> Self {
+        Self { stop: Stop(flag), ..self }
+    }
+
+    /// All tasks of the team must make the same call with the same options, apart from the inputs.
+    pub fn team(self, team: &'a Team) -> Self {
+        Self { team: Some(team), ..self }
+    }
+
+    /// Returns the report on the team's leader, and `None` on its other tasks.
+    pub fn convert(self) -> Result<Option<Report>> {
+        let started = Instant::now();
+        let alone = Team::default();
+        let task @ Task { options, team, stop, .. } = self.task(&alone);
+        let mut recipe = Recipe::new(options, write::needs(options)?)?;
+        let mut log = Log::new(task);
+
+        // Before any reading, so that an unwritable output fails at once.
+        let (stages, folders) = team.lead_all(team.start(), Ok(()), |(), _| {
+            let stages = Stages::begin(options)?;
+            let folders = stages.folders();
+            Ok((stages, folders))
+        })?;
+        let (worker, job) = explore(task, &mut log, false)?;
+        let (plan, (terms, assignments)) = team.lead(job, Ok(()), |job, _| {
+            let (plan, terms, assignments) = Plan::new(job, options, stop, &mut log.remarks)?;
+            let by_task = plan::by_task(assignments, team.size(), |assignment| assignment.address);
+            Ok((plan, by_task.into_iter().map(|own| (terms.clone(), own)).collect()))
+        })?;
+        recipe.window = terms.window;
+        recipe.short_kernel_names = &terms.short_kernel_names;
+
+        let writing =
+            Writing { task, worker: &worker, terms: &terms, assignments: &assignments, folders: &folders };
+        let draft = writing.write_to_size(plan.as_ref(), stages.as_ref(), recipe, &mut log)?;
+
+        let memory_use = stop.check().map(|()| worker.memory_use());
+        let (report, ()) = team.lead_all(
+            plan.and(stages).and(draft),
+            memory_use,
+            |((plan, stages), draft), memory_uses| {
+                reporting::remark_on_memory(&memory_uses, &mut log.remarks);
+                let report = reporting::report(task, plan, draft, log, started);
+                stages.publish(&report, stop)?;
+                Ok((report, ()))
+            },
+        )?;
+        Ok(report.into_inner())
+    }
+
+    /// Reads the selected processes and writes nothing. Returns the listing on the team's leader.
+    pub fn list(self) -> Result<Option<Listing>> {
+        let alone = Team::default();
+        let task = self.task(&alone);
+        let mut log = Log::new(task);
+        let (_, job) = explore(task, &mut log, true)?;
+        let listing = |job| {
+            plan::listing(job, self.options.agent_index, log.skipped.into_iter().collect(), log.salvaged)
+        };
+        Ok(job.into_inner().map(listing))
+    }
+
+    fn task<'s>(&'s self, alone: &'s Team) -> Task<'s> {
+        Task {
+            options: self.options,
+            observer: self.observer,
+            team: self.team.unwrap_or(alone),
+            stop: &self.stop,
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Gives each database file to exactly one task that can see it, balancing by size.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use anyhow::Result;
+
+use super::input_log::Log;
+use super::team::Team;
+use crate::api::Options;
+use crate::api::Skipped;
+use crate::read::inputs::{self, FileId, Found, InputFile};
+
+/// The files of one task.
+pub type Allotment = Vec<(FileId, InputFile)>;
+
+/// All tasks must call this.
+pub fn allot(options: &Options, team: &Team, log: &mut Log<'_>) -> Result<Allotment> {
+    let found = inputs::find(&options.inputs);
+
+    // On a shared file system thousands of tasks find the same list, which only one of them need send.
+    let mut digest = DefaultHasher::new();
+    found.hash(&mut digest);
+    let mut tasks_by_view: BTreeMap<u64, Vec<usize>> = BTreeMap::new();
+    let is_sender = team.decide(Ok(digest.finish()), |digests| {
+        digests
+            .iter()
+            .enumerate()
+            .for_each(|(task, digest)| tasks_by_view.entry(*digest).or_default().push(task));
+        Ok(digests.iter().enumerate().map(|(task, digest)| tasks_by_view[digest][0] == task).collect())
+    })?;
+
+    team.decide(Ok(Some(found).filter(|_| is_sender)), |mut all| {
+        let mut views: Vec<_> =
+            tasks_by_view.into_values().filter_map(|tasks| Some((all[tasks[0]].take()?, tasks))).collect();
+        views.sort_by_key(|(_, tasks)| tasks[0]);
+        let allotments = balance(&views, all.len());
+        let faults = faults(&views);
+        log.input_files = allotments.iter().map(Vec::len).sum::<usize>() + faults.len();
+        log.skip(faults)?;
+        Ok(allotments)
+    })
+}
+
+/// What some tasks all see.
+type View = (Found, Vec<usize>);
+
+/// A request has only failed if it led nowhere on every task.
+fn faults(views: &[View]) -> Vec<Skipped> {
+    let mut lacks: BTreeMap<&String, Option<&Skipped>> = BTreeMap::new();
+    for (request, lack) in views.iter().flat_map(|(found, _)| &found.requests) {
+        lacks
+            .entry(request)
+            .and_modify(|earlier| *earlier = lack.as_ref().and(*earlier))
+            .or_insert(lack.as_ref());
+    }
+    let faults: BTreeSet<_> =
+        lacks.into_values().flatten().chain(views.iter().flat_map(|(found, _)| &found.faults)).collect();
+    faults.into_iter().cloned().collect()
+}
+
+/// Places first the files that fewest views have, then the largest, each on the idlest task that sees it.
+fn balance(views: &[View], tasks: usize) -> Vec<Allotment> {
+    let mut files: BTreeMap<&FileId, (InputFile, Vec<usize>)> = BTreeMap::new();
+    for (view, (found, _)) in views.iter().enumerate() {
+        for (id, file) in &found.files {
+            let (kept, seen_by) = files.entry(id).or_insert_with(|| (file.clone(), Vec::new()));
+            kept.is_named |= file.is_named;
+            seen_by.push(view);
+        }
+    }
+    let mut files: Vec<_> = files.into_iter().collect();
+    files.sort_by_key(|(id, (_, seen_by))| (seen_by.len(), Reverse(id.bytes)));
+
+    let mut idlest: Vec<BinaryHeap<_>> =
+        views.iter().map(|(_, tasks)| tasks.iter().map(|task| Reverse((0, *task))).collect()).collect();
+    let mut allotments = vec![Allotment::new(); tasks];
+    for (id, (file, seen_by)) in files {
+        let view = seen_by
+            .into_iter()
+            .max_by_key(|view| idlest[*view].peek().copied())
+            .expect("some view has the file");
+        let mut task = idlest[view].peek_mut().expect("every view has a task");
+        let Reverse((load, index)) = &mut *task;
+        *load += id.bytes;
+        allotments[*index].push((id.clone(), file));
+    }
+    allotments
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_go_to_tasks_that_see_them_and_even_out_their_loads() {
+        let folder = tempfile::tempdir().unwrap();
+        let view = |sizes: &[usize], tasks: &[usize]| {
+            let paths: Vec<_> = sizes.iter().map(|size| folder.path().join(format!("{size}.db"))).collect();
+            paths
+                .iter()
+                .zip(sizes)
+                .filter(|(path, _)| !path.exists())
+                .for_each(|(path, size)| std::fs::write(path, vec![0; *size]).unwrap());
+            (inputs::find(&paths), tasks.to_vec())
+        };
+        let allotments = balance(
+            &[view(&[90, 50, 40, 10], &[0, 1]), view(&[90, 50, 40, 10, 80], &[2]), view(&[], &[3])],
+            4,
+        );
+        let sizes: Vec<Vec<u64>> =
+            allotments.iter().map(|files| files.iter().map(|(id, _)| id.bytes).collect()).collect();
+        assert_eq!(sizes, [vec![90], vec![50, 40], vec![80, 10], vec![]]);
+    }
+}

@@ -1,0 +1,187 @@
+//! Draws up the report.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
+
+use indicatif::{HumanBytes, HumanCount};
+use serde::{Deserialize, Serialize};
+
+use super::input_log::Log;
+use super::task::Task;
+use super::worker::MemoryUse;
+use crate::api::Remarks;
+use crate::api::{Account, Coalescing, Output, ProcessReport, REPORT_VERSION, Report};
+use crate::model::{Anomalies, Anomaly, Tally};
+use crate::plan::{Plan, Seat};
+use crate::support::id::Id;
+use crate::support::text::{counted, escaped, printable};
+use crate::timeline::{Coalesced, Timeline};
+
+/// What became of one process's rows.
+#[derive(Serialize, Deserialize)]
+pub struct Receipt {
+    pub tally: Tally,
+    anomalies: BTreeMap<Anomaly, u64>,
+    coalesced: Coalesced,
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl Receipt {
+    pub fn new(timeline: Timeline, anomalies: &Anomalies) -> Self {
+        let Timeline { tally, coalesced, notes, warnings, .. } = timeline;
+        Self { tally, anomalies: anomalies.counts(), coalesced, notes, warnings }
+    }
+}
+
+/// Outputs that are written but not published. `--max-size` may still discard them, and their warnings.
+pub struct Draft {
+    receipts: Vec<(Seat, Receipt)>,
+    coalesce_below: u64,
+    /// Each with whether it is a trace.
+    outputs: Vec<(Output, bool)>,
+    warnings: Vec<String>,
+}
+
+impl Draft {
+    pub fn new(receipts: Vec<(Seat, Receipt)>, coalesce_below: u64) -> Self {
+        Self { receipts, coalesce_below, outputs: Vec::new(), warnings: Vec::new() }
+    }
+
+    pub fn add_output(&mut self, output: Output, is_trace: bool, warnings: Vec<String>) {
+        self.outputs.push((output, is_trace));
+        self.warnings.extend(warnings);
+    }
+
+    /// In bytes.
+    pub fn largest_trace(&self) -> u64 {
+        self.outputs
+            .iter()
+            .filter(|(_, is_trace)| *is_trace)
+            .map(|(output, _)| output.bytes)
+            .max()
+            .unwrap_or(0)
+    }
+
+    pub fn warn_of_anomalies(&self, plan: &Plan, remarks: &mut Remarks<'_>) {
+        let mut found: BTreeMap<Anomaly, (u64, BTreeSet<&str>)> = BTreeMap::new();
+        for (seat, receipt) in &self.receipts {
+            for (anomaly, count) in &receipt.anomalies {
+                let (total, files) = found.entry(*anomaly).or_default();
+                *total += count;
+                files.insert(&plan.members[seat.id.index()].file);
+            }
+        }
+        for (anomaly, (count, files)) in found {
+            let place = match files.first() {
+                Some(file) if files.len() == 1 => escaped(file),
+                Some(file) => {
+                    format!("{}, such as {}", counted(files.len() as u64, "file", "files"), escaped(file))
+                }
+                None => continue,
+            };
+            remarks.warn(format!(
+                "{} {} in {place}: {}",
+                HumanCount(count),
+                anomaly.name(),
+                anomaly.meaning()
+            ));
+        }
+    }
+}
+
+pub fn remark_on_memory(uses: &[MemoryUse], remarks: &mut Remarks<'_>) {
+    remarks.detail(format!("spilled {}", HumanBytes(uses.iter().map(|own| own.spilled_bytes).sum())));
+    let over_limit = uses.iter().filter(|own| own.peak > own.limit);
+    if let Some(worst) = over_limit.max_by_key(|own| own.peak) {
+        remarks.warn(memory_warning(worst));
+    }
+}
+
+/// A cause is only named if it accounts for a good part of the excess.
+fn memory_warning(MemoryUse { limit, peak, largest_held: (held, what), .. }: &MemoryUse) -> String {
+    let fact = format!("memory use reached {}, past the limit of {}", HumanBytes(*peak), HumanBytes(*limit));
+    if held * 4 >= peak - limit {
+        format!("{fact}, since {what} ({}) cannot spill", HumanBytes(*held))
+    } else {
+        fact
+    }
+}
+
+pub fn report(task: Task<'_>, plan: Plan, draft: Draft, mut log: Log<'_>, started: Instant) -> Report {
+    let mut total = Account::default();
+    let mut coalesced = Coalesced::default();
+    let mut processes = Vec::new();
+    for (seat, receipt) in draft.receipts {
+        let member = &plan.members[seat.id.index()];
+        let process = &member.process;
+        let account = Account {
+            rows: receipt.tally.rows(),
+            rows_by_kind: receipt.tally.kinds,
+            anomalies: receipt.anomalies,
+        };
+        let by_task =
+            if task.team.size() > 1 { format!(" by task {}", member.address.task) } else { String::new() };
+        log.remarks.detail(format!(
+            "{} on {}: {} of {} rows written{by_task} from {}",
+            printable(&process.name(0)),
+            printable(&process.host.name),
+            account.rows.written,
+            account.rows.read,
+            escaped(&member.file)
+        ));
+        total.add(&account);
+        coalesced += receipt.coalesced;
+        processes.push(ProcessReport {
+            file: member.file.clone(),
+            host: process.host.name.clone(),
+            pid: process.pid,
+            rank: process.rank,
+            clock_shift_ns: process.clock.shift_ns,
+            account,
+        });
+    }
+    for warning in draft.warnings {
+        log.remarks.warn(warning);
+    }
+
+    let selection = &task.options.selection;
+    let coalescing =
+        Coalescing { below_ns: draft.coalesce_below, rows: coalesced.spans, blocks: coalesced.blocks };
+    Report {
+        report_version: REPORT_VERSION,
+        tool_version: env!("CARGO_PKG_VERSION").into(),
+        outputs: draft.outputs.into_iter().map(|(output, _)| output).collect(),
+        rank_variable: plan.rank_variable,
+        clocks: plan.clocks,
+        window_start_ns: selection.start.as_ref().map(|_| plan.window.start),
+        window_end_ns: selection.end.as_ref().map(|_| plan.window.end),
+        account: total,
+        processes,
+        skipped: log.skipped.into_iter().collect(),
+        salvaged: log.salvaged,
+        coalesced: (draft.coalesce_below > 0).then_some(coalescing),
+        warnings: log.remarks.warnings,
+        notes: log.remarks.notes,
+        seconds: started.elapsed().as_secs_f64(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_memory_warning_only_blames_what_is_large_enough_to_be_the_cause() {
+        let warning = |held: u64| {
+            memory_warning(&MemoryUse {
+                spilled_bytes: 0,
+                limit: 100 << 20,
+                peak: 180 << 20,
+                largest_held: (held << 20, "the names".into()),
+            })
+        };
+        assert!(warning(90).ends_with("since the names (90.00 MiB) cannot spill"));
+        assert!(warning(1).ends_with("past the limit of 100.00 MiB"));
+    }
+}

@@ -1,0 +1,151 @@
+//! Decides how many threads a task runs and how much memory its records may fill.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use indicatif::HumanBytes;
+use rustix::process::{Resource, getrlimit};
+
+use super::team::Team;
+use crate::api::Options;
+use crate::support::placeholders::hostname;
+
+const MIB: u64 = 1 << 20;
+/// The program, the names and the summaries.
+const FIXED_MEMORY: u64 = 16 * MIB;
+/// Read windows, row batches, a merge's blocks, and libotf2's chunk and 4 MiB file buffer.
+const MEMORY_PER_THREAD: u64 = 14 * MIB;
+pub const SMALLEST_MEMORY_LIMIT: u64 = 32 * MIB;
+/// A database, its log, a spill file, an event file and a spool file.
+const FILES_PER_THREAD: u64 = 5;
+const FIXED_FILES: u64 = 32;
+/// The parsed schema and the read windows of its connections.
+const MEMORY_PER_OPEN_FILE: u64 = 4 * MIB;
+/// What a thread maps without using it: its stack, and the C library's arena for it.
+const ADDRESSES_PER_THREAD: u64 = 66 * MIB;
+
+pub struct Resources {
+    /// This is also the most processes in flight.
+    pub threads: usize,
+    pub memory_limit: u64,
+    pub record_bytes: u64,
+    /// How many merged files may stay open from one reading to the next.
+    pub files_kept_open: usize,
+    pub temp_dir: PathBuf,
+}
+
+pub fn temp_dir(options: &Options) -> PathBuf {
+    options.temp_dir.clone().unwrap_or_else(std::env::temp_dir)
+}
+
+impl Resources {
+    /// All tasks must call this. By default, the tasks on one host divide it among themselves.
+    pub fn for_task(options: &Options, team: &Team) -> Result<Self> {
+        let cpus = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let own = check(options).map(|()| (hostname(), own_status("Cpus_allowed_list:")));
+        let (on_host, on_cpus): (u64, usize) = team.decide(own, |all| {
+            let (mut hosts, mut cpu_sets) = (BTreeMap::<_, u64>::new(), BTreeMap::<_, usize>::new());
+            for task in &all {
+                *hosts.entry(&task.0).or_default() += 1;
+                *cpu_sets.entry(task).or_default() += 1;
+            }
+            Ok(all.iter().map(|task| (hosts[&task.0], cpu_sets[task])).collect())
+        })?;
+
+        let addresses = getrlimit(Resource::As).current.unwrap_or(u64::MAX);
+        let data = getrlimit(Resource::Data).current.unwrap_or(u64::MAX);
+        // Those two count what the allocator has mapped, which is well above what is in use.
+        let default_limit = (allowed_memory() / 2 / on_host).min(addresses.min(data) / 4);
+        let limit = options.memory_limit.unwrap_or(default_limit.max(SMALLEST_MEMORY_LIMIT));
+        let wanted = options.jobs.map_or(cpus.div_ceil(on_cpus), NonZeroUsize::get);
+        let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+        let affordable =
+            (limit / 2 / MEMORY_PER_THREAD).min(files.saturating_sub(FIXED_FILES) / FILES_PER_THREAD);
+        let threads = (wanted as u64).min(affordable).min(addresses / 3 / ADDRESSES_PER_THREAD).max(1);
+        let spare_files = files.saturating_sub(FIXED_FILES + threads * FILES_PER_THREAD);
+        let files_kept_open = (limit / 16 / MEMORY_PER_OPEN_FILE).min(spare_files / 2);
+        // A quarter is left for what the allocator cannot reuse at once.
+        let record_bytes = limit.saturating_sub(
+            FIXED_MEMORY + threads * MEMORY_PER_THREAD + files_kept_open * MEMORY_PER_OPEN_FILE,
+        ) / 4
+            * 3;
+        Ok(Self {
+            threads: threads as usize,
+            memory_limit: limit,
+            record_bytes,
+            files_kept_open: files_kept_open as usize,
+            temp_dir: temp_dir(options),
+        })
+    }
+}
+
+fn check(options: &Options) -> Result<()> {
+    let is_enough = options.memory_limit.is_none_or(|limit| limit >= SMALLEST_MEMORY_LIMIT);
+    ensure!(is_enough, "the memory limit must be at least {}", HumanBytes(SMALLEST_MEMORY_LIMIT));
+    if let Some(folder) = &options.temp_dir {
+        ensure!(folder.is_dir(), "cannot spill to {}: no such folder", crate::support::text::shown(folder));
+    }
+    Ok(())
+}
+
+/// A field of `/proc/self/status`, named with its colon.
+pub fn own_status(field: &str) -> Option<String> {
+    let status = fs::read_to_string("/proc/self/status").ok()?;
+    status.lines().find_map(|line| line.strip_prefix(field)).map(|value| value.trim().into())
+}
+
+/// The most that this process has held so far.
+pub fn peak_memory() -> Option<u64> {
+    Some(own_status("VmHWM:")?.strip_suffix(" kB")?.parse::<u64>().ok()? << 10)
+}
+
+fn allowed_memory() -> u64 {
+    let machine = rustix::system::sysinfo();
+    let cgroups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    (machine.totalram as u64 * u64::from(machine.mem_unit))
+        .min(cgroup_limit(&cgroups, Path::new("/sys/fs/cgroup")).unwrap_or(u64::MAX))
+}
+
+/// The tightest limit on the way up, since Slurm limits the job and not the task's own cgroup.
+fn cgroup_limit(cgroups: &str, mount: &Path) -> Option<u64> {
+    let limit_files = cgroups.lines().filter_map(|line| match line.splitn(3, ':').collect::<Vec<_>>()[..] {
+        [_, "", path] => Some((mount.to_owned(), path, "memory.max")),
+        [_, controllers, path] if controllers.split(',').any(|name| name == "memory") => {
+            Some((mount.join("memory"), path, "memory.limit_in_bytes"))
+        }
+        _ => None,
+    });
+    let limits = limit_files.flat_map(|(root, path, file)| {
+        let cgroups = Path::new(path.trim_start_matches('/')).ancestors();
+        cgroups.filter_map(move |cgroup| {
+            fs::read_to_string(root.join(cgroup).join(file)).ok()?.trim().parse().ok()
+        })
+    });
+    limits.min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_limit_of_a_job_binds_its_tasks_in_both_cgroup_versions() {
+        let mount = tempfile::tempdir().unwrap();
+        for (file, limit) in [
+            ("job/memory.max", "4096\n"),
+            ("job/task/memory.max", "max\n"),
+            ("memory/job/memory.limit_in_bytes", "8192\n"),
+            ("memory/job/task/memory.limit_in_bytes", "9223372036854771712\n"),
+        ] {
+            let path = mount.path().join(file);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, limit).unwrap();
+        }
+        assert_eq!(cgroup_limit("0::/job/task\n", mount.path()), Some(4096));
+        assert_eq!(cgroup_limit("3:cpu:/x\n4:memory:/job/task\n", mount.path()), Some(8192));
+        assert_eq!(cgroup_limit("0::/other\n", mount.path()), None);
+    }
+}

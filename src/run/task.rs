@@ -1,0 +1,14 @@
+//! What every step of a conversion is given.
+
+use super::team::Team;
+use crate::api::Observer;
+use crate::api::Options;
+use crate::support::stop::Stop;
+
+#[derive(Clone, Copy)]
+pub struct Task<'a> {
+    pub options: &'a Options,
+    pub observer: &'a dyn Observer,
+    pub team: &'a Team,
+    pub stop: &'a Stop,
+}

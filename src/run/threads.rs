@@ -1,0 +1,29 @@
+//! A task's threads.
+
+use std::panic::{self, AssertUnwindSafe};
+
+use anyhow::{Result, anyhow};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::support::stop::Stop;
+
+pub struct Threads {
+    pool: ThreadPool,
+    stop: Stop,
+}
+
+impl Threads {
+    pub fn start(count: usize, stop: &Stop) -> Result<Self> {
+        let pool = ThreadPoolBuilder::new().num_threads(count).build().map_err(|cause| {
+            anyhow!("cannot start the worker threads: {cause}\nPass a smaller -j, or raise `ulimit -u`.")
+        })?;
+        Ok(Self { pool, stop: stop.clone() })
+    }
+
+    /// Runs `work` on them. A panic becomes an error, so that other tasks hear of it.
+    pub fn run<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        let result = panic::catch_unwind(AssertUnwindSafe(|| self.pool.install(work)));
+        self.stop.check()?;
+        result.unwrap_or_else(|_| Err(anyhow!("internal error; please report it with the message above")))
+    }
+}

@@ -1,0 +1,256 @@
+//! A stable merge sort of many groups of records at once, fed by many threads.
+
+use std::hash::Hash;
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::Result;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+
+use super::codec::{decode, encode};
+use super::merge::Sorted;
+use super::run::{Key, Run, RunWriter, STREAM_BLOCK};
+use super::store::Store;
+
+/// What a feed holds before it sorts. Small enough to stay in a core's cache.
+const FEED_BYTES: usize = 512 << 10;
+/// A run costs memory that cannot spill. So where a feed has more groups than this, as with a pool of
+/// thousands of threads, it writes one mixed run for all, which is taken apart at the end.
+const MOST_SEPARATE_RUNS: usize = 32;
+
+/// A feed's place among the feeds of a sorter. It breaks ties, so thread timing never shows in the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Turn(pub u32);
+
+impl Turn {
+    /// The `number`th of the turns that follow all recorded rows.
+    pub const fn derived(number: u32) -> Self {
+        Self(1 << 30 | number)
+    }
+}
+
+/// A feed's turn, and then how often it had flushed before.
+type Flush = i64;
+
+struct Runs<G> {
+    by_group: IndexMap<G, Vec<(Flush, Run)>, RandomState>,
+    /// A record for each group, keyed by its position in `by_group` and the flush.
+    mixed: Vec<Run>,
+}
+
+pub struct Sorter<G> {
+    store: Arc<Store>,
+    block_bytes: usize,
+    runs: Mutex<Runs<G>>,
+}
+
+impl<G: Copy + Ord + Hash> Sorter<G> {
+    pub fn new(store: &Arc<Store>, block_bytes: usize) -> Self {
+        let runs = Runs { by_group: IndexMap::default(), mixed: Vec::new() };
+        Self { store: store.clone(), block_bytes, runs: Mutex::new(runs) }
+    }
+
+    pub fn feed(&self, turn: Turn) -> Feed<'_, G> {
+        Feed {
+            sorter: self,
+            flush: Flush::from(turn.0) << 32,
+            groups: IndexMap::default(),
+            latest: 0,
+            bodies: Vec::new(),
+            records: 0,
+        }
+    }
+
+    /// In the order of the groups.
+    pub fn into_groups(mut self) -> Result<Vec<(G, Sorted)>> {
+        let mut by_group = std::mem::take(&mut self.runs.get_mut().by_group);
+        let mixed = std::mem::take(&mut self.runs.get_mut().mixed);
+        by_group.values_mut().for_each(|runs| runs.sort_by_key(|(flush, _)| *flush));
+        self.take_apart(mixed, &mut by_group)?;
+        by_group.sort_unstable_keys();
+        let sorted = |mut runs: Vec<(Flush, Run)>| {
+            runs.sort_by_key(|(flush, _)| *flush);
+            Sorted::new(&self.store, self.block_bytes, runs.into_iter().map(|(_, run)| run))
+        };
+        Ok(by_group.into_iter().map(|(group, runs)| (group, sorted(runs))).collect())
+    }
+
+    /// Gathers each group's share of the mixed runs into runs of a useful length.
+    fn take_apart(
+        &self,
+        mixed: Vec<Run>,
+        by_group: &mut IndexMap<G, Vec<(Flush, Run)>, RandomState>,
+    ) -> Result<()> {
+        let mut made = Vec::new();
+        let mut records = Unsorted::new();
+        let mut bodies = Vec::new();
+        // The group being gathered, and how many of its separate runs precede what is gathered.
+        let mut place = (0, 0);
+        let mut first_flush = 0;
+        Sorted::new(&self.store, STREAM_BLOCK, mixed).drain(|key, mut packed| {
+            let group = key.major as usize;
+            let own_place = (group, by_group[group].partition_point(|(flush, _)| *flush < key.minor));
+            if !records.is_empty() && (own_place != place || held_bytes(&bodies, records.len()) >= FEED_BYTES)
+            {
+                made.push((place.0, first_flush, self.run(std::mem::take(&mut records), &bodies)?));
+                bodies.clear();
+            }
+            if records.is_empty() {
+                place = own_place;
+                first_flush = key.minor;
+            }
+            while !packed.is_empty() {
+                let (major, minor, body): (u64, i64, &[u8]) = decode(&mut packed)?;
+                records.push((Key { major, minor }, bodies.len()..bodies.len() + body.len()));
+                bodies.extend_from_slice(body);
+            }
+            Ok(())
+        })?;
+        if !records.is_empty() {
+            made.push((place.0, first_flush, self.run(records, &bodies)?));
+        }
+        made.into_iter().for_each(|(group, flush, run)| by_group[group].push((flush, run)));
+        Ok(())
+    }
+
+    #[inline]
+    fn run(&self, mut records: Unsorted, bodies: &[u8]) -> Result<Run> {
+        // Each block costs memory even when it has spilled, so large records get larger blocks.
+        let block_bytes = self.block_bytes.max((bodies.len() / records.len().max(1) * 64).min(STREAM_BLOCK));
+        let mut writer = RunWriter::new(&self.store, block_bytes);
+        records.sort_by_key(|(key, _)| *key);
+        for (key, body) in records {
+            writer.push(key, &bodies[body])?;
+        }
+        writer.finish()
+    }
+}
+
+impl Sorter<()> {
+    pub fn into_sorted(self) -> Result<Sorted> {
+        let nothing = Sorted::new(&self.store, self.block_bytes, []);
+        Ok(self.into_groups()?.pop().map_or(nothing, |((), sorted)| sorted))
+    }
+}
+
+type Unsorted = Vec<(Key, Range<usize>)>;
+
+fn held_bytes(bodies: &[u8], records: usize) -> usize {
+    bodies.len() + records * size_of::<(Key, Range<usize>)>()
+}
+
+/// One thread's way into a sorter. Records count only after [`Feed::finish`].
+pub struct Feed<'a, G> {
+    sorter: &'a Sorter<G>,
+    flush: Flush,
+    groups: IndexMap<G, Unsorted, RandomState>,
+    latest: usize,
+    bodies: Vec<u8>,
+    records: usize,
+}
+
+impl<G: Copy + Ord + Hash> Feed<'_, G> {
+    #[inline]
+    pub fn push(&mut self, group: G, key: Key, write_body: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
+        if self.groups.get_index(self.latest).is_none_or(|(latest, _)| *latest != group) {
+            let entry = self.groups.entry(group);
+            self.latest = entry.index();
+            entry.or_default();
+        }
+        let start = self.bodies.len();
+        write_body(&mut self.bodies);
+        self.groups[self.latest].push((key, start..self.bodies.len()));
+        self.records += 1;
+        if held_bytes(&self.bodies, self.records) >= FEED_BYTES { self.flush() } else { Ok(()) }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        if self.groups.len() > MOST_SEPARATE_RUNS {
+            self.flush_mixed()?;
+        }
+        for (group, records) in self.groups.drain(..) {
+            let run = self.sorter.run(records, &self.bodies)?;
+            self.sorter.runs.lock().by_group.entry(group).or_default().push((self.flush, run));
+        }
+        self.bodies.clear();
+        self.records = 0;
+        self.flush += 1;
+        Ok(())
+    }
+
+    fn flush_mixed(&mut self) -> Result<()> {
+        let mut runs = self.sorter.runs.lock();
+        let numbered = |(group, records)| {
+            let entry = runs.by_group.entry(group);
+            let position = entry.index();
+            entry.or_default();
+            (position as u64, records)
+        };
+        let mut groups: Vec<(u64, Unsorted)> = self.groups.drain(..).map(numbered).collect();
+        drop(runs);
+        groups.sort_unstable_by_key(|(position, _)| *position);
+
+        let mut writer = RunWriter::new(&self.sorter.store, STREAM_BLOCK);
+        let mut packed = Vec::new();
+        for (position, records) in groups {
+            packed.clear();
+            for (key, body) in records {
+                encode(&(key.major, key.minor, serde_bytes::Bytes::new(&self.bodies[body])), &mut packed);
+            }
+            writer.push(Key { major: position, minor: self.flush }, &packed)?;
+        }
+        let run = writer.finish()?;
+        self.sorter.runs.lock().mixed.push(run);
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.flush()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rayon::prelude::*;
+
+    use super::*;
+    use crate::support::spill::Budget;
+
+    #[test]
+    fn any_records_come_out_as_a_stable_sort_leaves_them_whatever_the_budget() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for (budget, feeds, groups) in [(u64::MAX, 3, 2), (0, 3, 2), (20_000, 400, 2), (0, 40, 250)] {
+            let budget = Budget::new(budget, std::env::temp_dir());
+            let sorter = Sorter::new(&Store::new(&budget, &Default::default()), 256);
+            let mut records: Vec<(u8, Key, usize)> = (0..60_000)
+                .map(|n| {
+                    (
+                        random.u8(..groups) * random.u8(..2),
+                        Key { major: random.u64(..500), minor: random.i64(-2..2) },
+                        n,
+                    )
+                })
+                .collect();
+            let shares: Vec<_> = records.chunks(records.len() / feeds).enumerate().rev().collect();
+            let threads = rayon::ThreadPoolBuilder::new().num_threads(4).build().unwrap();
+            let feed = |(turn, share): (usize, &[(u8, Key, usize)])| {
+                let mut feed = sorter.feed(Turn(turn as u32));
+                for (group, key, n) in share {
+                    feed.push(*group, *key, |body| encode(n, body)).unwrap();
+                }
+                feed.finish().unwrap();
+            };
+            threads.install(|| shares.into_par_iter().for_each(feed));
+
+            let mut drained = Vec::new();
+            for (group, sorted) in sorter.into_groups().unwrap() {
+                let collect = |key, mut body: &[u8]| decode(&mut body).map(|n| drained.push((group, key, n)));
+                sorted.drain(collect).unwrap();
+            }
+            records.sort();
+            assert!(drained == records);
+        }
+    }
+}

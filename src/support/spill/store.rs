@@ -1,0 +1,151 @@
+//! Keeps blocks of bytes, in memory while the budget lasts and then in a file.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::Result;
+use parking_lot::Mutex;
+
+use crate::support::error::Fatal;
+use crate::support::stop::Stop;
+
+/// What the allocator and the block's own handle add to its bytes.
+const BLOCK_OVERHEAD: u64 = 160;
+
+/// The memory that the blocks of all processes in flight may fill, and where the rest goes.
+pub struct Budget {
+    left: AtomicU64,
+    spilled: AtomicU64,
+    folder: PathBuf,
+    /// The largest thing so far that cannot spill, and its bytes.
+    largest_held: Mutex<(u64, &'static str)>,
+}
+
+impl Budget {
+    pub fn new(bytes: u64, folder: PathBuf) -> Arc<Self> {
+        Arc::new(Self { left: bytes.into(), spilled: 0.into(), folder, largest_held: Mutex::default() })
+    }
+
+    /// Tells of memory that cannot spill, so that a run past its limit can name the cause.
+    pub fn note_held(&self, what: &'static str, bytes: u64) {
+        let mut largest = self.largest_held.lock();
+        *largest = (*largest).max((bytes, what));
+    }
+
+    pub fn largest_held(&self) -> (u64, &'static str) {
+        *self.largest_held.lock()
+    }
+
+    pub fn spilled_bytes(&self) -> u64 {
+        self.spilled.load(Relaxed)
+    }
+}
+
+/// The blocks of one process. Its file has no name, so not even SIGKILL leaves it behind.
+pub struct Store {
+    budget: Arc<Budget>,
+    stop: Stop,
+    file: OnceLock<io::Result<File>>,
+    file_len: AtomicU64,
+}
+
+impl Store {
+    pub fn new(budget: &Arc<Budget>, stop: &Stop) -> Arc<Self> {
+        Arc::new(Self {
+            budget: budget.clone(),
+            stop: stop.clone(),
+            file: OnceLock::new(),
+            file_len: 0.into(),
+        })
+    }
+
+    pub fn note_held(&self, what: &'static str, bytes: u64) {
+        self.budget.note_held(what, bytes);
+    }
+
+    pub(super) fn keep(self: &Arc<Self>, bytes: &[u8]) -> Result<Block> {
+        self.stop.check()?;
+        let len = bytes.len() as u64;
+        let reserve = |left: u64| left.checked_sub(len + BLOCK_OVERHEAD);
+        let place = if self.budget.left.fetch_update(Relaxed, Relaxed, reserve).is_ok() {
+            Place::Memory(bytes.into())
+        } else {
+            let offset = self.file_len.fetch_add(len, Relaxed);
+            self.file()?.write_all_at(bytes, offset).map_err(|error| self.failure(&error))?;
+            self.budget.spilled.fetch_add(len, Relaxed);
+            Place::File(offset)
+        };
+        Ok(Block { store: self.clone(), place, len: bytes.len() })
+    }
+
+    fn file(&self) -> Result<&File> {
+        let file = self.file.get_or_init(|| tempfile::tempfile_in(&self.budget.folder));
+        file.as_ref().map_err(|error| self.failure(error))
+    }
+
+    fn failure(&self, error: &io::Error) -> anyhow::Error {
+        let folder = crate::support::text::shown(&self.budget.folder);
+        Fatal(format!(
+            "cannot spill to {folder}: {error}\nChoose another --temp-dir, or raise --memory-limit."
+        ))
+        .into()
+    }
+}
+
+enum Place {
+    Memory(Box<[u8]>),
+    File(u64),
+}
+
+pub(super) struct Block {
+    store: Arc<Store>,
+    place: Place,
+    len: usize,
+}
+
+impl Block {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn read(&self) -> Result<Cow<'_, [u8]>> {
+        self.read_part(0..self.len)
+    }
+
+    pub fn read_part(&self, part: Range<usize>) -> Result<Cow<'_, [u8]>> {
+        self.store.stop.check()?;
+        match &self.place {
+            Place::Memory(bytes) => Ok(Cow::Borrowed(&bytes[part])),
+            Place::File(offset) => {
+                let mut bytes = vec![0; part.len()];
+                self.store
+                    .file()?
+                    .read_exact_at(&mut bytes, offset + part.start as u64)
+                    .map_err(|error| self.store.failure(&error))?;
+                Ok(Cow::Owned(bytes))
+            }
+        }
+    }
+
+    /// Reads the block for the last time, which gives its share of the budget back.
+    pub fn take(mut self) -> Result<Vec<u8>> {
+        match &mut self.place {
+            Place::Memory(bytes) => Ok(std::mem::take(bytes).into()),
+            Place::File(_) => Ok(self.read()?.into_owned()),
+        }
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        if let Place::Memory(_) = self.place {
+            self.store.budget.left.fetch_add(self.len as u64 + BLOCK_OVERHEAD, Relaxed);
+        }
+    }
+}

@@ -1,0 +1,273 @@
+//! Joins GPU work with the call that launched it, by their correlation id.
+//!
+//! Calls should not share an id. If they do, each operation belongs to the last of them that started
+//! before it. That shows only once all calls have been read, so the process is then read again.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::work_totals::{Activity, Work};
+use crate::model::{Agent, Clock, Interval, Region, Row};
+use crate::support::spill::{Index, IndexBuilder, IndexFeed, Store, Turn};
+
+/// Where HIP calls were not traced, one range may launch millions of kernels, and no viewer survives that
+/// many arrows from one span.
+const MOST_FLOWS: usize = 100_000;
+
+/// What the selection makes of some GPU work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Standing {
+    Written,
+    /// Only its category or its length keeps it out of the trace, so it still counts as work.
+    Unwritten,
+    OutsideWindow,
+    Refused,
+}
+
+/// GPU work, as the call that launched it needs to know it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct LinkedWork {
+    pub start: u64,
+    pub duration: u64,
+    pub agent: Agent,
+    /// `None` for what is not work, like a HIP event.
+    pub activity: Option<Activity>,
+    pub standing: Standing,
+    /// Unique within the process, if it is to have an arrow.
+    pub flow: Option<u64>,
+    pub is_of_known_graph: bool,
+    /// It cannot be named or selected until the context of its launch is known.
+    pub wants_context: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Flow {
+    pub id: u64,
+    /// Of the work that it leads to.
+    pub times: Interval,
+}
+
+/// What one call or range launched.
+#[derive(Default)]
+pub struct Launched {
+    pub has_written_work: bool,
+    pub work: Work,
+    pub outside_window: u64,
+    pub has_known_graph: bool,
+    pub wants_context: bool,
+    pub flows: SmallVec<[Flow; 1]>,
+    pub flows_past_limit: u64,
+}
+
+/// The start and row id of every launching call, by correlation id.
+#[derive(Default)]
+pub struct Repeats(Index<(u64, u64)>);
+
+/// Calls `read` with no repeats, and again if it returns some.
+pub fn until_unambiguous<T>(mut read: impl FnMut(&Repeats) -> Result<Result<T, Repeats>>) -> Result<T> {
+    let mut repeats = Repeats::default();
+    loop {
+        match read(&repeats)? {
+            Ok(result) => return Ok(result),
+            Err(found) => repeats = found,
+        }
+    }
+}
+
+/// Takes the GPU's work. An entry of `None` only says that the call has work in the trace.
+pub struct Launches(IndexBuilder<Option<LinkedWork>>, Arc<Store>);
+
+pub type LaunchesFeed<'a> = IndexFeed<'a, Option<LinkedWork>>;
+
+impl Launches {
+    pub fn new(store: &Arc<Store>) -> Self {
+        Self(IndexBuilder::new(store), store.clone())
+    }
+
+    pub fn feed(&self, turn: Turn) -> LaunchesFeed<'_> {
+        self.0.feed(turn)
+    }
+
+    /// `clock` has been applied to the operations, and will be to the calls.
+    pub fn link(self, repeats: &Repeats, clock: Clock) -> Result<Linked<'_>> {
+        Ok(Linked { operations: self.0.build()?, launchers: IndexBuilder::new(&self.1), repeats, clock })
+    }
+}
+
+/// Tells calls what they launched.
+pub struct Linked<'a> {
+    operations: Index<Option<LinkedWork>>,
+    launchers: IndexBuilder<(u64, u64)>,
+    repeats: &'a Repeats,
+    clock: Clock,
+}
+
+/// The starts of the operations that a call may claim, given all others with its id.
+#[derive(Clone, Copy)]
+struct Claim {
+    is_first: bool,
+    until: u64,
+}
+
+impl Linked<'_> {
+    pub fn launchers(&self, turn: Turn) -> IndexFeed<'_, (u64, u64)> {
+        self.launchers.feed(turn)
+    }
+
+    /// Calls `visit` with each row in order, and what it launched if anything.
+    #[inline]
+    pub fn for_each(
+        &self,
+        rows: &[Row<Region>],
+        launchers: &mut IndexFeed<'_, (u64, u64)>,
+        mut visit: impl FnMut(&Row<Region>, Option<&Launched>) -> Result<()>,
+    ) -> Result<()> {
+        let mut together = self.join(rows)?;
+        for (position, row) in rows.iter().enumerate() {
+            let mut alone;
+            let (joined, position) = if together.is_short_of_flows && rows.len() > 1 {
+                alone = self.join(std::slice::from_ref(row))?;
+                (&mut alone, 0)
+            } else {
+                (&mut together, position)
+            };
+            let launched = joined.slots[position].map(|slot| &joined.launched[slot as usize]);
+            if launched.is_some() && joined.has_operations {
+                launchers.push(row.correlation_id, &self.order(row))?;
+            }
+            visit(row, launched)?;
+        }
+        Ok(())
+    }
+
+    fn order(&self, row: &Row<Region>) -> (u64, u64) {
+        (self.clock.align_loosely(Interval::at(row.start)).start, row.id)
+    }
+
+    #[inline]
+    fn join(&self, rows: &[Row<Region>]) -> Result<Joined> {
+        let ids = || {
+            rows.iter().map(|row| {
+                (row.correlation_id != 0 && !row.what.is_instant && row.times().is_some())
+                    .then_some(row.correlation_id)
+            })
+        };
+        let mut askers = Askers::default();
+        let mut claims = Vec::new();
+        if !self.repeats.0.is_empty() {
+            claims = vec![Claim { is_first: true, until: u64::MAX }; rows.len()];
+            self.repeats.0.join_once(ids(), |same_id, other| {
+                let sorted = askers.sorted(same_id, |position| self.order(&rows[position]));
+                match sorted.partition_point(|(order, _)| *order < other).checked_sub(1) {
+                    Some(before) => {
+                        claims[sorted[before].1].until = other.0.min(claims[sorted[before].1].until)
+                    }
+                    None => claims[sorted[0].1].is_first &= sorted[0].0 == other,
+                }
+            })?;
+        }
+
+        let mut joined = Joined { slots: vec![None; rows.len()], ..Joined::default() };
+        let mut marked = None;
+        self.operations.join_once(ids(), |same_id, operation| {
+            // Every call with the id counts as a launcher, so that a repeat is noticed.
+            let is_written = operation.is_none_or(|operation| operation.standing == Standing::Written);
+            if marked.replace((same_id[0].0, is_written)) != marked {
+                same_id.iter().for_each(|(_, position)| joined.at(*position).has_written_work |= is_written);
+            }
+            let Some(operation) = operation else { return };
+            joined.has_operations = true;
+            let ((start, _), position) = match same_id {
+                [(_, only)] => (self.order(&rows[*only]), *only),
+                _ => {
+                    let sorted = askers.sorted(same_id, |position| self.order(&rows[position]));
+                    sorted[sorted
+                        .partition_point(|((start, _), _)| *start <= operation.start)
+                        .saturating_sub(1)]
+                }
+            };
+            let is_claimed =
+                |claim: &Claim| (claim.is_first || start <= operation.start) && operation.start < claim.until;
+            if claims.get(position).is_none_or(is_claimed) {
+                joined.add(position, &operation);
+            }
+        })?;
+        Ok(joined)
+    }
+
+    /// If calls turned out to share ids, and that was not known, what the next reading must know.
+    pub fn unexpected_repeats(self) -> Result<Option<Repeats>> {
+        let launchers = self.launchers.build()?;
+        Ok((self.repeats.0.is_empty() && launchers.has_repeated_id()?).then_some(Repeats(launchers)))
+    }
+}
+
+/// The rows of a batch that have one id, in the order of their starts.
+#[derive(Default)]
+struct Askers {
+    id: u64,
+    sorted: Vec<((u64, u64), usize)>,
+}
+
+impl Askers {
+    fn sorted(
+        &mut self,
+        same_id: &[(u64, usize)],
+        order: impl Fn(usize) -> (u64, u64),
+    ) -> &[((u64, u64), usize)] {
+        if std::mem::replace(&mut self.id, same_id[0].0) != self.id {
+            self.sorted = same_id.iter().map(|(_, position)| (order(*position), *position)).collect();
+            self.sorted.sort_unstable();
+        }
+        &self.sorted
+    }
+}
+
+#[derive(Default)]
+struct Joined {
+    /// For each row, its place in `launched`.
+    slots: Vec<Option<u32>>,
+    launched: Vec<Launched>,
+    flows: usize,
+    is_short_of_flows: bool,
+    has_operations: bool,
+}
+
+impl Joined {
+    #[inline]
+    fn at(&mut self, position: usize) -> &mut Launched {
+        let slot = *self.slots[position].get_or_insert_with(|| {
+            self.launched.push(Launched::default());
+            self.launched.len() as u32 - 1
+        });
+        &mut self.launched[slot as usize]
+    }
+
+    #[inline]
+    fn add(&mut self, position: usize, operation: &LinkedWork) {
+        let has_room = self.flows < MOST_FLOWS;
+        if operation.flow.is_some() {
+            self.flows += 1;
+            self.is_short_of_flows |= !has_room;
+        }
+        let times = Interval { start: operation.start, end: operation.start + operation.duration };
+        let launched = self.at(position);
+        launched.wants_context |= operation.wants_context;
+        launched.has_known_graph |= operation.is_of_known_graph;
+        match (operation.activity, operation.standing) {
+            (Some(activity), Standing::Written | Standing::Unwritten) => {
+                launched.work.add(operation.agent, activity, times)
+            }
+            (Some(_), Standing::OutsideWindow) => launched.outside_window += 1,
+            _ => {}
+        }
+        match operation.flow {
+            Some(id) if has_room => launched.flows.push(Flow { id, times }),
+            Some(_) => launched.flows_past_limit += 1,
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! One occurrence of a range, with the work that it caused.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::work_totals::Work;
+use crate::model::{Interval, Thread};
+use crate::support::spill::{Run, decode};
+
+#[derive(Serialize, Deserialize)]
+pub struct Occurrence<'a> {
+    pub text: &'a str,
+    pub thread: Thread,
+    /// On the host.
+    pub times: Interval,
+    /// Whether the range itself is in the selection. Those that are not still count in `NAME#3`.
+    pub is_written: bool,
+    pub work: Work,
+    /// When the work that was launched before it ended; 0 if there was none.
+    pub earlier_work_end: u64,
+}
+
+impl Occurrence<'_> {
+    /// What the job spent on it: from when the GPU could begin with it, to the end of both its work and
+    /// itself. A host that runs ahead of the GPU does not distort this, and a host that stalls shows in it.
+    pub fn elapsed(&self) -> Interval {
+        let Some(work) = self.work.times() else { return self.times };
+        // A recording that begins in mid-run lacks the launches of the work that its first ranges queue behind.
+        let delay = work.start.saturating_sub(self.times.end);
+        let is_behind_unknown_work = self.earlier_work_end == 0 && delay > self.times.duration() / 10;
+        let gpu_is_free = if is_behind_unknown_work { work.start } else { self.earlier_work_end };
+        let start = self.times.start.max(gpu_is_free).min(work.start);
+        Interval { start, end: work.end.max(self.times.end) }
+    }
+}
+
+/// Those of one process, in the order of their starts, with parents first.
+#[derive(Default)]
+pub struct Occurrences(pub(super) Run);
+
+impl Occurrences {
+    pub fn for_each(&self, mut visit: impl FnMut(&Occurrence<'_>) -> Result<()>) -> Result<()> {
+        self.0.for_each(|_, mut record| visit(&decode(&mut record)?))
+    }
+}

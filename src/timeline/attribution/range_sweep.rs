@@ -1,0 +1,303 @@
+//! Sweeps over a process's ranges and launches in time order.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+use std::sync::Arc;
+
+use anyhow::Result;
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::occurrence::{Occurrence, Occurrences};
+use super::open_ranges::Ledger;
+use super::rccl_calls::{RcclCall, RcclThread};
+use super::work_totals::Work;
+use crate::model::{Interval, NameId, Thread};
+use crate::support::spill::{
+    Feed, Index, IndexBuilder, IndexFeed, Key, STREAM_BLOCK, Sorter, Store, Turn, decode, encode,
+};
+
+/// What a host row is to the sweep.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum HostPart<'a> {
+    Range { text: &'a str, is_written: bool },
+    Rccl(NameId, RcclCall),
+    OtherCall,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Launch {
+    pub work: Work,
+    /// Its correlation id, if some of its work waits for the context.
+    pub context_id: Option<u64>,
+    pub is_picked: bool,
+}
+
+/// The surroundings in which work was launched.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Context {
+    launch_start: u64,
+    /// Whether `--range` covers the launch.
+    pub is_picked: bool,
+    /// The innermost range of the launching thread, or else of the main thread.
+    pub range_text: Option<Box<str>>,
+    pub rccl_call: Option<NameId>,
+}
+
+pub struct Contexts(Index<Context>);
+
+impl Contexts {
+    /// Takes the correlation id and start of some work. Of launches that share an id, the last that
+    /// started before the work has it.
+    pub fn of(&self, work: &[(u64, u64)]) -> Result<Vec<Option<Context>>> {
+        let mut contexts: Vec<Option<Context>> = vec![None; work.len()];
+        self.0.join(work.iter().map(|(id, _)| Some(*id)), |position, context| {
+            let merit = |context: &Context| match context.launch_start {
+                start if start <= work[position].1 => (true, start),
+                start => (false, !start),
+            };
+            if contexts[position].as_ref().is_none_or(|best| merit(&context) > merit(best)) {
+                contexts[position] = Some(context);
+            }
+        })?;
+        Ok(contexts)
+    }
+}
+
+/// Takes the host's ranges, launches and RCCL calls in any order.
+pub struct Causes {
+    entries: Sorter<()>,
+    store: Arc<Store>,
+}
+
+pub struct CausesFeed<'a>(Feed<'a, ()>);
+
+impl CausesFeed<'_> {
+    #[inline]
+    pub fn push(
+        &mut self,
+        thread: Thread,
+        times: Interval,
+        part: HostPart<'_>,
+        launch: Option<Launch>,
+    ) -> Result<()> {
+        // Of two with equal times, the launching call is inside the other.
+        let length = times.duration().min(1 << 61) as i64;
+        let key = Key {
+            major: times.start,
+            minor: -(2 * length + i64::from(!matches!(part, HostPart::OtherCall))),
+        };
+        self.0.push((), key, |record| encode(&(thread, times.duration(), part, launch), record))
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.0.finish()
+    }
+}
+
+impl Causes {
+    pub fn new(store: &Arc<Store>) -> Self {
+        Self { entries: Sorter::new(store, STREAM_BLOCK), store: store.clone() }
+    }
+
+    pub fn feed(&self, turn: Turn) -> CausesFeed<'_> {
+        CausesFeed(self.entries.feed(turn))
+    }
+
+    pub fn sweep(self, main_thread: Thread, with_range_texts: bool) -> Result<(Occurrences, Contexts)> {
+        let occurrences = Sorter::new(&self.store, STREAM_BLOCK);
+        let contexts = IndexBuilder::new(&self.store);
+        let mut sweep = Sweep {
+            main_thread,
+            with_range_texts,
+            threads: HashMap::default(),
+            ends: BinaryHeap::new(),
+            last_ordinal: 0,
+            work_end: 0,
+            occurrences: occurrences.feed(Turn(0)),
+            contexts: contexts.feed(Turn(0)),
+        };
+        self.entries.into_sorted()?.drain(|key, mut record| {
+            let (thread, duration, part, launch): (_, u64, _, _) = decode(&mut record)?;
+            sweep.close_until(key.major)?;
+            sweep.enter(thread, Interval { start: key.major, end: key.major + duration }, part, launch)
+        })?;
+        sweep.close_until(u64::MAX)?;
+        sweep.occurrences.finish()?;
+        sweep.contexts.finish()?;
+        Ok((Occurrences(occurrences.into_sorted()?.into_run()?), Contexts(contexts.build()?)))
+    }
+}
+
+#[derive(Default)]
+struct ThreadState {
+    ledger: Ledger,
+    /// By ordinal.
+    open: BTreeMap<u64, OpenRange>,
+    rccl: RcclThread,
+}
+
+struct OpenRange {
+    text: Box<str>,
+    times: Interval,
+    is_written: bool,
+    earlier_work_end: u64,
+    /// What it launched itself, where HIP calls were not traced. When is unknown, so this only counts
+    /// for the ranges that enclose it.
+    own_work: Work,
+}
+
+struct Sweep<'a> {
+    main_thread: Thread,
+    with_range_texts: bool,
+    threads: HashMap<Thread, ThreadState>,
+    /// The earliest end first, and of equal ends the inner range.
+    ends: BinaryHeap<(Reverse<u64>, u64, Thread)>,
+    last_ordinal: u64,
+    /// Of all work launched so far.
+    work_end: u64,
+    occurrences: Feed<'a, ()>,
+    contexts: IndexFeed<'a, Context>,
+}
+
+impl Sweep<'_> {
+    fn enter(
+        &mut self,
+        thread: Thread,
+        times: Interval,
+        part: HostPart<'_>,
+        mut launch: Option<Launch>,
+    ) -> Result<()> {
+        let work = launch.as_mut().map(|launch| std::mem::take(&mut launch.work)).unwrap_or_default();
+        let is_foreign_work = thread != self.main_thread && work.count > 0;
+        let own = self.threads.entry(thread).or_default();
+        if let HostPart::Rccl(name, call) = part {
+            own.rccl.enter(name, call, times);
+        }
+        if let HostPart::Range { text, is_written } = part {
+            self.last_ordinal += 1;
+            let range = OpenRange {
+                text: text.into(),
+                times,
+                is_written,
+                earlier_work_end: self.work_end,
+                own_work: work,
+            };
+            own.open.insert(self.last_ordinal, range);
+            own.ledger.open(self.last_ordinal);
+            self.ends.push((Reverse(times.end), self.last_ordinal, thread));
+            if is_foreign_work {
+                self.threads.entry(self.main_thread).or_default().ledger.open(self.last_ordinal);
+            }
+        } else {
+            own.ledger.credit(&work);
+            if is_foreign_work {
+                self.threads.entry(self.main_thread).or_default().ledger.credit(&work);
+            }
+            self.work_end = self.work_end.max(work.times().map_or(0, |times| times.end));
+        }
+
+        let Some(Launch { context_id: Some(id), is_picked, .. }) = launch else { return Ok(()) };
+        let innermost = |owner: &Thread| Some(self.threads.get(owner)?.open.last_key_value()?.1.text.clone());
+        let context = Context {
+            launch_start: times.start,
+            is_picked,
+            range_text: [thread, self.main_thread]
+                .iter()
+                .filter(|_| self.with_range_texts)
+                .find_map(innermost),
+            rccl_call: self.threads[&thread].rccl.call_at(times.start),
+        };
+        self.contexts.push(id, &context)
+    }
+
+    fn close_until(&mut self, time: u64) -> Result<()> {
+        while let Some(&(Reverse(end), ordinal, thread)) = self.ends.peek()
+            && end <= time
+        {
+            self.ends.pop();
+            let own = self.threads.entry(thread).or_default();
+            let Some(range) = own.open.remove(&ordinal) else { continue };
+            let work = own.ledger.close(ordinal, &range.own_work);
+            if thread != self.main_thread && range.own_work.count > 0 {
+                self.threads.entry(self.main_thread).or_default().ledger.close(ordinal, &range.own_work);
+            }
+            self.work_end = self.work_end.max(range.own_work.times().map_or(0, |times| times.end));
+            let OpenRange { ref text, times, is_written, earlier_work_end, .. } = range;
+            let occurrence = Occurrence { text, thread, times, is_written, work, earlier_work_end };
+            self.occurrences.push((), ordinal.into(), |record| encode(&occurrence, record))?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Agent;
+    use crate::support::spill::Budget;
+    use crate::timeline::attribution::picked_ranges::{PickedRange, PickedRanges};
+    use crate::timeline::attribution::work_totals::Activity;
+
+    #[test]
+    fn a_range_is_credited_with_exactly_the_launches_that_picking_it_would_keep() {
+        let mut random = fastrand::Rng::with_seed(4);
+        let main_thread = Thread::Known(0);
+        for _ in 0..20 {
+            let store = Store::new(&Budget::new(u64::MAX, std::env::temp_dir()), &Default::default());
+            let causes = Causes::new(&store);
+            let mut feed = causes.feed(Turn(0));
+            let mut rows = Vec::new();
+            for number in 0..400 {
+                // No two rows have the same length, since then the order of the rows would say which is inside.
+                let start = random.u64(1..3_000);
+                let times = Interval { start, end: start + 1 + number };
+                let (thread, is_range) = (Thread::Known(random.i64(0..3)), random.bool());
+                let mut work = Work::default();
+                if !is_range || random.bool() {
+                    work.add(
+                        Agent::None,
+                        Activity::Compute,
+                        Interval { start: start + 7, end: start + random.u64(7..99) },
+                    );
+                }
+                let part = if is_range {
+                    HostPart::Range { text: "", is_written: true }
+                } else {
+                    HostPart::OtherCall
+                };
+                // A call that begins together with a shorter range was already open.
+                let is_ambiguous = |(_, other, _, _): &(Thread, Interval, bool, Work)| other.start == start;
+                if !rows.iter().any(is_ambiguous) {
+                    feed.push(
+                        thread,
+                        times,
+                        part,
+                        Some(Launch { work: work.clone(), context_id: None, is_picked: true }),
+                    )
+                    .unwrap();
+                    rows.push((thread, times, is_range, work));
+                }
+            }
+            feed.finish().unwrap();
+
+            let mut seen = 0;
+            let check = |range: &Occurrence<'_>| {
+                let picked = PickedRanges::new(
+                    &[PickedRange { thread: range.thread, times: range.times, with_work: range.times }],
+                    main_thread,
+                );
+                let mut expected = Work::default();
+                let covered = rows
+                    .iter()
+                    .filter(|(thread, times, is_range, _)| picked.cover(*thread, *times, *is_range));
+                covered.for_each(|(.., work)| expected.merge(work));
+                assert_eq!(range.work, expected);
+                seen += 1;
+                Ok(())
+            };
+            causes.sweep(main_thread, false).unwrap().0.for_each(check).unwrap();
+            assert_eq!(seen, rows.iter().filter(|(_, _, is_range, _)| *is_range).count());
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! GPU work that cannot be named or selected until the host's rows are read.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::work_row::{OwnedWorkRow, WorkRow};
+use super::work_writer::{WorkOutlets, WorkWriter};
+use crate::model::Interval;
+use crate::support::spill::{Feed, STREAM_BLOCK, Sorter, Store, Turn, decode, encode};
+use crate::timeline::attribution::Contexts;
+
+/// Work is sorted in this many shares, which are then written side by side.
+const SHARES: u64 = 16;
+/// Neighbouring ids stay together, so that a share's joins are dense.
+const IDS_TOGETHER: u64 = 1 << 14;
+const BATCH_ROWS: usize = 1024;
+
+pub struct Waiting {
+    rows: Sorter<u32>,
+    has_any: AtomicBool,
+}
+
+pub struct WaitingFeed<'a> {
+    waiting: &'a Waiting,
+    rows: Feed<'a, u32>,
+}
+
+impl WaitingFeed<'_> {
+    /// The row has been counted as read, and `times` are its aligned ones.
+    pub fn push(&mut self, work: WorkRow<'_>, times: Interval) -> Result<()> {
+        if self.waiting.is_empty() {
+            self.waiting.has_any.store(true, Relaxed);
+        }
+        let id = work.correlation_id();
+        self.rows
+            .push((id / IDS_TOGETHER % SHARES) as u32, id.into(), |record| encode(&(work, times), record))
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.rows.finish()
+    }
+}
+
+impl Waiting {
+    pub fn new(store: &Arc<Store>) -> Self {
+        Self { rows: Sorter::new(store, STREAM_BLOCK), has_any: false.into() }
+    }
+
+    pub fn feed(&self, turn: Turn) -> WaitingFeed<'_> {
+        WaitingFeed { waiting: self, rows: self.rows.feed(turn) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.has_any.load(Relaxed)
+    }
+
+    pub fn write(self, contexts: &Contexts, outlets: WorkOutlets<'_>) -> Result<()> {
+        self.rows.into_groups()?.into_par_iter().try_for_each(|(share, rows)| {
+            let mut writer = WorkWriter::new(outlets, Turn::derived(1 + share));
+            let mut batch = Vec::new();
+            rows.drain(|_, mut record| {
+                batch.push(decode(&mut record)?);
+                if batch.len() == BATCH_ROWS {
+                    write_batch(&mut batch, contexts, &mut writer, outlets)
+                } else {
+                    Ok(())
+                }
+            })?;
+            write_batch(&mut batch, contexts, &mut writer, outlets)?;
+            writer.finish()
+        })
+    }
+}
+
+fn write_batch(
+    batch: &mut Vec<(OwnedWorkRow, Interval)>,
+    contexts: &Contexts,
+    writer: &mut WorkWriter<'_>,
+    outlets: WorkOutlets<'_>,
+) -> Result<()> {
+    let launches: Vec<_> =
+        batch.iter().map(|(work, times)| (work.borrowed().correlation_id(), times.start)).collect();
+    for ((work, times), context) in batch.drain(..).zip(contexts.of(&launches)?) {
+        let work = work.borrowed();
+        let row = writer.gate.again(work.subject(None, false), times)?;
+        let picks_ranges = outlets.rules.selector.picks_ranges();
+        let is_picked = !picks_ranges || context.as_ref().is_some_and(|context| context.is_picked);
+        writer.gate.tally.without_launch += u64::from(picks_ranges && context.is_none());
+        writer.write(work, row, is_picked, context.as_ref())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,28 @@
+//! Projects ranges onto the GPUs: from the first to the last kernel or copy that each caused.
+
+use anyhow::Result;
+
+use super::label::Subject;
+use super::row_filter::Rules;
+use super::span::SpanRecord;
+use super::track::TrackKey;
+use super::track_records::TracksFeed;
+use crate::timeline::attribution::Occurrences;
+
+/// Parents come first, so of two with the same projection the outer stays outside. Returns their number.
+pub fn project(occurrences: &Occurrences, rules: Rules<'_>, tracks: &mut TracksFeed<'_>) -> Result<u64> {
+    let label = rules.labeler.verdict(Subject::GpuRange)?.label;
+    let mut record = SpanRecord::default();
+    let mut count = 0;
+    occurrences.for_each(|range| {
+        record.begin(label, Some(rules.recipe.range_name(range.text)), false);
+        for (agent, times) in
+            range.work.by_agent.iter().filter_map(|(agent, extent)| Some((*agent, extent.get()?)))
+        {
+            tracks.span(TrackKey::gpu_ranges(range.thread, agent), times, times, &record)?;
+            count += 1;
+        }
+        Ok(())
+    })?;
+    Ok(count)
+}

@@ -1,0 +1,127 @@
+//! Splits a track's sorted spans into lanes.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use roaring::RoaringTreemap;
+
+use super::label::LabelId;
+use super::lane_finder::Packer;
+use super::span::{Span, may_leave_stack, span_times};
+use super::track::Content;
+use crate::model::Interval;
+use crate::support::spill::{Key, Run, RunWriter, SMALL_BLOCK, STREAM_BLOCK, Sorted, Store};
+
+/// Lanes past this many are rare and nearly empty, so they buffer less.
+const BUSY_LANES: usize = 16;
+
+/// A span with this label found no lane.
+#[derive(Debug)]
+pub struct Overfull(pub LabelId);
+
+impl std::fmt::Display for Overfull {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("too many spans overlap")
+    }
+}
+
+impl std::error::Error for Overfull {}
+
+/// Returns at least one lane.
+///
+/// A span takes the first lane that it fits. But a start/stop range that a call or a recorded parent
+/// crosses was not on the call stack. If such a one took the first lane, the track is packed again without it there.
+pub fn pack(records: Sorted, content: Content, must_nest: bool, store: &Arc<Store>) -> Result<Vec<Run>> {
+    if let Content::Metrics(_) = content {
+        return Ok(vec![records.into_run()?]);
+    }
+    let mut lanes = Lanes::new(store, must_nest);
+    let mut packer = Packer::new(content.nests());
+    let mut crossings = Crossings::default();
+    records.drain(|key, record| {
+        let times = span_times(key);
+        let lane = packer.place(times.start, times.end);
+        if content == Content::Calls {
+            crossings.see(times, may_leave_stack(record), lane == Some(0));
+        }
+        lanes.push(lane, key, record)
+    })?;
+    let first_try = lanes.finish()?;
+    if !crossings.has_intruder {
+        return Ok(first_try);
+    }
+
+    // Spans with equal times are in one lane, so this gives the same order again.
+    let mut lanes = Lanes::new(store, must_nest);
+    let mut stack = Packer::with_one_lane();
+    let mut others = Packer::new(true);
+    let mut ordinal = 0;
+    Sorted::new(store, STREAM_BLOCK, first_try).drain(|key, record| {
+        let Interval { start, end } = span_times(key);
+        let on_stack = if crossings.crossed.contains(ordinal) { None } else { stack.place(start, end) };
+        ordinal += 1;
+        lanes.push(on_stack.or_else(|| Some(1 + others.place(start, end)?)), key, record)
+    })?;
+    lanes.finish()
+}
+
+/// Finds the ranges that end inside a later span which is surely on the stack.
+#[derive(Default)]
+struct Crossings {
+    /// The ranges that may leave the stack: their end, their ordinal, and whether they have the first lane.
+    open: BinaryHeap<Reverse<(u64, u64, bool)>>,
+    next_ordinal: u64,
+    crossed: RoaringTreemap,
+    has_intruder: bool,
+}
+
+impl Crossings {
+    #[inline]
+    fn see(&mut self, times: Interval, may_leave_stack: bool, has_first_lane: bool) {
+        let reach = if may_leave_stack { times.start } else { times.end };
+        while let Some(&Reverse((end, ordinal, had_first_lane))) = self.open.peek()
+            && end < reach
+        {
+            self.open.pop();
+            if end > times.start {
+                self.crossed.insert(ordinal);
+                self.has_intruder |= had_first_lane;
+            }
+        }
+        if may_leave_stack {
+            self.open.push(Reverse((times.end, self.next_ordinal, has_first_lane)));
+        }
+        self.next_ordinal += 1;
+    }
+}
+
+struct Lanes<'a> {
+    store: &'a Arc<Store>,
+    must_nest: bool,
+    writers: Vec<RunWriter>,
+}
+
+impl<'a> Lanes<'a> {
+    fn new(store: &'a Arc<Store>, must_nest: bool) -> Self {
+        Self { store, must_nest, writers: vec![RunWriter::new(store, STREAM_BLOCK)] }
+    }
+
+    #[inline]
+    fn push(&mut self, lane: Option<usize>, key: Key, record: &[u8]) -> Result<()> {
+        let Some(lane) = lane.or((!self.must_nest).then(|| self.writers.len() - 1)) else {
+            return Err(Overfull(Span::decode(span_times(key), record)?.label).into());
+        };
+        if lane == self.writers.len() {
+            self.writers
+                .push(RunWriter::new(self.store, if lane < BUSY_LANES { STREAM_BLOCK } else { SMALL_BLOCK }));
+        }
+        self.writers[lane].push(key, record)
+    }
+
+    fn finish(self) -> Result<Vec<Run>> {
+        self.store.note_held("the lanes of one track", (self.writers.len() * SMALL_BLOCK) as u64);
+        self.writers.into_iter().map(RunWriter::finish).collect()
+    }
+}

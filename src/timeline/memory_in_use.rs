@@ -1,0 +1,238 @@
+//! Replays allocations and frees in time order, to give each free its size and each agent its bytes in use.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use anyhow::Result;
+use foldhash::HashMap;
+use parking_lot::Mutex;
+
+use super::label::Subject;
+use super::lane::Point;
+use super::row_filter::{Candidate, Gate, Rules};
+use super::span::SpanRecord;
+use super::track::{Content, TrackKey};
+use super::track_records::TracksFeed;
+use crate::model::{
+    Accrual, Agent, Allocation, Anomaly, Interval, MemoryLevel, MemoryOperation, Origin, Row, Series,
+    attribute,
+};
+use crate::support::spill::{Feed, STREAM_BLOCK, Sorter, Store, Turn, decode, encode};
+
+const NO_FREES: &str =
+    "memory in use is not shown, since the profiler recorded allocations but not their frees";
+
+/// A free can only be understood after its allocation, so these rows wait to be replayed in order.
+pub struct MemoryOperations {
+    rows: Sorter<()>,
+    levels: Mutex<Levels>,
+}
+
+/// The levels that have rows of each sort.
+#[derive(Default)]
+struct Levels {
+    allocated: BTreeSet<MemoryLevel>,
+    freed: BTreeSet<MemoryLevel>,
+    may_lack_frees: BTreeSet<MemoryLevel>,
+}
+
+pub struct MemoryOperationsFeed<'a> {
+    operations: &'a MemoryOperations,
+    rows: Feed<'a, ()>,
+    levels: Levels,
+}
+
+impl MemoryOperationsFeed<'_> {
+    /// Memory is surely held once an allocation returns, and surely not reused before a free begins.
+    pub fn push(&mut self, row: &Row<Allocation>) -> Result<()> {
+        let Allocation { operation, level, may_lack_free, .. } = row.what;
+        let mut effective = row.start;
+        match operation {
+            MemoryOperation::Allocate => {
+                effective = row.end.max(row.start);
+                self.levels.allocated.insert(level);
+                self.levels.may_lack_frees.extend(may_lack_free.then_some(level));
+            }
+            MemoryOperation::Free => _ = self.levels.freed.insert(level),
+            MemoryOperation::Other => {}
+        }
+        self.rows.push((), effective.into(), |record| encode(row, record))
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        let mut levels = self.operations.levels.lock();
+        levels.allocated.append(&mut self.levels.allocated);
+        levels.freed.append(&mut self.levels.freed);
+        levels.may_lack_frees.append(&mut self.levels.may_lack_frees);
+        drop(levels);
+        self.rows.finish()
+    }
+}
+
+impl MemoryOperations {
+    pub fn new(store: &Arc<Store>) -> Self {
+        Self { rows: Sorter::new(store, STREAM_BLOCK), levels: Mutex::default() }
+    }
+
+    pub fn feed(&self, turn: Turn) -> MemoryOperationsFeed<'_> {
+        MemoryOperationsFeed { operations: self, rows: self.rows.feed(turn), levels: Levels::default() }
+    }
+
+    /// Returns a note if a curve is withheld. A program that never frees has a curve that only climbs, and
+    /// that is the truth. But where it called `hipFree`, or its profiler skips frees, it would be a lie.
+    pub fn replay(
+        self,
+        rules: Rules<'_>,
+        gate: Gate<'_>,
+        tracks: &mut TracksFeed<'_>,
+    ) -> Result<Option<&'static str>> {
+        let Levels { allocated, freed, mut may_lack_frees } = self.levels.into_inner();
+        may_lack_frees.extend(rules.labeler.has_seen_call_to_free().then_some(MemoryLevel::Real));
+        let withheld = &(&allocated - &freed) & &may_lack_frees;
+        let mut replay = Replay {
+            rules,
+            gate,
+            tracks,
+            with_curve: if rules.recipe.needs.memory { &allocated - &withheld } else { BTreeSet::new() },
+            periods_ahead: rules.selector.periods.as_slice(),
+            live: HashMap::default(),
+            in_use: BTreeMap::new(),
+            record: SpanRecord::default(),
+        };
+        let rows = self.rows.into_sorted()?;
+        let store = rows.store();
+        rows.drain(|_, mut record| replay.apply(decode(&mut record)?))?;
+        let live_bytes = replay.live.capacity() * size_of::<(Handle, (Heap, u64))>();
+        store.note_held("the allocations that are live at once", live_bytes as u64);
+        replay.reach(u64::MAX)?;
+        replay.gate.finish()?;
+        Ok((rules.recipe.needs.memory && !withheld.is_empty()).then_some(NO_FREES))
+    }
+}
+
+/// What ties a free to its allocation.
+#[derive(PartialEq, Eq, Hash)]
+enum Handle {
+    Address(MemoryLevel, u64),
+    /// Scratch has no address; a queue holds one piece at a time.
+    Scratch(Option<u64>),
+}
+
+/// What one curve is of.
+type Heap = (Agent, MemoryLevel);
+
+struct Replay<'a, 'g, 't> {
+    rules: Rules<'a>,
+    gate: Gate<'g>,
+    tracks: &'a mut TracksFeed<'t>,
+    with_curve: BTreeSet<MemoryLevel>,
+    periods_ahead: &'a [Interval],
+    live: HashMap<Handle, (Heap, u64)>,
+    /// Wide enough that no sum of sizes overflows.
+    in_use: BTreeMap<Heap, u128>,
+    record: SpanRecord,
+}
+
+impl Replay<'_, '_, '_> {
+    fn apply(&mut self, mut row: Row<Allocation>) -> Result<()> {
+        let Some(candidate) = self.gate.read(Subject::Memory(row.what.level, row.what.operation), &row)?
+        else {
+            return Ok(());
+        };
+        let Interval { start, end } = candidate.times;
+        let what = &mut row.what;
+        let handle = match what.level {
+            MemoryLevel::Scratch => Some(Handle::Scratch(what.placement.queue)),
+            // A null pointer is a failed allocation, or a free that does nothing.
+            level => {
+                what.address.filter(|address| *address != 0).map(|address| Handle::Address(level, address))
+            }
+        };
+        match (what.operation, handle) {
+            (MemoryOperation::Allocate, Some(handle)) => {
+                self.reach(end)?;
+                let heap = (what.placement.agent, what.level);
+                let bytes = what.bytes.unwrap_or(0);
+                // Memory that is handed out again was freed, though the free is not in the capture.
+                if let Some((old_heap, old_bytes)) = self.live.insert(handle, (heap, bytes)) {
+                    *self.in_use.entry(old_heap).or_default() -= u128::from(old_bytes);
+                    if old_heap != heap {
+                        self.add_point(old_heap, end)?;
+                    }
+                }
+                *self.in_use.entry(heap).or_default() += u128::from(bytes);
+                self.add_point(heap, end)?;
+            }
+            (MemoryOperation::Free, Some(handle)) => match self.live.remove(&handle) {
+                Some((heap, bytes)) => {
+                    self.reach(start)?;
+                    what.placement.agent = heap.0;
+                    what.bytes = Some(bytes);
+                    *self.in_use.entry(heap).or_default() -= u128::from(bytes);
+                    self.add_point(heap, start)?;
+                }
+                None => self.rules.anomalies.note(Anomaly::UnmatchedFree),
+            },
+            _ => {}
+        }
+        self.file(&row, &candidate)
+    }
+
+    fn file(&mut self, row: &Row<Allocation>, candidate: &Candidate) -> Result<()> {
+        let Rules { recipe, selector, inventory, names, .. } = self.rules;
+        let what = &row.what;
+        let passes = self.gate.keeps_agents(&[what.placement.agent])
+            && selector.covers(row.thread, candidate.times, false);
+        let Some(shown) = self.gate.admit(candidate, passes) else { return Ok(()) };
+        self.record.begin(candidate.verdict.label, None, false);
+        self.record.number(attribute::BYTES, what.bytes);
+        self.record.number(attribute::ADDRESS, what.address);
+        self.record.extras(row.extras.as_deref(), inventory, names)?;
+        let content = match what.operation {
+            MemoryOperation::Allocate => Content::Allocations,
+            MemoryOperation::Free => Content::Frees,
+            MemoryOperation::Other => Content::OtherMemory,
+        };
+        for &grouping in &recipe.needs.groupings {
+            let track = TrackKey::device(content, row.thread, what.placement, grouping);
+            self.tracks.span(track, candidate.times, shown, &self.record)?;
+        }
+        Ok(())
+    }
+
+    /// Each selected period opens with what is already held.
+    fn reach(&mut self, time: u64) -> Result<()> {
+        while let [period, later @ ..] = self.periods_ahead
+            && period.start <= time
+        {
+            let is_first = self.periods_ahead.len() == self.rules.selector.periods.as_slice().len();
+            self.periods_ahead = later;
+            let held = self.in_use.iter().filter(|(_, bytes)| **bytes > 0 || !is_first);
+            for heap in held.map(|(heap, _)| *heap).collect::<Vec<_>>() {
+                self.add_point(heap, period.start)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_point(&mut self, heap: Heap, time: u64) -> Result<()> {
+        let Rules { selector, names, .. } = self.rules;
+        let (agent, level) = heap;
+        if !(self.with_curve.contains(&level)
+            && selector.periods.meet(Interval::at(time))
+            && self.gate.keeps_agents(&[agent]))
+        {
+            return Ok(());
+        }
+        let name = match level {
+            MemoryLevel::Real => "Memory in use",
+            MemoryLevel::Virtual => "Virtual memory in use",
+            MemoryLevel::Scratch => "Scratch memory in use",
+            MemoryLevel::Unknown => "Other memory in use",
+        };
+        let series =
+            Series { name: names.intern(name)?, unit: names.intern("bytes")?, accrual: Accrual::Step };
+        let bytes = u64::try_from(self.in_use[&heap]).unwrap_or(u64::MAX);
+        self.tracks.point(Origin::Memory, agent, series, time, Point::Whole(bytes))
+    }
+}

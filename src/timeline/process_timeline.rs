@@ -1,0 +1,65 @@
+//! One process, ready for the sinks.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::coalesce::Coalesced;
+use super::gpu_activity::GpuActivity;
+use super::label::{Label, LabelId};
+use super::span::Span;
+use super::track::Track;
+use crate::api::GroupBy;
+use crate::model::{Extent, Inventory, NameTable, Series, SeriesId, Tally};
+use crate::support::id::Id;
+use crate::timeline::attribution::Occurrences;
+
+pub struct Timeline {
+    pub names: NameTable,
+    pub labels: Vec<Label>,
+    pub series: Vec<Series>,
+    pub inventory: Arc<Inventory>,
+    /// Host threads first, then the tracks of each agent.
+    pub(super) tracks: Vec<Track>,
+    pub(super) first_grouping: Option<GroupBy>,
+    /// The times of everything on the tracks but memory in use, which not every sink takes.
+    pub written: Extent,
+    pub memory_points: Extent,
+    /// Empty unless a sink needs them. Coalescing changes neither.
+    pub activity: Vec<GpuActivity>,
+    pub occurrences: Occurrences,
+
+    pub tally: Tally,
+    /// Of the rows, under the first grouping.
+    pub coalesced: Coalesced,
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl Timeline {
+    #[inline]
+    pub fn label(&self, id: LabelId) -> &Label {
+        &self.labels[id.index()]
+    }
+
+    pub fn series(&self, id: SeriesId) -> &Series {
+        &self.series[id.index()]
+    }
+
+    pub fn name_of<'a>(&'a self, span: &Span<'a>) -> Result<Cow<'a, str>> {
+        span.text.map_or_else(|| self.names.get(self.label(span.label).name), |text| Ok(text.into()))
+    }
+
+    /// A timeline for two sinks may hold GPU work once for each grouping; this gives each row once.
+    pub fn tracks_by(&self, grouping: GroupBy) -> impl Iterator<Item = &Track> {
+        self.tracks.iter().filter(move |track| track.key.grouping.is_none_or(|own| own == grouping))
+    }
+
+    /// Each row once, for a sink to which the grouping makes no difference.
+    pub fn tracks_once(&self) -> impl Iterator<Item = &Track> {
+        self.tracks
+            .iter()
+            .filter(|track| track.key.grouping.is_none() || track.key.grouping == self.first_grouping)
+    }
+}

@@ -1,0 +1,183 @@
+//! What a timeline is built to: the options, what the sinks need, and what the plan decided.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use crate::api::{GroupBy, KernelNames, Options, RangeNames};
+use crate::model::naming::short_range_name;
+use crate::model::{Interval, Process, category};
+use crate::plan::collectives::Library;
+use crate::read::{Choice, Wanted};
+use crate::timeline::attribution::PickedRange;
+
+static NO_SHORT_NAMES: BTreeMap<String, String> = BTreeMap::new();
+
+/// What a sink takes from a timeline beyond its spans.
+#[derive(Clone, Default)]
+pub struct Needs {
+    /// GPU work is laid out once for each. Empty if any will do.
+    pub groupings: Vec<GroupBy>,
+    /// All attributes, and the views that `--add` asks for. Without this, only copies have their `bytes`.
+    pub attributes: bool,
+    /// That the spans of a lane nest. Without this, the last lane takes all that are past the limit of lanes.
+    pub nesting: bool,
+    pub flows: bool,
+    pub transfers: bool,
+    pub provenance: bool,
+    pub memory: bool,
+    pub counters: bool,
+    pub activity: bool,
+    pub occurrences: bool,
+    /// Also those that are coalesced for another sink.
+    pub every_span: bool,
+}
+
+impl Needs {
+    pub fn merge(&mut self, other: Self) {
+        for grouping in other.groupings {
+            if !self.groupings.contains(&grouping) {
+                self.groupings.push(grouping);
+            }
+        }
+        self.attributes |= other.attributes;
+        self.nesting |= other.nesting;
+        self.flows |= other.flows;
+        self.transfers |= other.transfers;
+        self.provenance |= other.provenance;
+        self.memory |= other.memory;
+        self.counters |= other.counters;
+        self.activity |= other.activity;
+        self.occurrences |= other.occurrences;
+        self.every_span |= other.every_span;
+    }
+}
+
+/// The same for every process.
+pub struct Recipe<'a> {
+    pub options: &'a Options,
+    pub needs: Needs,
+    pub kernel_pattern: Option<Regex>,
+    /// On the aligned axis.
+    pub window: Interval,
+    /// By full name, for `--kernel-names short`.
+    pub short_kernel_names: &'a BTreeMap<String, String>,
+    /// Runs of spans that are shorter than this become blocks; 0 for none.
+    pub coalesce_below: u64,
+}
+
+impl<'a> Recipe<'a> {
+    pub fn new(options: &'a Options, mut needs: Needs) -> Result<Self> {
+        if needs.groupings.is_empty() {
+            needs.groupings.push(GroupBy::Stream);
+        }
+        let pattern = options.selection.kernels.as_deref().map(Regex::new).transpose();
+        Ok(Self {
+            options,
+            needs,
+            kernel_pattern: pattern.context("the kernel pattern is not a regular expression")?,
+            window: Interval::EVERYTHING,
+            short_kernel_names: &NO_SHORT_NAMES,
+            coalesce_below: options.coalesce.unwrap_or(0),
+        })
+    }
+
+    pub(super) fn wanted(&self) -> Wanted {
+        Wanted {
+            kernels: Choice::All,
+            regions: Choice::All,
+            other_rows: true,
+            meaning: true,
+            details: self.needs.attributes,
+            arguments: self.needs.attributes && self.options.additions.args,
+            kernel_range_texts: self.options.kernel_rename || self.names_kernels_by_range(),
+            pedigrees: self.needs.provenance,
+        }
+    }
+
+    pub(super) fn selects_category(&self, name: &str) -> bool {
+        let categories = &self.options.selection.categories;
+        (categories.is_empty() || covers(categories, name)) && !self.excludes(name)
+    }
+
+    fn excludes(&self, name: &str) -> bool {
+        covers(&self.options.selection.excluded_categories, name)
+    }
+
+    /// What a range with this text is shown as.
+    #[inline]
+    pub(super) fn range_name<'t>(&self, text: &'t str) -> &'t str {
+        match self.options.range_names {
+            RangeNames::Full => text,
+            RangeNames::Short => short_range_name(text),
+        }
+    }
+
+    pub(super) fn names_kernels_by_range(&self) -> bool {
+        self.options.kernel_names == KernelNames::Range
+    }
+
+    pub(super) fn projects_ranges(&self) -> bool {
+        self.needs.attributes && self.options.additions.gpu_ranges && !self.excludes(category::GPU_RANGE)
+    }
+
+    pub(super) fn adds_graphs(&self) -> bool {
+        self.needs.attributes && self.options.additions.graphs && !self.excludes(category::GPU_GRAPH)
+    }
+
+    pub(super) fn adds_busy(&self) -> bool {
+        self.needs.attributes && self.options.additions.busy
+    }
+
+    /// Whether the work of each range must be added up.
+    pub(super) fn credits_ranges(&self) -> bool {
+        self.projects_ranges() || self.needs.occurrences
+    }
+
+    /// A window by markers may miss the work that they launched, which the user must be told.
+    pub(super) fn watches_window(&self) -> bool {
+        self.options.selection.has_marker_bound()
+    }
+}
+
+fn covers(list: &[String], name: &str) -> bool {
+    list.iter().any(|named| category::covers(named, name))
+}
+
+/// What the plan decided for one process.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Instructions {
+    /// With its rank and clock.
+    pub process: Process,
+    /// On the aligned axis. `None` without `--range`.
+    pub ranges: Option<Vec<PickedRange>>,
+    /// In the order of their libraries and rows.
+    pub memberships: Vec<Membership>,
+}
+
+/// A row's part in a matched collective.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Membership {
+    /// Which says whether the row is a kernel or a call.
+    pub library: Library,
+    pub row_id: u64,
+    pub collective_id: u64,
+    pub wait_ns: u64,
+    pub last_rank: Option<u64>,
+}
+
+impl Membership {
+    pub fn order(&self) -> (bool, u64) {
+        (self.library == Library::Mpi, self.row_id)
+    }
+}
+
+impl Instructions {
+    pub(super) fn membership(&self, library: Library, row_id: u64) -> Option<&Membership> {
+        let position =
+            self.memberships.binary_search_by_key(&(library == Library::Mpi, row_id), Membership::order);
+        self.memberships.get(position.ok()?)
+    }
+}

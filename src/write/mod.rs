@@ -1,0 +1,59 @@
+//! The formats that can be written. Each has a folder, and a line in [`FORMATS`].
+
+mod any_sink;
+mod otf2;
+mod overview;
+mod page;
+mod perfetto;
+mod sink;
+mod sink_message;
+pub mod staging;
+mod summary;
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+pub use any_sink::{AnyConclusion, AnyFormat, AnySink};
+pub use sink::{Setting, Taken};
+pub use sink_message::Parcel;
+
+use crate::api::Options;
+use crate::timeline::Needs;
+use crate::write::staging::STANDARD_OUTPUT;
+
+/// In the order in which they are published and reported.
+static FORMATS: &[AnyFormat] = &[
+    AnyFormat::of::<otf2::Otf2>(),
+    AnyFormat::of::<perfetto::Perfetto>(),
+    AnyFormat::of::<page::Page>(),
+    AnyFormat::of::<summary::Summary>(),
+];
+
+/// The formats that the options ask for, each with its target.
+pub fn wanted(options: &Options) -> impl Iterator<Item = (&'static AnyFormat, &Path)> {
+    FORMATS.iter().filter_map(|format| Some((format, (format.target)(options)?)))
+}
+
+/// What the wanted formats need of a timeline, all together.
+pub fn needs(options: &Options) -> Result<Needs> {
+    ensure!(wanted(options).next().is_some(), "no output was asked for");
+    let mut needs = Needs::default();
+    for (format, _) in wanted(options) {
+        needs.merge((format.needs)(options)?);
+    }
+    Ok(needs)
+}
+
+/// The name of the format that a path with this ending asks for, and that ending.
+pub fn claims_path(path: &Path) -> Option<(&'static str, &'static str)> {
+    let mut endings =
+        FORMATS.iter().flat_map(|format| format.endings.iter().map(|ending| (format.name, *ending)));
+    endings.find(|(_, ending)| path.as_os_str().as_bytes().ends_with(ending.as_bytes()))
+}
+
+pub fn writes_to_standard_output(options: &Options) -> bool {
+    let targets = wanted(options).map(|(_, target)| target);
+    targets.chain(options.report.as_deref()).any(|target| target == Path::new(STANDARD_OUTPUT))
+}

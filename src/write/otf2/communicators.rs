@@ -1,0 +1,163 @@
+//! Defines the communicators of transfers and of collectives.
+//!
+//! As in Score-P, each paradigm has one list of all locations that communicate, and a communicator is a list
+//! of positions in that. A process with transfers has a communicator with an RMA window. Collectives share
+//! one if the same locations hold their members.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use otf2_sys as sys;
+
+use super::numbering::GlobalStrings;
+use super::record::Record;
+use super::refs::{CommRef, GroupRef, LocationRef, RmaWinRef};
+use super::written_process::{LocationDigest, Placed};
+use crate::plan::collectives::Library;
+use crate::support::id::{Id, id};
+use crate::support::interner::Interner;
+use crate::support::stop::Stop;
+
+#[derive(Default)]
+pub struct Communicators {
+    pub records: Vec<Record>,
+    pub next_group: GroupRef,
+    /// For each process.
+    pub rma_wins: Vec<Option<RmaWinRef>>,
+    pub has_rccl_collectives: bool,
+    next_comm: CommRef,
+    of_collectives: BTreeMap<u64, CommRef>,
+}
+
+/// The locations that communicate in one paradigm, in order.
+struct Participants {
+    paradigm: sys::OTF2_Paradigm_enum,
+    locations: Vec<u64>,
+}
+
+impl Communicators {
+    pub fn define(processes: &[Placed<'_>], strings: &mut GlobalStrings, stop: &Stop) -> Result<Self> {
+        let mut own = Self::default();
+        let uses =
+            |location: &LocationDigest, library| location.collectives.iter().any(|(own, _)| *own == library);
+        let hip = Participants::new(processes, sys::OTF2_PARADIGM_HIP, |location| {
+            location.has_transfers || uses(location, Library::Rccl)
+        });
+        let mpi =
+            Participants::new(processes, sys::OTF2_PARADIGM_MPI, |location| uses(location, Library::Mpi));
+        own.participants(&hip, "HIP_LOCATIONS", strings)?;
+        own.participants(&mpi, "MPI_LOCATIONS", strings)?;
+        own.transfers(processes, &hip, strings)?;
+        own.has_rccl_collectives = own.collectives(processes, Library::Rccl, &hip, strings, stop)? > 0;
+        own.collectives(processes, Library::Mpi, &mpi, strings, stop)?;
+        Ok(own)
+    }
+
+    /// For each of the location's own references, the global one.
+    pub fn of_location(&self, location: &LocationDigest) -> Vec<CommRef> {
+        location.collectives.iter().map(|(_, collective)| self.of_collectives[collective]).collect()
+    }
+
+    fn participants(&mut self, list: &Participants, name: &str, strings: &mut GlobalStrings) -> Result<()> {
+        if !list.locations.is_empty() {
+            let (id, name) = (self.new_group(), strings.add(name)?);
+            let (kind, members) = (sys::OTF2_GROUP_TYPE_COMM_LOCATIONS, list.locations.clone());
+            self.records.push(Record::Group { id, name, kind, paradigm: list.paradigm, members });
+        }
+        Ok(())
+    }
+
+    fn transfers(
+        &mut self,
+        processes: &[Placed<'_>],
+        hip: &Participants,
+        strings: &mut GlobalStrings,
+    ) -> Result<()> {
+        let mut id = RmaWinRef(0);
+        for placed in processes {
+            let with_transfers = placed.locations().filter(|(_, location)| location.has_transfers);
+            let members: Vec<_> = with_transfers.map(|(location, _)| location).collect();
+            if members.is_empty() {
+                self.rma_wins.push(None);
+                continue;
+            }
+            let comm = self.communicator("HIP_COMMUNICATOR", hip, &members, strings)?;
+            self.records.push(Record::RmaWin { id, name: strings.add("HIP_WINDOW")?, comm });
+            self.rma_wins.push(Some(id));
+            id.0 += 1;
+        }
+        Ok(())
+    }
+
+    /// Returns the number of communicators.
+    fn collectives(
+        &mut self,
+        processes: &[Placed<'_>],
+        library: Library,
+        participants: &Participants,
+        strings: &mut GlobalStrings,
+        stop: &Stop,
+    ) -> Result<usize> {
+        id!(MemberListId);
+
+        let mut members: BTreeMap<u64, Vec<LocationRef>> = BTreeMap::new();
+        for (reference, location) in processes.iter().flat_map(Placed::locations) {
+            stop.check()?;
+            for (_, collective) in location.collectives.iter().filter(|(own, _)| *own == library) {
+                members.entry(*collective).or_default().push(reference);
+            }
+        }
+        let mut member_lists = Interner::<&[LocationRef], MemberListId>::default();
+        let mut comms = Vec::new();
+        for (collective, members) in &members {
+            let list = member_lists.intern(members).index();
+            if list == comms.len() {
+                let library = if library == Library::Rccl { "RCCL" } else { "MPI" };
+                let name = format!("{library} group {} (inferred)", list + 1);
+                comms.push(self.communicator(&name, participants, members, strings)?);
+            }
+            self.of_collectives.insert(*collective, comms[list]);
+        }
+        Ok(comms.len())
+    }
+
+    fn communicator(
+        &mut self,
+        name: &str,
+        participants: &Participants,
+        members: &[LocationRef],
+        strings: &mut GlobalStrings,
+    ) -> Result<CommRef> {
+        let (group, name) = (self.new_group(), strings.add(name)?);
+        let (kind, paradigm) = (sys::OTF2_GROUP_TYPE_COMM_GROUP, participants.paradigm);
+        let members = members.iter().map(|member| participants.position(*member)).collect();
+        self.records.push(Record::Group { id: group, name, kind, paradigm, members });
+
+        let id = self.next_comm;
+        self.next_comm.0 += 1;
+        self.records.push(Record::Comm { id, name, group });
+        Ok(id)
+    }
+
+    fn new_group(&mut self) -> GroupRef {
+        let id = self.next_group;
+        self.next_group.0 += 1;
+        id
+    }
+}
+
+impl Participants {
+    fn new(
+        processes: &[Placed<'_>],
+        paradigm: sys::OTF2_Paradigm_enum,
+        takes_part: impl Fn(&LocationDigest) -> bool,
+    ) -> Self {
+        let taking_part =
+            processes.iter().flat_map(Placed::locations).filter(|(_, location)| takes_part(location));
+        Self { paradigm, locations: taking_part.map(|(reference, _)| reference.0).collect() }
+    }
+
+    fn position(&self, location: LocationRef) -> u64 {
+        self.locations.partition_point(|other| *other < location.0) as u64
+    }
+}

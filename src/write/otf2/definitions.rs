@@ -1,0 +1,172 @@
+//! Makes and writes the global definitions.
+//!
+//! What grows with the number of names is made as it is written. The rest is small, and is made first
+//! because its strings must be written before it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use anyhow::Result;
+use otf2_sys as sys;
+
+use super::chunk::{MOST_LOCATIONS, MOST_REFS, chunk_for_bytes, chunk_for_locations, chunk_for_refs};
+use super::communicators::Communicators;
+use super::handles::{DefinitionWriter, write_definitions};
+use super::limits::too_many_locations;
+use super::mappings::GlobalRefs;
+use super::numbering::Numbering;
+use super::record::Record;
+use super::refs::{AttributeRef, GroupRef, MetricRef, RegionRef, StringRef};
+use super::written_process::Placed;
+use super::{metrics, system_tree, vocabulary};
+use crate::api::Options;
+use crate::model::{Extent, Paradigm, Purpose};
+use crate::support::id::Id;
+use crate::support::stop::Stop;
+
+pub struct GlobalDefinitions {
+    numbering: Numbering,
+    records: Vec<Record>,
+    first_region_group: GroupRef,
+    /// Those that occur, each with the name of its region group.
+    purposes: BTreeMap<Purpose, StringRef>,
+    /// The smallest that holds every record, local ones included.
+    pub chunk: u64,
+}
+
+impl GlobalDefinitions {
+    /// `processes` are in rank order. Also returns, for each of them, the references of each location.
+    pub fn new(
+        mut numbering: Numbering,
+        processes: &[Placed<'_>],
+        alignment: &str,
+        options: &Options,
+        stop: &Stop,
+    ) -> Result<(Self, Vec<Vec<GlobalRefs>>)> {
+        let locations = processes.iter().map(|placed| placed.digest.locations.len()).sum();
+        if locations > MOST_LOCATIONS {
+            return Err(too_many_locations(locations));
+        }
+        let strings = &mut numbering.strings;
+        let tree = system_tree::define(processes, alignment, options, strings)?;
+        let metrics = metrics::define(processes, strings)?;
+        let communicators = Communicators::define(processes, strings, stop)?;
+        let refs = global_refs(processes, metrics.of_locations, &communicators);
+
+        let mut times = Extent::default();
+        processes.iter().for_each(|placed| times.merge(placed.digest.times));
+        let mut records = vec![Record::Clock(times.get().unwrap_or_default())];
+        let occurring: BTreeSet<_> = numbering.styles.iter().map(|style| style.paradigm).collect();
+        for paradigm in occurring {
+            let Some(parallel) = vocabulary::parallel_paradigm(paradigm) else { continue };
+            let has_collectives = paradigm == Paradigm::Hip && communicators.has_rccl_collectives;
+            records.push(Record::Paradigm {
+                paradigm: vocabulary::paradigm(paradigm),
+                name: strings.add(parallel.name)?,
+                class: parallel.class,
+                is_rma_only: parallel.is_rma_only && !has_collectives,
+            });
+        }
+        let mut purposes = BTreeMap::new();
+        for purpose in numbering.styles.iter().filter_map(|style| style.purpose).collect::<BTreeSet<_>>() {
+            purposes.insert(purpose, strings.add(vocabulary::region_group(purpose))?);
+        }
+        let description = strings.add("")?;
+        for (position, &(name, kind)) in numbering.attributes.iter().enumerate() {
+            records.push(Record::Attribute {
+                id: AttributeRef::from_index(position),
+                name,
+                description,
+                kind,
+            });
+        }
+        records.extend(tree);
+        records.extend(metrics.records);
+        records.extend(communicators.records);
+
+        let longest_table = processes.iter().map(|placed| placed.digest.longest_mapping_table).max();
+        let longest_list = longest_table.unwrap_or(0).max(numbering.regions.len().min(MOST_REFS));
+        let chunk = chunk_for_bytes(numbering.strings.longest())
+            .max(chunk_for_locations(locations))
+            .max(chunk_for_refs(longest_list));
+        Ok((Self { numbering, records, first_region_group: communicators.next_group, purposes, chunk }, refs))
+    }
+
+    /// Writes them and the anchor as an archive of their own in `folder`.
+    pub fn write(&self, folder: &Path, stop: &Stop) -> Result<()> {
+        write_definitions(folder, self.chunk, |writer| {
+            self.numbering.strings.for_each(|id, text| {
+                stop.check()?;
+                writer.string(id, text)
+            })?;
+            for record in &self.records {
+                writer.record(record)?;
+            }
+            self.write_regions(writer, stop)?;
+            self.write_region_groups(writer, stop)
+        })
+    }
+
+    fn write_regions(&self, writer: &mut DefinitionWriter<'_>, stop: &Stop) -> Result<()> {
+        for (position, &(style, name)) in self.numbering.regions.iter().enumerate() {
+            stop.check()?;
+            let style = &self.numbering.styles[style.index()];
+            writer.record(&Record::Region {
+                id: RegionRef::from_index(position),
+                name,
+                canonical_name: style.canonical_name.unwrap_or(name),
+                description: style.description,
+                role: vocabulary::role(style.role),
+                paradigm: vocabulary::paradigm(style.paradigm),
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Viewers colour by the groups. One that is too large for a record becomes several of the same name.
+    fn write_region_groups(&self, writer: &mut DefinitionWriter<'_>, stop: &Stop) -> Result<()> {
+        let mut id = self.first_region_group;
+        let mut write = |name: StringRef, regions: &mut dyn Iterator<Item = u64>| loop {
+            stop.check()?;
+            let members: Vec<_> = regions.take(MOST_REFS).collect();
+            if members.is_empty() {
+                return anyhow::Ok(());
+            }
+            let (kind, paradigm) = (sys::OTF2_GROUP_TYPE_REGIONS, sys::OTF2_PARADIGM_UNKNOWN);
+            writer.record(&Record::Group { id, name, kind, paradigm, members })?;
+            id.0 += 1;
+        };
+
+        let Numbering { styles, regions, .. } = &self.numbering;
+        for category in styles.iter().map(|style| style.category).collect::<BTreeSet<_>>() {
+            let members =
+                (0..).zip(regions).filter(|(_, (style, _))| styles[style.index()].category == category);
+            write(category, &mut members.map(|(region, _)| region))?;
+        }
+        for (&purpose, &name) in &self.purposes {
+            let serving =
+                (0..).zip(regions).filter(|(_, (style, _))| styles[style.index()].purpose == Some(purpose));
+            write(name, &mut serving.map(|(region, _)| region))?;
+        }
+        Ok(())
+    }
+}
+
+fn global_refs(
+    processes: &[Placed<'_>],
+    metrics: Vec<Vec<MetricRef>>,
+    communicators: &Communicators,
+) -> Vec<Vec<GlobalRefs>> {
+    let mut metrics = metrics.into_iter();
+    let mut all = Vec::new();
+    for (placed, rma_win) in processes.iter().zip(&communicators.rma_wins) {
+        let refs = placed.locations().zip(metrics.by_ref()).map(|((location, digest), metrics)| GlobalRefs {
+            location,
+            metrics,
+            comms: communicators.of_location(digest),
+            rma_win: if digest.has_transfers { *rma_win } else { None },
+        });
+        all.push(refs.collect());
+    }
+    all
+}

@@ -1,0 +1,223 @@
+//! Writes the lanes of one process as the events of its locations.
+
+use std::path::Path;
+
+use anyhow::Result;
+use foldhash::HashMap;
+use otf2_sys as sys;
+use parking_lot::Mutex;
+
+use super::catalog::{Catalog, CatalogIds};
+use super::handles::{EventWriter, Rma, write_events};
+use super::limits::Excess;
+use super::local_refs::{LocalRefs, within_limit};
+use super::locations::{Location, locations};
+use super::process_names::ProcessNames;
+use super::refs::{CommRef, LocationRef, MetricRef, RegionRef};
+use super::vocabulary::collective_operation;
+use super::written_process::{LocationDigest, Metric, ProcessDigest};
+use crate::api::Options;
+use crate::model::{Direction, Extent, NameId, Origin, Process, ProcessId, SeriesId, Value, attribute};
+use crate::plan::collectives::Library;
+use crate::support::id::Id;
+use crate::support::interner::Interner;
+use crate::support::parallel::heaviest_first;
+use crate::timeline::{Content, Detail, Lane, Span, Step, Timeline, TrackKey, Transfer};
+
+pub struct ProcessWriter<'a> {
+    folder: &'a Path,
+    process: ProcessId,
+    timeline: &'a Timeline,
+    options: &'a Options,
+    names: ProcessNames<'a>,
+    /// Of all events.
+    times: Extent,
+    locations: Vec<Location<'a>>,
+    /// Each thread's rank in the communicator of the locations that have transfers.
+    transfer_ranks: HashMap<TrackKey, u32>,
+}
+
+impl<'a> ProcessWriter<'a> {
+    pub fn new(
+        folder: &'a Path,
+        id: ProcessId,
+        process: &Process,
+        timeline: &'a Timeline,
+        options: &'a Options,
+        catalog: &'a Mutex<Catalog>,
+    ) -> Self {
+        let locations = locations(process, timeline, options);
+        let with_transfers = locations.iter().filter(|location| location.has_transfers);
+        let transfer_ranks = with_transfers.map(|location| location.key).zip(0..).collect();
+        let mut times = timeline.written;
+        if options.additions.memory {
+            times.merge(timeline.memory_points);
+        }
+        let names = ProcessNames::new(timeline, catalog);
+        Self { folder, process: id, timeline, options, names, times, locations, transfer_ranks }
+    }
+
+    /// The digest goes to the leader. Each location's ids stay until their global references are known.
+    pub fn write(&self) -> Result<(ProcessDigest, Vec<CatalogIds>)> {
+        let weights = self.locations.iter().map(|location| location.lane.map_or(0, Lane::weight)).collect();
+        let written = heaviest_first(0.., weights, |number| self.write_location(number))?;
+        let table_lengths = written.iter().flat_map(|(digest, ids)| {
+            let (strings, regions, attributes) = (ids.strings.len(), ids.regions.len(), ids.attributes.len());
+            [strings, regions, attributes, digest.metrics.len(), digest.collectives.len()]
+        });
+        let longest_mapping_table = table_lengths.max().unwrap_or(0);
+        let (locations, ids) = written.into_iter().unzip();
+        let agents = self.timeline.inventory.agents.clone();
+        Ok((ProcessDigest { agents, locations, times: self.times, longest_mapping_table }, ids))
+    }
+
+    fn write_location(&self, number: usize) -> Result<(LocationDigest, CatalogIds)> {
+        let location = &self.locations[number];
+        let rma_times = if location.has_transfers { self.times.get() } else { None };
+        let mut spans = SpanWriter {
+            process: self,
+            refs: LocalRefs::new(&self.names, self.options),
+            library: if location.key.content.runs_on_host() { Library::Mpi } else { Library::Rccl },
+            collectives: Vec::new(),
+        };
+        let mut metrics = Vec::new();
+        let events = write_events(self.folder, LocationRef::provisional(self.process, number), |writer| {
+            if let Some(times) = rma_times {
+                writer.rma(times.start, Rma::Create)?;
+            }
+            match (location.lane, location.key.content) {
+                (Some(lane), Content::Metrics(origin)) => {
+                    metrics = self.write_points(lane, origin, writer)?
+                }
+                (Some(lane), _) => spans.write(lane, writer)?,
+                (None, _) => {}
+            }
+            if let Some(times) = rma_times {
+                writer.rma(times.end, Rma::Destroy)?;
+            }
+            Ok(())
+        })?;
+        let digest = LocationDigest {
+            name: location.name.clone(),
+            kind: location.kind,
+            agent: location.agent,
+            events,
+            metrics,
+            collectives: spans.collectives,
+            has_transfers: location.has_transfers,
+        };
+        Ok((digest, spans.refs.into_catalog_ids()))
+    }
+
+    /// Returns the metrics that the events refer to.
+    fn write_points(&self, lane: &Lane, origin: Origin, writer: &mut EventWriter<'_>) -> Result<Vec<Metric>> {
+        let mut refs = Interner::<SeriesId, MetricRef>::default();
+        lane.for_each_point(|time, series, point| writer.metric(time, refs.intern(series), point))?;
+        let text = |name| anyhow::Ok(self.timeline.names.get(name)?.into_owned());
+        let metric = |id: &SeriesId| {
+            let series = self.timeline.series(*id);
+            Ok(Metric { name: text(series.name)?, unit: text(series.unit)?, accrual: series.accrual, origin })
+        };
+        refs.values().iter().map(metric).collect()
+    }
+}
+
+/// What is to be written when a span ends.
+#[derive(Default)]
+struct Ending {
+    region: RegionRef,
+    /// Its correlation id.
+    transfer: Option<u64>,
+    collective: Option<(sys::OTF2_CollectiveOp_enum, CommRef)>,
+}
+
+struct SpanWriter<'a> {
+    process: &'a ProcessWriter<'a>,
+    refs: LocalRefs<'a>,
+    library: Library,
+    collectives: Vec<(Library, u64)>,
+}
+
+impl SpanWriter<'_> {
+    fn write(&mut self, lane: &Lane, writer: &mut EventWriter<'_>) -> Result<()> {
+        lane.for_each_step(|step: Step<'_, Ending>| match step {
+            Step::Enter { span, note, .. } => self.enter(&span, note, writer),
+            Step::Leave { time, note, .. } => {
+                if let Some(id) = note.transfer {
+                    writer.rma(time, Rma::Complete { id })?;
+                }
+                if let Some((operation, comm)) = note.collective {
+                    writer.end_collective(time, operation, comm)?;
+                }
+                writer.leave(time, note.region)
+            }
+        })
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, span: &Span<'_>, ending: &mut Ending, writer: &mut EventWriter<'_>) -> Result<()> {
+        let category = self.process.timeline.label(span.label).category;
+        self.attribute(attribute::CATEGORY, Value::Name(category), writer)?;
+        let (mut transfer, mut collective) = (None, None);
+        // Inlined, so that the usual detail, an unsigned attribute, skips every match on its way out.
+        span.for_each_detail(
+            #[inline(always)]
+            |detail| {
+                match detail {
+                    Detail::Attribute(name, value) => self.attribute(name, value, writer)?,
+                    Detail::Transfer(own) => transfer = Some(own),
+                    Detail::Collective(id) => collective = Some(id),
+                    Detail::FlowIn(_) | Detail::FlowOut { .. } | Detail::Provenance(_) => {}
+                }
+                Ok(())
+            },
+        )?;
+        ending.region = self.refs.region(span)?;
+        writer.enter(span.times.start, ending.region)?;
+
+        if let Some(transfer) = transfer {
+            ending.transfer = Some(transfer.correlation_id);
+            writer.rma(span.times.start, self.access(transfer))?;
+        }
+        if let Some(id) = collective {
+            ending.collective = Some((self.operation(span)?, self.communicator(id)?));
+            writer.begin_collective(span.times.start)?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn attribute(&mut self, name: NameId, value: Value<&str>, writer: &mut EventWriter<'_>) -> Result<()> {
+        let value = self.refs.scalar(value)?;
+        writer.attribute(self.refs.attribute(name, value.kind())?, value)
+    }
+
+    /// The stream is the active side, as in Score-P: it gets from the host and puts to it.
+    fn access(&self, Transfer { thread, direction, bytes, correlation_id: id }: Transfer) -> Rma {
+        let remote = self.process.transfer_ranks[&TrackKey::host(Content::Calls, thread)];
+        match direction {
+            Direction::ToDevice => Rma::Get { remote, bytes, id },
+            Direction::ToHost => Rma::Put { remote, bytes, id },
+        }
+    }
+
+    /// A call says what it does by its name, and a kernel by an attribute.
+    fn operation(&self, span: &Span<'_>) -> Result<sys::OTF2_CollectiveOp_enum> {
+        let timeline = self.process.timeline;
+        let mut function =
+            if self.library == Library::Mpi { timeline.label(span.label).name } else { NameId::EMPTY };
+        span.for_each_detail(|detail| {
+            if let Detail::Attribute(attribute::COLLECTIVE, Value::Name(call)) = detail {
+                function = call;
+            }
+            Ok(())
+        })?;
+        Ok(collective_operation(&timeline.names.get(function)?))
+    }
+
+    fn communicator(&mut self, collective: u64) -> Result<CommRef> {
+        let comm = CommRef::from_index(self.collectives.len());
+        self.collectives.push((self.library, collective));
+        within_limit(comm, Excess::Collectives, self.process.options)
+    }
+}

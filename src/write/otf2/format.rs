@@ -1,0 +1,44 @@
+//! OTF2 as one of the formats.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::locations::grouping;
+use super::replaceable::{self, PARTS};
+use super::writer::ArchiveWriter;
+use crate::api::Options;
+use crate::timeline::Needs;
+use crate::write::sink::{Format, Setting};
+use crate::write::staging::Shape;
+
+pub struct Otf2;
+
+impl Format for Otf2 {
+    type Sink<'a> = ArchiveWriter<'a>;
+
+    const NAME: &'static str = "otf2";
+    const ENDINGS: &'static [&'static str] = &[".otf2"];
+    const SHAPE: Shape = Shape { parts: PARTS, check: replaceable::check };
+    const IS_TRACE: bool = true;
+
+    fn target(options: &Options) -> Option<&Path> {
+        options.otf2.as_deref()
+    }
+
+    fn needs(options: &Options) -> Result<Needs> {
+        Ok(Needs {
+            groupings: vec![grouping(options)],
+            attributes: true,
+            nesting: true,
+            transfers: options.additions.arrows,
+            memory: options.additions.memory,
+            counters: options.additions.counters,
+            ..Needs::default()
+        })
+    }
+
+    fn start(setting: Setting<'_>) -> Result<ArchiveWriter<'_>> {
+        ArchiveWriter::new(setting)
+    }
+}

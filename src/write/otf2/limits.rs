@@ -1,0 +1,91 @@
+//! What to tell the user of an archive that is large, or too large to be written.
+
+use std::path::Path;
+
+use indicatif::{HumanBytes, HumanCount};
+
+use super::chunk::{MOST_LOCATIONS, MOST_REFS};
+use crate::api::{Options, RangeNames};
+use crate::support::error::Fatal;
+use crate::support::text::shown;
+
+/// About what a desktop viewer loads.
+const LARGE_TRACE_BYTES: u64 = 1_000_000_000;
+/// An OTF2 reader holds a file open for each location, and the usual limit is 1,024 in all.
+const MANY_LOCATIONS: u64 = 1_000;
+
+pub fn warnings(target: &Path, bytes: u64, locations: u64) -> Vec<String> {
+    let path = shown(target);
+    let mut warnings = Vec::new();
+    if bytes > LARGE_TRACE_BYTES {
+        warnings.push(format!(
+            "{path} holds {}, more than a desktop viewer may open\n\
+             --max-size 500M or --coalesce 100us merges short spans and keeps the busy time. Or cut it down with \
+             --range, --start and --end, --ranks or --exclude-categories; --list shows what there is.",
+            HumanBytes(bytes)
+        ));
+    }
+    if locations > MANY_LOCATIONS {
+        warnings.push(format!(
+            "{path} has {} locations, and a reader opens a file for each\n\
+             Raise `ulimit -n` for the viewer, or use --ranks, --hosts, --gpus or --group-by queue.",
+            HumanCount(locations)
+        ));
+    }
+    warnings
+}
+
+pub fn how_to_open(target: &Path) -> String {
+    format!("Open {} in Vampir or ViTE.", shown(target))
+}
+
+/// What one location can have too many of.
+#[derive(Clone, Copy)]
+pub enum Excess {
+    Names,
+    AttributeTexts,
+    Collectives,
+}
+
+pub fn too_many(excess: Excess, options: &Options) -> anyhow::Error {
+    let (what, remedy) = match excess {
+        Excess::Names if options.range_names == RangeNames::Full => {
+            ("distinct names", "If they are PyTorch's, pass --range-names short. ")
+        }
+        Excess::Names => ("distinct names", ""),
+        Excess::AttributeTexts if options.additions.args => {
+            ("distinct texts in its attributes", "Leave out `--add args`. ")
+        }
+        Excess::AttributeTexts => ("distinct texts in its attributes", ""),
+        Excess::Collectives => ("collectives", "Leave out `--add collectives`. "),
+    };
+    Fatal(format!(
+        "one location has more than {} {what}, which is the most that OTF2 can define\n\
+         {remedy}-f pftrace has no such limit, and --start and --end or --range keep a part of the run.",
+        HumanCount(MOST_REFS as u64)
+    ))
+    .into()
+}
+
+pub fn too_many_locations(locations: usize) -> anyhow::Error {
+    Fatal(format!(
+        "the trace would have {} locations, but OTF2 can define {}\n\
+         Select some with --ranks, --hosts or --gpus, or pass -f pftrace.",
+        HumanCount(locations as u64),
+        HumanCount(MOST_LOCATIONS as u64)
+    ))
+    .into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_trace_of_over_a_gigabyte_is_warned_of_with_the_flags_that_help() {
+        let target = Path::new("x.otf2");
+        assert!(warnings(target, 999_000_000, 1_000).is_empty());
+        let warning = &warnings(target, 1_100_000_000, 1)[0];
+        assert!(["--max-size", "--coalesce", "--start and --end"].iter().all(|flag| warning.contains(flag)));
+    }
+}

@@ -1,0 +1,89 @@
+//! Which locations a process has, and in which groups: one for each lane, as far as OTF2's rules allow.
+
+use std::collections::BTreeSet;
+
+use otf2_sys as sys;
+
+use crate::api::{GroupBy, Options};
+use crate::model::{AgentId, Origin, Process};
+use crate::timeline::{Content, Lane, Timeline, Track, TrackKey, track_name};
+
+pub fn grouping(options: &Options) -> GroupBy {
+    options.group_by.unwrap_or(GroupBy::Thread)
+}
+
+pub struct Location<'a> {
+    pub name: String,
+    pub key: TrackKey,
+    /// `None` for a thread that is only there because a process must have one.
+    pub lane: Option<&'a Lane>,
+    pub kind: sys::OTF2_LocationType_enum,
+    /// The agent whose group it is in, if not the process's own.
+    pub agent: Option<AgentId>,
+    pub has_transfers: bool,
+}
+
+pub fn locations<'a>(process: &Process, timeline: &'a Timeline, options: &Options) -> Vec<Location<'a>> {
+    let mut locations = Vec::new();
+    for track in timeline.tracks_by(grouping(options)).filter(|track| is_wanted(track, options)) {
+        let (kind, agent) = kind_and_agent(track.key, options);
+        for (number, lane) in (1..).zip(&track.lanes) {
+            let name = if number == 1 { track.name.clone() } else { format!("{} [{number}]", track.name) };
+            // A transfer names its thread, and not a lane of it.
+            let has_transfers = track.has_transfers && (number == 1 || !track.key.content.runs_on_host());
+            locations.push(Location { name, key: track.key, lane: Some(lane), kind, agent, has_transfers });
+        }
+    }
+    if !locations.iter().any(|location| location.kind == sys::OTF2_LOCATION_TYPE_CPU_THREAD) {
+        locations.insert(0, empty_main_thread(process, options));
+    }
+    move_lone_metrics(&mut locations);
+    // Pipit numbers a process's threads by their distance from its first location.
+    locations.sort_by_key(|location| location.kind == sys::OTF2_LOCATION_TYPE_METRIC);
+    locations
+}
+
+fn empty_main_thread(process: &Process, options: &Options) -> Location<'static> {
+    let key = TrackKey::host(Content::Calls, process.main_thread());
+    let name = track_name(&key, &[], process, options);
+    Location {
+        name,
+        key,
+        lane: None,
+        kind: sys::OTF2_LOCATION_TYPE_CPU_THREAD,
+        agent: None,
+        has_transfers: false,
+    }
+}
+
+/// An accelerator group must have a stream. So the metrics of a device that has none stand in the process's
+/// group, where their location's name still says whose they are.
+fn move_lone_metrics(locations: &mut [Location<'_>]) {
+    let streams =
+        locations.iter().filter(|location| location.kind == sys::OTF2_LOCATION_TYPE_ACCELERATOR_STREAM);
+    let with_streams: BTreeSet<_> = streams.filter_map(|location| location.agent).collect();
+    for location in locations {
+        location.agent.take_if(|agent| !with_streams.contains(agent));
+    }
+}
+
+/// A timeline that also serves another sink may have series that were not asked for here.
+fn is_wanted(track: &Track, options: &Options) -> bool {
+    match track.key.content {
+        Content::Metrics(Origin::Memory) => options.additions.memory,
+        Content::Metrics(Origin::Dispatch) => options.additions.counters,
+        _ => true,
+    }
+}
+
+fn kind_and_agent(key: TrackKey, options: &Options) -> (sys::OTF2_LocationType_enum, Option<AgentId>) {
+    let agent = key.agent.id();
+    match key.content {
+        Content::Metrics(_) => (sys::OTF2_LOCATION_TYPE_METRIC, agent),
+        // A process group must have no stream, so what has no agent, like a free, counts as a thread.
+        content if content.runs_on_host() || options.gpus_as_threads || agent.is_none() => {
+            (sys::OTF2_LOCATION_TYPE_CPU_THREAD, None)
+        }
+        _ => (sys::OTF2_LOCATION_TYPE_ACCELERATOR_STREAM, agent),
+    }
+}

@@ -1,0 +1,71 @@
+//! Gives the locations of a written process their global references, once those are known.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use otf2_sys as sys;
+use serde::{Deserialize, Serialize};
+
+use super::catalog::CatalogIds;
+use super::chunk::{SMALLEST_CHUNK, chunk_for_refs};
+use super::handles::write_mappings;
+use super::numbering::Translation;
+use super::refs::{CommRef, LocationRef, MetricRef, RmaWinRef};
+use crate::model::ProcessId;
+use crate::support::id::Id;
+use crate::support::stop::Stop;
+use crate::write::staging::STAGED_NAME;
+
+/// What a task needs to know of the whole archive.
+#[derive(Serialize, Deserialize)]
+pub struct Directions {
+    pub(super) translation: Translation,
+    pub(super) definition_chunk: u64,
+    /// For each of the task's processes, those of each location.
+    pub(super) processes: Vec<(ProcessId, Vec<GlobalRefs>)>,
+}
+
+/// A location's own global reference, and those for what its events use that is not in the catalog.
+#[derive(Serialize, Deserialize)]
+pub struct GlobalRefs {
+    pub location: LocationRef,
+    pub metrics: Vec<MetricRef>,
+    pub comms: Vec<CommRef>,
+    pub rma_win: Option<RmaWinRef>,
+}
+
+pub struct Mapper<'a> {
+    pub folder: &'a Path,
+    pub translation: &'a Translation,
+    pub definition_chunk: u64,
+    pub stop: &'a Stop,
+}
+
+impl Mapper<'_> {
+    /// Renames the location's event file, which does not record its reference, and writes its `.def` file.
+    pub fn finish(&self, provisional: LocationRef, ids: CatalogIds, refs: &GlobalRefs) -> Result<()> {
+        self.stop.check()?;
+        if provisional != refs.location {
+            let event_file =
+                |location: LocationRef| self.folder.join(STAGED_NAME).join(format!("{}.evt", location.0));
+            fs::rename(event_file(provisional), event_file(refs.location))?;
+        }
+        let tables = [
+            (sys::OTF2_MAPPING_STRING, translated(ids.strings, &self.translation.strings)),
+            (sys::OTF2_MAPPING_REGION, translated(ids.regions, &self.translation.regions)),
+            (sys::OTF2_MAPPING_ATTRIBUTE, translated(ids.attributes, &self.translation.attributes)),
+            (sys::OTF2_MAPPING_METRIC, refs.metrics.iter().map(|metric| metric.0).collect()),
+            (sys::OTF2_MAPPING_COMM, refs.comms.iter().map(|comm| comm.0).collect()),
+            (sys::OTF2_MAPPING_RMA_WIN, refs.rma_win.iter().map(|rma_win| rma_win.0).collect()),
+        ];
+        // A file of one chunk is the same whatever the chunk size, and the library clears all of it.
+        let is_small = chunk_for_refs(tables.iter().map(|(_, table)| table.len()).sum()) == SMALLEST_CHUNK;
+        let chunk = if is_small { SMALLEST_CHUNK } else { self.definition_chunk };
+        write_mappings(self.folder, refs.location, chunk, &tables)
+    }
+}
+
+fn translated(ids: Vec<impl Id>, refs: &[impl Id]) -> Vec<u32> {
+    ids.into_iter().map(|id| refs[id.index()].index() as u32).collect()
+}

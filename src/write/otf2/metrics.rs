@@ -1,0 +1,56 @@
+//! Defines the metrics.
+//!
+//! A metric's device is that of its location. Metric instances could say so too, but they crash ViTE.
+
+use anyhow::Result;
+
+use super::numbering::GlobalStrings;
+use super::record::{Record, ScalarType};
+use super::refs::MetricRef;
+use super::vocabulary::metric_mode;
+use super::written_process::{Metric, Placed};
+use crate::model::Origin;
+use crate::support::id::Id;
+use crate::support::interner::Interner;
+
+pub struct Metrics {
+    pub records: Vec<Record>,
+    /// For each location of the archive, the global references of its own.
+    pub of_locations: Vec<Vec<MetricRef>>,
+}
+
+pub fn define(processes: &[Placed<'_>], strings: &mut GlobalStrings) -> Result<Metrics> {
+    let mut classes = Interner::<&Metric, MetricRef>::default();
+    let mut of_locations: Vec<Vec<_>> = Vec::new();
+    for (_, location) in processes.iter().flat_map(Placed::locations) {
+        of_locations.push(location.metrics.iter().map(|metric| classes.intern(metric)).collect());
+    }
+
+    let mut records = Vec::new();
+    for (position, metric) in classes.values().iter().enumerate() {
+        let (description, kind) = meaning(metric.origin);
+        records.push(Record::Metric {
+            id: MetricRef::from_index(position),
+            name: strings.add(&metric.name)?,
+            description: strings.add(description)?,
+            mode: metric_mode(metric.accrual),
+            kind,
+            unit: strings.add(&metric.unit)?,
+        });
+    }
+    for ((location, _), metrics) in processes.iter().flat_map(Placed::locations).zip(&of_locations) {
+        records.extend(metrics.iter().map(|&metric| Record::MetricRecorder { metric, location }));
+    }
+    Ok(Metrics { records, of_locations })
+}
+
+fn meaning(origin: Origin) -> (&'static str, ScalarType) {
+    match origin {
+        Origin::Sampled => ("Sampled counter", ScalarType::Real),
+        Origin::Dispatch => {
+            ("Counter of the kernel that starts here, summed over its instances", ScalarType::Real)
+        }
+        Origin::Memory => ("Bytes that the process has allocated and not freed", ScalarType::Unsigned),
+        Origin::Busy => ("Share of the time in which the process ran a kernel or a copy", ScalarType::Real),
+    }
+}

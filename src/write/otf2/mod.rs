@@ -1,0 +1,29 @@
+//! Writes timelines as an OTF2 archive.
+//!
+//! Events come first. Each location numbers what it uses from 0, so its file depends on no other. The global
+//! definitions are made last, from each task's catalog and each process's digest. Each location's `.def`
+//! file then maps its numbers to theirs, which is what OTF2's mapping tables are for.
+
+mod catalog;
+mod chunk;
+mod communicators;
+mod definitions;
+mod events;
+mod format;
+mod handles;
+mod limits;
+mod local_refs;
+mod locations;
+mod mappings;
+mod metrics;
+mod numbering;
+mod process_names;
+mod record;
+mod refs;
+mod replaceable;
+mod system_tree;
+mod vocabulary;
+mod writer;
+mod written_process;
+
+pub use format::Otf2;

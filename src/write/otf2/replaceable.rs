@@ -1,0 +1,49 @@
+//! Makes sure that whatever an archive would replace is an earlier archive.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::support::text::{printable, shown};
+use crate::write::staging::{check_file, existing};
+
+pub const ANCHOR: &str = "otf2";
+pub const GLOBAL_DEFINITIONS: &str = "def";
+/// The folder of the locations has the archive's bare name.
+pub const PARTS: &[&str] = &[ANCHOR, GLOBAL_DEFINITIONS, ""];
+
+/// An OTF2 file opens with a chunk marker and one of two marks of byte order.
+const FILE_STARTS: [[u8; 2]; 2] = [[0x03, 0x42], [0x03, 0x23]];
+
+pub fn check(target: &Path) -> Result<()> {
+    let has_stem = target.file_stem().is_some_and(|stem| stem != "." && stem != "..");
+    let has_ending = target.extension().is_some_and(|extension| extension == ANCHOR);
+    ensure!(has_stem && has_ending, "{}: an OTF2 trace needs a name of the form NAME.otf2", shown(target));
+
+    let is_otf2 = |head: &[u8], _: &mut File| Ok(FILE_STARTS.iter().any(|start| head.starts_with(start)));
+    check_file(target, "an OTF2 anchor file", is_otf2)?;
+    check_file(&target.with_extension(GLOBAL_DEFINITIONS), "part of an OTF2 trace", is_otf2)?;
+    check_location_folder(&target.with_extension(""))
+}
+
+fn check_location_folder(folder: &Path) -> Result<()> {
+    const WAY_OUT: &str = "An OTF2 trace needs a folder of its own name. Choose another name.";
+    let Some(metadata) = existing(folder)? else { return Ok(()) };
+    let place = shown(folder);
+    ensure!(metadata.is_dir(), "refusing to replace {place}, which is not part of a trace\n{WAY_OUT}");
+    for entry in fs::read_dir(folder).with_context(|| format!("cannot read {place}"))? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        ensure!(
+            is_location_file(&name) && entry.file_type()?.is_file(),
+            "refusing to replace the folder {place}, which holds {} and so is not an earlier trace\n{WAY_OUT}",
+            printable(&name)
+        );
+    }
+    Ok(())
+}
+
+fn is_location_file(name: &str) -> bool {
+    matches!(name.split_once('.'), Some((location, "evt" | "def" | "snap")) if location.parse::<u64>().is_ok())
+}

@@ -1,0 +1,213 @@
+//! Defines the hosts and their devices, the location groups under them, and the locations in those.
+
+use anyhow::Result;
+use foldhash::HashMap;
+use otf2_sys as sys;
+
+use super::numbering::GlobalStrings;
+use super::record::{Record, Scalar};
+use super::refs::{LocationGroupRef, NodeRef};
+use super::written_process::Placed;
+use crate::api::{Options, TrackNames};
+use crate::model::{AgentInfo, Host, Process};
+use crate::support::id::Id;
+use crate::timeline::{short_agent_name, short_process_name};
+
+/// Parents come first. `alignment` says how the clocks were aligned.
+pub fn define(
+    processes: &[Placed<'_>],
+    alignment: &str,
+    options: &Options,
+    strings: &mut GlobalStrings,
+) -> Result<Vec<Record>> {
+    let mut tree = SystemTree {
+        options,
+        strings,
+        records: Vec::new(),
+        next_node: NodeRef(0),
+        next_group: LocationGroupRef(0),
+        hosts: HashMap::default(),
+        devices: HashMap::default(),
+    };
+    let root = tree.node("machine", "machine", None, sys::OTF2_SYSTEM_TREE_DOMAIN_MACHINE)?;
+    tree.node_text(root, "clock_alignment", alignment)?;
+    // Pipit takes a process group's reference for its rank, so these come before the accelerator groups.
+    let mut places = Vec::new();
+    for placed in processes {
+        let host = tree.host(root, placed.process)?;
+        places.push((host, tree.process_group(host, placed)?));
+    }
+    for (placed, (host, group)) in processes.iter().zip(places) {
+        tree.locations(host, group, placed)?;
+    }
+    Ok(tree.records)
+}
+
+struct SystemTree<'a> {
+    options: &'a Options,
+    strings: &'a mut GlobalStrings,
+    records: Vec<Record>,
+    next_node: NodeRef,
+    next_group: LocationGroupRef,
+    hosts: HashMap<&'a Host, NodeRef>,
+    devices: HashMap<(NodeRef, &'a AgentInfo), NodeRef>,
+}
+
+impl<'a> SystemTree<'a> {
+    fn host(&mut self, root: NodeRef, process: &'a Process) -> Result<NodeRef> {
+        if let Some(node) = self.hosts.get(&process.host) {
+            return Ok(*node);
+        }
+        // ViTE aborts on a node of this name.
+        let name = if process.host.name == "0" { "node 0" } else { &process.host.name };
+        let node = self.node(name, "node", Some(root), sys::OTF2_SYSTEM_TREE_DOMAIN_SHARED_MEMORY)?;
+        for (name, fact) in &process.host_facts {
+            self.node_text(node, name, fact)?;
+        }
+        let clock = process.clock;
+        self.node_property(node, "clock_shift_ns", Scalar::Signed(clock.shift_ns))?;
+        if clock.drift_ppm != 0.0 {
+            self.node_property(node, "clock_drift_ppm", Scalar::Real(clock.drift_ppm))?;
+            self.node_property(node, "clock_origin_ns", Scalar::Unsigned(clock.origin))?;
+        }
+        self.hosts.insert(&process.host, node);
+        Ok(node)
+    }
+
+    fn device(&mut self, host: NodeRef, agent: &'a AgentInfo) -> Result<NodeRef> {
+        if let Some(node) = self.devices.get(&(host, agent)) {
+            return Ok(*node);
+        }
+        let name = match self.options.track_names {
+            TrackNames::Full => agent.name_with_model(self.options.agent_index),
+            TrackNames::Short => self.agent_name(agent),
+        };
+        let class = format!("AMD {}", agent.kind.name());
+        let node = self.node(&name, &class, Some(host), sys::OTF2_SYSTEM_TREE_DOMAIN_ACCELERATOR_DEVICE)?;
+        self.node_text(node, "model", &agent.model)?;
+        self.node_text(node, "architecture", &agent.architecture)?;
+        self.node_text(node, "pci_address", agent.pci_address.as_deref().unwrap_or_default())?;
+        self.devices.insert((host, agent), node);
+        Ok(node)
+    }
+
+    fn process_group(&mut self, host: NodeRef, placed: &Placed<'_>) -> Result<LocationGroupRef> {
+        let name = self.process_name(placed);
+        let group = self.group(&name, sys::OTF2_LOCATION_GROUP_TYPE_PROCESS, host, None)?;
+        let process = placed.process;
+        if !process.command.is_empty() {
+            let command = self.strings.add(&process.command)?;
+            self.group_property(group, "command", Scalar::Text(command))?;
+        }
+        self.group_property(group, "pid", Scalar::Signed(process.pid))?;
+        if let Some(rank) = process.rank {
+            self.group_property(group, "rank", Scalar::Unsigned(rank))?;
+        }
+        Ok(group)
+    }
+
+    fn locations(
+        &mut self,
+        host: NodeRef,
+        process_group: LocationGroupRef,
+        placed: &Placed<'a>,
+    ) -> Result<()> {
+        let agents = &placed.digest.agents;
+        let mut agent_groups = vec![None; agents.len()];
+        for (id, location) in placed.locations() {
+            let mut group = process_group;
+            if let Some(agent) = location.agent.map(Id::index) {
+                group = match agent_groups[agent] {
+                    Some(known) => known,
+                    None => self.accelerator_group(host, &agents[agent], process_group, placed)?,
+                };
+                agent_groups[agent] = Some(group);
+            }
+            let name = self.strings.add(&location.name)?;
+            self.records.push(Record::Location {
+                id,
+                name,
+                kind: location.kind,
+                events: location.events,
+                group,
+            });
+        }
+        Ok(())
+    }
+
+    fn accelerator_group(
+        &mut self,
+        host: NodeRef,
+        agent: &'a AgentInfo,
+        creator: LocationGroupRef,
+        placed: &Placed<'_>,
+    ) -> Result<LocationGroupRef> {
+        let device = self.device(host, agent)?;
+        let name = format!("{} of {}", self.agent_name(agent), self.process_name(placed));
+        self.group(&name, sys::OTF2_LOCATION_GROUP_TYPE_ACCELERATOR, device, Some(creator))
+    }
+
+    fn agent_name(&self, agent: &AgentInfo) -> String {
+        match self.options.track_names {
+            TrackNames::Full => agent.name(self.options.agent_index),
+            TrackNames::Short => short_agent_name(agent, self.options.agent_index),
+        }
+    }
+
+    /// Without a rank, only the pid tells one process from another.
+    fn process_name(&self, placed: &Placed<'_>) -> String {
+        if self.options.track_names == TrackNames::Short && placed.process.rank.is_some() {
+            short_process_name(placed.process, placed.seat.rank_digits)
+        } else {
+            placed.process.name(0)
+        }
+    }
+
+    fn node(
+        &mut self,
+        name: &str,
+        class: &str,
+        parent: Option<NodeRef>,
+        domain: sys::OTF2_SystemTreeDomain_enum,
+    ) -> Result<NodeRef> {
+        let id = self.next_node;
+        self.next_node.0 += 1;
+        let (name, class) = (self.strings.add(name)?, self.strings.add(class)?);
+        self.records.push(Record::Node { id, name, class, parent, domain });
+        Ok(id)
+    }
+
+    fn node_property(&mut self, node: NodeRef, name: &str, value: Scalar) -> Result<()> {
+        let name = self.strings.add(name)?;
+        self.records.push(Record::NodeProperty { node, name, value });
+        Ok(())
+    }
+
+    fn node_text(&mut self, node: NodeRef, name: &str, text: &str) -> Result<()> {
+        if text.is_empty() {
+            return Ok(());
+        }
+        let text = self.strings.add(text)?;
+        self.node_property(node, name, Scalar::Text(text))
+    }
+
+    fn group(
+        &mut self,
+        name: &str,
+        kind: sys::OTF2_LocationGroupType_enum,
+        node: NodeRef,
+        creator: Option<LocationGroupRef>,
+    ) -> Result<LocationGroupRef> {
+        let id = self.next_group;
+        self.next_group.0 += 1;
+        let name = self.strings.add(name)?;
+        self.records.push(Record::LocationGroup { id, name, kind, node, creator });
+        Ok(id)
+    }
+
+    fn group_property(&mut self, group: LocationGroupRef, name: &str, value: Scalar) -> Result<()> {
+        let name = self.strings.add(name)?;
+        self.records.push(Record::LocationGroupProperty { group, name, value });
+        Ok(())
+    }
+}

@@ -1,0 +1,156 @@
+//! The figures behind the two maps, packed so that their size does not depend on the length of the run.
+//!
+//! `script/model.js` unpacks them. Timestamps and ranks are strings, since JavaScript's numbers would round them.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde::Serialize;
+
+use crate::analysis::{AnalysedProcess, FULL, GpuTime, Grid, Overview, StepGroup, StepTable, median};
+use crate::model::Interval;
+use crate::support::text::printable;
+
+const MOST_TIME_CELLS: usize = 1 << 19;
+const MOST_COLUMNS: usize = 16_384;
+const LEAST_COLUMNS: usize = 16;
+/// The bytes of a trace are estimated in buckets that are `1 << DENSITY_SHIFT` columns wide.
+const DENSITY_SHIFT: u32 = 1;
+/// A byte holds `log2(1 + bytes)` in steps of one over this.
+const DENSITY_STEPS: f64 = 8.0;
+/// And two bytes hold `log2(1 + nanoseconds)`.
+const DURATION_STEPS: f64 = 1024.0;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TimeMap {
+    start: String,
+    /// Nanoseconds from the start to the first work, from which the ruler counts.
+    zero: u64,
+    column_width: u64,
+    columns: usize,
+    /// For each GPU: its process, its number, and the columns of its first and last work.
+    gpus: Vec<(usize, u64, f32, f32)>,
+    /// By GPU and column, the three shares of [`GpuTime::filled`].
+    filled: String,
+    /// By process and bucket.
+    density: String,
+    density_columns: u64,
+    density_steps: f64,
+}
+
+/// The columns of the time map.
+pub fn axis(overview: &Overview) -> Grid {
+    let rows = overview.gpus().count().max(overview.participants.len()).max(1);
+    let times = overview.times().unwrap_or_default();
+    let fitting = Grid::covering(times, (MOST_TIME_CELLS / rows).clamp(LEAST_COLUMNS, MOST_COLUMNS));
+    // Finer columns than the digests have would only claim resolution.
+    let finest_known = overview.gpus().map(|(_, gpu)| gpu.grid.shift).min().unwrap_or(0);
+    Grid::with_shift(times, fitting.shift.max(finest_known))
+}
+
+/// Nanoseconds from the start of the axis, for drawing.
+pub fn offsets(times: Interval, axis: Grid) -> [f64; 2] {
+    [times.start, times.end].map(|time| (i128::from(time) - i128::from(axis.bucket(0).start)) as f64)
+}
+
+impl TimeMap {
+    pub fn new(overview: &Overview, axis: Grid) -> Self {
+        let mut gpus = Vec::new();
+        let mut filled = Vec::new();
+        let mut density = Vec::new();
+        for (process, participant) in overview.participants.iter().enumerate() {
+            for gpu in &participant.digest.gpus {
+                let [first, last] =
+                    offsets(gpu.times, axis).map(|offset| (offset / axis.width() as f64) as f32);
+                gpus.push((process, gpu.number, first, last));
+                filled.extend(shares(gpu, axis));
+            }
+            density.extend(trace_bytes(participant, axis));
+        }
+        let start = axis.bucket(0).start;
+        Self {
+            start: start.to_string(),
+            zero: overview.times().map_or(0, |times| times.start - start),
+            column_width: axis.width(),
+            columns: axis.buckets,
+            gpus,
+            filled: STANDARD.encode(filled),
+            density: STANDARD.encode(density),
+            density_columns: 1 << DENSITY_SHIFT,
+            density_steps: DENSITY_STEPS,
+        }
+    }
+}
+
+fn shares(gpu: &GpuTime, axis: Grid) -> impl Iterator<Item = u8> {
+    let share = move |time: f64| (time / axis.width() as f64 * f64::from(FULL)).round() as u8;
+    (0..axis.buckets).flat_map(move |column| gpu.filled_in(axis.bucket(column)).map(share))
+}
+
+fn trace_bytes(participant: &AnalysedProcess, axis: Grid) -> impl Iterator<Item = u8> {
+    let together = 1 << DENSITY_SHIFT;
+    (0..axis.buckets).step_by(together).map(move |first| {
+        let last = (first + together).min(axis.buckets) - 1;
+        let bytes = participant.digest.density.bytes_in(axis.bucket(first).hull(axis.bucket(last)));
+        ((1.0 + bytes).log2() * DENSITY_STEPS).round() as u8
+    })
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StepMap {
+    /// Those that have steps.
+    processes: Vec<usize>,
+    columns: Vec<StepColumn>,
+    /// By process and column, the mean step's elapsed, compute and communication time. 0 stands for no step.
+    cells: String,
+    duration_steps: f64,
+}
+
+#[derive(Serialize)]
+struct StepColumn {
+    name: String,
+    first: String,
+    last: String,
+    /// When the median rank's GPU was in it.
+    offsets: [f64; 2],
+    /// All of it, on all ranks.
+    window: [String; 2],
+}
+
+impl StepMap {
+    pub fn new(overview: &Overview, steps: &StepTable, axis: Grid) -> Self {
+        let has_steps = |process: &usize| steps.cells_of(*process).next().is_some();
+        let processes: Vec<usize> = (0..overview.participants.len()).filter(has_steps).collect();
+        let mut cells = Vec::new();
+        for process in &processes {
+            for column in 0..steps.columns.len() {
+                let codes = steps.cell(*process, column).map_or([0; 3], durations);
+                cells.extend(codes.into_iter().flat_map(u16::to_le_bytes));
+            }
+        }
+        let column = |index: usize| {
+            let cells = || processes.iter().filter_map(|process| steps.cell(*process, index));
+            let usual =
+                |end: usize| median(cells().map(|cell| offsets(cell.times, axis)[end])).unwrap_or(0.0);
+            let window =
+                cells().map(|cell| cell.times.hull(cell.host)).reduce(Interval::hull).unwrap_or_default();
+            let column = &steps.columns[index];
+            StepColumn {
+                name: printable(&column.name),
+                first: column.first.to_string(),
+                last: column.last.to_string(),
+                offsets: [usual(0), usual(1)],
+                window: [window.start.to_string(), window.end.to_string()],
+            }
+        };
+        let columns = (0..steps.columns.len()).map(column).collect();
+        Self { processes, columns, cells: STANDARD.encode(cells), duration_steps: DURATION_STEPS }
+    }
+}
+
+fn durations(cell: &StepGroup) -> [u16; 3] {
+    let code =
+        |sum: u64| (1.0 + (1.0 + sum as f64 / cell.count as f64).log2() * DURATION_STEPS).round() as u16;
+    [cell.elapsed, cell.compute, cell.communication].map(code)
+}

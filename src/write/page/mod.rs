@@ -1,0 +1,51 @@
+//! The overview page: one HTML file that needs no network and no server.
+
+mod data;
+mod document;
+mod maps;
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::overview::{OverviewSink, Presentation};
+use super::sink::{Format, Setting};
+use crate::analysis::Analyst;
+use crate::api::Options;
+use crate::support::text::shown;
+use crate::timeline::Needs;
+use crate::write::staging::{Shape, check_file};
+
+/// Near the top of `page.html`.
+const SIGNATURE: &str = r#"<meta name="generator" content="rocpd2otf2">"#;
+
+pub struct Page;
+
+impl Format for Page {
+    type Sink<'a> = OverviewSink<'a>;
+
+    const NAME: &'static str = "html";
+    const ENDINGS: &'static [&'static str] = &[".html"];
+    const SHAPE: Shape = Shape { parts: &[], check };
+    const IS_TRACE: bool = false;
+
+    fn target(options: &Options) -> Option<&Path> {
+        options.html.as_deref()
+    }
+
+    fn needs(_: &Options) -> Result<Needs> {
+        Ok(Analyst::needs())
+    }
+
+    fn start(setting: Setting<'_>) -> Result<OverviewSink<'_>> {
+        let presentation = Presentation {
+            write: |overview, _, out| document::write(overview, out),
+            how_to_open: |target| format!("Open {} in a browser.", shown(target)),
+        };
+        Ok(OverviewSink::new(setting, presentation))
+    }
+}
+
+fn check(path: &Path) -> Result<()> {
+    check_file(path, "an overview page", |head, _| Ok(String::from_utf8_lossy(head).contains(SIGNATURE)))
+}

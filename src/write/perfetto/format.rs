@@ -1,0 +1,46 @@
+//! When a Perfetto trace is written, and what it takes from a timeline.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::process::grouping;
+use super::replaceable;
+use super::writer::TraceWriter;
+use crate::api::{Annotations, Options};
+use crate::timeline::Needs;
+use crate::write::sink::{Format, Setting};
+use crate::write::staging::Shape;
+
+pub struct Perfetto;
+
+impl Format for Perfetto {
+    type Sink<'a> = TraceWriter<'a>;
+
+    const NAME: &'static str = "pftrace";
+    const ENDINGS: &'static [&'static str] =
+        &[".pftrace", ".pftrace.gz", ".perfetto-trace", ".perfetto-trace.gz"];
+    const SHAPE: Shape = Shape { parts: &[], check: replaceable::check };
+    const IS_TRACE: bool = true;
+
+    fn target(options: &Options) -> Option<&Path> {
+        options.perfetto.as_deref()
+    }
+
+    fn needs(options: &Options) -> Result<Needs> {
+        Ok(Needs {
+            groupings: vec![grouping(options)],
+            attributes: true,
+            nesting: true,
+            flows: true,
+            provenance: options.annotations == Annotations::Amd,
+            memory: true,
+            counters: true,
+            ..Needs::default()
+        })
+    }
+
+    fn start(setting: Setting<'_>) -> Result<TraceWriter<'_>> {
+        Ok(TraceWriter::new(setting))
+    }
+}

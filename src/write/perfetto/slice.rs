@@ -1,0 +1,108 @@
+//! Makes the packet that begins a slice.
+
+use anyhow::Result;
+
+use super::annotations::{Annotate, AnnotationName, Annotator};
+use super::name_iids::NameIids;
+use super::process_ids::Namespace;
+use super::proto::{self, AnnotationValue, DebugAnnotation, EventPacket, IidTable};
+use super::recent_texts::RecentTexts;
+use crate::api::Options;
+use crate::model::Value;
+use crate::timeline::{Detail, Span, Timeline};
+
+/// What the events of a lane refer to.
+#[derive(Clone, Copy)]
+pub struct LaneContext<'a> {
+    pub options: &'a Options,
+    pub timeline: &'a Timeline,
+    pub namespace: &'a Namespace,
+    pub name_iids: &'a NameIids<'a>,
+    /// Of the lane, among those of its process.
+    pub number: usize,
+}
+
+/// It fills the same packet for each span of a lane, so that nothing is allocated.
+pub struct SliceBegin<'a> {
+    context: LaneContext<'a>,
+    packet: EventPacket,
+    /// By table.
+    recent_texts: [RecentTexts; IidTable::ALL.len()],
+}
+
+impl<'a> SliceBegin<'a> {
+    pub fn new(context: LaneContext<'a>) -> Self {
+        let mut packet = EventPacket::new(context.namespace.sequence(), proto::SLICE_BEGIN);
+        packet.sequence_flags = Some(proto::NEEDS_INCREMENTAL_STATE);
+        Self { context, packet, recent_texts: IidTable::ALL.map(|_| RecentTexts::new()) }
+    }
+
+    #[inline]
+    pub fn of(&mut self, span: &Span<'_>, track_uuid: u64) -> Result<&EventPacket> {
+        let LaneContext { options, timeline, namespace, name_iids, .. } = self.context;
+        let label = timeline.label(span.label);
+        self.packet.timestamp = span.times.start;
+        self.packet.interned_data = None;
+        let name_iid = match span.text {
+            Some(text) => self.text_iid(IidTable::EventNames, text)?,
+            None => name_iids.refer(IidTable::EventNames, label.name),
+        };
+
+        let event = &mut self.packet.track_event;
+        event.kind = if label.is_instant { proto::INSTANT } else { proto::SLICE_BEGIN };
+        event.track_uuid = track_uuid;
+        event.name_iid = Some(name_iid);
+        event.category_iid = Some(name_iids.refer(IidTable::Categories, label.category));
+        event.debug_annotations.clear();
+        event.flow_ids.clear();
+        event.terminating_flow_id = None;
+
+        let mut annotator = Annotator::new(timeline, options, label);
+        span.for_each_detail(|detail| {
+            let event = &mut self.packet.track_event;
+            match detail {
+                Detail::Attribute(name, value) => annotator.attribute(name, value, self)?,
+                Detail::FlowOut { flow, .. } => event.flow_ids.push(namespace.flow_id(flow)),
+                // Perfetto ignores the end of a flow that never began, as for work whose call is not traced.
+                Detail::FlowIn(flow) => event.terminating_flow_id = Some(namespace.flow_id(flow)),
+                Detail::Transfer(_) | Detail::Collective(_) | Detail::Provenance(_) => {}
+            }
+            Ok(())
+        })?;
+        annotator.finish(span, self)?;
+        Ok(&self.packet)
+    }
+
+    /// A fresh text is defined in the packet that first refers to it.
+    fn text_iid(&mut self, table: IidTable, text: &str) -> Result<u64> {
+        let LaneContext { namespace, name_iids, number: lane, .. } = self.context;
+        let numbered = self.recent_texts[table as usize].number(text)?;
+        let iid = name_iids.first_free() + namespace.interleaved(lane, numbered.number);
+        if numbered.is_fresh {
+            self.packet.interned_data.get_or_insert_default().add(table, iid, text);
+        }
+        Ok(iid)
+    }
+}
+
+impl Annotate for SliceBegin<'_> {
+    #[inline(always)]
+    fn annotate(&mut self, name: AnnotationName<'_>, value: Value<&str>) -> Result<()> {
+        let name_iids = self.context.name_iids;
+        let name_iid = match name {
+            AnnotationName::Name(name) => name_iids.refer(IidTable::AnnotationNames, name),
+            AnnotationName::Text(text) => self.text_iid(IidTable::AnnotationNames, text)?,
+        };
+        let value = match value {
+            Value::Unsigned(number) => AnnotationValue::Unsigned(number),
+            Value::Signed(number) => AnnotationValue::Signed(number),
+            Value::Real(number) => AnnotationValue::Real(number),
+            Value::Name(name) => {
+                AnnotationValue::StringIid(name_iids.refer(IidTable::AnnotationValues, name))
+            }
+            Value::Text(text) => AnnotationValue::StringIid(self.text_iid(IidTable::AnnotationValues, text)?),
+        };
+        self.packet.track_event.debug_annotations.push(DebugAnnotation { name_iid, value: Some(value) });
+        Ok(())
+    }
+}

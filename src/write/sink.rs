@@ -1,0 +1,106 @@
+//! What a sink must offer. It encodes what the timeline decided, and never names, filters or repairs.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::api::Options;
+use crate::model::Process;
+use crate::plan::{Member, Plan, Seat, Terms};
+use crate::support::spill::Budget;
+use crate::support::stop::Stop;
+use crate::timeline::{Needs, Timeline};
+use crate::write::staging::Shape;
+
+/// A kind of output, before anything is read.
+pub trait Format: Sync {
+    type Sink<'a>: Sink;
+
+    /// What the report calls it.
+    const NAME: &'static str;
+    /// The endings of a file name that ask for it, like `.pftrace`.
+    const ENDINGS: &'static [&'static str];
+    const SHAPE: Shape;
+    /// Whether it grows with the rows, so that `--max-size` applies to it.
+    const IS_TRACE: bool;
+
+    /// `None` if it was not asked for.
+    fn target(options: &Options) -> Option<&Path>;
+
+    /// Fails for options that this format cannot serve.
+    fn needs(options: &Options) -> Result<Needs>;
+
+    /// Every task starts one.
+    fn start(setting: Setting<'_>) -> Result<Self::Sink<'_>>;
+}
+
+/// What a sink has to work with.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub options: &'a Options,
+    pub terms: &'a Terms,
+    /// Where the result will be published. Only for messages.
+    pub target: &'a Path,
+    /// The stage, which all tasks share. The result goes to [`STAGED_NAME`](crate::write::staging::STAGED_NAME) in it.
+    pub folder: &'a Path,
+    pub budget: &'a Arc<Budget>,
+    pub stop: &'a Stop,
+}
+
+/// What passes between tasks. Without MPI it is only moved.
+pub trait Message: Serialize + DeserializeOwned + Send + 'static {}
+
+impl<T: Serialize + DeserializeOwned + Send + 'static> Message for T {}
+
+/// One task's part in writing an output. Each step takes what the one before returned, and all run on the
+/// task's threads.
+pub trait Sink: Sync {
+    /// What the leader needs to know of one process. It holds no events.
+    type Digest: Message;
+    /// What the processes of one task have in common, like their names.
+    type Tables: Message;
+    /// What a task needs to know of the whole.
+    type Directions: Message;
+    /// What the leader keeps until all tasks have completed.
+    type Conclusion: Send + 'static;
+
+    /// Writes or sums up one process. Several are taken at once, in any order.
+    fn take(&self, seat: &Seat, process: &Process, timeline: &Timeline) -> Result<Self::Digest>;
+
+    /// Called once, when the task has taken all of its processes.
+    fn tables(&self) -> Result<Self::Tables>;
+
+    /// On the leader. `taken` is in rank order and not empty; `tables` and the directions are by task.
+    fn conclude(
+        &self,
+        plan: &Plan,
+        taken: Vec<Taken<'_, Self::Digest>>,
+        tables: Vec<Self::Tables>,
+    ) -> Result<(Self::Conclusion, Vec<Self::Directions>)>;
+
+    /// On every task.
+    fn complete(&self, directions: Self::Directions) -> Result<()>;
+
+    /// On the leader, after all tasks have completed.
+    fn seal(&self, conclusion: Self::Conclusion) -> Result<Written>;
+}
+
+/// A process that was taken. With `--keep-going`, some of the plan's may be missing.
+pub struct Taken<'a, D> {
+    pub member: &'a Member,
+    pub seat: Seat,
+    pub digest: D,
+}
+
+/// What there is to say about a finished output.
+#[derive(Default)]
+pub struct Written {
+    /// Only for a format that has such.
+    pub locations: Option<u64>,
+    pub warnings: Vec<String>,
+    /// A sentence that names the target; empty if there is nothing to open.
+    pub how_to_open: String,
+}

@@ -1,0 +1,109 @@
+//! The hidden folder in which one output is written.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::lock::{self, LOCK_NAME};
+use super::output_layout::{STAGED_NAME, Shape};
+use super::stream;
+use crate::support::text::shown;
+
+pub struct Stage {
+    pub(super) shape: Shape,
+    pub(super) target: PathBuf,
+    /// Absolute and free of links, since other tasks and libraries use it too.
+    folder: PathBuf,
+    pub(super) is_stream: bool,
+    /// NFS keeps the folder for as long as this is open.
+    lock: Option<File>,
+    /// Dropped last.
+    _created: CreatedFolders,
+}
+
+/// The parents of a target that had to be made, innermost first. They go again if they stay empty.
+struct CreatedFolders(Vec<PathBuf>);
+
+impl Drop for CreatedFolders {
+    fn drop(&mut self) {
+        for folder in &self.0 {
+            _ = fs::remove_dir(folder);
+        }
+    }
+}
+
+impl Stage {
+    pub fn begin(shape: Shape, target: &Path, temp_dir: &Path) -> Result<Self> {
+        let is_stream = shape.parts.is_empty() && stream::is_stream(target);
+        if !is_stream {
+            (shape.check)(target)?;
+        }
+        Self::claim(shape, target, is_stream, temp_dir)
+            .with_context(|| format!("cannot write the output {}", shown(target)))
+    }
+
+    fn claim(shape: Shape, target: &Path, is_stream: bool, temp_dir: &Path) -> Result<Self> {
+        let mut name = OsString::from(".");
+        name.push(target.file_name().context("the path has no file name")?);
+        let parent = if is_stream {
+            name.push(format!(".{}.partial", std::process::id()));
+            temp_dir
+        } else {
+            name.push(".rocpd2otf2-partial");
+            target.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."))
+        };
+        let missing = parent.ancestors().take_while(|folder| !folder.exists());
+        let created = CreatedFolders(missing.map(Into::into).collect());
+        fs::create_dir_all(parent)?;
+        let folder = parent.canonicalize()?.join(name);
+        let lock = lock::claim(&folder).inspect_err(|_| _ = fs::remove_dir(&folder))?;
+        let stage =
+            Self { shape, target: target.into(), is_stream, lock: Some(lock), folder, _created: created };
+        stage.clear()?;
+        Ok(stage)
+    }
+
+    pub fn target(&self) -> &Path {
+        &self.target
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Removes what a killed run or an earlier attempt wrote.
+    pub fn clear(&self) -> Result<()> {
+        for entry in fs::read_dir(&self.folder)? {
+            match entry? {
+                entry if entry.file_name() == LOCK_NAME => {}
+                entry if entry.file_type()?.is_dir() => fs::remove_dir_all(entry.path())?,
+                entry => fs::remove_file(entry.path())?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Where each part is staged, and where it belongs.
+    pub(super) fn parts(&self) -> Vec<(PathBuf, PathBuf)> {
+        let staged = self.folder.join(STAGED_NAME);
+        if self.shape.parts.is_empty() {
+            return vec![(staged, self.target.clone())];
+        }
+        let paths =
+            |extension: &&str| (staged.with_extension(extension), self.target.with_extension(extension));
+        self.shape.parts.iter().map(paths).collect()
+    }
+}
+
+/// What cannot be removed now, the next run to this target removes.
+impl Drop for Stage {
+    fn drop(&mut self) {
+        // The first part goes first, so that it never points at half of the others.
+        _ = fs::remove_file(&self.parts()[0].0);
+        _ = fs::remove_dir_all(&self.folder);
+        self.lock = None;
+        _ = fs::remove_dir(&self.folder);
+    }
+}

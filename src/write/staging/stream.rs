@@ -1,0 +1,47 @@
+//! Sends a staged file to a pipe or a device, which is written to instead of replaced.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::FileTypeExt;
+use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::support::stop::Stop;
+
+/// The path that stands for standard output.
+pub const STANDARD_OUTPUT: &str = "/dev/stdout";
+const BETWEEN_STOP_CHECKS: Duration = Duration::from_millis(50);
+
+pub fn is_stream(target: &Path) -> bool {
+    let is_device =
+        |metadata: fs::Metadata| metadata.file_type().is_fifo() || metadata.file_type().is_char_device();
+    target == Path::new(STANDARD_OUTPUT) || fs::metadata(target).is_ok_and(is_device)
+}
+
+/// On a thread of its own, because a pipe that nobody reads would block this one past any signal.
+pub fn send(staged: &Path, target: &Path, stop: &Stop) -> Result<()> {
+    let (sender, receiver) = mpsc::channel();
+    let paths = (staged.to_owned(), target.to_owned());
+    if std::thread::Builder::new().spawn(move || sender.send(copy(&paths.0, &paths.1))).is_err() {
+        return Ok(copy(staged, target)?);
+    }
+    loop {
+        match receiver.recv_timeout(BETWEEN_STOP_CHECKS) {
+            Err(RecvTimeoutError::Timeout) => stop.check()?,
+            outcome => return Ok(outcome??),
+        }
+    }
+}
+
+fn copy(staged: &Path, target: &Path) -> io::Result<()> {
+    let mut out: Box<dyn Write> = if target == Path::new(STANDARD_OUTPUT) {
+        Box::new(io::stdout())
+    } else {
+        Box::new(File::options().append(true).open(target)?)
+    };
+    io::copy(&mut File::open(staged)?, &mut out)?;
+    out.flush()
+}

@@ -1,0 +1,38 @@
+//! One table as CSV.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use crate::analysis::{Cell, Sheet};
+use crate::support::text::escaped;
+
+/// How the tables begin.
+pub const BEGINNINGS: [&str; 4] =
+    ["kind,rank,host,pid,", "rank,host,pid,gpu,", "name,calls,total_ns,", "name,count,host_ns,"];
+
+pub fn write(table: &Sheet, out: &mut dyn Write) -> Result<()> {
+    let mut writer = csv::Writer::from_writer(out);
+    writer.write_record(table.keys().map(|(_, key)| key))?;
+    for row in &table.rows {
+        for (index, _) in table.keys() {
+            writer.write_field(field(&row[index])?)?;
+        }
+        writer.write_record(None::<&[u8]>)?;
+    }
+    Ok(writer.flush()?)
+}
+
+fn field(cell: &Cell) -> Result<String> {
+    Ok(match cell {
+        Cell::Missing | Cell::Process { rank: None, .. } => String::new(),
+        Cell::Text(_) | Cell::Name(..) => inert(&cell.shown()?),
+        number => serde_json::to_string(number)?,
+    })
+}
+
+/// A spreadsheet runs a cell that begins like a formula, even in quotes, unless an apostrophe stands first.
+fn inert(text: &str) -> String {
+    let text = escaped(text);
+    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
+}
