@@ -5,10 +5,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::profile::{Digest, NameTotals, Resolution};
+use super::profile::{NameTotals, ProcessProfile, Resolution};
 use crate::api::{AgentIndex, Edges, Options};
 use crate::model::{Interval, Process};
-use crate::plan::Terms;
+use crate::plan::JobSettings;
 use crate::support::spill::Store;
 use crate::timeline::{Needs, Timeline};
 
@@ -24,17 +24,21 @@ impl Analyst {
         Needs { activity: true, occurrences: true, every_span: true, ..Needs::default() }
     }
 
-    pub fn new(options: &Options, terms: &Terms, store: &Arc<Store>) -> Self {
+    pub fn new(options: &Options, job_settings: &JobSettings, store: &Arc<Store>) -> Self {
         Self {
-            clip: if options.selection.edges == Edges::Clip { terms.window } else { Interval::EVERYTHING },
+            clip: if options.selection.edges == Edges::Clip {
+                job_settings.window
+            } else {
+                Interval::EVERYTHING
+            },
             agent_index: options.agent_index,
-            resolution: Resolution::for_job_of(terms.processes),
+            resolution: Resolution::for_job_of(job_settings.processes),
             totals: Mutex::new(NameTotals::new(Some(store))),
         }
     }
 
-    pub fn digest(&self, process: &Process, timeline: &Timeline) -> Result<Digest> {
-        Digest::of(process, timeline, self.clip, self.agent_index, self.resolution, &self.totals)
+    pub fn profile(&self, process: &Process, timeline: &Timeline) -> Result<ProcessProfile> {
+        ProcessProfile::of(process, timeline, self.clip, self.agent_index, self.resolution, &self.totals)
     }
 
     /// Those of all digests so far, whose ids refer to them.

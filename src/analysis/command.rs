@@ -63,7 +63,7 @@ impl Cut {
     pub fn estimated_bytes(&self, all: &[AnalysedProcess]) -> u64 {
         let choice = ProcessFlags::of(self, all);
         let bytes =
-            |participant: &AnalysedProcess| PROCESS_BYTES + participant.digest.density.bytes_in(self.times);
+            |participant: &AnalysedProcess| PROCESS_BYTES + participant.profile.density.bytes_in(self.times);
         choice.picked(all).map(bytes).sum::<f64>() as u64
     }
 

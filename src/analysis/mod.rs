@@ -1,6 +1,6 @@
 //! Where the time of a job went, and which part of it to open. The summary and the page both show this.
 //!
-//! An [`Analyst`] makes a [`Digest`] of each process, and an [`Overview`] of all digests has the tables and the
+//! An [`Analyst`] makes a [`ProcessProfile`] of each process, and an [`Overview`] of all digests has the tables and the
 //! findings.
 
 mod analyst;
@@ -28,6 +28,6 @@ pub use grid::Grid;
 pub use median::median;
 pub use overview::Overview;
 pub use participant::AnalysedProcess;
-pub use profile::{Digest, FULL, GpuTime, NameTotals, PROCESS_BYTES, StepGroup};
+pub use profile::{FULL, GpuTime, NameTotals, PROCESS_BYTES, ProcessProfile, StepGroup};
 pub use step_table::StepTable;
 pub use table::{Cell, Sheet};

@@ -2,7 +2,7 @@
 
 use super::invocation::Invocation;
 use super::participant::AnalysedProcess;
-use super::profile::{Digest, MOST_TEXTS, OTHER_TEXTS};
+use super::profile::{MOST_TEXTS, OTHER_TEXTS, ProcessProfile};
 use crate::api::{ClockShift, Clocks};
 use crate::plan::Plan;
 use crate::support::text::counted;
@@ -23,15 +23,16 @@ pub fn notes(plan: &Plan, participants: &[AnalysedProcess], invocation: &Invocat
             invocation.filters.join(" and ")
         ));
     }
-    let sum = |count: fn(&Digest) -> u64| participants.iter().map(|own| count(&own.digest)).sum::<u64>();
-    let left_out = sum(|digest| digest.ranges.left_out);
+    let sum =
+        |count: fn(&ProcessProfile) -> u64| participants.iter().map(|own| count(&own.profile)).sum::<u64>();
+    let left_out = sum(|profile| profile.ranges.left_out);
     if left_out > 0 {
         notes.push(format!(
             "The ranges table leaves out {}, of too many families or with too long names.",
             counted(left_out, "range", "ranges"),
         ));
     }
-    let unnamed = sum(|digest| digest.unnamed_kernels);
+    let unnamed = sum(|profile| profile.unnamed_kernels);
     if unnamed > 0 {
         notes.push(format!(
             "The kernels table has {} under `{OTHER_TEXTS}`, since a process tells {} apart.",

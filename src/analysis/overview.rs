@@ -8,11 +8,11 @@ use super::findings::{self, Evidence, Finding};
 use super::invocation::Invocation;
 use super::notes::notes;
 use super::participant::AnalysedProcess;
-use super::profile::{Digest, JobTotals, NameTotals, Resolution};
+use super::profile::{JobTotals, NameTotals, ProcessProfile, Resolution};
 use super::step_table::StepTable;
 use crate::api::Options;
 use crate::model::Interval;
-use crate::plan::{Member, Plan};
+use crate::plan::{JobProcess, Plan};
 use crate::support::id::Id;
 use crate::support::text::{counted, duration};
 
@@ -27,22 +27,22 @@ pub struct Overview {
 }
 
 impl Overview {
-    /// `digests` are in rank order, and `totals` by task.
+    /// `profiles` are in rank order, and `totals` by task.
     pub fn new<'a>(
         plan: &Plan,
         options: &Options,
-        digests: impl Iterator<Item = (&'a Member, Digest)>,
+        profiles: impl Iterator<Item = (&'a JobProcess, ProcessProfile)>,
         totals: Vec<NameTotals>,
     ) -> Result<Self> {
         let (totals, new_ids) = JobTotals::of(totals)?;
         let mut participants = Vec::new();
-        for (Member { process, address, .. }, mut digest) in digests {
-            for total in &mut digest.totals {
+        for (JobProcess { process, address, .. }, mut profile) in profiles {
+            for total in &mut profile.totals {
                 total.id = new_ids[address.task][total.id.index()];
             }
-            digest.totals.sort_by_key(|total| total.id);
+            profile.totals.sort_by_key(|total| total.id);
             let host = process.host.name.clone();
-            participants.push(AnalysedProcess { host, pid: process.pid, rank: process.rank, digest });
+            participants.push(AnalysedProcess { host, pid: process.pid, rank: process.rank, profile });
         }
 
         let invocation = Invocation::of(options);
@@ -59,15 +59,16 @@ impl Overview {
 
     /// Of the work of the GPUs, or else of all rows.
     pub fn times(&self) -> Option<Interval> {
-        let digests = || self.participants.iter().map(|participant| &participant.digest);
-        let of_gpus = digests().flat_map(|digest| &digest.gpus).map(|gpu| gpu.times).reduce(Interval::hull);
-        of_gpus.or_else(|| digests().filter_map(|digest| digest.times).reduce(Interval::hull))
+        let profiles = || self.participants.iter().map(|participant| &participant.profile);
+        let of_gpus =
+            profiles().flat_map(|profile| &profile.gpus).map(|gpu| gpu.times).reduce(Interval::hull);
+        of_gpus.or_else(|| profiles().filter_map(|profile| profile.times).reduce(Interval::hull))
     }
 
     /// `16 processes on 2 hosts, 16 GPUs, 26.3 s`.
     pub fn headline(&self) -> String {
         let hosts: BTreeSet<_> = self.participants.iter().map(|participant| &participant.host).collect();
-        let gpus: usize = self.participants.iter().map(|participant| participant.digest.gpus.len()).sum();
+        let gpus: usize = self.participants.iter().map(|participant| participant.profile.gpus.len()).sum();
         format!(
             "{} on {}, {}, {}",
             counted(self.participants.len() as u64, "process", "processes"),

@@ -1,13 +1,13 @@
 //! One process of the job, with its digest.
 
-use super::profile::Digest;
+use super::profile::ProcessProfile;
 use crate::support::text::printable;
 
 pub struct AnalysedProcess {
     pub host: String,
     pub pid: i64,
     pub rank: Option<u64>,
-    pub digest: Digest,
+    pub profile: ProcessProfile,
 }
 
 impl AnalysedProcess {

@@ -24,7 +24,7 @@ pub struct StepTable {
 impl StepTable {
     /// Of the family that most processes have as their steps.
     pub fn of(participants: &[AnalysedProcess], most_columns: usize) -> Option<Self> {
-        let all = || participants.iter().map(|participant| participant.digest.ranges.steps.as_ref());
+        let all = || participants.iter().map(|participant| participant.profile.ranges.steps.as_ref());
         let mut votes = BTreeMap::new();
         for steps in all().flatten() {
             votes.entry(&steps.family_key).or_insert((0, steps)).0 += 1;

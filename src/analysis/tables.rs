@@ -44,7 +44,7 @@ impl Overview {
     pub fn gpus(&self) -> impl Iterator<Item = (&AnalysedProcess, &GpuTime)> {
         self.participants
             .iter()
-            .flat_map(|participant| participant.digest.gpus.iter().map(move |gpu| (participant, gpu)))
+            .flat_map(|participant| participant.profile.gpus.iter().map(move |gpu| (participant, gpu)))
     }
 
     pub fn gpus_table(&self) -> Sheet {
@@ -114,7 +114,7 @@ impl Overview {
         }
         for participant in &self.participants {
             let mut time_by_row: BTreeMap<usize, u128> = BTreeMap::new();
-            for total in classes.iter().flat_map(|class| participant.digest.totals_of(*class)) {
+            for total in classes.iter().flat_map(|class| participant.profile.totals_of(*class)) {
                 *time_by_row.entry(row_by_id[&total.id]).or_default() += u128::from(total.time);
             }
             for (row, time) in time_by_row {
@@ -175,7 +175,7 @@ impl Overview {
     pub fn ranges_table(&self) -> Sheet {
         let mut by_key: BTreeMap<&str, Vec<(&AnalysedProcess, &Family)>> = BTreeMap::new();
         for participant in &self.participants {
-            for family in &participant.digest.ranges.families {
+            for family in &participant.profile.ranges.families {
                 by_key.entry(&family.key).or_default().push((participant, family));
             }
         }

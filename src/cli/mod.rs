@@ -64,9 +64,9 @@ pub fn run() -> ExitCode {
 /// Variables and files differ between hosts, so the tasks may not all come to the same verdict.
 fn agreed_request(team: &Team) -> Result<Request, clap::Error> {
     let own = Request::parse(std::env::args_os(), team.is_leader());
-    let objection = team.first_objection(own.as_ref().err().map(|error| error.to_string()));
-    match objection {
-        Some(objection) if own.is_ok() => Err(usage_error(objection.trim_start_matches("error: "))),
+    let error = team.first_error(own.as_ref().err().map(|error| error.to_string()));
+    match error {
+        Some(error) if own.is_ok() => Err(usage_error(error.trim_start_matches("error: "))),
         _ => own,
     }
 }
@@ -96,7 +96,7 @@ fn execute(request: &Request, team: &Team, terminal: &Terminal, signals: &Signal
     let options = &request.options;
     let is_result_printed = request.action != Action::Convert || writes_to_standard_output(options);
     let is_result_lost = is_result_printed && team.is_leader() && !standard_output::is_writable();
-    if team.first_objection(is_result_lost.then(String::new)).is_some() {
+    if team.first_error(is_result_lost.then(String::new)).is_some() {
         bail!("cannot write to standard output, which is closed\nSend it to a file or a pipe.");
     }
 

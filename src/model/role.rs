@@ -46,7 +46,7 @@ pub enum Paradigm {
 
 /// What sets a span apart within its category.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Purpose {
+pub enum RegionGroup {
     Launch,
     Synchronisation,
     Copy,

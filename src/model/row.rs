@@ -8,7 +8,7 @@ use super::agent::{Agent, AgentInfo};
 use super::anomaly::Anomaly;
 use super::interval::Interval;
 use super::name_id::NameId;
-use super::series::Accrual;
+use super::series::ValueMode;
 use super::value::Value;
 use crate::support::id::id;
 
@@ -42,7 +42,7 @@ impl<T> Row<T> {
         is_usable.then(|| Interval { start: self.start, end: self.end.max(self.start) })
     }
 
-    pub fn readings(&self) -> &[Reading] {
+    pub fn readings(&self) -> &[CounterReading] {
         self.extras.as_ref().map_or(&[], |extras| &extras.readings)
     }
 }
@@ -71,13 +71,13 @@ pub struct Extras {
     /// Recorded details, like those of a KFD event or the arguments of a call.
     pub fields: Vec<(NameId, Value<Box<str>>)>,
     /// One for each counter name.
-    pub readings: Vec<Reading>,
-    pub pedigree: Pedigree,
+    pub readings: Vec<CounterReading>,
+    pub source_ids: SourceIds,
 }
 
 /// The source's own words and ids for a row, which AMD's annotations repeat. Empty unless that was asked for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Pedigree {
+pub struct SourceIds {
     /// As recorded, like `HIP_RUNTIME_API_EXT`.
     pub category: Option<NameId>,
     /// The correlation id of the call or range around it; 0 if there is none.
@@ -91,7 +91,7 @@ id!(
 );
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Reading {
+pub struct CounterReading {
     pub counter: CounterId,
     pub value: f64,
 }
@@ -100,11 +100,11 @@ pub struct Reading {
 pub struct Region {
     /// The text of one of [`super::category`]'s, or a lower-case one of the source's own.
     pub category: NameId,
-    pub title: Title,
+    pub title: RegionName,
     pub is_instant: bool,
 }
 
-pub enum Title {
+pub enum RegionName {
     Function(NameId),
     /// What the user called a range or a mark.
     Text {
@@ -225,7 +225,7 @@ pub struct HipEvent {
 pub struct Counter {
     pub name: NameId,
     pub unit: NameId,
-    pub accrual: Accrual,
+    pub value_mode: ValueMode,
     pub agent: Agent,
 }
 

@@ -74,7 +74,7 @@ impl AddAssign for RowCounts {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Tally {
+pub struct RowStats {
     pub kinds: BTreeMap<RowKind, RowCounts>,
     pub categories: BTreeSet<String>,
     /// The times of all usable rows, selected or not.
@@ -99,7 +99,7 @@ pub struct Tally {
     pub gpus: BTreeSet<String>,
 }
 
-impl Tally {
+impl RowStats {
     pub fn rows(&self) -> RowCounts {
         let mut total = RowCounts::default();
         self.kinds.values().for_each(|counts| total += *counts);

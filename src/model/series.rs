@@ -11,12 +11,12 @@ id!(SeriesId);
 pub struct Series {
     pub name: NameId,
     pub unit: NameId,
-    pub accrual: Accrual,
+    pub value_mode: ValueMode,
 }
 
 /// What a value means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Accrual {
+pub enum ValueMode {
     /// The level at that moment.
     Point,
     /// The level until the next value.
@@ -28,7 +28,7 @@ pub enum Accrual {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Origin {
+pub enum SeriesOrigin {
     /// Recorded as samples.
     Sampled,
     /// Derived from the counters of kernels.

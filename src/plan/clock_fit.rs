@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::prescanned_job::Looked;
+use super::prescanned_job::PrescannedJob;
 use crate::model::{Clock, Host};
 use crate::plan::collectives::{HostFit, Library, Operation, Participant, fit_clocks};
 use crate::support::stop::Stop;
@@ -13,7 +13,7 @@ use crate::support::stop::Stop;
 /// For each host, its fit or why it has none.
 pub type Fits = BTreeMap<Host, Result<HostFit, String>>;
 
-pub fn fit(job: &Looked, stop: &Stop) -> Result<Fits> {
+pub fn fit(job: &PrescannedJob, stop: &Stop) -> Result<Fits> {
     // What a kernel does is only known under `--add collectives`, and no flag may change the times.
     let without_patterns = |operations: &'_ [Operation]| -> Vec<Operation> {
         let strip = |own: &Operation| Operation {
@@ -22,7 +22,7 @@ pub fn fit(job: &Looked, stop: &Stop) -> Result<Fits> {
         };
         operations.iter().map(strip).collect()
     };
-    let operations = job.members.iter().map(|(_, look)| match &look.operations {
+    let operations = job.members.iter().map(|(_, prescan)| match &prescan.operations {
         own if own.iter().any(|own| own.library == Library::Rccl && own.pattern.is_some()) => {
             Cow::Owned(without_patterns(own))
         }
@@ -36,7 +36,7 @@ pub fn fit(job: &Looked, stop: &Stop) -> Result<Fits> {
 
 /// `operations` are those of each member.
 pub fn participants<'a, 'o>(
-    job: &'a Looked,
+    job: &'a PrescannedJob,
     operations: impl Iterator<Item = &'o [Operation]>,
 ) -> (Vec<&'a Host>, Vec<Participant<'o>>) {
     let hosts: Vec<_> = job.hosts().into_iter().collect();

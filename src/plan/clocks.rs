@@ -9,14 +9,14 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::clock_fit::{self, Fits};
 use super::job::names_host;
-use super::job_process::Member;
+use super::job_process::JobProcess;
 use super::named_ranges::{resolve, suggestion};
-use super::prescanned_job::Looked;
+use super::prescanned_job::PrescannedJob;
 use crate::api::Alignment;
 use crate::api::Remarks;
 use crate::api::{ClockFit, ClockShift, Clocks};
 use crate::model::{Clock, Host};
-use crate::plan::prescan::{Look, Motive};
+use crate::plan::prescan::{Prescan, RangeUse};
 use crate::support::stop::Stop;
 use crate::support::text::{listed, printable, shown};
 
@@ -24,8 +24,8 @@ const BY_START: &str = "start (coarse: each host's earliest process start)";
 const OTHER_WAYS: &str = "Choose another --align: marker:NAME, start, or a file of offsets.";
 
 /// A job whose processes have their clocks.
-pub struct Aligned {
-    pub job: Looked,
+pub struct AlignedJob {
+    pub job: PrescannedJob,
     pub clocks: Clocks,
     /// Where the clocks were fitted to collectives on the way.
     pub(super) fits: Option<Fits>,
@@ -39,10 +39,10 @@ struct Axis {
     fits: Option<Fits>,
 }
 
-impl Aligned {
+impl AlignedJob {
     /// `read_offsets` reads an alignment's file.
     pub fn new(
-        mut job: Looked,
+        mut job: PrescannedJob,
         alignment: Option<&Alignment>,
         read_offsets: impl FnOnce(&Path) -> Result<BTreeMap<String, i64>>,
         stop: &Stop,
@@ -110,7 +110,7 @@ fn shifted_by(shift_ns: i64) -> Clock {
 
 /// Each host's time for the common moment; `pick` chooses among those of its processes.
 fn anchors<'a>(
-    times: impl Iterator<Item = (&'a Member, u64)>,
+    times: impl Iterator<Item = (&'a JobProcess, u64)>,
     pick: fn(u64, u64) -> u64,
 ) -> BTreeMap<Host, u64> {
     let mut anchors = BTreeMap::new();
@@ -123,24 +123,27 @@ fn anchors<'a>(
     anchors
 }
 
-fn earliest(job: &Looked, time: impl Fn(&Member, &Look) -> Option<u64>) -> BTreeMap<Host, u64> {
-    anchors(job.members.iter().filter_map(|(member, look)| Some((member, time(member, look)?))), u64::min)
+fn earliest(job: &PrescannedJob, time: impl Fn(&JobProcess, &Prescan) -> Option<u64>) -> BTreeMap<Host, u64> {
+    anchors(
+        job.members.iter().filter_map(|(member, prescan)| Some((member, time(member, prescan)?))),
+        u64::min,
+    )
 }
 
 /// Where no start was recorded, the first event stands in.
-fn starts(job: &Looked) -> BTreeMap<Host, u64> {
-    earliest(job, |member, look| member.process.start.or(look.extent.get().map(|times| times.start)))
+fn starts(job: &PrescannedJob) -> BTreeMap<Host, u64> {
+    earliest(job, |member, prescan| member.process.start.or(prescan.extent.get().map(|times| times.start)))
 }
 
-fn by_start(job: &Looked) -> Axis {
+fn by_start(job: &PrescannedJob) -> Axis {
     Axis::from_anchors("start", BY_START, starts(job))
 }
 
-fn has_operations(job: &Looked) -> bool {
-    job.members.iter().any(|(_, look)| !look.operations.is_empty())
+fn has_operations(job: &PrescannedJob) -> bool {
+    job.members.iter().any(|(_, prescan)| !prescan.operations.is_empty())
 }
 
-fn automatic(job: &Looked, stop: &Stop, remarks: &mut Remarks<'_>) -> Result<Axis> {
+fn automatic(job: &PrescannedJob, stop: &Stop, remarks: &mut Remarks<'_>) -> Result<Axis> {
     let fits = clock_fit::fit(job, stop)?;
     if fits.values().any(Result::is_ok) {
         return Ok(from_fits(job, "collectives", fits, remarks));
@@ -156,7 +159,7 @@ fn automatic(job: &Looked, stop: &Stop, remarks: &mut Remarks<'_>) -> Result<Axi
 }
 
 fn by_collectives(
-    job: &Looked,
+    job: &PrescannedJob,
     method: &'static str,
     stop: &Stop,
     remarks: &mut Remarks<'_>,
@@ -171,7 +174,7 @@ fn by_collectives(
     Ok(from_fits(job, method, fits, remarks))
 }
 
-fn why_none_fits(job: &Looked, fits: &Fits) -> String {
+fn why_none_fits(job: &PrescannedJob, fits: &Fits) -> String {
     if !has_operations(job) {
         return "the inputs hold no RCCL kernel and no blocking MPI collective".into();
     }
@@ -189,7 +192,7 @@ fn why_none_fits(job: &Looked, fits: &Fits) -> String {
 }
 
 /// A host that has no fit starts when the earliest of the others does.
-fn from_fits(job: &Looked, method: &'static str, fits: Fits, remarks: &mut Remarks<'_>) -> Axis {
+fn from_fits(job: &PrescannedJob, method: &'static str, fits: Fits, remarks: &mut Remarks<'_>) -> Axis {
     let first_events = earliest(job, |member, _| member.process.first_event);
     let fitted = fits.iter().filter_map(|(host, fit)| {
         Some((host.clone(), clock_fit::clock(fit.as_ref().ok()?, first_events.get(host).copied())))
@@ -224,8 +227,8 @@ fn from_fits(job: &Looked, method: &'static str, fits: Fits, remarks: &mut Remar
     Axis { method, description, clocks, fits: Some(fits) }
 }
 
-fn by_marker(job: &Looked, name: &str, remarks: &mut Remarks<'_>) -> Result<Axis> {
-    let picked = resolve(job, name, Motive::Alignment, remarks)?.unwrap_or_default();
+fn by_marker(job: &PrescannedJob, name: &str, remarks: &mut Remarks<'_>) -> Result<Axis> {
+    let picked = resolve(job, name, RangeUse::Alignment, remarks)?.unwrap_or_default();
     let anchors = anchors(picked.iter().map(|own| (own.member, own.times.start)), u64::min);
     check_all_hosts_have(
         job,
@@ -237,22 +240,25 @@ fn by_marker(job: &Looked, name: &str, remarks: &mut Remarks<'_>) -> Result<Axis
 }
 
 /// Processes that call no collective at all, such as data loaders, are not ranks.
-fn by_rccl_calls(job: &Looked, remarks: &mut Remarks<'_>) -> Result<Axis> {
-    let ranks: Vec<_> = job.members.iter().filter(|(_, look)| !look.rccl_calls.is_empty()).collect();
+fn by_rccl_calls(job: &PrescannedJob, remarks: &mut Remarks<'_>) -> Result<Axis> {
+    let ranks: Vec<_> = job.members.iter().filter(|(_, prescan)| !prescan.rccl_calls.is_empty()).collect();
     let Some((_, first)) = ranks.first() else {
         bail!(
             "cannot align the clocks: the inputs hold no RCCL collective\nRecord with --kernel-trace. {OTHER_WAYS}"
         );
     };
-    let end =
-        |look: &Look, name: &str| look.rccl_calls.iter().find(|(own, _)| own == name).map(|(_, end)| *end);
-    let shared =
-        first.rccl_calls.iter().find(|(name, _)| ranks.iter().all(|(_, look)| end(look, name).is_some()));
+    let end = |prescan: &Prescan, name: &str| {
+        prescan.rccl_calls.iter().find(|(own, _)| own == name).map(|(_, end)| *end)
+    };
+    let shared = first
+        .rccl_calls
+        .iter()
+        .find(|(name, _)| ranks.iter().all(|(_, prescan)| end(prescan, name).is_some()));
     let Some((name, _)) = shared else {
         bail!("cannot align the clocks: no RCCL collective is shared by all ranks\n{OTHER_WAYS}");
     };
     let anchors =
-        anchors(ranks.iter().filter_map(|(member, look)| Some((member, end(look, name)?))), u64::max);
+        anchors(ranks.iter().filter_map(|(member, prescan)| Some((member, end(prescan, name)?))), u64::max);
     check_all_hosts_have(job, &anchors, "an RCCL collective", OTHER_WAYS)?;
     remarks.warn(
         "only RCCL's calls were recorded, and those return long before their work runs, so the hosts may be whole steps apart\n\
@@ -262,7 +268,7 @@ fn by_rccl_calls(job: &Looked, remarks: &mut Remarks<'_>) -> Result<Axis> {
     Ok(Axis::from_anchors("rccl", "rccl (coarse: the end of the first shared collective call)", anchors))
 }
 
-fn by_offsets(job: &Looked, offsets: &BTreeMap<String, i64>) -> Result<Axis> {
+fn by_offsets(job: &PrescannedJob, offsets: &BTreeMap<String, i64>) -> Result<Axis> {
     let offset = |host: &Host| {
         let by_short_name =
             || offsets.iter().find(|(name, _)| names_host(name, host)).map(|(_, offset)| offset);
@@ -274,7 +280,12 @@ fn by_offsets(job: &Looked, offsets: &BTreeMap<String, i64>) -> Result<Axis> {
     Ok(Axis { method: "file", description: "file (offsets given by the user)".into(), clocks, fits: None })
 }
 
-fn check_all_hosts_have<T>(job: &Looked, found: &BTreeMap<Host, T>, what: &str, advice: &str) -> Result<()> {
+fn check_all_hosts_have<T>(
+    job: &PrescannedJob,
+    found: &BTreeMap<Host, T>,
+    what: &str,
+    advice: &str,
+) -> Result<()> {
     let lacking: Vec<_> = job
         .busy_hosts()
         .into_iter()

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::clock_fit;
-use super::clocks::Aligned;
+use super::clocks::AlignedJob;
 use crate::api::Remarks;
 use crate::plan::collectives::find_collectives;
 use crate::support::stop::Stop;
@@ -12,7 +12,7 @@ use crate::timeline::Membership;
 
 /// For each member. The matching and the waits use the fitted clocks whatever `--align` shows.
 pub fn memberships(
-    aligned: &Aligned,
+    aligned: &AlignedJob,
     stop: &Stop,
     remarks: &mut Remarks<'_>,
 ) -> Result<Vec<Vec<Membership>>> {
@@ -20,7 +20,7 @@ pub fn memberships(
     let fits = aligned.fits.clone().map_or_else(|| clock_fit::fit(job, stop), Ok)?;
     let axes: Vec<_> = fits.values().map(|fit| fit.as_ref().ok().copied()).collect();
     let (_, participants) =
-        clock_fit::participants(job, job.members.iter().map(|(_, look)| look.operations.as_slice()));
+        clock_fit::participants(job, job.members.iter().map(|(_, prescan)| prescan.operations.as_slice()));
     let collectives = find_collectives(&participants, &axes, stop)?;
 
     let start = |&(member, operation): &(usize, usize)| {
@@ -31,10 +31,10 @@ pub fn memberships(
     for (collective_id, collective) in (1..).zip(&collectives) {
         let Some(last) = collective.members.iter().max_by_key(|member| start(member)) else { continue };
         for own @ &(member, operation) in &collective.members {
-            let (_, look) = &job.members[member];
+            let (_, prescan) = &job.members[member];
             memberships[member].push(Membership {
-                library: look.operations[operation].library,
-                row_id: look.operation_rows[operation],
+                library: prescan.operations[operation].library,
+                row_id: prescan.operation_rows[operation],
                 collective_id,
                 wait_ns: (start(last) - start(own)) as u64,
                 last_rank: job.members[last.0].0.process.rank,

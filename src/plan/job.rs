@@ -4,26 +4,26 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 
-use super::job_process::Member;
+use super::job_process::JobProcess;
 use super::ranks;
 use crate::api::Remarks;
 use crate::api::{IdSet, Options, Selection};
 use crate::model::{Host, Process};
 use crate::support::text::{listed, printable};
 
-pub struct Roster {
+pub struct Job {
     /// In rank order.
-    pub members: Vec<Member>,
+    pub members: Vec<JobProcess>,
     /// Where the ranks came from.
     pub rank_variable: Option<String>,
 }
 
-impl Roster {
-    pub fn new(members: Vec<Member>, options: &Options, remarks: &mut Remarks<'_>) -> Result<Self> {
+impl Job {
+    pub fn new(members: Vec<JobProcess>, options: &Options, remarks: &mut Remarks<'_>) -> Result<Self> {
         let mut members = without_copies(members, remarks);
         warn_of_unknown_hosts(&members, remarks);
         let rank_variable = ranks::assign(&mut members, options, remarks)?;
-        members.sort_by_cached_key(|Member { process, fingerprint, .. }| {
+        members.sort_by_cached_key(|JobProcess { process, fingerprint, .. }| {
             (
                 process.rank.is_none(),
                 process.rank,
@@ -33,9 +33,9 @@ impl Roster {
                 fingerprint.clone(),
             )
         });
-        let mut roster = Self { members, rank_variable };
-        roster.select(&options.selection, remarks)?;
-        Ok(roster)
+        let mut job = Self { members, rank_variable };
+        job.select(&options.selection, remarks)?;
+        Ok(job)
     }
 
     fn select(&mut self, selection: &Selection, remarks: &mut Remarks<'_>) -> Result<()> {
@@ -68,22 +68,22 @@ impl Roster {
 }
 
 /// A process that several inputs hold is read from the first of them by name.
-fn without_copies(mut members: Vec<Member>, remarks: &mut Remarks<'_>) -> Vec<Member> {
+fn without_copies(mut members: Vec<JobProcess>, remarks: &mut Remarks<'_>) -> Vec<JobProcess> {
     members.sort_by(|a, b| (&a.file, a.address.recording).cmp(&(&b.file, b.address.recording)));
-    let mut kept: Vec<Member> = Vec::new();
-    let mut namesakes: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-    let mut lookalikes = Vec::new();
+    let mut kept: Vec<JobProcess> = Vec::new();
+    let mut with_same_identity: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    let mut not_copies = Vec::new();
     for member in members {
-        let Member { process, fingerprint, .. } = &member;
+        let JobProcess { process, fingerprint, .. } = &member;
         let start = process.start.or(process.first_event);
-        let earlier = namesakes.entry((process.host.clone(), process.pid, start)).or_default();
+        let earlier = with_same_identity.entry((process.host.clone(), process.pid, start)).or_default();
         match earlier
             .iter()
             .find(|other| !fingerprint.is_empty() && kept[**other].fingerprint == *fingerprint)
         {
             Some(original) => kept[*original].copies.push(member.file),
             None => {
-                lookalikes.extend(earlier.first().map(|_| member.file.clone()));
+                not_copies.extend(earlier.first().map(|_| member.file.clone()));
                 earlier.push(kept.len());
                 kept.push(member);
             }
@@ -94,14 +94,14 @@ fn without_copies(mut members: Vec<Member>, remarks: &mut Remarks<'_>) -> Vec<Me
         "holds a process that another input holds too; it counts once",
     );
     remarks.warn_of(
-        lookalikes,
+        not_copies,
         "has the host, pid and start of another input, but is no copy of it; both are kept",
     );
     kept
 }
 
 /// Files from different hosts would be shown with one clock and one set of GPUs.
-fn warn_of_unknown_hosts(members: &[Member], remarks: &mut Remarks<'_>) {
+fn warn_of_unknown_hosts(members: &[JobProcess], remarks: &mut Remarks<'_>) {
     let unknown = Host::unknown();
     let files: BTreeSet<_> =
         members.iter().filter(|member| member.process.host == unknown).map(|member| &member.file).collect();

@@ -8,7 +8,7 @@ use crate::model::Process;
 
 /// The task that reads a process, and the process's position among that task's recordings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Address {
+pub struct ProcessAddress {
     pub task: usize,
     pub recording: usize,
 }
@@ -17,7 +17,7 @@ pub struct Address {
 pub fn by_task<T>(
     items: impl IntoIterator<Item = T>,
     tasks: usize,
-    address: impl Fn(&T) -> Address,
+    address: impl Fn(&T) -> ProcessAddress,
 ) -> Vec<Vec<T>> {
     let mut by_task: Vec<Vec<T>> = (0..tasks).map(|_| Vec::new()).collect();
     for item in items {
@@ -27,9 +27,9 @@ pub fn by_task<T>(
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Member {
+pub struct JobProcess {
     pub process: Process,
-    pub address: Address,
+    pub address: ProcessAddress,
     pub file: String,
     /// Other files that hold the same.
     pub copies: Vec<String>,

@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::clocks::Aligned;
+use super::clocks::AlignedJob;
 use crate::api::AgentIndex;
 use crate::api::{ListedGpu, ListedProcess, Listing, Skipped};
 
 pub fn listing(
-    aligned: Aligned,
+    aligned: AlignedJob,
     numbering: AgentIndex,
     skipped: Vec<Skipped>,
     salvaged: Vec<Skipped>,
@@ -17,15 +17,15 @@ pub fn listing(
     let mut gpus: BTreeMap<_, (u64, BTreeSet<_>)> = BTreeMap::new();
     let mut categories: BTreeMap<String, u64> = BTreeMap::new();
     let mut processes = Vec::new();
-    for (member, look) in job.selected() {
+    for (member, prescan) in job.selected() {
         let process = &member.process;
-        for (gpu, own_rows) in &look.contents.rows_by_gpu {
+        for (gpu, own_rows) in &prescan.contents.rows_by_gpu {
             let (rows, hosts) =
                 gpus.entry((gpu.number(numbering), gpu.name_with_model(numbering))).or_default();
             *rows += own_rows;
             hosts.insert(process.host.name.clone());
         }
-        for (category, rows) in &look.contents.rows_by_category {
+        for (category, rows) in &prescan.contents.rows_by_category {
             *categories.entry(category.clone()).or_default() += rows;
         }
         processes.push(ListedProcess {
@@ -33,7 +33,7 @@ pub fn listing(
             host: process.host.name.clone(),
             pid: process.pid,
             rank: process.rank,
-            rows: look.contents.rows_by_category.values().sum(),
+            rows: prescan.contents.rows_by_category.values().sum(),
         });
     }
     let mut categories: Vec<_> = categories.into_iter().collect();

@@ -1,8 +1,8 @@
 //! The decisions that span processes: who they are, their order, their clocks and what is kept of each.
 //! Nothing here reads rows or files.
 //!
-//! A [`Roster`] asks each process its questions. With the answers it becomes a [`Looked`] job, that gets
-//! its clocks and becomes an [`Aligned`] one, and from that follows the [`Plan`].
+//! A [`Job`] asks each process its questions. With the answers it becomes a [`PrescannedJob`] job, that gets
+//! its clocks and becomes an [`AlignedJob`] one, and from that follows the [`Plan`].
 
 mod clock_fit;
 mod clocks;
@@ -21,13 +21,13 @@ mod seat;
 mod selection_check;
 mod window;
 
-pub use clocks::Aligned;
-pub use conversion_plan::{Assignment, Plan, Terms};
-pub use job::Roster;
-pub use job_process::{Address, Member, by_task};
+pub use clocks::AlignedJob;
+pub use conversion_plan::{Assignment, JobSettings, Plan};
+pub use job::Job;
+pub use job_process::{JobProcess, ProcessAddress, by_task};
 pub use listing::listing;
-pub use prescan_requests::questions;
-pub use prescanned_job::Looked;
+pub use prescan_requests::request;
+pub use prescanned_job::PrescannedJob;
 pub use ranks::rank_variables;
 pub use seat::Seat;
 pub use selection_check::check_matches;

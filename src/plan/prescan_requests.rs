@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::job::Roster;
-use super::job_process::Member;
+use super::job::Job;
+use super::job_process::JobProcess;
 use crate::api::{Alignment, Bound, KernelNames, Options};
-use crate::plan::prescan::{Landmark, Motive, Questions};
+use crate::plan::prescan::{NamedRange, PrescanRequest, RangeUse};
 
 /// For each member. All take part in aligning and matching, selected or not, so that every cut of a job agrees.
-pub fn questions(roster: &Roster, options: &Options, is_listing: bool) -> Vec<Questions> {
-    let hosts: BTreeSet<_> = roster.members.iter().map(|member| &member.process.host).collect();
+pub fn request(job: &Job, options: &Options, is_listing: bool) -> Vec<PrescanRequest> {
+    let hosts: BTreeSet<_> = job.members.iter().map(|member| &member.process.host).collect();
     let alignment = options.alignment.as_ref().unwrap_or(&Alignment::Auto);
     let fits = matches!(alignment, Alignment::Collectives | Alignment::Rccl)
         || (*alignment == Alignment::Auto && hosts.len() > 1);
@@ -21,37 +21,37 @@ pub fn questions(roster: &Roster, options: &Options, is_listing: bool) -> Vec<Qu
         Bound::Duration(_) => selection.start.is_none(),
         Bound::Time(_) | Bound::Marker(_) => false,
     };
-    let ask = |member: &Member| {
+    let ask = |member: &JobProcess| {
         let is_converted = member.is_selected && !is_listing;
-        Questions {
+        PrescanRequest {
             extent: (may_use_start && member.process.start.is_none())
                 || (is_converted && selection.bounds().any(is_relative)),
             contents: member.is_selected && is_listing,
             kernel_names: is_converted && options.kernel_names == KernelNames::Short,
-            landmarks: landmarks(options)
-                .filter(|landmark| is_converted || landmark.purpose == Motive::Alignment)
+            named_ranges: named_ranges(options)
+                .filter(|named_range| is_converted || named_range.used_for == RangeUse::Alignment)
                 .collect(),
             operations: fits || adds_collectives,
             patterns: adds_collectives,
             rccl_calls: *alignment == Alignment::Rccl,
         }
     };
-    roster.members.iter().map(ask).collect()
+    job.members.iter().map(ask).collect()
 }
 
 /// That of the alignment comes first, so that it has the same position for a process that is asked no other.
-pub(super) fn landmarks(options: &Options) -> impl Iterator<Item = Landmark> {
-    let landmark = |typed: &String, purpose| Landmark { typed: typed.clone(), purpose };
+pub(super) fn named_ranges(options: &Options) -> impl Iterator<Item = NamedRange> {
+    let named_range = |typed: &String, used_for| NamedRange { typed: typed.clone(), used_for };
     let for_alignment = match &options.alignment {
-        Some(Alignment::Marker(name)) => Some(landmark(name, Motive::Alignment)),
+        Some(Alignment::Marker(name)) => Some(named_range(name, RangeUse::Alignment)),
         _ => None,
     };
     let bounds = options.selection.bounds().filter_map(move |bound| match bound {
-        Bound::Marker(name) => Some(landmark(name, Motive::Bound)),
+        Bound::Marker(name) => Some(named_range(name, RangeUse::Bound)),
         _ => None,
     });
     for_alignment
         .into_iter()
         .chain(bounds)
-        .chain(options.selection.ranges.iter().map(move |name| landmark(name, Motive::Range)))
+        .chain(options.selection.ranges.iter().map(move |name| named_range(name, RangeUse::Range)))
 }

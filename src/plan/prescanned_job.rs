@@ -4,48 +4,48 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 
-use super::job::Roster;
-use super::job_process::{Address, Member};
-use super::prescan_requests::landmarks;
+use super::job::Job;
+use super::job_process::{JobProcess, ProcessAddress};
+use super::prescan_requests::named_ranges;
 use crate::api::Options;
 use crate::model::{Extent, Host, Interval};
-use crate::plan::prescan::{Landmark, Look, SharedLook};
+use crate::plan::prescan::{NamedRange, Prescan, PrescanNames};
 
-pub struct Looked {
+pub struct PrescannedJob {
     /// In rank order.
-    pub members: Vec<(Member, Look)>,
-    pub shared: SharedLook,
+    pub members: Vec<(JobProcess, Prescan)>,
+    pub shared: PrescanNames,
     /// In the order of each look's sightings.
-    pub landmarks: Vec<Landmark>,
+    pub named_ranges: Vec<NamedRange>,
     pub rank_variable: Option<String>,
 }
 
-impl Looked {
+impl PrescannedJob {
     /// A process that was asked nothing has no look. Those that `failed` leave the job.
     pub fn new(
-        roster: Roster,
-        mut looks: BTreeMap<Address, Look>,
-        failed: &BTreeSet<Address>,
-        shared: SharedLook,
+        job: Job,
+        mut prescans: BTreeMap<ProcessAddress, Prescan>,
+        failed: &BTreeSet<ProcessAddress>,
+        shared: PrescanNames,
         options: &Options,
     ) -> Result<Self> {
-        let members = roster.members.into_iter().filter(|member| !failed.contains(&member.address));
-        let with_look = |member: Member| {
-            let look = looks.remove(&member.address).unwrap_or_default();
-            (member, look)
+        let members = job.members.into_iter().filter(|member| !failed.contains(&member.address));
+        let with_prescan = |member: JobProcess| {
+            let prescan = prescans.remove(&member.address).unwrap_or_default();
+            (member, prescan)
         };
-        let members = members.map(with_look).collect();
+        let members = members.map(with_prescan).collect();
         let job = Self {
             members,
             shared,
-            landmarks: landmarks(options).collect(),
-            rank_variable: roster.rank_variable,
+            named_ranges: named_ranges(options).collect(),
+            rank_variable: job.rank_variable,
         };
         ensure!(job.selected().next().is_some(), "none of the inputs could be read");
         Ok(job)
     }
 
-    pub fn selected(&self) -> impl Iterator<Item = &(Member, Look)> + Clone {
+    pub fn selected(&self) -> impl Iterator<Item = &(JobProcess, Prescan)> + Clone {
         self.members.iter().filter(|(member, _)| member.is_selected)
     }
 
@@ -64,8 +64,9 @@ impl Looked {
 
     /// From the first to the last event of the selected processes, if they were asked, by their clocks.
     pub fn times(&self) -> Option<Interval> {
-        let aligned =
-            |(member, look): &(Member, Look)| Some(member.process.clock.align_loosely(look.extent.get()?));
+        let aligned = |(member, prescan): &(JobProcess, Prescan)| {
+            Some(member.process.clock.align_loosely(prescan.extent.get()?))
+        };
         self.selected().filter_map(aligned).collect::<Extent>().get()
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, ensure};
 use regex::Regex;
 
-use super::job_process::Member;
+use super::job_process::JobProcess;
 use crate::api::Remarks;
 use crate::api::{IdSet, Options};
 use crate::support::text::{counted, escaped, listed, printable};
@@ -47,7 +47,7 @@ pub fn rank_variables(named: Option<&str>) -> Vec<&str> {
 
 /// Returns where the ranks came from.
 pub fn assign(
-    members: &mut [Member],
+    members: &mut [JobProcess],
     options: &Options,
     remarks: &mut Remarks<'_>,
 ) -> Result<Option<String>> {
@@ -85,7 +85,7 @@ pub fn assign(
     Ok(Some(origin.into()))
 }
 
-fn from_paths(members: &mut [Member], pattern: &str) -> Result<&'static str> {
+fn from_paths(members: &mut [JobProcess], pattern: &str) -> Result<&'static str> {
     let regex = Regex::new(pattern).context("the rank pattern is not a regular expression")?;
     for member in members.iter_mut() {
         // The last match, since the folders above may have numbers too.
@@ -103,12 +103,12 @@ fn from_paths(members: &mut [Member], pattern: &str) -> Result<&'static str> {
     Ok(FROM_PATHS)
 }
 
-fn from_variable<'a>(members: &mut [Member], variable: &'a str) -> &'a str {
+fn from_variable<'a>(members: &mut [JobProcess], variable: &'a str) -> &'a str {
     members.iter_mut().for_each(|member| member.process.rank = member.variables.get(variable).copied());
     variable
 }
 
-fn best_variable<'a>(members: &[Member], named: Option<&'a str>) -> Result<Option<&'a str>> {
+fn best_variable<'a>(members: &[JobProcess], named: Option<&'a str>) -> Result<Option<&'a str>> {
     let is_recorded = |name: &&str| members.iter().any(|member| member.variables.contains_key(*name));
     let recorded = || USUAL_VARIABLES.into_iter().filter(is_recorded);
     if let Some(name) = named {

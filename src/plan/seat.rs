@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 
-use super::job_process::Member;
+use super::job_process::JobProcess;
 use crate::model::ProcessId;
 use crate::support::id::Id;
 
@@ -21,13 +21,13 @@ pub struct Seat {
 }
 
 /// `members` are in rank order.
-pub fn seats(members: &[&Member]) -> Vec<Seat> {
+pub fn seats(members: &[&JobProcess]) -> Vec<Seat> {
     let highest_rank = members.iter().filter_map(|member| member.process.rank).max();
     let rank_digits = highest_rank.unwrap_or(0).to_string().len();
     let mut pids = BTreeSet::new();
     let mut twins: BTreeMap<_, u32> = BTreeMap::new();
     let mut seats = Vec::new();
-    for (position, Member { process, .. }) in members.iter().enumerate() {
+    for (position, JobProcess { process, .. }) in members.iter().enumerate() {
         let identity = (&process.host, process.pid, process.start.or(process.first_event));
         let twins_so_far = twins.entry(identity).and_modify(|count| *count += 1).or_default();
         let mut key = DefaultHasher::new();

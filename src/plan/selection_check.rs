@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use crate::api::Remarks;
 use crate::api::{Bound, Options, Selection};
 use crate::model::naming::numbered;
-use crate::model::{Interval, RowKind, Tally, category};
+use crate::model::{Interval, RowKind, RowStats, category};
 use crate::support::text::{counted, listed, printable, shell_word};
 
 /// A marker window is warned of if it misses one in this many of the operations that were launched in it.
@@ -16,23 +16,23 @@ const MANY_RANGE_TEXTS: u64 = 10_000;
 pub(super) const NO_EVENTS: &str =
     "the inputs hold no events at all\nRecord with a tracing option, such as rocprofv3 --sys-trace.";
 
-/// `tally` is the sum over all converted processes.
+/// `stats` is the sum over all converted processes.
 pub fn check_matches(
-    tally: &Tally,
+    stats: &RowStats,
     options: &Options,
     window: Interval,
     remarks: &mut Remarks<'_>,
 ) -> Result<()> {
     let selection = &options.selection;
-    let rows = tally.rows();
+    let rows = stats.rows();
     ensure!(
         rows.read == 0 || rows.left_out < rows.read,
         "the inputs hold no usable events: every row was left out"
     );
-    let recorded = tally.recorded.get().context(NO_EVENTS)?;
-    let categories = listed(&tally.categories);
+    let recorded = stats.recorded.get().context(NO_EVENTS)?;
+    let categories = listed(&stats.categories);
 
-    let exists = |named: &str| tally.categories.iter().any(|own| category::covers(named, own));
+    let exists = |named: &str| stats.categories.iter().any(|own| category::covers(named, own));
     for named in selection.categories.iter().chain(&selection.excluded_categories) {
         ensure!(
             exists(named) || category::is_known(named),
@@ -40,26 +40,26 @@ pub fn check_matches(
         );
     }
     if let Some(pattern) = &selection.kernels {
-        let kernels = listed(&tally.refused_kernels);
+        let kernels = listed(&stats.refused_kernels);
         ensure!(
-            tally.matched_kernels,
+            stats.matched_kernels,
             "--kernels `{pattern}` matches no kernel\nKernels in the inputs include: {kernels}."
         );
     }
     if let Some(ids) = &selection.dispatches {
-        let existing = tally
+        let existing = stats
             .dispatch_ids
             .get()
             .map_or("no kernels".into(), |ids| format!("the dispatch ids {}-{}", ids.start, ids.end));
         ensure!(
-            tally.matched_dispatches,
+            stats.matched_dispatches,
             "--dispatches {ids} matches no kernel\nThe inputs have {existing}."
         );
     }
     if let Some(numbers) = &selection.gpus {
-        let gpus = listed(&tally.gpus);
+        let gpus = listed(&stats.gpus);
         ensure!(
-            tally.matched_gpus,
+            stats.matched_gpus,
             "--gpus {numbers} matches no GPU that has rows\nGive the number in one of these names: {gpus}."
         );
     }
@@ -78,18 +78,18 @@ pub fn check_matches(
         ensure!(rows.written > 0, "the selection matches no rows: {message}");
         remarks.warn(message);
     }
-    if tally.shortenable_ranges >= MANY_RANGE_TEXTS {
+    if stats.shortenable_ranges >= MANY_RANGE_TEXTS {
         remarks.note(format!(
             "{} ranges have PyTorch's counters in their names, so a viewer cannot add them up by operator\n\
              --range-names short names them like `aten::add`, and --add args keeps the rest.",
-            indicatif::HumanCount(tally.shortenable_ranges)
+            indicatif::HumanCount(stats.shortenable_ranges)
         ));
     }
-    if tally.without_launch > 0 {
+    if stats.without_launch > 0 {
         remarks.warn(format!(
             "--range leaves out {} from the time of the ranges, because nothing records what launched them\n\
              Record with --hip-trace, or cut by time with --start-marker and --end-marker.",
-            counted(tally.without_launch, "GPU operation", "GPU operations")
+            counted(stats.without_launch, "GPU operation", "GPU operations")
         ));
     }
     let Interval { start: first, end: last } = recorded;
@@ -100,11 +100,11 @@ pub fn check_matches(
     };
     ensure!(
         rows.written > 0
-            || (selection.categories.iter().any(|named| is_derived(named)) && tally.derived_spans > 0),
+            || (selection.categories.iter().any(|named| is_derived(named)) && stats.derived_spans > 0),
         "the selection matches no rows\nThe inputs run from {first} to {last} ns and have the categories {categories}.{about_window}"
     );
-    warn_of_window(tally, options, window, recorded, remarks);
-    let kernels_written = tally.kinds.get(&RowKind::Kernel).map_or(0, |rows| rows.written);
+    warn_of_window(stats, options, window, recorded, remarks);
+    let kernels_written = stats.kinds.get(&RowKind::Kernel).map_or(0, |rows| rows.written);
     if kernels_written == 0 && (selection.kernels.is_some() || selection.dispatches.is_some()) {
         remarks.warn("no kernel passes all of the filters together".into());
     }
@@ -115,7 +115,7 @@ pub fn check_matches(
 }
 
 fn warn_of_window(
-    tally: &Tally,
+    stats: &RowStats,
     options: &Options,
     window: Interval,
     recorded: Interval,
@@ -130,16 +130,16 @@ fn warn_of_window(
         ));
     }
     if selection.has_marker_bound()
-        && tally.launched_but_outside > 0
-        && tally.launched_but_outside * MOST_WORK_MISSED >= tally.launched_in_window
+        && stats.launched_but_outside > 0
+        && stats.launched_but_outside * MOST_WORK_MISSED >= stats.launched_in_window
     {
         let name =
             range_between_markers(selection).map_or("NAME".into(), |name| shell_word(&printable(&name)));
         remarks.warn(format!(
             "{} of the {} launched in the window ran outside it, since the host runs ahead of the GPU\n\
              Pass --range {name} in place of the markers to keep ranges with the work that they launched.",
-            indicatif::HumanCount(tally.launched_but_outside),
-            counted(tally.launched_in_window, "kernel or copy", "kernels and copies"),
+            indicatif::HumanCount(stats.launched_but_outside),
+            counted(stats.launched_in_window, "kernel or copy", "kernels and copies"),
         ));
     }
 }

@@ -3,14 +3,14 @@
 use anyhow::{Context, Result, ensure};
 
 use super::named_ranges::require;
-use super::prescanned_job::Looked;
+use super::prescanned_job::PrescannedJob;
 use super::selection_check::NO_EVENTS;
 use crate::api::Remarks;
 use crate::api::{Bound, Selection};
 use crate::model::{Extent, Interval};
-use crate::plan::prescan::Motive;
+use crate::plan::prescan::RangeUse;
 
-pub fn window(job: &Looked, selection: &Selection, remarks: &mut Remarks<'_>) -> Result<Interval> {
+pub fn window(job: &PrescannedJob, selection: &Selection, remarks: &mut Remarks<'_>) -> Result<Interval> {
     let start = selection
         .start
         .as_ref()
@@ -31,7 +31,7 @@ pub fn window(job: &Looked, selection: &Selection, remarks: &mut Remarks<'_>) ->
 
 /// What the bound means as a start, and as an end.
 fn times(
-    job: &Looked,
+    job: &PrescannedJob,
     bound: &Bound,
     window_start: Option<u64>,
     remarks: &mut Remarks<'_>,
@@ -39,7 +39,7 @@ fn times(
     let recorded = || job.times().context(NO_EVENTS);
     Ok(Interval::at(match (bound, window_start) {
         (Bound::Marker(name), _) => {
-            let picked = require(job, name, Motive::Bound, remarks)?;
+            let picked = require(job, name, RangeUse::Bound, remarks)?;
             let aligned = picked.iter().map(|own| own.member.process.clock.align_loosely(own.times));
             return aligned.collect::<Extent>().get().context(NO_EVENTS);
         }

@@ -13,20 +13,22 @@ use anyhow::Result;
 
 pub use capture::Capture;
 pub use rusqlite::version as sqlite_version;
-pub use source::{Choice, GpuReceiver, HostReceiver, Recording, Rows, Survey, Wanted, Workspace};
+pub use source::{
+    FileContents, GpuReceiver, HostReceiver, ReadContext, Recording, RowChoice, RowRequest, Rows,
+};
 pub use sqlite::{Database, page, use_fast_allocator as use_fast_allocator_in_sqlite};
 
 /// The first that recognises a file reads it.
 const SOURCES: &[&dyn source::Source] = &[&rpd::Rpd, &rocpd::Rocpd];
 
 /// Says which processes a file holds. `variables` are the environment variables to look for.
-pub fn survey(capture: &Capture, variables: &[&str]) -> Result<Survey> {
+pub fn find_processes(capture: &Capture, variables: &[&str]) -> Result<FileContents> {
     for source in SOURCES {
-        if let Some(mut survey) = source.survey(capture, variables)? {
+        if let Some(mut contents) = source.find_processes(capture, variables)? {
             let (notes, warnings) = capture.remarks()?;
-            survey.notes.extend(notes);
-            survey.warnings.extend(warnings);
-            return Ok(survey);
+            contents.notes.extend(notes);
+            contents.warnings.extend(warnings);
+            return Ok(contents);
         }
     }
     Err(capture.explain_unrecognised())

@@ -8,15 +8,15 @@ use anyhow::Result;
 use super::capture::Capture;
 use crate::model::{Allocation, Anomalies, GraphLaunch, HipEvent, Inventory, Kernel, MemoryCopy, Names};
 use crate::model::{Process, Region, Row, Sample};
-use crate::support::spill::{Store, Turn};
+use crate::support::spill::{FeedOrder, Store};
 
 pub trait Source: Sync {
     /// Finds the processes without reading their rows. `None` if the file is of another format.
-    fn survey(&self, capture: &Capture, variables: &[&str]) -> Result<Option<Survey>>;
+    fn find_processes(&self, capture: &Capture, variables: &[&str]) -> Result<Option<FileContents>>;
 }
 
 #[derive(Default)]
-pub struct Survey {
+pub struct FileContents {
     pub recordings: Vec<Recording>,
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
@@ -38,31 +38,31 @@ pub trait Rows: Send + Sync {
     fn open<'a>(
         &'a self,
         capture: &'a Capture,
-        wanted: Wanted,
-        workspace: Workspace<'a>,
+        wanted: RowRequest,
+        context: ReadContext<'a>,
     ) -> Result<Box<dyn GpuReader<'a> + 'a>>;
 }
 
 /// What will be looked at. A source may skip the rest, but need not.
 #[derive(Clone, Copy)]
-pub struct Wanted {
-    pub kernels: Choice,
-    pub regions: Choice,
+pub struct RowRequest {
+    pub kernels: RowChoice,
+    pub regions: RowChoice,
     /// All rows that are neither.
     pub other_rows: bool,
     /// Categories, correlation ids, and the texts of ranges and marks.
-    pub meaning: bool,
+    pub links_and_texts: bool,
     /// What only becomes an attribute, like the size of a grid.
     pub details: bool,
     pub arguments: bool,
     /// [`Kernel::range_text`].
     pub kernel_range_texts: bool,
-    /// [`Pedigree`](crate::model::Pedigree).
-    pub pedigrees: bool,
+    /// [`SourceIds`](crate::model::Pedigree).
+    pub source_ids: bool,
 }
 
 #[derive(Clone, Copy)]
-pub enum Choice {
+pub enum RowChoice {
     Nothing,
     /// Those with such a name.
     Named(fn(&str) -> bool),
@@ -71,7 +71,7 @@ pub enum Choice {
     All,
 }
 
-impl Choice {
+impl RowChoice {
     pub fn takes(self, name: &str) -> bool {
         match self {
             Self::Nothing => false,
@@ -81,16 +81,18 @@ impl Choice {
     }
 }
 
-impl Wanted {
+impl RowRequest {
     /// Whether every row is read and understood, so that the tables can be held against each other.
     pub fn is_whole(&self) -> bool {
-        matches!((self.kernels, self.regions), (Choice::All, Choice::All)) && self.other_rows && self.meaning
+        matches!((self.kernels, self.regions), (RowChoice::All, RowChoice::All))
+            && self.other_rows
+            && self.links_and_texts
     }
 }
 
 /// What is lent to a source for reading one process.
 #[derive(Clone, Copy)]
-pub struct Workspace<'a> {
+pub struct ReadContext<'a> {
     pub names: &'a Names,
     pub anomalies: &'a Anomalies,
     /// For indexes, which may be as large as the rows.
@@ -101,8 +103,8 @@ pub struct Workspace<'a> {
 
 /// Makes the receiver for one part of a table. Parts run side by side, and their turns must depend on
 /// the file alone. Of two spans with equal times, that of the earlier turn or row is the parent.
-pub type GpuReceivers<'r> = dyn Fn(Turn) -> Box<dyn GpuReceiver + 'r> + Sync + 'r;
-pub type HostReceivers<'r> = dyn Fn(Turn) -> Box<dyn HostReceiver + 'r> + Sync + 'r;
+pub type GpuReceivers<'r> = dyn Fn(FeedOrder) -> Box<dyn GpuReceiver + 'r> + Sync + 'r;
+pub type HostReceivers<'r> = dyn Fn(FeedOrder) -> Box<dyn HostReceiver + 'r> + Sync + 'r;
 
 /// GPU work comes first, so that each call can be told what it launched.
 pub trait GpuReader<'a> {

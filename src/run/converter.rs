@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 
-use super::input_log::Log;
-use super::output_stages::Stages;
-use super::prepare_job::explore;
+use super::input_log::InputLog;
+use super::output_stages::OutputStages;
+use super::prepare_job::prepare_job;
 use super::reporting;
 use super::task::Task;
 use super::team::Team;
@@ -18,7 +18,7 @@ use crate::api::Options;
 use crate::api::{Listing, Report};
 use crate::plan::{self, Plan};
 use crate::support::stop::Stop;
-use crate::timeline::Recipe;
+use crate::timeline::TimelineSettings;
 use crate::write;
 
 /// Converts the inputs and publishes the outputs. After an error, earlier outputs are as they were.
@@ -58,35 +58,40 @@ impl<'a> Converter<'a> {
         let started = Instant::now();
         let alone = Team::default();
         let task @ Task { options, team, stop, .. } = self.task(&alone);
-        let mut recipe = Recipe::new(options, write::needs(options)?)?;
-        let mut log = Log::new(task);
+        let mut settings = TimelineSettings::new(options, write::needs(options)?)?;
+        let mut log = InputLog::new(task);
 
         // Before any reading, so that an unwritable output fails at once.
         let (stages, folders) = team.lead_all(team.start(), Ok(()), |(), _| {
-            let stages = Stages::begin(options)?;
+            let stages = OutputStages::begin(options)?;
             let folders = stages.folders();
             Ok((stages, folders))
         })?;
-        let (worker, job) = explore(task, &mut log, false)?;
-        let (plan, (terms, assignments)) = team.lead(job, Ok(()), |job, _| {
-            let (plan, terms, assignments) = Plan::new(job, options, stop, &mut log.remarks)?;
+        let (worker, job) = prepare_job(task, &mut log, false)?;
+        let (plan, (job_settings, assignments)) = team.lead(job, Ok(()), |job, _| {
+            let (plan, job_settings, assignments) = Plan::new(job, options, stop, &mut log.remarks)?;
             let by_task = plan::by_task(assignments, team.size(), |assignment| assignment.address);
-            Ok((plan, by_task.into_iter().map(|own| (terms.clone(), own)).collect()))
+            Ok((plan, by_task.into_iter().map(|own| (job_settings.clone(), own)).collect()))
         })?;
-        recipe.window = terms.window;
-        recipe.short_kernel_names = &terms.short_kernel_names;
+        settings.window = job_settings.window;
+        settings.short_kernel_names = &job_settings.short_kernel_names;
 
-        let writing =
-            Writing { task, worker: &worker, terms: &terms, assignments: &assignments, folders: &folders };
-        let draft = writing.write_to_size(plan.as_ref(), stages.as_ref(), recipe, &mut log)?;
+        let writing = Writing {
+            task,
+            worker: &worker,
+            job_settings: &job_settings,
+            assignments: &assignments,
+            folders: &folders,
+        };
+        let staged = writing.write_to_size(plan.as_ref(), stages.as_ref(), settings, &mut log)?;
 
         let memory_use = stop.check().map(|()| worker.memory_use());
         let (report, ()) = team.lead_all(
-            plan.and(stages).and(draft),
+            plan.and(stages).and(staged),
             memory_use,
-            |((plan, stages), draft), memory_uses| {
+            |((plan, stages), staged), memory_uses| {
                 reporting::remark_on_memory(&memory_uses, &mut log.remarks);
-                let report = reporting::report(task, plan, draft, log, started);
+                let report = reporting::report(task, plan, staged, log, started);
                 stages.publish(&report, stop)?;
                 Ok((report, ()))
             },
@@ -98,8 +103,8 @@ impl<'a> Converter<'a> {
     pub fn list(self) -> Result<Option<Listing>> {
         let alone = Team::default();
         let task = self.task(&alone);
-        let mut log = Log::new(task);
-        let (_, job) = explore(task, &mut log, true)?;
+        let mut log = InputLog::new(task);
+        let (_, job) = prepare_job(task, &mut log, true)?;
         let listing = |job| {
             plan::listing(job, self.options.agent_index, log.skipped.into_iter().collect(), log.salvaged)
         };

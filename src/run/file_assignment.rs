@@ -6,40 +6,40 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::Result;
 
-use super::input_log::Log;
+use super::input_log::InputLog;
 use super::team::Team;
 use crate::api::Options;
 use crate::api::Skipped;
 use crate::read::inputs::{self, FileId, Found, InputFile};
 
 /// The files of one task.
-pub type Allotment = Vec<(FileId, InputFile)>;
+pub type AssignedFiles = Vec<(FileId, InputFile)>;
 
 /// All tasks must call this.
-pub fn allot(options: &Options, team: &Team, log: &mut Log<'_>) -> Result<Allotment> {
+pub fn assign_files(options: &Options, team: &Team, log: &mut InputLog<'_>) -> Result<AssignedFiles> {
     let found = inputs::find(&options.inputs);
 
     // On a shared file system thousands of tasks find the same list, which only one of them need send.
-    let mut digest = DefaultHasher::new();
-    found.hash(&mut digest);
+    let mut hash = DefaultHasher::new();
+    found.hash(&mut hash);
     let mut tasks_by_view: BTreeMap<u64, Vec<usize>> = BTreeMap::new();
-    let is_sender = team.decide(Ok(digest.finish()), |digests| {
-        digests
+    let is_sender = team.decide(Ok(hash.finish()), |results| {
+        results
             .iter()
             .enumerate()
-            .for_each(|(task, digest)| tasks_by_view.entry(*digest).or_default().push(task));
-        Ok(digests.iter().enumerate().map(|(task, digest)| tasks_by_view[digest][0] == task).collect())
+            .for_each(|(task, hash)| tasks_by_view.entry(*hash).or_default().push(task));
+        Ok(results.iter().enumerate().map(|(task, hash)| tasks_by_view[hash][0] == task).collect())
     })?;
 
     team.decide(Ok(Some(found).filter(|_| is_sender)), |mut all| {
         let mut views: Vec<_> =
             tasks_by_view.into_values().filter_map(|tasks| Some((all[tasks[0]].take()?, tasks))).collect();
         views.sort_by_key(|(_, tasks)| tasks[0]);
-        let allotments = balance(&views, all.len());
+        let by_task = balance(&views, all.len());
         let faults = faults(&views);
-        log.input_files = allotments.iter().map(Vec::len).sum::<usize>() + faults.len();
+        log.input_files = by_task.iter().map(Vec::len).sum::<usize>() + faults.len();
         log.skip(faults)?;
-        Ok(allotments)
+        Ok(by_task)
     })
 }
 
@@ -48,20 +48,20 @@ type View = (Found, Vec<usize>);
 
 /// A request has only failed if it led nowhere on every task.
 fn faults(views: &[View]) -> Vec<Skipped> {
-    let mut lacks: BTreeMap<&String, Option<&Skipped>> = BTreeMap::new();
-    for (request, lack) in views.iter().flat_map(|(found, _)| &found.requests) {
-        lacks
+    let mut failures: BTreeMap<&String, Option<&Skipped>> = BTreeMap::new();
+    for (request, failure) in views.iter().flat_map(|(found, _)| &found.requests) {
+        failures
             .entry(request)
-            .and_modify(|earlier| *earlier = lack.as_ref().and(*earlier))
-            .or_insert(lack.as_ref());
+            .and_modify(|earlier| *earlier = failure.as_ref().and(*earlier))
+            .or_insert(failure.as_ref());
     }
     let faults: BTreeSet<_> =
-        lacks.into_values().flatten().chain(views.iter().flat_map(|(found, _)| &found.faults)).collect();
+        failures.into_values().flatten().chain(views.iter().flat_map(|(found, _)| &found.faults)).collect();
     faults.into_iter().cloned().collect()
 }
 
 /// Places first the files that fewest views have, then the largest, each on the idlest task that sees it.
-fn balance(views: &[View], tasks: usize) -> Vec<Allotment> {
+fn balance(views: &[View], tasks: usize) -> Vec<AssignedFiles> {
     let mut files: BTreeMap<&FileId, (InputFile, Vec<usize>)> = BTreeMap::new();
     for (view, (found, _)) in views.iter().enumerate() {
         for (id, file) in &found.files {
@@ -75,7 +75,7 @@ fn balance(views: &[View], tasks: usize) -> Vec<Allotment> {
 
     let mut idlest: Vec<BinaryHeap<_>> =
         views.iter().map(|(_, tasks)| tasks.iter().map(|task| Reverse((0, *task))).collect()).collect();
-    let mut allotments = vec![Allotment::new(); tasks];
+    let mut by_task = vec![AssignedFiles::new(); tasks];
     for (id, (file, seen_by)) in files {
         let view = seen_by
             .into_iter()
@@ -84,9 +84,9 @@ fn balance(views: &[View], tasks: usize) -> Vec<Allotment> {
         let mut task = idlest[view].peek_mut().expect("every view has a task");
         let Reverse((load, index)) = &mut *task;
         *load += id.bytes;
-        allotments[*index].push((id.clone(), file));
+        by_task[*index].push((id.clone(), file));
     }
-    allotments
+    by_task
 }
 
 #[cfg(test)]
@@ -105,12 +105,12 @@ mod tests {
                 .for_each(|(path, size)| std::fs::write(path, vec![0; *size]).unwrap());
             (inputs::find(&paths), tasks.to_vec())
         };
-        let allotments = balance(
+        let by_task = balance(
             &[view(&[90, 50, 40, 10], &[0, 1]), view(&[90, 50, 40, 10, 80], &[2]), view(&[], &[3])],
             4,
         );
         let sizes: Vec<Vec<u64>> =
-            allotments.iter().map(|files| files.iter().map(|(id, _)| id.bytes).collect()).collect();
+            by_task.iter().map(|files| files.iter().map(|(id, _)| id.bytes).collect()).collect();
         assert_eq!(sizes, [vec![90], vec![50, 40], vec![80, 10], vec![]]);
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::task::Task;
 use crate::api::Remarks;
 use crate::api::Skipped;
-use crate::plan::{Address, Member};
+use crate::plan::{JobProcess, ProcessAddress};
 use crate::support::text::{counted, escaped};
 
 /// What a task has to say about its files: for each text, the files that it is about.
@@ -38,13 +38,13 @@ impl FileRemarks {
 
 /// What one reading of a task's processes gave.
 #[derive(Serialize, Deserialize)]
-pub struct Pass<T> {
+pub struct PassResults<T> {
     /// Without `--keep-going`, what was not begun before a fault is missing.
-    pub results: Vec<(Address, Result<T, Skipped>)>,
+    pub results: Vec<(ProcessAddress, Result<T, Skipped>)>,
     pub remarks: FileRemarks,
 }
 
-pub struct Log<'a> {
+pub struct InputLog<'a> {
     pub remarks: Remarks<'a>,
     pub skipped: BTreeSet<Skipped>,
     pub salvaged: Vec<Skipped>,
@@ -53,7 +53,7 @@ pub struct Log<'a> {
     keep_going: bool,
 }
 
-impl<'a> Log<'a> {
+impl<'a> InputLog<'a> {
     pub fn new(task: Task<'a>) -> Self {
         Self {
             remarks: Remarks::new(task.observer),
@@ -74,11 +74,11 @@ impl<'a> Log<'a> {
     }
 
     /// Returns what succeeded, and who failed. Those are skipped, if that is allowed.
-    pub fn sift<T>(
+    pub fn split_results<T>(
         &mut self,
-        passes: Vec<Pass<T>>,
-        members: &[Member],
-    ) -> Result<(BTreeMap<Address, T>, BTreeSet<Address>)> {
+        passes: Vec<PassResults<T>>,
+        members: &[JobProcess],
+    ) -> Result<(BTreeMap<ProcessAddress, T>, BTreeSet<ProcessAddress>)> {
         let mut successes = BTreeMap::new();
         let mut faults = BTreeMap::new();
         let mut remarks = FileRemarks::default();

@@ -1,7 +1,7 @@
 //! Runs the stages. Only this module starts threads.
 //!
 //! Every task runs the same steps: its `Worker` reads its own files, and the first task decides what needs
-//! all of them. What only that leader has is held in a `Led`, and each decision takes what the one before
+//! all of them. What only that leader has is held in a `LeaderOnly`, and each decision takes what the one before
 //! left. Without MPI there is one task, which is both.
 
 mod converter;

@@ -12,12 +12,12 @@ use crate::model::{LONGEST_NAME, Process};
 use crate::read::inputs::{self, FileId, InputFile, Scratch, Stamp, Unpacked};
 use crate::read::salvage::salvage;
 use crate::read::secrets;
-use crate::read::{self, Capture, Survey};
+use crate::read::{self, Capture, FileContents};
 use crate::support::error::{Fatal, Foreign};
 use crate::support::stop::Stop;
 
 /// A database as it is read: an input itself, or a private copy.
-pub struct HeldFile {
+pub struct TaskFile {
     /// The input, or the archive and its member, as the user knows it.
     pub shown: String,
     path: PathBuf,
@@ -27,7 +27,7 @@ pub struct HeldFile {
     kept_open: Option<Arc<Capture>>,
 }
 
-impl HeldFile {
+impl TaskFile {
     pub fn capture(&self, stop: &Stop) -> Arc<Capture> {
         self.kept_open.clone().unwrap_or_else(|| Arc::new(Capture::new(&self.path, self.is_salvaged, stop)))
     }
@@ -52,8 +52,8 @@ impl HeldFile {
 }
 
 pub struct Opened {
-    pub file: HeldFile,
-    pub survey: Survey,
+    pub file: TaskFile,
+    pub contents: FileContents,
     /// What `--salvage` had to do without, in sentences.
     pub losses: Vec<String>,
 }
@@ -115,7 +115,7 @@ impl Opener<'_> {
             }
             None => database.path.clone(),
         };
-        let mut file = HeldFile {
+        let mut file = TaskFile {
             shown: database.shown.clone(),
             stamp: Stamp::of(&path),
             path,
@@ -123,13 +123,14 @@ impl Opener<'_> {
             kept_open: None,
         };
         let capture = file.capture(self.stop);
-        let mut survey = read::survey(&capture, &self.variables).map_err(|error| file.explain(error))?;
-        for recording in &mut survey.recordings {
+        let mut contents =
+            read::find_processes(&capture, &self.variables).map_err(|error| file.explain(error))?;
+        for recording in &mut contents.recordings {
             self.prepare(&mut recording.process)?;
         }
         let take_room = || self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(1)).is_ok();
-        file.kept_open = (survey.recordings.len() > 1 && take_room()).then_some(capture);
-        Ok(Opened { file, survey, losses })
+        file.kept_open = (contents.recordings.len() > 1 && take_room()).then_some(capture);
+        Ok(Opened { file, contents, losses })
     }
 
     /// Secrets go here, before any other part of the program sees the command.

@@ -13,31 +13,31 @@ use crate::api::Report;
 use crate::support::stop::Stop;
 use crate::support::text::shown;
 use crate::write;
-use crate::write::staging::{self, STAGED_NAME, Shape, Stage};
+use crate::write::staging::{self, OutputLayout, STAGED_NAME, Stage};
 
-const REPORT: Shape = Shape { parts: &[], check: check_earlier_report };
+const REPORT: OutputLayout = OutputLayout { parts: &[], check: check_earlier_report };
 
 #[derive(Default)]
-pub struct Stages {
+pub struct OutputStages {
     /// In the order of [`write::wanted`].
     outputs: Vec<Stage>,
     report: Option<Stage>,
 }
 
 /// A later stage may lie in a folder that an earlier one made, so they go in reverse.
-impl Drop for Stages {
+impl Drop for OutputStages {
     fn drop(&mut self) {
         self.report = None;
         while self.outputs.pop().is_some() {}
     }
 }
 
-impl Stages {
+impl OutputStages {
     pub fn begin(options: &Options) -> Result<Self> {
         let temp_dir = temp_dir(options);
         let mut stages = Self::default();
         for (format, target) in write::wanted(options) {
-            stages.outputs.push(Stage::begin(format.shape, target, &temp_dir)?);
+            stages.outputs.push(Stage::begin(format.layout, target, &temp_dir)?);
         }
         stages.report =
             options.report.as_ref().map(|target| Stage::begin(REPORT, target, &temp_dir)).transpose()?;

@@ -4,19 +4,19 @@ use anyhow::{Result, ensure};
 use indicatif::HumanBytes;
 use parking_lot::Mutex;
 
-use super::file_assignment::allot;
-use super::input_log::{FileRemarks, Log, Pass};
+use super::file_assignment::assign_files;
+use super::input_log::{FileRemarks, InputLog, PassResults};
 use super::progress::Progress;
 use super::resources::Resources;
 use super::task::Task;
-use super::task_inputs::{Discoveries, Holdings};
-use super::team::Led;
+use super::task_inputs::{FoundInputs, TaskInputs};
+use super::team::LeaderOnly;
 use super::threads::Threads;
 use super::worker::Worker;
 use crate::api::Level;
 use crate::model::Thread;
-use crate::plan::prescan::{self, Look, Questions, SharedLook};
-use crate::plan::{self, Address, Aligned, Looked, Roster};
+use crate::plan::prescan::{self, Prescan, PrescanNames, PrescanRequest};
+use crate::plan::{self, AlignedJob, Job, PrescannedJob, ProcessAddress};
 use crate::read::inputs::read_offsets;
 use crate::support::text::shown;
 
@@ -24,14 +24,14 @@ use crate::support::text::shown;
 const BYTES_PER_OPERATION: u64 = 120;
 
 /// A process to take a first look at, with its main thread.
-type Inquiry = (Address, (Questions, Thread));
+type Inquiry = (ProcessAddress, (PrescanRequest, Thread));
 
 /// All tasks must call this.
-pub fn explore<'a>(
+pub fn prepare_job<'a>(
     task: Task<'a>,
-    log: &mut Log<'_>,
+    log: &mut InputLog<'_>,
     is_listing: bool,
-) -> Result<(Worker<'a>, Led<Aligned>)> {
+) -> Result<(Worker<'a>, LeaderOnly<AlignedJob>)> {
     let Task { options, team, stop, observer } = task;
     let resources = Resources::for_task(options, team)?;
     let threads = team.agree(Threads::start(resources.threads, stop))?;
@@ -42,38 +42,38 @@ pub fn explore<'a>(
         &format!("threads: {}; rows may fill {room} before they spill to {folder}", resources.threads),
     );
 
-    let allotment = allot(options, team, log)?;
-    let (holdings, discoveries) = team.agree(Holdings::open(task, &allotment, &resources, &threads))?;
-    let worker = Worker::new(task, &resources, threads, holdings);
-    let (roster, inquiries) = team.lead(team.start(), Ok(discoveries), |(), discoveries| {
-        let roster = assemble(task, discoveries, log)?;
-        let inquiries = inquiries(task, &roster, is_listing);
-        Ok((roster, inquiries))
+    let files = assign_files(options, team, log)?;
+    let (inputs, found) = team.agree(TaskInputs::open(task, &files, &resources, &threads))?;
+    let worker = Worker::new(task, &resources, threads, inputs);
+    let (job, inquiries) = team.lead(team.start(), Ok(found), |(), found| {
+        let job = assemble(task, found, log)?;
+        let inquiries = inquiries(task, &job, is_listing);
+        Ok((job, inquiries))
     })?;
 
-    let (job, ()) = team.lead_all(roster, first_look(&worker, &inquiries), |roster, answers| {
+    let (job, ()) = team.lead_all(job, prescan_processes(&worker, &inquiries), |job, answers| {
         Progress::begin_unmeasured(observer, "Scanning");
-        let mut shared = SharedLook::default();
+        let mut shared = PrescanNames::default();
         let mut passes = Vec::new();
         for (pass, own_shared) in answers {
             passes.push(pass);
             shared.merge(own_shared);
         }
-        let (looks, failed) = log.sift(passes, &roster.members)?;
-        let operations: usize = looks.values().map(|look| look.operations.len()).sum();
+        let (prescans, failed) = log.split_results(passes, &job.members)?;
+        let operations: usize = prescans.values().map(|prescan| prescan.operations.len()).sum();
         worker.budget.note_held("the job's collectives", operations as u64 * BYTES_PER_OPERATION);
-        let job = Looked::new(roster, looks, &failed, shared, options)?;
-        let align = || Aligned::new(job, options.alignment.as_ref(), read_offsets, stop, &mut log.remarks);
+        let job = PrescannedJob::new(job, prescans, &failed, shared, options)?;
+        let align = || AlignedJob::new(job, options.alignment.as_ref(), read_offsets, stop, &mut log.remarks);
         Ok((worker.threads.run(align)?, ()))
     })?;
     Ok((worker, job))
 }
 
 /// Makes one job of what the tasks found.
-fn assemble(task: Task<'_>, discoveries: Vec<Discoveries>, log: &mut Log<'_>) -> Result<Roster> {
-    let mut all = Discoveries::default();
+fn assemble(task: Task<'_>, found: Vec<FoundInputs>, log: &mut InputLog<'_>) -> Result<Job> {
+    let mut all = FoundInputs::default();
     let mut remarks = FileRemarks::default();
-    for mut own in discoveries {
+    for mut own in found {
         all.members.append(&mut own.members);
         all.faults.append(&mut own.faults);
         all.salvaged.append(&mut own.salvaged);
@@ -85,32 +85,34 @@ fn assemble(task: Task<'_>, discoveries: Vec<Discoveries>, log: &mut Log<'_>) ->
     log.skip(all.faults)?;
     log.note_salvaged(all.salvaged);
     ensure!(!all.members.is_empty(), "none of the inputs is a usable rocPD or rpd capture");
-    Roster::new(all.members, task.options, &mut log.remarks)
+    Job::new(all.members, task.options, &mut log.remarks)
 }
 
 /// For each task, those of its processes of which anything must be known in advance.
-fn inquiries(task: Task<'_>, roster: &Roster, is_listing: bool) -> Vec<Vec<Inquiry>> {
-    let questions = plan::questions(roster, task.options, is_listing);
-    let asked = roster.members.iter().zip(questions).filter(|(_, questions)| !questions.is_empty());
-    let inquiries =
-        asked.map(|(member, questions)| (member.address, (questions, member.process.main_thread())));
+fn inquiries(task: Task<'_>, job: &Job, is_listing: bool) -> Vec<Vec<Inquiry>> {
+    let request = plan::request(job, task.options, is_listing);
+    let asked = job.members.iter().zip(request).filter(|(_, request)| !request.is_empty());
+    let inquiries = asked.map(|(member, request)| (member.address, (request, member.process.main_thread())));
     plan::by_task(inquiries, task.team.size(), |(address, _)| *address)
 }
 
-fn first_look(worker: &Worker<'_>, inquiries: &[Inquiry]) -> Result<(Pass<Look>, SharedLook)> {
-    let shared = Mutex::new(SharedLook::default());
+fn prescan_processes(
+    worker: &Worker<'_>,
+    inquiries: &[Inquiry],
+) -> Result<(PassResults<Prescan>, PrescanNames)> {
+    let shared = Mutex::new(PrescanNames::default());
     let items = inquiries.iter().map(|(address, asked)| (*address, asked));
-    let pass = worker.each_process("Scanning", items, |(questions, main_thread), reading| {
-        let (look, own_shared) = prescan::take(
+    let pass = worker.each_process("Scanning", items, |(request, main_thread), reading| {
+        let (prescan, own_shared) = prescan::take(
             reading.rows,
             reading.capture,
-            questions,
+            request,
             *main_thread,
             reading.store,
             reading.progress,
         )?;
         shared.lock().merge(own_shared);
-        Ok(look)
+        Ok(prescan)
     })?;
     Ok((pass, shared.into_inner()))
 }

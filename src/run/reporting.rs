@@ -6,12 +6,12 @@ use std::time::Instant;
 use indicatif::{HumanBytes, HumanCount};
 use serde::{Deserialize, Serialize};
 
-use super::input_log::Log;
+use super::input_log::InputLog;
 use super::task::Task;
 use super::worker::MemoryUse;
 use crate::api::Remarks;
 use crate::api::{Account, Coalescing, Output, ProcessReport, REPORT_VERSION, Report};
-use crate::model::{Anomalies, Anomaly, Tally};
+use crate::model::{Anomalies, Anomaly, RowStats};
 use crate::plan::{Plan, Seat};
 use crate::support::id::Id;
 use crate::support::text::{counted, escaped, printable};
@@ -19,33 +19,33 @@ use crate::timeline::{Coalesced, Timeline};
 
 /// What became of one process's rows.
 #[derive(Serialize, Deserialize)]
-pub struct Receipt {
-    pub tally: Tally,
+pub struct ProcessOutcome {
+    pub stats: RowStats,
     anomalies: BTreeMap<Anomaly, u64>,
     coalesced: Coalesced,
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
 }
 
-impl Receipt {
+impl ProcessOutcome {
     pub fn new(timeline: Timeline, anomalies: &Anomalies) -> Self {
-        let Timeline { tally, coalesced, notes, warnings, .. } = timeline;
-        Self { tally, anomalies: anomalies.counts(), coalesced, notes, warnings }
+        let Timeline { stats, coalesced, notes, warnings, .. } = timeline;
+        Self { stats, anomalies: anomalies.counts(), coalesced, notes, warnings }
     }
 }
 
 /// Outputs that are written but not published. `--max-size` may still discard them, and their warnings.
-pub struct Draft {
-    receipts: Vec<(Seat, Receipt)>,
+pub struct StagedResults {
+    outcomes: Vec<(Seat, ProcessOutcome)>,
     coalesce_below: u64,
     /// Each with whether it is a trace.
     outputs: Vec<(Output, bool)>,
     warnings: Vec<String>,
 }
 
-impl Draft {
-    pub fn new(receipts: Vec<(Seat, Receipt)>, coalesce_below: u64) -> Self {
-        Self { receipts, coalesce_below, outputs: Vec::new(), warnings: Vec::new() }
+impl StagedResults {
+    pub fn new(outcomes: Vec<(Seat, ProcessOutcome)>, coalesce_below: u64) -> Self {
+        Self { outcomes, coalesce_below, outputs: Vec::new(), warnings: Vec::new() }
     }
 
     pub fn add_output(&mut self, output: Output, is_trace: bool, warnings: Vec<String>) {
@@ -65,8 +65,8 @@ impl Draft {
 
     pub fn warn_of_anomalies(&self, plan: &Plan, remarks: &mut Remarks<'_>) {
         let mut found: BTreeMap<Anomaly, (u64, BTreeSet<&str>)> = BTreeMap::new();
-        for (seat, receipt) in &self.receipts {
-            for (anomaly, count) in &receipt.anomalies {
+        for (seat, outcome) in &self.outcomes {
+            for (anomaly, count) in &outcome.anomalies {
                 let (total, files) = found.entry(*anomaly).or_default();
                 *total += count;
                 files.insert(&plan.members[seat.id.index()].file);
@@ -108,17 +108,23 @@ fn memory_warning(MemoryUse { limit, peak, largest_held: (held, what), .. }: &Me
     }
 }
 
-pub fn report(task: Task<'_>, plan: Plan, draft: Draft, mut log: Log<'_>, started: Instant) -> Report {
+pub fn report(
+    task: Task<'_>,
+    plan: Plan,
+    staged: StagedResults,
+    mut log: InputLog<'_>,
+    started: Instant,
+) -> Report {
     let mut total = Account::default();
     let mut coalesced = Coalesced::default();
     let mut processes = Vec::new();
-    for (seat, receipt) in draft.receipts {
+    for (seat, outcome) in staged.outcomes {
         let member = &plan.members[seat.id.index()];
         let process = &member.process;
         let account = Account {
-            rows: receipt.tally.rows(),
-            rows_by_kind: receipt.tally.kinds,
-            anomalies: receipt.anomalies,
+            rows: outcome.stats.rows(),
+            rows_by_kind: outcome.stats.kinds,
+            anomalies: outcome.anomalies,
         };
         let by_task =
             if task.team.size() > 1 { format!(" by task {}", member.address.task) } else { String::new() };
@@ -131,7 +137,7 @@ pub fn report(task: Task<'_>, plan: Plan, draft: Draft, mut log: Log<'_>, starte
             escaped(&member.file)
         ));
         total.add(&account);
-        coalesced += receipt.coalesced;
+        coalesced += outcome.coalesced;
         processes.push(ProcessReport {
             file: member.file.clone(),
             host: process.host.name.clone(),
@@ -141,17 +147,17 @@ pub fn report(task: Task<'_>, plan: Plan, draft: Draft, mut log: Log<'_>, starte
             account,
         });
     }
-    for warning in draft.warnings {
+    for warning in staged.warnings {
         log.remarks.warn(warning);
     }
 
     let selection = &task.options.selection;
     let coalescing =
-        Coalescing { below_ns: draft.coalesce_below, rows: coalesced.spans, blocks: coalesced.blocks };
+        Coalescing { below_ns: staged.coalesce_below, rows: coalesced.spans, blocks: coalesced.blocks };
     Report {
         report_version: REPORT_VERSION,
         tool_version: env!("CARGO_PKG_VERSION").into(),
-        outputs: draft.outputs.into_iter().map(|(output, _)| output).collect(),
+        outputs: staged.outputs.into_iter().map(|(output, _)| output).collect(),
         rank_variable: plan.rank_variable,
         clocks: plan.clocks,
         window_start_ns: selection.start.as_ref().map(|_| plan.window.start),
@@ -160,7 +166,7 @@ pub fn report(task: Task<'_>, plan: Plan, draft: Draft, mut log: Log<'_>, starte
         processes,
         skipped: log.skipped.into_iter().collect(),
         salvaged: log.salvaged,
-        coalesced: (draft.coalesce_below > 0).then_some(coalescing),
+        coalesced: (staged.coalesce_below > 0).then_some(coalescing),
         warnings: log.remarks.warnings,
         notes: log.remarks.notes,
         seconds: started.elapsed().as_secs_f64(),

@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use indicatif::HumanBytes;
 use serde::{Deserialize, Serialize};
 
-use crate::timeline::{THRESHOLDS, Weights};
+use crate::timeline::{SizeEstimate, THRESHOLDS};
 
 /// After this many, any that fits is kept.
 const MOST_ATTEMPTS: usize = 6;
@@ -34,7 +34,7 @@ pub struct SizeSearch {
 }
 
 impl SizeSearch {
-    pub fn new(weights: Weights, limit: u64) -> Self {
+    pub fn new(weights: SizeEstimate, limit: u64) -> Self {
         Self::over((0..THRESHOLDS.len()).map(|position| weights.left_at(position)).collect(), limit)
     }
 
@@ -124,7 +124,7 @@ mod tests {
             let chosen = loop {
                 match search.judge(bytes(search.current)) {
                     Ok(Decision::TryAgain { .. }) => assert!(search.attempts.len() <= MOST_ATTEMPTS),
-                    verdict => break verdict.ok().map(|_| search.current),
+                    decision => break decision.ok().map(|_| search.current),
                 }
             };
             let least = (0..weights.len()).find(|position| bytes(*position) <= limit);

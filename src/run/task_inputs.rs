@@ -4,29 +4,29 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::file_assignment::Allotment;
+use super::file_assignment::AssignedFiles;
 use super::input_log::FileRemarks;
-use super::open_input::{HeldFile, Opened, Opener, Refused};
+use super::open_input::{Opened, Opener, Refused, TaskFile};
 use super::progress::Progress;
 use super::resources::Resources;
 use super::task::Task;
 use super::threads::Threads;
 use crate::api::Skipped;
-use crate::plan::{Address, Member, rank_variables};
+use crate::plan::{JobProcess, ProcessAddress, rank_variables};
 use crate::read::inputs::Scratch;
 use crate::read::{Recording, Rows};
 use crate::support::error::{Fatal, Foreign};
 use crate::support::text::printable;
 
-pub struct Holdings {
-    pub files: Vec<HeldFile>,
-    /// By [`Address::recording`].
-    pub processes: Vec<HeldProcess>,
+pub struct TaskInputs {
+    pub files: Vec<TaskFile>,
+    /// By [`ProcessAddress::recording`].
+    pub processes: Vec<ProcessInFile>,
     /// Holds the private copies among the files, so it is dropped last.
     scratch: Scratch,
 }
 
-pub struct HeldProcess {
+pub struct ProcessInFile {
     pub rows: Box<dyn Rows>,
     /// A position among the files.
     pub file: usize,
@@ -38,8 +38,8 @@ pub struct HeldProcess {
 
 /// What a task found in its files.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Discoveries {
-    pub members: Vec<Member>,
+pub struct FoundInputs {
+    pub members: Vec<JobProcess>,
     /// How many databases it tried, counting each of an archive.
     pub files: usize,
     pub faults: Vec<Skipped>,
@@ -47,59 +47,59 @@ pub struct Discoveries {
     pub remarks: FileRemarks,
 }
 
-impl Holdings {
+impl TaskInputs {
     pub fn open(
         task: Task<'_>,
-        allotment: &Allotment,
+        files: &AssignedFiles,
         resources: &Resources,
         threads: &Threads,
-    ) -> Result<(Self, Discoveries)> {
-        let mut holdings =
+    ) -> Result<(Self, FoundInputs)> {
+        let mut inputs =
             Self { files: Vec::new(), processes: Vec::new(), scratch: Scratch::new(&resources.temp_dir) };
         let opener = Opener {
             options: task.options,
-            scratch: &holdings.scratch,
+            scratch: &inputs.scratch,
             stop: task.stop,
             variables: rank_variables(task.options.rank_variable.as_deref()),
             room: resources.files_kept_open.into(),
         };
-        let progress = Progress::new(task.observer, "Opening", allotment.len() as u64);
+        let progress = Progress::new(task.observer, "Opening", files.len() as u64);
         let open = |(id, file): &(_, _)| {
             let entries = opener.open(id, file);
             progress.advance(1);
             entries
         };
-        let entries: Vec<_> = threads.run(|| Ok(allotment.par_iter().flat_map_iter(open).collect()))?;
+        let entries: Vec<_> = threads.run(|| Ok(files.par_iter().flat_map_iter(open).collect()))?;
 
-        let mut discoveries = Discoveries { files: entries.len(), ..Discoveries::default() };
+        let mut found = FoundInputs { files: entries.len(), ..FoundInputs::default() };
         for entry in entries {
             match entry {
-                Ok(opened) => holdings.add(opened, task.team.index(), &mut discoveries),
-                Err(refused) => discoveries.refuse(refused)?,
+                Ok(opened) => inputs.add(opened, task.team.index(), &mut found),
+                Err(refused) => found.refuse(refused)?,
             }
         }
-        Ok((holdings, discoveries))
+        Ok((inputs, found))
     }
 
-    fn add(&mut self, Opened { file, survey, losses }: Opened, task: usize, discoveries: &mut Discoveries) {
-        discoveries.lose(&file.shown, &losses);
-        for note in survey.notes {
-            discoveries.remarks.note(&file.shown, note);
+    fn add(&mut self, Opened { file, contents, losses }: Opened, task: usize, found: &mut FoundInputs) {
+        found.lose(&file.shown, &losses);
+        for note in contents.notes {
+            found.remarks.note(&file.shown, note);
         }
-        for warning in survey.warnings {
-            discoveries.remarks.warn(&file.shown, warning);
+        for warning in contents.warnings {
+            found.remarks.warn(&file.shown, warning);
         }
-        let count = survey.recordings.len() as u64;
-        for Recording { process, fingerprint, variables, may_have_rows, rows } in survey.recordings {
-            let address = Address { task, recording: self.processes.len() };
+        let count = contents.recordings.len() as u64;
+        for Recording { process, fingerprint, variables, may_have_rows, rows } in contents.recordings {
+            let address = ProcessAddress { task, recording: self.processes.len() };
             let name = (count > 1).then(|| printable(&process.name(0)));
-            self.processes.push(HeldProcess {
+            self.processes.push(ProcessInFile {
                 rows,
                 file: self.files.len(),
                 weight: file.bytes() / count,
                 name,
             });
-            discoveries.members.push(Member {
+            found.members.push(JobProcess {
                 process,
                 address,
                 file: file.shown.clone(),
@@ -114,7 +114,7 @@ impl Holdings {
     }
 }
 
-impl Discoveries {
+impl FoundInputs {
     fn lose(&mut self, file: &str, losses: &[String]) {
         if !losses.is_empty() {
             self.salvaged.push(Skipped { file: file.into(), reason: losses.join("\n") });

@@ -26,24 +26,24 @@ type Message<T> = Result<T, String>;
 
 /// What only the leader has. It can be reached only inside a decision, so no task can act on it alone.
 #[derive(Clone, Copy)]
-pub(crate) struct Led<T>(Option<T>);
+pub(crate) struct LeaderOnly<T>(Option<T>);
 
-impl<T> Led<T> {
+impl<T> LeaderOnly<T> {
     /// `None` on the other tasks.
     pub fn into_inner(self) -> Option<T> {
         self.0
     }
 
-    pub fn as_ref(&self) -> Led<&T> {
-        Led(self.0.as_ref())
+    pub fn as_ref(&self) -> LeaderOnly<&T> {
+        LeaderOnly(self.0.as_ref())
     }
 
-    pub fn as_mut(&mut self) -> Led<&mut T> {
-        Led(self.0.as_mut())
+    pub fn as_mut(&mut self) -> LeaderOnly<&mut T> {
+        LeaderOnly(self.0.as_mut())
     }
 
-    pub fn and<U>(self, other: Led<U>) -> Led<(T, U)> {
-        Led(self.0.zip(other.0))
+    pub fn and<U>(self, other: LeaderOnly<U>) -> LeaderOnly<(T, U)> {
+        LeaderOnly(self.0.zip(other.0))
     }
 }
 
@@ -54,10 +54,8 @@ impl Team {
     }
 
     /// Gives every task the objection of the first that has one. All tasks must call this.
-    pub fn first_objection(&self, own: Option<String>) -> Option<String> {
-        self.agree(own.map_or(Ok(()), |objection| Err(anyhow!(objection))))
-            .err()
-            .map(|error| error.to_string())
+    pub fn first_error(&self, own: Option<String>) -> Option<String> {
+        self.agree(own.map_or(Ok(()), |error| Err(anyhow!(error)))).err().map(|error| error.to_string())
     }
 
     /// Runs `decide` on the leader with what each task contributes, and gives each task its answer.
@@ -98,10 +96,10 @@ impl Team {
     /// As [`Self::decide`], for a decision that takes what the leader had and leaves it something new.
     pub(crate) fn lead<S, T, C, A>(
         &self,
-        state: Led<S>,
+        state: LeaderOnly<S>,
         contribution: Result<C>,
         decide: impl FnOnce(S, Vec<C>) -> Result<(T, Vec<A>)>,
-    ) -> Result<(Led<T>, A)>
+    ) -> Result<(LeaderOnly<T>, A)>
     where
         C: Serialize + DeserializeOwned,
         A: Serialize + DeserializeOwned,
@@ -112,16 +110,16 @@ impl Team {
             kept = Some(new_state);
             Ok(answers)
         })?;
-        Ok((Led(kept), answer))
+        Ok((LeaderOnly(kept), answer))
     }
 
     /// As [`Self::lead`], with one answer for all.
     pub(crate) fn lead_all<S, T, C, A>(
         &self,
-        state: Led<S>,
+        state: LeaderOnly<S>,
         contribution: Result<C>,
         decide: impl FnOnce(S, Vec<C>) -> Result<(T, A)>,
-    ) -> Result<(Led<T>, A)>
+    ) -> Result<(LeaderOnly<T>, A)>
     where
         C: Serialize + DeserializeOwned,
         A: Serialize + DeserializeOwned + Clone,
@@ -132,8 +130,8 @@ impl Team {
     }
 
     /// The state before the first decision.
-    pub(crate) fn start(&self) -> Led<()> {
-        Led(self.is_leader().then_some(()))
+    pub(crate) fn start(&self) -> LeaderOnly<()> {
+        LeaderOnly(self.is_leader().then_some(()))
     }
 
     pub(crate) fn index(&self) -> usize {

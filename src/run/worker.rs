@@ -8,15 +8,15 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::input_log::{FileRemarks, Pass};
+use super::input_log::{FileRemarks, PassResults};
 use super::progress::Progress;
 use super::resources::{Resources, peak_memory};
 use super::task::Task;
-use super::task_inputs::{HeldProcess, Holdings};
+use super::task_inputs::{ProcessInFile, TaskInputs};
 use super::threads::Threads;
 use crate::api::Observer;
 use crate::api::Skipped;
-use crate::plan::Address;
+use crate::plan::ProcessAddress;
 use crate::read::{Capture, Rows};
 use crate::support::error::Fatal;
 use crate::support::spill::{Budget, Store};
@@ -25,7 +25,7 @@ use crate::support::stop::Stop;
 pub struct Worker<'a> {
     pub threads: Threads,
     pub budget: Arc<Budget>,
-    holdings: Holdings,
+    inputs: TaskInputs,
     memory_limit: u64,
     keep_going: bool,
     observer: &'a dyn Observer,
@@ -51,11 +51,11 @@ pub struct MemoryUse {
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(task: Task<'a>, resources: &Resources, threads: Threads, holdings: Holdings) -> Self {
+    pub fn new(task: Task<'a>, resources: &Resources, threads: Threads, inputs: TaskInputs) -> Self {
         Self {
             threads,
             budget: Budget::new(resources.record_bytes, resources.temp_dir.clone()),
-            holdings,
+            inputs,
             memory_limit: resources.memory_limit,
             keep_going: task.options.keep_going,
             observer: task.observer,
@@ -78,20 +78,20 @@ impl<'a> Worker<'a> {
     pub fn each_process<'i, I: Sync + 'i, T: Send>(
         &self,
         activity: &'static str,
-        items: impl IntoIterator<Item = (Address, &'i I)>,
+        items: impl IntoIterator<Item = (ProcessAddress, &'i I)>,
         work: impl Fn(&I, OpenProcess<'_>) -> Result<T> + Sync,
-    ) -> Result<Pass<T>> {
+    ) -> Result<PassResults<T>> {
         // The processes of a file share one capture, which closes when the last of them is done.
         let mut captures = BTreeMap::new();
         let mut queue = Vec::new();
         for (address, item) in items {
-            let process = &self.holdings.processes[address.recording];
+            let process = &self.inputs.processes[address.recording];
             let capture = captures
                 .entry(process.file)
-                .or_insert_with(|| self.holdings.files[process.file].capture(self.stop));
+                .or_insert_with(|| self.inputs.files[process.file].capture(self.stop));
             queue.push((address, item, process, capture.clone()));
         }
-        let files: Vec<_> = captures.into_keys().map(|file| &self.holdings.files[file]).collect();
+        let files: Vec<_> = captures.into_keys().map(|file| &self.inputs.files[file]).collect();
         queue.sort_by_key(|(address, _, process, _)| (Reverse(process.weight), process.file, *address));
         let progress = Progress::new(
             self.observer,
@@ -134,11 +134,11 @@ impl<'a> Worker<'a> {
                 Wait until the profiler or the copying has finished, and run this again.";
             remarks.warn(&file.shown, text.into());
         }
-        Ok(Pass { results: by_thread.into_iter().flatten().collect(), remarks })
+        Ok(PassResults { results: by_thread.into_iter().flatten().collect(), remarks })
     }
 
-    fn fault(&self, process: &HeldProcess, error: anyhow::Error) -> Skipped {
-        let file = &self.holdings.files[process.file];
+    fn fault(&self, process: &ProcessInFile, error: anyhow::Error) -> Skipped {
+        let file = &self.inputs.files[process.file];
         let error = file.explain(error);
         match &process.name {
             Some(name) => Skipped::new(&file.shown, &error.context(format!("its process {name}"))),

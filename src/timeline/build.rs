@@ -7,32 +7,34 @@ use anyhow::{Result, anyhow};
 
 use super::busy_curve;
 use super::coalesce::{Coalesced, Coalescer};
-use super::deferred_work::Waiting;
+use super::deferred_work::DeferredWork;
 use super::gpu_activity::{Activities, GpuActivity};
 use super::gpu_ranges::project;
-use super::gpu_rows::GpuFiler;
+use super::gpu_rows::GpuRows;
 use super::graph_replays::GraphNodes;
-use super::host_rows::{HostFiler, HostOutlets};
-use super::label::{Label, LabelId, Subject};
+use super::host_rows::{HostRows, HostTargets};
+use super::label::{Label, LabelId, LabelKey};
 use super::labeler::Labeler;
 use super::lane::Lane;
 use super::lane_finder::MOST_LANES;
-use super::lane_split::{Overfull, pack};
+use super::lane_split::{NoLaneLeft, split_into_lanes};
 use super::memory_in_use::MemoryOperations;
 use super::process_timeline::Timeline;
-use super::row_filter::{FAR_APART_NS, Gates, Rules};
-use super::settings::{Instructions, Recipe};
-use super::time_selection::Selector;
+use super::row_filter::{BuildContext, FAR_APART_NS, RowFilters};
+use super::settings::{ProcessPlan, TimelineSettings};
+use super::time_selection::TimeSelection;
 use super::track::{Content, Track};
 use super::track_name::track_name;
-use super::track_records::Tracks;
-use super::work_writer::WorkOutlets;
-use crate::model::{Anomalies, Interval, Inventory, NameTable, Names, Tally};
-use crate::read::{Capture, Rows, Workspace};
+use super::track_records::TrackRecords;
+use super::work_writer::WorkTargets;
+use crate::model::{Anomalies, Interval, Inventory, NameTable, Names, RowStats};
+use crate::read::{Capture, ReadContext, Rows};
 use crate::support::id::Id;
 use crate::support::parallel::heaviest_first;
-use crate::support::spill::{Store, Turn};
-use crate::timeline::attribution::{Causes, Launches, Occurrences, Repeats, until_unambiguous};
+use crate::support::spill::{FeedOrder, Store};
+use crate::timeline::attribution::{
+    LaunchIndexBuilder, Occurrences, RangeSweep, SharedIds, until_unambiguous,
+};
 
 /// Of the time of building a timeline; the rest is packing.
 const READING_SHARE: f64 = 0.85;
@@ -41,124 +43,126 @@ const READING_SHARE: f64 = 0.85;
 pub fn build(
     rows: &dyn Rows,
     capture: &Capture,
-    recipe: &Recipe<'_>,
-    instructions: &Instructions,
+    settings: &TimelineSettings<'_>,
+    process_plan: &ProcessPlan,
     store: &Arc<Store>,
     anomalies: &Anomalies,
     progress: &(dyn Fn(f64) + Sync),
 ) -> Result<Timeline> {
-    let selector = Selector::new(recipe, instructions);
+    let time_selection = TimeSelection::new(settings, process_plan);
     let names = Names::new(store)?;
-    let workspace =
-        Workspace { names: &names, anomalies, store, progress: &|done| progress(done * READING_SHARE) };
-    let filed = until_unambiguous(|repeats| {
+    let context =
+        ReadContext { names: &names, anomalies, store, progress: &|done| progress(done * READING_SHARE) };
+    let unsorted = until_unambiguous(|shared_ids| {
         anomalies.clear();
-        file(rows, capture, recipe, instructions, &selector, workspace, repeats)
+        read_rows(rows, capture, settings, process_plan, &time_selection, context, shared_ids)
     })?;
     let names = names.into_table();
     store.note_held("the names of one process's functions, kernels and counters", names.held_bytes());
-    let timeline = lay_out(filed, names, recipe, instructions, selector.clip(), store)?;
+    let timeline = lay_out(unsorted, names, settings, process_plan, time_selection.clip(), store)?;
     progress(1.0 - READING_SHARE);
     Ok(timeline)
 }
 
 /// Every row is on its track, but the tracks are not yet sorted.
-struct Filed {
-    tracks: Tracks,
+struct UnsortedTimeline {
+    tracks: TrackRecords,
     labels: Vec<Label>,
     block_labels: Vec<LabelId>,
     inventory: Arc<Inventory>,
     activity: Vec<GpuActivity>,
     occurrences: Occurrences,
-    tally: Tally,
+    stats: RowStats,
     notes: Vec<String>,
     warnings: Vec<String>,
 }
 
-fn file(
+fn read_rows(
     rows: &dyn Rows,
     capture: &Capture,
-    recipe: &Recipe<'_>,
-    instructions: &Instructions,
-    selector: &Selector,
-    workspace: Workspace<'_>,
-    repeats: &Repeats,
-) -> Result<Result<Filed, Repeats>> {
-    let Workspace { names, anomalies, store, .. } = workspace;
-    let process = &instructions.process;
-    let gpu_reader = rows.open(capture, recipe.wanted(), workspace)?;
+    settings: &TimelineSettings<'_>,
+    process_plan: &ProcessPlan,
+    time_selection: &TimeSelection,
+    context: ReadContext<'_>,
+    shared_ids: &SharedIds,
+) -> Result<Result<UnsortedTimeline, SharedIds>> {
+    let ReadContext { names, anomalies, store, .. } = context;
+    let process = &process_plan.process;
+    let gpu_reader = rows.open(capture, settings.wanted(), context)?;
     let inventory = gpu_reader.inventory();
-    let labeler = Labeler::new(recipe, names);
-    let rules = Rules { recipe, selector, labeler: &labeler, inventory: &inventory, names, anomalies };
-    let tracks = Tracks::new(store);
+    let labeler = Labeler::new(settings, names);
+    let build =
+        BuildContext { settings, time_selection, labeler: &labeler, inventory: &inventory, names, anomalies };
+    let tracks = TrackRecords::new(store);
 
-    let gpu_gates = Gates::new(rules, process);
+    let gpu_filters = RowFilters::new(build, process);
     let activities = Activities::new(store, inventory.agents.len());
     let graph_nodes = GraphNodes::new(store);
-    let work_outlets = WorkOutlets {
-        rules,
-        instructions,
-        gates: &gpu_gates,
+    let work_targets = WorkTargets {
+        build,
+        process_plan,
+        filters: &gpu_filters,
         tracks: &tracks,
         activities: &activities,
         graph_nodes: &graph_nodes,
     };
-    let launches = Launches::new(store);
-    let waiting = Waiting::new(store);
+    let launches = LaunchIndexBuilder::new(store);
+    let deferred = DeferredWork::new(store);
     let memory_operations = MemoryOperations::new(store);
-    let host_reader = gpu_reader
-        .read(&|turn| Box::new(GpuFiler::new(work_outlets, &launches, &waiting, &memory_operations, turn)))?;
+    let host_reader = gpu_reader.read(&|feed_order| {
+        Box::new(GpuRows::new(work_targets, &launches, &deferred, &memory_operations, feed_order))
+    })?;
 
-    let host_gates = Gates::new(rules, process);
-    let linked = launches.link(repeats, process.clock)?;
-    let causes = Causes::new(store);
-    let is_awaited = !waiting.is_empty();
-    let host_outlets = HostOutlets {
-        rules,
-        instructions,
-        gates: &host_gates,
+    let host_filters = RowFilters::new(build, process);
+    let linked = launches.link(shared_ids, process.clock)?;
+    let sweep = RangeSweep::new(store);
+    let has_deferred_work = !deferred.is_empty();
+    let host_targets = HostTargets {
+        build,
+        process_plan,
+        filters: &host_filters,
         tracks: &tracks,
         linked: &linked,
-        causes: &causes,
-        is_awaited,
+        sweep: &sweep,
+        has_deferred_work,
     };
-    host_reader.read(&|turn| Box::new(HostFiler::new(host_outlets, turn)))?;
-    if let Some(repeats) = linked.unexpected_repeats()? {
-        return Ok(Err(repeats));
+    host_reader.read(&|feed_order| Box::new(HostRows::new(host_targets, feed_order)))?;
+    if let Some(shared_ids) = linked.unexpected_repeats()? {
+        return Ok(Err(shared_ids));
     }
 
-    let (occurrences, contexts) = causes.sweep(process.main_thread(), rules.names_kernels_by_launch())?;
-    waiting.write(&contexts, work_outlets)?;
+    let (occurrences, contexts) = sweep.sweep(process.main_thread(), build.names_kernels_by_launch())?;
+    deferred.write(&contexts, work_targets)?;
     drop(contexts);
 
-    let mut derived = tracks.feed(Turn::derived(0));
-    let memory_note = memory_operations.replay(rules, host_gates.gate(), &mut derived)?;
+    let mut derived = tracks.feed(FeedOrder::derived(0));
+    let memory_note = memory_operations.replay(build, host_filters.filter(), &mut derived)?;
     let mut derived_spans =
-        graph_nodes.file_replays(labeler.verdict(Subject::GpuGraph)?.label, &mut derived)?;
-    if recipe.projects_ranges() {
-        derived_spans += project(&occurrences, rules, &mut derived)?;
+        graph_nodes.write_replays(labeler.class(LabelKey::GpuGraph)?.label, &mut derived)?;
+    if settings.projects_ranges() {
+        derived_spans += project(&occurrences, build, &mut derived)?;
     }
     let activity = activities.finish()?;
-    for gpu in activity.iter().filter(|_| recipe.adds_busy()) {
+    for gpu in activity.iter().filter(|_| settings.adds_busy()) {
         busy_curve::add_curve(gpu, names, &mut derived)?;
     }
     derived.finish()?;
 
-    let mut tally = host_gates.into_tally();
-    let gpu_tally = gpu_gates.into_tally();
+    let mut stats = host_filters.into_stats();
+    let gpu_stats = gpu_filters.into_stats();
     let warnings =
-        tally.recorded.get().zip(gpu_tally.recorded.get()).and_then(|(host, gpu)| clocks_apart(host, gpu));
-    tally.merge(&gpu_tally);
-    tally.derived_spans += derived_spans;
+        stats.recorded.get().zip(gpu_stats.recorded.get()).and_then(|(host, gpu)| clocks_apart(host, gpu));
+    stats.merge(&gpu_stats);
+    stats.derived_spans += derived_spans;
     let (labels, block_labels) = labeler.finish();
-    Ok(Ok(Filed {
+    Ok(Ok(UnsortedTimeline {
         tracks,
         labels,
         block_labels,
         inventory,
         activity,
-        occurrences: if recipe.needs.occurrences { occurrences } else { Occurrences::default() },
-        tally,
+        occurrences: if settings.needs.occurrences { occurrences } else { Occurrences::default() },
+        stats,
         notes: memory_note.into_iter().map(Into::into).collect(),
         warnings: warnings.into_iter().collect(),
     }))
@@ -176,30 +180,40 @@ fn clocks_apart(host: Interval, gpu: Interval) -> Option<String> {
 }
 
 fn lay_out(
-    filed: Filed,
+    unsorted: UnsortedTimeline,
     names: NameTable,
-    recipe: &Recipe<'_>,
-    instructions: &Instructions,
+    settings: &TimelineSettings<'_>,
+    process_plan: &ProcessPlan,
     clip: Interval,
     store: &Arc<Store>,
 ) -> Result<Timeline> {
-    let Filed { tracks, labels, block_labels, inventory, activity, occurrences, tally, notes, warnings } =
-        filed;
+    let UnsortedTimeline {
+        tracks,
+        labels,
+        block_labels,
+        inventory,
+        activity,
+        occurrences,
+        stats,
+        notes,
+        warnings,
+    } = unsorted;
     let (records, series, facts) = tracks.finish()?;
-    let first_grouping = recipe.needs.groupings.first().copied();
+    let first_grouping = settings.needs.groupings.first().copied();
     let coalescer =
-        Coalescer { below: recipe.coalesce_below, labels: &labels, block_labels: &block_labels, store };
+        Coalescer { below: settings.coalesce_below, labels: &labels, block_labels: &block_labels, store };
     let weights = records.values().map(|records| records.bytes()).collect();
     let packed = heaviest_first(records, weights, |(key, records)| {
-        let name = track_name(&key, &inventory.agents, &instructions.process, recipe.options);
-        let must_nest = recipe.needs.nesting || coalescer.below > 0;
-        let runs =
-            pack(records, key.content, must_nest, store).or_else(|error| match error.downcast_ref() {
-                Some(Overfull(label)) => {
+        let name = track_name(&key, &inventory.agents, &process_plan.process, settings.options);
+        let must_nest = settings.needs.nesting || coalescer.below > 0;
+        let runs = split_into_lanes(records, key.content, must_nest, store).or_else(|error| {
+            match error.downcast_ref() {
+                Some(NoLaneLeft(label)) => {
                     Err(too_many_lanes(&name, &names.get(labels[label.index()].category)?))
                 }
                 None => Err(error),
-            })?;
+            }
+        })?;
         let mut lanes: Vec<_> = runs.into_iter().map(|records| Lane { records, clip }).collect();
         let mut coalesced = Coalesced::default();
         let mut uncoalesced = Vec::new();
@@ -208,7 +222,7 @@ fn lay_out(
         {
             let (merged, count) = coalescer.coalesce(lane)?;
             let whole = std::mem::replace(lane, merged);
-            uncoalesced.extend(recipe.needs.every_span.then_some(whole));
+            uncoalesced.extend(settings.needs.every_span.then_some(whole));
             if !key.content.is_derived() && (key.grouping.is_none() || key.grouping == first_grouping) {
                 coalesced += count;
             }
@@ -232,7 +246,7 @@ fn lay_out(
         memory_points: facts.memory_points,
         activity,
         occurrences,
-        tally,
+        stats,
         coalesced,
         notes,
         warnings,

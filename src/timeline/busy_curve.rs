@@ -4,13 +4,13 @@ use anyhow::Result;
 
 use super::gpu_activity::GpuActivity;
 use super::lane::Point;
-use super::track_records::TracksFeed;
-use crate::model::{Accrual, Agent, Names, Origin, Series};
+use super::track_records::TrackRecordsFeed;
+use crate::model::{Agent, Names, Series, SeriesOrigin, ValueMode};
 
 /// About one for each pixel of a wide screen.
 const SLICES: u64 = 2_000;
 
-pub fn add_curve(gpu: &GpuActivity, names: &Names, tracks: &mut TracksFeed<'_>) -> Result<()> {
+pub fn add_curve(gpu: &GpuActivity, names: &Names, tracks: &mut TrackRecordsFeed<'_>) -> Result<()> {
     let Some(span) = gpu.all.get().filter(|span| span.duration() > 0) else { return Ok(()) };
     let width = span.duration().div_ceil(SLICES);
     let mut busy = vec![0; span.duration().div_ceil(width) as usize];
@@ -27,9 +27,10 @@ pub fn add_curve(gpu: &GpuActivity, names: &Names, tracks: &mut TracksFeed<'_>) 
         Ok(())
     })?;
 
-    let series = Series { name: names.intern("Busy")?, unit: names.intern("%")?, accrual: Accrual::Step };
+    let series =
+        Series { name: names.intern("Busy")?, unit: names.intern("%")?, value_mode: ValueMode::Step };
     let mut point = |time, percent| {
-        tracks.point(Origin::Busy, Agent::Known(gpu.agent), series, time, Point::Real(percent))
+        tracks.point(SeriesOrigin::Busy, Agent::Known(gpu.agent), series, time, Point::Real(percent))
     };
     let mut previous = None;
     for (slice, busy_ns) in (0..).zip(busy) {

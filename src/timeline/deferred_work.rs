@@ -7,10 +7,10 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::work_row::{OwnedWorkRow, WorkRow};
-use super::work_writer::{WorkOutlets, WorkWriter};
+use super::work_writer::{WorkTargets, WorkWriter};
 use crate::model::Interval;
-use crate::support::spill::{Feed, STREAM_BLOCK, Sorter, Store, Turn, decode, encode};
-use crate::timeline::attribution::Contexts;
+use crate::support::spill::{Feed, FeedOrder, STREAM_BLOCK, Sorter, Store, decode, encode};
+use crate::timeline::attribution::LaunchContexts;
 
 /// Work is sorted in this many shares, which are then written side by side.
 const SHARES: u64 = 16;
@@ -18,21 +18,21 @@ const SHARES: u64 = 16;
 const IDS_TOGETHER: u64 = 1 << 14;
 const BATCH_ROWS: usize = 1024;
 
-pub struct Waiting {
+pub struct DeferredWork {
     rows: Sorter<u32>,
     has_any: AtomicBool,
 }
 
-pub struct WaitingFeed<'a> {
-    waiting: &'a Waiting,
+pub struct DeferredWorkFeed<'a> {
+    deferred: &'a DeferredWork,
     rows: Feed<'a, u32>,
 }
 
-impl WaitingFeed<'_> {
+impl DeferredWorkFeed<'_> {
     /// The row has been counted as read, and `times` are its aligned ones.
     pub fn push(&mut self, work: WorkRow<'_>, times: Interval) -> Result<()> {
-        if self.waiting.is_empty() {
-            self.waiting.has_any.store(true, Relaxed);
+        if self.deferred.is_empty() {
+            self.deferred.has_any.store(true, Relaxed);
         }
         let id = work.correlation_id();
         self.rows
@@ -44,32 +44,32 @@ impl WaitingFeed<'_> {
     }
 }
 
-impl Waiting {
+impl DeferredWork {
     pub fn new(store: &Arc<Store>) -> Self {
         Self { rows: Sorter::new(store, STREAM_BLOCK), has_any: false.into() }
     }
 
-    pub fn feed(&self, turn: Turn) -> WaitingFeed<'_> {
-        WaitingFeed { waiting: self, rows: self.rows.feed(turn) }
+    pub fn feed(&self, feed_order: FeedOrder) -> DeferredWorkFeed<'_> {
+        DeferredWorkFeed { deferred: self, rows: self.rows.feed(feed_order) }
     }
 
     pub fn is_empty(&self) -> bool {
         !self.has_any.load(Relaxed)
     }
 
-    pub fn write(self, contexts: &Contexts, outlets: WorkOutlets<'_>) -> Result<()> {
+    pub fn write(self, contexts: &LaunchContexts, targets: WorkTargets<'_>) -> Result<()> {
         self.rows.into_groups()?.into_par_iter().try_for_each(|(share, rows)| {
-            let mut writer = WorkWriter::new(outlets, Turn::derived(1 + share));
+            let mut writer = WorkWriter::new(targets, FeedOrder::derived(1 + share));
             let mut batch = Vec::new();
             rows.drain(|_, mut record| {
                 batch.push(decode(&mut record)?);
                 if batch.len() == BATCH_ROWS {
-                    write_batch(&mut batch, contexts, &mut writer, outlets)
+                    write_batch(&mut batch, contexts, &mut writer, targets)
                 } else {
                     Ok(())
                 }
             })?;
-            write_batch(&mut batch, contexts, &mut writer, outlets)?;
+            write_batch(&mut batch, contexts, &mut writer, targets)?;
             writer.finish()
         })
     }
@@ -77,18 +77,18 @@ impl Waiting {
 
 fn write_batch(
     batch: &mut Vec<(OwnedWorkRow, Interval)>,
-    contexts: &Contexts,
+    contexts: &LaunchContexts,
     writer: &mut WorkWriter<'_>,
-    outlets: WorkOutlets<'_>,
+    targets: WorkTargets<'_>,
 ) -> Result<()> {
     let launches: Vec<_> =
         batch.iter().map(|(work, times)| (work.borrowed().correlation_id(), times.start)).collect();
     for ((work, times), context) in batch.drain(..).zip(contexts.of(&launches)?) {
         let work = work.borrowed();
-        let row = writer.gate.again(work.subject(None, false), times)?;
-        let picks_ranges = outlets.rules.selector.picks_ranges();
+        let row = writer.filter.again(work.label_key(None, false), times)?;
+        let picks_ranges = targets.build.time_selection.picks_ranges();
         let is_picked = !picks_ranges || context.as_ref().is_some_and(|context| context.is_picked);
-        writer.gate.tally.without_launch += u64::from(picks_ranges && context.is_none());
+        writer.filter.stats.without_launch += u64::from(picks_ranges && context.is_none());
         writer.write(work, row, is_picked, context.as_ref())?;
     }
     Ok(())

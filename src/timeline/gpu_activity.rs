@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::span::{span_key, span_times};
 use crate::model::{AgentId, Extent, Interval};
 use crate::support::id::Id;
-use crate::support::spill::{Feed, Run, STREAM_BLOCK, Sorter, Store, Turn, decode, encode};
+use crate::support::spill::{Feed, FeedOrder, Run, STREAM_BLOCK, Sorter, Store, decode, encode};
 use crate::timeline::attribution::Activity;
 
 /// One GPU's kernels and copies, in the order of their starts.
@@ -56,9 +56,9 @@ impl Activities {
         }
     }
 
-    pub fn feed(&self, turn: Turn) -> ActivitiesFeed<'_> {
+    pub fn feed(&self, feed_order: FeedOrder) -> ActivitiesFeed<'_> {
         let extents = vec![Default::default(); self.extents.lock().len()];
-        ActivitiesFeed { activities: self, records: self.records.feed(turn), extents }
+        ActivitiesFeed { activities: self, records: self.records.feed(feed_order), extents }
     }
 
     pub fn finish(self) -> Result<Vec<GpuActivity>> {

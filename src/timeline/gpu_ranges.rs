@@ -2,20 +2,24 @@
 
 use anyhow::Result;
 
-use super::label::Subject;
-use super::row_filter::Rules;
+use super::label::LabelKey;
+use super::row_filter::BuildContext;
 use super::span::SpanRecord;
 use super::track::TrackKey;
-use super::track_records::TracksFeed;
+use super::track_records::TrackRecordsFeed;
 use crate::timeline::attribution::Occurrences;
 
 /// Parents come first, so of two with the same projection the outer stays outside. Returns their number.
-pub fn project(occurrences: &Occurrences, rules: Rules<'_>, tracks: &mut TracksFeed<'_>) -> Result<u64> {
-    let label = rules.labeler.verdict(Subject::GpuRange)?.label;
+pub fn project(
+    occurrences: &Occurrences,
+    build: BuildContext<'_>,
+    tracks: &mut TrackRecordsFeed<'_>,
+) -> Result<u64> {
+    let label = build.labeler.class(LabelKey::GpuRange)?.label;
     let mut record = SpanRecord::default();
     let mut count = 0;
     occurrences.for_each(|range| {
-        record.begin(label, Some(rules.recipe.range_name(range.text)), false);
+        record.begin(label, Some(build.settings.range_name(range.text)), false);
         for (agent, times) in
             range.work.by_agent.iter().filter_map(|(agent, extent)| Some((*agent, extent.get()?)))
         {

@@ -8,9 +8,9 @@ use foldhash::HashSet;
 use super::label::LabelId;
 use super::span::{SpanRecord, span_key, span_times};
 use super::track::TrackKey;
-use super::track_records::TracksFeed;
+use super::track_records::TrackRecordsFeed;
 use crate::model::{Agent, GraphNode, Interval, attribute};
-use crate::support::spill::{Feed, STREAM_BLOCK, Sorter, Store, Turn, decode, encode};
+use crate::support::spill::{Feed, FeedOrder, STREAM_BLOCK, Sorter, Store, decode, encode};
 
 pub struct Replay {
     pub agent: Agent,
@@ -22,7 +22,7 @@ pub struct Replay {
 }
 
 impl Replay {
-    pub fn file(&self, label: LabelId, tracks: &mut TracksFeed<'_>) -> Result<()> {
+    pub fn write(&self, label: LabelId, tracks: &mut TrackRecordsFeed<'_>) -> Result<()> {
         let name = self.exec_id.map_or("HIP graph".into(), |id| format!("HIP graph {id}"));
         let mut record = SpanRecord::default();
         record.begin(label, Some(&name), false);
@@ -61,13 +61,13 @@ impl GraphNodes {
         Self(Sorter::new(store, STREAM_BLOCK))
     }
 
-    pub fn feed(&self, turn: Turn) -> GraphNodesFeed<'_> {
-        GraphNodesFeed(self.0.feed(turn))
+    pub fn feed(&self, feed_order: FeedOrder) -> GraphNodesFeed<'_> {
+        GraphNodesFeed(self.0.feed(feed_order))
     }
 
     /// Where HIP calls were not traced, correlation ids do not mark replays. But one graph's replays follow
     /// each other, and each runs a node once. Returns the number of replays.
-    pub fn file_replays(self, label: LabelId, tracks: &mut TracksFeed<'_>) -> Result<u64> {
+    pub fn write_replays(self, label: LabelId, tracks: &mut TrackRecordsFeed<'_>) -> Result<u64> {
         let mut count = 0;
         for ((agent, exec_id), records) in self.0.into_groups()? {
             let mut open: Option<(Replay, u64)> = None;
@@ -81,7 +81,7 @@ impl GraphNodes {
                         || (node <= *first_node && correlation_id != replay.correlation_id)
                 };
                 if let Some((replay, _)) = open.take_if(is_over) {
-                    replay.file(label, tracks)?;
+                    replay.write(label, tracks)?;
                     nodes.clear();
                 }
                 let (replay, _) = open.get_or_insert_with(|| {
@@ -93,7 +93,7 @@ impl GraphNodes {
                 nodes.insert(node);
                 Ok(())
             })?;
-            open.map_or(Ok(()), |(replay, _)| replay.file(label, tracks))?;
+            open.map_or(Ok(()), |(replay, _)| replay.write(label, tracks))?;
         }
         Ok(count)
     }

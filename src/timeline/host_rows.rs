@@ -3,73 +3,74 @@
 use anyhow::Result;
 
 use super::graph_replays::Replay;
-use super::label::Subject;
+use super::label::LabelKey;
 use super::lane::Point;
-use super::row_filter::{Candidate, Gate, Gates, Rules};
-use super::settings::Instructions;
-use super::span::{Detail, Provenance, SpanRecord};
+use super::row_filter::{BuildContext, PendingRow, RowFilter, RowFilters};
+use super::settings::ProcessPlan;
+use super::span::{Detail, RowOrigin, SpanRecord};
 use super::track::TrackKey;
-use super::track_records::{Tracks, TracksFeed};
+use super::track_records::{TrackRecords, TrackRecordsFeed};
 use crate::api::RangeNames;
 use crate::model::naming::{range_fields, short_range_name};
 use crate::model::{
-    Anomaly, Interval, NameId, Origin, Purpose, Region, Row, RowKind, Sample, Series, Title, Value, attribute,
+    Anomaly, Interval, NameId, Region, RegionGroup, RegionName, Row, RowKind, Sample, Series, SeriesOrigin,
+    Value, attribute,
 };
 use crate::plan::collectives::Library;
 use crate::read::HostReceiver;
 use crate::support::id::Id;
-use crate::support::spill::{IndexFeed, Turn};
-use crate::timeline::attribution::{Causes, CausesFeed, HostPart, Launch, Launched, Linked};
+use crate::support::spill::{FeedOrder, IndexFeed};
+use crate::timeline::attribution::{HostRow, Launch, LaunchIndex, Launched, RangeSweep, RangeSweepFeed};
 
 /// Where the host's rows go.
 #[derive(Clone, Copy)]
-pub struct HostOutlets<'a> {
-    pub rules: Rules<'a>,
-    pub instructions: &'a Instructions,
-    pub gates: &'a Gates<'a>,
-    pub tracks: &'a Tracks,
-    pub linked: &'a Linked<'a>,
-    pub causes: &'a Causes,
+pub struct HostTargets<'a> {
+    pub build: BuildContext<'a>,
+    pub process_plan: &'a ProcessPlan,
+    pub filters: &'a RowFilters<'a>,
+    pub tracks: &'a TrackRecords,
+    pub linked: &'a LaunchIndex<'a>,
+    pub sweep: &'a RangeSweep,
     /// Whether some GPU work waits for the context of its launch.
-    pub is_awaited: bool,
+    pub has_deferred_work: bool,
 }
 
-pub struct HostFiler<'a> {
-    linked: &'a Linked<'a>,
+pub struct HostRows<'a> {
+    linked: &'a LaunchIndex<'a>,
     launchers: IndexFeed<'a, (u64, u64)>,
     writer: HostWriter<'a>,
 }
 
 struct HostWriter<'a> {
-    rules: Rules<'a>,
-    instructions: &'a Instructions,
-    gate: Gate<'a>,
-    tracks: TracksFeed<'a>,
-    causes: CausesFeed<'a>,
+    build: BuildContext<'a>,
+    process_plan: &'a ProcessPlan,
+    filter: RowFilter<'a>,
+    tracks: TrackRecordsFeed<'a>,
+    sweep: RangeSweepFeed<'a>,
     record: SpanRecord,
-    is_awaited: bool,
+    has_deferred_work: bool,
     credits_ranges: bool,
     adds_graphs: bool,
 }
 
-impl<'a> HostFiler<'a> {
-    pub fn new(outlets: HostOutlets<'a>, turn: Turn) -> Self {
+impl<'a> HostRows<'a> {
+    pub fn new(targets: HostTargets<'a>, feed_order: FeedOrder) -> Self {
         let writer = HostWriter {
-            rules: outlets.rules,
-            instructions: outlets.instructions,
-            gate: outlets.gates.gate(),
-            tracks: outlets.tracks.feed(turn),
-            causes: outlets.causes.feed(turn),
+            build: targets.build,
+            process_plan: targets.process_plan,
+            filter: targets.filters.filter(),
+            tracks: targets.tracks.feed(feed_order),
+            sweep: targets.sweep.feed(feed_order),
             record: SpanRecord::default(),
-            is_awaited: outlets.is_awaited,
-            credits_ranges: outlets.rules.recipe.credits_ranges(),
-            adds_graphs: outlets.rules.recipe.adds_graphs(),
+            has_deferred_work: targets.has_deferred_work,
+            credits_ranges: targets.build.settings.credits_ranges(),
+            adds_graphs: targets.build.settings.adds_graphs(),
         };
-        Self { linked: outlets.linked, launchers: outlets.linked.launchers(turn), writer }
+        Self { linked: targets.linked, launchers: targets.linked.launchers(feed_order), writer }
     }
 }
 
-impl HostReceiver for HostFiler<'_> {
+impl HostReceiver for HostRows<'_> {
     fn regions(&mut self, rows: &[Row<Region>]) -> Result<()> {
         self.linked.for_each(rows, &mut self.launchers, |row, launched| self.writer.region(row, launched))
     }
@@ -80,74 +81,76 @@ impl HostReceiver for HostFiler<'_> {
 
     fn finish(self: Box<Self>) -> Result<()> {
         self.launchers.finish()?;
-        self.writer.gate.finish()?;
+        self.writer.filter.finish()?;
         self.writer.tracks.finish()?;
-        self.writer.causes.finish()
+        self.writer.sweep.finish()
     }
 }
 
 impl HostWriter<'_> {
     #[inline]
     fn region(&mut self, row: &Row<Region>, launched: Option<&Launched>) -> Result<()> {
-        let Rules { recipe, selector, .. } = self.rules;
+        let BuildContext { settings, time_selection, .. } = self.build;
         let Region { category, ref title, is_instant } = row.what;
-        let subject = match *title {
-            Title::Function(name) => Subject::Function { name, category, is_instant },
-            Title::Text { .. } => Subject::Text { category, is_instant },
+        let label_key = match *title {
+            RegionName::Function(name) => LabelKey::Function { name, category, is_instant },
+            RegionName::Text { .. } => LabelKey::Text { category, is_instant },
         };
-        let Some(candidate) = self.gate.read(subject, row)? else { return Ok(()) };
-        let Candidate { verdict, times, .. } = candidate;
-        let is_picked = match verdict.kind {
-            RowKind::KfdEvent => selector.is_during_ranges(times),
-            kind => selector.covers(row.thread, times, kind == RowKind::Range),
+        let Some(pending) = self.filter.read(label_key, row)? else { return Ok(()) };
+        let PendingRow { class, times, .. } = pending;
+        let is_picked = match class.kind {
+            RowKind::KfdEvent => time_selection.is_during_ranges(times),
+            kind => time_selection.covers(row.thread, times, kind == RowKind::Range),
         };
-        let shown = self.gate.admit(&candidate, is_picked);
+        let shown = self.filter.admit(&pending, is_picked);
         // Whatever the selection says: a range often ends before the window in which its kernels run.
-        if self.credits_ranges || self.is_awaited {
-            self.add_cause(row, &candidate, launched, is_picked, shown.is_some())?;
+        if self.credits_ranges || self.has_deferred_work {
+            self.add_to_sweep(row, &pending, launched, is_picked, shown.is_some())?;
         }
         if let Some(launched) = launched.filter(|_| is_picked) {
-            self.follow_up(row, &candidate, launched)?;
+            self.note_launch(row, &pending, launched)?;
         }
         let Some(shown) = shown else { return Ok(()) };
 
         match title {
-            Title::Function(_) => self.record.begin(verdict.label, None, false),
-            Title::Text { text, is_parent } => {
+            RegionName::Function(_) => self.record.begin(class.label, None, false),
+            RegionName::Text { text, is_parent } => {
                 let may_leave_stack = !is_instant && !is_parent && launched.is_none();
-                let name = recipe.range_name(text);
-                if recipe.needs.attributes && short_range_name(name).len() < name.len() {
-                    self.gate.tally.shortenable_ranges += 1;
+                let name = settings.range_name(text);
+                if settings.needs.attributes && short_range_name(name).len() < name.len() {
+                    self.filter.stats.shortenable_ranges += 1;
                 }
-                self.record.begin(verdict.label, Some(name), may_leave_stack);
+                self.record.begin(class.label, Some(name), may_leave_stack);
             }
         }
-        if recipe.needs.attributes {
-            self.describe(row, &candidate, launched, shown)?;
+        if settings.needs.attributes {
+            self.describe(row, &pending, launched, shown)?;
         }
-        self.tracks.span(TrackKey::host(verdict.host_content, row.thread), times, shown, &self.record)
+        self.tracks.span(TrackKey::host(class.host_content, row.thread), times, shown, &self.record)
     }
 
     #[inline]
-    fn add_cause(
+    fn add_to_sweep(
         &mut self,
         row: &Row<Region>,
-        candidate: &Candidate,
+        pending: &PendingRow,
         launched: Option<&Launched>,
         is_picked: bool,
         is_written: bool,
     ) -> Result<()> {
-        let follows_ranges = self.credits_ranges || self.rules.names_kernels_by_launch();
-        let part = match (&row.what.title, candidate.verdict.rccl_call) {
-            (Title::Text { text, .. }, _) if follows_ranges && !row.what.is_instant => {
-                HostPart::Range { text, is_written }
+        let follows_ranges = self.credits_ranges || self.build.names_kernels_by_launch();
+        let part = match (&row.what.title, pending.class.rccl_call) {
+            (RegionName::Text { text, .. }, _) if follows_ranges && !row.what.is_instant => {
+                HostRow::Range { text, is_written }
             }
             // A mark is no range, but counts in `NAME#3`.
-            (Title::Text { text, .. }, _) if self.rules.recipe.needs.occurrences && launched.is_none() => {
-                HostPart::Range { text, is_written: false }
+            (RegionName::Text { text, .. }, _)
+                if self.build.settings.needs.occurrences && launched.is_none() =>
+            {
+                HostRow::Range { text, is_written: false }
             }
-            (Title::Function(name), Some(call)) if self.is_awaited => HostPart::Rccl(*name, call),
-            _ => HostPart::OtherCall,
+            (RegionName::Function(name), Some(call)) if self.has_deferred_work => HostRow::Rccl(*name, call),
+            _ => HostRow::OtherCall,
         };
         let credits_work = self.credits_ranges && is_picked;
         let launch =
@@ -156,30 +159,30 @@ impl HostWriter<'_> {
                 context_id: launched.wants_context.then_some(row.correlation_id),
                 is_picked,
             });
-        if matches!(part, HostPart::OtherCall) && launch.is_none() {
+        if matches!(part, HostRow::OtherCall) && launch.is_none() {
             return Ok(());
         }
-        self.causes.push(row.thread, candidate.times, part, launch)
+        self.sweep.push(row.thread, pending.times, part, launch)
     }
 
     /// What follows from a launch even if the call is not written.
     #[inline]
-    fn follow_up(&mut self, row: &Row<Region>, candidate: &Candidate, launched: &Launched) -> Result<()> {
-        if self.rules.recipe.window.contains(candidate.times.start) {
-            self.gate.tally.launched_in_window += launched.work.count + launched.outside_window;
-            self.gate.tally.launched_but_outside += launched.outside_window;
+    fn note_launch(&mut self, row: &Row<Region>, pending: &PendingRow, launched: &Launched) -> Result<()> {
+        if self.build.settings.window.contains(pending.times.start) {
+            self.filter.stats.launched_in_window += launched.work.count + launched.outside_window;
+            self.filter.stats.launched_but_outside += launched.outside_window;
         }
-        if !(self.adds_graphs && candidate.verdict.launches_graph) || launched.has_known_graph {
+        if !(self.adds_graphs && pending.class.launches_graph) || launched.has_known_graph {
             return Ok(());
         }
-        let label = self.rules.labeler.verdict(Subject::GpuGraph)?.label;
+        let label = self.build.labeler.class(LabelKey::GpuGraph)?.label;
         let work = &launched.work;
         let operations = if work.by_agent.len() == 1 { work.count } else { 0 };
         for (agent, times) in work.by_agent.iter().filter_map(|(agent, extent)| Some((*agent, extent.get()?)))
         {
             Replay { agent, times, exec_id: None, correlation_id: row.correlation_id, operations }
-                .file(label, &mut self.tracks)?;
-            self.gate.tally.derived_spans += 1;
+                .write(label, &mut self.tracks)?;
+            self.filter.stats.derived_spans += 1;
         }
         Ok(())
     }
@@ -188,29 +191,29 @@ impl HostWriter<'_> {
     fn describe(
         &mut self,
         row: &Row<Region>,
-        candidate: &Candidate,
+        pending: &PendingRow,
         launched: Option<&Launched>,
         shown: Interval,
     ) -> Result<()> {
-        let Rules { recipe, inventory, names, anomalies, .. } = self.rules;
+        let BuildContext { settings, inventory, names, anomalies, .. } = self.build;
         if launched.is_some_and(|launched| launched.has_written_work) {
             self.record.number(attribute::CORRELATION_ID, Some(row.correlation_id));
         }
-        if candidate.verdict.purpose == Some(Purpose::Mpi)
+        if pending.class.purpose == Some(RegionGroup::Mpi)
             && !row.what.is_instant
-            && let Some(membership) = self.instructions.membership(Library::Mpi, row.id)
+            && let Some(membership) = self.process_plan.membership(Library::Mpi, row.id)
         {
             self.record.membership(membership);
         }
-        if recipe.needs.provenance {
-            self.record.add(Detail::Provenance(Provenance::of_host(row)));
+        if settings.needs.row_origin {
+            self.record.add(Detail::RowOrigin(RowOrigin::of_host(row)));
         }
-        if !(recipe.options.omit_kfd_details && candidate.verdict.kind == RowKind::KfdEvent) {
+        if !(settings.options.omit_kfd_details && pending.class.kind == RowKind::KfdEvent) {
             self.record.extras(row.extras.as_deref(), inventory, names)?;
         }
-        if let Title::Text { text, .. } = &row.what.title
-            && recipe.options.range_names == RangeNames::Short
-            && recipe.options.additions.args
+        if let RegionName::Text { text, .. } = &row.what.title
+            && settings.options.range_names == RangeNames::Short
+            && settings.options.additions.args
         {
             let fields = range_fields(text).map(|(key, value)| {
                 Ok((names.intern(key)?, value.parse().map_or(Value::Text(value), Value::Unsigned)))
@@ -235,15 +238,21 @@ impl HostWriter<'_> {
 
     fn sample(&mut self, row: &Row<Sample>) -> Result<()> {
         let Sample { category, agent, series_name } = row.what;
-        let Some(candidate) = self.gate.read(Subject::Sample { category }, row)? else { return Ok(()) };
+        let Some(pending) = self.filter.read(LabelKey::Sample { category }, row)? else { return Ok(()) };
         let passes =
-            self.gate.keeps_agents(&[agent]) && self.rules.selector.is_during_ranges(candidate.times);
-        let Some(shown) = self.gate.admit(&candidate, passes) else { return Ok(()) };
+            self.filter.keeps_agents(&[agent]) && self.build.time_selection.is_during_ranges(pending.times);
+        let Some(shown) = self.filter.admit(&pending, passes) else { return Ok(()) };
         for reading in row.readings() {
-            let counter = &self.rules.inventory.counters[reading.counter.index()];
+            let counter = &self.build.inventory.counters[reading.counter.index()];
             let name = if series_name == NameId::EMPTY { counter.name } else { series_name };
-            let series = Series { name, unit: counter.unit, accrual: counter.accrual };
-            self.tracks.point(Origin::Sampled, agent, series, shown.start, Point::Real(reading.value))?;
+            let series = Series { name, unit: counter.unit, value_mode: counter.value_mode };
+            self.tracks.point(
+                SeriesOrigin::Sampled,
+                agent,
+                series,
+                shown.start,
+                Point::Real(reading.value),
+            )?;
         }
         Ok(())
     }

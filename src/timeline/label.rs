@@ -6,7 +6,9 @@ use anyhow::Result;
 
 use crate::api::KernelNames;
 use crate::model::naming::is_rccl_kernel;
-use crate::model::{MemoryLevel, MemoryOperation, NameId, Names, Paradigm, Purpose, Role, RowKind, Symbol};
+use crate::model::{
+    MemoryLevel, MemoryOperation, NameId, Names, Paradigm, RegionGroup, Role, RowKind, Symbol,
+};
 use crate::model::{category, mpi_function, role_of_communication};
 use crate::support::id::id;
 
@@ -25,14 +27,14 @@ pub struct Label {
     pub kind: RowKind,
     pub role: Role,
     pub paradigm: Paradigm,
-    pub purpose: Option<Purpose>,
+    pub purpose: Option<RegionGroup>,
     /// A moment, as opposed to a span that happens to have length 0.
     pub is_instant: bool,
 }
 
 /// All that a label depends on, as it stands in a row.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Subject {
+pub enum LabelKey {
     Function {
         name: NameId,
         category: NameId,
@@ -66,7 +68,7 @@ pub struct KernelNaming<'a> {
     pub short_names: &'a BTreeMap<String, String>,
 }
 
-impl Subject {
+impl LabelKey {
     pub fn label(self, names: &Names, naming: KernelNaming<'_>) -> Result<Label> {
         let plain = |name, category: &str, kind, role| plain(names, name, category, kind, role);
         let no_name = NameId::EMPTY;
@@ -77,7 +79,11 @@ impl Subject {
                 let kind = if category == category::KFD_EVENTS { RowKind::KfdEvent } else { RowKind::Call };
                 let label = Label { purpose, is_instant, ..plain(name, &category, kind, role)? };
                 // rocprofiler-systems files `MPI_Init` under `host`.
-                if purpose == Some(Purpose::Mpi) { Label { paradigm: Paradigm::Mpi, ..label } } else { label }
+                if purpose == Some(RegionGroup::Mpi) {
+                    Label { paradigm: Paradigm::Mpi, ..label }
+                } else {
+                    label
+                }
             }
             Self::Text { category, is_instant: false } => {
                 plain(no_name, &names.text(category)?, RowKind::Range, Role::UserCode)?
@@ -169,7 +175,7 @@ fn kernel(
     if is_rccl {
         let call = rccl_call.map(|call| names.text(call)).transpose()?;
         label.role = call.as_deref().and_then(role_of_communication).unwrap_or(Role::OtherCollective);
-        label.purpose = Some(Purpose::Rccl);
+        label.purpose = Some(RegionGroup::Rccl);
     }
     let Some(naming) = naming else { return Ok(label) };
 
@@ -198,13 +204,13 @@ fn kernel_description(full_name: Option<&str>, symbol: &Symbol) -> String {
     }
 }
 
-fn part_of_function(name: &str, category: &str) -> (Role, Option<Purpose>) {
+fn part_of_function(name: &str, category: &str) -> (Role, Option<RegionGroup>) {
     let communication = || role_of_communication(name).unwrap_or(Role::ApiCall);
     match category {
         category::KFD_EVENTS => (Role::Artificial, None),
-        category::RCCL_API => (communication(), Some(Purpose::Rccl)),
-        category::MPI => (communication(), Some(Purpose::Mpi)),
-        "host" if mpi_function(name).is_some() => (communication(), Some(Purpose::Mpi)),
+        category::RCCL_API => (communication(), Some(RegionGroup::Rccl)),
+        category::MPI => (communication(), Some(RegionGroup::Mpi)),
+        "host" if mpi_function(name).is_some() => (communication(), Some(RegionGroup::Mpi)),
         category::HIP_API => part_of_hip_call(name),
         category::HIPFILE_API => (Role::FileIo, None),
         _ if category.ends_with("_api") => (Role::ApiCall, None),
@@ -212,18 +218,18 @@ fn part_of_function(name: &str, category: &str) -> (Role, Option<Purpose>) {
     }
 }
 
-fn part_of_hip_call(name: &str) -> (Role, Option<Purpose>) {
+fn part_of_hip_call(name: &str) -> (Role, Option<RegionGroup>) {
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
     if starts(&["hipMalloc", "hipHostMalloc", "hipHostAlloc", "hipExtMalloc"]) {
-        (Role::Allocate, Some(Purpose::Allocation))
+        (Role::Allocate, Some(RegionGroup::Allocation))
     } else if starts(&["hipFree", "hipHostFree"]) {
-        (Role::Deallocate, Some(Purpose::Allocation))
+        (Role::Deallocate, Some(RegionGroup::Allocation))
     } else if starts(&["hipMemcpy"]) {
-        (Role::Transfer, Some(Purpose::Copy))
+        (Role::Transfer, Some(RegionGroup::Copy))
     } else if name.contains("Synchronize") || starts(&["hipStreamWait"]) {
-        (Role::ApiCall, Some(Purpose::Synchronisation))
+        (Role::ApiCall, Some(RegionGroup::Synchronisation))
     } else if name.contains("Launch") {
-        (Role::ApiCall, Some(Purpose::Launch))
+        (Role::ApiCall, Some(RegionGroup::Launch))
     } else {
         (Role::ApiCall, None)
     }

@@ -4,20 +4,20 @@ use anyhow::Result;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use super::label::{KernelNaming, Label, LabelId, Subject};
-use super::settings::Recipe;
+use super::label::{KernelNaming, Label, LabelId, LabelKey};
+use super::settings::TimelineSettings;
 use super::track::Content;
-use crate::model::{NameId, Names, Purpose, Role, RowKind, category};
+use crate::model::{NameId, Names, RegionGroup, Role, RowKind, category};
 use crate::support::interner::Interner;
 use crate::timeline::attribution::RcclCall;
 
 #[derive(Clone, Copy)]
-pub struct Verdict {
+pub struct RowClass {
     pub label: LabelId,
     pub category: NameId,
     pub kind: RowKind,
     pub is_instant: bool,
-    pub purpose: Option<Purpose>,
+    pub purpose: Option<RegionGroup>,
     pub is_in_selected_category: bool,
     /// True of all but kernels.
     pub matches_kernel_pattern: bool,
@@ -28,38 +28,38 @@ pub struct Verdict {
 }
 
 pub struct Labeler<'a> {
-    recipe: &'a Recipe<'a>,
+    settings: &'a TimelineSettings<'a>,
     names: &'a Names,
-    verdicts: Mutex<HashMap<Subject, Verdict>>,
+    classes: Mutex<HashMap<LabelKey, RowClass>>,
     labels: Mutex<Interner<Label, LabelId>>,
 }
 
 impl<'a> Labeler<'a> {
-    pub fn new(recipe: &'a Recipe<'a>, names: &'a Names) -> Self {
-        Self { recipe, names, verdicts: Mutex::default(), labels: Mutex::default() }
+    pub fn new(settings: &'a TimelineSettings<'a>, names: &'a Names) -> Self {
+        Self { settings, names, classes: Mutex::default(), labels: Mutex::default() }
     }
 
     #[cold]
-    pub fn verdict(&self, subject: Subject) -> Result<Verdict> {
-        if let Some(verdict) = self.verdicts.lock().get(&subject) {
-            return Ok(*verdict);
+    pub fn class(&self, label_key: LabelKey) -> Result<RowClass> {
+        if let Some(class) = self.classes.lock().get(&label_key) {
+            return Ok(*class);
         }
         let naming = KernelNaming {
-            form: self.recipe.options.kernel_names,
-            short_names: self.recipe.short_kernel_names,
+            form: self.settings.options.kernel_names,
+            short_names: self.settings.short_kernel_names,
         };
-        let label = subject.label(self.names, naming)?;
+        let label = label_key.label(self.names, naming)?;
         let category = self.names.text(label.category)?;
         let call_name =
             if label.kind == RowKind::Call { self.names.text(label.name)? } else { String::new() };
-        let verdict = Verdict {
+        let class = RowClass {
             label: self.labels.lock().intern(label),
             category: label.category,
             kind: label.kind,
             is_instant: label.is_instant,
             purpose: label.purpose,
-            is_in_selected_category: self.recipe.selects_category(&category),
-            matches_kernel_pattern: self.matches_kernel_pattern(subject, label.name)?,
+            is_in_selected_category: self.settings.selects_category(&category),
+            matches_kernel_pattern: self.matches_kernel_pattern(label_key, label.name)?,
             host_content: match label.kind {
                 RowKind::KfdEvent => Content::KfdEvents,
                 _ if category::is_sampled_stack(&category) => Content::SampledStacks,
@@ -69,13 +69,14 @@ impl<'a> Labeler<'a> {
                 .then(|| RcclCall::of(&call_name)),
             launches_graph: call_name.starts_with("hipGraphLaunch"),
         };
-        self.verdicts.lock().insert(subject, verdict);
-        Ok(verdict)
+        self.classes.lock().insert(label_key, class);
+        Ok(class)
     }
 
     /// Any of a kernel's names may match: the one shown, the full one or the mangled one.
-    fn matches_kernel_pattern(&self, subject: Subject, shown: NameId) -> Result<bool> {
-        let (Subject::Kernel { symbol, .. }, Some(pattern)) = (subject, &self.recipe.kernel_pattern) else {
+    fn matches_kernel_pattern(&self, label_key: LabelKey, shown: NameId) -> Result<bool> {
+        let (LabelKey::Kernel { symbol, .. }, Some(pattern)) = (label_key, &self.settings.kernel_pattern)
+        else {
             return Ok(true);
         };
         for name in [shown, symbol.display_name, symbol.mangled_name] {

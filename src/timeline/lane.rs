@@ -7,17 +7,17 @@ use crate::model::{Interval, SeriesId};
 use crate::support::spill::{Run, decode};
 
 /// `depth` is the number of spans around this one.
-pub enum Step<'a, T> {
+pub enum LaneEvent<'a, T> {
     Enter {
         span: Span<'a>,
         depth: usize,
-        note: &'a mut T,
+        state: &'a mut T,
     },
-    /// `note` is what the visitor left at the span's beginning.
+    /// `state` is what the visitor left at the span's beginning.
     Leave {
         time: u64,
         depth: usize,
-        note: T,
+        state: T,
     },
 }
 
@@ -42,25 +42,28 @@ impl Lane {
 
     /// Visits a lane of spans in time order. At equal times, what ends comes before what begins.
     #[inline]
-    pub fn for_each_step<T: Default>(&self, mut visit: impl FnMut(Step<'_, T>) -> Result<()>) -> Result<()> {
+    pub fn for_each_event<T: Default>(
+        &self,
+        mut visit: impl FnMut(LaneEvent<'_, T>) -> Result<()>,
+    ) -> Result<()> {
         let mut open: Vec<(u64, T)> = Vec::new();
         let shown = |end: u64| end.min(self.clip.end);
         self.records.for_each(|key, record| {
             let times = span_times(key);
-            while let Some((end, note)) = open.pop_if(|(end, _)| *end <= times.start) {
-                visit(Step::Leave { time: shown(end), depth: open.len(), note })?;
+            while let Some((end, state)) = open.pop_if(|(end, _)| *end <= times.start) {
+                visit(LaneEvent::Leave { time: shown(end), depth: open.len(), state })?;
             }
-            let mut note = T::default();
-            visit(Step::Enter {
+            let mut state = T::default();
+            visit(LaneEvent::Enter {
                 span: Span::decode(times.clipped_to(self.clip), record)?,
                 depth: open.len(),
-                note: &mut note,
+                state: &mut state,
             })?;
-            open.push((times.end, note));
+            open.push((times.end, state));
             Ok(())
         })?;
-        while let Some((end, note)) = open.pop() {
-            visit(Step::Leave { time: shown(end), depth: open.len(), note })?;
+        while let Some((end, state)) = open.pop() {
+            visit(LaneEvent::Leave { time: shown(end), depth: open.len(), state })?;
         }
         Ok(())
     }

@@ -13,7 +13,7 @@ struct Ends {
     latest: u64,
 }
 
-pub struct Packer {
+pub struct LaneFinder {
     nests: bool,
     most_lanes: usize,
     /// Per lane, the ends of its open spans, outermost first.
@@ -22,7 +22,7 @@ pub struct Packer {
     tree: Vec<Ends>,
 }
 
-impl Packer {
+impl LaneFinder {
     /// Unless it `nests`, a lane holds one span at a time.
     pub fn new(nests: bool) -> Self {
         Self { nests, most_lanes: MOST_LANES, open: vec![Vec::new()], tree: vec![Ends::default(); 2] }
@@ -98,13 +98,13 @@ mod tests {
                 .map(|start| (start, start + random.u64(..25)))
                 .collect();
             spans.sort_by_key(|&(start, end)| (start, if nests { !end } else { end }));
-            let mut packer = Packer::new(nests);
+            let mut finder = LaneFinder::new(nests);
             let mut placed: Vec<(usize, u64)> = Vec::new();
             for (start, end) in spans {
                 let blocks = |other_end: u64| other_end > start && !(nests && other_end >= end);
                 let first_fit =
                     (0..).find(|lane| !placed.iter().any(|other| other.0 == *lane && blocks(other.1)));
-                let lane = packer.place(start, end).unwrap();
+                let lane = finder.place(start, end).unwrap();
                 assert_eq!(Some(lane), first_fit);
                 placed.push((lane, end));
             }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use roaring::RoaringTreemap;
 
 use super::label::LabelId;
-use super::lane_finder::Packer;
+use super::lane_finder::LaneFinder;
 use super::span::{Span, may_leave_stack, span_times};
 use super::track::Content;
 use crate::model::Interval;
@@ -19,44 +19,49 @@ const BUSY_LANES: usize = 16;
 
 /// A span with this label found no lane.
 #[derive(Debug)]
-pub struct Overfull(pub LabelId);
+pub struct NoLaneLeft(pub LabelId);
 
-impl std::fmt::Display for Overfull {
+impl std::fmt::Display for NoLaneLeft {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("too many spans overlap")
     }
 }
 
-impl std::error::Error for Overfull {}
+impl std::error::Error for NoLaneLeft {}
 
 /// Returns at least one lane.
 ///
 /// A span takes the first lane that it fits. But a start/stop range that a call or a recorded parent
 /// crosses was not on the call stack. If such a one took the first lane, the track is packed again without it there.
-pub fn pack(records: Sorted, content: Content, must_nest: bool, store: &Arc<Store>) -> Result<Vec<Run>> {
+pub fn split_into_lanes(
+    records: Sorted,
+    content: Content,
+    must_nest: bool,
+    store: &Arc<Store>,
+) -> Result<Vec<Run>> {
     if let Content::Metrics(_) = content {
         return Ok(vec![records.into_run()?]);
     }
     let mut lanes = Lanes::new(store, must_nest);
-    let mut packer = Packer::new(content.nests());
+    let mut finder = LaneFinder::new(content.nests());
     let mut crossings = Crossings::default();
     records.drain(|key, record| {
         let times = span_times(key);
-        let lane = packer.place(times.start, times.end);
+        let lane = finder.place(times.start, times.end);
         if content == Content::Calls {
             crossings.see(times, may_leave_stack(record), lane == Some(0));
         }
         lanes.push(lane, key, record)
     })?;
     let first_try = lanes.finish()?;
-    if !crossings.has_intruder {
+    if !crossings.has_crossed_first_lane {
         return Ok(first_try);
     }
 
     // Spans with equal times are in one lane, so this gives the same order again.
     let mut lanes = Lanes::new(store, must_nest);
-    let mut stack = Packer::with_one_lane();
-    let mut others = Packer::new(true);
+    let mut stack = LaneFinder::with_one_lane();
+    let mut others = LaneFinder::new(true);
     let mut ordinal = 0;
     Sorted::new(store, STREAM_BLOCK, first_try).drain(|key, record| {
         let Interval { start, end } = span_times(key);
@@ -74,7 +79,7 @@ struct Crossings {
     open: BinaryHeap<Reverse<(u64, u64, bool)>>,
     next_ordinal: u64,
     crossed: RoaringTreemap,
-    has_intruder: bool,
+    has_crossed_first_lane: bool,
 }
 
 impl Crossings {
@@ -87,7 +92,7 @@ impl Crossings {
             self.open.pop();
             if end > times.start {
                 self.crossed.insert(ordinal);
-                self.has_intruder |= had_first_lane;
+                self.has_crossed_first_lane |= had_first_lane;
             }
         }
         if may_leave_stack {
@@ -111,7 +116,7 @@ impl<'a> Lanes<'a> {
     #[inline]
     fn push(&mut self, lane: Option<usize>, key: Key, record: &[u8]) -> Result<()> {
         let Some(lane) = lane.or((!self.must_nest).then(|| self.writers.len() - 1)) else {
-            return Err(Overfull(Span::decode(span_times(key), record)?.label).into());
+            return Err(NoLaneLeft(Span::decode(span_times(key), record)?.label).into());
         };
         if lane == self.writers.len() {
             self.writers

@@ -7,17 +7,17 @@ use anyhow::Result;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use super::label::Subject;
+use super::label::LabelKey;
 use super::lane::Point;
-use super::row_filter::{Candidate, Gate, Rules};
+use super::row_filter::{BuildContext, PendingRow, RowFilter};
 use super::span::SpanRecord;
 use super::track::{Content, TrackKey};
-use super::track_records::TracksFeed;
+use super::track_records::TrackRecordsFeed;
 use crate::model::{
-    Accrual, Agent, Allocation, Anomaly, Interval, MemoryLevel, MemoryOperation, Origin, Row, Series,
+    Agent, Allocation, Anomaly, Interval, MemoryLevel, MemoryOperation, Row, Series, SeriesOrigin, ValueMode,
     attribute,
 };
-use crate::support::spill::{Feed, STREAM_BLOCK, Sorter, Store, Turn, decode, encode};
+use crate::support::spill::{Feed, FeedOrder, STREAM_BLOCK, Sorter, Store, decode, encode};
 
 const NO_FREES: &str =
     "memory in use is not shown, since the profiler recorded allocations but not their frees";
@@ -74,27 +74,27 @@ impl MemoryOperations {
         Self { rows: Sorter::new(store, STREAM_BLOCK), levels: Mutex::default() }
     }
 
-    pub fn feed(&self, turn: Turn) -> MemoryOperationsFeed<'_> {
-        MemoryOperationsFeed { operations: self, rows: self.rows.feed(turn), levels: Levels::default() }
+    pub fn feed(&self, feed_order: FeedOrder) -> MemoryOperationsFeed<'_> {
+        MemoryOperationsFeed { operations: self, rows: self.rows.feed(feed_order), levels: Levels::default() }
     }
 
     /// Returns a note if a curve is withheld. A program that never frees has a curve that only climbs, and
     /// that is the truth. But where it called `hipFree`, or its profiler skips frees, it would be a lie.
     pub fn replay(
         self,
-        rules: Rules<'_>,
-        gate: Gate<'_>,
-        tracks: &mut TracksFeed<'_>,
+        build: BuildContext<'_>,
+        filter: RowFilter<'_>,
+        tracks: &mut TrackRecordsFeed<'_>,
     ) -> Result<Option<&'static str>> {
         let Levels { allocated, freed, mut may_lack_frees } = self.levels.into_inner();
-        may_lack_frees.extend(rules.labeler.has_seen_call_to_free().then_some(MemoryLevel::Real));
+        may_lack_frees.extend(build.labeler.has_seen_call_to_free().then_some(MemoryLevel::Real));
         let withheld = &(&allocated - &freed) & &may_lack_frees;
-        let mut replay = Replay {
-            rules,
-            gate,
+        let mut replay = MemoryReplay {
+            build,
+            filter,
             tracks,
-            with_curve: if rules.recipe.needs.memory { &allocated - &withheld } else { BTreeSet::new() },
-            periods_ahead: rules.selector.periods.as_slice(),
+            with_curve: if build.settings.needs.memory { &allocated - &withheld } else { BTreeSet::new() },
+            periods_ahead: build.time_selection.periods.as_slice(),
             live: HashMap::default(),
             in_use: BTreeMap::new(),
             record: SpanRecord::default(),
@@ -105,8 +105,8 @@ impl MemoryOperations {
         let live_bytes = replay.live.capacity() * size_of::<(Handle, (Heap, u64))>();
         store.note_held("the allocations that are live at once", live_bytes as u64);
         replay.reach(u64::MAX)?;
-        replay.gate.finish()?;
-        Ok((rules.recipe.needs.memory && !withheld.is_empty()).then_some(NO_FREES))
+        replay.filter.finish()?;
+        Ok((build.settings.needs.memory && !withheld.is_empty()).then_some(NO_FREES))
     }
 }
 
@@ -121,10 +121,10 @@ enum Handle {
 /// What one curve is of.
 type Heap = (Agent, MemoryLevel);
 
-struct Replay<'a, 'g, 't> {
-    rules: Rules<'a>,
-    gate: Gate<'g>,
-    tracks: &'a mut TracksFeed<'t>,
+struct MemoryReplay<'a, 'g, 't> {
+    build: BuildContext<'a>,
+    filter: RowFilter<'g>,
+    tracks: &'a mut TrackRecordsFeed<'t>,
     with_curve: BTreeSet<MemoryLevel>,
     periods_ahead: &'a [Interval],
     live: HashMap<Handle, (Heap, u64)>,
@@ -133,13 +133,13 @@ struct Replay<'a, 'g, 't> {
     record: SpanRecord,
 }
 
-impl Replay<'_, '_, '_> {
+impl MemoryReplay<'_, '_, '_> {
     fn apply(&mut self, mut row: Row<Allocation>) -> Result<()> {
-        let Some(candidate) = self.gate.read(Subject::Memory(row.what.level, row.what.operation), &row)?
+        let Some(pending) = self.filter.read(LabelKey::Memory(row.what.level, row.what.operation), &row)?
         else {
             return Ok(());
         };
-        let Interval { start, end } = candidate.times;
+        let Interval { start, end } = pending.times;
         let what = &mut row.what;
         let handle = match what.level {
             MemoryLevel::Scratch => Some(Handle::Scratch(what.placement.queue)),
@@ -171,20 +171,20 @@ impl Replay<'_, '_, '_> {
                     *self.in_use.entry(heap).or_default() -= u128::from(bytes);
                     self.add_point(heap, start)?;
                 }
-                None => self.rules.anomalies.note(Anomaly::UnmatchedFree),
+                None => self.build.anomalies.note(Anomaly::UnmatchedFree),
             },
             _ => {}
         }
-        self.file(&row, &candidate)
+        self.write(&row, &pending)
     }
 
-    fn file(&mut self, row: &Row<Allocation>, candidate: &Candidate) -> Result<()> {
-        let Rules { recipe, selector, inventory, names, .. } = self.rules;
+    fn write(&mut self, row: &Row<Allocation>, pending: &PendingRow) -> Result<()> {
+        let BuildContext { settings, time_selection, inventory, names, .. } = self.build;
         let what = &row.what;
-        let passes = self.gate.keeps_agents(&[what.placement.agent])
-            && selector.covers(row.thread, candidate.times, false);
-        let Some(shown) = self.gate.admit(candidate, passes) else { return Ok(()) };
-        self.record.begin(candidate.verdict.label, None, false);
+        let passes = self.filter.keeps_agents(&[what.placement.agent])
+            && time_selection.covers(row.thread, pending.times, false);
+        let Some(shown) = self.filter.admit(pending, passes) else { return Ok(()) };
+        self.record.begin(pending.class.label, None, false);
         self.record.number(attribute::BYTES, what.bytes);
         self.record.number(attribute::ADDRESS, what.address);
         self.record.extras(row.extras.as_deref(), inventory, names)?;
@@ -193,9 +193,9 @@ impl Replay<'_, '_, '_> {
             MemoryOperation::Free => Content::Frees,
             MemoryOperation::Other => Content::OtherMemory,
         };
-        for &grouping in &recipe.needs.groupings {
+        for &grouping in &settings.needs.groupings {
             let track = TrackKey::device(content, row.thread, what.placement, grouping);
-            self.tracks.span(track, candidate.times, shown, &self.record)?;
+            self.tracks.span(track, pending.times, shown, &self.record)?;
         }
         Ok(())
     }
@@ -205,7 +205,7 @@ impl Replay<'_, '_, '_> {
         while let [period, later @ ..] = self.periods_ahead
             && period.start <= time
         {
-            let is_first = self.periods_ahead.len() == self.rules.selector.periods.as_slice().len();
+            let is_first = self.periods_ahead.len() == self.build.time_selection.periods.as_slice().len();
             self.periods_ahead = later;
             let held = self.in_use.iter().filter(|(_, bytes)| **bytes > 0 || !is_first);
             for heap in held.map(|(heap, _)| *heap).collect::<Vec<_>>() {
@@ -216,11 +216,11 @@ impl Replay<'_, '_, '_> {
     }
 
     fn add_point(&mut self, heap: Heap, time: u64) -> Result<()> {
-        let Rules { selector, names, .. } = self.rules;
+        let BuildContext { time_selection, names, .. } = self.build;
         let (agent, level) = heap;
         if !(self.with_curve.contains(&level)
-            && selector.periods.meet(Interval::at(time))
-            && self.gate.keeps_agents(&[agent]))
+            && time_selection.periods.meet(Interval::at(time))
+            && self.filter.keeps_agents(&[agent]))
         {
             return Ok(());
         }
@@ -231,8 +231,8 @@ impl Replay<'_, '_, '_> {
             MemoryLevel::Unknown => "Other memory in use",
         };
         let series =
-            Series { name: names.intern(name)?, unit: names.intern("bytes")?, accrual: Accrual::Step };
+            Series { name: names.intern(name)?, unit: names.intern("bytes")?, value_mode: ValueMode::Step };
         let bytes = u64::try_from(self.in_use[&heap]).unwrap_or(u64::MAX);
-        self.tracks.point(Origin::Memory, agent, series, time, Point::Whole(bytes))
+        self.tracks.point(SeriesOrigin::Memory, agent, series, time, Point::Whole(bytes))
     }
 }

@@ -11,7 +11,7 @@ use super::label::{Label, LabelId};
 use super::span::Span;
 use super::track::Track;
 use crate::api::GroupBy;
-use crate::model::{Extent, Inventory, NameTable, Series, SeriesId, Tally};
+use crate::model::{Extent, Inventory, NameTable, RowStats, Series, SeriesId};
 use crate::support::id::Id;
 use crate::timeline::attribution::Occurrences;
 
@@ -30,7 +30,7 @@ pub struct Timeline {
     pub activity: Vec<GpuActivity>,
     pub occurrences: Occurrences,
 
-    pub tally: Tally,
+    pub stats: RowStats,
     /// Of the rows, under the first grouping.
     pub coalesced: Coalesced,
     pub notes: Vec<String>,

@@ -4,84 +4,84 @@ use anyhow::Result;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use super::label::Subject;
-use super::labeler::{Labeler, Verdict};
-use super::settings::Recipe;
-use super::time_selection::Selector;
+use super::label::LabelKey;
+use super::labeler::{Labeler, RowClass};
+use super::settings::TimelineSettings;
+use super::time_selection::TimeSelection;
 use crate::model::{
     Agent, AgentInfo, AgentKind, Anomalies, Anomaly, Clock, Extent, Interval, Inventory, Names,
 };
-use crate::model::{Process, Row, RowCounts, RowKind, Tally};
+use crate::model::{Process, Row, RowCounts, RowKind, RowStats};
 use crate::support::id::Id;
 use crate::support::text::printable;
-use crate::timeline::attribution::Standing;
+use crate::timeline::attribution::SelectionResult;
 
 /// Process times are coarse and profilers flush late, but not by this much.
 pub const FAR_APART_NS: u64 = 60_000_000_000;
 
 /// What all workers on one process read, and none changes.
 #[derive(Clone, Copy)]
-pub struct Rules<'a> {
-    pub recipe: &'a Recipe<'a>,
-    pub selector: &'a Selector,
+pub struct BuildContext<'a> {
+    pub settings: &'a TimelineSettings<'a>,
+    pub time_selection: &'a TimeSelection,
     pub labeler: &'a Labeler<'a>,
     pub inventory: &'a Inventory,
     pub names: &'a Names,
     pub anomalies: &'a Anomalies,
 }
 
-impl Rules<'_> {
+impl BuildContext<'_> {
     /// Whether a kernel is named for the range around the call that launched it.
     #[inline]
     pub fn names_kernels_by_launch(&self) -> bool {
-        self.recipe.names_kernels_by_range()
-            || (self.recipe.options.kernel_rename && self.inventory.lacks_range_texts)
+        self.settings.names_kernels_by_range()
+            || (self.settings.options.kernel_rename && self.inventory.lacks_range_texts)
     }
 }
 
 /// Adds up what the gates of one stage counted.
-pub struct Gates<'a> {
-    rules: Rules<'a>,
+pub struct RowFilters<'a> {
+    build: BuildContext<'a>,
     clock: Clock,
     /// Recorded times outside this are on another clock.
     plausible: Interval,
-    tally: Mutex<Tally>,
+    stats: Mutex<RowStats>,
 }
 
-impl<'a> Gates<'a> {
-    pub fn new(rules: Rules<'a>, process: &Process) -> Self {
+impl<'a> RowFilters<'a> {
+    pub fn new(build: BuildContext<'a>, process: &Process) -> Self {
         let plausible = match process.start.zip(process.end) {
             Some((start, end)) if start < end => {
                 Interval { start: start.saturating_sub(FAR_APART_NS), end: end + FAR_APART_NS }
             }
             _ => Interval::EVERYTHING,
         };
-        Self { rules, clock: process.clock, plausible, tally: Mutex::default() }
+        Self { build, clock: process.clock, plausible, stats: Mutex::default() }
     }
 
     /// One worker's.
-    pub fn gate(&self) -> Gate<'_> {
-        let gpus = &self.rules.recipe.options.selection.gpus;
+    pub fn filter(&self) -> RowFilter<'_> {
+        let gpus = &self.build.settings.options.selection.gpus;
         let state = |agent: &AgentInfo| AgentState {
             is_gpu: agent.kind == AgentKind::Gpu,
             is_selected: gpus
                 .as_ref()
-                .is_none_or(|gpus| gpus.contains(agent.number(self.rules.recipe.options.agent_index))),
+                .is_none_or(|gpus| gpus.contains(agent.number(self.build.settings.options.agent_index))),
             has_rows: false,
         };
-        Gate {
-            rules: self.rules,
-            gates: self,
-            subjects: Vec::new(),
+        RowFilter {
+            build: self.build,
+            filters: self,
+            classes: Vec::new(),
             positions: HashMap::default(),
-            agents: self.rules.inventory.agents.iter().map(state).collect(),
+            agents: self.build.inventory.agents.iter().map(state).collect(),
             recorded: Extent::default(),
-            tally: Tally::default(),
+            stats: RowStats::default(),
         }
     }
 
-    pub fn into_tally(self) -> Tally {
-        self.tally.into_inner()
+    pub fn into_stats(self) -> RowStats {
+        self.stats.into_inner()
     }
 }
 
@@ -91,99 +91,99 @@ struct AgentState {
     has_rows: bool,
 }
 
-pub struct Gate<'a> {
-    rules: Rules<'a>,
-    gates: &'a Gates<'a>,
-    subjects: Vec<(Verdict, RowCounts)>,
-    positions: HashMap<Subject, u32>,
+pub struct RowFilter<'a> {
+    build: BuildContext<'a>,
+    filters: &'a RowFilters<'a>,
+    classes: Vec<(RowClass, RowCounts)>,
+    positions: HashMap<LabelKey, u32>,
     agents: Vec<AgentState>,
     recorded: Extent,
     /// For what a filer counts besides rows.
-    pub tally: Tally,
+    pub stats: RowStats,
 }
 
 /// A row that is counted as read, but not yet as written or filtered.
 #[derive(Clone, Copy)]
-pub struct Candidate {
+pub struct PendingRow {
     position: u32,
-    pub verdict: Verdict,
+    pub class: RowClass,
     /// On the aligned axis, and not clipped.
     pub times: Interval,
 }
 
-impl Gate<'_> {
+impl RowFilter<'_> {
     /// `None` if the row is left out.
     #[inline]
-    pub fn read<T>(&mut self, subject: Subject, row: &Row<T>) -> Result<Option<Candidate>> {
-        let mut candidate = self.again(subject, Interval::default())?;
-        let (_, counts) = &mut self.subjects[candidate.position as usize];
+    pub fn read<T>(&mut self, label_key: LabelKey, row: &Row<T>) -> Result<Option<PendingRow>> {
+        let mut pending = self.again(label_key, Interval::default())?;
+        let (_, counts) = &mut self.classes[pending.position as usize];
         counts.read += 1;
         let Some(recorded) = row.times() else {
             counts.left_out += 1;
-            self.rules.anomalies.note(row.fault.unwrap_or(Anomaly::Untimed));
+            self.build.anomalies.note(row.fault.unwrap_or(Anomaly::Untimed));
             return Ok(None);
         };
         if row.end < row.start {
-            self.rules.anomalies.note(Anomaly::EndBeforeStart);
+            self.build.anomalies.note(Anomaly::EndBeforeStart);
         }
-        if !self.gates.plausible.encloses(recorded) {
-            self.rules.anomalies.note(Anomaly::OutsideLifetime);
+        if !self.filters.plausible.encloses(recorded) {
+            self.build.anomalies.note(Anomaly::OutsideLifetime);
         }
-        let clock = self.gates.clock;
-        candidate.times = Interval { start: clock.align(recorded.start)?, end: clock.align(recorded.end)? };
-        self.recorded.cover(candidate.times);
-        Ok(Some(candidate))
+        let clock = self.filters.clock;
+        pending.times = Interval { start: clock.align(recorded.start)?, end: clock.align(recorded.end)? };
+        self.recorded.cover(pending.times);
+        Ok(Some(pending))
     }
 
     /// For a row that has been read already, and of which more is known now.
     #[inline]
-    pub fn again(&mut self, subject: Subject, times: Interval) -> Result<Candidate> {
-        let position = match self.positions.get(&subject) {
+    pub fn again(&mut self, label_key: LabelKey, times: Interval) -> Result<PendingRow> {
+        let position = match self.positions.get(&label_key) {
             Some(position) => *position,
-            None => self.learn(subject)?,
+            None => self.learn(label_key)?,
         };
-        Ok(Candidate { position, verdict: self.subjects[position as usize].0, times })
+        Ok(PendingRow { position, class: self.classes[position as usize].0, times })
     }
 
     #[cold]
-    fn learn(&mut self, subject: Subject) -> Result<u32> {
-        let position = self.subjects.len() as u32;
-        self.subjects.push((self.rules.labeler.verdict(subject)?, RowCounts::default()));
-        self.positions.insert(subject, position);
+    fn learn(&mut self, label_key: LabelKey) -> Result<u32> {
+        let position = self.classes.len() as u32;
+        self.classes.push((self.build.labeler.class(label_key)?, RowCounts::default()));
+        self.positions.insert(label_key, position);
         Ok(position)
     }
 
     /// Applies the selection, given whether the row passes the filters of its own kind. Also returns the
     /// times with which it is shown.
     #[inline]
-    pub fn standing(&self, row: &Candidate, passes: bool) -> (Standing, Interval) {
-        let is_long_enough = row.verdict.is_instant
-            || row.times.duration() >= self.rules.recipe.options.selection.min_duration;
-        match self.rules.selector.shown(row.times) {
-            _ if !passes => (Standing::Refused, row.times),
-            None => (Standing::OutsideWindow, row.times),
-            Some(shown) if row.verdict.is_in_selected_category && is_long_enough => {
-                (Standing::Written, shown)
+    pub fn selection(&self, row: &PendingRow, passes: bool) -> (SelectionResult, Interval) {
+        let is_long_enough = row.class.is_instant
+            || row.times.duration() >= self.build.settings.options.selection.min_duration;
+        match self.build.time_selection.shown(row.times) {
+            _ if !passes => (SelectionResult::Filtered, row.times),
+            None => (SelectionResult::OutsideWindow, row.times),
+            Some(shown) if row.class.is_in_selected_category && is_long_enough => {
+                (SelectionResult::Written, shown)
             }
-            Some(shown) => (Standing::Unwritten, shown),
+            Some(shown) => (SelectionResult::CountsAsWork, shown),
         }
     }
 
     #[inline]
-    pub fn settle(&mut self, row: &Candidate, standing: Standing) {
-        let (_, counts) = &mut self.subjects[row.position as usize];
-        match standing {
-            Standing::Written => counts.written += 1,
+    pub fn count(&mut self, row: &PendingRow, selection: SelectionResult) {
+        let (_, counts) = &mut self.classes[row.position as usize];
+        match selection {
+            SelectionResult::Written => counts.written += 1,
             _ => counts.filtered += 1,
         }
     }
 
     /// Settles the row, and returns the times with which it is shown if it is written.
     #[inline]
-    pub fn admit(&mut self, row: &Candidate, passes: bool) -> Option<Interval> {
-        let (standing, shown) = self.standing(row, passes);
-        self.settle(row, standing);
-        (standing == Standing::Written).then_some(shown)
+    pub fn admit(&mut self, row: &PendingRow, passes: bool) -> Option<Interval> {
+        let (selection, shown) = self.selection(row, passes);
+        self.count(row, selection);
+        (selection == SelectionResult::Written).then_some(shown)
     }
 
     /// Whether `--gpus` keeps what involves these agents. What involves no GPU stays.
@@ -202,37 +202,37 @@ impl Gate<'_> {
 
     #[inline]
     pub fn keeps_dispatch(&mut self, id: Option<u64>) -> bool {
-        let Some(selected) = &self.rules.recipe.options.selection.dispatches else { return true };
+        let Some(selected) = &self.build.settings.options.selection.dispatches else { return true };
         let Some(id) = id else { return false };
-        self.tally.dispatch_ids.cover(Interval::at(id));
-        self.tally.matched_dispatches |= selected.contains(id);
+        self.stats.dispatch_ids.cover(Interval::at(id));
+        self.stats.matched_dispatches |= selected.contains(id);
         selected.contains(id)
     }
 
     pub fn finish(mut self) -> Result<()> {
-        let Rules { names, labeler, inventory, recipe, .. } = self.rules;
+        let BuildContext { names, labeler, inventory, settings, .. } = self.build;
         let mut categories = Vec::new();
-        for (verdict, counts) in self.subjects.iter().filter(|(_, counts)| *counts != RowCounts::default()) {
-            *self.tally.kinds.entry(verdict.kind).or_default() += *counts;
-            if !categories.contains(&verdict.category) {
-                categories.push(verdict.category);
-                self.tally.categories.insert(names.text(verdict.category)?);
+        for (class, counts) in self.classes.iter().filter(|(_, counts)| *counts != RowCounts::default()) {
+            *self.stats.kinds.entry(class.kind).or_default() += *counts;
+            if !categories.contains(&class.category) {
+                categories.push(class.category);
+                self.stats.categories.insert(names.text(class.category)?);
             }
-            if verdict.kind == RowKind::Kernel && verdict.matches_kernel_pattern {
-                self.tally.matched_kernels = true;
-            } else if verdict.kind == RowKind::Kernel {
-                let name = names.text(labeler.label(verdict.label).name)?;
-                self.tally.refuse_kernel(printable(&name));
+            if class.kind == RowKind::Kernel && class.matches_kernel_pattern {
+                self.stats.matched_kernels = true;
+            } else if class.kind == RowKind::Kernel {
+                let name = names.text(labeler.label(class.label).name)?;
+                self.stats.refuse_kernel(printable(&name));
             }
         }
         for (info, agent) in
             inventory.agents.iter().zip(&self.agents).filter(|(_, agent)| agent.is_gpu && agent.has_rows)
         {
-            self.tally.matched_gpus |= agent.is_selected;
-            self.tally.gpus.insert(info.name_with_model(recipe.options.agent_index));
+            self.stats.matched_gpus |= agent.is_selected;
+            self.stats.gpus.insert(info.name_with_model(settings.options.agent_index));
         }
-        self.tally.recorded = self.recorded;
-        self.gates.tally.lock().merge(&self.tally);
+        self.stats.recorded = self.recorded;
+        self.filters.stats.lock().merge(&self.stats);
         Ok(())
     }
 }

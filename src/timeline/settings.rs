@@ -10,7 +10,7 @@ use crate::api::{GroupBy, KernelNames, Options, RangeNames};
 use crate::model::naming::short_range_name;
 use crate::model::{Interval, Process, category};
 use crate::plan::collectives::Library;
-use crate::read::{Choice, Wanted};
+use crate::read::{RowChoice, RowRequest};
 use crate::timeline::attribution::PickedRange;
 
 static NO_SHORT_NAMES: BTreeMap<String, String> = BTreeMap::new();
@@ -26,7 +26,7 @@ pub struct Needs {
     pub nesting: bool,
     pub flows: bool,
     pub transfers: bool,
-    pub provenance: bool,
+    pub row_origin: bool,
     pub memory: bool,
     pub counters: bool,
     pub activity: bool,
@@ -46,7 +46,7 @@ impl Needs {
         self.nesting |= other.nesting;
         self.flows |= other.flows;
         self.transfers |= other.transfers;
-        self.provenance |= other.provenance;
+        self.row_origin |= other.row_origin;
         self.memory |= other.memory;
         self.counters |= other.counters;
         self.activity |= other.activity;
@@ -56,7 +56,7 @@ impl Needs {
 }
 
 /// The same for every process.
-pub struct Recipe<'a> {
+pub struct TimelineSettings<'a> {
     pub options: &'a Options,
     pub needs: Needs,
     pub kernel_pattern: Option<Regex>,
@@ -68,7 +68,7 @@ pub struct Recipe<'a> {
     pub coalesce_below: u64,
 }
 
-impl<'a> Recipe<'a> {
+impl<'a> TimelineSettings<'a> {
     pub fn new(options: &'a Options, mut needs: Needs) -> Result<Self> {
         if needs.groupings.is_empty() {
             needs.groupings.push(GroupBy::Stream);
@@ -84,16 +84,16 @@ impl<'a> Recipe<'a> {
         })
     }
 
-    pub(super) fn wanted(&self) -> Wanted {
-        Wanted {
-            kernels: Choice::All,
-            regions: Choice::All,
+    pub(super) fn wanted(&self) -> RowRequest {
+        RowRequest {
+            kernels: RowChoice::All,
+            regions: RowChoice::All,
             other_rows: true,
-            meaning: true,
+            links_and_texts: true,
             details: self.needs.attributes,
             arguments: self.needs.attributes && self.options.additions.args,
             kernel_range_texts: self.options.kernel_rename || self.names_kernels_by_range(),
-            pedigrees: self.needs.provenance,
+            source_ids: self.needs.row_origin,
         }
     }
 
@@ -148,7 +148,7 @@ fn covers(list: &[String], name: &str) -> bool {
 
 /// What the plan decided for one process.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Instructions {
+pub struct ProcessPlan {
     /// With its rank and clock.
     pub process: Process,
     /// On the aligned axis. `None` without `--range`.
@@ -174,7 +174,7 @@ impl Membership {
     }
 }
 
-impl Instructions {
+impl ProcessPlan {
     pub(super) fn membership(&self, library: Library, row_id: u64) -> Option<&Membership> {
         let position =
             self.memberships.binary_search_by_key(&(library == Library::Mpi, row_id), Membership::order);

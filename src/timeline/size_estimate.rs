@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::lane::{Lane, Step};
+use super::lane::{Lane, LaneEvent};
 use super::process_timeline::Timeline;
 use super::span::Detail;
 use super::track::Content;
@@ -17,21 +17,21 @@ const DETAIL_WEIGHT: u64 = 8;
 /// What `--max-size` chooses among: none, and then ten steps to a decade from 100 ns to 800 s.
 pub static THRESHOLDS: LazyLock<Vec<u64>> = LazyLock::new(|| {
     let decade = [100, 125, 160, 200, 250, 320, 400, 500, 630, 800];
-    let steps = (0..10).flat_map(|power| decade.map(|step| step * 10_u64.pow(power)));
+    let steps = (0..10).flat_map(|power| decade.map(|event| event * 10_u64.pow(power)));
     std::iter::once(0).chain(steps).collect()
 });
 
 /// For each of [`THRESHOLDS`], the weight that it is the first to remove. The last entry is what always stays.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Weights(Vec<u64>);
+pub struct SizeEstimate(Vec<u64>);
 
-impl Default for Weights {
+impl Default for SizeEstimate {
     fn default() -> Self {
         Self(vec![0; THRESHOLDS.len() + 1])
     }
 }
 
-impl Weights {
+impl SizeEstimate {
     /// The timeline must not be coalesced.
     pub fn of(timeline: &Timeline) -> Result<Self> {
         let mut weights = Self::default();
@@ -51,8 +51,8 @@ impl Weights {
         // For each open span what it is gone above, and for each depth the span before.
         let mut gone_above: Vec<u64> = Vec::new();
         let mut siblings: Vec<Option<crate::model::Interval>> = Vec::new();
-        lane.for_each_step(|step: Step<'_, ()>| {
-            let Step::Enter { span, depth, .. } = step else { return Ok(()) };
+        lane.for_each_event(|event: LaneEvent<'_, ()>| {
+            let LaneEvent::Enter { span, depth, .. } = event else { return Ok(()) };
             let times = span.times;
             gone_above.truncate(depth);
             siblings.resize(depth + 1, None);

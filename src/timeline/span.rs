@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::label::LabelId;
 use super::settings::Membership;
 use crate::model::{
-    Agent, Direction, Extras, Interval, Inventory, NameId, Names, Pedigree, Row, Thread, Value, attribute,
+    Agent, Direction, Extras, Interval, Inventory, NameId, Names, Row, SourceIds, Thread, Value, attribute,
 };
 use crate::support::id::Id;
 use crate::support::spill::{Key, decode, encode};
@@ -34,7 +34,7 @@ pub enum Detail<'a> {
     Transfer(Transfer),
     /// It is a member of the collective with this id.
     Collective(u64),
-    Provenance(Provenance),
+    RowOrigin(RowOrigin),
 }
 
 /// A copy between a host thread and a device.
@@ -48,24 +48,24 @@ pub struct Transfer {
 
 /// What a row records that its track may not show.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Provenance {
+pub struct RowOrigin {
     pub thread: Thread,
     pub correlation_id: u64,
     /// A copy's source and destination; the agent of other GPU work, twice.
     pub agents: [Agent; 2],
     pub queue: Option<u64>,
-    pub pedigree: Pedigree,
+    pub source_ids: SourceIds,
 }
 
-impl Provenance {
+impl RowOrigin {
     pub(super) fn of_host<T>(row: &Row<T>) -> Self {
-        let pedigree = row.extras.as_ref().map(|extras| extras.pedigree).unwrap_or_default();
+        let source_ids = row.extras.as_ref().map(|extras| extras.source_ids).unwrap_or_default();
         Self {
             thread: row.thread,
             correlation_id: row.correlation_id,
             agents: [Agent::None; 2],
             queue: None,
-            pedigree,
+            source_ids,
         }
     }
 }

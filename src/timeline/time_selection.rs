@@ -1,11 +1,11 @@
 //! The part of the selection that goes by time.
 
-use super::settings::{Instructions, Recipe};
+use super::settings::{ProcessPlan, TimelineSettings};
 use crate::api::Edges;
 use crate::model::{Interval, Periods, Thread};
 use crate::timeline::attribution::PickedRanges;
 
-pub struct Selector {
+pub struct TimeSelection {
     window: Interval,
     edges: Edges,
     picked: Option<PickedRanges>,
@@ -13,10 +13,10 @@ pub struct Selector {
     pub periods: Periods,
 }
 
-impl Selector {
-    pub fn new(recipe: &Recipe<'_>, instructions: &Instructions) -> Self {
-        let window = recipe.window;
-        let periods = match &instructions.ranges {
+impl TimeSelection {
+    pub fn new(settings: &TimelineSettings<'_>, process_plan: &ProcessPlan) -> Self {
+        let window = settings.window;
+        let periods = match &process_plan.ranges {
             Some(ranges) => {
                 let in_window =
                     ranges.iter().map(|range| range.with_work).filter(|times| times.meets(window));
@@ -24,11 +24,11 @@ impl Selector {
             }
             None => Periods::from_iter([window]),
         };
-        let picked = instructions
+        let picked = process_plan
             .ranges
             .as_ref()
-            .map(|ranges| PickedRanges::new(ranges, instructions.process.main_thread()));
-        Self { window, edges: recipe.options.selection.edges, picked, periods }
+            .map(|ranges| PickedRanges::new(ranges, process_plan.process.main_thread()));
+        Self { window, edges: settings.options.selection.edges, picked, periods }
     }
 
     /// What lanes must cut their spans to.

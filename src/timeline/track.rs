@@ -2,7 +2,7 @@
 
 use super::lane::Lane;
 use crate::api::GroupBy;
-use crate::model::{Agent, Origin, Placement, Thread};
+use crate::model::{Agent, Placement, SeriesOrigin, Thread};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Content {
@@ -20,7 +20,7 @@ pub enum Content {
     Allocations,
     Frees,
     OtherMemory,
-    Metrics(Origin),
+    Metrics(SeriesOrigin),
 }
 
 impl Content {
@@ -57,7 +57,7 @@ impl TrackKey {
         Self { agent: Agent::None, content, thread, channel: None, grouping: None }
     }
 
-    pub(super) fn metrics(origin: Origin, agent: Agent) -> Self {
+    pub(super) fn metrics(origin: SeriesOrigin, agent: Agent) -> Self {
         Self { agent, content: Content::Metrics(origin), thread: None, channel: None, grouping: None }
     }
 

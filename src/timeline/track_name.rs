@@ -2,7 +2,7 @@
 
 use super::track::{Content, TrackKey};
 use crate::api::{AgentIndex, GroupBy, Options, TrackNames};
-use crate::model::{Agent, AgentInfo, Origin, Process, Thread};
+use crate::model::{Agent, AgentInfo, Process, SeriesOrigin, Thread};
 
 pub fn track_name(key: &TrackKey, agents: &[AgentInfo], process: &Process, options: &Options) -> String {
     match options.track_names {
@@ -31,10 +31,10 @@ fn full_name(key: &TrackKey, agent: &str) -> String {
         Content::Allocations => Some(format!("Memory Allocate at {agent}")),
         Content::Frees => Some("Memory Deallocate (Free)".into()),
         Content::OtherMemory => Some("Memory Operation UNK".into()),
-        Content::Metrics(Origin::Sampled) => Some(format!("Sampled Counters{on_agent}")),
-        Content::Metrics(Origin::Dispatch) => Some(format!("Dispatch Counters{on_agent}")),
-        Content::Metrics(Origin::Memory) => Some(format!("Memory in Use{on_agent}")),
-        Content::Metrics(Origin::Busy) => Some(format!("Utilisation{on_agent}")),
+        Content::Metrics(SeriesOrigin::Sampled) => Some(format!("Sampled Counters{on_agent}")),
+        Content::Metrics(SeriesOrigin::Dispatch) => Some(format!("Dispatch Counters{on_agent}")),
+        Content::Metrics(SeriesOrigin::Memory) => Some(format!("Memory in Use{on_agent}")),
+        Content::Metrics(SeriesOrigin::Busy) => Some(format!("Utilisation{on_agent}")),
     };
     let channel_word = if key.grouping == Some(GroupBy::Stream) { "Stream" } else { "Queue" };
     let channel = key.channel.map(|id| format!("{channel_word} {id}"));
@@ -68,10 +68,10 @@ fn short_name(key: &TrackKey, agent: &str, process: &Process) -> String {
         Content::Allocations => of_agent("allocations"),
         Content::Frees => "frees".into(),
         Content::OtherMemory => "other memory operations".into(),
-        Content::Metrics(Origin::Sampled) => of_agent("samples"),
-        Content::Metrics(Origin::Dispatch) => of_agent("counters"),
-        Content::Metrics(Origin::Memory) => of_agent("memory"),
-        Content::Metrics(Origin::Busy) => of_agent("busy"),
+        Content::Metrics(SeriesOrigin::Sampled) => of_agent("samples"),
+        Content::Metrics(SeriesOrigin::Dispatch) => of_agent("counters"),
+        Content::Metrics(SeriesOrigin::Memory) => of_agent("memory"),
+        Content::Metrics(SeriesOrigin::Busy) => of_agent("busy"),
     };
     if is_main || thread.is_empty() { name + &channel } else { format!("{name}{channel}, {thread}") }
 }

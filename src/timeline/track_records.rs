@@ -10,9 +10,9 @@ use parking_lot::Mutex;
 use super::lane::Point;
 use super::span::{SpanRecord, span_key};
 use super::track::TrackKey;
-use crate::model::{Agent, Extent, Interval, Origin, Series, SeriesId};
+use crate::model::{Agent, Extent, Interval, Series, SeriesId, SeriesOrigin};
 use crate::support::interner::Interner;
-use crate::support::spill::{Feed, STREAM_BLOCK, Sorted, Sorter, Store, Turn, encode};
+use crate::support::spill::{Feed, FeedOrder, STREAM_BLOCK, Sorted, Sorter, Store, encode};
 
 #[derive(Default)]
 pub struct TrackFacts {
@@ -23,14 +23,14 @@ pub struct TrackFacts {
     pub with_transfers: BTreeSet<TrackKey>,
 }
 
-pub struct Tracks {
+pub struct TrackRecords {
     records: Sorter<TrackKey>,
     series: Mutex<Interner<Series, SeriesId>>,
     facts: Mutex<TrackFacts>,
     store: Arc<Store>,
 }
 
-impl Tracks {
+impl TrackRecords {
     pub fn new(store: &Arc<Store>) -> Self {
         Self {
             records: Sorter::new(store, STREAM_BLOCK),
@@ -41,10 +41,10 @@ impl Tracks {
     }
 
     /// Of two spans with equal times, the one from the earlier turn is the parent.
-    pub fn feed(&self, turn: Turn) -> TracksFeed<'_> {
-        TracksFeed {
+    pub fn feed(&self, feed_order: FeedOrder) -> TrackRecordsFeed<'_> {
+        TrackRecordsFeed {
             tracks: self,
-            records: self.records.feed(turn),
+            records: self.records.feed(feed_order),
             series: HashMap::default(),
             facts: TrackFacts::default(),
         }
@@ -61,14 +61,14 @@ impl Tracks {
     }
 }
 
-pub struct TracksFeed<'a> {
-    tracks: &'a Tracks,
+pub struct TrackRecordsFeed<'a> {
+    tracks: &'a TrackRecords,
     records: Feed<'a, TrackKey>,
     series: HashMap<Series, SeriesId>,
     facts: TrackFacts,
 }
 
-impl TracksFeed<'_> {
+impl TrackRecordsFeed<'_> {
     /// `shown` is what the window leaves of its true `times`.
     #[inline]
     pub fn span(
@@ -86,15 +86,18 @@ impl TracksFeed<'_> {
 
     pub fn point(
         &mut self,
-        origin: Origin,
+        origin: SeriesOrigin,
         agent: Agent,
         series: Series,
         time: u64,
         point: Point,
     ) -> Result<()> {
         let id = *self.series.entry(series).or_insert_with(|| self.tracks.series.lock().intern(series));
-        let times =
-            if origin == Origin::Memory { &mut self.facts.memory_points } else { &mut self.facts.written };
+        let times = if origin == SeriesOrigin::Memory {
+            &mut self.facts.memory_points
+        } else {
+            &mut self.facts.written
+        };
         times.cover(Interval::at(time));
         self.records
             .push(TrackKey::metrics(origin, agent), time.into(), |record| encode(&(id, point), record))

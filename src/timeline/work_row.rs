@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::label::Subject;
+use super::label::LabelKey;
 use crate::model::{Agent, Extras, GraphNode, HipEvent, Kernel, MemoryCopy, NameId, Row, Thread};
 
 #[derive(Clone, Copy, Serialize)]
@@ -45,11 +45,11 @@ pub(super) use of_row;
 
 impl<'a> WorkRow<'a> {
     #[inline(always)]
-    pub fn subject(self, rccl_call: Option<NameId>, has_text: bool) -> Subject {
+    pub fn label_key(self, rccl_call: Option<NameId>, has_text: bool) -> LabelKey {
         match self {
-            Self::Kernel(row) => Subject::Kernel { symbol: row.what.symbol, rccl_call, has_text },
-            Self::Copy(row) => Subject::Copy(row.what.name),
-            Self::HipEvent(row) => Subject::HipEvent(row.what.name),
+            Self::Kernel(row) => LabelKey::Kernel { symbol: row.what.symbol, rccl_call, has_text },
+            Self::Copy(row) => LabelKey::Copy(row.what.name),
+            Self::HipEvent(row) => LabelKey::HipEvent(row.what.name),
         }
     }
 

@@ -6,39 +6,39 @@ use foldhash::HashMap;
 use super::gpu_activity::{Activities, ActivitiesFeed};
 use super::graph_replays::{GraphNodes, GraphNodesFeed};
 use super::lane::Point;
-use super::row_filter::{Candidate, Gate, Gates, Rules};
-use super::settings::Instructions;
-use super::span::{Detail, Provenance, SpanRecord, Transfer};
+use super::row_filter::{BuildContext, PendingRow, RowFilter, RowFilters};
+use super::settings::ProcessPlan;
+use super::span::{Detail, RowOrigin, SpanRecord, Transfer};
 use super::track::{Content, TrackKey};
-use super::track_records::{Tracks, TracksFeed};
+use super::track_records::{TrackRecords, TrackRecordsFeed};
 use super::work_row::WorkRow;
 use crate::api::GroupBy;
 use crate::model::attribute as key;
 use crate::model::{
-    Accrual, Agent, AgentKind, Interval, Kernel, MemoryCopy, NameId, Origin, Placement, Purpose,
+    Agent, AgentKind, Interval, Kernel, MemoryCopy, NameId, Placement, RegionGroup, SeriesOrigin, ValueMode,
 };
 use crate::model::{Row, RowKind, Series, Thread, Value};
 use crate::plan::collectives::Library;
 use crate::support::id::Id;
-use crate::support::spill::Turn;
-use crate::timeline::attribution::{Activity, Context, Standing};
+use crate::support::spill::FeedOrder;
+use crate::timeline::attribution::{Activity, LaunchContext, SelectionResult};
 
 /// Where GPU work goes.
 #[derive(Clone, Copy)]
-pub struct WorkOutlets<'a> {
-    pub rules: Rules<'a>,
-    pub instructions: &'a Instructions,
-    pub gates: &'a Gates<'a>,
-    pub tracks: &'a Tracks,
+pub struct WorkTargets<'a> {
+    pub build: BuildContext<'a>,
+    pub process_plan: &'a ProcessPlan,
+    pub filters: &'a RowFilters<'a>,
+    pub tracks: &'a TrackRecords,
     pub activities: &'a Activities,
     pub graph_nodes: &'a GraphNodes,
 }
 
 pub struct WorkWriter<'a> {
-    rules: Rules<'a>,
-    instructions: &'a Instructions,
-    pub gate: Gate<'a>,
-    pub tracks: TracksFeed<'a>,
+    build: BuildContext<'a>,
+    process_plan: &'a ProcessPlan,
+    pub filter: RowFilter<'a>,
+    pub tracks: TrackRecordsFeed<'a>,
     activities: Option<ActivitiesFeed<'a>>,
     graph_nodes: Option<GraphNodesFeed<'a>>,
     record: SpanRecord,
@@ -46,9 +46,9 @@ pub struct WorkWriter<'a> {
 }
 
 #[inline]
-pub fn activity(row: &Candidate) -> Option<Activity> {
-    match (row.verdict.kind, row.verdict.purpose) {
-        (RowKind::Kernel, Some(Purpose::Rccl)) => Some(Activity::Communication),
+pub fn activity(row: &PendingRow) -> Option<Activity> {
+    match (row.class.kind, row.class.purpose) {
+        (RowKind::Kernel, Some(RegionGroup::Rccl)) => Some(Activity::Communication),
         (RowKind::Kernel, _) => Some(Activity::Compute),
         (RowKind::Copy, _) => Some(Activity::Copy),
         _ => None,
@@ -56,15 +56,16 @@ pub fn activity(row: &Candidate) -> Option<Activity> {
 }
 
 impl<'a> WorkWriter<'a> {
-    pub fn new(outlets: WorkOutlets<'a>, turn: Turn) -> Self {
-        let recipe = outlets.rules.recipe;
+    pub fn new(targets: WorkTargets<'a>, feed_order: FeedOrder) -> Self {
+        let settings = targets.build.settings;
         Self {
-            rules: outlets.rules,
-            instructions: outlets.instructions,
-            gate: outlets.gates.gate(),
-            tracks: outlets.tracks.feed(turn),
-            activities: (recipe.needs.activity || recipe.adds_busy()).then(|| outlets.activities.feed(turn)),
-            graph_nodes: recipe.adds_graphs().then(|| outlets.graph_nodes.feed(turn)),
+            build: targets.build,
+            process_plan: targets.process_plan,
+            filter: targets.filters.filter(),
+            tracks: targets.tracks.feed(feed_order),
+            activities: (settings.needs.activity || settings.adds_busy())
+                .then(|| targets.activities.feed(feed_order)),
+            graph_nodes: settings.adds_graphs().then(|| targets.graph_nodes.feed(feed_order)),
             record: SpanRecord::default(),
             agent_names: HashMap::default(),
         }
@@ -75,45 +76,46 @@ impl<'a> WorkWriter<'a> {
     pub fn write(
         &mut self,
         work: WorkRow<'_>,
-        mut row: Candidate,
+        mut row: PendingRow,
         mut passes: bool,
-        context: Option<&Context>,
+        context: Option<&LaunchContext>,
     ) -> Result<()> {
-        let recipe = self.rules.recipe;
+        let settings = self.build.settings;
         let mut text = None;
         let mut rccl_call = None;
         if let WorkRow::Kernel(kernel) = work {
             let launching_range = context.and_then(|context| context.range_text.as_deref());
-            text = launching_range.or(kernel.what.range_text.as_deref()).map(|text| recipe.range_name(text));
+            text =
+                launching_range.or(kernel.what.range_text.as_deref()).map(|text| settings.range_name(text));
             rccl_call = context
                 .and_then(|context| context.rccl_call)
-                .filter(|_| row.verdict.purpose == Some(Purpose::Rccl));
+                .filter(|_| row.class.purpose == Some(RegionGroup::Rccl));
             if text.is_some() || rccl_call.is_some() {
-                row = self.gate.again(work.subject(rccl_call, text.is_some()), row.times)?;
+                row = self.filter.again(work.label_key(rccl_call, text.is_some()), row.times)?;
             }
             let text_matches = text
-                .zip(recipe.kernel_pattern.as_ref())
+                .zip(settings.kernel_pattern.as_ref())
                 .is_some_and(|(text, pattern)| pattern.is_match(text));
-            self.gate.tally.matched_kernels |= text_matches;
-            passes &= row.verdict.matches_kernel_pattern || text_matches;
+            self.filter.stats.matched_kernels |= text_matches;
+            passes &= row.class.matches_kernel_pattern || text_matches;
         }
-        let (standing, shown) = self.gate.standing(&row, passes);
-        self.gate.settle(&row, standing);
-        if let Standing::Written | Standing::Unwritten = standing {
-            self.add_to_views(work, &row, shown, standing == Standing::Written)?;
+        let (selection, shown) = self.filter.selection(&row, passes);
+        self.filter.count(&row, selection);
+        if let SelectionResult::Written | SelectionResult::CountsAsWork = selection {
+            self.add_to_views(work, &row, shown, selection == SelectionResult::Written)?;
         }
-        if standing != Standing::Written {
+        if selection != SelectionResult::Written {
             return Ok(());
         }
 
-        self.record.begin(row.verdict.label, text, false);
+        self.record.begin(row.class.label, text, false);
         if let WorkRow::Copy(copy) = work {
             self.record.number(key::BYTES, copy.what.bytes);
         }
-        if recipe.needs.attributes {
+        if settings.needs.attributes {
             self.describe(work, text.is_some(), rccl_call, shown)?;
         }
-        for &grouping in &recipe.needs.groupings {
+        for &grouping in &settings.needs.groupings {
             let (content, placement) = match work {
                 WorkRow::Kernel(row) => (Content::Kernels, row.what.placement),
                 WorkRow::HipEvent(row) => (Content::HipEvents, row.what.placement),
@@ -136,14 +138,14 @@ impl<'a> WorkWriter<'a> {
     fn add_to_views(
         &mut self,
         work: WorkRow<'_>,
-        row: &Candidate,
+        row: &PendingRow,
         shown: Interval,
         is_written: bool,
     ) -> Result<()> {
         let device = work.device();
         if let Some(activities) = &mut self.activities
             && let Some((agent, activity)) = device.id().zip(activity(row))
-            && self.rules.inventory.agents[agent.index()].kind == AgentKind::Gpu
+            && self.build.inventory.agents[agent.index()].kind == AgentKind::Gpu
         {
             activities.push(agent, shown, activity, is_written)?;
         }
@@ -161,7 +163,7 @@ impl<'a> WorkWriter<'a> {
         rccl_call: Option<NameId>,
         shown: Interval,
     ) -> Result<()> {
-        let needs = &self.rules.recipe.needs;
+        let needs = &self.build.settings.needs;
         let (agents, queue) = match work {
             WorkRow::Kernel(row) => {
                 self.describe_kernel(row, is_renamed, rccl_call, shown)?;
@@ -194,16 +196,16 @@ impl<'a> WorkWriter<'a> {
                 self.record.add(Detail::FlowIn(flow));
             }
         }
-        if needs.provenance {
-            self.record.add(Detail::Provenance(Provenance {
+        if needs.row_origin {
+            self.record.add(Detail::RowOrigin(RowOrigin {
                 thread: work.thread(),
                 correlation_id,
                 agents,
                 queue,
-                pedigree: work.extras().map(|extras| extras.pedigree).unwrap_or_default(),
+                source_ids: work.extras().map(|extras| extras.source_ids).unwrap_or_default(),
             }));
         }
-        self.record.extras(work.extras(), self.rules.inventory, self.rules.names)
+        self.record.extras(work.extras(), self.build.inventory, self.build.names)
     }
 
     #[inline]
@@ -233,14 +235,14 @@ impl<'a> WorkWriter<'a> {
         if let Some(call) = rccl_call {
             self.record.add(Detail::Attribute(key::COLLECTIVE, Value::Name(call)));
         }
-        if let Some(membership) = self.instructions.membership(Library::Rccl, row.id) {
+        if let Some(membership) = self.process_plan.membership(Library::Rccl, row.id) {
             self.record.membership(membership);
         }
-        for reading in row.readings().iter().filter(|_| self.rules.recipe.needs.counters) {
-            let counter = &self.rules.inventory.counters[reading.counter.index()];
-            let series = Series { name: counter.name, unit: counter.unit, accrual: Accrual::Point };
+        for reading in row.readings().iter().filter(|_| self.build.settings.needs.counters) {
+            let counter = &self.build.inventory.counters[reading.counter.index()];
+            let series = Series { name: counter.name, unit: counter.unit, value_mode: ValueMode::Point };
             self.tracks.point(
-                Origin::Dispatch,
+                SeriesOrigin::Dispatch,
                 kernel.placement.agent,
                 series,
                 shown.start,
@@ -251,8 +253,10 @@ impl<'a> WorkWriter<'a> {
     }
 
     fn transfer(&self, row: &Row<MemoryCopy>) -> Option<Transfer> {
-        let direction =
-            row.what.direction.filter(|_| self.rules.recipe.needs.transfers && row.thread != Thread::None)?;
+        let direction = row
+            .what
+            .direction
+            .filter(|_| self.build.settings.needs.transfers && row.thread != Thread::None)?;
         Some(Transfer {
             thread: row.thread,
             direction,
@@ -266,15 +270,15 @@ impl<'a> WorkWriter<'a> {
             return Ok(());
         }
         if !self.agent_names.contains_key(&agent) {
-            let name = agent.name(&self.rules.inventory.agents, self.rules.recipe.options.agent_index);
-            self.agent_names.insert(agent, self.rules.names.intern(&name)?);
+            let name = agent.name(&self.build.inventory.agents, self.build.settings.options.agent_index);
+            self.agent_names.insert(agent, self.build.names.intern(&name)?);
         }
         self.record.add(Detail::Attribute(attribute, Value::Name(self.agent_names[&agent])));
         Ok(())
     }
 
     pub fn finish(self) -> Result<()> {
-        self.gate.finish()?;
+        self.filter.finish()?;
         self.tracks.finish()?;
         self.activities.map_or(Ok(()), ActivitiesFeed::finish)?;
         self.graph_nodes.map_or(Ok(()), GraphNodesFeed::finish)

@@ -5,23 +5,23 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::sink::{Format, Setting, Sink, Taken, Written};
-use super::sink_message::{Parcel, unbox};
+use super::sink::{Format, Sink, SinkContext, Taken, Written};
+use super::sink_message::{SinkMessage, unbox};
 use crate::api::Options;
 use crate::model::Process;
 use crate::plan::{Plan, Seat};
 use crate::timeline::{Needs, Timeline};
-use crate::write::staging::Shape;
+use crate::write::staging::OutputLayout;
 
 /// A [`Format`] as a value.
 pub struct AnyFormat {
     pub name: &'static str,
     pub endings: &'static [&'static str],
-    pub shape: Shape,
+    pub layout: OutputLayout,
     pub is_trace: bool,
     pub target: fn(&Options) -> Option<&Path>,
     pub needs: fn(&Options) -> Result<Needs>,
-    pub start: for<'a> fn(Setting<'a>) -> Result<Box<dyn AnySink + 'a>>,
+    pub start: for<'a> fn(SinkContext<'a>) -> Result<Box<dyn AnySink + 'a>>,
 }
 
 impl AnyFormat {
@@ -29,60 +29,60 @@ impl AnyFormat {
         Self {
             name: F::NAME,
             endings: F::ENDINGS,
-            shape: F::SHAPE,
+            layout: F::LAYOUT,
             is_trace: F::IS_TRACE,
             target: F::target,
             needs: F::needs,
-            start: |setting| Ok(Box::new(F::start(setting)?)),
+            start: |context| Ok(Box::new(F::start(context)?)),
         }
     }
 }
 
-pub struct AnyConclusion(Box<dyn Any + Send>);
+pub struct AnyMerged(Box<dyn Any + Send>);
 
 /// A [`Sink`] whose messages are in parcels.
 pub trait AnySink: Sync {
-    fn take(&self, seat: &Seat, process: &Process, timeline: &Timeline) -> Result<Parcel>;
-    fn tables(&self) -> Result<Parcel>;
-    fn conclude(
+    fn take(&self, seat: &Seat, process: &Process, timeline: &Timeline) -> Result<SinkMessage>;
+    fn tables(&self) -> Result<SinkMessage>;
+    fn merge(
         &self,
         plan: &Plan,
-        taken: Vec<Taken<'_, Parcel>>,
-        tables: Vec<Parcel>,
-    ) -> Result<(AnyConclusion, Vec<Parcel>)>;
-    fn complete(&self, directions: Parcel) -> Result<()>;
-    fn seal(&self, conclusion: AnyConclusion) -> Result<Written>;
+        taken: Vec<Taken<'_, SinkMessage>>,
+        tables: Vec<SinkMessage>,
+    ) -> Result<(AnyMerged, Vec<SinkMessage>)>;
+    fn complete(&self, instructions: SinkMessage) -> Result<()>;
+    fn finish(&self, merged: AnyMerged) -> Result<Written>;
 }
 
 impl<S: Sink> AnySink for S {
-    fn take(&self, seat: &Seat, process: &Process, timeline: &Timeline) -> Result<Parcel> {
-        Sink::take(self, seat, process, timeline).map(Parcel::new)
+    fn take(&self, seat: &Seat, process: &Process, timeline: &Timeline) -> Result<SinkMessage> {
+        Sink::take(self, seat, process, timeline).map(SinkMessage::new)
     }
 
-    fn tables(&self) -> Result<Parcel> {
-        Sink::tables(self).map(Parcel::new)
+    fn tables(&self) -> Result<SinkMessage> {
+        Sink::tables(self).map(SinkMessage::new)
     }
 
-    fn conclude(
+    fn merge(
         &self,
         plan: &Plan,
-        taken: Vec<Taken<'_, Parcel>>,
-        tables: Vec<Parcel>,
-    ) -> Result<(AnyConclusion, Vec<Parcel>)> {
+        taken: Vec<Taken<'_, SinkMessage>>,
+        tables: Vec<SinkMessage>,
+    ) -> Result<(AnyMerged, Vec<SinkMessage>)> {
         let mut opened = Vec::new();
-        for Taken { member, seat, digest } in taken {
-            opened.push(Taken { member, seat, digest: digest.open()? });
+        for Taken { member, seat, result } in taken {
+            opened.push(Taken { member, seat, result: result.open()? });
         }
-        let tables = tables.into_iter().map(Parcel::open).collect::<Result<_>>()?;
-        let (conclusion, directions) = Sink::conclude(self, plan, opened, tables)?;
-        Ok((AnyConclusion(Box::new(conclusion)), directions.into_iter().map(Parcel::new).collect()))
+        let tables = tables.into_iter().map(SinkMessage::open).collect::<Result<_>>()?;
+        let (merged, instructions) = Sink::merge(self, plan, opened, tables)?;
+        Ok((AnyMerged(Box::new(merged)), instructions.into_iter().map(SinkMessage::new).collect()))
     }
 
-    fn complete(&self, directions: Parcel) -> Result<()> {
-        Sink::complete(self, directions.open()?)
+    fn complete(&self, instructions: SinkMessage) -> Result<()> {
+        Sink::complete(self, instructions.open()?)
     }
 
-    fn seal(&self, conclusion: AnyConclusion) -> Result<Written> {
-        Sink::seal(self, unbox(conclusion.0)?)
+    fn finish(&self, merged: AnyMerged) -> Result<Written> {
+        Sink::finish(self, unbox(merged.0)?)
     }
 }

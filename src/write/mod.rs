@@ -15,9 +15,9 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-pub use any_sink::{AnyConclusion, AnyFormat, AnySink};
-pub use sink::{Setting, Taken};
-pub use sink_message::Parcel;
+pub use any_sink::{AnyFormat, AnyMerged, AnySink};
+pub use sink::{SinkContext, Taken};
+pub use sink_message::SinkMessage;
 
 use crate::api::Options;
 use crate::timeline::Needs;

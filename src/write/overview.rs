@@ -6,8 +6,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::sink::{Setting, Sink, Taken, Written};
-use crate::analysis::{Analyst, Digest, NameTotals, Overview};
+use super::sink::{Sink, SinkContext, Taken, Written};
+use crate::analysis::{Analyst, NameTotals, Overview, ProcessProfile};
 use crate::api::Options;
 use crate::model::Process;
 use crate::plan::{Plan, Seat};
@@ -16,7 +16,7 @@ use crate::timeline::Timeline;
 use crate::write::staging::{STAGED_NAME, close};
 
 pub struct OverviewSink<'a> {
-    setting: Setting<'a>,
+    context: SinkContext<'a>,
     analyst: Analyst,
     presentation: Presentation,
 }
@@ -28,47 +28,47 @@ pub struct Presentation {
 }
 
 impl<'a> OverviewSink<'a> {
-    pub fn new(setting: Setting<'a>, presentation: Presentation) -> Self {
-        let store = Store::new(setting.budget, setting.stop);
-        Self { setting, analyst: Analyst::new(setting.options, setting.terms, &store), presentation }
+    pub fn new(context: SinkContext<'a>, presentation: Presentation) -> Self {
+        let store = Store::new(context.budget, context.stop);
+        Self { context, analyst: Analyst::new(context.options, context.job_settings, &store), presentation }
     }
 }
 
 impl Sink for OverviewSink<'_> {
-    type Digest = Digest;
-    type Tables = NameTotals;
-    type Directions = ();
-    type Conclusion = Overview;
+    type ProcessResult = ProcessProfile;
+    type TaskResult = NameTotals;
+    type TaskInstructions = ();
+    type Merged = Overview;
 
-    fn take(&self, _: &Seat, process: &Process, timeline: &Timeline) -> Result<Digest> {
-        self.analyst.digest(process, timeline)
+    fn take(&self, _: &Seat, process: &Process, timeline: &Timeline) -> Result<ProcessProfile> {
+        self.analyst.profile(process, timeline)
     }
 
     fn tables(&self) -> Result<NameTotals> {
         Ok(self.analyst.take_totals())
     }
 
-    fn conclude(
+    fn merge(
         &self,
         plan: &Plan,
-        taken: Vec<Taken<'_, Digest>>,
+        taken: Vec<Taken<'_, ProcessProfile>>,
         tables: Vec<NameTotals>,
     ) -> Result<(Overview, Vec<()>)> {
-        let digests = taken.into_iter().map(|taken| (taken.member, taken.digest));
-        let directions = vec![(); tables.len()];
-        Ok((Overview::new(plan, self.setting.options, digests, tables)?, directions))
+        let profiles = taken.into_iter().map(|taken| (taken.member, taken.result));
+        let instructions = vec![(); tables.len()];
+        Ok((Overview::new(plan, self.context.options, profiles, tables)?, instructions))
     }
 
     fn complete(&self, (): ()) -> Result<()> {
         Ok(())
     }
 
-    fn seal(&self, overview: Overview) -> Result<Written> {
-        let mut out = BufWriter::new(File::create(self.setting.folder.join(STAGED_NAME))?);
-        (self.presentation.write)(&overview, self.setting.options, &mut out)?;
+    fn finish(&self, overview: Overview) -> Result<Written> {
+        let mut out = BufWriter::new(File::create(self.context.folder.join(STAGED_NAME))?);
+        (self.presentation.write)(&overview, self.context.options, &mut out)?;
         close(out.into_inner()?)?;
         Ok(Written {
-            how_to_open: (self.presentation.how_to_open)(self.setting.target),
+            how_to_open: (self.presentation.how_to_open)(self.context.target),
             ..Written::default()
         })
     }

@@ -9,11 +9,11 @@ use serde::de::DeserializeOwned;
 
 use crate::api::Options;
 use crate::model::Process;
-use crate::plan::{Member, Plan, Seat, Terms};
+use crate::plan::{JobProcess, JobSettings, Plan, Seat};
 use crate::support::spill::Budget;
 use crate::support::stop::Stop;
 use crate::timeline::{Needs, Timeline};
-use crate::write::staging::Shape;
+use crate::write::staging::OutputLayout;
 
 /// A kind of output, before anything is read.
 pub trait Format: Sync {
@@ -23,7 +23,7 @@ pub trait Format: Sync {
     const NAME: &'static str;
     /// The endings of a file name that ask for it, like `.pftrace`.
     const ENDINGS: &'static [&'static str];
-    const SHAPE: Shape;
+    const LAYOUT: OutputLayout;
     /// Whether it grows with the rows, so that `--max-size` applies to it.
     const IS_TRACE: bool;
 
@@ -34,14 +34,14 @@ pub trait Format: Sync {
     fn needs(options: &Options) -> Result<Needs>;
 
     /// Every task starts one.
-    fn start(setting: Setting<'_>) -> Result<Self::Sink<'_>>;
+    fn start(context: SinkContext<'_>) -> Result<Self::Sink<'_>>;
 }
 
 /// What a sink has to work with.
 #[derive(Clone, Copy)]
-pub struct Setting<'a> {
+pub struct SinkContext<'a> {
     pub options: &'a Options,
-    pub terms: &'a Terms,
+    pub job_settings: &'a JobSettings,
     /// Where the result will be published. Only for messages.
     pub target: &'a Path,
     /// The stage, which all tasks share. The result goes to [`STAGED_NAME`](crate::write::staging::STAGED_NAME) in it.
@@ -59,40 +59,40 @@ impl<T: Serialize + DeserializeOwned + Send + 'static> Message for T {}
 /// task's threads.
 pub trait Sink: Sync {
     /// What the leader needs to know of one process. It holds no events.
-    type Digest: Message;
+    type ProcessResult: Message;
     /// What the processes of one task have in common, like their names.
-    type Tables: Message;
+    type TaskResult: Message;
     /// What a task needs to know of the whole.
-    type Directions: Message;
+    type TaskInstructions: Message;
     /// What the leader keeps until all tasks have completed.
-    type Conclusion: Send + 'static;
+    type Merged: Send + 'static;
 
     /// Writes or sums up one process. Several are taken at once, in any order.
-    fn take(&self, seat: &Seat, process: &Process, timeline: &Timeline) -> Result<Self::Digest>;
+    fn take(&self, seat: &Seat, process: &Process, timeline: &Timeline) -> Result<Self::ProcessResult>;
 
     /// Called once, when the task has taken all of its processes.
-    fn tables(&self) -> Result<Self::Tables>;
+    fn tables(&self) -> Result<Self::TaskResult>;
 
     /// On the leader. `taken` is in rank order and not empty; `tables` and the directions are by task.
-    fn conclude(
+    fn merge(
         &self,
         plan: &Plan,
-        taken: Vec<Taken<'_, Self::Digest>>,
-        tables: Vec<Self::Tables>,
-    ) -> Result<(Self::Conclusion, Vec<Self::Directions>)>;
+        taken: Vec<Taken<'_, Self::ProcessResult>>,
+        tables: Vec<Self::TaskResult>,
+    ) -> Result<(Self::Merged, Vec<Self::TaskInstructions>)>;
 
     /// On every task.
-    fn complete(&self, directions: Self::Directions) -> Result<()>;
+    fn complete(&self, instructions: Self::TaskInstructions) -> Result<()>;
 
     /// On the leader, after all tasks have completed.
-    fn seal(&self, conclusion: Self::Conclusion) -> Result<Written>;
+    fn finish(&self, merged: Self::Merged) -> Result<Written>;
 }
 
 /// A process that was taken. With `--keep-going`, some of the plan's may be missing.
 pub struct Taken<'a, D> {
-    pub member: &'a Member,
+    pub member: &'a JobProcess,
     pub seat: Seat,
-    pub digest: D,
+    pub result: D,
 }
 
 /// What there is to say about a finished output.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, ser::Error as _};
 use super::sink::Message;
 
 /// It is only encoded if it has to leave its task, since it may hold millions of names.
-pub struct Parcel(Contents);
+pub struct SinkMessage(Contents);
 
 enum Contents {
     Value(Box<dyn Encodable>),
@@ -25,7 +25,7 @@ impl<T: Message> Encodable for T {
     }
 }
 
-impl Parcel {
+impl SinkMessage {
     pub(super) fn new(message: impl Message) -> Self {
         Self(Contents::Value(Box::new(message)))
     }
@@ -42,7 +42,7 @@ pub(super) fn unbox<T: 'static>(value: Box<dyn Any>) -> Result<T> {
     value.downcast().map(|value| *value).map_err(|_| anyhow!("a sink was handed what another sink left"))
 }
 
-impl Serialize for Parcel {
+impl Serialize for SinkMessage {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match &self.0 {
             Contents::Value(value) => {
@@ -53,7 +53,7 @@ impl Serialize for Parcel {
     }
 }
 
-impl<'de> Deserialize<'de> for Parcel {
+impl<'de> Deserialize<'de> for SinkMessage {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         serde_bytes::deserialize(deserializer).map(|bytes| Self(Contents::Encoded(bytes)))
     }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::finding::{Evidence, Finding, FindingKind, MOST_IN_A_CUT};
 use crate::analysis::command::Cut;
-use crate::analysis::profile::{Class, Digest, GpuTime, Stall};
+use crate::analysis::profile::{Class, GpuTime, ProcessProfile, Stall};
 use crate::model::Interval;
 use crate::support::text::{counted, duration, printable};
 
@@ -18,8 +18,8 @@ const ORDINARY_COUNT: usize = 8;
 pub fn find(evidence: &Evidence<'_>) -> Vec<Finding> {
     let mut stalls: Vec<(usize, &Stall)> = Vec::new();
     for (index, participant) in evidence.participants.iter().enumerate() {
-        let digest = &participant.digest;
-        let notable = digest.stalls.iter().filter(|stall| stands_out(stall.times, &digest.gpus[stall.gpu]));
+        let profile = &participant.profile;
+        let notable = profile.stalls.iter().filter(|stall| stands_out(stall.times, &profile.gpus[stall.gpu]));
         stalls.extend(notable.map(|stall| (index, stall)));
     }
     stalls.sort_by_key(|(_, stall)| Reverse(stall.times.duration()));
@@ -35,14 +35,14 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Finding> {
         // More gaps in the same call would say nothing new.
         stalls.retain(|(_, other)| stall.call.is_none() || other.call != stall.call);
         let participant = &evidence.participants[index];
-        let gpu = &participant.digest.gpus[stall.gpu];
+        let gpu = &participant.profile.gpus[stall.gpu];
         let mut text = format!(
             "{} of {} was idle for {}, {} into its run. {}",
             printable(&gpu.name),
             participant.name(),
             duration(stall.times.duration()),
             duration(stall.times.start - gpu.times.start),
-            whereabouts(stall, &participant.digest),
+            whereabouts(stall, &participant.profile),
         );
         if participants.len() > 1 {
             text += &format!(
@@ -65,8 +65,8 @@ pub fn stands_out(gap: Interval, gpu: &GpuTime) -> bool {
 }
 
 /// A sentence.
-pub fn whereabouts(stall: &Stall, digest: &Digest) -> String {
-    let has_calls = digest.totals_of(Class::Call).chain(digest.totals_of(Class::MpiCall)).next().is_some();
+pub fn whereabouts(stall: &Stall, profile: &ProcessProfile) -> String {
+    let has_calls = profile.totals_of(Class::Call).chain(profile.totals_of(Class::MpiCall)).next().is_some();
     match (&stall.call, &stall.range) {
         (Some(call), Some(range)) => format!("The host was in `{call}`, within `{range}`."),
         (Some(call), None) => format!("The host was in `{call}`."),

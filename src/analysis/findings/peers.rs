@@ -39,7 +39,7 @@ impl Mix {
 }
 
 fn kernels(participant: &AnalysedProcess) -> impl Iterator<Item = &Total> {
-    participant.digest.totals_of(Class::ComputeKernel)
+    participant.profile.totals_of(Class::ComputeKernel)
 }
 
 /// The groups of two or more.
@@ -81,7 +81,7 @@ fn peers(members: &[usize], participants: &[AnalysedProcess]) -> Vec<Peer> {
 /// Splits peers into those whose runs overlap. Slices of time can compare no others, like two hosts whose clocks
 /// were not aligned.
 pub fn contemporaries(mut peers: Vec<Peer>, participants: &[AnalysedProcess]) -> Vec<Vec<Peer>> {
-    let run = |peer: &Peer| participants[peer.participant].digest.times.unwrap_or_default();
+    let run = |peer: &Peer| participants[peer.participant].profile.times.unwrap_or_default();
     peers.sort_by_key(run);
     let mut groups: Vec<Vec<Peer>> = Vec::new();
     let mut end = 0;

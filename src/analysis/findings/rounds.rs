@@ -4,7 +4,7 @@ use super::comparison::{Comparison, Effort};
 use super::peers::Peer;
 use crate::analysis::grid::Grid;
 use crate::analysis::participant::AnalysedProcess;
-use crate::analysis::profile::Digest;
+use crate::analysis::profile::ProcessProfile;
 use crate::analysis::step_table::StepTable;
 use crate::model::Interval;
 
@@ -30,34 +30,34 @@ pub fn by_step(peers: &[Peer], steps: &StepTable) -> Comparison {
 /// From the finest slices that all peers have, to a few long ones. A lag that comes once in every step shows
 /// in each slice only if slices are longer than steps.
 pub fn slicings(peers: &[Peer], participants: &[AnalysedProcess]) -> Vec<Grid> {
-    let digests = || peers.iter().map(|peer| &participants[peer.participant].digest);
-    let Some(times) = digests().filter_map(|digest| digest.times).reduce(Interval::hull) else {
+    let profiles = || peers.iter().map(|peer| &participants[peer.participant].profile);
+    let Some(times) = profiles().filter_map(|profile| profile.times).reduce(Interval::hull) else {
         return Vec::new();
     };
-    let own_shifts = digests().map(|digest| digest.pace.grid.shift);
+    let own_shifts = profiles().map(|profile| profile.pace.grid.shift);
     let finest = own_shifts.fold(Grid::covering(times, MOST_SLICES).shift, u32::max);
     (finest..(finest + 4).min(64)).map(|shift| Grid::with_shift(times, shift)).collect()
 }
 
 pub fn by_slice(peers: &[Peer], participants: &[AnalysedProcess], grid: Grid) -> Comparison {
     let row = |peer: &Peer| {
-        let digest = &participants[peer.participant].digest;
-        (0..grid.buckets).map(|index| slice_effort(digest, grid.bucket(index), peer)).collect()
+        let profile = &participants[peer.participant].profile;
+        (0..grid.buckets).map(|index| slice_effort(profile, grid.bucket(index), peer)).collect()
     };
     Comparison::new(peers.iter().map(row).collect())
 }
 
 /// A slice in which a peer launches nothing is a single stall or lies outside its recording, and so has no effort.
-fn slice_effort(digest: &Digest, times: Interval, peer: &Peer) -> Option<Effort> {
-    let slices = &digest.pace.slices[digest.pace.grid.indexes(Interval { end: times.end - 1, ..times })];
+fn slice_effort(profile: &ProcessProfile, times: Interval, peer: &Peer) -> Option<Effort> {
+    let slices = &profile.pace.slices[profile.pace.grid.indexes(Interval { end: times.end - 1, ..times })];
     let actual: f64 = slices.iter().map(|slice| f64::from(slice.actual)).sum();
     let expected: f64 = slices.iter().map(|slice| f64::from(slice.expected)).sum();
-    let compute: f64 = digest.gpus.iter().map(|gpu| gpu.filled_in(times)[0]).sum();
+    let compute: f64 = profile.gpus.iter().map(|gpu| gpu.filled_in(times)[0]).sum();
     (expected > 0.0).then(|| Effort {
         pace: actual / expected * peer.compute / peer.expected,
         operations: None,
         length: times.duration() as f64,
-        compute: compute / digest.gpus.len() as f64,
-        communication: digest.waiting_in(times),
+        compute: compute / profile.gpus.len() as f64,
+        communication: profile.waiting_in(times),
     })
 }

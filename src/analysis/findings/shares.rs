@@ -26,7 +26,7 @@ pub fn find(evidence: &Evidence<'_>, straggler: Option<usize>, are_gaps_reported
     let mut gpus = Vec::new();
     for (participant, process) in evidence.participants.iter().enumerate() {
         let own =
-            process.digest.gpus.iter().enumerate().map(|(index, gpu)| Owned { participant, index, gpu });
+            process.profile.gpus.iter().enumerate().map(|(index, gpu)| Owned { participant, index, gpu });
         // One that only takes copies is not meant to be busy.
         let runs_kernels = |owned: &Owned<'_>| owned.gpu.compute + owned.gpu.exposed_communication > 0;
         gpus.extend(
@@ -56,11 +56,11 @@ pub fn find(evidence: &Evidence<'_>, straggler: Option<usize>, are_gaps_reported
     };
     if let Some(owned) = typical_if_high(&mut gpus, unreported_idle) {
         let mut text = lead(owned, "is idle", owned.gpu.idle);
-        let digest = &evidence.participants[owned.participant].digest;
+        let profile = &evidence.participants[owned.participant].profile;
         let longest = owned.gpu.gaps[0];
         text += &format!(" Its longest gap is {}.", duration(longest.duration()));
-        if let Some(stall) = digest.stalls.iter().find(|stall| stall.gpu == owned.index) {
-            text += &format!(" {}", whereabouts(stall, digest));
+        if let Some(stall) = profile.stalls.iter().find(|stall| stall.gpu == owned.index) {
+            text += &format!(" {}", whereabouts(stall, profile));
         }
         let times = longest.widened((longest.duration() / 4).max(part_length(owned, evidence) / 2));
         let cut = Cut { participants: vec![owned.participant], times, range: None };

@@ -21,7 +21,7 @@ struct Case<'a> {
 pub fn find(evidence: &Evidence<'_>) -> Vec<Finding> {
     let mut cases = Vec::new();
     for (participant, process) in evidence.participants.iter().enumerate() {
-        cases.extend(process.digest.ranges.outliers.iter().map(|outlier| Case { participant, outlier }));
+        cases.extend(process.profile.ranges.outliers.iter().map(|outlier| Case { participant, outlier }));
     }
     cases.sort_by_key(|case| (!case.outlier.is_step, Reverse(case.outlier.excess())));
 

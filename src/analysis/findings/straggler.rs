@@ -8,7 +8,7 @@ use crate::analysis::command::Cut;
 use crate::analysis::grid::Grid;
 use crate::analysis::median::{median, upper_median};
 use crate::analysis::profile::Class;
-use crate::analysis::profile::Digest;
+use crate::analysis::profile::ProcessProfile;
 use crate::analysis::step_table::StepTable;
 use crate::analysis::units::{percent, share};
 use crate::model::Interval;
@@ -58,18 +58,19 @@ fn find_among(peers: &[Peer], evidence: &Evidence<'_>) -> Vec<(f64, Finding)> {
     for grid in rounds::slicings(peers, evidence.participants) {
         comparisons.push((Rounds::Slices(grid), rounds::by_slice(peers, evidence.participants, grid)));
     }
-    let digest = |peer: &Peer| &evidence.participants[peer.participant].digest;
-    let usual_waiting = upper_median(peers.iter().map(|peer| waiting(digest(peer)))).unwrap_or(0.0);
+    let profile = |peer: &Peer| &evidence.participants[peer.participant].profile;
+    let usual_waiting = upper_median(peers.iter().map(|peer| waiting(profile(peer)))).unwrap_or(0.0);
     let usual_collectives =
-        median(peers.iter().map(|peer| collectives_per_work(peer, digest(peer)))).unwrap_or(0.0);
+        median(peers.iter().map(|peer| collectives_per_work(peer, profile(peer)))).unwrap_or(0.0);
 
     let straggler = |(index, peer): (usize, &Peer)| {
-        let digest = digest(peer);
-        let gpu_time: f64 = digest.gpus.iter().map(|gpu| gpu.times.duration() as f64).sum();
+        let profile = profile(peer);
+        let gpu_time: f64 = profile.gpus.iter().map(|gpu| gpu.times.duration() as f64).sum();
         let slower = share(peer.compute - peer.expected, gpu_time);
-        let waited_for = usual_waiting - waiting(digest);
+        let waited_for = usual_waiting - waiting(profile);
         let is_waited_for = evidence.has_all_rows && waited_for >= LEAST_EFFECT;
-        let takes_part = collectives_per_work(peer, digest) >= usual_collectives * LEAST_SHARE_OF_COLLECTIVES;
+        let takes_part =
+            collectives_per_work(peer, profile) >= usual_collectives * LEAST_SHARE_OF_COLLECTIVES;
         let of = |blame, effect| {
             let (rounds, lag) = lag_of(&comparisons, index, blame)?;
             Some(Straggler { participant: peer.participant, lag, rounds, effect })
@@ -114,13 +115,13 @@ fn lag_of<'a>(
 }
 
 /// The share of its run in which a process does nothing but communicate.
-fn waiting(digest: &Digest) -> f64 {
-    digest.times.map_or(0.0, |times| share(digest.waiting_in(times), times.duration() as f64))
+fn waiting(profile: &ProcessProfile) -> f64 {
+    profile.times.map_or(0.0, |times| share(profile.waiting_in(times), times.duration() as f64))
 }
 
-fn collectives_per_work(peer: &Peer, digest: &Digest) -> f64 {
+fn collectives_per_work(peer: &Peer, profile: &ProcessProfile) -> f64 {
     // Ranks that wait by polling make many MPI calls, so only RCCL's kernels can be counted.
-    let count: u64 = digest.totals_of(Class::RcclKernel).map(|total| total.count).sum();
+    let count: u64 = profile.totals_of(Class::RcclKernel).map(|total| total.count).sum();
     share(count as f64, peer.expected)
 }
 
@@ -136,7 +137,7 @@ impl Straggler<'_> {
             1 => "peer".into(),
             count => counted(count as u64, "peer", "peers"),
         };
-        let when = self.when(&participant.digest);
+        let when = self.when(&participant.profile);
         let mut text = match lag.blame {
             Blame::Kernels => format!(
                 "{} takes {} longer than its {peers} for the same kernels, {when}.",
@@ -177,10 +178,10 @@ impl Straggler<'_> {
             Rounds::Slices(grid) => Some(grid.bucket(round)),
         };
         let times = self.lag.rounds.clone().filter_map(times_of).reduce(Interval::hull)?;
-        Some(share(evidence.participants[participant].digest.waiting_in(times), times.duration() as f64))
+        Some(share(evidence.participants[participant].profile.waiting_in(times), times.duration() as f64))
     }
 
-    fn when(&self, digest: &Digest) -> String {
+    fn when(&self, profile: &ProcessProfile) -> String {
         let Lag { rounds, slow_rounds, .. } = &self.lag;
         match self.rounds {
             Rounds::Steps(steps) => {
@@ -194,7 +195,7 @@ impl Straggler<'_> {
                 format!("in {part} {all} steps from {about}`{}` on", printable(&first.name))
             }
             Rounds::Slices(grid) => {
-                let run = digest.times.unwrap_or_default();
+                let run = profile.times.unwrap_or_default();
                 let offset = |time: u64| duration(time.clamp(run.start, run.end) - run.start);
                 let start = offset(grid.bucket(rounds.start).start);
                 format!("from about {start} to {} into its run", offset(grid.bucket(rounds.end - 1).end))

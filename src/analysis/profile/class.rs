@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Purpose, RowKind};
+use crate::model::{RegionGroup, RowKind};
 use crate::timeline::Label;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -19,10 +19,10 @@ impl Class {
     pub fn of(label: &Label) -> Option<Self> {
         match (label.kind, label.purpose) {
             _ if label.is_instant => None,
-            (RowKind::Kernel, Some(Purpose::Rccl)) => Some(Self::RcclKernel),
+            (RowKind::Kernel, Some(RegionGroup::Rccl)) => Some(Self::RcclKernel),
             (RowKind::Kernel, _) => Some(Self::ComputeKernel),
             (RowKind::Copy, _) => Some(Self::Copy),
-            (RowKind::Call, Some(Purpose::Mpi)) => Some(Self::MpiCall),
+            (RowKind::Call, Some(RegionGroup::Mpi)) => Some(Self::MpiCall),
             (RowKind::Call, _) => Some(Self::Call),
             _ => None,
         }

@@ -23,7 +23,7 @@ pub use gpu_time::{FULL, GpuTime};
 pub use name_totals::{JobTotals, NameTotals, Sum, Total, TotalId};
 pub use numbering::FamilyNumbering;
 pub use outliers::Outlier;
-pub use process::Digest;
+pub use process::ProcessProfile;
 pub use resolution::Resolution;
 pub use stalls::Stall;
 pub use steps::{StepGroup, Steps};

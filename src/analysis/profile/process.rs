@@ -19,7 +19,7 @@ use crate::timeline::{Content, Timeline};
 
 /// Its size depends on the [`Resolution`] and on the number of names of kernels and calls.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Digest {
+pub struct ProcessProfile {
     /// Of the work of its GPUs, or else of all its rows.
     pub times: Option<Interval>,
     pub gpus: Vec<GpuTime>,
@@ -32,7 +32,7 @@ pub struct Digest {
     pub density: Density,
 }
 
-impl Digest {
+impl ProcessProfile {
     /// `clip` is what the selection cuts spans to. The ids of its totals are those of `shared`.
     pub fn of(
         process: &Process,
@@ -90,7 +90,7 @@ impl Digest {
                 })?;
             }
         }
-        let samples = timeline.tally.kinds.get(&RowKind::Sample).map_or(0, |rows| rows.written);
+        let samples = timeline.stats.kinds.get(&RowKind::Sample).map_or(0, |rows| rows.written);
         density.set_samples(samples, all_times);
 
         Ok(Self {

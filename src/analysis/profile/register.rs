@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 
 use crate::model::Interval;
 use crate::model::naming::{family_key, short_range_name};
-use crate::timeline::attribution::{Occurrence, Occurrences, Work};
+use crate::timeline::attribution::{Occurrence, Occurrences, WorkTotals};
 
 const MOST_FAMILIES: usize = 1024;
 const MOST_NAMES: usize = 4096;
@@ -33,14 +33,14 @@ pub struct PlacedOccurrence<'a> {
     pub is_selected: bool,
     pub host: Interval,
     pub elapsed: Interval,
-    pub work: &'a Work,
+    pub work: &'a WorkTotals,
 }
 
 #[derive(Clone, Copy)]
 struct Known {
     family: usize,
     number: Option<u64>,
-    repeats: Option<u64>,
+    shared_ids: Option<u64>,
 }
 
 #[derive(Default)]
@@ -76,7 +76,7 @@ impl Register {
         let name = short_range_name(occurrence.text);
         let known = match self.names.get_mut(name) {
             Some(known) => {
-                known.repeats = known.repeats.map(|repeats| repeats + 1);
+                known.shared_ids = known.shared_ids.map(|shared_ids| shared_ids + 1);
                 *known
             }
             None => self.learn(name)?,
@@ -88,7 +88,7 @@ impl Register {
             name,
             number: known.number,
             ordinal: self.ordinals[known.family],
-            repeat: known.repeats,
+            repeat: known.shared_ids,
             is_selected: occurrence.is_written,
             host: clipped(occurrence.times),
             elapsed: clipped(occurrence.elapsed()),
@@ -110,7 +110,7 @@ impl Register {
             }
         };
         let has_room = self.names.len() < MOST_NAMES;
-        let known = Known { family, number, repeats: has_room.then_some(1) };
+        let known = Known { family, number, shared_ids: has_room.then_some(1) };
         if has_room {
             self.names.insert(name.into(), known);
         }

@@ -32,7 +32,7 @@ pub struct Adjusted {
 
 /// Takes each host's endings. The axis is the clock of one of the hosts that get a result.
 pub fn adjust(endings: &[Vec<HostEnd>], collectives: usize) -> Vec<Option<Adjusted>> {
-    let mut consensus = Consensus(vec![Tally::default(); collectives]);
+    let mut consensus = Consensus(vec![RowStats::default(); collectives]);
     let mut estimates = vec![None; endings.len()];
     let order = placing_order(endings, collectives);
     let Some((&root, others)) = order.split_first().filter(|(_, others)| !others.is_empty()) else {
@@ -101,10 +101,10 @@ fn placing_order(endings: &[Vec<HostEnd>], collectives: usize) -> Vec<usize> {
 }
 
 /// When each collective ended on the axis, according to the hosts that have been added.
-struct Consensus(Vec<Tally>);
+struct Consensus(Vec<RowStats>);
 
 #[derive(Clone, Copy, Default)]
-struct Tally {
+struct RowStats {
     hosts: u32,
     /// The first time added. The sum is of differences from it, so that it stays exact.
     base: f64,
@@ -114,30 +114,30 @@ struct Tally {
 impl Consensus {
     fn add(&mut self, endings: &[HostEnd], line: Line) {
         for ending in endings {
-            let tally = &mut self.0[ending.collective];
+            let stats = &mut self.0[ending.collective];
             let time = line.apply(ending.time);
-            if tally.hosts == 0 {
-                *tally = Tally { base: time, ..Tally::default() };
+            if stats.hosts == 0 {
+                *stats = RowStats { base: time, ..RowStats::default() };
             }
-            tally.hosts += 1;
-            tally.sum += time - tally.base;
+            stats.hosts += 1;
+            stats.sum += time - stats.base;
         }
     }
 
     fn remove(&mut self, endings: &[HostEnd], line: Line) {
         for ending in endings {
-            let tally = &mut self.0[ending.collective];
-            tally.hosts -= 1;
-            tally.sum -= line.apply(ending.time) - tally.base;
+            let stats = &mut self.0[ending.collective];
+            stats.hosts -= 1;
+            stats.sum -= line.apply(ending.time) - stats.base;
         }
     }
 
     /// Where the endings of a host that is not added should move to.
     fn points(&self, endings: &[HostEnd]) -> Vec<Correction> {
         let point = |ending: &HostEnd| {
-            let tally = self.0[ending.collective];
-            let shift = || tally.base - ending.time + tally.sum / f64::from(tally.hosts);
-            (tally.hosts > 0).then(|| Correction { time: ending.time, shift: shift(), weight: ending.weight })
+            let stats = self.0[ending.collective];
+            let shift = || stats.base - ending.time + stats.sum / f64::from(stats.hosts);
+            (stats.hosts > 0).then(|| Correction { time: ending.time, shift: shift(), weight: ending.weight })
         };
         endings.iter().filter_map(point).collect()
     }

@@ -105,9 +105,9 @@ impl Ends {
             );
         }
         votes.sort_unstable();
-        let mut tally: Vec<_> = votes.chunk_by(|a, b| a == b).filter(|votes| votes.len() > 1).collect();
-        tally.sort_by_key(|votes| std::cmp::Reverse(votes.len()));
-        tally.iter().take(CANDIDATES).map(|votes| votes[0]).collect()
+        let mut stats: Vec<_> = votes.chunk_by(|a, b| a == b).filter(|votes| votes.len() > 1).collect();
+        stats.sort_by_key(|votes| std::cmp::Reverse(votes.len()));
+        stats.iter().take(CANDIDATES).map(|votes| votes[0]).collect()
     }
 }
 

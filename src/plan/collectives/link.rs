@@ -71,8 +71,8 @@ fn likely_attempts<'a>(from: &'a [View], to: &'a [View]) -> Vec<Attempt<'a>> {
 /// Views at the same place on both hosts come first, as those usually share a communicator.
 fn further_attempts<'a>(from: &'a [View], to: &'a [View]) -> Vec<Attempt<'a>> {
     let leading = leading_views(from, to);
-    let places =
-        (0..to.len()).flat_map(|turn| (0..from.len()).map(move |own| (own, (own + turn) % to.len())));
+    let places = (0..to.len())
+        .flat_map(|feed_order| (0..from.len()).map(move |own| (own, (own + feed_order) % to.len())));
     let of_place = |(own, other): (usize, usize)| {
         let view = &from[own];
         let strands = if own < leading { &[] } else { view.strands.as_slice() };
@@ -133,7 +133,7 @@ impl<'a> Hearing<'a> {
                     let later = findings[index + 1..].iter();
                     let rivals: Vec<_> =
                         later.filter(|other| !is_brief(other) && other.contradicts(link)).collect();
-                    match self.objection(finding, link, &rivals) {
+                    match self.error(finding, link, &rivals) {
                         Some(refusal) => refusal,
                         None => return Ok(Some(link)),
                     }
@@ -153,7 +153,7 @@ impl<'a> Hearing<'a> {
     }
 
     /// What speaks against a finding that has passed on its own.
-    fn objection(&self, finding: &Finding<'_>, link: Link, rivals: &[&Finding<'_>]) -> Option<Refusal> {
+    fn error(&self, finding: &Finding<'_>, link: Link, rivals: &[&Finding<'_>]) -> Option<Refusal> {
         let has_same_source =
             |other: &&Finding<'_>| std::ptr::eq(other.attempt.source, finding.attempt.source);
         // Nothing is much tighter than the shortest collectives, whose ends lie a few microseconds apart.

@@ -9,7 +9,7 @@ mod row_counts;
 mod scan;
 mod worker;
 
-pub use range_search::{Hit, Sighting};
-pub use request::{Landmark, Motive, Questions};
-pub use result::{Look, SharedLook};
+pub use range_search::{RangeMatch, RangeMatches};
+pub use request::{NamedRange, PrescanRequest, RangeUse};
+pub use result::{Prescan, PrescanNames};
 pub use scan::take;

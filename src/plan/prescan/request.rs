@@ -4,16 +4,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::naming::{Pick, RangeName, is_rccl_kernel};
 use crate::model::{mpi_function, role_of_communication};
-use crate::read::{Choice, Wanted};
+use crate::read::{RowChoice, RowRequest};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Questions {
+pub struct PrescanRequest {
     /// The times of the first and the last event.
     pub extent: bool,
     /// All that `--list` shows.
     pub contents: bool,
     pub kernel_names: bool,
-    pub landmarks: Vec<Landmark>,
+    pub named_ranges: Vec<NamedRange>,
     /// RCCL's kernels and MPI's blocking collectives.
     pub operations: bool,
     /// What each of those kernels does, from its call.
@@ -24,63 +24,63 @@ pub struct Questions {
 
 /// A range or mark that the user named.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Landmark {
+pub struct NamedRange {
     pub typed: String,
-    pub purpose: Motive,
+    pub used_for: RangeUse,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Motive {
+pub enum RangeUse {
     /// For this, a call of that name will do too.
     Alignment,
     Bound,
     Range,
 }
 
-impl Landmark {
+impl NamedRange {
     /// Whether the answer depends on the work that it caused.
     fn needs_work(&self) -> bool {
-        self.purpose == Motive::Range
+        self.used_for == RangeUse::Range
             || RangeName::interpretations(&self.typed).iter().any(|name| name.pick == Pick::Slowest)
     }
 }
 
-impl Questions {
+impl PrescanRequest {
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
 
     pub(super) fn credits_ranges(&self) -> bool {
-        self.landmarks.iter().any(Landmark::needs_work)
+        self.named_ranges.iter().any(NamedRange::needs_work)
     }
 
-    fn named(&self, is_chosen: fn(&str) -> bool) -> Choice {
-        if self.extent { Choice::All } else { Choice::Named(is_chosen) }
+    fn named(&self, is_chosen: fn(&str) -> bool) -> RowChoice {
+        if self.extent { RowChoice::All } else { RowChoice::Named(is_chosen) }
     }
 
-    pub(super) fn wanted(&self) -> Wanted {
+    pub(super) fn wanted(&self) -> RowRequest {
         let is_about_all_rows = self.contents || self.credits_ranges();
-        let meaning = self.contents || self.patterns || !self.landmarks.is_empty();
-        let otherwise = if self.extent { Choice::Outermost } else { Choice::Nothing };
-        Wanted {
+        let links_and_texts = self.contents || self.patterns || !self.named_ranges.is_empty();
+        let otherwise = if self.extent { RowChoice::Outermost } else { RowChoice::Nothing };
+        RowRequest {
             kernels: match () {
-                () if is_about_all_rows || self.kernel_names => Choice::All,
+                () if is_about_all_rows || self.kernel_names => RowChoice::All,
                 () if self.operations => self.named(is_rccl_kernel),
                 () => otherwise,
             },
             regions: match () {
-                () if is_about_all_rows || meaning => Choice::All,
+                () if is_about_all_rows || links_and_texts => RowChoice::All,
                 () if self.rccl_calls => self.named(is_collective),
                 () if self.operations => self.named(is_mpi_collective),
                 () => otherwise,
             },
             // Marks are among them.
-            other_rows: is_about_all_rows || self.extent || !self.landmarks.is_empty(),
-            meaning,
+            other_rows: is_about_all_rows || self.extent || !self.named_ranges.is_empty(),
+            links_and_texts,
             details: false,
             arguments: false,
             kernel_range_texts: false,
-            pedigrees: false,
+            source_ids: false,
         }
     }
 }

@@ -4,19 +4,19 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::range_search::Sighting;
-use super::row_counts::Contents;
+use super::range_search::RangeMatches;
+use super::row_counts::ListedRows;
 use crate::model::Extent;
 use crate::model::naming::FamilyCounts;
 use crate::plan::collectives::Operation;
 
 /// Of one process. What was not asked for is empty.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Look {
+pub struct Prescan {
     pub extent: Extent,
-    pub contents: Contents,
+    pub contents: ListedRows,
     /// For each landmark that was asked for, one for each way to understand its name.
-    pub sightings: Vec<Vec<Sighting>>,
+    pub range_matches: Vec<Vec<RangeMatches>>,
     /// In the order of their starts, and the ids of their rows.
     pub operations: Vec<Operation>,
     pub operation_rows: Vec<u64>,
@@ -26,13 +26,13 @@ pub struct Look {
 
 /// What is much the same in every process, and so is only kept for all together.
 #[derive(Default, Serialize, Deserialize)]
-pub struct SharedLook {
+pub struct PrescanNames {
     /// Of ranges and marks.
     pub families: FamilyCounts,
     pub kernel_names: BTreeSet<String>,
 }
 
-impl SharedLook {
+impl PrescanNames {
     pub fn merge(&mut self, mut other: Self) {
         self.families.merge(&other.families);
         self.kernel_names.append(&mut other.kernel_names);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::{Agent, AgentId, AgentInfo, AgentKind, Inventory, NameId, Names, category};
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Contents {
+pub struct ListedRows {
     pub rows_by_category: BTreeMap<String, u64>,
     /// A copy between two counts for both.
     pub rows_by_gpu: Vec<(AgentInfo, u64)>,
@@ -46,8 +46,8 @@ impl Counts {
         other.by_agent.into_iter().for_each(|(agent, rows)| *self.by_agent.entry(agent).or_default() += rows);
     }
 
-    pub fn finish(self, inventory: &Inventory, names: &Names) -> Result<Contents> {
-        let mut contents = Contents::default();
+    pub fn finish(self, inventory: &Inventory, names: &Names) -> Result<ListedRows> {
+        let mut contents = ListedRows::default();
         for (own, rows) in self.by_category {
             let name = match own {
                 Category::Fixed(name) => name.into(),

@@ -7,50 +7,51 @@ use anyhow::Result;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use super::range_search::Search;
-use super::request::Questions;
-use super::result::{Look, SharedLook};
-use super::worker::{GpuGlance, HostGlance, Scene, Seen, SeenOperation, pattern};
+use super::range_search::RangeSearch;
+use super::request::PrescanRequest;
+use super::result::{Prescan, PrescanNames};
+use super::worker::{GpuPrescan, HostPrescan, PartialPrescan, PrescanContext, SeenOperation, pattern};
 use crate::model::{Anomalies, Clock, Names, Role, Thread, role_of_communication};
 use crate::plan::collectives::Library;
-use crate::read::{Capture, Rows, Workspace};
+use crate::read::{Capture, ReadContext, Rows};
 use crate::support::spill::Store;
-use crate::timeline::attribution::{Causes, Contexts, Launches, until_unambiguous};
+use crate::timeline::attribution::{LaunchContexts, LaunchIndexBuilder, RangeSweep, until_unambiguous};
 
 pub fn take(
     rows: &dyn Rows,
     capture: &Capture,
-    questions: &Questions,
+    request: &PrescanRequest,
     main_thread: Thread,
     store: &Arc<Store>,
     progress: &(dyn Fn(f64) + Sync),
-) -> Result<(Look, SharedLook)> {
+) -> Result<(Prescan, PrescanNames)> {
     let names = Names::new(store)?;
     // They are counted when the process is converted.
     let anomalies = Anomalies::default();
-    let workspace = Workspace { names: &names, anomalies: &anomalies, store, progress };
-    let search = Search::new(&questions.landmarks);
-    let (seen, inventory, causes) = until_unambiguous(|repeats| {
-        let seen = Mutex::new(Seen::default());
-        let scene = Scene {
-            questions,
-            credits_ranges: questions.credits_ranges(),
+    let context = ReadContext { names: &names, anomalies: &anomalies, store, progress };
+    let search = RangeSearch::new(&request.named_ranges);
+    let (seen, inventory, sweep) = until_unambiguous(|shared_ids| {
+        let seen = Mutex::new(PartialPrescan::default());
+        let shared = PrescanContext {
+            request,
+            credits_ranges: request.credits_ranges(),
             search: &search,
             names: &names,
             seen: &seen,
         };
-        let gpu_reader = rows.open(capture, questions.wanted(), workspace)?;
+        let gpu_reader = rows.open(capture, request.wanted(), context)?;
         let inventory = gpu_reader.inventory();
-        let launches = Launches::new(store);
-        let host_reader = gpu_reader.read(&|turn| Box::new(GpuGlance::new(scene, launches.feed(turn))))?;
-        let linked = launches.link(repeats, Clock::default())?;
-        let causes = Causes::new(store);
-        host_reader.read(&|turn| {
-            Box::new(HostGlance::new(scene, &linked, linked.launchers(turn), causes.feed(turn)))
+        let launches = LaunchIndexBuilder::new(store);
+        let host_reader =
+            gpu_reader.read(&|feed_order| Box::new(GpuPrescan::new(shared, launches.feed(feed_order))))?;
+        let linked = launches.link(shared_ids, Clock::default())?;
+        let sweep = RangeSweep::new(store);
+        host_reader.read(&|feed_order| {
+            Box::new(HostPrescan::new(shared, &linked, linked.launchers(feed_order), sweep.feed(feed_order)))
         })?;
-        Ok(linked.unexpected_repeats()?.map_or(Ok((seen.into_inner(), inventory, causes)), Err))
+        Ok(linked.unexpected_repeats()?.map_or(Ok((seen.into_inner(), inventory, sweep)), Err))
     })?;
-    let (occurrences, contexts) = causes.sweep(main_thread, false)?;
+    let (occurrences, contexts) = sweep.sweep(main_thread, false)?;
 
     store.note_held("the collectives of one process", size_of_val(&*seen.operations) as u64);
     let mut operations = outermost(seen.operations);
@@ -60,21 +61,20 @@ pub fn take(
         rccl_calls.push((times, names.text(name)?));
     }
     rccl_calls.sort();
-    let look = Look {
+    let prescan = Prescan {
         extent: seen.extent,
-        contents: if questions.contents {
-            seen.counts.finish(&inventory, &names)?
-        } else {
-            Default::default()
-        },
-        sightings: search.sightings(&occurrences)?,
+        contents: if request.contents { seen.counts.finish(&inventory, &names)? } else { Default::default() },
+        range_matches: search.range_matches(&occurrences)?,
         operation_rows: operations.iter().map(|seen| seen.row_id).collect(),
         operations: operations.into_iter().map(|seen| seen.operation).collect(),
         rccl_calls: rccl_calls.into_iter().map(|(times, name)| (name, times.end)).collect(),
     };
     let kernel_names =
-        seen.kernel_names.into_iter().filter(|_| questions.kernel_names).map(|name| names.text(name));
-    Ok((look, SharedLook { families: seen.families, kernel_names: kernel_names.collect::<Result<_>>()? }))
+        seen.kernel_names.into_iter().filter(|_| request.kernel_names).map(|name| names.text(name));
+    Ok((
+        prescan,
+        PrescanNames { families: seen.families, kernel_names: kernel_names.collect::<Result<_>>()? },
+    ))
 }
 
 /// In the order of their starts. One call may be recorded as `MPI_X` and, inside that, as `PMPI_X`.
@@ -92,7 +92,7 @@ fn outermost(mut operations: Vec<SeenOperation>) -> Vec<SeenOperation> {
     operations
 }
 
-fn add_patterns(operations: &mut [SeenOperation], contexts: &Contexts, names: &Names) -> Result<()> {
+fn add_patterns(operations: &mut [SeenOperation], contexts: &LaunchContexts, names: &Names) -> Result<()> {
     for batch in operations.chunks_mut(1024) {
         let launches: Vec<_> = batch.iter().map(|seen| (seen.correlation_id, seen.operation.start)).collect();
         for (seen, context) in batch.iter_mut().zip(contexts.of(&launches)?) {

@@ -7,24 +7,25 @@ use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 
-use super::range_search::Search;
-use super::request::Questions;
+use super::range_search::RangeSearch;
+use super::request::PrescanRequest;
 use super::row_counts::{Category, Counts};
 use crate::model::naming::{FamilyCounts, is_rccl_kernel};
 use crate::model::{
     Agent, Allocation, Extent, GraphLaunch, HipEvent, Interval, Kernel, MemoryCopy, NameId, Names,
 };
-use crate::model::{Region, Role, Row, Sample, Title, category, mpi_function, role_of_communication};
+use crate::model::{Region, RegionName, Role, Row, Sample, category, mpi_function, role_of_communication};
 use crate::plan::collectives::{Library, Operation, Pattern};
 use crate::read::{GpuReceiver, HostReceiver};
 use crate::support::spill::IndexFeed;
 use crate::timeline::attribution::{
-    self, Activity, CausesFeed, HostPart, Launch, Launched, LaunchesFeed, Linked, RcclCall, Standing,
+    self, Activity, HostRow, Launch, LaunchIndex, LaunchIndexFeed, Launched, RangeSweepFeed, RcclCall,
+    SelectionResult,
 };
 
 /// What the workers have seen.
 #[derive(Default)]
-pub struct Seen {
+pub struct PartialPrescan {
     pub extent: Extent,
     pub counts: Counts,
     pub families: FamilyCounts,
@@ -40,7 +41,7 @@ pub struct SeenOperation {
     pub correlation_id: u64,
 }
 
-impl Seen {
+impl PartialPrescan {
     fn merge(&mut self, mut other: Self) {
         self.extent.merge(other.extent);
         self.counts.merge(other.counts);
@@ -57,25 +58,25 @@ impl Seen {
 
 /// What all workers on one process share.
 #[derive(Clone, Copy)]
-pub struct Scene<'a> {
-    pub questions: &'a Questions,
+pub struct PrescanContext<'a> {
+    pub request: &'a PrescanRequest,
     pub credits_ranges: bool,
-    pub search: &'a Search<'a>,
+    pub search: &'a RangeSearch<'a>,
     pub names: &'a Names,
-    pub seen: &'a Mutex<Seen>,
+    pub seen: &'a Mutex<PartialPrescan>,
 }
 
-impl Scene<'_> {
+impl PrescanContext<'_> {
     /// Returns the row's times, if it is usable.
     #[inline]
     fn count<T>(
         &self,
-        seen: &mut Seen,
+        seen: &mut PartialPrescan,
         row: &Row<T>,
         category: Category,
         agents: &[Agent],
     ) -> Option<Interval> {
-        if self.questions.contents {
+        if self.request.contents {
             seen.counts.add(category, agents);
         }
         row.times().inspect(|times| seen.extent.cover(*times))
@@ -98,22 +99,22 @@ fn channel(place: impl std::hash::Hash) -> u64 {
     FixedState::default().hash_one(place)
 }
 
-pub struct GpuGlance<'a> {
-    scene: Scene<'a>,
-    seen: Seen,
-    launches: LaunchesFeed<'a>,
+pub struct GpuPrescan<'a> {
+    shared: PrescanContext<'a>,
+    seen: PartialPrescan,
+    launches: LaunchIndexFeed<'a>,
     is_rccl: HashMap<NameId, bool>,
 }
 
-impl<'a> GpuGlance<'a> {
-    pub fn new(scene: Scene<'a>, launches: LaunchesFeed<'a>) -> Self {
-        Self { scene, seen: Seen::default(), launches, is_rccl: HashMap::default() }
+impl<'a> GpuPrescan<'a> {
+    pub fn new(shared: PrescanContext<'a>, launches: LaunchIndexFeed<'a>) -> Self {
+        Self { shared, seen: PartialPrescan::default(), launches, is_rccl: HashMap::default() }
     }
 
     #[inline]
     fn link(&mut self, correlation_id: u64, agent: Agent, activity: Activity, times: Interval) -> Result<()> {
-        let wants_context = self.scene.questions.patterns && activity == Activity::Communication;
-        if correlation_id == 0 || !(self.scene.credits_ranges || wants_context) {
+        let wants_context = self.shared.request.patterns && activity == Activity::Communication;
+        if correlation_id == 0 || !(self.shared.credits_ranges || wants_context) {
             return Ok(());
         }
         let operation = attribution::LinkedWork {
@@ -121,7 +122,7 @@ impl<'a> GpuGlance<'a> {
             duration: times.duration(),
             agent,
             activity: Some(activity),
-            standing: Standing::Written,
+            selection: SelectionResult::Written,
             flow: None,
             is_of_known_graph: false,
             wants_context,
@@ -130,12 +131,12 @@ impl<'a> GpuGlance<'a> {
     }
 }
 
-impl GpuReceiver for GpuGlance<'_> {
+impl GpuReceiver for GpuPrescan<'_> {
     fn kernels(&mut self, rows: &[Row<Kernel>]) -> Result<()> {
         for row in rows {
             let Kernel { symbol, placement, .. } = row.what;
             let category = Category::Fixed(category::KERNEL_DISPATCH);
-            let Some(times) = self.scene.count(&mut self.seen, row, category, &[placement.agent]) else {
+            let Some(times) = self.shared.count(&mut self.seen, row, category, &[placement.agent]) else {
                 continue;
             };
             let is_rccl = match self.is_rccl.get(&symbol.display_name) {
@@ -143,9 +144,9 @@ impl GpuReceiver for GpuGlance<'_> {
                 None => *self
                     .is_rccl
                     .entry(symbol.display_name)
-                    .or_insert(is_rccl_kernel(&self.scene.names.text(symbol.display_name)?)),
+                    .or_insert(is_rccl_kernel(&self.shared.names.text(symbol.display_name)?)),
             };
-            if is_rccl && self.scene.questions.operations {
+            if is_rccl && self.shared.request.operations {
                 let channel = channel((placement.agent, placement.queue, placement.stream));
                 let operation = Operation {
                     start: times.start,
@@ -175,7 +176,7 @@ impl GpuReceiver for GpuGlance<'_> {
             let MemoryCopy { source, destination, device, .. } = row.what;
             let other_end =
                 [source, destination].into_iter().find(|end| *end != device).unwrap_or(Agent::None);
-            if let Some(times) = self.scene.count(
+            if let Some(times) = self.shared.count(
                 &mut self.seen,
                 row,
                 Category::Fixed(category::MEMORY_COPY),
@@ -189,7 +190,7 @@ impl GpuReceiver for GpuGlance<'_> {
 
     fn allocations(&mut self, rows: &[Row<Allocation>]) -> Result<()> {
         for row in rows {
-            self.scene.count(
+            self.shared.count(
                 &mut self.seen,
                 row,
                 Category::Fixed(category::MEMORY_ALLOCATION),
@@ -201,14 +202,14 @@ impl GpuReceiver for GpuGlance<'_> {
 
     fn graph_launches(&mut self, rows: &[Row<GraphLaunch>]) -> Result<()> {
         for row in rows {
-            self.scene.count(&mut self.seen, row, Category::Fixed(category::HIP_API), &[row.what.agent]);
+            self.shared.count(&mut self.seen, row, Category::Fixed(category::HIP_API), &[row.what.agent]);
         }
         Ok(())
     }
 
     fn hip_events(&mut self, rows: &[Row<HipEvent>]) -> Result<()> {
         for row in rows {
-            self.scene.count(
+            self.shared.count(
                 &mut self.seen,
                 row,
                 Category::Fixed(category::HIP_EVENT),
@@ -220,21 +221,21 @@ impl GpuReceiver for GpuGlance<'_> {
 
     fn finish(mut self: Box<Self>) -> Result<()> {
         self.seen.kernel_names.extend(self.is_rccl.keys());
-        self.scene.seen.lock().merge(self.seen);
+        self.shared.seen.lock().merge(self.seen);
         self.launches.finish()
     }
 }
 
-pub struct HostGlance<'a> {
-    linked: &'a Linked<'a>,
+pub struct HostPrescan<'a> {
+    linked: &'a LaunchIndex<'a>,
     launchers: IndexFeed<'a, (u64, u64)>,
     watcher: HostWatcher<'a>,
 }
 
 struct HostWatcher<'a> {
-    scene: Scene<'a>,
-    seen: Seen,
-    causes: CausesFeed<'a>,
+    shared: PrescanContext<'a>,
+    seen: PartialPrescan,
+    sweep: RangeSweepFeed<'a>,
     functions: HashMap<NameId, Function>,
 }
 
@@ -244,32 +245,37 @@ struct Function {
     mpi_collective: Option<Pattern>,
     rccl_call: Option<RcclCall>,
     is_rccl_collective: bool,
-    is_landmark: bool,
+    is_named_range: bool,
 }
 
-impl<'a> HostGlance<'a> {
+impl<'a> HostPrescan<'a> {
     pub fn new(
-        scene: Scene<'a>,
-        linked: &'a Linked<'a>,
+        shared: PrescanContext<'a>,
+        linked: &'a LaunchIndex<'a>,
         launchers: IndexFeed<'a, (u64, u64)>,
-        causes: CausesFeed<'a>,
+        sweep: RangeSweepFeed<'a>,
     ) -> Self {
         Self {
             linked,
             launchers,
-            watcher: HostWatcher { scene, seen: Seen::default(), causes, functions: HashMap::default() },
+            watcher: HostWatcher {
+                shared,
+                seen: PartialPrescan::default(),
+                sweep,
+                functions: HashMap::default(),
+            },
         }
     }
 }
 
-impl HostReceiver for HostGlance<'_> {
+impl HostReceiver for HostPrescan<'_> {
     fn regions(&mut self, rows: &[Row<Region>]) -> Result<()> {
         self.linked.for_each(rows, &mut self.launchers, |row, launched| self.watcher.region(row, launched))
     }
 
     fn samples(&mut self, rows: &[Row<Sample>]) -> Result<()> {
         for row in rows {
-            self.watcher.scene.count(
+            self.watcher.shared.count(
                 &mut self.watcher.seen,
                 row,
                 Category::Named(row.what.category),
@@ -280,37 +286,36 @@ impl HostReceiver for HostGlance<'_> {
     }
 
     fn finish(self: Box<Self>) -> Result<()> {
-        self.watcher.scene.seen.lock().merge(self.watcher.seen);
+        self.watcher.shared.seen.lock().merge(self.watcher.seen);
         self.launchers.finish()?;
-        self.watcher.causes.finish()
+        self.watcher.sweep.finish()
     }
 }
 
 impl HostWatcher<'_> {
     #[inline]
     fn region(&mut self, row: &Row<Region>, launched: Option<&Launched>) -> Result<()> {
-        let Scene { questions, search, names, .. } = self.scene;
+        let PrescanContext { request, search, names, .. } = self.shared;
         let Region { category, ref title, is_instant } = row.what;
-        let is_mark = is_instant && matches!(title, Title::Text { .. });
+        let is_mark = is_instant && matches!(title, RegionName::Text { .. });
         let category = if is_mark { Category::OfMark(category) } else { Category::Named(category) };
-        let Some(times) = self.scene.count(&mut self.seen, row, category, &[]) else { return Ok(()) };
+        let Some(times) = self.shared.count(&mut self.seen, row, category, &[]) else { return Ok(()) };
         let launch = launched.map(|launched| Launch {
             work: launched.work.clone(),
             context_id: launched.wants_context.then_some(row.correlation_id),
             is_picked: true,
         });
-        let mut part = HostPart::OtherCall;
+        let mut part = HostRow::OtherCall;
         match title {
-            Title::Text { text, .. } => {
+            RegionName::Text { text, .. } => {
                 self.seen.families.add(text);
                 if launch.is_some() || search.wants(text, false) {
-                    part = HostPart::Range { text, is_written: true };
+                    part = HostRow::Range { text, is_written: true };
                 }
             }
-            Title::Function(name) => {
+            RegionName::Function(name) => {
                 let function = self.function(*name)?;
-                if let Some(pattern) = function.mpi_collective.filter(|_| questions.operations && !is_instant)
-                {
+                if let Some(pattern) = function.mpi_collective.filter(|_| request.operations && !is_instant) {
                     let channel = channel(row.thread);
                     let operation = Operation {
                         start: times.start,
@@ -321,26 +326,26 @@ impl HostWatcher<'_> {
                     };
                     self.seen.operations.push(SeenOperation { operation, row_id: row.id, correlation_id: 0 });
                 }
-                if function.is_rccl_collective && questions.rccl_calls {
+                if function.is_rccl_collective && request.rccl_calls {
                     self.seen.see_rccl_call(*name, times);
                 }
-                if function.is_landmark {
-                    self.causes.push(
+                if function.is_named_range {
+                    self.sweep.push(
                         row.thread,
                         times,
-                        HostPart::Range { text: &names.text(*name)?, is_written: false },
+                        HostRow::Range { text: &names.text(*name)?, is_written: false },
                         None,
                     )?;
                 }
-                if let Some(call) = function.rccl_call.filter(|_| questions.patterns) {
-                    part = HostPart::Rccl(*name, call);
+                if let Some(call) = function.rccl_call.filter(|_| request.patterns) {
+                    part = HostRow::Rccl(*name, call);
                 }
             }
         }
-        if matches!(part, HostPart::OtherCall) && launch.is_none() {
+        if matches!(part, HostRow::OtherCall) && launch.is_none() {
             return Ok(());
         }
-        self.causes.push(row.thread, times, part, launch)
+        self.sweep.push(row.thread, times, part, launch)
     }
 
     #[inline]
@@ -348,14 +353,14 @@ impl HostWatcher<'_> {
         if let Some(known) = self.functions.get(&id) {
             return Ok(*known);
         }
-        let name = self.scene.names.text(id)?;
+        let name = self.shared.names.text(id)?;
         let collective = role_of_communication(&name).filter(|role| role.is_collective());
         let is_rccl = name.starts_with("nccl");
         let function = Function {
             mpi_collective: collective.filter(|_| mpi_function(&name).is_some()).and_then(pattern),
             rccl_call: is_rccl.then(|| RcclCall::of(&name)),
             is_rccl_collective: is_rccl && collective.is_some(),
-            is_landmark: self.scene.search.wants(&name, true),
+            is_named_range: self.shared.search.wants(&name, true),
         };
         self.functions.insert(id, function);
         Ok(function)

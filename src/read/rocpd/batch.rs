@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use super::categories::CALL_AMONG_RANGES;
 use super::decode::Decoder;
-use super::event_tables::{self, Event, Facts};
+use super::event_tables::{self, Event, EventTables};
 use super::missing_rows::IdRuns;
 use super::tables::Timed;
-use crate::model::{Anomaly, NameId, Region, Row, Title, Value};
+use crate::model::{Anomaly, NameId, Region, RegionName, Row, Value};
 use crate::read::sqlite::{BATCH_ROWS, Fields, Part, Table};
 
 /// A text that is only resolved once its row's event is known, since it may be a name or a user's text.
@@ -69,9 +69,9 @@ pub fn unresolved<T: Table>(row: Fields<'_, T>, column: T, decoder: &Decoder<'_>
 /// What a scan needs to fill batches.
 #[derive(Clone, Copy)]
 pub struct Joiner<'a> {
-    pub facts: &'a Facts,
+    pub event_tables: &'a EventTables,
     pub has_events: bool,
-    pub gives_pedigrees: bool,
+    pub gives_source_ids: bool,
     pub is_salvaged: bool,
 }
 
@@ -107,13 +107,13 @@ impl Joiner<'_> {
             if batch.rows.len() == BATCH_ROWS { flush(&mut batch, decoder) } else { Ok(()) }
         })?;
         flush(&mut batch, decoder)?;
-        self.facts.cross_check.add_references(referred_to);
+        self.event_tables.missing_rows.add_references(referred_to);
         Ok(())
     }
 
     fn join<W>(self, batch: &mut Batch<W>, decoder: &mut Decoder<'_>) -> Result<()> {
         let mut is_found = [false; BATCH_ROWS];
-        self.facts.events.join(batch.event_ids.iter().copied(), |position, event| {
+        self.event_tables.events.join(batch.event_ids.iter().copied(), |position, event| {
             batch.events[position] = event;
             is_found[position] = true;
         })?;
@@ -125,16 +125,16 @@ impl Joiner<'_> {
             let row = &mut batch.rows[position];
             let event = &mut batch.events[position];
             row.correlation_id = event.stack_id;
-            if self.gives_pedigrees {
-                let pedigree = &mut row.extras.get_or_insert_default().pedigree;
-                pedigree.category = Some(event.category).filter(|category| *category != NameId::EMPTY);
-                pedigree.parent_id = event.details.as_ref().and_then(|details| details.parent_stack_id);
+            if self.gives_source_ids {
+                let source_ids = &mut row.extras.get_or_insert_default().source_ids;
+                source_ids.category = Some(event.category).filter(|category| *category != NameId::EMPTY);
+                source_ids.parent_id = event.details.as_ref().and_then(|details| details.parent_stack_id);
             }
             if let Some(details) = event.details.as_mut().filter(|details| !details.fields.is_empty()) {
                 row.extras.get_or_insert_default().fields = std::mem::take(&mut details.fields);
             }
         }
-        self.facts.arguments.join(batch.event_ids.iter().copied(), |position, (name, value)| {
+        self.event_tables.arguments.join(batch.event_ids.iter().copied(), |position, (name, value)| {
             batch.rows[position].extras.get_or_insert_default().fields.push((name, Value::Text(value)));
         })
     }
@@ -212,20 +212,20 @@ impl<W> Batch<W> {
 
 impl Batch<Region> {
     /// Gives each region its category and title. An event's message comes before the row's own name.
-    pub fn entitle(&mut self, facts: &Facts, decoder: &mut Decoder<'_>) -> Result<()> {
+    pub fn name_regions(&mut self, event_tables: &EventTables, decoder: &mut Decoder<'_>) -> Result<()> {
         let mut ranges = Vec::new();
         for position in 0..self.rows.len() {
             let event = &mut self.events[position];
-            let meaning = decoder.meaning(event.category)?;
-            self.rows[position].what.category = meaning.category;
+            let info = decoder.category_info(event.category)?;
+            self.rows[position].what.category = info.category;
             if let Some(message) = event.details.as_mut().and_then(|details| details.message.take()) {
                 self.texts[position] = Unresolved::Text(message);
             }
-            if meaning.holds_ranges {
-                self.rows[position].what.title = Title::Text { text: "".into(), is_parent: false };
+            if info.holds_ranges {
+                self.rows[position].what.title = RegionName::Text { text: "".into(), is_parent: false };
                 ranges.push(position);
             } else {
-                self.rows[position].what.title = Title::Function(self.resolve_name(position, decoder)?);
+                self.rows[position].what.title = RegionName::Function(self.resolve_name(position, decoder)?);
             }
         }
         if ranges.is_empty() {
@@ -235,14 +235,14 @@ impl Batch<Region> {
         let call_among_ranges = decoder.intern(CALL_AMONG_RANGES.as_bytes())?;
         self.resolve_texts(&ranges, decoder, |row, text| {
             row.what.title = match &*text {
-                CALL_AMONG_RANGES => Title::Function(call_among_ranges),
-                _ => Title::Text { text, is_parent: false },
+                CALL_AMONG_RANGES => RegionName::Function(call_among_ranges),
+                _ => RegionName::Text { text, is_parent: false },
             };
         })?;
         let stack_ids: Vec<_> =
             ranges.iter().map(|position| Some(self.rows[*position].correlation_id)).collect();
-        facts.parents.join(stack_ids.into_iter(), |index, ()| {
-            if let Title::Text { is_parent, .. } = &mut self.rows[ranges[index]].what.title {
+        event_tables.parents.join(stack_ids.into_iter(), |index, ()| {
+            if let RegionName::Text { is_parent, .. } = &mut self.rows[ranges[index]].what.title {
                 *is_parent = true;
             }
         })

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use super::categories;
 use super::lookups::Lookups;
 use crate::model::{Agent, Anomalies, Anomaly, NameId, Names, Thread};
-use crate::read::source::Workspace;
+use crate::read::source::ReadContext;
 use crate::read::sqlite::{Fields, StringCache, Table, clean, placeholder};
 
 /// Enough for the names of functions and arguments, and no more where every row has its own.
@@ -14,7 +14,7 @@ const MOST_TEXTS_REMEMBERED: usize = 1024;
 
 /// What a recorded category means.
 #[derive(Clone, Copy)]
-pub struct Meaning {
+pub struct CategoryInfo {
     /// In the trace.
     pub category: NameId,
     pub holds_ranges: bool,
@@ -28,7 +28,7 @@ pub struct Decoder<'a> {
     pub names: &'a Names,
     strings: StringCache<'a>,
     texts: HashMap<Box<[u8]>, NameId>,
-    meanings: HashMap<NameId, Meaning>,
+    categories: HashMap<NameId, CategoryInfo>,
     /// Those that are not counted yet.
     dangling_ids: u64,
 }
@@ -40,14 +40,14 @@ impl Drop for Decoder<'_> {
 }
 
 impl<'a> Decoder<'a> {
-    pub fn new(lookups: &'a Lookups, workspace: Workspace<'a>) -> Self {
+    pub fn new(lookups: &'a Lookups, context: ReadContext<'a>) -> Self {
         Self {
             lookups,
-            anomalies: workspace.anomalies,
-            names: workspace.names,
-            strings: StringCache::new(&lookups.strings, workspace.names),
+            anomalies: context.anomalies,
+            names: context.names,
+            strings: StringCache::new(&lookups.strings, context.names),
             texts: HashMap::default(),
-            meanings: HashMap::default(),
+            categories: HashMap::default(),
             dangling_ids: 0,
         }
     }
@@ -133,22 +133,22 @@ impl<'a> Decoder<'a> {
     }
 
     #[inline(always)]
-    pub fn meaning(&mut self, recorded: NameId) -> Result<Meaning> {
-        match self.meanings.get(&recorded) {
-            Some(meaning) => Ok(*meaning),
-            None => self.learn_meaning(recorded),
+    pub fn category_info(&mut self, recorded: NameId) -> Result<CategoryInfo> {
+        match self.categories.get(&recorded) {
+            Some(info) => Ok(*info),
+            None => self.learn_category(recorded),
         }
     }
 
     #[cold]
-    fn learn_meaning(&mut self, recorded: NameId) -> Result<Meaning> {
+    fn learn_category(&mut self, recorded: NameId) -> Result<CategoryInfo> {
         let text = self.names.text(recorded)?;
-        let meaning = Meaning {
+        let info = CategoryInfo {
             category: self.names.intern(categories::category_of(&text))?,
             holds_ranges: categories::holds_ranges(&text),
             is_of_rocprofiler_systems: categories::is_of_rocprofiler_systems(&text),
         };
-        self.meanings.insert(recorded, meaning);
-        Ok(meaning)
+        self.categories.insert(recorded, info);
+        Ok(info)
     }
 }

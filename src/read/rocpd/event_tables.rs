@@ -10,12 +10,12 @@ use super::decode::Decoder;
 use super::extdata::{self, EventData};
 use super::layout::Layout;
 use super::lookups::Lookups;
-use super::missing_rows::{CrossCheck, IdRuns};
+use super::missing_rows::{IdRuns, MissingRows};
 use super::tables::{Arguments, CounterValues, Events, Samples};
-use crate::model::{Anomaly, CounterId, NameId, Reading, Value, attribute};
-use crate::read::source::{Wanted, Workspace};
+use crate::model::{Anomaly, CounterId, CounterReading, NameId, Value, attribute};
+use crate::read::source::{ReadContext, RowRequest};
 use crate::read::sqlite::{Database, Fields, Part, Scans, Table};
-use crate::support::spill::{Index, IndexBuilder, Turn};
+use crate::support::spill::{FeedOrder, Index, IndexBuilder};
 
 /// Of the time that reading a process takes.
 const SHARE: f64 = 0.3;
@@ -41,7 +41,7 @@ pub struct EventDetails {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct CounterValue {
     /// `None` if it is unusable. The row still shows that its event is that of a counter sample.
-    pub reading: Option<Reading>,
+    pub reading: Option<CounterReading>,
     pub pass: u32,
 }
 
@@ -54,7 +54,7 @@ pub struct SampleOfEvent {
 }
 
 /// All but `streamed_values` and `parents` are by event id.
-pub struct Facts {
+pub struct EventTables {
     pub events: Index<Event>,
     /// The stack ids that some event names as its parent.
     pub parents: Index<()>,
@@ -63,45 +63,46 @@ pub struct Facts {
     pub streamed_values: Index<CounterValue>,
     pub arguments: Index<(NameId, Box<str>)>,
     pub samples: Index<SampleOfEvent>,
-    pub cross_check: CrossCheck,
+    pub missing_rows: MissingRows,
     value_rows: u64,
     used_value_rows: AtomicU64,
 }
 
-impl Facts {
+impl EventTables {
     pub fn read(
         database: &Database,
         layout: &Layout,
         lookups: &Lookups,
-        wanted: Wanted,
-        workspace: Workspace<'_>,
+        wanted: RowRequest,
+        context: ReadContext<'_>,
     ) -> Result<Self> {
-        let store = workspace.store;
+        let store = context.store;
         let events = IndexBuilder::new(store);
         let parents = IndexBuilder::new(store);
         let values = IndexBuilder::new(store);
         let streamed_values = IndexBuilder::new(store);
         let arguments = IndexBuilder::new(store);
         let samples = IndexBuilder::new(store);
-        let cross_check = CrossCheck::default();
+        let missing_rows = MissingRows::default();
         let value_rows = AtomicU64::new(0);
-        let decoder = || Decoder::new(lookups, workspace);
+        let decoder = || Decoder::new(lookups, context);
 
-        let mut scans = Scans::new(database, Turn(0));
-        let query = layout.query().filter(|_| wanted.meaning).map(|query| query.with_details(wanted.details));
-        scans.add(query, |part| scan_events(&part, wanted, &mut decoder(), &events, &parents, &cross_check));
+        let mut scans = Scans::new(database, FeedOrder(0));
+        let query =
+            layout.query().filter(|_| wanted.links_and_texts).map(|query| query.with_details(wanted.details));
+        scans.add(query, |part| scan_events(&part, wanted, &mut decoder(), &events, &parents, &missing_rows));
         scans.add(layout.query().filter(|_| wanted.other_rows), |part| {
-            let rows = scan_values(&part, &mut decoder(), &values, &streamed_values, &cross_check)?;
+            let rows = scan_values(&part, &mut decoder(), &values, &streamed_values, &missing_rows)?;
             value_rows.fetch_add(rows, Relaxed);
             Ok(())
         });
         scans.add(layout.query().filter(|_| wanted.arguments), |part| {
-            scan_arguments(&part, &mut decoder(), &arguments, &cross_check)
+            scan_arguments(&part, &mut decoder(), &arguments, &missing_rows)
         });
         scans.add(layout.query().filter(|_| wanted.other_rows && !layout.is_views), |part| {
             scan_samples(&part, &samples)
         });
-        scans.run(workspace.progress, SHARE)?;
+        scans.run(context.progress, SHARE)?;
 
         Ok(Self {
             events: events.build()?,
@@ -110,7 +111,7 @@ impl Facts {
             streamed_values: streamed_values.build()?,
             arguments: arguments.build()?,
             samples: samples.build()?,
-            cross_check,
+            missing_rows,
             value_rows: value_rows.into_inner(),
             used_value_rows: 0.into(),
         })
@@ -127,14 +128,14 @@ impl Facts {
 
 fn scan_events(
     part: &Part<'_, Events>,
-    wanted: Wanted,
+    wanted: RowRequest,
     decoder: &mut Decoder<'_>,
     events: &IndexBuilder<Event>,
     parents: &IndexBuilder<()>,
-    cross_check: &CrossCheck,
+    missing_rows: &MissingRows,
 ) -> Result<()> {
-    let mut events = events.feed(part.turn);
-    let mut parents = parents.feed(part.turn);
+    let mut events = events.feed(part.feed_order);
+    let mut parents = parents.feed(part.feed_order);
     let mut ids = IdRuns::default();
     let mut last_parent = 0;
     part.scan(|_, row| {
@@ -146,13 +147,13 @@ fn scan_events(
             last_parent = parent;
             parents.push(parent, &())?;
         }
-        if wanted.pedigrees {
+        if wanted.source_ids {
             event.details.get_or_insert_default().parent_stack_id = row.unsigned(Events::ParentStackId);
         }
         ids.add(id);
         events.push(id, &event)
     })?;
-    cross_check.add_events(ids);
+    missing_rows.add_events(ids);
     events.finish()?;
     parents.finish()
 }
@@ -207,23 +208,24 @@ fn scan_values(
     decoder: &mut Decoder<'_>,
     values: &IndexBuilder<CounterValue>,
     streamed_values: &IndexBuilder<CounterValue>,
-    cross_check: &CrossCheck,
+    missing_rows: &MissingRows,
 ) -> Result<u64> {
-    let mut values = values.feed(part.turn);
-    let mut streamed_values = streamed_values.feed(part.turn);
+    let mut values = values.feed(part.feed_order);
+    let mut streamed_values = streamed_values.feed(part.feed_order);
     let mut event_ids = IdRuns::default();
     let mut previous_rowid = part.rowid_before();
     let mut rows = 0;
     part.scan(|rowid, row| {
         rows += 1;
-        cross_check.follow_rowid(&mut previous_rowid, rowid);
+        missing_rows.follow_rowid(&mut previous_rowid, rowid);
         let counter: Option<CounterId> =
             row.integer(CounterValues::Counter).and_then(|id| decoder.lookups.counters.get(&id).copied());
         if counter.is_none() {
             decoder.dangling();
         }
-        let reading =
-            counter.zip(row.real(CounterValues::Value)).map(|(counter, value)| Reading { counter, value });
+        let reading = counter
+            .zip(row.real(CounterValues::Value))
+            .map(|(counter, value)| CounterReading { counter, value });
         let value = CounterValue { reading, pass: extdata::replay_pass(row.bytes(CounterValues::Extdata)) };
         let event_id = row.unsigned(CounterValues::EventId);
         // If the event has no row, that shows as an unused value.
@@ -235,7 +237,7 @@ fn scan_values(
             (None, None) => Ok(()),
         }
     })?;
-    cross_check.add_references(event_ids);
+    missing_rows.add_references(event_ids);
     values.finish()?;
     streamed_values.finish()?;
     Ok(rows)
@@ -245,12 +247,12 @@ fn scan_arguments(
     part: &Part<'_, Arguments>,
     decoder: &mut Decoder<'_>,
     arguments: &IndexBuilder<(NameId, Box<str>)>,
-    cross_check: &CrossCheck,
+    missing_rows: &MissingRows,
 ) -> Result<()> {
-    let mut arguments = arguments.feed(part.turn);
+    let mut arguments = arguments.feed(part.feed_order);
     let mut previous_rowid = part.rowid_before();
     part.scan(|rowid, row| {
-        cross_check.follow_rowid(&mut previous_rowid, rowid);
+        missing_rows.follow_rowid(&mut previous_rowid, rowid);
         let Some(event_id) = row.unsigned(Arguments::EventId) else { return Ok(()) };
         let name = decoder.intern(row.bytes(Arguments::Name))?;
         arguments.push(event_id, &(name, decoder.text(row.bytes(Arguments::Value))?))
@@ -259,7 +261,7 @@ fn scan_arguments(
 }
 
 fn scan_samples(part: &Part<'_, Samples>, samples: &IndexBuilder<SampleOfEvent>) -> Result<()> {
-    let mut samples = samples.feed(part.turn);
+    let mut samples = samples.feed(part.feed_order);
     part.scan(|rowid, row| {
         let sample =
             SampleOfEvent { rowid, time: row.time(Samples::Time), track_id: row.integer(Samples::Track) };
@@ -270,8 +272,8 @@ fn scan_samples(part: &Part<'_, Samples>, samples: &IndexBuilder<SampleOfEvent>)
 
 /// One reading for each counter name: the sum over its hardware instances, which newer schemas give ids
 /// of their own. Where a kernel was replayed, the mean of the passes' sums.
-pub fn combined(values: &[CounterValue], lookups: &Lookups) -> Vec<Reading> {
-    let mut sums: Vec<(Reading, Vec<u32>)> = Vec::new();
+pub fn combined(values: &[CounterValue], lookups: &Lookups) -> Vec<CounterReading> {
+    let mut sums: Vec<(CounterReading, Vec<u32>)> = Vec::new();
     for (reading, pass) in values.iter().filter_map(|value| Some((value.reading?, value.pass))) {
         let name = lookups.counter(reading.counter).name;
         match sums.iter_mut().rfind(|(sum, _)| lookups.counter(sum.counter).name == name) {
@@ -282,7 +284,9 @@ pub fn combined(values: &[CounterValue], lookups: &Lookups) -> Vec<Reading> {
             None => sums.push((reading, vec![pass])),
         }
     }
-    sums.into_iter().map(|(sum, passes)| Reading { value: sum.value / passes.len() as f64, ..sum }).collect()
+    sums.into_iter()
+        .map(|(sum, passes)| CounterReading { value: sum.value / passes.len() as f64, ..sum })
+        .collect()
 }
 
 /// Calls `found(position, values)` for each id that has any values.

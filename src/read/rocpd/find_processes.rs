@@ -6,13 +6,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, anyhow, ensure};
 
 use super::layout::Layout;
-use super::process_rows::{Owner, filter, owners};
+use super::process_rows::{ProcessRow, filter, process_rows};
 use super::suffixes::{METADATA, tables_by_suffix};
-use super::tables::{Arguments, CounterValues, DISPENSABLE, FACTS, LOOKUPS, Samples, TIMED, is_among};
+use super::tables::{Arguments, CounterValues, DISPENSABLE, EVENT_TABLES, LOOKUPS, Samples, TIMED, is_among};
 use crate::model::{Anomaly, Process};
 use crate::read::capture::Capture;
-use crate::read::source::{Recording, Source, Survey};
-use crate::read::sqlite::{Database, Declaration, Mismatch, Relation, Schema, Spelling, Table, quoted};
+use crate::read::source::{FileContents, Recording, Source};
+use crate::read::sqlite::{Database, Declaration, Mismatch, Relation, Schema, Table, TableOrView, quoted};
 use crate::support::text::printable;
 
 const TIME_COLUMNS: [&str; 4] = ["start", "timestamp", "start_id", "timestamp_id"];
@@ -24,25 +24,25 @@ const LONGEST_LEAD: u64 = 3_600_000_000_000;
 pub struct Rocpd;
 
 impl Source for Rocpd {
-    fn survey(&self, capture: &Capture, variables: &[&str]) -> Result<Option<Survey>> {
+    fn find_processes(&self, capture: &Capture, variables: &[&str]) -> Result<Option<FileContents>> {
         let schema = capture.schema()?;
         let has_views = schema.has("processes") && (schema.has("regions") || schema.has("kernels"));
         if !has_views && !schema.relations().any(|(name, _)| name.starts_with("rocpd_")) {
             return Ok(None);
         }
 
-        let surveyor = Surveyor { database: capture.database()?, schema, variables };
-        let outcome = match surveyor.base_tables() {
-            Err(error) if error.is::<Mismatch>() => surveyor.views(),
+        let finder = ProcessFinder { database: capture.database()?, schema, variables };
+        let outcome = match finder.base_tables() {
+            Err(error) if error.is::<Mismatch>() => finder.views(),
             outcome => outcome,
         };
         outcome
             .map(Some)
-            .map_err(|error| if error.is::<Mismatch>() { surveyor.unknown_schema(&error) } else { error })
+            .map_err(|error| if error.is::<Mismatch>() { finder.unknown_schema(&error) } else { error })
     }
 }
 
-struct Surveyor<'a> {
+struct ProcessFinder<'a> {
     database: &'a Database,
     schema: &'a Schema,
     variables: &'a [&'a str],
@@ -68,11 +68,11 @@ struct Unknown {
     may_refer_to_events: bool,
 }
 
-impl Surveyor<'_> {
-    fn base_tables(&self) -> Result<Survey> {
+impl ProcessFinder<'_> {
+    fn base_tables(&self) -> Result<FileContents> {
         let by_suffix = tables_by_suffix(self.schema);
         ensure!(!by_suffix.is_empty(), Mismatch("no base tables".into()));
-        let mut survey = Survey::default();
+        let mut contents = FileContents::default();
         for (suffix, tables) in by_suffix {
             // Schema 4 keeps the names of the tables but points their ids elsewhere.
             let is_known = ["rocpd_string", "rocpd_info_process"].iter().all(|table| tables.contains(table))
@@ -80,27 +80,27 @@ impl Surveyor<'_> {
                 && !tables.contains("rocpd_info_category");
             ensure!(is_known, Mismatch("unknown base tables".into()));
 
-            let spelling = Spelling::Table(suffix);
-            let probed = self.probe(spelling)?;
+            let table_or_view = TableOrView::Table(suffix);
+            let probed = self.probe(table_or_view)?;
             if probed.unreadable.contains(&Arguments::DECLARATION.name) {
-                survey.notes.push("the table of arguments has an unknown layout, so there are none".into());
+                contents.notes.push("the table of arguments has an unknown layout, so there are none".into());
             }
             let is_read = |table: &Declaration| !probed.unreadable.contains(&table.name);
-            let unknown = self.unknown_tables(suffix, &tables, is_read, &mut survey)?;
+            let unknown = self.unknown_tables(suffix, &tables, is_read, &mut contents)?;
             let unread = vec![(Anomaly::UnknownTable, unknown.timed_rows)];
-            self.add_recordings(spelling, &probed, unread, !unknown.may_refer_to_events, &mut survey)?;
+            self.add_recordings(table_or_view, &probed, unread, !unknown.may_refer_to_events, &mut contents)?;
         }
-        Ok(survey)
+        Ok(contents)
     }
 
-    fn views(&self) -> Result<Survey> {
+    fn views(&self) -> Result<FileContents> {
         let has_view = |table: &Declaration| self.schema.has(table.view);
         ensure!(
             TIMED.iter().any(|table| has_view(table)),
             Mismatch("it has none of `regions`, `kernels`, `memory_copies` and `memory_allocations`".into())
         );
-        let mut survey = Survey::default();
-        survey
+        let mut contents = FileContents::default();
+        contents
             .notes
             .push("the base tables are absent or of an unknown layout, so the public views were read".into());
         let by_suffix = tables_by_suffix(self.schema);
@@ -108,7 +108,7 @@ impl Surveyor<'_> {
         for (suffix, tables) in &by_suffix {
             unread.push((
                 Anomaly::UnknownTable,
-                self.unknown_tables(suffix, tables, has_view, &mut survey)?.timed_rows,
+                self.unknown_tables(suffix, tables, has_view, &mut contents)?.timed_rows,
             ));
         }
         let in_base_tables = |table: &Declaration| -> Result<u64> {
@@ -124,22 +124,29 @@ impl Surveyor<'_> {
                 ));
             }
         }
-        self.add_recordings(Spelling::View, &self.probe(Spelling::View)?, unread, false, &mut survey)?;
-        Ok(survey)
+        self.add_recordings(
+            TableOrView::View,
+            &self.probe(TableOrView::View)?,
+            unread,
+            false,
+            &mut contents,
+        )?;
+        Ok(contents)
     }
 
-    fn probe(&self, spelling: Spelling<'_>) -> Result<Probed> {
+    fn probe(&self, table_or_view: TableOrView<'_>) -> Result<Probed> {
         let mut probed = Probed::default();
-        for table in TIMED.into_iter().chain(FACTS).chain(LOOKUPS) {
-            let (mut relation, columns) = match Relation::find(self.database, self.schema, table, spelling) {
-                Ok(Some(found)) => found,
-                Ok(None) => continue,
-                Err(error) if error.is::<Mismatch>() && is_among(table.name, &DISPENSABLE) => {
-                    probed.unreadable.push(table.name);
-                    continue;
-                }
-                Err(error) => return Err(error),
-            };
+        for table in TIMED.into_iter().chain(EVENT_TABLES).chain(LOOKUPS) {
+            let (mut relation, columns) =
+                match Relation::find(self.database, self.schema, table, table_or_view) {
+                    Ok(Some(found)) => found,
+                    Ok(None) => continue,
+                    Err(error) if error.is::<Mismatch>() && is_among(table.name, &DISPENSABLE) => {
+                        probed.unreadable.push(table.name);
+                        continue;
+                    }
+                    Err(error) => return Err(error),
+                };
             if relation.has_rowids() && !is_among(table.name, &LOOKUPS) {
                 let Some(ends) = relation.measure(self.database)? else { continue };
                 probed.fingerprint += &format!(" {}:{}", ends.last_rowid, ends.last.unwrap_or(0));
@@ -159,52 +166,60 @@ impl Surveyor<'_> {
 
     fn add_recordings(
         &self,
-        spelling: Spelling<'_>,
+        table_or_view: TableOrView<'_>,
         probed: &Probed,
         mut unread: Vec<(Anomaly, u64)>,
         knows_all_tables: bool,
-        survey: &mut Survey,
+        contents: &mut FileContents,
     ) -> Result<()> {
         let may_have_rows =
             probed.relations.iter().any(|(relation, _)| is_among(relation.declaration.name, &TIMED));
-        let mut owners = owners(self.database, self.schema, spelling, self.variables)?;
-        if owners.is_empty() {
+        let mut process_rows = process_rows(self.database, self.schema, table_or_view, self.variables)?;
+        if process_rows.is_empty() {
             let consequence = if may_have_rows { "a placeholder stands in" } else { "it has no rows either" };
-            survey
+            contents
                 .warnings
                 .push(format!("the capture is unfinished: its process was never written, and {consequence}"));
-            owners.extend(may_have_rows.then(Owner::placeholder));
-        } else if let Spelling::Table(suffix) = spelling
+            process_rows.extend(may_have_rows.then(ProcessRow::placeholder));
+        } else if let TableOrView::Table(suffix) = table_or_view
             && let metadata = format!("{METADATA}{suffix}")
             && self.schema.has(&metadata)
             && self.database.count(&metadata)? == 0
         {
-            survey.warnings.push(
+            contents.warnings.push(
                 "the capture is unfinished: its metadata was never written, so rows may be missing".into(),
             );
         }
 
-        for (position, owner) in owners.iter().enumerate() {
+        for (position, process_row) in process_rows.iter().enumerate() {
             let mut relations = BTreeMap::new();
             for (relation, columns) in &probed.relations {
                 let mut own = relation.clone();
-                own.filter =
-                    filter(&owners, position, is_among(own.declaration.name, &TIMED), columns, spelling);
+                own.filter = filter(
+                    &process_rows,
+                    position,
+                    is_among(own.declaration.name, &TIMED),
+                    columns,
+                    table_or_view,
+                );
                 relations.insert(own.declaration.name, own);
             }
             let layout = Layout {
-                is_views: matches!(spelling, Spelling::View),
+                is_views: matches!(table_or_view, TableOrView::View),
                 relations,
-                is_shared: owners.len() > 1,
-                answers_for_events: knows_all_tables && position == 0,
+                is_shared: process_rows.len() > 1,
+                counts_missing_rows: knows_all_tables && position == 0,
                 unread: std::mem::take(&mut unread),
             };
-            let fingerprint =
-                if owner.guid.is_empty() { String::new() } else { owner.guid.clone() + &probed.fingerprint };
-            survey.recordings.push(Recording {
-                process: with_first_event(owner.process.clone(), probed),
+            let fingerprint = if process_row.guid.is_empty() {
+                String::new()
+            } else {
+                process_row.guid.clone() + &probed.fingerprint
+            };
+            contents.recordings.push(Recording {
+                process: with_first_event(process_row.process.clone(), probed),
                 fingerprint,
-                variables: owner.variables.clone(),
+                variables: process_row.variables.clone(),
                 may_have_rows,
                 rows: Box::new(layout),
             });
@@ -218,10 +233,10 @@ impl Surveyor<'_> {
         suffix: &str,
         tables: &BTreeSet<&str>,
         is_read: impl Fn(&Declaration) -> bool,
-        survey: &mut Survey,
+        contents: &mut FileContents,
     ) -> Result<Unknown> {
         let is_known = |name: &str| {
-            let is_untimed = is_among(name, &FACTS) || is_among(name, &LOOKUPS) || name == METADATA;
+            let is_untimed = is_among(name, &EVENT_TABLES) || is_among(name, &LOOKUPS) || name == METADATA;
             is_untimed
                 || name.starts_with("rocpd_info_")
                 || TIMED.iter().any(|table| table.name == name && is_read(table))
@@ -236,7 +251,7 @@ impl Surveyor<'_> {
             let rows = if is_timed || has_events { self.database.count(&name)? } else { 0 };
             unknown.may_refer_to_events |= rows > 0;
             if is_timed && rows > 0 {
-                survey
+                contents
                     .warnings
                     .push(format!("the timed table {} is unknown and was not converted", printable(base)));
                 unknown.timed_rows += rows;

@@ -14,7 +14,7 @@ pub struct Layout {
     pub is_shared: bool,
     /// Whether this process answers for events that no row refers to. Of those that share tables one
     /// does, and none where a table that we do not read may refer to them.
-    pub answers_for_events: bool,
+    pub counts_missing_rows: bool,
     /// Rows that no relation here gives, by cause.
     pub unread: Vec<(Anomaly, u64)>,
 }

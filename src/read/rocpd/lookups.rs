@@ -8,9 +8,9 @@ use foldhash::HashMap;
 use super::extdata;
 use super::layout::Layout;
 use super::tables::{Agents, Counters, Strings, Symbols, Threads, Tracks};
-use crate::model::{Accrual, Agent, AgentId, AgentInfo, AgentKind, Anomalies, Anomaly, Counter, CounterId};
+use crate::model::{Agent, AgentId, AgentInfo, AgentKind, Anomalies, Anomaly, Counter, CounterId, ValueMode};
 use crate::model::{Inventory, NameId, Symbol};
-use crate::read::source::{Choice, Wanted, Workspace};
+use crate::read::source::{ReadContext, RowChoice, RowRequest};
 use crate::read::sqlite::{Database, Fields, StringTable, Table, clean};
 use crate::support::id::Id;
 
@@ -34,16 +34,16 @@ impl Lookups {
     pub fn read(
         database: &Database,
         layout: &Layout,
-        wanted: Wanted,
-        workspace: Workspace<'_>,
+        wanted: RowRequest,
+        context: ReadContext<'_>,
     ) -> Result<Self> {
-        let Workspace { names, anomalies, store, .. } = workspace;
+        let ReadContext { names, anomalies, store, .. } = context;
         let name = |bytes: &[u8]| names.intern(&clean(bytes, anomalies)?);
         let mut own = Self { is_views: layout.is_views, ..Self::default() };
 
         let columns = [Strings::Id, Strings::Text];
         own.strings = StringTable::read(database, layout.query(), columns, store, anomalies, |id, text| {
-            if matches!(wanted.regions, Choice::Named(is_chosen) if is_chosen(text)) {
+            if matches!(wanted.regions, RowChoice::Named(is_chosen) if is_chosen(text)) {
                 own.chosen_strings.push(id);
             }
         })?;
@@ -70,8 +70,8 @@ impl Lookups {
                 };
             }
             match wanted.kernels {
-                Choice::All | Choice::Outermost => {}
-                Choice::Named(is_chosen) if is_chosen(&display) => own.chosen_symbols.push(id),
+                RowChoice::All | RowChoice::Outermost => {}
+                RowChoice::Named(is_chosen) if is_chosen(&display) => own.chosen_symbols.push(id),
                 _ => return Ok(()),
             }
             let registers = registers(row, [Symbols::Sgprs, Symbols::Vgprs, Symbols::AccumVgprs]);
@@ -94,10 +94,10 @@ impl Lookups {
             inventory.agents.push(info);
         }
         each_row(database, layout, |row| {
-            let accrual = match row.bytes(Counters::Accrual) {
-                b"ACCUM" => Accrual::Total,
-                b"RELATIVE" => Accrual::Change,
-                _ => Accrual::Point,
+            let value_mode = match row.bytes(Counters::ValueMode) {
+                b"ACCUM" => ValueMode::Total,
+                b"RELATIVE" => ValueMode::Change,
+                _ => ValueMode::Point,
             };
             let agent = own.agent(row.integer(Counters::Agent));
             anomalies.add(Anomaly::DanglingId, matches!(agent, Agent::Dangling(_)).into());
@@ -108,7 +108,7 @@ impl Lookups {
             let counter = Counter {
                 name: name(row.bytes(Counters::Name))?,
                 unit: name(row.bytes(Counters::Unit))?,
-                accrual,
+                value_mode,
                 agent,
             };
             inventory.counters.push(counter);

@@ -12,13 +12,13 @@ use roaring::RoaringTreemap;
 const NEW_SERIES: u64 = 1 << 32;
 
 #[derive(Default)]
-pub struct CrossCheck {
+pub struct MissingRows {
     events: Mutex<RoaringTreemap>,
     referred_to: Mutex<RoaringTreemap>,
     missing_details: AtomicU64,
 }
 
-impl CrossCheck {
+impl MissingRows {
     pub fn add_events(&self, ids: IdRuns) {
         *self.events.lock() |= ids.finish();
     }

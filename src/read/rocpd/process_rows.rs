@@ -7,9 +7,9 @@ use anyhow::{Result, bail};
 use super::extdata::numeric_variables;
 use super::tables::{Environments, Hosts, Processes, Tracks};
 use crate::model::{Host, Process};
-use crate::read::sqlite::{Database, Fields, Mismatch, Relation, Schema, Spelling, Table, quoted};
+use crate::read::sqlite::{Database, Fields, Mismatch, Relation, Schema, Table, TableOrView, quoted};
 
-pub struct Owner {
+pub struct ProcessRow {
     pub process: Process,
     pub guid: String,
     pub variables: BTreeMap<String, u64>,
@@ -17,26 +17,26 @@ pub struct Owner {
     key: Vec<(&'static str, String)>,
 }
 
-pub fn owners(
+pub fn process_rows(
     database: &Database,
     schema: &Schema,
-    spelling: Spelling<'_>,
+    table_or_view: TableOrView<'_>,
     variables: &[&str],
-) -> Result<Vec<Owner>> {
-    let Some((processes, columns)) = Relation::find(database, schema, Processes::DECLARATION, spelling)?
+) -> Result<Vec<ProcessRow>> {
+    let Some((processes, columns)) = Relation::find(database, schema, Processes::DECLARATION, table_or_view)?
     else {
         bail!(Mismatch("it has no `processes`".into()));
     };
     // What other tables call it, what this one does, and that column.
-    let key_columns: &[_] = match spelling {
-        Spelling::Table(_) => &[("pid", "id", Processes::Id), ("nid", "nid", Processes::Node)],
-        Spelling::View => &[
+    let key_columns: &[_] = match table_or_view {
+        TableOrView::Table(_) => &[("pid", "id", Processes::Id), ("nid", "nid", Processes::Node)],
+        TableOrView::View => &[
             ("guid", "guid", Processes::Guid),
             ("nid", "nid", Processes::Node),
             ("pid", "pid", Processes::Pid),
         ],
     };
-    let mut owners = processes.query().collect(database, |row| {
+    let mut process_rows = processes.query().collect(database, |row| {
         let time = |column| Some(row.time(column)).filter(|time| *time > 0);
         let process = Process {
             host: Host::unknown(),
@@ -46,13 +46,13 @@ pub fn owners(
             command: row.string(Processes::Command),
             ..Process::default()
         };
-        let guid = match spelling {
-            Spelling::Table(suffix) => suffix.to_owned(),
-            Spelling::View => row.string(Processes::Guid),
+        let guid = match table_or_view {
+            TableOrView::Table(suffix) => suffix.to_owned(),
+            TableOrView::View => row.string(Processes::Guid),
         };
         let present = key_columns.iter().filter(|(_, own, _)| has(&columns, own));
         let key = present.map(|(referring, _, column)| (*referring, row.literal(*column))).collect();
-        Ok(Owner {
+        Ok(ProcessRow {
             process,
             guid,
             variables: numeric_variables(row.bytes(Processes::Environment), variables),
@@ -61,38 +61,38 @@ pub fn owners(
     })?;
     // A repeated process row must not repeat the process's other rows.
     let mut keys = BTreeSet::new();
-    owners.retain(|owner| keys.insert(owner.key.clone()));
+    process_rows.retain(|process_row| keys.insert(process_row.key.clone()));
 
-    if let Some((hosts, columns)) = Relation::find(database, schema, Hosts::DECLARATION, spelling)? {
-        for owner in &mut owners {
-            let condition = match spelling {
-                Spelling::Table(_) => {
-                    owner.condition(|column| (column == "nid" && has(&columns, "id")).then_some("id"))
+    if let Some((hosts, columns)) = Relation::find(database, schema, Hosts::DECLARATION, table_or_view)? {
+        for process_row in &mut process_rows {
+            let condition = match table_or_view {
+                TableOrView::Table(_) => {
+                    process_row.condition(|column| (column == "nid" && has(&columns, "id")).then_some("id"))
                 }
-                Spelling::View => owner.condition(Some),
+                TableOrView::View => process_row.condition(Some),
             };
             let found = hosts.query().matching(condition).collect(database, |row| Ok(host(row)))?;
-            if let Some((host, facts)) = found.into_iter().next() {
-                owner.process.host = host;
-                owner.process.host_facts = facts;
+            if let Some((host, event_tables)) = found.into_iter().next() {
+                process_row.process.host = host;
+                process_row.process.host_facts = event_tables;
             }
         }
     }
-    if let Spelling::View = spelling
+    if let TableOrView::View = table_or_view
         && let Some((environments, columns)) =
-            Relation::find(database, schema, Environments::DECLARATION, spelling)?
+            Relation::find(database, schema, Environments::DECLARATION, table_or_view)?
     {
-        for owner in owners.iter_mut().filter(|owner| owner.variables.is_empty()) {
+        for process_row in process_rows.iter_mut().filter(|process_row| process_row.variables.is_empty()) {
             let query = environments
                 .query()
-                .matching(owner.condition(|column| has(&columns, column).then_some(column)));
+                .matching(process_row.condition(|column| has(&columns, column).then_some(column)));
             let mut found = query.collect(database, |row| {
                 Ok(numeric_variables(row.bytes(Environments::Environment), variables))
             })?;
-            owner.variables = found.pop().unwrap_or_default();
+            process_row.variables = found.pop().unwrap_or_default();
         }
     }
-    Ok(owners)
+    Ok(process_rows)
 }
 
 fn has(columns: &[String], column: &str) -> bool {
@@ -102,16 +102,16 @@ fn has(columns: &[String], column: &str) -> bool {
 fn host(row: Fields<'_, Hosts>) -> (Host, Vec<(String, String)>) {
     let name = Some(row.string(Hosts::Name)).filter(|name| !name.is_empty());
     let host = Host { name: name.unwrap_or(Host::unknown().name), machine_id: row.string(Hosts::MachineId) };
-    let facts = [
+    let event_tables = [
         ("operating_system", Hosts::System),
         ("kernel_release", Hosts::Release),
         ("architecture", Hosts::Architecture),
     ];
-    let facts = facts.into_iter().map(|(fact, column)| (fact.to_owned(), row.string(column)));
-    (host, facts.filter(|(_, value)| !value.is_empty()).collect())
+    let event_tables = event_tables.into_iter().map(|(fact, column)| (fact.to_owned(), row.string(column)));
+    (host, event_tables.filter(|(_, value)| !value.is_empty()).collect())
 }
 
-impl Owner {
+impl ProcessRow {
     /// For rows whose process was never written.
     pub fn placeholder() -> Self {
         let process = Process { host: Host::unknown(), ..Process::default() };
@@ -131,47 +131,50 @@ impl Owner {
     }
 }
 
-/// The condition that picks the rows of `owners[position]` from a table with these columns, if others
+/// The condition that picks the rows of `process_rows[position]` from a table with these columns, if others
 /// have rows there too. The first process also takes the timed rows that name none, so that no row is lost.
 pub fn filter(
-    owners: &[Owner],
+    process_rows: &[ProcessRow],
     position: usize,
     is_timed: bool,
     columns: &[String],
-    spelling: Spelling<'_>,
+    table_or_view: TableOrView<'_>,
 ) -> Option<String> {
-    if owners.len() == 1 {
+    if process_rows.len() == 1 {
         return None;
     }
-    let through_track = match spelling {
-        Spelling::Table(suffix) if has(columns, "track_id") => {
+    let through_track = match table_or_view {
+        TableOrView::Table(suffix) if has(columns, "track_id") => {
             let tracks = quoted(&format!("{}{suffix}", Tracks::DECLARATION.name));
             Some(format!("(SELECT pid FROM {tracks} WHERE id = track_id)"))
         }
         _ => None,
     };
-    let spell = |column: &'static str| match (spelling, column) {
-        (Spelling::Table(_), _) if !is_timed => None,
-        (Spelling::Table(_), "pid") if through_track.is_some() => through_track.as_deref(),
-        (Spelling::Table(_), "nid") => None,
+    let spell = |column: &'static str| match (table_or_view, column) {
+        (TableOrView::Table(_), _) if !is_timed => None,
+        (TableOrView::Table(_), "pid") if through_track.is_some() => through_track.as_deref(),
+        (TableOrView::Table(_), "nid") => None,
         // Agents belong to a host, whichever process recorded them.
-        (Spelling::View, "pid") if !is_timed => None,
+        (TableOrView::View, "pid") if !is_timed => None,
         _ => has(columns, column).then_some(column),
     };
     match (is_timed, position) {
-        (false, _) => owners[position].condition(spell),
+        (false, _) => process_rows[position].condition(spell),
         (true, 0) => {
-            let (columns, own) = owners[0].comparison(spell)?;
-            let others: Vec<_> =
-                owners.iter().filter_map(|owner| owner.comparison(spell)).map(|other| other.1).collect();
+            let (columns, own) = process_rows[0].comparison(spell)?;
+            let others: Vec<_> = process_rows
+                .iter()
+                .filter_map(|process_row| process_row.comparison(spell))
+                .map(|other| other.1)
+                .collect();
             Some(format!("({columns} IS {own} OR ({columns} IN (VALUES {})) IS NOT 1)", others.join(", ")))
         }
         // Where the columns cannot tell two processes apart, the earlier has the rows.
         (true, _) => {
             let is_first = |own: &String| {
-                owners[..position].iter().all(|earlier| earlier.condition(spell).as_ref() != Some(own))
+                process_rows[..position].iter().all(|earlier| earlier.condition(spell).as_ref() != Some(own))
             };
-            owners[position].condition(spell).filter(is_first).or(Some("0".into()))
+            process_rows[position].condition(spell).filter(is_first).or(Some("0".into()))
         }
     }
 }

@@ -7,21 +7,21 @@ use anyhow::Result;
 use super::batch::{Batch, Joiner};
 use super::copies::StreamAgents;
 use super::decode::Decoder;
-use super::event_tables::{self, Facts};
+use super::event_tables::{self, EventTables};
 use super::layout::Layout;
 use super::lookups::Lookups;
 use super::missing_rows::IdRuns;
 use super::rows;
-use super::samples::{self, Sibling};
+use super::samples::{self, SampledSpan};
 use super::tables::{Allocations, Copies, GraphLaunches, HipEvents, Kernels, Regions, Samples, Timed};
 use super::time_span;
 use crate::model::{Anomaly, Extent, Interval, Inventory, MemoryLevel, Row};
 use crate::read::capture::Capture;
 use crate::read::source::{
-    Choice, GpuReader, GpuReceivers, HostReader, HostReceivers, Rows, Wanted, Workspace,
+    GpuReader, GpuReceivers, HostReader, HostReceivers, ReadContext, RowChoice, RowRequest, Rows,
 };
 use crate::read::sqlite::{Database, Fields, Part, Query, Scans, Table};
-use crate::support::spill::{IndexBuilder, IndexFeed, Turn};
+use crate::support::spill::{FeedOrder, IndexBuilder, IndexFeed};
 
 /// How the time of reading a process divides, after its facts.
 const KERNELS_SHARE: f64 = 0.25;
@@ -33,20 +33,20 @@ impl Rows for Layout {
     fn open<'a>(
         &'a self,
         capture: &'a Capture,
-        wanted: Wanted,
-        workspace: Workspace<'a>,
+        wanted: RowRequest,
+        context: ReadContext<'a>,
     ) -> Result<Box<dyn GpuReader<'a> + 'a>> {
-        self.unread.iter().for_each(|(anomaly, rows)| workspace.anomalies.add(*anomaly, *rows));
+        self.unread.iter().for_each(|(anomaly, rows)| context.anomalies.add(*anomaly, *rows));
         let database = capture.database()?;
-        let lookups = Lookups::read(database, self, wanted, workspace)?;
-        let facts = Facts::read(database, self, &lookups, wanted, workspace)?;
+        let lookups = Lookups::read(database, self, wanted, context)?;
+        let event_tables = EventTables::read(database, self, &lookups, wanted, context)?;
         let tables = Tables {
             database,
             layout: self,
             lookups,
-            facts,
+            event_tables,
             wanted,
-            workspace,
+            context,
             is_salvaged: capture.is_salvaged,
         };
         Ok(Box::new(tables))
@@ -57,17 +57,17 @@ struct Tables<'a> {
     database: &'a Database,
     layout: &'a Layout,
     lookups: Lookups,
-    facts: Facts,
-    wanted: Wanted,
-    workspace: Workspace<'a>,
+    event_tables: EventTables,
+    wanted: RowRequest,
+    context: ReadContext<'a>,
     is_salvaged: bool,
 }
 
 /// What is left once the GPU's tables are read.
 struct HostTables<'a> {
     tables: Tables<'a>,
-    siblings: IndexBuilder<Sibling>,
-    next_turn: Turn,
+    sampled_spans: IndexBuilder<SampledSpan>,
+    next_feed: FeedOrder,
 }
 
 impl<'a> GpuReader<'a> for Tables<'a> {
@@ -76,17 +76,17 @@ impl<'a> GpuReader<'a> for Tables<'a> {
     }
 
     fn read(self: Box<Self>, receivers: &GpuReceivers<'_>) -> Result<Box<dyn HostReader + 'a>> {
-        let siblings = IndexBuilder::new(self.workspace.store);
+        let sampled_spans = IndexBuilder::new(self.context.store);
         let stream_agents = StreamAgents::default();
-        let mut scans = Scans::new(self.database, Turn(0));
+        let mut scans = Scans::new(self.database, FeedOrder(0));
         let kernels = self.chosen(self.wanted.kernels, Kernels::Symbol, &self.lookups.chosen_symbols)?;
         let kernels = kernels.map(|query| query.with(Kernels::RangeText, self.wanted.kernel_range_texts));
-        scans.add(kernels, |part| self.scan_kernels(&part, &siblings, &stream_agents, receivers));
-        let next_turn = scans.run(self.workspace.progress, KERNELS_SHARE)?;
+        scans.add(kernels, |part| self.scan_kernels(&part, &sampled_spans, &stream_agents, receivers));
+        let next_feed = scans.run(self.context.progress, KERNELS_SHARE)?;
 
-        let mut scans = Scans::new(self.database, next_turn);
+        let mut scans = Scans::new(self.database, next_feed);
         scans.add(self.other(), |part: Part<'_, Copies>| {
-            let mut receiver = receivers(part.turn);
+            let mut receiver = receivers(part.feed_order);
             self.joiner().scan(&part, &mut self.decoder(), rows::copy, |batch, decoder| {
                 batch.rows.iter_mut().try_for_each(|row| stream_agents.place(&mut row.what, decoder))?;
                 self.add_readings(batch)?;
@@ -95,12 +95,12 @@ impl<'a> GpuReader<'a> for Tables<'a> {
             receiver.finish()
         });
         scans.add(self.other(), |part: Part<'_, Allocations>| {
-            let mut receiver = receivers(part.turn);
+            let mut receiver = receivers(part.feed_order);
             self.joiner().scan(&part, &mut self.decoder(), rows::allocation, |batch, decoder| {
                 for (row, event) in batch.rows.iter_mut().zip(&batch.events) {
                     // It skips the records that have no agent, as the frees of all but scratch memory.
                     let is_of_rocprofiler_systems =
-                        decoder.meaning(event.category)?.is_of_rocprofiler_systems;
+                        decoder.category_info(event.category)?.is_of_rocprofiler_systems;
                     row.what.may_lack_free =
                         is_of_rocprofiler_systems && row.what.level != MemoryLevel::Scratch;
                 }
@@ -110,7 +110,7 @@ impl<'a> GpuReader<'a> for Tables<'a> {
             receiver.finish()
         });
         scans.add(self.other(), |part: Part<'_, GraphLaunches>| {
-            let mut receiver = receivers(part.turn);
+            let mut receiver = receivers(part.feed_order);
             self.joiner().scan(&part, &mut self.decoder(), rows::graph_launch, |batch, _| {
                 self.add_readings(batch)?;
                 receiver.graph_launches(&batch.rows)
@@ -118,65 +118,66 @@ impl<'a> GpuReader<'a> for Tables<'a> {
             receiver.finish()
         });
         scans.add(self.other(), |part: Part<'_, HipEvents>| {
-            let mut receiver = receivers(part.turn);
+            let mut receiver = receivers(part.feed_order);
             self.joiner().scan(&part, &mut self.decoder(), rows::hip_event, |batch, _| {
                 self.add_readings(batch)?;
                 receiver.hip_events(&batch.rows)
             })?;
             receiver.finish()
         });
-        let next_turn = scans.run(self.workspace.progress, OTHER_GPU_WORK_SHARE)?;
-        Ok(Box::new(HostTables { tables: *self, siblings, next_turn }))
+        let next_feed = scans.run(self.context.progress, OTHER_GPU_WORK_SHARE)?;
+        Ok(Box::new(HostTables { tables: *self, sampled_spans, next_feed }))
     }
 }
 
 impl HostReader for HostTables<'_> {
     fn read(self: Box<Self>, receivers: &HostReceivers<'_>) -> Result<()> {
-        let Self { tables, siblings, next_turn } = *self;
-        let mut scans = Scans::new(tables.database, next_turn);
+        let Self { tables, sampled_spans, next_feed } = *self;
+        let mut scans = Scans::new(tables.database, next_feed);
         scans.add(
             tables.chosen(tables.wanted.regions, Regions::Name, &tables.lookups.chosen_strings)?,
             |part| {
-                let mut receiver = receivers(part.turn);
-                let mut siblings = siblings.feed(part.turn);
+                let mut receiver = receivers(part.feed_order);
+                let mut sampled_spans = sampled_spans.feed(part.feed_order);
                 tables.joiner().scan(&part, &mut tables.decoder(), rows::region, |batch, decoder| {
-                    batch.entitle(&tables.facts, decoder)?;
+                    batch.name_regions(&tables.event_tables, decoder)?;
                     tables.add_readings(batch)?;
-                    tables.find_siblings(batch, &mut siblings, |_, _| Sibling::Region)?;
+                    tables.find_sampled_spans(batch, &mut sampled_spans, |_, _| SampledSpan::Region)?;
                     receiver.regions(&batch.rows)
                 })?;
-                siblings.finish()?;
+                sampled_spans.finish()?;
                 receiver.finish()
             },
         );
-        let next_turn = scans.run(tables.workspace.progress, REGIONS_SHARE)?;
+        let next_feed = scans.run(tables.context.progress, REGIONS_SHARE)?;
 
-        let siblings = siblings.build()?;
-        let mut scans = Scans::new(tables.database, next_turn);
+        let sampled_spans = sampled_spans.build()?;
+        let mut scans = Scans::new(tables.database, next_feed);
         scans.add(tables.other(), |part: Part<'_, Samples>| {
-            let mut receiver = receivers(part.turn);
+            let mut receiver = receivers(part.feed_order);
             tables.joiner().scan(&part, &mut tables.decoder(), samples::sample, |batch, decoder| {
-                let (instants, samples) = samples::sort_out(batch, &tables.facts, &siblings, decoder)?;
+                let (instants, samples) =
+                    samples::classify(batch, &tables.event_tables, &sampled_spans, decoder)?;
                 receiver.regions(&instants.rows)?;
                 receiver.samples(&samples)
             })?;
             receiver.finish()
         });
-        scans.run(tables.workspace.progress, SAMPLES_SHARE)?;
+        scans.run(tables.context.progress, SAMPLES_SHARE)?;
         tables.account()
     }
 }
 
 impl Tables<'_> {
     fn decoder(&self) -> Decoder<'_> {
-        Decoder::new(&self.lookups, self.workspace)
+        Decoder::new(&self.lookups, self.context)
     }
 
     fn joiner(&self) -> Joiner<'_> {
         Joiner {
-            facts: &self.facts,
-            has_events: self.wanted.meaning,
-            gives_pedigrees: self.wanted.pedigrees,
+            event_tables: &self.event_tables,
+            has_events: self.wanted.links_and_texts,
+            gives_source_ids: self.wanted.source_ids,
             is_salvaged: self.is_salvaged,
         }
     }
@@ -189,14 +190,14 @@ impl Tables<'_> {
     }
 
     /// `ids` are the values of the column `name` that stand for a chosen name.
-    fn chosen<T: Timed>(&self, choice: Choice, name: T, ids: &[i64]) -> Result<Option<Query<'_, T>>> {
+    fn chosen<T: Timed>(&self, choice: RowChoice, name: T, ids: &[i64]) -> Result<Option<Query<'_, T>>> {
         let Some(relation) = self.layout.relations.get(T::DECLARATION.name) else { return Ok(None) };
         let query = relation.query().with_details(self.wanted.details);
         Ok(match choice {
-            Choice::Nothing => None,
-            Choice::Named(_) if !self.layout.is_views => (!ids.is_empty()).then(|| query.among(name, ids)),
+            RowChoice::Nothing => None,
+            RowChoice::Named(_) if !self.layout.is_views => (!ids.is_empty()).then(|| query.among(name, ids)),
             // In a salvaged file, those two may be rows that are left out.
-            Choice::Outermost if relation.has_rowids() && !self.is_salvaged => {
+            RowChoice::Outermost if relation.has_rowids() && !self.is_salvaged => {
                 Some(query.matching(Some(time_span::condition::<T>(self.database, relation.query())?)))
             }
             _ => Some(query),
@@ -206,16 +207,17 @@ impl Tables<'_> {
     fn scan_kernels(
         &self,
         part: &Part<'_, Kernels>,
-        siblings: &IndexBuilder<Sibling>,
+        sampled_spans: &IndexBuilder<SampledSpan>,
         stream_agents: &StreamAgents,
         receivers: &GpuReceivers<'_>,
     ) -> Result<()> {
-        let mut receiver = receivers(part.turn);
-        let mut siblings = siblings.feed(part.turn);
+        let mut receiver = receivers(part.feed_order);
+        let mut sampled_spans = sampled_spans.feed(part.feed_order);
         let decode = |rowid, row: Fields<'_, Kernels>, decoder: &mut Decoder<'_>| {
             let mut decoded = rows::kernel(rowid, row, decoder)?;
-            if self.wanted.pedigrees && !self.layout.is_views {
-                decoded.row.extras.get_or_insert_default().pedigree.symbol_id = row.unsigned(Kernels::Symbol);
+            if self.wanted.source_ids && !self.layout.is_views {
+                decoded.row.extras.get_or_insert_default().source_ids.symbol_id =
+                    row.unsigned(Kernels::Symbol);
             }
             Ok(decoded)
         };
@@ -234,58 +236,63 @@ impl Tables<'_> {
             }
             stream_agents.learn(&batch.rows);
             self.add_readings(batch)?;
-            let sibling = |row: &Row<crate::model::Kernel>, ticks| Sibling::Kernel {
+            let sampled_span = |row: &Row<crate::model::Kernel>, ticks| SampledSpan::Kernel {
                 agent: row.what.placement.agent,
                 times: row.times(),
                 ticks,
             };
-            self.find_siblings(batch, &mut siblings, sibling)?;
+            self.find_sampled_spans(batch, &mut sampled_spans, sampled_span)?;
             receiver.kernels(&batch.rows)
         })?;
-        siblings.finish()?;
+        sampled_spans.finish()?;
         receiver.finish()
     }
 
     /// Gives each row the counters of its event.
     fn add_readings<W>(&self, batch: &mut Batch<W>) -> Result<()> {
-        event_tables::join_values(&self.facts.values, batch.event_ids.iter().copied(), |position, values| {
-            self.facts.count_as_used(event_tables::usable_count(values));
-            batch.rows[position].extras.get_or_insert_default().readings =
-                event_tables::combined(values, &self.lookups);
-        })
+        event_tables::join_values(
+            &self.event_tables.values,
+            batch.event_ids.iter().copied(),
+            |position, values| {
+                self.event_tables.count_as_used(event_tables::usable_count(values));
+                batch.rows[position].extras.get_or_insert_default().readings =
+                    event_tables::combined(values, &self.lookups);
+            },
+        )
     }
 
     /// Notes the rows whose events have samples too.
-    fn find_siblings<W>(
+    fn find_sampled_spans<W>(
         &self,
         batch: &Batch<W>,
-        siblings: &mut IndexFeed<'_, Sibling>,
-        sibling: impl Fn(&Row<W>, Extent) -> Sibling,
+        sampled_spans: &mut IndexFeed<'_, SampledSpan>,
+        sampled_span: impl Fn(&Row<W>, Extent) -> SampledSpan,
     ) -> Result<()> {
         let mut times = std::collections::BTreeMap::<usize, Extent>::new();
-        self.facts.samples.join(batch.event_ids.iter().copied(), |position, sample| {
+        self.event_tables.samples.join(batch.event_ids.iter().copied(), |position, sample| {
             let extent = times.entry(position).or_default();
             if sample.time != 0 {
                 extent.cover(Interval::at(sample.time));
             }
         })?;
         for (position, times) in times {
-            siblings.push(batch.event_ids[position].unwrap_or(0), &sibling(&batch.rows[position], times))?;
+            sampled_spans
+                .push(batch.event_ids[position].unwrap_or(0), &sampled_span(&batch.rows[position], times))?;
         }
         Ok(())
     }
 
     /// Counts what shows only once every table has been read.
     fn account(&self) -> Result<()> {
-        let anomalies = self.workspace.anomalies;
+        let anomalies = self.context.anomalies;
         if !self.wanted.is_whole() {
             return Ok(());
         }
         // Values that this process has no use for may be another's.
         if !self.layout.is_shared {
-            anomalies.add(Anomaly::UnusedCounterValue, self.facts.unused_values());
+            anomalies.add(Anomaly::UnusedCounterValue, self.event_tables.unused_values());
         }
-        if self.layout.answers_for_events {
+        if self.layout.counts_missing_rows {
             if self.layout.is_shared {
                 self.add_references_of_all(Regions::EventId)?;
                 self.add_references_of_all(Kernels::EventId)?;
@@ -295,8 +302,8 @@ impl Tables<'_> {
                 self.add_references_of_all(HipEvents::EventId)?;
                 self.add_references_of_all(Samples::EventId)?;
             }
-            anomalies.add(Anomaly::EventWithoutRow, self.facts.cross_check.events_without_row());
-            anomalies.add(Anomaly::MissingDetail, self.facts.cross_check.missing_details());
+            anomalies.add(Anomaly::EventWithoutRow, self.event_tables.missing_rows.events_without_row());
+            anomalies.add(Anomaly::MissingDetail, self.event_tables.missing_rows.missing_details());
         }
         Ok(())
     }
@@ -309,7 +316,7 @@ impl Tables<'_> {
             row.unsigned(event_id).into_iter().for_each(|id| ids.add(id));
             Ok(())
         })?;
-        self.facts.cross_check.add_references(ids);
+        self.event_tables.missing_rows.add_references(ids);
         Ok(())
     }
 }

@@ -7,13 +7,14 @@ use super::decode::Decoder;
 use super::lookups::registers;
 use super::tables::{Allocations, Copies, GraphLaunches, HipEvents, Kernels, Regions};
 use crate::model::{Agent, Allocation, GraphLaunch, GraphNode, HipEvent, Kernel, MemoryCopy, MemoryLevel};
-use crate::model::{MemoryOperation, NameId, Placement, Region, Symbol, Title};
+use crate::model::{MemoryOperation, NameId, Placement, Region, RegionName, Symbol};
 use crate::read::sqlite::{Fields, Table};
 
 /// Its category and title come with its event.
 #[inline(always)]
 pub fn region(rowid: u64, row: Fields<'_, Regions>, decoder: &mut Decoder<'_>) -> Result<Decoded<Region>> {
-    let region = Region { category: NameId::EMPTY, title: Title::Function(NameId::EMPTY), is_instant: false };
+    let region =
+        Region { category: NameId::EMPTY, title: RegionName::Function(NameId::EMPTY), is_instant: false };
     let name = unresolved(row, Regions::Name, decoder)?;
     span(rowid, row, decoder, region, name)
 }

@@ -8,18 +8,19 @@ use serde::{Deserialize, Serialize};
 
 use super::batch::{Batch, Decoded, Unresolved, unresolved};
 use super::decode::Decoder;
-use super::event_tables::{self, CounterValue, Event, Facts, SampleOfEvent};
+use super::event_tables::{self, CounterValue, Event, EventTables, SampleOfEvent};
 use super::gauges::{self, Gauge};
 use super::tables::Samples;
 use crate::model::{
-    Agent, Anomaly, Extent, Interval, NameId, Reading, Region, Row, Sample, Thread, Title, category,
+    Agent, Anomaly, CounterReading, Extent, Interval, NameId, Region, RegionName, Row, Sample, Thread,
+    category,
 };
 use crate::read::sqlite::Fields;
 use crate::support::spill::Index;
 
 /// The span whose event a sample has too.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub enum Sibling {
+pub enum SampledSpan {
     Region,
     /// `ticks` covers the timestamps of all samples that were streamed during it.
     Kernel {
@@ -55,42 +56,42 @@ pub fn sample(rowid: u64, row: Fields<'_, Samples>, decoder: &mut Decoder<'_>) -
 }
 
 #[derive(Clone)]
-enum Nature {
+enum SampleKind {
     /// A mark, or a call that took no time.
     Instant,
-    Gauge(Reading),
-    Streamed(Agent, Vec<Reading>),
+    Gauge(CounterReading),
+    Streamed(Agent, Vec<CounterReading>),
     Unusable(Anomaly),
 }
 
 /// Settles what each sample is, and returns the instants and the counter samples.
-pub fn sort_out(
+pub fn classify(
     batch: &mut Batch<u64>,
-    facts: &Facts,
-    siblings: &Index<Sibling>,
+    event_tables: &EventTables,
+    sampled_spans: &Index<SampledSpan>,
     decoder: &mut Decoder<'_>,
 ) -> Result<(Batch<Region>, Vec<Row<Sample>>)> {
-    let natures = if decoder.lookups.is_views {
-        natures_in_view(batch, decoder)?
+    let kinds = if decoder.lookups.is_views {
+        kinds_in_view(batch, decoder)?
     } else {
-        natures(batch, facts, siblings, decoder)?
+        kinds(batch, event_tables, sampled_spans, decoder)?
     };
     let mut is_instant = Vec::new();
     let mut samples = Vec::new();
-    for (position, nature) in natures.into_iter().enumerate() {
-        is_instant.push(matches!(nature, Nature::Instant));
-        let (agent, series_name, readings, fault) = match nature {
-            Nature::Instant => continue,
-            Nature::Gauge(reading) => (
+    for (position, kind) in kinds.into_iter().enumerate() {
+        is_instant.push(matches!(kind, SampleKind::Instant));
+        let (agent, series_name, readings, fault) = match kind {
+            SampleKind::Instant => continue,
+            SampleKind::Gauge(reading) => (
                 decoder.lookups.counter(reading.counter).agent,
                 batch.resolve_name(position, decoder)?,
                 vec![reading],
                 None,
             ),
-            Nature::Streamed(agent, readings) => (agent, NameId::EMPTY, readings, None),
-            Nature::Unusable(anomaly) => (Agent::None, NameId::EMPTY, Vec::new(), Some(anomaly)),
+            SampleKind::Streamed(agent, readings) => (agent, NameId::EMPTY, readings, None),
+            SampleKind::Unusable(anomaly) => (Agent::None, NameId::EMPTY, Vec::new(), Some(anomaly)),
         };
-        let mut category = decoder.meaning(batch.events[position].category)?.category;
+        let mut category = decoder.category_info(batch.events[position].category)?.category;
         // Streamed samples share the event of their kernel.
         if category == decoder.intern(category::KERNEL_DISPATCH.as_bytes())? {
             category = decoder.intern(category::SPM.as_bytes())?;
@@ -108,78 +109,80 @@ pub fn sort_out(
         samples.push(row);
     }
     let instant =
-        || Region { category: NameId::EMPTY, title: Title::Function(NameId::EMPTY), is_instant: true };
+        || Region { category: NameId::EMPTY, title: RegionName::Function(NameId::EMPTY), is_instant: true };
     let mut instants = batch.take_where(&is_instant, instant);
-    instants.entitle(facts, decoder)?;
+    instants.name_regions(event_tables, decoder)?;
     Ok((instants, samples))
 }
 
 /// The view has no values, so only the category tells an instant from a counter.
-fn natures_in_view(batch: &Batch<u64>, decoder: &mut Decoder<'_>) -> Result<Vec<Nature>> {
-    let nature = |event: &Event| {
-        let meaning = decoder.meaning(event.category)?;
-        let name = decoder.names.text(meaning.category)?;
+fn kinds_in_view(batch: &Batch<u64>, decoder: &mut Decoder<'_>) -> Result<Vec<SampleKind>> {
+    let kind = |event: &Event| {
+        let info = decoder.category_info(event.category)?;
+        let name = decoder.names.text(info.category)?;
         let is_instant =
-            meaning.holds_ranges || (category::is_of_rocm(&name) && name != category::KERNEL_DISPATCH);
-        Ok(if is_instant { Nature::Instant } else { Nature::Unusable(Anomaly::SampleWithoutValue) })
+            info.holds_ranges || (category::is_of_rocm(&name) && name != category::KERNEL_DISPATCH);
+        Ok(if is_instant { SampleKind::Instant } else { SampleKind::Unusable(Anomaly::SampleWithoutValue) })
     };
-    batch.events.iter().map(nature).collect()
+    batch.events.iter().map(kind).collect()
 }
 
-fn natures(
+fn kinds(
     batch: &mut Batch<u64>,
-    facts: &Facts,
-    siblings: &Index<Sibling>,
+    event_tables: &EventTables,
+    sampled_spans: &Index<SampledSpan>,
     decoder: &mut Decoder<'_>,
-) -> Result<Vec<Nature>> {
+) -> Result<Vec<SampleKind>> {
     let lookups = decoder.lookups;
-    let mut own_siblings = vec![None; batch.rows.len()];
-    siblings
-        .join(batch.event_ids.iter().copied(), |position, sibling| own_siblings[position] = Some(sibling))?;
-    let nature_by_sibling = |sibling: &Option<Sibling>| match sibling {
-        None => Nature::Instant,
-        Some(Sibling::Region) => Nature::Unusable(Anomaly::SampleRepeatsRegion),
-        Some(Sibling::Kernel { .. }) => Nature::Unusable(Anomaly::SampleWithoutValue),
+    let mut own_spans = vec![None; batch.rows.len()];
+    sampled_spans.join(batch.event_ids.iter().copied(), |position, sampled_span| {
+        own_spans[position] = Some(sampled_span)
+    })?;
+    let kind_by_span = |sampled_span: &Option<SampledSpan>| match sampled_span {
+        None => SampleKind::Instant,
+        Some(SampledSpan::Region) => SampleKind::Unusable(Anomaly::SampleRepeatsRegion),
+        Some(SampledSpan::Kernel { .. }) => SampleKind::Unusable(Anomaly::SampleWithoutValue),
     };
-    let mut natures: Vec<_> = own_siblings.iter().map(nature_by_sibling).collect();
+    let mut kinds: Vec<_> = own_spans.iter().map(kind_by_span).collect();
 
     let sample_ids: Vec<_> = batch.rows.iter().map(|row| Some(row.what)).collect();
     let mut is_streamed = vec![false; batch.rows.len()];
-    event_tables::join_values(&facts.streamed_values, sample_ids.into_iter(), |position, values| {
+    event_tables::join_values(&event_tables.streamed_values, sample_ids.into_iter(), |position, values| {
         is_streamed[position] = true;
-        facts.count_as_used(event_tables::usable_count(values));
+        event_tables.count_as_used(event_tables::usable_count(values));
         let readings = event_tables::combined(values, lookups);
-        natures[position] = match (own_siblings[position], readings.is_empty()) {
-            (_, true) => Nature::Unusable(Anomaly::SampleWithoutValue),
+        kinds[position] = match (own_spans[position], readings.is_empty()) {
+            (_, true) => SampleKind::Unusable(Anomaly::SampleWithoutValue),
             // The counter table lists a counter for one agent only, whichever ran the kernel.
-            (Some(Sibling::Kernel { agent, times: Some(times), ticks }), _) => {
+            (Some(SampledSpan::Kernel { agent, times: Some(times), ticks }), _) => {
                 place_in_kernel(&mut batch.rows[position], times, ticks, decoder);
-                Nature::Streamed(agent, readings)
+                SampleKind::Streamed(agent, readings)
             }
             // Ticks say nothing without the times of their kernel.
-            _ => Nature::Unusable(Anomaly::Untimed),
+            _ => SampleKind::Unusable(Anomaly::Untimed),
         };
     })?;
 
     let mut polls: BTreeMap<u64, Vec<usize>> = BTreeMap::new();
     for (position, event_id) in batch.event_ids.iter().enumerate() {
         if let Some(event_id) = event_id.filter(|_| {
-            !is_streamed[position] && !matches!(own_siblings[position], Some(Sibling::Kernel { .. }))
+            !is_streamed[position] && !matches!(own_spans[position], Some(SampledSpan::Kernel { .. }))
         }) {
             polls.entry(event_id).or_default().push(position);
         }
     }
-    let readings = gauge_readings(&polls, facts, decoder)?;
+    let readings = gauge_readings(&polls, event_tables, decoder)?;
     for (positions, by_rowid) in polls.values().zip(readings) {
         let Some(by_rowid) = by_rowid else { continue };
         for &position in positions {
             let reading = by_rowid.get(&batch.rows[position].id);
-            facts.count_as_used(reading.is_some().into());
-            natures[position] = reading
-                .map_or(Nature::Unusable(Anomaly::SampleWithoutValue), |reading| Nature::Gauge(*reading));
+            event_tables.count_as_used(reading.is_some().into());
+            kinds[position] = reading.map_or(SampleKind::Unusable(Anomaly::SampleWithoutValue), |reading| {
+                SampleKind::Gauge(*reading)
+            });
         }
     }
-    Ok(natures)
+    Ok(kinds)
 }
 
 /// Ticks run at a steady rate, so the first goes to the kernel's start and the last to its end.
@@ -198,15 +201,15 @@ fn place_in_kernel(row: &mut Row<u64>, kernel: Interval, ticks: Extent, decoder:
 /// For each event that has values, the reading of each of its samples that has one, by rowid.
 fn gauge_readings(
     polls: &BTreeMap<u64, Vec<usize>>,
-    facts: &Facts,
+    event_tables: &EventTables,
     decoder: &mut Decoder<'_>,
-) -> Result<Vec<Option<HashMap<u64, Reading>>>> {
+) -> Result<Vec<Option<HashMap<u64, CounterReading>>>> {
     let mut values: Vec<Vec<CounterValue>> = vec![Vec::new(); polls.len()];
-    facts.values.join(polls.keys().copied().map(Some), |poll, value| values[poll].push(value))?;
+    event_tables.values.join(polls.keys().copied().map(Some), |poll, value| values[poll].push(value))?;
     let mut samples: Vec<Vec<SampleOfEvent>> = vec![Vec::new(); polls.len()];
     let with_values =
         polls.keys().zip(&values).map(|(event_id, values)| (!values.is_empty()).then_some(*event_id));
-    facts.samples.join(with_values, |poll, sample| samples[poll].push(sample))?;
+    event_tables.samples.join(with_values, |poll, sample| samples[poll].push(sample))?;
 
     let mut counter_names: HashMap<NameId, Option<NameId>> = HashMap::default();
     let mut readings = Vec::new();

@@ -6,13 +6,13 @@ use crate::read::sqlite::{RelationKind, Schema};
 
 pub const METADATA: &str = "rocpd_metadata";
 /// Every recording has these, so what follows them in a table's name is a recording's suffix.
-const SUFFIX_BEARERS: [&str; 2] = [METADATA, "rocpd_info_process"];
+const TABLES_OF_EVERY_RECORDING: [&str; 2] = [METADATA, "rocpd_info_process"];
 
 /// Each suffix, with the names that its tables have without it.
 pub fn tables_by_suffix(schema: &Schema) -> BTreeMap<&str, BTreeSet<&str>> {
     let tables = || schema.relations().filter(|(_, kind)| *kind != RelationKind::View).map(|(name, _)| name);
-    let suffixes =
-        tables().filter_map(|name| SUFFIX_BEARERS.iter().find_map(|bearer| name.strip_prefix(bearer)));
+    let suffixes = tables()
+        .filter_map(|name| TABLES_OF_EVERY_RECORDING.iter().find_map(|table| name.strip_prefix(table)));
     let mut by_suffix: BTreeMap<_, BTreeSet<_>> = suffixes.map(|suffix| (suffix, BTreeSet::new())).collect();
     for name in tables().filter(|name| name.starts_with("rocpd_")) {
         // Suffixes contain underscores themselves, so each is a candidate for where one begins.

@@ -159,7 +159,7 @@ table!(Counters, "rocpd_info_pmc", "", {
     Id = required("id"),
     Name = required("name"),
     Unit = optional("units"),
-    Accrual = optional("value_type"),
+    ValueMode = optional("value_type"),
     Agent = optional("agent_id"),
 });
 
@@ -198,7 +198,7 @@ pub const TIMED: [&Declaration; 7] = [
 ];
 
 /// They say more about a row through its event id, and can be as large as the timed tables.
-pub const FACTS: [&Declaration; 3] =
+pub const EVENT_TABLES: [&Declaration; 3] =
     [Events::DECLARATION, CounterValues::DECLARATION, Arguments::DECLARATION];
 
 pub const LOOKUPS: [&Declaration; 6] = [

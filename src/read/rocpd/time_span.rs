@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::tables::Timed;
 use crate::read::sqlite::{Database, Query, Scans};
-use crate::support::spill::Turn;
+use crate::support::spill::FeedOrder;
 
 /// The earliest start and the latest end so far, each with its rowid.
 #[derive(Default)]
@@ -19,7 +19,7 @@ struct Outermost {
 /// A condition that only those rows meet. The table must have rowids.
 pub fn condition<T: Timed>(database: &Database, query: Query<'_, T>) -> Result<String> {
     let of_table = Mutex::new(Outermost::default());
-    let mut scans = Scans::new(database, Turn(0));
+    let mut scans = Scans::new(database, FeedOrder(0));
     scans.add(Some(query.only(&[T::START, T::END])), |part| {
         let mut of_part = Outermost::default();
         part.scan(|rowid, row| {

@@ -8,7 +8,7 @@ use super::lookups::{Lookups, Memo, resolve_all};
 use super::row_kinds::{CallKind, call_kind};
 use super::sessions::is_annotation;
 use super::tables::Calls;
-use crate::model::{NameId, Region, Row, Thread, Title, Value};
+use crate::model::{NameId, Region, RegionName, Row, Thread, Value};
 use crate::read::source::HostReceiver;
 use crate::read::sqlite::{Fields, Part};
 
@@ -45,7 +45,7 @@ impl Call {
 
 /// What follows from a call's name and domain.
 #[derive(Clone, Copy)]
-struct Meaning {
+struct CallInfo {
     kind: CallKind,
     category: NameId,
     /// Empty unless it is a function.
@@ -56,26 +56,25 @@ struct Meaning {
 
 pub fn scan(part: &Part<'_, Calls>, lookups: &Lookups<'_>, receiver: &mut dyn HostReceiver) -> Result<()> {
     let layout = lookups.layout;
-    let mut meanings = Memo::new();
+    let mut infos = Memo::new();
     let decode = |rowid, row: Fields<'_, Calls>| {
         let Some(call) = Call::decode(layout, rowid, row).filter(|call| call.pid == layout.pid) else {
             return Ok(None);
         };
-        let meaning =
-            meanings.get((call.name, call.domain, is_annotation(call.id)), || meaning(&call, lookups))?;
-        Ok(meaning.is_chosen.then_some((call, meaning)))
+        let info = infos.get((call.name, call.domain, is_annotation(call.id)), || info(&call, lookups))?;
+        Ok(info.is_chosen.then_some((call, info)))
     };
     part.scan_in_batches(decode, |calls| receiver.regions(&regions(calls, lookups)?))
 }
 
 #[cold]
-fn meaning(call: &Call, lookups: &Lookups<'_>) -> Result<Meaning> {
-    let names = lookups.workspace.names;
+fn info(call: &Call, lookups: &Lookups<'_>) -> Result<CallInfo> {
+    let names = lookups.context.names;
     let name = lookups.name(call.name)?;
     let domain = lookups.name(call.domain)?;
     let known_domain = if domain.is_lost { "" } else { &domain.text };
     let (kind, category) = call_kind(&name.text, known_domain, is_annotation(call.id));
-    Ok(Meaning {
+    Ok(CallInfo {
         kind,
         category: names.intern(&category)?,
         name: if kind == CallKind::Function { names.intern(&name.text)? } else { NameId::EMPTY },
@@ -84,12 +83,13 @@ fn meaning(call: &Call, lookups: &Lookups<'_>) -> Result<Meaning> {
     })
 }
 
-fn regions(calls: &[(Call, Meaning)], lookups: &Lookups<'_>) -> Result<Vec<Row<Region>>> {
+fn regions(calls: &[(Call, CallInfo)], lookups: &Lookups<'_>) -> Result<Vec<Row<Region>>> {
     let wanted = lookups.wanted;
     let mut name_ids = Vec::with_capacity(calls.len());
     let mut argument_ids = Vec::with_capacity(calls.len());
-    for (call, Meaning { kind, .. }) in calls {
-        let needs_arguments = if *kind == CallKind::Marker { wanted.meaning } else { wanted.arguments };
+    for (call, CallInfo { kind, .. }) in calls {
+        let needs_arguments =
+            if *kind == CallKind::Marker { wanted.links_and_texts } else { wanted.arguments };
         name_ids.push(call.name.filter(|_| *kind == CallKind::NamedRange));
         argument_ids.push(call.arguments.filter(|_| needs_arguments));
     }
@@ -97,22 +97,24 @@ fn regions(calls: &[(Call, Meaning)], lookups: &Lookups<'_>) -> Result<Vec<Row<R
     let all_arguments = resolve_all(lookups.arguments(), &argument_ids)?;
 
     let mut rows = Vec::with_capacity(calls.len());
-    for (((call, meaning), own_name), mut arguments) in calls.iter().zip(own_names).zip(all_arguments) {
-        let title = match meaning.kind {
-            CallKind::Function => Title::Function(meaning.name),
-            CallKind::Marker => Title::Text { text: std::mem::take(&mut arguments.text), is_parent: false },
-            CallKind::NamedRange => Title::Text { text: own_name.text, is_parent: false },
+    for (((call, info), own_name), mut arguments) in calls.iter().zip(own_names).zip(all_arguments) {
+        let title = match info.kind {
+            CallKind::Function => RegionName::Function(info.name),
+            CallKind::Marker => {
+                RegionName::Text { text: std::mem::take(&mut arguments.text), is_parent: false }
+            }
+            CallKind::NamedRange => RegionName::Text { text: own_name.text, is_parent: false },
         };
-        let is_instant = meaning.kind != CallKind::Function && call.start == call.end;
-        let region = Region { category: meaning.category, title, is_instant };
+        let is_instant = info.kind != CallKind::Function && call.start == call.end;
+        let region = Region { category: info.category, title, is_instant };
         let mut row = Row::new(call.rowid, call.start, call.end, call.thread, region);
         row.correlation_id = call.id as u64;
-        if meaning.has_lost_string || arguments.is_lost {
+        if info.has_lost_string || arguments.is_lost {
             lookups.note_lost_string(&mut row);
         }
         if !arguments.is_lost {
             for (name, value) in named_arguments(&arguments.text) {
-                let field = (lookups.workspace.names.intern(&name)?, Value::Text(value.into()));
+                let field = (lookups.context.names.intern(&name)?, Value::Text(value.into()));
                 row.extras.get_or_insert_default().fields.push(field);
             }
         }

@@ -10,10 +10,10 @@ use parking_lot::Mutex;
 use super::lookups::Lookups;
 use super::sessions::check_count;
 use super::tables::CounterValues;
-use crate::model::{Accrual, Agent, Anomaly, Counter, CounterId, Inventory, NameId, Reading};
+use crate::model::{Agent, Anomaly, Counter, CounterId, CounterReading, Inventory, NameId, ValueMode};
 use crate::read::sqlite::{Part, Scans};
 use crate::support::id::Id;
-use crate::support::spill::{Index, IndexBuilder, Turn};
+use crate::support::spill::{FeedOrder, Index, IndexBuilder};
 
 pub struct Counters {
     /// By op id: the id of the counter's name, and its value.
@@ -34,14 +34,14 @@ struct Found {
 impl Counters {
     /// Adds them to the inventory, and reports `share` of progress.
     pub fn read(lookups: &Lookups<'_>, inventory: &mut Inventory, share: f64) -> Result<Self> {
-        let workspace = lookups.workspace;
-        let values = IndexBuilder::new(workspace.store);
+        let context = lookups.context;
+        let values = IndexBuilder::new(context.store);
         let found = Mutex::default();
-        let mut scans = Scans::new(lookups.database, Turn(0));
+        let mut scans = Scans::new(lookups.database, FeedOrder(0));
         for query in lookups.layout.queries().filter(|_| lookups.wanted.other_rows) {
             scans.add(Some(query), |part| scan(&part, lookups, &values, &found));
         }
-        scans.run(workspace.progress, share)?;
+        scans.run(context.progress, share)?;
 
         let Found { name_ids, rows } = found.into_inner();
         let mut ids = HashMap::default();
@@ -49,15 +49,15 @@ impl Counters {
             let name = lookups.name(Some(name_id))?;
             // Its values then count as unused.
             if name.is_lost {
-                workspace.anomalies.note(Anomaly::DanglingId);
+                context.anomalies.note(Anomaly::DanglingId);
                 continue;
             }
             ids.insert(name_id, CounterId::from_index(inventory.counters.len()));
-            let name = workspace.names.intern(&name.text)?;
+            let name = context.names.intern(&name.text)?;
             inventory.counters.push(Counter {
                 name,
                 unit: NameId::EMPTY,
-                accrual: Accrual::Point,
+                value_mode: ValueMode::Point,
                 agent: Agent::None,
             });
         }
@@ -65,16 +65,16 @@ impl Counters {
     }
 
     /// The readings of each of these ops.
-    pub fn of(&self, op_ids: &[i64], inventory: &Inventory) -> Result<Vec<Vec<Reading>>> {
+    pub fn of(&self, op_ids: &[i64], inventory: &Inventory) -> Result<Vec<Vec<CounterReading>>> {
         let name = |counter: CounterId| inventory.counters[counter.index()].name;
-        let mut readings = vec![Vec::<Reading>::new(); op_ids.len()];
+        let mut readings = vec![Vec::<CounterReading>::new(); op_ids.len()];
         let mut used_rows = 0;
         self.values.join(op_ids.iter().map(|id| Some(*id as u64)), |position, (name_id, value)| {
             let Some(&counter) = self.ids.get(&name_id) else { return };
             used_rows += 1;
             match readings[position].iter_mut().find(|reading| name(reading.counter) == name(counter)) {
                 Some(reading) => reading.value += value,
-                None => readings[position].push(Reading { counter, value }),
+                None => readings[position].push(CounterReading { counter, value }),
             }
         })?;
         self.used_rows.fetch_add(used_rows, Relaxed);
@@ -93,7 +93,7 @@ fn scan(
     values: &IndexBuilder<(i64, f64)>,
     found: &Mutex<Found>,
 ) -> Result<()> {
-    let mut feed = values.feed(part.turn);
+    let mut feed = values.feed(part.feed_order);
     let mut own = Found::default();
     part.scan(|_, row| {
         let Some(op) = lookups.layout.own_id(row.integer(CounterValues::Op)) else { return Ok(()) };

@@ -6,30 +6,30 @@ use anyhow::{Context, Result, ensure};
 
 use super::layout::Layout;
 use super::missing_rows::missing_rows;
-use super::sessions::{self, SERIES_BITS, Session, SessionId, Slices, Spread};
+use super::sessions::{self, MinMaxCount, SERIES_BITS, Session, SessionId, Slices};
 use super::tables::{ArgumentStrings, Calls, HighestIds, Links, Metadata, Monitor, Ops, SCANNED, Strings};
 use crate::model::{Host, Process};
 use crate::read::capture::Capture;
-use crate::read::source::{Recording, Source, Survey};
-use crate::read::sqlite::{Declaration, Mismatch, Relation, Spelling, Table};
+use crate::read::source::{FileContents, Recording, Source};
+use crate::read::sqlite::{Declaration, Mismatch, Relation, Table, TableOrView};
 use crate::support::text::{counted, printable};
 
 pub struct Rpd;
 
 impl Source for Rpd {
-    fn survey(&self, capture: &Capture, _variables: &[&str]) -> Result<Option<Survey>> {
+    fn find_processes(&self, capture: &Capture, _variables: &[&str]) -> Result<Option<FileContents>> {
         let schema = capture.schema()?;
         if !schema.has(Calls::DECLARATION.name) && !schema.has(Ops::DECLARATION.name) {
             return Ok(None);
         }
-        match survey(capture) {
+        match find_processes(capture) {
             Err(error) if error.is::<Mismatch>() => Err(error).context("an rpd file of unknown schema"),
             outcome => outcome.map(Some),
         }
     }
 }
 
-fn survey(capture: &Capture) -> Result<Survey> {
+fn find_processes(capture: &Capture) -> Result<FileContents> {
     let database = capture.database()?;
     let mut slices = Slices::new();
     for table in SCANNED {
@@ -46,14 +46,16 @@ fn survey(capture: &Capture) -> Result<Survey> {
         ensure!(is_present || capture.is_salvaged, Mismatch(format!("it has no `{}`", table.name)));
     }
 
-    let mut survey = Survey::default();
+    let mut contents = FileContents::default();
     let tags = Tags::read(capture)?;
     let has_argument_strings = match tags.version.as_deref() {
         Some("2") => false,
         Some("3") => true,
         other => {
             let version = printable(other.unwrap_or("none"));
-            survey.warnings.push(format!("its rpd schema version is {version}, but only 2 and 3 are known"));
+            contents
+                .warnings
+                .push(format!("its rpd schema version is {version}, but only 2 and 3 are known"));
             slices.contains_key(ArgumentStrings::DECLARATION.name)
         }
     };
@@ -61,7 +63,7 @@ fn survey(capture: &Capture) -> Result<Survey> {
     let mut sessions = sessions::find(database, &slices)?;
     let missing = missing_rows(&sessions, &highest_ids(capture)?);
     for (table, rows) in missing.iter().filter(|_| !capture.is_salvaged) {
-        survey.warnings.push(format!(
+        contents.warnings.push(format!(
             "at least {} missing from `{table}`: the tracer was killed while writing, or the file is damaged or was edited",
             counted(*rows, "row is", "rows are")
         ));
@@ -77,13 +79,13 @@ fn survey(capture: &Capture) -> Result<Survey> {
         let has_lost_links = missing.contains_key(Links::DECLARATION.name)
             || (capture.is_salvaged && session.rows::<Links>() < session.rows::<Ops>());
         if session.call_starts.is_empty() && !capture.is_salvaged {
-            survey
+            contents
                 .warnings
                 .push(format!("the capture is unfinished: session {} never wrote its calls", id.0));
         }
         for (position, (pid, starts)) in processes(session, recorded_pid).into_iter().enumerate() {
             // The monitor watches the host, and its rows name no session.
-            let leads_file = survey.recordings.is_empty();
+            let is_first_of_file = contents.recordings.is_empty();
             let mut name_ids = session.name_ids;
             if !has_argument_strings {
                 name_ids.merge(session.argument_ids);
@@ -91,16 +93,16 @@ fn survey(capture: &Capture) -> Result<Survey> {
             let layout = Layout {
                 session: *id,
                 pid,
-                leads_session: position == 0,
-                slices: slices_of(session, &slices, leads_file),
+                is_first_of_session: position == 0,
+                slices: slices_of(session, &slices, is_first_of_file),
                 gpus: session.gpus.clone(),
                 name_ids: name_ids.range(),
                 argument_ids: session.argument_ids.range().filter(|_| has_argument_strings),
                 has_all_links: !has_lost_links,
-                missing_rows: if leads_file { missing.values().sum() } else { 0 },
+                missing_rows: if is_first_of_file { missing.values().sum() } else { 0 },
             };
             let first_event = starts.range().map(|starts| *starts.start() as u64);
-            survey.recordings.push(Recording {
+            contents.recordings.push(Recording {
                 process: Process { host: Host::unknown(), pid, first_event, ..Process::default() },
                 fingerprint: format!(
                     "{} {} {} {}",
@@ -112,16 +114,16 @@ fn survey(capture: &Capture) -> Result<Survey> {
             });
         }
     }
-    Ok(survey)
+    Ok(contents)
 }
 
 fn find(capture: &Capture, table: &'static Declaration) -> Result<Option<Relation>> {
-    let found = Relation::find(capture.database()?, capture.schema()?, table, Spelling::Table(""))?;
+    let found = Relation::find(capture.database()?, capture.schema()?, table, TableOrView::Table(""))?;
     Ok(found.map(|(relation, _)| relation))
 }
 
 /// Each pid with the starts of its rows. The one that began the session comes first.
-fn processes(session: &Session, recorded_pid: Option<i64>) -> Vec<(i64, Spread)> {
+fn processes(session: &Session, recorded_pid: Option<i64>) -> Vec<(i64, MinMaxCount)> {
     let mut processes: Vec<_> = session.call_starts.iter().map(|(pid, starts)| (*pid, *starts)).collect();
     processes.sort_by_key(|(pid, starts)| (Some(*pid) != recorded_pid, starts.lowest));
     if processes.is_empty() {
@@ -136,7 +138,7 @@ fn slices_of(session: &Session, whole: &Slices, with_monitor: bool) -> Slices {
     for table in SCANNED.into_iter().filter(|table| table.name != Monitor::DECLARATION.name) {
         let Some(relation) = whole.get(table.name).and_then(|slices| slices.first()) else { continue };
         if relation.has_rowids() {
-            let slice = |rowids: Spread| relation.clone().within(rowids.lowest..=rowids.highest);
+            let slice = |rowids: MinMaxCount| relation.clone().within(rowids.lowest..=rowids.highest);
             own.insert(table.name, session.rowids_of(table.name).map(slice).collect());
         }
     }

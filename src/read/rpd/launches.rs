@@ -13,7 +13,7 @@ use super::sessions::number_in_session;
 use super::tables::{Calls, CopyCalls, KernelCalls, Links};
 use crate::model::{Anomaly, Thread};
 use crate::read::sqlite::{Fields, Part, Scans};
-use crate::support::spill::{Index, IndexBuilder, IndexFeed, Turn};
+use crate::support::spill::{FeedOrder, Index, IndexBuilder, IndexFeed};
 
 /// What a call was told to launch.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -54,11 +54,11 @@ struct LinkedCalls {
 impl Launchers {
     /// Reports `share` of progress in all.
     pub fn read(lookups: &Lookups<'_>, share: f64) -> Result<Self> {
-        let Lookups { database, layout, wanted, workspace, .. } = *lookups;
-        let call_ids = IndexBuilder::new(workspace.store);
-        let parameters = IndexBuilder::new(workspace.store);
+        let Lookups { database, layout, wanted, context, .. } = *lookups;
+        let call_ids = IndexBuilder::new(context.store);
+        let parameters = IndexBuilder::new(context.store);
         let linked = Mutex::default();
-        let mut scans = Scans::new(database, Turn(0));
+        let mut scans = Scans::new(database, FeedOrder(0));
         for query in layout.queries() {
             scans.add(Some(query), |part| scan_links(&part, lookups, &call_ids, &linked));
         }
@@ -70,15 +70,15 @@ impl Launchers {
         for query in layout.queries().filter(|_| wanted.other_rows) {
             scans.add(Some(query), |part| scan_copy_calls(&part, lookups, &parameters));
         }
-        scans.run(workspace.progress, share / 2.0)?;
+        scans.run(context.progress, share / 2.0)?;
 
         let joiner = Joiner { lookups, linked: linked.into_inner(), parameters: parameters.build()? };
-        let calls = IndexBuilder::new(workspace.store);
-        let mut scans = Scans::new(database, Turn(0));
+        let calls = IndexBuilder::new(context.store);
+        let mut scans = Scans::new(database, FeedOrder(0));
         for query in layout.queries().filter(|_| !joiner.linked.all.is_empty()) {
-            scans.add(Some(query), |part| joiner.scan(&part, calls.feed(part.turn)));
+            scans.add(Some(query), |part| joiner.scan(&part, calls.feed(part.feed_order)));
         }
-        scans.run(workspace.progress, share / 2.0)?;
+        scans.run(context.progress, share / 2.0)?;
         Ok(Self { call_ids: call_ids.build()?, calls: calls.build()? })
     }
 }
@@ -89,7 +89,7 @@ fn scan_links(
     call_ids: &IndexBuilder<i64>,
     linked: &Mutex<LinkedCalls>,
 ) -> Result<()> {
-    let mut feed = call_ids.feed(part.turn);
+    let mut feed = call_ids.feed(part.feed_order);
     let mut own = LinkedCalls::default();
     part.scan(|_, row| {
         let op = lookups.layout.own_id(row.integer(Links::Op));
@@ -115,10 +115,10 @@ fn scan_kernel_calls(
     index: &IndexBuilder<Parameters>,
 ) -> Result<()> {
     use KernelCalls::*;
-    let mut feed = index.feed(part.turn);
+    let mut feed = index.feed(part.feed_order);
     part.scan(|_, row| {
         let Some(call) = lookups.layout.own_id(row.integer(Call)) else { return Ok(()) };
-        let size = |column| row.size(column, lookups.workspace.anomalies);
+        let size = |column| row.size(column, lookups.context.anomalies);
         let parameters = Parameters {
             stream: handle(row.bytes(Stream)),
             kernel_name: row.integer(Name),
@@ -138,10 +138,10 @@ fn scan_copy_calls(
     lookups: &Lookups<'_>,
     index: &IndexBuilder<Parameters>,
 ) -> Result<()> {
-    let mut feed = index.feed(part.turn);
+    let mut feed = index.feed(part.feed_order);
     part.scan(|_, row| {
         let Some(call) = lookups.layout.own_id(row.integer(CopyCalls::Call)) else { return Ok(()) };
-        let size = |column| row.size(column, lookups.workspace.anomalies).filter(|size| *size > 0);
+        let size = |column| row.size(column, lookups.context.anomalies).filter(|size| *size > 0);
         let copied_bytes =
             size(CopyCalls::Bytes).or_else(|| size(CopyCalls::Width)?.checked_mul(size(CopyCalls::Height)?));
         let stream = handle(row.bytes(CopyCalls::Stream));
@@ -205,7 +205,7 @@ impl Joiner<'_> {
 
         for (((call, function), recorded), arguments) in calls.iter().zip(recorded).zip(arguments) {
             if recorded.is_none() && function.always_has_parameters && call.pid == layout.pid {
-                self.lookups.workspace.anomalies.note(Anomaly::MissingRow);
+                self.lookups.context.anomalies.note(Anomaly::MissingRow);
             }
             let mut parameters = recorded.unwrap_or_else(|| from_arguments(&arguments.text));
             parameters.grid = in_work_items(&parameters, function.grid_unit);

@@ -10,7 +10,7 @@ pub struct Layout {
     pub session: SessionId,
     pub pid: i64,
     /// Whether this is its session's first process, which also takes the ops that no call launched.
-    pub leads_session: bool,
+    pub is_first_of_session: bool,
     /// They may hold rows of other sessions too.
     pub slices: Slices,
     pub gpus: BTreeSet<i64>,

@@ -11,7 +11,7 @@ use super::row_kinds::BackEnd;
 use super::tables::{ArgumentStrings, Strings};
 use crate::model::{Anomaly, Row};
 use crate::read::capture::Capture;
-use crate::read::source::{Wanted, Workspace};
+use crate::read::source::{ReadContext, RowRequest};
 use crate::read::sqlite::{Database, StringTable, placeholder};
 
 /// Enough for the names of functions and kernels, and no more where every row has its own.
@@ -20,8 +20,8 @@ const MOST_REMEMBERED: usize = 16_384;
 pub struct Lookups<'a> {
     pub database: &'a Database,
     pub layout: &'a Layout,
-    pub wanted: Wanted,
-    pub workspace: Workspace<'a>,
+    pub wanted: RowRequest,
+    pub context: ReadContext<'a>,
     pub names: StringTable,
     /// `None` if the session's strings do not show it.
     pub back_end: Option<BackEnd>,
@@ -39,10 +39,10 @@ impl<'a> Lookups<'a> {
     pub fn read(
         capture: &'a Capture,
         layout: &'a Layout,
-        wanted: Wanted,
-        workspace: Workspace<'a>,
+        wanted: RowRequest,
+        context: ReadContext<'a>,
     ) -> Result<Self> {
-        let Workspace { store, anomalies, .. } = workspace;
+        let ReadContext { store, anomalies, .. } = context;
         let database = capture.database()?;
 
         let mut back_ends = BTreeSet::new();
@@ -56,7 +56,7 @@ impl<'a> Lookups<'a> {
 
         let mut arguments = None;
         if let Some(ids) = layout.argument_ids.clone() {
-            let are_wanted = wanted.meaning || wanted.arguments || wanted.other_rows;
+            let are_wanted = wanted.links_and_texts || wanted.arguments || wanted.other_rows;
             let query = layout.queries().next().filter(|_| are_wanted);
             let query = query.map(|query| query.between(ArgumentStrings::Id, ids));
             let columns = [ArgumentStrings::Id, ArgumentStrings::Text];
@@ -66,7 +66,7 @@ impl<'a> Lookups<'a> {
             database,
             layout,
             wanted,
-            workspace,
+            context,
             names,
             back_end,
             arguments,
@@ -89,7 +89,7 @@ impl<'a> Lookups<'a> {
         if self.is_salvaged {
             row.fault = Some(Anomaly::IncompleteRow);
         } else {
-            self.workspace.anomalies.note(Anomaly::DanglingId);
+            self.context.anomalies.note(Anomaly::DanglingId);
         }
     }
 }

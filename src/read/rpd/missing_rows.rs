@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::sessions::{SERIES_BITS, Sessions, Spread, is_annotation};
+use super::sessions::{MinMaxCount, SERIES_BITS, Sessions, is_annotation};
 use super::tables::{Calls, CounterValues, Links, Monitor, Ops};
 use crate::read::sqlite::Table;
 
@@ -21,7 +21,7 @@ const NUMBERED: [&str; 4] = [
 pub fn missing_rows(sessions: &Sessions, highest_ids: &BTreeMap<String, i64>) -> BTreeMap<&'static str, u64> {
     let mut missing = BTreeMap::new();
     for table in NUMBERED.into_iter().chain([Calls::DECLARATION.name]) {
-        let mut by_series = BTreeMap::<i64, Spread>::new();
+        let mut by_series = BTreeMap::<i64, MinMaxCount>::new();
         for rowids in sessions.values().flat_map(|session| session.rowids_of(table)) {
             by_series.entry(rowids.lowest >> SERIES_BITS).or_default().merge(rowids);
         }
@@ -51,7 +51,7 @@ pub fn missing_rows(sessions: &Sessions, highest_ids: &BTreeMap<String, i64>) ->
     missing
 }
 
-fn gaps(table: &str, rowids: Spread) -> u64 {
+fn gaps(table: &str, rowids: MinMaxCount) -> u64 {
     let between = (rowids.highest.abs_diff(rowids.lowest) + 1).saturating_sub(rowids.count);
     let before = (rowids.lowest as u64 & ((1 << SERIES_BITS) - 1)).saturating_sub(1);
     if NUMBERED.contains(&table) {

@@ -8,7 +8,8 @@ use super::lookups::Lookups;
 use super::sessions::check_count;
 use super::tables::Monitor;
 use crate::model::{
-    Accrual, Agent, Anomaly, Counter, CounterId, Inventory, NameId, Reading, Row, Sample, Thread, category,
+    Agent, Anomaly, Counter, CounterId, CounterReading, Inventory, NameId, Row, Sample, Thread, ValueMode,
+    category,
 };
 use crate::read::source::HostReceiver;
 use crate::read::sqlite::{Fields, Part};
@@ -30,12 +31,12 @@ impl Gauges {
         }
         let mut gauges = BTreeMap::new();
         for text in names {
-            let name = lookups.workspace.names.intern(&text)?;
+            let name = lookups.context.names.intern(&text)?;
             gauges.insert(text, CounterId::from_index(inventory.counters.len()));
             inventory.counters.push(Counter {
                 name,
                 unit: NameId::EMPTY,
-                accrual: Accrual::Step,
+                value_mode: ValueMode::Step,
                 agent: Agent::None,
             });
         }
@@ -48,7 +49,7 @@ impl Gauges {
         lookups: &Lookups<'_>,
         receiver: &mut dyn HostReceiver,
     ) -> Result<()> {
-        let category = lookups.workspace.names.intern(category::AMD_SMI)?;
+        let category = lookups.context.names.intern(category::AMD_SMI)?;
         let decode = |rowid, fields: Fields<'_, Monitor>| {
             let time = fields.time(Monitor::Start);
             let sample = Sample { category, agent: Agent::None, series_name: NameId::EMPTY };
@@ -57,7 +58,7 @@ impl Gauges {
                 fields.string(Monitor::Value).trim().parse().ok().filter(|value: &f64| value.is_finite());
             match self.0.get(&gauge_name(fields)).zip(value) {
                 Some((&counter, value)) => {
-                    row.extras.get_or_insert_default().readings.push(Reading { counter, value })
+                    row.extras.get_or_insert_default().readings.push(CounterReading { counter, value })
                 }
                 None => row.fault = Some(Anomaly::SampleWithoutValue),
             }

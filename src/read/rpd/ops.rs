@@ -12,7 +12,7 @@ use super::tables::Ops;
 use crate::model::{
     Agent, AgentId, AgentInfo, AgentKind, Anomaly, Direction, GraphNode, HipEvent, Inventory, Kernel,
 };
-use crate::model::{MemoryCopy, NameId, Placement, Reading, Row, Symbol, Thread};
+use crate::model::{CounterReading, MemoryCopy, NameId, Placement, Row, Symbol, Thread};
 use crate::read::source::GpuReceiver;
 use crate::read::sqlite::{Fields, Part};
 use crate::support::id::Id;
@@ -59,7 +59,7 @@ struct Op {
 
 /// What follows from an op's type and description.
 #[derive(Clone, Copy)]
-struct Meaning {
+struct OpInfo {
     kind: OpKind,
     name: NameId,
     is_described: bool,
@@ -70,10 +70,10 @@ struct Meaning {
 /// An op, with what the other tables say about it.
 struct Joined<'a> {
     op: &'a Op,
-    meaning: Meaning,
+    info: OpInfo,
     call_id: Option<i64>,
     launcher: Option<Launcher>,
-    readings: Vec<Reading>,
+    readings: Vec<CounterReading>,
 }
 
 pub struct OpReader<'a> {
@@ -84,13 +84,13 @@ pub struct OpReader<'a> {
     pub counters: &'a Counters,
 }
 
-type Meanings = Memo<(Option<i64>, Option<i64>), Meaning>;
+type OpInfos = Memo<(Option<i64>, Option<i64>), OpInfo>;
 
 impl OpReader<'_> {
     pub fn scan(&self, part: &Part<'_, Ops>, receiver: &mut dyn GpuReceiver) -> Result<()> {
-        let mut meanings = Memo::new();
+        let mut infos = Memo::new();
         let decode = |rowid, row: Fields<'_, Ops>| Ok(self.decode(rowid, row));
-        part.scan_in_batches(decode, |ops| self.hand_over(self.join(ops, &mut meanings)?, receiver))
+        part.scan_in_batches(decode, |ops| self.hand_over(self.join(ops, &mut infos)?, receiver))
     }
 
     #[inline]
@@ -110,7 +110,7 @@ impl OpReader<'_> {
     }
 
     /// Keeps the ops that are this process's and are wanted.
-    fn join<'o>(&self, ops: &'o [Op], meanings: &mut Meanings) -> Result<Vec<Joined<'o>>> {
+    fn join<'o>(&self, ops: &'o [Op], infos: &mut OpInfos) -> Result<Vec<Joined<'o>>> {
         let layout = self.lookups.layout;
         let op_ids: Vec<_> = ops.iter().map(|op| op.id).collect();
         let mut call_ids = vec![None; ops.len()];
@@ -124,29 +124,28 @@ impl OpReader<'_> {
         let mut joined = Vec::with_capacity(ops.len());
         for (position, (op, readings)) in ops.iter().zip(readings).enumerate() {
             let launcher: Option<Launcher> = launchers[position];
-            if !launcher.map_or(layout.leads_session, |launcher| launcher.pid == layout.pid) {
+            if !launcher.map_or(layout.is_first_of_session, |launcher| launcher.pid == layout.pid) {
                 continue;
             }
-            let mut meaning_with = |description| {
-                meanings.get((op.op_type, description), || self.meaning(op.op_type, description))
-            };
-            let mut meaning = meaning_with(op.description)?;
+            let mut info_with =
+                |description| infos.get((op.op_type, description), || self.info(op.op_type, description));
+            let mut info = info_with(op.description)?;
             // Early tracers name a kernel only in its call.
-            if meaning.kind == OpKind::Kernel
-                && !meaning.is_described
+            if info.kind == OpKind::Kernel
+                && !info.is_described
                 && let Some(name) = launcher.and_then(|launcher| launcher.parameters.kernel_name)
             {
-                meaning = meaning_with(Some(name))?;
+                info = info_with(Some(name))?;
             }
-            if meaning.is_chosen {
-                joined.push(Joined { op, meaning, call_id: call_ids[position], launcher, readings });
+            if info.is_chosen {
+                joined.push(Joined { op, info, call_id: call_ids[position], launcher, readings });
             }
         }
         Ok(joined)
     }
 
     #[cold]
-    fn meaning(&self, op_type: Option<i64>, description: Option<i64>) -> Result<Meaning> {
+    fn info(&self, op_type: Option<i64>, description: Option<i64>) -> Result<OpInfo> {
         let wanted = self.lookups.wanted;
         let op_type = self.lookups.name(op_type)?;
         let description = self.lookups.name(description)?;
@@ -159,9 +158,9 @@ impl OpReader<'_> {
         } else {
             format!("{} ({})", op_type.text, description.text)
         };
-        Ok(Meaning {
+        Ok(OpInfo {
             kind,
-            name: self.lookups.workspace.names.intern(&name)?,
+            name: self.lookups.context.names.intern(&name)?,
             is_described,
             is_chosen: if kind == OpKind::Kernel { wanted.kernels.takes(&name) } else { wanted.other_rows },
             has_lost_string: op_type.is_lost || description.is_lost,
@@ -173,7 +172,7 @@ impl OpReader<'_> {
         let mut copies = Vec::new();
         let mut others = Vec::new();
         for joined in ops {
-            let Joined { op, meaning: Meaning { kind, name, .. }, .. } = joined;
+            let Joined { op, info: OpInfo { kind, name, .. }, .. } = joined;
             let parameters = joined.launcher.map(|launcher| launcher.parameters).unwrap_or_default();
             let placement = Placement { agent: op.gpu, queue: op.queue, stream: parameters.stream };
             match kind {
@@ -221,15 +220,15 @@ impl OpReader<'_> {
 
     #[inline]
     fn row<T>(&self, joined: Joined<'_>, what: T) -> Row<T> {
-        let Joined { op, meaning, call_id, launcher, readings } = joined;
+        let Joined { op, info, call_id, launcher, readings } = joined;
         let thread = launcher.map_or(Thread::None, |launcher| launcher.thread);
         let mut row = Row::new(op.rowid, op.start, op.end, thread, what);
         row.correlation_id = call_id.unwrap_or(0) as u64;
         // The tracer leaves out the calls that cause most barriers.
-        if call_id.is_some() && launcher.is_none() && meaning.kind != OpKind::Other {
-            self.lookups.workspace.anomalies.note(Anomaly::MissingLaunch);
+        if call_id.is_some() && launcher.is_none() && info.kind != OpKind::Other {
+            self.lookups.context.anomalies.note(Anomaly::MissingLaunch);
         }
-        if meaning.has_lost_string {
+        if info.has_lost_string {
             self.lookups.note_lost_string(&mut row);
         }
         if !readings.is_empty() {

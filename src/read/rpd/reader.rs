@@ -14,10 +14,10 @@ use super::ops::{Agents, OpReader};
 use crate::model::{Anomaly, Inventory};
 use crate::read::capture::Capture;
 use crate::read::source::{
-    Choice, GpuReader, GpuReceivers, HostReader, HostReceivers, Rows, Wanted, Workspace,
+    GpuReader, GpuReceivers, HostReader, HostReceivers, ReadContext, RowChoice, RowRequest, Rows,
 };
 use crate::read::sqlite::Scans;
-use crate::support::spill::Turn;
+use crate::support::spill::FeedOrder;
 
 /// How the time of reading a process divides.
 const COUNTERS_SHARE: f64 = 0.05;
@@ -29,11 +29,11 @@ impl Rows for Layout {
     fn open<'a>(
         &'a self,
         capture: &'a Capture,
-        wanted: Wanted,
-        workspace: Workspace<'a>,
+        wanted: RowRequest,
+        context: ReadContext<'a>,
     ) -> Result<Box<dyn GpuReader<'a> + 'a>> {
-        workspace.anomalies.add(Anomaly::MissingRow, self.missing_rows);
-        let lookups = Lookups::read(capture, self, wanted, workspace)?;
+        context.anomalies.add(Anomaly::MissingRow, self.missing_rows);
+        let lookups = Lookups::read(capture, self, wanted, context)?;
         let mut inventory = Inventory { lacks_range_texts: true, ..Inventory::default() };
         let agents = Agents::new(&lookups, &mut inventory);
         let counters = Counters::read(&lookups, &mut inventory, COUNTERS_SHARE)?;
@@ -54,7 +54,7 @@ struct GpuTables<'a> {
 struct HostTables<'a> {
     lookups: Lookups<'a>,
     gauges: Gauges,
-    next_turn: Turn,
+    next_feed: FeedOrder,
 }
 
 impl<'a> GpuReader<'a> for GpuTables<'a> {
@@ -64,10 +64,10 @@ impl<'a> GpuReader<'a> for GpuTables<'a> {
 
     fn read(self: Box<Self>, receivers: &GpuReceivers<'_>) -> Result<Box<dyn HostReader + 'a>> {
         let Self { lookups, inventory, agents, counters, gauges } = *self;
-        let Lookups { database, layout, wanted, workspace, .. } = lookups;
-        if matches!(wanted.kernels, Choice::Nothing) && !wanted.other_rows {
-            (workspace.progress)(LAUNCHERS_SHARE + OPS_SHARE);
-            return Ok(Box::new(HostTables { lookups, gauges, next_turn: Turn(0) }));
+        let Lookups { database, layout, wanted, context, .. } = lookups;
+        if matches!(wanted.kernels, RowChoice::Nothing) && !wanted.other_rows {
+            (context.progress)(LAUNCHERS_SHARE + OPS_SHARE);
+            return Ok(Box::new(HostTables { lookups, gauges, next_feed: FeedOrder(0) }));
         }
 
         let launchers = Launchers::read(&lookups, LAUNCHERS_SHARE)?;
@@ -78,42 +78,42 @@ impl<'a> GpuReader<'a> for GpuTables<'a> {
             launchers: &launchers,
             counters: &counters,
         };
-        let mut scans = Scans::new(database, Turn(0));
+        let mut scans = Scans::new(database, FeedOrder(0));
         for query in layout.queries() {
             scans.add(Some(query), |part| {
-                let mut receiver = receivers(part.turn);
+                let mut receiver = receivers(part.feed_order);
                 reader.scan(&part, &mut *receiver)?;
                 receiver.finish()
             });
         }
-        let next_turn = scans.run(workspace.progress, OPS_SHARE)?;
-        if layout.leads_session {
-            workspace.anomalies.add(Anomaly::UnusedCounterValue, counters.unused_values());
+        let next_feed = scans.run(context.progress, OPS_SHARE)?;
+        if layout.is_first_of_session {
+            context.anomalies.add(Anomaly::UnusedCounterValue, counters.unused_values());
         }
-        Ok(Box::new(HostTables { lookups, gauges, next_turn }))
+        Ok(Box::new(HostTables { lookups, gauges, next_feed }))
     }
 }
 
 impl HostReader for HostTables<'_> {
     fn read(self: Box<Self>, receivers: &HostReceivers<'_>) -> Result<()> {
-        let Lookups { database, layout, wanted, workspace, .. } = self.lookups;
-        let mut scans = Scans::new(database, self.next_turn);
+        let Lookups { database, layout, wanted, context, .. } = self.lookups;
+        let mut scans = Scans::new(database, self.next_feed);
         // Ranges have the higher ids. They come first, so that one encloses a call with the same times.
-        for query in layout.queries().rev().filter(|_| !matches!(wanted.regions, Choice::Nothing)) {
+        for query in layout.queries().rev().filter(|_| !matches!(wanted.regions, RowChoice::Nothing)) {
             scans.add(Some(query), |part| {
-                let mut receiver = receivers(part.turn);
+                let mut receiver = receivers(part.feed_order);
                 calls::scan(&part, &self.lookups, &mut *receiver)?;
                 receiver.finish()
             });
         }
         for query in layout.queries().filter(|_| wanted.other_rows) {
             scans.add(Some(query), |part| {
-                let mut receiver = receivers(part.turn);
+                let mut receiver = receivers(part.feed_order);
                 self.gauges.scan(&part, &self.lookups, &mut *receiver)?;
                 receiver.finish()
             });
         }
-        scans.run(workspace.progress, HOST_SHARE)?;
+        scans.run(context.progress, HOST_SHARE)?;
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::tables::{Calls, CopyCalls, CounterValues, KernelCalls, Links, Monitor, Ops};
 use crate::read::sqlite::{Database, Fields, Relation, Scans, Table};
-use crate::support::spill::Turn;
+use crate::support::spill::FeedOrder;
 
 /// A session's ids begin at a multiple of 2^32.
 const SESSION_BITS: u32 = 32;
@@ -44,19 +44,19 @@ pub fn is_annotation(id: i64) -> bool {
 
 /// Sums up some numbers.
 #[derive(Clone, Copy, Debug)]
-pub struct Spread {
+pub struct MinMaxCount {
     pub lowest: i64,
     pub highest: i64,
     pub count: u64,
 }
 
-impl Default for Spread {
+impl Default for MinMaxCount {
     fn default() -> Self {
         Self { lowest: i64::MAX, highest: i64::MIN, count: 0 }
     }
 }
 
-impl Spread {
+impl MinMaxCount {
     #[inline]
     fn add(&mut self, number: Option<i64>) {
         if let Some(number) = number {
@@ -79,14 +79,14 @@ impl Spread {
 #[derive(Default)]
 pub struct Session {
     /// By table and series. Other sessions' rows may lie in between.
-    pub rowids: BTreeMap<(&'static str, i64), Spread>,
+    pub rowids: BTreeMap<(&'static str, i64), MinMaxCount>,
     /// By pid.
-    pub call_starts: BTreeMap<i64, Spread>,
-    pub op_starts: Spread,
+    pub call_starts: BTreeMap<i64, MinMaxCount>,
+    pub op_starts: MinMaxCount,
     pub gpus: BTreeSet<i64>,
     /// A tool that removes repeated strings renumbers them, so their ids do not show their session.
-    pub name_ids: Spread,
-    pub argument_ids: Spread,
+    pub name_ids: MinMaxCount,
+    pub argument_ids: MinMaxCount,
 }
 
 impl Session {
@@ -94,7 +94,7 @@ impl Session {
         self.rowids_of(T::DECLARATION.name).map(|rowids| rowids.count).sum()
     }
 
-    pub fn rowids_of(&self, table: &'static str) -> impl Iterator<Item = Spread> {
+    pub fn rowids_of(&self, table: &'static str) -> impl Iterator<Item = MinMaxCount> {
         self.rowids.range((table, i64::MIN)..=(table, i64::MAX)).map(|(_, rowids)| *rowids)
     }
 
@@ -127,7 +127,7 @@ pub type Sessions = BTreeMap<SessionId, Session>;
 
 pub fn find(database: &Database, slices: &Slices) -> Result<Sessions> {
     let sessions = Mutex::default();
-    let mut search = Search { scans: Scans::new(database, Turn(0)), slices, sessions: &sessions };
+    let mut search = Search { scans: Scans::new(database, FeedOrder(0)), slices, sessions: &sessions };
 
     let columns = [Calls::Id, Calls::Pid, Calls::Start, Calls::Name, Calls::Domain, Calls::Arguments];
     search.add(&columns, |session, row| {
@@ -175,7 +175,7 @@ impl Search<'_> {
         let sessions = self.sessions;
         for slice in self.slices.get(table).into_iter().flatten() {
             self.scans.add(Some(slice.query().only(columns)), move |part| {
-                let mut found = BTreeMap::<SessionId, (Session, Spread)>::new();
+                let mut found = BTreeMap::<SessionId, (Session, MinMaxCount)>::new();
                 part.scan(|rowid, row| {
                     let id = SessionId::of(row.integer(id_column).unwrap_or(0));
                     let (session, rowids) = found.entry(id).or_default();

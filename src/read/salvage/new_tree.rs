@@ -7,14 +7,14 @@ use super::connection;
 use super::leaf::{Leaf, Slot};
 use super::node::{self, Branch, Node};
 use super::pages::{PageNumber, Pages};
-use super::tree::Claims;
+use super::tree::PageReferences;
 use crate::read::page::FILE_HEADER_BYTES;
 
 /// Appends a tree over `leaves`, and empties the schema. Returns the root, or `None` if no row is sound.
-pub fn grow(leaves: &[Leaf], pages: &Pages, claims: &Claims) -> io::Result<Option<PageNumber>> {
+pub fn grow(leaves: &[Leaf], pages: &Pages, references: &PageReferences) -> io::Result<Option<PageNumber>> {
     let mut level = Vec::new();
     for leaf in leaves {
-        level.extend(prune(leaf, pages, claims)?.map(|child| Branch { child, key: leaf.last_rowid }));
+        level.extend(prune(leaf, pages, references)?.map(|child| Branch { child, key: leaf.last_rowid }));
     }
     let usable_bytes = pages.header.usable_bytes;
     while level.len() > 1 {
@@ -45,9 +45,9 @@ pub fn declare(path: &Path, name: &str, definition: &str, root: PageNumber) -> r
 }
 
 /// The leaf's own page if that can stay, or else a copy that lists only the sound rows.
-fn prune(leaf: &Leaf, pages: &Pages, claims: &Claims) -> io::Result<Option<PageNumber>> {
-    let disputed = leaf.overflow.iter().filter(|(_, page)| claims.is_disputed(*page));
-    let dropped: Vec<Slot> = disputed.map(|(slot, _)| *slot).chain(leaf.damaged.iter().copied()).collect();
+fn prune(leaf: &Leaf, pages: &Pages, references: &PageReferences) -> io::Result<Option<PageNumber>> {
+    let shared = leaf.overflow.iter().filter(|(_, page)| references.has_several(*page));
+    let dropped: Vec<Slot> = shared.map(|(slot, _)| *slot).chain(leaf.damaged.iter().copied()).collect();
     if dropped.is_empty() && leaf.page != PageNumber::FIRST {
         return Ok(Some(leaf.page));
     }

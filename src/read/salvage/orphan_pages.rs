@@ -10,13 +10,13 @@ use anyhow::{Context, Result};
 use super::leaf::Leaf;
 use super::node::Node;
 use super::pages::{PageNumber, Pages};
-use super::tree::{CANNOT_READ, Claims, Rowids, Tree, between};
+use super::tree::{CANNOT_READ, PageReferences, Rowids, Tree, between};
 use crate::support::stop::Stop;
 
 /// The sound leaves that no table has kept and that are not known to be free.
-pub fn find_orphans(pages: &Pages, claims: &Claims, stop: &Stop) -> Result<Vec<Leaf>> {
+pub fn find_orphans(pages: &Pages, references: &PageReferences, stop: &Stop) -> Result<Vec<Leaf>> {
     let mut orphans = Vec::new();
-    for page in (2..=pages.count).map(PageNumber).filter(|page| !claims.is_settled(*page)) {
+    for page in (2..=pages.count).map(PageNumber).filter(|page| !references.has_one(*page)) {
         stop.check()?;
         if let Some(bytes) = pages.read(page).context(CANNOT_READ)?
             && let Some(Node::Leaf(cells)) = Node::parse(page, &bytes)
@@ -29,7 +29,7 @@ pub fn find_orphans(pages: &Pages, claims: &Claims, stop: &Stop) -> Result<Vec<L
 
 /// An orphan goes to the one tree that is as wide as its rows and lacks its rowids. `trees` must be all that
 /// the orphans can belong to, and none of these may be a free page. Returns those that are left.
-pub fn adopt(mut orphans: Vec<Leaf>, trees: &mut [Tree], claims: &mut Claims) -> Vec<Leaf> {
+pub fn adopt(mut orphans: Vec<Leaf>, trees: &mut [Tree], references: &mut PageReferences) -> Vec<Leaf> {
     orphans.sort_by_key(|leaf| leaf.first_rowid);
     let incomplete: Vec<_> = (0..trees.len()).filter(|index| !trees[*index].gaps.is_empty()).collect();
     let mut offered: Vec<Vec<Leaf>> = trees.iter().map(|_| Vec::new()).collect();
@@ -44,7 +44,7 @@ pub fn adopt(mut orphans: Vec<Leaf>, trees: &mut [Tree], claims: &mut Claims) ->
     for (tree, leaves) in trees.iter_mut().zip(offered) {
         // Two leaves with the same rowids cannot both be the table's, which shows the reasoning to be wrong.
         if leaves.is_sorted_by(|a, b| a.last_rowid < b.first_rowid) {
-            leaves.iter().for_each(|leaf| claims.add_overflow(leaf));
+            leaves.iter().for_each(|leaf| references.add_overflow(leaf));
             tree.gaps = without(mem::take(&mut tree.gaps), &leaves);
             tree.leaves.extend(leaves);
             tree.leaves.sort_by_key(|leaf| leaf.first_rowid);

@@ -9,7 +9,7 @@ use tempfile::TempPath;
 use super::leaf::Leaf;
 use super::new_database::Target;
 use super::pages::{PageNumber, Pages};
-use super::tree::{CANNOT_READ, Claims, Tree, Walk};
+use super::tree::{CANNOT_READ, PageReferences, Tree, Walk};
 use super::{connection, losses, new_tree, orphan_pages};
 use crate::read::inputs::Scratch;
 use crate::support::stop::Stop;
@@ -39,11 +39,11 @@ struct Schema {
 /// `None` if no row can be saved. The copy is spoilt.
 pub fn rebuild(copy: &Path, scratch: &Scratch, stop: &Stop) -> Result<Option<Rebuilt>> {
     let Some(pages) = Pages::open(copy).context(CANNOT_READ)? else { return Ok(None) };
-    let mut claims = Claims::new(&pages);
+    let mut references = PageReferences::new(&pages);
     let (free, all_free_are_known) = pages.free().context(CANNOT_READ)?;
-    free.into_iter().for_each(|page| claims.add(page));
+    free.into_iter().for_each(|page| references.add(page));
     let source = Source { path: copy, pages, all_free_are_known, scratch, stop };
-    let schema = source.schema(&mut claims)?;
+    let schema = source.schema(&mut references)?;
 
     let path = TempPath::try_from_path(scratch.new_path()?).map_err(|error| scratch.write_error(error))?;
     let mut target = Target::create(&path, stop).map_err(|error| scratch.write_error(error))?;
@@ -68,20 +68,20 @@ pub fn rebuild(copy: &Path, scratch: &Scratch, stop: &Stop) -> Result<Option<Reb
         }
         if !relation.is_view {
             tables.push(relation);
-            walks.push(Walk::down_from(relation.root, columns, &source.pages, &mut claims, stop)?);
+            walks.push(Walk::down_from(relation.root, columns, &source.pages, &mut references, stop)?);
         }
     }
-    let mut trees: Vec<_> = walks.into_iter().map(|walk| walk.settle(&claims)).collect();
-    let mut orphans = orphan_pages::find_orphans(&source.pages, &claims, stop)?;
+    let mut trees: Vec<_> = walks.into_iter().map(|walk| walk.settle(&references)).collect();
+    let mut orphans = orphan_pages::find_orphans(&source.pages, &references, stop)?;
     if schema.is_complete && all_free_are_known {
-        orphans = orphan_pages::adopt(orphans, &mut trees, &mut claims);
+        orphans = orphan_pages::adopt(orphans, &mut trees, &mut references);
     }
 
     let mut saved_in_all = 0;
     let losses_before_rows = losses.len();
     for (table, tree) in tables.into_iter().zip(&trees).filter(|(_, tree)| tree.columns.is_some()) {
         let mut saved = 0;
-        if source.expose(&table.name, &table.definition, tree, &claims)? {
+        if source.expose(&table.name, &table.definition, tree, &references)? {
             saved = source.unless_refused(target.copy(&table.name, copy))?.unwrap_or(0);
         }
         losses.extend(losses::of_table(&table.name, saved, rows_in(&tree.leaves) - saved, &tree.gaps));
@@ -114,21 +114,22 @@ struct Source<'a> {
 }
 
 impl Source<'_> {
-    fn schema(&self, claims: &mut Claims) -> Result<Schema> {
-        let walk = Walk::down_from(PageNumber::FIRST, Some(SCHEMA_COLUMNS), &self.pages, claims, self.stop)?;
-        let mut tree = walk.settle(claims);
+    fn schema(&self, references: &mut PageReferences) -> Result<Schema> {
+        let walk =
+            Walk::down_from(PageNumber::FIRST, Some(SCHEMA_COLUMNS), &self.pages, references, self.stop)?;
+        let mut tree = walk.settle(references);
         if !tree.gaps.is_empty() && self.all_free_are_known {
-            let mut orphans = orphan_pages::find_orphans(&self.pages, claims, self.stop)?;
+            let mut orphans = orphan_pages::find_orphans(&self.pages, references, self.stop)?;
             orphans.retain(|leaf| leaf.looks_like_schema);
-            orphan_pages::adopt(orphans, slice::from_mut(&mut tree), claims);
+            orphan_pages::adopt(orphans, slice::from_mut(&mut tree), references);
             for leaf in &tree.leaves {
-                if !claims.is_settled(leaf.page) {
-                    claims.add(leaf.page);
+                if !references.has_one(leaf.page) {
+                    references.add(leaf.page);
                 }
             }
         }
         let mut rows = Vec::new();
-        if self.expose("old_schema", SCHEMA_DEFINITION, &tree, claims)? {
+        if self.expose("old_schema", SCHEMA_DEFINITION, &tree, references)? {
             rows = self.unless_refused(read_schema(self.path))?.unwrap_or_default();
         }
         let is_complete = tree.gaps.is_empty() && rows.len() as u64 == rows_in(&tree.leaves);
@@ -136,11 +137,11 @@ impl Source<'_> {
     }
 
     /// Makes the sound rows of `tree` all that SQLite sees in the copy. Says whether there are any.
-    fn expose(&self, name: &str, definition: &str, tree: &Tree, claims: &Claims) -> Result<bool> {
+    fn expose(&self, name: &str, definition: &str, tree: &Tree, references: &PageReferences) -> Result<bool> {
         if tree.leaves.is_empty() {
             return Ok(false);
         }
-        let root = new_tree::grow(&tree.leaves, &self.pages, claims)
+        let root = new_tree::grow(&tree.leaves, &self.pages, references)
             .map_err(|error| self.scratch.write_error(error))?;
         let Some(root) = root else { return Ok(false) };
         Ok(self.unless_refused(new_tree::declare(self.path, name, definition, root))?.is_some())

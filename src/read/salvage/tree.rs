@@ -27,9 +27,9 @@ pub struct Tree {
 
 /// How often each page is referred to. In a sound file that is once, so a second reference means that one
 /// of the two is damaged. Neither is believed.
-pub struct Claims(Vec<u8>);
+pub struct PageReferences(Vec<u8>);
 
-impl Claims {
+impl PageReferences {
     pub fn new(pages: &Pages) -> Self {
         Self(vec![0; pages.count as usize + 1])
     }
@@ -44,11 +44,11 @@ impl Claims {
         leaf.overflow.iter().for_each(|(_, page)| self.add(*page));
     }
 
-    pub fn is_disputed(&self, page: PageNumber) -> bool {
+    pub fn has_several(&self, page: PageNumber) -> bool {
         self.0[page.0 as usize] > 1
     }
 
-    pub fn is_settled(&self, page: PageNumber) -> bool {
+    pub fn has_one(&self, page: PageNumber) -> bool {
         self.0[page.0 as usize] == 1
     }
 }
@@ -67,7 +67,7 @@ impl Walk {
         root: PageNumber,
         columns: Option<usize>,
         pages: &Pages,
-        claims: &mut Claims,
+        references: &mut PageReferences,
         stop: &Stop,
     ) -> Result<Self> {
         let mut walk = Self { root, columns, leaves: Vec::new(), widest: 0 };
@@ -77,15 +77,15 @@ impl Walk {
             let bytes = pages.read(page).context(CANNOT_READ)?.filter(|_| level < DEEPEST_LEVEL);
             let node = bytes.as_ref().and_then(|bytes| Node::parse(page, bytes));
             match (bytes, node) {
-                (_, Some(Node::Leaf(cells))) if cells.is_empty() && level == 0 => claims.add(page),
+                (_, Some(Node::Leaf(cells))) if cells.is_empty() && level == 0 => references.add(page),
                 (Some(bytes), Some(Node::Leaf(cells))) => {
                     let leaf = Leaf::examine(pages, page, &bytes, &cells).context(CANNOT_READ)?;
-                    walk.add(leaf, &bounds, claims);
+                    walk.add(leaf, &bounds, references);
                 }
                 (_, Some(Node::Interior(branches)))
                     if branches.iter().rev().skip(1).all(|branch| bounds.contains(&branch.key)) =>
                 {
-                    claims.add(page);
+                    references.add(page);
                     for (index, branch) in branches.iter().enumerate().rev() {
                         let lowest = if index == 0 { *bounds.start() } else { branches[index - 1].key + 1 };
                         pending.push((branch.child, lowest..=branch.key.min(*bounds.end()), level + 1));
@@ -97,7 +97,7 @@ impl Walk {
         Ok(walk)
     }
 
-    fn add(&mut self, leaf: Option<Leaf>, bounds: &Rowids, claims: &mut Claims) {
+    fn add(&mut self, leaf: Option<Leaf>, bounds: &Rowids, references: &mut PageReferences) {
         // Columns can be added to a table, so its rows may widen. A leaf with no sound row has no width.
         let widths = self.widest..=self.columns.unwrap_or(usize::MAX);
         let leaf = leaf.filter(|leaf| {
@@ -106,18 +106,18 @@ impl Walk {
         });
         if let Some(leaf) = &leaf {
             self.widest = self.widest.max(leaf.columns);
-            claims.add(leaf.page);
-            claims.add_overflow(leaf);
+            references.add(leaf.page);
+            references.add_overflow(leaf);
         }
         self.leaves.push(leaf);
     }
 
-    pub fn settle(self, claims: &Claims) -> Tree {
+    pub fn settle(self, references: &PageReferences) -> Tree {
         let mut tree = Tree { columns: self.columns, leaves: Vec::new(), gaps: Vec::new() };
-        let mut is_in_gap = self.leaves.is_empty() && claims.is_disputed(self.root);
+        let mut is_in_gap = self.leaves.is_empty() && references.has_several(self.root);
         let mut next_rowid = Some(i64::MIN);
         for leaf in self.leaves {
-            let Some(leaf) = leaf.filter(|leaf| !claims.is_disputed(leaf.page)) else {
+            let Some(leaf) = leaf.filter(|leaf| !references.has_several(leaf.page)) else {
                 is_in_gap = true;
                 continue;
             };

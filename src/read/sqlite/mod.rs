@@ -18,7 +18,7 @@ mod wal;
 
 pub use allocator::use_fast_allocator;
 pub use database::{Database, quoted};
-pub use relation::{Mismatch, Query, Relation, Spelling};
+pub use relation::{Mismatch, Query, Relation, TableOrView};
 pub use scan::{BATCH_ROWS, Part, Scans};
 pub use schema::{RelationKind, Schema};
 pub use strings::{StringCache, StringTable, placeholder};

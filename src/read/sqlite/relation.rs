@@ -12,7 +12,7 @@ use super::table::{Declaration, Fields, MOST_COLUMNS, Table};
 
 /// Which of a declaration's names to look for.
 #[derive(Clone, Copy)]
-pub enum Spelling<'a> {
+pub enum TableOrView<'a> {
     /// The table's, with this after its name.
     Table(&'a str),
     View,
@@ -37,7 +37,7 @@ pub struct Relation {
     name: String,
     kind: RelationKind,
     /// For each declared column, what it is called here.
-    spellings: Vec<Option<&'static str>>,
+    column_names: Vec<Option<&'static str>>,
     /// `None` until [`Self::measure`] has found them.
     pub(super) rowids: Option<RangeInclusive<i64>>,
     /// Whether it keeps to `rowids`, where the table may have more.
@@ -59,19 +59,19 @@ impl Relation {
         database: &Database,
         schema: &Schema,
         declaration: &'static Declaration,
-        spelling: Spelling<'_>,
+        table_or_view: TableOrView<'_>,
     ) -> Result<Option<(Self, Vec<String>)>> {
-        let name = match spelling {
-            Spelling::Table(suffix) => format!("{}{suffix}", declaration.name),
-            Spelling::View => declaration.view.to_owned(),
+        let name = match table_or_view {
+            TableOrView::Table(suffix) => format!("{}{suffix}", declaration.name),
+            TableOrView::View => declaration.view.to_owned(),
         };
         let Some(kind) = schema.kind(&name) else { return Ok(None) };
         let present = database.column_names(&name)?;
-        let mut spellings = Vec::new();
+        let mut column_names = Vec::new();
         for column in declaration.columns {
-            let (shown, candidates) = match spelling {
-                Spelling::Table(_) => (declaration.name, [column.name, ""]),
-                Spelling::View => (declaration.view, column.in_view),
+            let (shown, candidates) = match table_or_view {
+                TableOrView::Table(_) => (declaration.name, [column.name, ""]),
+                TableOrView::View => (declaration.view, column.in_view),
             };
             let is_present =
                 |own: &&str| !own.is_empty() && present.iter().any(|name| name.eq_ignore_ascii_case(own));
@@ -79,13 +79,13 @@ impl Relation {
             if found.is_none() && column.is_required {
                 bail!(Mismatch(format!("`{shown}` has no column `{}`", candidates[0])));
             }
-            spellings.push(found);
+            column_names.push(found);
         }
         let relation = Self {
             declaration,
             name: quoted(&name),
             kind,
-            spellings,
+            column_names,
             rowids: None,
             is_slice: false,
             filter: None,
@@ -100,7 +100,7 @@ impl Relation {
     /// Finds the rowids of a table that has them, by which it can be scanned in parts. `None` if it is empty.
     pub fn measure(&mut self, database: &Database) -> Result<Option<Ends>> {
         let name = &self.name;
-        let column = self.spellings[0].map_or("NULL".into(), quoted);
+        let column = self.column_names[0].map_or("NULL".into(), quoted);
         let end = |order| {
             format!("(SELECT rowid AS id, {column} AS value FROM {name} ORDER BY rowid {order} LIMIT 1)")
         };
@@ -190,13 +190,13 @@ impl<T: Table> Query<'_, T> {
     /// Keeps the rows in which the column has one of these values.
     pub fn among(self, column: T, ids: &[i64]) -> Self {
         let ids: Vec<_> = ids.iter().map(i64::to_string).collect();
-        let name = self.relation.spellings[column.position()].map(quoted);
+        let name = self.relation.column_names[column.position()].map(quoted);
         self.matching(name.map(|name| format!("{name} IN ({})", ids.join(", "))))
     }
 
     /// Keeps the rows in which the column has a value in this range.
     pub fn between(self, column: T, ids: RangeInclusive<i64>) -> Self {
-        let name = self.relation.spellings[column.position()].map(quoted);
+        let name = self.relation.column_names[column.position()].map(quoted);
         self.matching(name.map(|name| format!("{name} BETWEEN {} AND {}", ids.start(), ids.end())))
     }
 
@@ -210,8 +210,8 @@ impl<T: Table> Query<'_, T> {
     pub(super) fn columns(&self) -> (Vec<String>, [u8; MOST_COLUMNS]) {
         let mut list = vec![if self.relation.has_rowids() { "rowid" } else { "NULL" }.to_owned()];
         let mut places = [u8::MAX; MOST_COLUMNS];
-        for (position, spelling) in self.relation.spellings.iter().enumerate() {
-            if let Some(name) = spelling.filter(|_| self.selected >> position & 1 == 1) {
+        for (position, table_or_view) in self.relation.column_names.iter().enumerate() {
+            if let Some(name) = table_or_view.filter(|_| self.selected >> position & 1 == 1) {
                 places[position] = list.len() as u8;
                 list.push(quoted(name));
             }

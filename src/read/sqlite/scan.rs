@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::database::{Database, out_of_order};
 use super::relation::Query;
 use super::table::{Fields, Table};
-use crate::support::spill::Turn;
+use crate::support::spill::FeedOrder;
 
 /// A few milliseconds of work: enough to hide the set-up, and little enough to share out evenly.
 const FIELDS_PER_PART: u64 = 160_000;
@@ -21,13 +21,13 @@ pub const BATCH_ROWS: usize = 1024;
 /// Scans that may run in any order.
 pub struct Scans<'a> {
     database: &'a Database,
-    next_turn: Turn,
+    next_feed: FeedOrder,
     parts: Vec<Box<dyn FnOnce() -> Result<()> + Send + 'a>>,
 }
 
 impl<'a> Scans<'a> {
-    pub fn new(database: &'a Database, first_turn: Turn) -> Self {
-        Self { database, next_turn: first_turn, parts: Vec::new() }
+    pub fn new(database: &'a Database, first_feed: FeedOrder) -> Self {
+        Self { database, next_feed: first_feed, parts: Vec::new() }
     }
 
     /// The cut depends on the file alone, never on the number of threads or on the columns that are read.
@@ -53,19 +53,19 @@ impl<'a> Scans<'a> {
         for number in 0..count {
             let shared = shared.clone();
             let database = self.database;
-            let turn = self.next_turn;
+            let feed_order = self.next_feed;
             let (after, last) = (edge(number), edge(number + 1));
             let begins_with = (is_slice && number == 0).then_some(first);
-            self.next_turn.0 += 1;
+            self.next_feed.0 += 1;
             self.parts.push(Box::new(move || {
                 let (query, work) = &*shared;
-                work(Part { turn, database, query, after, last, begins_with })
+                work(Part { feed_order, database, query, after, last, begins_with })
             }));
         }
     }
 
     /// Reports `share` of progress in all, and returns the turn with which later scans can go on.
-    pub fn run(self, progress: &(dyn Fn(f64) + Sync), share: f64) -> Result<Turn> {
+    pub fn run(self, progress: &(dyn Fn(f64) + Sync), share: f64) -> Result<FeedOrder> {
         let count = self.parts.len();
         if count == 0 {
             progress(share);
@@ -74,12 +74,12 @@ impl<'a> Scans<'a> {
             .into_iter()
             .par_bridge()
             .try_for_each(|part| part().map(|()| progress(share / count as f64)))?;
-        Ok(self.next_turn)
+        Ok(self.next_feed)
     }
 }
 
 pub struct Part<'a, T> {
-    pub turn: Turn,
+    pub feed_order: FeedOrder,
     database: &'a Database,
     query: &'a Query<'a, T>,
     /// The rowids are those above `after`, up to `last`.

@@ -10,7 +10,7 @@ use super::relation::Query;
 use super::table::Table;
 use super::text::clean;
 use crate::model::{Anomalies, NameId, Names};
-use crate::support::spill::{Index, IndexBuilder, Store, Turn};
+use crate::support::spill::{FeedOrder, Index, IndexBuilder, Store};
 
 /// What comes after this much goes to an index that can spill.
 const MOST_BYTES_HELD: usize = 2 << 20;
@@ -36,7 +36,7 @@ impl StringTable {
         let mut held = HashMap::default();
         let mut held_bytes = 0;
         let rest = IndexBuilder::<Box<str>>::new(store);
-        let mut feed = rest.feed(Turn(0));
+        let mut feed = rest.feed(FeedOrder(0));
         query.for_each(database, |row| {
             let id = row.integer(id_column).unwrap_or(0);
             let text: Box<str> = clean(row.bytes(string_column), anomalies)?.into();

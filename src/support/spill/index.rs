@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::codec::{decode, encode};
 use super::run::{Records, Run, SMALL_BLOCK};
-use super::sorter::{Feed, Sorter, Turn};
+use super::sorter::{Feed, FeedOrder, Sorter};
 use super::store::Store;
 
 /// Searching a few runs is cheaper than merging them on one thread.
@@ -22,8 +22,8 @@ impl<T> IndexBuilder<T> {
         Self(Sorter::new(store, SMALL_BLOCK), PhantomData)
     }
 
-    pub fn feed(&self, turn: Turn) -> IndexFeed<'_, T> {
-        IndexFeed(self.0.feed(turn), PhantomData)
+    pub fn feed(&self, feed_order: FeedOrder) -> IndexFeed<'_, T> {
+        IndexFeed(self.0.feed(feed_order), PhantomData)
     }
 
     pub fn build(self) -> Result<Index<T>> {
@@ -188,8 +188,8 @@ mod tests {
             let entries: Vec<(u64, u32)> =
                 (0..6_000).map(|value| (random.u64(1..=distinct_ids), value)).collect();
             let builder = IndexBuilder::new(&store);
-            for (turn, share) in entries.chunks(entries.len() / feeds).enumerate() {
-                let mut feed = builder.feed(Turn(turn as u32));
+            for (feed_order, share) in entries.chunks(entries.len() / feeds).enumerate() {
+                let mut feed = builder.feed(FeedOrder(feed_order as u32));
                 share.iter().for_each(|(id, value)| feed.push(*id, value).unwrap());
                 feed.finish().unwrap();
             }

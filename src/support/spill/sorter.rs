@@ -22,9 +22,9 @@ const MOST_SEPARATE_RUNS: usize = 32;
 
 /// A feed's place among the feeds of a sorter. It breaks ties, so thread timing never shows in the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Turn(pub u32);
+pub struct FeedOrder(pub u32);
 
-impl Turn {
+impl FeedOrder {
     /// The `number`th of the turns that follow all recorded rows.
     pub const fn derived(number: u32) -> Self {
         Self(1 << 30 | number)
@@ -52,10 +52,10 @@ impl<G: Copy + Ord + Hash> Sorter<G> {
         Self { store: store.clone(), block_bytes, runs: Mutex::new(runs) }
     }
 
-    pub fn feed(&self, turn: Turn) -> Feed<'_, G> {
+    pub fn feed(&self, feed_order: FeedOrder) -> Feed<'_, G> {
         Feed {
             sorter: self,
-            flush: Flush::from(turn.0) << 32,
+            flush: Flush::from(feed_order.0) << 32,
             groups: IndexMap::default(),
             latest: 0,
             bodies: Vec::new(),
@@ -235,8 +235,8 @@ mod tests {
                 .collect();
             let shares: Vec<_> = records.chunks(records.len() / feeds).enumerate().rev().collect();
             let threads = rayon::ThreadPoolBuilder::new().num_threads(4).build().unwrap();
-            let feed = |(turn, share): (usize, &[(u8, Key, usize)])| {
-                let mut feed = sorter.feed(Turn(turn as u32));
+            let feed = |(feed_order, share): (usize, &[(u8, Key, usize)])| {
+                let mut feed = sorter.feed(FeedOrder(feed_order as u32));
                 for (group, key, n) in share {
                     feed.push(*group, *key, |body| encode(n, body)).unwrap();
                 }

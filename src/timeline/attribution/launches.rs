@@ -9,9 +9,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::work_totals::{Activity, Work};
+use super::work_totals::{Activity, WorkTotals};
 use crate::model::{Agent, Clock, Interval, Region, Row};
-use crate::support::spill::{Index, IndexBuilder, IndexFeed, Store, Turn};
+use crate::support::spill::{FeedOrder, Index, IndexBuilder, IndexFeed, Store};
 
 /// Where HIP calls were not traced, one range may launch millions of kernels, and no viewer survives that
 /// many arrows from one span.
@@ -19,12 +19,12 @@ const MOST_FLOWS: usize = 100_000;
 
 /// What the selection makes of some GPU work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Standing {
+pub enum SelectionResult {
     Written,
     /// Only its category or its length keeps it out of the trace, so it still counts as work.
-    Unwritten,
+    CountsAsWork,
     OutsideWindow,
-    Refused,
+    Filtered,
 }
 
 /// GPU work, as the call that launched it needs to know it.
@@ -35,7 +35,7 @@ pub struct LinkedWork {
     pub agent: Agent,
     /// `None` for what is not work, like a HIP event.
     pub activity: Option<Activity>,
-    pub standing: Standing,
+    pub selection: SelectionResult,
     /// Unique within the process, if it is to have an arrow.
     pub flow: Option<u64>,
     pub is_of_known_graph: bool,
@@ -54,7 +54,7 @@ pub struct Flow {
 #[derive(Default)]
 pub struct Launched {
     pub has_written_work: bool,
-    pub work: Work,
+    pub work: WorkTotals,
     pub outside_window: u64,
     pub has_known_graph: bool,
     pub wants_context: bool,
@@ -64,44 +64,49 @@ pub struct Launched {
 
 /// The start and row id of every launching call, by correlation id.
 #[derive(Default)]
-pub struct Repeats(Index<(u64, u64)>);
+pub struct SharedIds(Index<(u64, u64)>);
 
 /// Calls `read` with no repeats, and again if it returns some.
-pub fn until_unambiguous<T>(mut read: impl FnMut(&Repeats) -> Result<Result<T, Repeats>>) -> Result<T> {
-    let mut repeats = Repeats::default();
+pub fn until_unambiguous<T>(mut read: impl FnMut(&SharedIds) -> Result<Result<T, SharedIds>>) -> Result<T> {
+    let mut shared_ids = SharedIds::default();
     loop {
-        match read(&repeats)? {
+        match read(&shared_ids)? {
             Ok(result) => return Ok(result),
-            Err(found) => repeats = found,
+            Err(found) => shared_ids = found,
         }
     }
 }
 
 /// Takes the GPU's work. An entry of `None` only says that the call has work in the trace.
-pub struct Launches(IndexBuilder<Option<LinkedWork>>, Arc<Store>);
+pub struct LaunchIndexBuilder(IndexBuilder<Option<LinkedWork>>, Arc<Store>);
 
-pub type LaunchesFeed<'a> = IndexFeed<'a, Option<LinkedWork>>;
+pub type LaunchIndexFeed<'a> = IndexFeed<'a, Option<LinkedWork>>;
 
-impl Launches {
+impl LaunchIndexBuilder {
     pub fn new(store: &Arc<Store>) -> Self {
         Self(IndexBuilder::new(store), store.clone())
     }
 
-    pub fn feed(&self, turn: Turn) -> LaunchesFeed<'_> {
-        self.0.feed(turn)
+    pub fn feed(&self, feed_order: FeedOrder) -> LaunchIndexFeed<'_> {
+        self.0.feed(feed_order)
     }
 
     /// `clock` has been applied to the operations, and will be to the calls.
-    pub fn link(self, repeats: &Repeats, clock: Clock) -> Result<Linked<'_>> {
-        Ok(Linked { operations: self.0.build()?, launchers: IndexBuilder::new(&self.1), repeats, clock })
+    pub fn link(self, shared_ids: &SharedIds, clock: Clock) -> Result<LaunchIndex<'_>> {
+        Ok(LaunchIndex {
+            operations: self.0.build()?,
+            launchers: IndexBuilder::new(&self.1),
+            shared_ids,
+            clock,
+        })
     }
 }
 
 /// Tells calls what they launched.
-pub struct Linked<'a> {
+pub struct LaunchIndex<'a> {
     operations: Index<Option<LinkedWork>>,
     launchers: IndexBuilder<(u64, u64)>,
-    repeats: &'a Repeats,
+    shared_ids: &'a SharedIds,
     clock: Clock,
 }
 
@@ -112,9 +117,9 @@ struct Claim {
     until: u64,
 }
 
-impl Linked<'_> {
-    pub fn launchers(&self, turn: Turn) -> IndexFeed<'_, (u64, u64)> {
-        self.launchers.feed(turn)
+impl LaunchIndex<'_> {
+    pub fn launchers(&self, feed_order: FeedOrder) -> IndexFeed<'_, (u64, u64)> {
+        self.launchers.feed(feed_order)
     }
 
     /// Calls `visit` with each row in order, and what it launched if anything.
@@ -155,12 +160,12 @@ impl Linked<'_> {
                     .then_some(row.correlation_id)
             })
         };
-        let mut askers = Askers::default();
+        let mut calls = CallsWithId::default();
         let mut claims = Vec::new();
-        if !self.repeats.0.is_empty() {
+        if !self.shared_ids.0.is_empty() {
             claims = vec![Claim { is_first: true, until: u64::MAX }; rows.len()];
-            self.repeats.0.join_once(ids(), |same_id, other| {
-                let sorted = askers.sorted(same_id, |position| self.order(&rows[position]));
+            self.shared_ids.0.join_once(ids(), |same_id, other| {
+                let sorted = calls.sorted(same_id, |position| self.order(&rows[position]));
                 match sorted.partition_point(|(order, _)| *order < other).checked_sub(1) {
                     Some(before) => {
                         claims[sorted[before].1].until = other.0.min(claims[sorted[before].1].until)
@@ -174,7 +179,8 @@ impl Linked<'_> {
         let mut marked = None;
         self.operations.join_once(ids(), |same_id, operation| {
             // Every call with the id counts as a launcher, so that a repeat is noticed.
-            let is_written = operation.is_none_or(|operation| operation.standing == Standing::Written);
+            let is_written =
+                operation.is_none_or(|operation| operation.selection == SelectionResult::Written);
             if marked.replace((same_id[0].0, is_written)) != marked {
                 same_id.iter().for_each(|(_, position)| joined.at(*position).has_written_work |= is_written);
             }
@@ -183,7 +189,7 @@ impl Linked<'_> {
             let ((start, _), position) = match same_id {
                 [(_, only)] => (self.order(&rows[*only]), *only),
                 _ => {
-                    let sorted = askers.sorted(same_id, |position| self.order(&rows[position]));
+                    let sorted = calls.sorted(same_id, |position| self.order(&rows[position]));
                     sorted[sorted
                         .partition_point(|((start, _), _)| *start <= operation.start)
                         .saturating_sub(1)]
@@ -199,20 +205,20 @@ impl Linked<'_> {
     }
 
     /// If calls turned out to share ids, and that was not known, what the next reading must know.
-    pub fn unexpected_repeats(self) -> Result<Option<Repeats>> {
+    pub fn unexpected_repeats(self) -> Result<Option<SharedIds>> {
         let launchers = self.launchers.build()?;
-        Ok((self.repeats.0.is_empty() && launchers.has_repeated_id()?).then_some(Repeats(launchers)))
+        Ok((self.shared_ids.0.is_empty() && launchers.has_repeated_id()?).then_some(SharedIds(launchers)))
     }
 }
 
 /// The rows of a batch that have one id, in the order of their starts.
 #[derive(Default)]
-struct Askers {
+struct CallsWithId {
     id: u64,
     sorted: Vec<((u64, u64), usize)>,
 }
 
-impl Askers {
+impl CallsWithId {
     fn sorted(
         &mut self,
         same_id: &[(u64, usize)],
@@ -257,11 +263,11 @@ impl Joined {
         let launched = self.at(position);
         launched.wants_context |= operation.wants_context;
         launched.has_known_graph |= operation.is_of_known_graph;
-        match (operation.activity, operation.standing) {
-            (Some(activity), Standing::Written | Standing::Unwritten) => {
+        match (operation.activity, operation.selection) {
+            (Some(activity), SelectionResult::Written | SelectionResult::CountsAsWork) => {
                 launched.work.add(operation.agent, activity, times)
             }
-            (Some(_), Standing::OutsideWindow) => launched.outside_window += 1,
+            (Some(_), SelectionResult::OutsideWindow) => launched.outside_window += 1,
             _ => {}
         }
         match operation.flow {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::work_totals::Work;
+use super::work_totals::WorkTotals;
 use crate::model::{Interval, Thread};
 use crate::support::spill::{Run, decode};
 
@@ -15,7 +15,7 @@ pub struct Occurrence<'a> {
     pub times: Interval,
     /// Whether the range itself is in the selection. Those that are not still count in `NAME#3`.
     pub is_written: bool,
-    pub work: Work,
+    pub work: WorkTotals,
     /// When the work that was launched before it ended; 0 if there was none.
     pub earlier_work_end: u64,
 }

@@ -3,46 +3,46 @@
 //! Each range has a slot, in the order of their starts. Work goes into one slot, and a range's total is
 //! the sum of its own slot and all later ones, which a Fenwick tree gives.
 
-use super::work_totals::Work;
+use super::work_totals::WorkTotals;
 
 /// Closed slots are swept out when they outnumber the open ones by this many.
 const SPARE_SLOTS: usize = 32;
 
 #[derive(Default)]
-pub struct Ledger {
+pub struct OpenRangeTotals {
     slots: Vec<Slot>,
     /// Counting from 1, node `n` holds the sum of as many slots from `n` on as its lowest bit says.
-    tree: Vec<Work>,
+    tree: Vec<WorkTotals>,
     open: usize,
 }
 
 struct Slot {
     ordinal: u64,
     is_open: bool,
-    work: Work,
+    work: WorkTotals,
 }
 
-impl Ledger {
+impl OpenRangeTotals {
     /// Ordinals must rise.
     pub fn open(&mut self, ordinal: u64) {
-        self.slots.push(Slot { ordinal, is_open: true, work: Work::default() });
-        self.tree.push(Work::default());
+        self.slots.push(Slot { ordinal, is_open: true, work: WorkTotals::default() });
+        self.tree.push(WorkTotals::default());
         self.open += 1;
     }
 
     /// To every open range.
     #[inline]
-    pub fn credit(&mut self, work: &Work) {
+    pub fn credit(&mut self, work: &WorkTotals) {
         if self.open > 0 {
             self.add(self.slots.len() - 1, work);
         }
     }
 
     /// Returns the range's total. `own` is credited to it and to the open ranges that began before it.
-    pub fn close(&mut self, ordinal: u64, own: &Work) -> Work {
+    pub fn close(&mut self, ordinal: u64, own: &WorkTotals) -> WorkTotals {
         let position = self.slots.partition_point(|slot| slot.ordinal < ordinal);
         self.add(position, own);
-        let mut total = Work::default();
+        let mut total = WorkTotals::default();
         let mut node = position + 1;
         while node <= self.tree.len() {
             total.merge(&self.tree[node - 1]);
@@ -57,7 +57,7 @@ impl Ledger {
     }
 
     #[inline]
-    fn add(&mut self, position: usize, work: &Work) {
+    fn add(&mut self, position: usize, work: &WorkTotals) {
         if work.count == 0 {
             return;
         }

@@ -9,17 +9,17 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::occurrence::{Occurrence, Occurrences};
-use super::open_ranges::Ledger;
+use super::open_ranges::OpenRangeTotals;
 use super::rccl_calls::{RcclCall, RcclThread};
-use super::work_totals::Work;
+use super::work_totals::WorkTotals;
 use crate::model::{Interval, NameId, Thread};
 use crate::support::spill::{
-    Feed, Index, IndexBuilder, IndexFeed, Key, STREAM_BLOCK, Sorter, Store, Turn, decode, encode,
+    Feed, FeedOrder, Index, IndexBuilder, IndexFeed, Key, STREAM_BLOCK, Sorter, Store, decode, encode,
 };
 
 /// What a host row is to the sweep.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub enum HostPart<'a> {
+pub enum HostRow<'a> {
     Range { text: &'a str, is_written: bool },
     Rccl(NameId, RcclCall),
     OtherCall,
@@ -27,7 +27,7 @@ pub enum HostPart<'a> {
 
 #[derive(Serialize, Deserialize)]
 pub struct Launch {
-    pub work: Work,
+    pub work: WorkTotals,
     /// Its correlation id, if some of its work waits for the context.
     pub context_id: Option<u64>,
     pub is_picked: bool,
@@ -35,7 +35,7 @@ pub struct Launch {
 
 /// The surroundings in which work was launched.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Context {
+pub struct LaunchContext {
     launch_start: u64,
     /// Whether `--range` covers the launch.
     pub is_picked: bool,
@@ -44,15 +44,15 @@ pub struct Context {
     pub rccl_call: Option<NameId>,
 }
 
-pub struct Contexts(Index<Context>);
+pub struct LaunchContexts(Index<LaunchContext>);
 
-impl Contexts {
+impl LaunchContexts {
     /// Takes the correlation id and start of some work. Of launches that share an id, the last that
     /// started before the work has it.
-    pub fn of(&self, work: &[(u64, u64)]) -> Result<Vec<Option<Context>>> {
-        let mut contexts: Vec<Option<Context>> = vec![None; work.len()];
+    pub fn of(&self, work: &[(u64, u64)]) -> Result<Vec<Option<LaunchContext>>> {
+        let mut contexts: Vec<Option<LaunchContext>> = vec![None; work.len()];
         self.0.join(work.iter().map(|(id, _)| Some(*id)), |position, context| {
-            let merit = |context: &Context| match context.launch_start {
+            let merit = |context: &LaunchContext| match context.launch_start {
                 start if start <= work[position].1 => (true, start),
                 start => (false, !start),
             };
@@ -65,28 +65,26 @@ impl Contexts {
 }
 
 /// Takes the host's ranges, launches and RCCL calls in any order.
-pub struct Causes {
+pub struct RangeSweep {
     entries: Sorter<()>,
     store: Arc<Store>,
 }
 
-pub struct CausesFeed<'a>(Feed<'a, ()>);
+pub struct RangeSweepFeed<'a>(Feed<'a, ()>);
 
-impl CausesFeed<'_> {
+impl RangeSweepFeed<'_> {
     #[inline]
     pub fn push(
         &mut self,
         thread: Thread,
         times: Interval,
-        part: HostPart<'_>,
+        part: HostRow<'_>,
         launch: Option<Launch>,
     ) -> Result<()> {
         // Of two with equal times, the launching call is inside the other.
         let length = times.duration().min(1 << 61) as i64;
-        let key = Key {
-            major: times.start,
-            minor: -(2 * length + i64::from(!matches!(part, HostPart::OtherCall))),
-        };
+        let key =
+            Key { major: times.start, minor: -(2 * length + i64::from(!matches!(part, HostRow::OtherCall))) };
         self.0.push((), key, |record| encode(&(thread, times.duration(), part, launch), record))
     }
 
@@ -95,16 +93,16 @@ impl CausesFeed<'_> {
     }
 }
 
-impl Causes {
+impl RangeSweep {
     pub fn new(store: &Arc<Store>) -> Self {
         Self { entries: Sorter::new(store, STREAM_BLOCK), store: store.clone() }
     }
 
-    pub fn feed(&self, turn: Turn) -> CausesFeed<'_> {
-        CausesFeed(self.entries.feed(turn))
+    pub fn feed(&self, feed_order: FeedOrder) -> RangeSweepFeed<'_> {
+        RangeSweepFeed(self.entries.feed(feed_order))
     }
 
-    pub fn sweep(self, main_thread: Thread, with_range_texts: bool) -> Result<(Occurrences, Contexts)> {
+    pub fn sweep(self, main_thread: Thread, with_range_texts: bool) -> Result<(Occurrences, LaunchContexts)> {
         let occurrences = Sorter::new(&self.store, STREAM_BLOCK);
         let contexts = IndexBuilder::new(&self.store);
         let mut sweep = Sweep {
@@ -114,8 +112,8 @@ impl Causes {
             ends: BinaryHeap::new(),
             last_ordinal: 0,
             work_end: 0,
-            occurrences: occurrences.feed(Turn(0)),
-            contexts: contexts.feed(Turn(0)),
+            occurrences: occurrences.feed(FeedOrder(0)),
+            contexts: contexts.feed(FeedOrder(0)),
         };
         self.entries.into_sorted()?.drain(|key, mut record| {
             let (thread, duration, part, launch): (_, u64, _, _) = decode(&mut record)?;
@@ -125,13 +123,13 @@ impl Causes {
         sweep.close_until(u64::MAX)?;
         sweep.occurrences.finish()?;
         sweep.contexts.finish()?;
-        Ok((Occurrences(occurrences.into_sorted()?.into_run()?), Contexts(contexts.build()?)))
+        Ok((Occurrences(occurrences.into_sorted()?.into_run()?), LaunchContexts(contexts.build()?)))
     }
 }
 
 #[derive(Default)]
 struct ThreadState {
-    ledger: Ledger,
+    totals: OpenRangeTotals,
     /// By ordinal.
     open: BTreeMap<u64, OpenRange>,
     rccl: RcclThread,
@@ -144,7 +142,7 @@ struct OpenRange {
     earlier_work_end: u64,
     /// What it launched itself, where HIP calls were not traced. When is unknown, so this only counts
     /// for the ranges that enclose it.
-    own_work: Work,
+    own_work: WorkTotals,
 }
 
 struct Sweep<'a> {
@@ -157,7 +155,7 @@ struct Sweep<'a> {
     /// Of all work launched so far.
     work_end: u64,
     occurrences: Feed<'a, ()>,
-    contexts: IndexFeed<'a, Context>,
+    contexts: IndexFeed<'a, LaunchContext>,
 }
 
 impl Sweep<'_> {
@@ -165,16 +163,16 @@ impl Sweep<'_> {
         &mut self,
         thread: Thread,
         times: Interval,
-        part: HostPart<'_>,
+        part: HostRow<'_>,
         mut launch: Option<Launch>,
     ) -> Result<()> {
         let work = launch.as_mut().map(|launch| std::mem::take(&mut launch.work)).unwrap_or_default();
         let is_foreign_work = thread != self.main_thread && work.count > 0;
         let own = self.threads.entry(thread).or_default();
-        if let HostPart::Rccl(name, call) = part {
+        if let HostRow::Rccl(name, call) = part {
             own.rccl.enter(name, call, times);
         }
-        if let HostPart::Range { text, is_written } = part {
+        if let HostRow::Range { text, is_written } = part {
             self.last_ordinal += 1;
             let range = OpenRange {
                 text: text.into(),
@@ -184,22 +182,22 @@ impl Sweep<'_> {
                 own_work: work,
             };
             own.open.insert(self.last_ordinal, range);
-            own.ledger.open(self.last_ordinal);
+            own.totals.open(self.last_ordinal);
             self.ends.push((Reverse(times.end), self.last_ordinal, thread));
             if is_foreign_work {
-                self.threads.entry(self.main_thread).or_default().ledger.open(self.last_ordinal);
+                self.threads.entry(self.main_thread).or_default().totals.open(self.last_ordinal);
             }
         } else {
-            own.ledger.credit(&work);
+            own.totals.credit(&work);
             if is_foreign_work {
-                self.threads.entry(self.main_thread).or_default().ledger.credit(&work);
+                self.threads.entry(self.main_thread).or_default().totals.credit(&work);
             }
             self.work_end = self.work_end.max(work.times().map_or(0, |times| times.end));
         }
 
         let Some(Launch { context_id: Some(id), is_picked, .. }) = launch else { return Ok(()) };
         let innermost = |owner: &Thread| Some(self.threads.get(owner)?.open.last_key_value()?.1.text.clone());
-        let context = Context {
+        let context = LaunchContext {
             launch_start: times.start,
             is_picked,
             range_text: [thread, self.main_thread]
@@ -218,9 +216,9 @@ impl Sweep<'_> {
             self.ends.pop();
             let own = self.threads.entry(thread).or_default();
             let Some(range) = own.open.remove(&ordinal) else { continue };
-            let work = own.ledger.close(ordinal, &range.own_work);
+            let work = own.totals.close(ordinal, &range.own_work);
             if thread != self.main_thread && range.own_work.count > 0 {
-                self.threads.entry(self.main_thread).or_default().ledger.close(ordinal, &range.own_work);
+                self.threads.entry(self.main_thread).or_default().totals.close(ordinal, &range.own_work);
             }
             self.work_end = self.work_end.max(range.own_work.times().map_or(0, |times| times.end));
             let OpenRange { ref text, times, is_written, earlier_work_end, .. } = range;
@@ -245,15 +243,15 @@ mod tests {
         let main_thread = Thread::Known(0);
         for _ in 0..20 {
             let store = Store::new(&Budget::new(u64::MAX, std::env::temp_dir()), &Default::default());
-            let causes = Causes::new(&store);
-            let mut feed = causes.feed(Turn(0));
+            let sweep = RangeSweep::new(&store);
+            let mut feed = sweep.feed(FeedOrder(0));
             let mut rows = Vec::new();
             for number in 0..400 {
                 // No two rows have the same length, since then the order of the rows would say which is inside.
                 let start = random.u64(1..3_000);
                 let times = Interval { start, end: start + 1 + number };
                 let (thread, is_range) = (Thread::Known(random.i64(0..3)), random.bool());
-                let mut work = Work::default();
+                let mut work = WorkTotals::default();
                 if !is_range || random.bool() {
                     work.add(
                         Agent::None,
@@ -261,13 +259,11 @@ mod tests {
                         Interval { start: start + 7, end: start + random.u64(7..99) },
                     );
                 }
-                let part = if is_range {
-                    HostPart::Range { text: "", is_written: true }
-                } else {
-                    HostPart::OtherCall
-                };
+                let part =
+                    if is_range { HostRow::Range { text: "", is_written: true } } else { HostRow::OtherCall };
                 // A call that begins together with a shorter range was already open.
-                let is_ambiguous = |(_, other, _, _): &(Thread, Interval, bool, Work)| other.start == start;
+                let is_ambiguous =
+                    |(_, other, _, _): &(Thread, Interval, bool, WorkTotals)| other.start == start;
                 if !rows.iter().any(is_ambiguous) {
                     feed.push(
                         thread,
@@ -287,7 +283,7 @@ mod tests {
                     &[PickedRange { thread: range.thread, times: range.times, with_work: range.times }],
                     main_thread,
                 );
-                let mut expected = Work::default();
+                let mut expected = WorkTotals::default();
                 let covered = rows
                     .iter()
                     .filter(|(thread, times, is_range, _)| picked.cover(*thread, *times, *is_range));
@@ -296,7 +292,7 @@ mod tests {
                 seen += 1;
                 Ok(())
             };
-            causes.sweep(main_thread, false).unwrap().0.for_each(check).unwrap();
+            sweep.sweep(main_thread, false).unwrap().0.for_each(check).unwrap();
             assert_eq!(seen, rows.iter().filter(|(_, _, is_range, _)| *is_range).count());
         }
     }

@@ -16,7 +16,7 @@ pub enum Activity {
 
 /// The times are sums of durations, so work that overlaps counts in full.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Work {
+pub struct WorkTotals {
     pub count: u64,
     pub compute_ns: u64,
     pub communication_ns: u64,
@@ -25,7 +25,7 @@ pub struct Work {
     pub by_agent: SmallVec<[(Agent, Extent); 1]>,
 }
 
-impl Work {
+impl WorkTotals {
     #[inline]
     pub fn add(&mut self, agent: Agent, activity: Activity, times: Interval) {
         let sum = match activity {

@@ -12,7 +12,7 @@ use serde::ser::{Error as _, SerializeSeq};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::record::ScalarType;
-use crate::model::{Paradigm, Purpose, Role};
+use crate::model::{Paradigm, RegionGroup, Role};
 use crate::support::id::{Id, id};
 use crate::support::interner::Interner;
 use crate::support::spill::{Store, Texts};
@@ -33,7 +33,7 @@ pub struct Style<S> {
     pub description: S,
     pub role: Role,
     pub paradigm: Paradigm,
-    pub purpose: Option<Purpose>,
+    pub purpose: Option<RegionGroup>,
 }
 
 impl<S> Style<S> {

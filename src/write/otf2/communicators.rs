@@ -12,7 +12,7 @@ use otf2_sys as sys;
 use super::numbering::GlobalStrings;
 use super::record::Record;
 use super::refs::{CommRef, GroupRef, LocationRef, RmaWinRef};
-use super::written_process::{LocationDigest, Placed};
+use super::written_process::{NumberedProcess, WrittenLocation};
 use crate::plan::collectives::Library;
 use crate::support::id::{Id, id};
 use crate::support::interner::Interner;
@@ -36,10 +36,14 @@ struct Participants {
 }
 
 impl Communicators {
-    pub fn define(processes: &[Placed<'_>], strings: &mut GlobalStrings, stop: &Stop) -> Result<Self> {
+    pub fn define(
+        processes: &[NumberedProcess<'_>],
+        strings: &mut GlobalStrings,
+        stop: &Stop,
+    ) -> Result<Self> {
         let mut own = Self::default();
         let uses =
-            |location: &LocationDigest, library| location.collectives.iter().any(|(own, _)| *own == library);
+            |location: &WrittenLocation, library| location.collectives.iter().any(|(own, _)| *own == library);
         let hip = Participants::new(processes, sys::OTF2_PARADIGM_HIP, |location| {
             location.has_transfers || uses(location, Library::Rccl)
         });
@@ -54,7 +58,7 @@ impl Communicators {
     }
 
     /// For each of the location's own references, the global one.
-    pub fn of_location(&self, location: &LocationDigest) -> Vec<CommRef> {
+    pub fn of_location(&self, location: &WrittenLocation) -> Vec<CommRef> {
         location.collectives.iter().map(|(_, collective)| self.of_collectives[collective]).collect()
     }
 
@@ -69,13 +73,13 @@ impl Communicators {
 
     fn transfers(
         &mut self,
-        processes: &[Placed<'_>],
+        processes: &[NumberedProcess<'_>],
         hip: &Participants,
         strings: &mut GlobalStrings,
     ) -> Result<()> {
         let mut id = RmaWinRef(0);
-        for placed in processes {
-            let with_transfers = placed.locations().filter(|(_, location)| location.has_transfers);
+        for numbered in processes {
+            let with_transfers = numbered.locations().filter(|(_, location)| location.has_transfers);
             let members: Vec<_> = with_transfers.map(|(location, _)| location).collect();
             if members.is_empty() {
                 self.rma_wins.push(None);
@@ -92,7 +96,7 @@ impl Communicators {
     /// Returns the number of communicators.
     fn collectives(
         &mut self,
-        processes: &[Placed<'_>],
+        processes: &[NumberedProcess<'_>],
         library: Library,
         participants: &Participants,
         strings: &mut GlobalStrings,
@@ -101,7 +105,7 @@ impl Communicators {
         id!(MemberListId);
 
         let mut members: BTreeMap<u64, Vec<LocationRef>> = BTreeMap::new();
-        for (reference, location) in processes.iter().flat_map(Placed::locations) {
+        for (reference, location) in processes.iter().flat_map(NumberedProcess::locations) {
             stop.check()?;
             for (_, collective) in location.collectives.iter().filter(|(own, _)| *own == library) {
                 members.entry(*collective).or_default().push(reference);
@@ -148,12 +152,14 @@ impl Communicators {
 
 impl Participants {
     fn new(
-        processes: &[Placed<'_>],
+        processes: &[NumberedProcess<'_>],
         paradigm: sys::OTF2_Paradigm_enum,
-        takes_part: impl Fn(&LocationDigest) -> bool,
+        takes_part: impl Fn(&WrittenLocation) -> bool,
     ) -> Self {
-        let taking_part =
-            processes.iter().flat_map(Placed::locations).filter(|(_, location)| takes_part(location));
+        let taking_part = processes
+            .iter()
+            .flat_map(NumberedProcess::locations)
+            .filter(|(_, location)| takes_part(location));
         Self { paradigm, locations: taking_part.map(|(reference, _)| reference.0).collect() }
     }
 

@@ -17,10 +17,10 @@ use super::mappings::GlobalRefs;
 use super::numbering::Numbering;
 use super::record::Record;
 use super::refs::{AttributeRef, GroupRef, MetricRef, RegionRef, StringRef};
-use super::written_process::Placed;
+use super::written_process::NumberedProcess;
 use super::{metrics, system_tree, vocabulary};
 use crate::api::Options;
-use crate::model::{Extent, Paradigm, Purpose};
+use crate::model::{Extent, Paradigm, RegionGroup};
 use crate::support::id::Id;
 use crate::support::stop::Stop;
 
@@ -29,7 +29,7 @@ pub struct GlobalDefinitions {
     records: Vec<Record>,
     first_region_group: GroupRef,
     /// Those that occur, each with the name of its region group.
-    purposes: BTreeMap<Purpose, StringRef>,
+    purposes: BTreeMap<RegionGroup, StringRef>,
     /// The smallest that holds every record, local ones included.
     pub chunk: u64,
 }
@@ -38,12 +38,12 @@ impl GlobalDefinitions {
     /// `processes` are in rank order. Also returns, for each of them, the references of each location.
     pub fn new(
         mut numbering: Numbering,
-        processes: &[Placed<'_>],
+        processes: &[NumberedProcess<'_>],
         alignment: &str,
         options: &Options,
         stop: &Stop,
     ) -> Result<(Self, Vec<Vec<GlobalRefs>>)> {
-        let locations = processes.iter().map(|placed| placed.digest.locations.len()).sum();
+        let locations = processes.iter().map(|numbered| numbered.written.locations.len()).sum();
         if locations > MOST_LOCATIONS {
             return Err(too_many_locations(locations));
         }
@@ -54,7 +54,7 @@ impl GlobalDefinitions {
         let refs = global_refs(processes, metrics.of_locations, &communicators);
 
         let mut times = Extent::default();
-        processes.iter().for_each(|placed| times.merge(placed.digest.times));
+        processes.iter().for_each(|numbered| times.merge(numbered.written.times));
         let mut records = vec![Record::Clock(times.get().unwrap_or_default())];
         let occurring: BTreeSet<_> = numbering.styles.iter().map(|style| style.paradigm).collect();
         for paradigm in occurring {
@@ -84,7 +84,7 @@ impl GlobalDefinitions {
         records.extend(metrics.records);
         records.extend(communicators.records);
 
-        let longest_table = processes.iter().map(|placed| placed.digest.longest_mapping_table).max();
+        let longest_table = processes.iter().map(|numbered| numbered.written.longest_mapping_table).max();
         let longest_list = longest_table.unwrap_or(0).max(numbering.regions.len().min(MOST_REFS));
         let chunk = chunk_for_bytes(numbering.strings.longest())
             .max(chunk_for_locations(locations))
@@ -153,19 +153,20 @@ impl GlobalDefinitions {
 }
 
 fn global_refs(
-    processes: &[Placed<'_>],
+    processes: &[NumberedProcess<'_>],
     metrics: Vec<Vec<MetricRef>>,
     communicators: &Communicators,
 ) -> Vec<Vec<GlobalRefs>> {
     let mut metrics = metrics.into_iter();
     let mut all = Vec::new();
-    for (placed, rma_win) in processes.iter().zip(&communicators.rma_wins) {
-        let refs = placed.locations().zip(metrics.by_ref()).map(|((location, digest), metrics)| GlobalRefs {
-            location,
-            metrics,
-            comms: communicators.of_location(digest),
-            rma_win: if digest.has_transfers { *rma_win } else { None },
-        });
+    for (numbered, rma_win) in processes.iter().zip(&communicators.rma_wins) {
+        let refs =
+            numbered.locations().zip(metrics.by_ref()).map(|((location, written), metrics)| GlobalRefs {
+                location,
+                metrics,
+                comms: communicators.of_location(written),
+                rma_win: if written.has_transfers { *rma_win } else { None },
+            });
         all.push(refs.collect());
     }
     all

@@ -15,14 +15,14 @@ use super::locations::{Location, locations};
 use super::process_names::ProcessNames;
 use super::refs::{CommRef, LocationRef, MetricRef, RegionRef};
 use super::vocabulary::collective_operation;
-use super::written_process::{LocationDigest, Metric, ProcessDigest};
+use super::written_process::{Metric, WrittenLocation, WrittenProcess};
 use crate::api::Options;
-use crate::model::{Direction, Extent, NameId, Origin, Process, ProcessId, SeriesId, Value, attribute};
+use crate::model::{Direction, Extent, NameId, Process, ProcessId, SeriesId, SeriesOrigin, Value, attribute};
 use crate::plan::collectives::Library;
 use crate::support::id::Id;
 use crate::support::interner::Interner;
 use crate::support::parallel::heaviest_first;
-use crate::timeline::{Content, Detail, Lane, Span, Step, Timeline, TrackKey, Transfer};
+use crate::timeline::{Content, Detail, Lane, LaneEvent, Span, Timeline, TrackKey, Transfer};
 
 pub struct ProcessWriter<'a> {
     folder: &'a Path,
@@ -58,20 +58,20 @@ impl<'a> ProcessWriter<'a> {
     }
 
     /// The digest goes to the leader. Each location's ids stay until their global references are known.
-    pub fn write(&self) -> Result<(ProcessDigest, Vec<CatalogIds>)> {
+    pub fn write(&self) -> Result<(WrittenProcess, Vec<CatalogIds>)> {
         let weights = self.locations.iter().map(|location| location.lane.map_or(0, Lane::weight)).collect();
         let written = heaviest_first(0.., weights, |number| self.write_location(number))?;
-        let table_lengths = written.iter().flat_map(|(digest, ids)| {
+        let table_lengths = written.iter().flat_map(|(written, ids)| {
             let (strings, regions, attributes) = (ids.strings.len(), ids.regions.len(), ids.attributes.len());
-            [strings, regions, attributes, digest.metrics.len(), digest.collectives.len()]
+            [strings, regions, attributes, written.metrics.len(), written.collectives.len()]
         });
         let longest_mapping_table = table_lengths.max().unwrap_or(0);
         let (locations, ids) = written.into_iter().unzip();
         let agents = self.timeline.inventory.agents.clone();
-        Ok((ProcessDigest { agents, locations, times: self.times, longest_mapping_table }, ids))
+        Ok((WrittenProcess { agents, locations, times: self.times, longest_mapping_table }, ids))
     }
 
-    fn write_location(&self, number: usize) -> Result<(LocationDigest, CatalogIds)> {
+    fn write_location(&self, number: usize) -> Result<(WrittenLocation, CatalogIds)> {
         let location = &self.locations[number];
         let rma_times = if location.has_transfers { self.times.get() } else { None };
         let mut spans = SpanWriter {
@@ -97,7 +97,7 @@ impl<'a> ProcessWriter<'a> {
             }
             Ok(())
         })?;
-        let digest = LocationDigest {
+        let written = WrittenLocation {
             name: location.name.clone(),
             kind: location.kind,
             agent: location.agent,
@@ -106,17 +106,27 @@ impl<'a> ProcessWriter<'a> {
             collectives: spans.collectives,
             has_transfers: location.has_transfers,
         };
-        Ok((digest, spans.refs.into_catalog_ids()))
+        Ok((written, spans.refs.into_catalog_ids()))
     }
 
     /// Returns the metrics that the events refer to.
-    fn write_points(&self, lane: &Lane, origin: Origin, writer: &mut EventWriter<'_>) -> Result<Vec<Metric>> {
+    fn write_points(
+        &self,
+        lane: &Lane,
+        origin: SeriesOrigin,
+        writer: &mut EventWriter<'_>,
+    ) -> Result<Vec<Metric>> {
         let mut refs = Interner::<SeriesId, MetricRef>::default();
         lane.for_each_point(|time, series, point| writer.metric(time, refs.intern(series), point))?;
         let text = |name| anyhow::Ok(self.timeline.names.get(name)?.into_owned());
         let metric = |id: &SeriesId| {
             let series = self.timeline.series(*id);
-            Ok(Metric { name: text(series.name)?, unit: text(series.unit)?, accrual: series.accrual, origin })
+            Ok(Metric {
+                name: text(series.name)?,
+                unit: text(series.unit)?,
+                value_mode: series.value_mode,
+                origin,
+            })
         };
         refs.values().iter().map(metric).collect()
     }
@@ -140,16 +150,16 @@ struct SpanWriter<'a> {
 
 impl SpanWriter<'_> {
     fn write(&mut self, lane: &Lane, writer: &mut EventWriter<'_>) -> Result<()> {
-        lane.for_each_step(|step: Step<'_, Ending>| match step {
-            Step::Enter { span, note, .. } => self.enter(&span, note, writer),
-            Step::Leave { time, note, .. } => {
-                if let Some(id) = note.transfer {
+        lane.for_each_event(|event: LaneEvent<'_, Ending>| match event {
+            LaneEvent::Enter { span, state, .. } => self.enter(&span, state, writer),
+            LaneEvent::Leave { time, state, .. } => {
+                if let Some(id) = state.transfer {
                     writer.rma(time, Rma::Complete { id })?;
                 }
-                if let Some((operation, comm)) = note.collective {
+                if let Some((operation, comm)) = state.collective {
                     writer.end_collective(time, operation, comm)?;
                 }
-                writer.leave(time, note.region)
+                writer.leave(time, state.region)
             }
         })
     }
@@ -167,7 +177,7 @@ impl SpanWriter<'_> {
                     Detail::Attribute(name, value) => self.attribute(name, value, writer)?,
                     Detail::Transfer(own) => transfer = Some(own),
                     Detail::Collective(id) => collective = Some(id),
-                    Detail::FlowIn(_) | Detail::FlowOut { .. } | Detail::Provenance(_) => {}
+                    Detail::FlowIn(_) | Detail::FlowOut { .. } | Detail::RowOrigin(_) => {}
                 }
                 Ok(())
             },

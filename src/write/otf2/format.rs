@@ -9,8 +9,8 @@ use super::replaceable::{self, PARTS};
 use super::writer::ArchiveWriter;
 use crate::api::Options;
 use crate::timeline::Needs;
-use crate::write::sink::{Format, Setting};
-use crate::write::staging::Shape;
+use crate::write::sink::{Format, SinkContext};
+use crate::write::staging::OutputLayout;
 
 pub struct Otf2;
 
@@ -19,7 +19,7 @@ impl Format for Otf2 {
 
     const NAME: &'static str = "otf2";
     const ENDINGS: &'static [&'static str] = &[".otf2"];
-    const SHAPE: Shape = Shape { parts: PARTS, check: replaceable::check };
+    const LAYOUT: OutputLayout = OutputLayout { parts: PARTS, check: replaceable::check };
     const IS_TRACE: bool = true;
 
     fn target(options: &Options) -> Option<&Path> {
@@ -38,7 +38,7 @@ impl Format for Otf2 {
         })
     }
 
-    fn start(setting: Setting<'_>) -> Result<ArchiveWriter<'_>> {
-        ArchiveWriter::new(setting)
+    fn start(context: SinkContext<'_>) -> Result<ArchiveWriter<'_>> {
+        ArchiveWriter::new(context)
     }
 }

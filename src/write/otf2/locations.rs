@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use otf2_sys as sys;
 
 use crate::api::{GroupBy, Options};
-use crate::model::{AgentId, Origin, Process};
+use crate::model::{AgentId, Process, SeriesOrigin};
 use crate::timeline::{Content, Lane, Timeline, Track, TrackKey, track_name};
 
 pub fn grouping(options: &Options) -> GroupBy {
@@ -70,8 +70,8 @@ fn move_lone_metrics(locations: &mut [Location<'_>]) {
 /// A timeline that also serves another sink may have series that were not asked for here.
 fn is_wanted(track: &Track, options: &Options) -> bool {
     match track.key.content {
-        Content::Metrics(Origin::Memory) => options.additions.memory,
-        Content::Metrics(Origin::Dispatch) => options.additions.counters,
+        Content::Metrics(SeriesOrigin::Memory) => options.additions.memory,
+        Content::Metrics(SeriesOrigin::Dispatch) => options.additions.counters,
         _ => true,
     }
 }

@@ -19,7 +19,7 @@ use crate::write::staging::STAGED_NAME;
 
 /// What a task needs to know of the whole archive.
 #[derive(Serialize, Deserialize)]
-pub struct Directions {
+pub struct TaskMappings {
     pub(super) translation: Translation,
     pub(super) definition_chunk: u64,
     /// For each of the task's processes, those of each location.

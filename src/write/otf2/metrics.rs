@@ -8,8 +8,8 @@ use super::numbering::GlobalStrings;
 use super::record::{Record, ScalarType};
 use super::refs::MetricRef;
 use super::vocabulary::metric_mode;
-use super::written_process::{Metric, Placed};
-use crate::model::Origin;
+use super::written_process::{Metric, NumberedProcess};
+use crate::model::SeriesOrigin;
 use crate::support::id::Id;
 use crate::support::interner::Interner;
 
@@ -19,10 +19,10 @@ pub struct Metrics {
     pub of_locations: Vec<Vec<MetricRef>>,
 }
 
-pub fn define(processes: &[Placed<'_>], strings: &mut GlobalStrings) -> Result<Metrics> {
+pub fn define(processes: &[NumberedProcess<'_>], strings: &mut GlobalStrings) -> Result<Metrics> {
     let mut classes = Interner::<&Metric, MetricRef>::default();
     let mut of_locations: Vec<Vec<_>> = Vec::new();
-    for (_, location) in processes.iter().flat_map(Placed::locations) {
+    for (_, location) in processes.iter().flat_map(NumberedProcess::locations) {
         of_locations.push(location.metrics.iter().map(|metric| classes.intern(metric)).collect());
     }
 
@@ -33,24 +33,26 @@ pub fn define(processes: &[Placed<'_>], strings: &mut GlobalStrings) -> Result<M
             id: MetricRef::from_index(position),
             name: strings.add(&metric.name)?,
             description: strings.add(description)?,
-            mode: metric_mode(metric.accrual),
+            mode: metric_mode(metric.value_mode),
             kind,
             unit: strings.add(&metric.unit)?,
         });
     }
-    for ((location, _), metrics) in processes.iter().flat_map(Placed::locations).zip(&of_locations) {
+    for ((location, _), metrics) in processes.iter().flat_map(NumberedProcess::locations).zip(&of_locations) {
         records.extend(metrics.iter().map(|&metric| Record::MetricRecorder { metric, location }));
     }
     Ok(Metrics { records, of_locations })
 }
 
-fn meaning(origin: Origin) -> (&'static str, ScalarType) {
+fn meaning(origin: SeriesOrigin) -> (&'static str, ScalarType) {
     match origin {
-        Origin::Sampled => ("Sampled counter", ScalarType::Real),
-        Origin::Dispatch => {
+        SeriesOrigin::Sampled => ("Sampled counter", ScalarType::Real),
+        SeriesOrigin::Dispatch => {
             ("Counter of the kernel that starts here, summed over its instances", ScalarType::Real)
         }
-        Origin::Memory => ("Bytes that the process has allocated and not freed", ScalarType::Unsigned),
-        Origin::Busy => ("Share of the time in which the process ran a kernel or a copy", ScalarType::Real),
+        SeriesOrigin::Memory => ("Bytes that the process has allocated and not freed", ScalarType::Unsigned),
+        SeriesOrigin::Busy => {
+            ("Share of the time in which the process ran a kernel or a copy", ScalarType::Real)
+        }
     }
 }

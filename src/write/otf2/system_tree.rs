@@ -7,7 +7,7 @@ use otf2_sys as sys;
 use super::numbering::GlobalStrings;
 use super::record::{Record, Scalar};
 use super::refs::{LocationGroupRef, NodeRef};
-use super::written_process::Placed;
+use super::written_process::NumberedProcess;
 use crate::api::{Options, TrackNames};
 use crate::model::{AgentInfo, Host, Process};
 use crate::support::id::Id;
@@ -15,7 +15,7 @@ use crate::timeline::{short_agent_name, short_process_name};
 
 /// Parents come first. `alignment` says how the clocks were aligned.
 pub fn define(
-    processes: &[Placed<'_>],
+    processes: &[NumberedProcess<'_>],
     alignment: &str,
     options: &Options,
     strings: &mut GlobalStrings,
@@ -33,12 +33,12 @@ pub fn define(
     tree.node_text(root, "clock_alignment", alignment)?;
     // Pipit takes a process group's reference for its rank, so these come before the accelerator groups.
     let mut places = Vec::new();
-    for placed in processes {
-        let host = tree.host(root, placed.process)?;
-        places.push((host, tree.process_group(host, placed)?));
+    for numbered in processes {
+        let host = tree.host(root, numbered.process)?;
+        places.push((host, tree.process_group(host, numbered)?));
     }
-    for (placed, (host, group)) in processes.iter().zip(places) {
-        tree.locations(host, group, placed)?;
+    for (numbered, (host, group)) in processes.iter().zip(places) {
+        tree.locations(host, group, numbered)?;
     }
     Ok(tree.records)
 }
@@ -91,10 +91,10 @@ impl<'a> SystemTree<'a> {
         Ok(node)
     }
 
-    fn process_group(&mut self, host: NodeRef, placed: &Placed<'_>) -> Result<LocationGroupRef> {
-        let name = self.process_name(placed);
+    fn process_group(&mut self, host: NodeRef, numbered: &NumberedProcess<'_>) -> Result<LocationGroupRef> {
+        let name = self.process_name(numbered);
         let group = self.group(&name, sys::OTF2_LOCATION_GROUP_TYPE_PROCESS, host, None)?;
-        let process = placed.process;
+        let process = numbered.process;
         if !process.command.is_empty() {
             let command = self.strings.add(&process.command)?;
             self.group_property(group, "command", Scalar::Text(command))?;
@@ -110,16 +110,16 @@ impl<'a> SystemTree<'a> {
         &mut self,
         host: NodeRef,
         process_group: LocationGroupRef,
-        placed: &Placed<'a>,
+        numbered: &NumberedProcess<'a>,
     ) -> Result<()> {
-        let agents = &placed.digest.agents;
+        let agents = &numbered.written.agents;
         let mut agent_groups = vec![None; agents.len()];
-        for (id, location) in placed.locations() {
+        for (id, location) in numbered.locations() {
             let mut group = process_group;
             if let Some(agent) = location.agent.map(Id::index) {
                 group = match agent_groups[agent] {
                     Some(known) => known,
-                    None => self.accelerator_group(host, &agents[agent], process_group, placed)?,
+                    None => self.accelerator_group(host, &agents[agent], process_group, numbered)?,
                 };
                 agent_groups[agent] = Some(group);
             }
@@ -140,10 +140,10 @@ impl<'a> SystemTree<'a> {
         host: NodeRef,
         agent: &'a AgentInfo,
         creator: LocationGroupRef,
-        placed: &Placed<'_>,
+        numbered: &NumberedProcess<'_>,
     ) -> Result<LocationGroupRef> {
         let device = self.device(host, agent)?;
-        let name = format!("{} of {}", self.agent_name(agent), self.process_name(placed));
+        let name = format!("{} of {}", self.agent_name(agent), self.process_name(numbered));
         self.group(&name, sys::OTF2_LOCATION_GROUP_TYPE_ACCELERATOR, device, Some(creator))
     }
 
@@ -155,11 +155,11 @@ impl<'a> SystemTree<'a> {
     }
 
     /// Without a rank, only the pid tells one process from another.
-    fn process_name(&self, placed: &Placed<'_>) -> String {
-        if self.options.track_names == TrackNames::Short && placed.process.rank.is_some() {
-            short_process_name(placed.process, placed.seat.rank_digits)
+    fn process_name(&self, numbered: &NumberedProcess<'_>) -> String {
+        if self.options.track_names == TrackNames::Short && numbered.process.rank.is_some() {
+            short_process_name(numbered.process, numbered.seat.rank_digits)
         } else {
-            placed.process.name(0)
+            numbered.process.name(0)
         }
     }
 

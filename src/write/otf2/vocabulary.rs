@@ -2,7 +2,7 @@
 
 use otf2_sys as sys;
 
-use crate::model::{Accrual, Paradigm, Purpose, Role, mpi_function};
+use crate::model::{Paradigm, RegionGroup, Role, ValueMode, mpi_function};
 
 /// OTF2 3.0 has no role for a kernel.
 pub fn role(role: Role) -> sys::OTF2_RegionRole_enum {
@@ -59,23 +59,23 @@ pub fn parallel_paradigm(paradigm: Paradigm) -> Option<ParallelParadigm> {
 }
 
 /// Score-P's names, where it has such a group.
-pub fn region_group(purpose: Purpose) -> &'static str {
+pub fn region_group(purpose: RegionGroup) -> &'static str {
     match purpose {
-        Purpose::Launch => "HIP_LAUNCH",
-        Purpose::Synchronisation => "HIP_SYNC",
-        Purpose::Copy => "HIP_MEMCPY",
-        Purpose::Allocation => "HIP_MALLOC",
-        Purpose::Rccl => "RCCL",
-        Purpose::Mpi => "MPI",
+        RegionGroup::Launch => "HIP_LAUNCH",
+        RegionGroup::Synchronisation => "HIP_SYNC",
+        RegionGroup::Copy => "HIP_MEMCPY",
+        RegionGroup::Allocation => "HIP_MALLOC",
+        RegionGroup::Rccl => "RCCL",
+        RegionGroup::Mpi => "MPI",
     }
 }
 
-pub fn metric_mode(accrual: Accrual) -> sys::OTF2_MetricMode_enum {
-    match accrual {
-        Accrual::Point => sys::OTF2_METRIC_ABSOLUTE_POINT,
-        Accrual::Step => sys::OTF2_METRIC_ABSOLUTE_NEXT,
-        Accrual::Total => sys::OTF2_METRIC_ACCUMULATED_POINT,
-        Accrual::Change => sys::OTF2_METRIC_RELATIVE_POINT,
+pub fn metric_mode(value_mode: ValueMode) -> sys::OTF2_MetricMode_enum {
+    match value_mode {
+        ValueMode::Point => sys::OTF2_METRIC_ABSOLUTE_POINT,
+        ValueMode::Step => sys::OTF2_METRIC_ABSOLUTE_NEXT,
+        ValueMode::Total => sys::OTF2_METRIC_ACCUMULATED_POINT,
+        ValueMode::Change => sys::OTF2_METRIC_RELATIVE_POINT,
     }
 }
 

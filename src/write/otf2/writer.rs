@@ -14,20 +14,20 @@ use super::catalog::{Catalog, CatalogIds};
 use super::definitions::GlobalDefinitions;
 use super::events::ProcessWriter;
 use super::limits;
-use super::mappings::{Directions, Mapper};
+use super::mappings::{Mapper, TaskMappings};
 use super::numbering::{Numbering, TaskNames};
 use super::refs::LocationRef;
 use super::replaceable::{ANCHOR, GLOBAL_DEFINITIONS};
-use super::written_process::{Placed, ProcessDigest};
+use super::written_process::{NumberedProcess, WrittenProcess};
 use crate::model::{Process, ProcessId};
 use crate::plan::{Plan, Seat};
 use crate::support::spill::Store;
 use crate::timeline::Timeline;
-use crate::write::sink::{Setting, Sink, Taken, Written};
+use crate::write::sink::{Sink, SinkContext, Taken, Written};
 use crate::write::staging::{STAGED_NAME, bytes_in};
 
 pub struct ArchiveWriter<'a> {
-    setting: Setting<'a>,
+    context: SinkContext<'a>,
     store: Arc<Store>,
     catalog: Mutex<Catalog>,
     /// The locations of each process that has been taken, until their mapping tables can be written.
@@ -40,56 +40,61 @@ pub struct Defined {
 }
 
 impl<'a> ArchiveWriter<'a> {
-    pub fn new(setting: Setting<'a>) -> Result<Self> {
-        match fs::create_dir(setting.folder.join(STAGED_NAME)) {
+    pub fn new(context: SinkContext<'a>) -> Result<Self> {
+        match fs::create_dir(context.folder.join(STAGED_NAME)) {
             // Another task was first.
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
             outcome => outcome?,
         }
-        let store = Store::new(setting.budget, setting.stop);
+        let store = Store::new(context.budget, context.stop);
         let catalog = Mutex::new(Catalog::new(&store));
-        Ok(Self { setting, store, catalog, unmapped: Mutex::default() })
+        Ok(Self { context, store, catalog, unmapped: Mutex::default() })
     }
 
     /// The library writes an anchor only for an archive whose folder it has made itself, so the anchor and
     /// the global definitions begin as an archive of their own.
     fn leaders_folder(&self) -> PathBuf {
-        self.setting.folder.join("definitions")
+        self.context.folder.join("definitions")
     }
 }
 
 impl Sink for ArchiveWriter<'_> {
-    type Digest = ProcessDigest;
-    type Tables = TaskNames;
-    type Directions = Directions;
-    type Conclusion = Defined;
+    type ProcessResult = WrittenProcess;
+    type TaskResult = TaskNames;
+    type TaskInstructions = TaskMappings;
+    type Merged = Defined;
 
-    fn take(&self, seat: &Seat, process: &Process, timeline: &Timeline) -> Result<ProcessDigest> {
-        let Setting { folder, options, .. } = self.setting;
-        let (digest, ids) =
+    fn take(&self, seat: &Seat, process: &Process, timeline: &Timeline) -> Result<WrittenProcess> {
+        let SinkContext { folder, options, .. } = self.context;
+        let (written, ids) =
             ProcessWriter::new(folder, seat.id, process, timeline, options, &self.catalog).write()?;
         self.unmapped.lock().insert(seat.id, ids);
-        Ok(digest)
+        Ok(written)
     }
 
     fn tables(&self) -> Result<TaskNames> {
         let catalog = std::mem::replace(&mut *self.catalog.lock(), Catalog::new(&self.store));
-        self.setting.budget.note_held("the distinct names that OTF2 must define", catalog.held_bytes());
+        self.context.budget.note_held("the distinct names that OTF2 must define", catalog.held_bytes());
         Ok(TaskNames::new(catalog.into_entries(), &self.unmapped.lock()))
     }
 
-    fn conclude(
+    fn merge(
         &self,
         plan: &Plan,
-        taken: Vec<Taken<'_, ProcessDigest>>,
+        taken: Vec<Taken<'_, WrittenProcess>>,
         tables: Vec<TaskNames>,
-    ) -> Result<(Defined, Vec<Directions>)> {
-        let Setting { options, stop, .. } = self.setting;
+    ) -> Result<(Defined, Vec<TaskMappings>)> {
+        let SinkContext { options, stop, .. } = self.context;
         let mut processes = Vec::new();
         let mut first_location = LocationRef(0);
-        for Taken { member, seat, digest } in &taken {
-            processes.push(Placed { process: &member.process, seat: *seat, digest, first_location });
-            first_location = first_location.plus(digest.locations.len());
+        for Taken { member, seat, result: written } in &taken {
+            processes.push(NumberedProcess {
+                process: &member.process,
+                seat: *seat,
+                written,
+                first_location,
+            });
+            first_location = first_location.plus(written.locations.len());
         }
 
         let (numbering, translations) = Numbering::merge(tables, stop)?;
@@ -97,23 +102,23 @@ impl Sink for ArchiveWriter<'_> {
             GlobalDefinitions::new(numbering, &processes, &plan.clocks.description, options, stop)?;
         definitions.write(&self.leaders_folder(), stop)?;
 
-        let mut directions = Vec::new();
+        let mut instructions = Vec::new();
         for translation in translations {
-            directions.push(Directions {
+            instructions.push(TaskMappings {
                 translation,
                 definition_chunk: definitions.chunk,
                 processes: Vec::new(),
             });
         }
         for (Taken { member, seat, .. }, refs) in taken.iter().zip(refs) {
-            directions[member.address.task].processes.push((seat.id, refs));
+            instructions[member.address.task].processes.push((seat.id, refs));
         }
-        Ok((Defined { locations: first_location.0 }, directions))
+        Ok((Defined { locations: first_location.0 }, instructions))
     }
 
-    fn complete(&self, directions: Directions) -> Result<()> {
-        let Directions { translation, definition_chunk, processes } = directions;
-        let Setting { folder, stop, .. } = self.setting;
+    fn complete(&self, instructions: TaskMappings) -> Result<()> {
+        let TaskMappings { translation, definition_chunk, processes } = instructions;
+        let SinkContext { folder, stop, .. } = self.context;
         let mapper = Mapper { folder, translation: &translation, definition_chunk, stop };
 
         let mut unmapped = std::mem::take(&mut *self.unmapped.lock());
@@ -129,8 +134,8 @@ impl Sink for ArchiveWriter<'_> {
             .try_for_each(|(provisional, ids, refs)| mapper.finish(provisional, ids, refs))
     }
 
-    fn seal(&self, Defined { locations }: Defined) -> Result<Written> {
-        let Setting { folder, target, .. } = self.setting;
+    fn finish(&self, Defined { locations }: Defined) -> Result<Written> {
+        let SinkContext { folder, target, .. } = self.context;
         // The anchor comes last, so that it never points at a part that is missing.
         for part in [GLOBAL_DEFINITIONS, ANCHOR] {
             let name = format!("{STAGED_NAME}.{part}");

@@ -4,21 +4,21 @@ use otf2_sys as sys;
 use serde::{Deserialize, Serialize};
 
 use super::refs::LocationRef;
-use crate::model::{Accrual, AgentId, AgentInfo, Extent, Origin, Process};
+use crate::model::{AgentId, AgentInfo, Extent, Process, SeriesOrigin, ValueMode};
 use crate::plan::Seat;
 use crate::plan::collectives::Library;
 
 #[derive(Serialize, Deserialize)]
-pub struct ProcessDigest {
+pub struct WrittenProcess {
     pub(super) agents: Vec<AgentInfo>,
-    pub(super) locations: Vec<LocationDigest>,
+    pub(super) locations: Vec<WrittenLocation>,
     /// Of all events.
     pub(super) times: Extent,
     pub(super) longest_mapping_table: usize,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct LocationDigest {
+pub struct WrittenLocation {
     pub name: String,
     pub kind: sys::OTF2_LocationType_enum,
     /// The agent whose group it is in, if not the process's own.
@@ -36,21 +36,25 @@ pub struct LocationDigest {
 pub struct Metric {
     pub name: String,
     pub unit: String,
-    pub accrual: Accrual,
-    pub origin: Origin,
+    pub value_mode: ValueMode,
+    pub origin: SeriesOrigin,
 }
 
 /// A written process with its place in the archive.
-pub struct Placed<'a> {
+pub struct NumberedProcess<'a> {
     pub process: &'a Process,
     pub seat: Seat,
-    pub digest: &'a ProcessDigest,
+    pub written: &'a WrittenProcess,
     pub first_location: LocationRef,
 }
 
-impl<'a> Placed<'a> {
-    pub fn locations(&self) -> impl Iterator<Item = (LocationRef, &'a LocationDigest)> + use<'a> {
+impl<'a> NumberedProcess<'a> {
+    pub fn locations(&self) -> impl Iterator<Item = (LocationRef, &'a WrittenLocation)> + use<'a> {
         let first = self.first_location;
-        self.digest.locations.iter().enumerate().map(move |(number, location)| (first.plus(number), location))
+        self.written
+            .locations
+            .iter()
+            .enumerate()
+            .map(move |(number, location)| (first.plus(number), location))
     }
 }

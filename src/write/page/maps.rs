@@ -59,7 +59,7 @@ impl TimeMap {
         let mut filled = Vec::new();
         let mut density = Vec::new();
         for (process, participant) in overview.participants.iter().enumerate() {
-            for gpu in &participant.digest.gpus {
+            for gpu in &participant.profile.gpus {
                 let [first, last] =
                     offsets(gpu.times, axis).map(|offset| (offset / axis.width() as f64) as f32);
                 gpus.push((process, gpu.number, first, last));
@@ -91,7 +91,7 @@ fn trace_bytes(participant: &AnalysedProcess, axis: Grid) -> impl Iterator<Item 
     let together = 1 << DENSITY_SHIFT;
     (0..axis.buckets).step_by(together).map(move |first| {
         let last = (first + together).min(axis.buckets) - 1;
-        let bytes = participant.digest.density.bytes_in(axis.bucket(first).hull(axis.bucket(last)));
+        let bytes = participant.profile.density.bytes_in(axis.bucket(first).hull(axis.bucket(last)));
         ((1.0 + bytes).log2() * DENSITY_STEPS).round() as u8
     })
 }

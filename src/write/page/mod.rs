@@ -9,12 +9,12 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::overview::{OverviewSink, Presentation};
-use super::sink::{Format, Setting};
+use super::sink::{Format, SinkContext};
 use crate::analysis::Analyst;
 use crate::api::Options;
 use crate::support::text::shown;
 use crate::timeline::Needs;
-use crate::write::staging::{Shape, check_file};
+use crate::write::staging::{OutputLayout, check_file};
 
 /// Near the top of `page.html`.
 const SIGNATURE: &str = r#"<meta name="generator" content="rocpd2otf2">"#;
@@ -26,7 +26,7 @@ impl Format for Page {
 
     const NAME: &'static str = "html";
     const ENDINGS: &'static [&'static str] = &[".html"];
-    const SHAPE: Shape = Shape { parts: &[], check };
+    const LAYOUT: OutputLayout = OutputLayout { parts: &[], check };
     const IS_TRACE: bool = false;
 
     fn target(options: &Options) -> Option<&Path> {
@@ -37,12 +37,12 @@ impl Format for Page {
         Ok(Analyst::needs())
     }
 
-    fn start(setting: Setting<'_>) -> Result<OverviewSink<'_>> {
+    fn start(context: SinkContext<'_>) -> Result<OverviewSink<'_>> {
         let presentation = Presentation {
             write: |overview, _, out| document::write(overview, out),
             how_to_open: |target| format!("Open {} in a browser.", shown(target)),
         };
-        Ok(OverviewSink::new(setting, presentation))
+        Ok(OverviewSink::new(context, presentation))
     }
 }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::api::{AgentIndex, Annotations, Options};
 use crate::model::{Agent, NameId, RowKind, Thread, Value, attribute};
-use crate::timeline::{Detail, Label, Provenance, Span, Timeline};
+use crate::timeline::{Detail, Label, RowOrigin, Span, Timeline};
 
 /// AMD's names on every call. Arguments may have them too, like the `kind` of `hipMemcpy`.
 const ON_EVERY_CALL: [&str; 8] =
@@ -110,36 +110,36 @@ impl<'a> Annotator<'a> {
         add("workgroup_size", self.workgroup_size.map(Value::Unsigned))?;
         let mut found = None;
         span.for_each_detail(|detail| {
-            if let Detail::Provenance(provenance) = detail {
-                found = Some(provenance);
+            if let Detail::RowOrigin(row_origin) = detail {
+                found = Some(row_origin);
             }
             Ok(())
         })?;
         match found {
-            Some(provenance) => self.provenance(span, provenance, add),
+            Some(row_origin) => self.row_origin(span, row_origin, add),
             None => add("corr_id", self.correlation_id.map(Value::Unsigned)),
         }
     }
 
-    fn provenance(
+    fn row_origin(
         &self,
         span: &Span<'_>,
-        provenance: Provenance,
+        row_origin: RowOrigin,
         mut add: impl FnMut(&str, Option<Value<&str>>) -> Result<()>,
     ) -> Result<()> {
-        let Provenance { thread, correlation_id, agents: [source, destination], queue, pedigree } =
-            provenance;
+        let RowOrigin { thread, correlation_id, agents: [source, destination], queue, source_ids } =
+            row_origin;
         if let Thread::Known(tid) = thread {
             add("tid", Some(u64::try_from(tid).map_or(Value::Signed(tid), Value::Unsigned)))?;
         }
-        add("kind", Some(Value::Name(pedigree.category.unwrap_or(self.label.category))))?;
+        add("kind", Some(Value::Name(source_ids.category.unwrap_or(self.label.category))))?;
         add("corr_id", Some(Value::Unsigned(correlation_id)))?;
         let operation = span.text.map_or(Value::Name(self.label.name), Value::Text);
         match self.label.kind {
             RowKind::Kernel => {
                 add("agent", self.agent_name(source).as_deref().map(Value::Text))?;
                 add("queue", queue.map(Value::Unsigned))?;
-                add("kernel_id", pedigree.symbol_id.map(Value::Unsigned))
+                add("kernel_id", source_ids.symbol_id.map(Value::Unsigned))
             }
             RowKind::Copy => {
                 add("operation", Some(operation))?;
@@ -148,7 +148,7 @@ impl<'a> Annotator<'a> {
             }
             _ => {
                 add("operation", Some(operation))?;
-                add("ancestor_id", pedigree.parent_id.map(Value::Unsigned))
+                add("ancestor_id", source_ids.parent_id.map(Value::Unsigned))
             }
         }
     }

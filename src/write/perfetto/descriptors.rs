@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::events::Parts;
-use super::process_ids::Namespace;
+use super::process_ids::ProcessIds;
 use super::proto::{self, CounterDescriptor, Packet, ProcessDescriptor, ThreadDescriptor, TrackDescriptor};
 use super::spool::Packets;
-use super::track_layout::{Arrangement, Fold, stands_with_thread};
+use super::track_layout::{TrackGroup, TrackLayout, stands_with_thread};
 use crate::api::TrackNames;
 use crate::model::{Process, Series, Thread};
 use crate::plan::Seat;
 use crate::timeline::{Content, Timeline, Track, TrackKey, short_process_name};
-use crate::write::sink::Setting;
+use crate::write::sink::SinkContext;
 
 /// Processes that have no rank follow all that have one.
 const FIRST_PLACE_WITHOUT_RANK: i32 = i32::MAX / 2;
@@ -29,20 +29,20 @@ pub fn root_packet() -> Packet {
 }
 
 #[derive(Clone, Copy)]
-pub struct Describer<'a> {
-    pub setting: Setting<'a>,
+pub struct ProcessDescriber<'a> {
+    pub context: SinkContext<'a>,
     pub seat: &'a Seat,
     pub process: &'a Process,
     pub timeline: &'a Timeline,
-    pub namespace: &'a Namespace,
+    pub ids: &'a ProcessIds,
 }
 
-impl Describer<'_> {
+impl ProcessDescriber<'_> {
     /// `tracks` and `parts` have an entry for each lane, in the order of their numbers.
     pub fn describe(self, tracks: &[&Track], parts: &[Parts], packets: &mut Packets<'_>) -> Result<()> {
-        let layout = Arrangement::new(tracks, &self.timeline.inventory.agents, self.setting.options);
+        let layout = TrackLayout::new(tracks, &self.timeline.inventory.agents, self.context.options);
         let mut tree = Tree {
-            namespace: self.namespace,
+            ids: self.ids,
             layout: &layout,
             packets,
             threads: BTreeMap::new(),
@@ -50,7 +50,7 @@ impl Describer<'_> {
             places: 0,
         };
         tree.write(self.process_descriptor())?;
-        let mut parent = self.namespace.process_uuid();
+        let mut parent = self.ids.process_uuid();
         let mut name = String::new();
         for (lane, (track, parts)) in tracks.iter().zip(parts).enumerate() {
             if lane == 0 || tracks[lane - 1].key != track.key {
@@ -70,7 +70,7 @@ impl Describer<'_> {
                 // Perfetto shows siblings of one name as one track.
                 Parts::Slices(count) => {
                     for part in 0..*count {
-                        tree.write(tree.child(self.namespace.track_uuid(lane, part), parent, name.clone()))?;
+                        tree.write(tree.child(self.ids.track_uuid(lane, part), parent, name.clone()))?;
                     }
                 }
                 Parts::Counters(all_series) => {
@@ -78,7 +78,7 @@ impl Describer<'_> {
                         let series = self.timeline.series(*id);
                         let name = layout.counter_name(&track.key, &self.timeline.names.get(series.name)?);
                         let counter = Some(self.counter_descriptor(series)?);
-                        let child = tree.child(self.namespace.track_uuid(lane, part), parent, name);
+                        let child = tree.child(self.ids.track_uuid(lane, part), parent, name);
                         tree.write(TrackDescriptor { counter, ..child })?;
                         tree.places += 1;
                     }
@@ -95,14 +95,14 @@ impl Describer<'_> {
             None => FIRST_PLACE_WITHOUT_RANK + self.seat.id.0 as i32,
         };
         let descriptor = ProcessDescriptor {
-            pid: self.namespace.pid,
+            pid: self.ids.pid,
             cmdline: self.process.command.split_whitespace().map(Into::into).collect(),
             legacy_sort_index: place,
             process_name: self.process_name(),
             process_labels: self.process_labels(),
         };
         TrackDescriptor {
-            uuid: self.namespace.process_uuid(),
+            uuid: self.ids.process_uuid(),
             process: Some(descriptor),
             child_ordering: Some(proto::EXPLICIT_ORDER),
             sibling_order_rank: Some(place),
@@ -113,8 +113,8 @@ impl Describer<'_> {
     /// The UI puts the pid after it. A short name leaves it at that, unless that pid is a stand-in.
     fn process_name(self) -> String {
         let Self { process, seat, .. } = self;
-        let has_stand_in = i64::from(self.namespace.pid) != process.pid;
-        if self.setting.options.track_names == TrackNames::Full || has_stand_in {
+        let has_stand_in = i64::from(self.ids.pid) != process.pid;
+        if self.context.options.track_names == TrackNames::Full || has_stand_in {
             return process.name(seat.rank_digits);
         }
         let name = short_process_name(process, seat.rank_digits);
@@ -126,7 +126,7 @@ impl Describer<'_> {
 
     fn process_labels(self) -> Vec<String> {
         let mut labels = vec![self.process.host.name.clone()];
-        if let Some(alignment) = &self.setting.terms.alignment {
+        if let Some(alignment) = &self.context.job_settings.alignment {
             let clock = self.process.clock;
             let drift = if clock.drift_ppm == 0.0 {
                 String::new()
@@ -140,10 +140,10 @@ impl Describer<'_> {
 
     /// `None` for a track that does not stand with a thread, or whose thread has no id that Perfetto takes.
     fn thread_descriptor(self, track: &TrackKey) -> Option<ThreadDescriptor> {
-        let options = self.setting.options;
+        let options = self.context.options;
         let thread = track.thread.filter(|_| stands_with_thread(track, options))?;
         let Thread::Known(recorded) = thread else { return None };
-        let pid = self.namespace.pid;
+        let pid = self.ids.pid;
         // The main thread is the one whose id is the pid, also where that is a stand-in.
         let is_main = thread == self.process.main_thread();
         let tid = if is_main { pid } else { i32::try_from(recorded).ok().filter(|tid| *tid > 0)? };
@@ -167,12 +167,12 @@ impl Describer<'_> {
 
 /// Writes the descriptors of one process, each parent before its children.
 struct Tree<'a, 'p> {
-    namespace: &'a Namespace,
-    layout: &'a Arrangement<'a>,
+    ids: &'a ProcessIds,
+    layout: &'a TrackLayout<'a>,
     packets: &'a mut Packets<'p>,
     /// The uuids of the threads, by tid, and of the groups that are described so far.
     threads: BTreeMap<i32, u64>,
-    groups: BTreeMap<Fold, u64>,
+    groups: BTreeMap<TrackGroup, u64>,
     /// Siblings are shown in the order in which they were described.
     places: i32,
 }
@@ -183,11 +183,7 @@ impl Tree<'_, '_> {
         // traces are described one after the other, so processes of different hosts that share a pid stay apart.
         let timestamp = Some(0);
         let track_descriptor = Some(descriptor);
-        self.packets.push(&Packet {
-            timestamp,
-            track_descriptor,
-            ..Packet::on_sequence(self.namespace.sequence())
-        })
+        self.packets.push(&Packet { timestamp, track_descriptor, ..Packet::on_sequence(self.ids.sequence()) })
     }
 
     fn child(&self, uuid: u64, parent: u64, name: String) -> TrackDescriptor {
@@ -201,7 +197,7 @@ impl Tree<'_, '_> {
     }
 
     fn next_head(&self) -> u64 {
-        self.namespace.head_uuid(self.threads.len() + self.groups.len() + 1)
+        self.ids.head_uuid(self.threads.len() + self.groups.len() + 1)
     }
 
     /// A thread can be described only once, so its lanes are children of that description.
@@ -216,8 +212,8 @@ impl Tree<'_, '_> {
     }
 
     /// Describes the group if it is new. `None` stands for the process itself.
-    fn uuid_of_group(&mut self, group: Option<Fold>) -> Result<u64> {
-        let Some(group) = group else { return Ok(self.namespace.process_uuid()) };
+    fn uuid_of_group(&mut self, group: Option<TrackGroup>) -> Result<u64> {
+        let Some(group) = group else { return Ok(self.ids.process_uuid()) };
         if let Some(uuid) = self.groups.get(&group) {
             return Ok(*uuid);
         }

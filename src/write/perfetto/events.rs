@@ -8,7 +8,7 @@ use super::proto::{self, EventPacket};
 use super::slice::{LaneContext, SliceBegin};
 use super::spool::Packets;
 use crate::model::SeriesId;
-use crate::timeline::{Content, Lane, Point, Step, Track};
+use crate::timeline::{Content, Lane, LaneEvent, Point, Track};
 
 /// Perfetto drops slices that are deeper than this, so each further 512 levels get a sibling track.
 const DEPTHS_PER_TRACK: usize = 512;
@@ -33,11 +33,11 @@ pub fn encode_lane(
 
 fn encode_points(context: LaneContext<'_>, lane: &Lane, packets: &mut Packets<'_>) -> Result<Parts> {
     let mut all_series = IndexSet::<SeriesId, RandomState>::default();
-    let mut packet = EventPacket::new(context.namespace.sequence(), proto::COUNTER);
+    let mut packet = EventPacket::new(context.ids.sequence(), proto::COUNTER);
     lane.for_each_point(|time, series, point| {
         let (part, _) = all_series.insert_full(series);
         let event = &mut packet.track_event;
-        event.track_uuid = context.namespace.track_uuid(context.number, part);
+        event.track_uuid = context.ids.track_uuid(context.number, part);
         (event.counter_value, event.double_counter_value) = match point {
             Point::Whole(number) if let Ok(number) = i64::try_from(number) => (Some(number), None),
             Point::Whole(number) => (None, Some(number as f64)),
@@ -51,17 +51,17 @@ fn encode_points(context: LaneContext<'_>, lane: &Lane, packets: &mut Packets<'_
 
 fn encode_spans(context: LaneContext<'_>, lane: &Lane, packets: &mut Packets<'_>) -> Result<Parts> {
     let mut begin = SliceBegin::new(context);
-    let mut end = EventPacket::new(context.namespace.sequence(), proto::SLICE_END);
+    let mut end = EventPacket::new(context.ids.sequence(), proto::SLICE_END);
     let mut deepest = 0;
-    let uuid = |depth: usize| context.namespace.track_uuid(context.number, depth / DEPTHS_PER_TRACK);
-    lane.for_each_step(|step: Step<'_, bool>| match step {
-        Step::Enter { span, depth, note: needs_end } => {
+    let uuid = |depth: usize| context.ids.track_uuid(context.number, depth / DEPTHS_PER_TRACK);
+    lane.for_each_event(|event: LaneEvent<'_, bool>| match event {
+        LaneEvent::Enter { span, depth, state: needs_end } => {
             deepest = deepest.max(depth);
             *needs_end = !context.timeline.label(span.label).is_instant;
             packets.push_event(begin.of(&span, uuid(depth))?)
         }
-        Step::Leave { note: false, .. } => Ok(()),
-        Step::Leave { time, depth, .. } => {
+        LaneEvent::Leave { state: false, .. } => Ok(()),
+        LaneEvent::Leave { time, depth, .. } => {
             end.timestamp = time;
             end.track_event.track_uuid = uuid(depth);
             packets.push_event(&end)

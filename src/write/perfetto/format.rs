@@ -9,8 +9,8 @@ use super::replaceable;
 use super::writer::TraceWriter;
 use crate::api::{Annotations, Options};
 use crate::timeline::Needs;
-use crate::write::sink::{Format, Setting};
-use crate::write::staging::Shape;
+use crate::write::sink::{Format, SinkContext};
+use crate::write::staging::OutputLayout;
 
 pub struct Perfetto;
 
@@ -20,7 +20,7 @@ impl Format for Perfetto {
     const NAME: &'static str = "pftrace";
     const ENDINGS: &'static [&'static str] =
         &[".pftrace", ".pftrace.gz", ".perfetto-trace", ".perfetto-trace.gz"];
-    const SHAPE: Shape = Shape { parts: &[], check: replaceable::check };
+    const LAYOUT: OutputLayout = OutputLayout { parts: &[], check: replaceable::check };
     const IS_TRACE: bool = true;
 
     fn target(options: &Options) -> Option<&Path> {
@@ -33,14 +33,14 @@ impl Format for Perfetto {
             attributes: true,
             nesting: true,
             flows: true,
-            provenance: options.annotations == Annotations::Amd,
+            row_origin: options.annotations == Annotations::Amd,
             memory: true,
             counters: true,
             ..Needs::default()
         })
     }
 
-    fn start(setting: Setting<'_>) -> Result<TraceWriter<'_>> {
-        Ok(TraceWriter::new(setting))
+    fn start(context: SinkContext<'_>) -> Result<TraceWriter<'_>> {
+        Ok(TraceWriter::new(context))
     }
 }

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::descriptors::Describer;
+use super::descriptors::ProcessDescriber;
 use super::events::encode_lane;
 use super::name_iids::NameIids;
-use super::process_ids::Namespace;
+use super::process_ids::ProcessIds;
 use super::proto::{self, Packet};
 use super::slice::LaneContext;
 use super::spool::{Pieces, Spool};
@@ -14,14 +14,14 @@ use crate::model::Process;
 use crate::plan::Seat;
 use crate::support::parallel::heaviest_first;
 use crate::timeline::{Lane, Timeline, Track};
-use crate::write::sink::Setting;
+use crate::write::sink::SinkContext;
 
 pub fn grouping(options: &Options) -> GroupBy {
     options.group_by.unwrap_or(GroupBy::Stream)
 }
 
 pub fn encode(
-    setting: Setting<'_>,
+    context: SinkContext<'_>,
     seat: &Seat,
     process: &Process,
     timeline: &Timeline,
@@ -29,29 +29,24 @@ pub fn encode(
 ) -> Result<Pieces> {
     // Host threads come first, so a call precedes work that starts at the same moment.
     let mut lanes: Vec<(&Track, &Lane)> = Vec::new();
-    for track in timeline.tracks_by(grouping(setting.options)) {
+    for track in timeline.tracks_by(grouping(context.options)) {
         lanes.extend(track.lanes.iter().filter(|lane| lane.weight() > 0).map(|lane| (track, lane)));
     }
-    let namespace = Namespace::new(seat, process, lanes.len());
+    let ids = ProcessIds::new(seat, process, lanes.len());
     let name_iids = NameIids::new(&timeline.names);
 
     let weights = lanes.iter().map(|(_, lane)| lane.weight()).collect();
     let encoded = heaviest_first(lanes.iter().enumerate(), weights, |(number, (track, lane))| {
-        let context = LaneContext {
-            options: setting.options,
-            timeline,
-            namespace: &namespace,
-            name_iids: &name_iids,
-            number,
-        };
+        let context =
+            LaneContext { options: context.options, timeline, ids: &ids, name_iids: &name_iids, number };
         spool.record(|packets| encode_lane(context, track, lane, packets))
     })?;
     let (mut pieces, parts): (Vec<_>, Vec<_>) = encoded.into_iter().unzip();
 
     let tracks: Vec<_> = lanes.iter().map(|(track, _)| *track).collect();
-    let describer = Describer { setting, seat, process, timeline, namespace: &namespace };
+    let describer = ProcessDescriber { context, seat, process, timeline, ids: &ids };
     let (header, ()) = spool.record(|packets| {
-        let sequence = namespace.sequence();
+        let sequence = ids.sequence();
         let sequence_flags = Some(proto::INCREMENTAL_STATE_CLEARED);
         packets.push(&Packet { sequence_flags, ..Packet::on_sequence(sequence) })?;
         describer.describe(&tracks, &parts, packets)?;

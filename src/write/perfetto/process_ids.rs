@@ -15,7 +15,7 @@ const UUID_BITS: u32 = 48;
 /// Leaves room below a process's uuid for those of its threads and groups, above the root's 0.
 const LOWEST_PROCESS_UUID: u64 = 1 << 32;
 
-pub struct Namespace {
+pub struct ProcessIds {
     /// The real one, unless an earlier process has that.
     pub pid: i32,
     position: u32,
@@ -23,7 +23,7 @@ pub struct Namespace {
     lanes: u64,
 }
 
-impl Namespace {
+impl ProcessIds {
     pub fn new(seat: &Seat, process: &Process, lanes: usize) -> Self {
         let position = seat.id.0;
         let pid = match i32::try_from(process.pid) {

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::annotations::{Annotate, AnnotationName, Annotator};
 use super::name_iids::NameIids;
-use super::process_ids::Namespace;
+use super::process_ids::ProcessIds;
 use super::proto::{self, AnnotationValue, DebugAnnotation, EventPacket, IidTable};
 use super::recent_texts::RecentTexts;
 use crate::api::Options;
@@ -16,7 +16,7 @@ use crate::timeline::{Detail, Span, Timeline};
 pub struct LaneContext<'a> {
     pub options: &'a Options,
     pub timeline: &'a Timeline,
-    pub namespace: &'a Namespace,
+    pub ids: &'a ProcessIds,
     pub name_iids: &'a NameIids<'a>,
     /// Of the lane, among those of its process.
     pub number: usize,
@@ -32,14 +32,14 @@ pub struct SliceBegin<'a> {
 
 impl<'a> SliceBegin<'a> {
     pub fn new(context: LaneContext<'a>) -> Self {
-        let mut packet = EventPacket::new(context.namespace.sequence(), proto::SLICE_BEGIN);
+        let mut packet = EventPacket::new(context.ids.sequence(), proto::SLICE_BEGIN);
         packet.sequence_flags = Some(proto::NEEDS_INCREMENTAL_STATE);
         Self { context, packet, recent_texts: IidTable::ALL.map(|_| RecentTexts::new()) }
     }
 
     #[inline]
     pub fn of(&mut self, span: &Span<'_>, track_uuid: u64) -> Result<&EventPacket> {
-        let LaneContext { options, timeline, namespace, name_iids, .. } = self.context;
+        let LaneContext { options, timeline, ids, name_iids, .. } = self.context;
         let label = timeline.label(span.label);
         self.packet.timestamp = span.times.start;
         self.packet.interned_data = None;
@@ -62,10 +62,10 @@ impl<'a> SliceBegin<'a> {
             let event = &mut self.packet.track_event;
             match detail {
                 Detail::Attribute(name, value) => annotator.attribute(name, value, self)?,
-                Detail::FlowOut { flow, .. } => event.flow_ids.push(namespace.flow_id(flow)),
+                Detail::FlowOut { flow, .. } => event.flow_ids.push(ids.flow_id(flow)),
                 // Perfetto ignores the end of a flow that never began, as for work whose call is not traced.
-                Detail::FlowIn(flow) => event.terminating_flow_id = Some(namespace.flow_id(flow)),
-                Detail::Transfer(_) | Detail::Collective(_) | Detail::Provenance(_) => {}
+                Detail::FlowIn(flow) => event.terminating_flow_id = Some(ids.flow_id(flow)),
+                Detail::Transfer(_) | Detail::Collective(_) | Detail::RowOrigin(_) => {}
             }
             Ok(())
         })?;
@@ -75,9 +75,9 @@ impl<'a> SliceBegin<'a> {
 
     /// A fresh text is defined in the packet that first refers to it.
     fn text_iid(&mut self, table: IidTable, text: &str) -> Result<u64> {
-        let LaneContext { namespace, name_iids, number: lane, .. } = self.context;
+        let LaneContext { ids, name_iids, number: lane, .. } = self.context;
         let numbered = self.recent_texts[table as usize].number(text)?;
-        let iid = name_iids.first_free() + namespace.interleaved(lane, numbered.number);
+        let iid = name_iids.first_free() + ids.interleaved(lane, numbered.number);
         if numbered.is_fresh {
             self.packet.interned_data.get_or_insert_default().add(table, iid, text);
         }

@@ -6,14 +6,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::api::{Options, TrackNames};
-use crate::model::{Agent, AgentInfo, AgentKind, Origin};
+use crate::model::{Agent, AgentInfo, AgentKind, SeriesOrigin};
 use crate::timeline::{Content, Track, TrackKey, short_agent_name};
 
 /// It sorts after every letter, and looks like a curve.
 const SORTS_LAST: char = '~';
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fold {
+pub enum TrackGroup {
     /// A GPU's slices.
     Work(Agent),
     Counters(Agent),
@@ -21,7 +21,7 @@ pub enum Fold {
     OtherGpus,
 }
 
-pub struct Arrangement<'a> {
+pub struct TrackLayout<'a> {
     agents: &'a [AgentInfo],
     options: &'a Options,
     with_work: BTreeSet<Agent>,
@@ -39,12 +39,12 @@ pub fn stands_with_thread(track: &TrackKey, options: &Options) -> bool {
     }
 }
 
-impl<'a> Arrangement<'a> {
+impl<'a> TrackLayout<'a> {
     pub fn new(tracks: &[&Track], agents: &'a [AgentInfo], options: &'a Options) -> Self {
         let mut with_work = BTreeSet::new();
         let mut last_ranges = BTreeMap::<Agent, &str>::new();
         for Track { key, name, .. } in tracks {
-            if key.content != Content::Metrics(Origin::Sampled) {
+            if key.content != Content::Metrics(SeriesOrigin::Sampled) {
                 with_work.insert(key.agent);
             }
             if key.content == Content::GpuRanges && !stands_with_thread(key, options) {
@@ -63,29 +63,29 @@ impl<'a> Arrangement<'a> {
     }
 
     /// `None` for a track that stands directly in its process.
-    pub fn group_of(&self, track: &TrackKey) -> Option<Fold> {
+    pub fn group_of(&self, track: &TrackKey) -> Option<TrackGroup> {
         match track.content {
-            Content::Metrics(_) => Some(Fold::Counters(track.agent)),
+            Content::Metrics(_) => Some(TrackGroup::Counters(track.agent)),
             content if content.runs_on_host() => None,
-            _ if self.out_of_order.contains(&track.agent) => Some(Fold::Work(track.agent)),
+            _ if self.out_of_order.contains(&track.agent) => Some(TrackGroup::Work(track.agent)),
             _ => None,
         }
     }
 
-    pub fn parent_of(&self, group: Fold) -> Option<Fold> {
-        let Fold::Counters(agent) = group else { return None };
+    pub fn parent_of(&self, group: TrackGroup) -> Option<TrackGroup> {
+        let TrackGroup::Counters(agent) = group else { return None };
         let is_other_gpu =
             agent.kind(self.agents) == Some(AgentKind::Gpu) && !self.with_work.contains(&agent);
-        is_other_gpu.then_some(Fold::OtherGpus)
+        is_other_gpu.then_some(TrackGroup::OtherGpus)
     }
 
-    pub fn name_of(&self, group: Fold) -> String {
+    pub fn name_of(&self, group: TrackGroup) -> String {
         match group {
-            Fold::Work(agent) => self.agent_name(agent),
-            Fold::Counters(Agent::None) => format!("{SORTS_LAST} Host counters"),
-            Fold::Counters(agent) if self.parent_of(group).is_some() => self.agent_name(agent),
-            Fold::Counters(agent) => format!("{SORTS_LAST} {} counters", self.agent_name(agent)),
-            Fold::OtherGpus => format!("{SORTS_LAST} Other GPUs"),
+            TrackGroup::Work(agent) => self.agent_name(agent),
+            TrackGroup::Counters(Agent::None) => format!("{SORTS_LAST} Host counters"),
+            TrackGroup::Counters(agent) if self.parent_of(group).is_some() => self.agent_name(agent),
+            TrackGroup::Counters(agent) => format!("{SORTS_LAST} {} counters", self.agent_name(agent)),
+            TrackGroup::OtherGpus => format!("{SORTS_LAST} Other GPUs"),
         }
     }
 
@@ -95,7 +95,7 @@ impl<'a> Arrangement<'a> {
             _ if track.agent == Agent::None => series.into(),
             (TrackNames::Short, ..) => format!("{} {series}", self.agent_name(track.agent)),
             // AMD's name, which scripts look for.
-            (TrackNames::Full, Content::Metrics(Origin::Dispatch), Some(info)) => {
+            (TrackNames::Full, Content::Metrics(SeriesOrigin::Dispatch), Some(info)) => {
                 format!("Agent [{}] PMC {series}", info.logical_index)
             }
             (TrackNames::Full, ..) => format!("{series} on {}", self.agent_name(track.agent)),

@@ -18,14 +18,14 @@ use crate::model::{Process, ProcessId};
 use crate::plan::{Plan, Seat};
 use crate::support::text::shown;
 use crate::timeline::Timeline;
-use crate::write::sink::{Setting, Sink, Taken, Written};
+use crate::write::sink::{Sink, SinkContext, Taken, Written};
 use crate::write::staging::{STAGED_NAME, close};
 
 /// Perfetto's UI takes about a minute of CPU time and 1.5 GiB to open this much; see `docs/viewers.md`.
 const LARGE_TRACE_BYTES: u64 = 200 << 20;
 
 pub struct TraceWriter<'a> {
-    setting: Setting<'a>,
+    context: SinkContext<'a>,
     spool: Spool,
     spooled: Mutex<BTreeMap<ProcessId, Pieces>>,
 }
@@ -45,21 +45,21 @@ impl Size {
 }
 
 impl<'a> TraceWriter<'a> {
-    pub fn new(setting: Setting<'a>) -> Self {
-        let compression = if setting.target.as_os_str().as_bytes().ends_with(b".gz") {
+    pub fn new(context: SinkContext<'a>) -> Self {
+        let compression = if context.target.as_os_str().as_bytes().ends_with(b".gz") {
             Compression::Gzip
-        } else if setting.options.compress {
+        } else if context.options.compress {
             Compression::Packets
         } else {
             Compression::None
         };
-        let spool = Spool::new(setting.folder, compression, setting.stop);
-        Self { setting, spool, spooled: Mutex::default() }
+        let spool = Spool::new(context.folder, compression, context.stop);
+        Self { context, spool, spooled: Mutex::default() }
     }
 
     /// Each task writes its own parts of the one file.
     fn open_trace(&self) -> Result<File> {
-        let path = self.setting.folder.join(STAGED_NAME);
+        let path = self.context.folder.join(STAGED_NAME);
         Ok(File::options().write(true).create(true).truncate(false).open(path)?)
     }
 
@@ -68,21 +68,21 @@ impl<'a> TraceWriter<'a> {
         let (root, ()) = self.spool.record(|packets| packets.push(&root_packet()))?;
         let root = Pieces(vec![root]);
         let trace = self.open_trace()?;
-        root.copy_to(&trace, 0, self.setting.stop)?;
+        root.copy_to(&trace, 0, self.context.stop)?;
         close(trace)?;
         Ok(Size::of(&root))
     }
 }
 
 impl Sink for TraceWriter<'_> {
-    type Digest = Size;
-    type Tables = ();
+    type ProcessResult = Size;
+    type TaskResult = ();
     /// Where in the file each process begins.
-    type Directions = Vec<(ProcessId, u64)>;
-    type Conclusion = Size;
+    type TaskInstructions = Vec<(ProcessId, u64)>;
+    type Merged = Size;
 
     fn take(&self, seat: &Seat, process: &Process, timeline: &Timeline) -> Result<Size> {
-        let pieces = encode(self.setting, seat, process, timeline, &self.spool)?;
+        let pieces = encode(self.context, seat, process, timeline, &self.spool)?;
         let size = Size::of(&pieces);
         self.spooled.lock().insert(seat.id, pieces);
         Ok(size)
@@ -92,34 +92,34 @@ impl Sink for TraceWriter<'_> {
         Ok(())
     }
 
-    fn conclude(
+    fn merge(
         &self,
         _: &Plan,
         taken: Vec<Taken<'_, Size>>,
         tables: Vec<()>,
-    ) -> Result<(Size, Vec<Self::Directions>)> {
+    ) -> Result<(Size, Vec<Self::TaskInstructions>)> {
         let mut offsets = vec![Vec::new(); tables.len()];
         let mut total = self.begin_trace()?;
-        for Taken { member, seat, digest } in taken {
+        for Taken { member, seat, result } in taken {
             offsets[member.address.task].push((seat.id, total.bytes));
-            total.bytes += digest.bytes;
-            total.plain_bytes += digest.plain_bytes;
+            total.bytes += result.bytes;
+            total.plain_bytes += result.plain_bytes;
         }
         Ok((total, offsets))
     }
 
-    fn complete(&self, offsets: Self::Directions) -> Result<()> {
+    fn complete(&self, offsets: Self::TaskInstructions) -> Result<()> {
         let spooled = std::mem::take(&mut *self.spooled.lock());
         let trace = self.open_trace()?;
         offsets.into_par_iter().try_for_each(|(id, offset)| {
             let pieces = spooled.get(&id).context("a process was placed that this task did not write")?;
-            pieces.copy_to(&trace, offset, self.setting.stop)
+            pieces.copy_to(&trace, offset, self.context.stop)
         })?;
         close(trace)
     }
 
-    fn seal(&self, total: Size) -> Result<Written> {
-        let target = self.setting.target;
+    fn finish(&self, total: Size) -> Result<Written> {
+        let target = self.context.target;
         Ok(Written {
             locations: None,
             warnings: size_warning(target, &total).into_iter().collect(),

@@ -11,7 +11,7 @@ mod stage;
 mod stream;
 
 pub use files::{bytes_in, close};
-pub use output_layout::{STAGED_NAME, Shape, check_file, existing};
+pub use output_layout::{OutputLayout, STAGED_NAME, check_file, existing};
 pub use publish::publish;
 pub use stage::Stage;
 pub use stream::STANDARD_OUTPUT;

@@ -14,7 +14,7 @@ pub const STAGED_NAME: &str = "trace";
 const HEAD_BYTES: u64 = 512;
 
 #[derive(Clone, Copy)]
-pub struct Shape {
+pub struct OutputLayout {
     /// The extensions of its parts, beginning with the one that points to the others. Empty for a single
     /// file, which may also go to a pipe.
     pub parts: &'static [&'static str],

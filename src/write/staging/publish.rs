@@ -34,35 +34,35 @@ pub fn publish<'a>(stages: impl IntoIterator<Item = &'a Stage>, stop: &Stop) -> 
 struct Replacement<'a> {
     stage: &'a Stage,
     /// Where the earlier output waits. It is outside the stage, so that no clean-up can take its only copy.
-    refuge: Option<PathBuf>,
+    backup: Option<PathBuf>,
     renames: Vec<(PathBuf, PathBuf)>,
 }
 
 impl<'a> Replacement<'a> {
     fn new(stage: &'a Stage) -> Self {
-        Self { stage, refuge: None, renames: Vec::new() }
+        Self { stage, backup: None, renames: Vec::new() }
     }
 
     /// The first part leaves first and arrives last, so it never points at a mixture.
     fn carry_out(&mut self) -> Result<()> {
-        (self.stage.shape.check)(&self.stage.target)?;
+        (self.stage.layout.check)(&self.stage.target)?;
         let parts = self.stage.parts();
         for (_, target) in parts.iter().filter(|(_, target)| target.exists()) {
-            let aside = self.refuge()?.join(target.file_name().context("the path has no file name")?);
+            let aside = self.backup()?.join(target.file_name().context("the path has no file name")?);
             self.rename(target.clone(), aside)?;
         }
         parts.into_iter().rev().try_for_each(|(staged, target)| self.rename(staged, target))
     }
 
-    fn refuge(&mut self) -> Result<&PathBuf> {
-        let folder = match self.refuge.take() {
+    fn backup(&mut self) -> Result<&PathBuf> {
+        let folder = match self.backup.take() {
             Some(folder) => folder,
             None => {
                 let parent = self.stage.folder().parent().context("a stage is never the root")?;
                 tempfile::Builder::new().prefix(".rocpd2otf2-earlier-").tempdir_in(parent)?.keep()
             }
         };
-        Ok(self.refuge.insert(folder))
+        Ok(self.backup.insert(folder))
     }
 
     fn rename(&mut self, from: PathBuf, to: PathBuf) -> Result<()> {
@@ -75,7 +75,7 @@ impl<'a> Replacement<'a> {
         for (from, to) in self.renames.iter().rev() {
             if let Err(cause) = fs::rename(to, from) {
                 let kept =
-                    self.refuge.map(|folder| format!(" What it replaced is kept in {}.", shown(&folder)));
+                    self.backup.map(|folder| format!(" What it replaced is kept in {}.", shown(&folder)));
                 return Err(anyhow!(
                     "Nor can {} be put back as it was: {cause}.{}",
                     shown(&self.stage.target),
@@ -89,9 +89,9 @@ impl<'a> Replacement<'a> {
 
     /// The stage takes it along when it goes, even if this run is killed first.
     fn discard_earlier(self) {
-        if let Some(refuge) = self.refuge {
-            _ = fs::rename(&refuge, self.stage.folder().join("earlier"))
-                .or_else(|_| fs::remove_dir_all(&refuge));
+        if let Some(backup) = self.backup {
+            _ = fs::rename(&backup, self.stage.folder().join("earlier"))
+                .or_else(|_| fs::remove_dir_all(&backup));
         }
     }
 }
@@ -99,27 +99,28 @@ impl<'a> Replacement<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::write::staging::{STAGED_NAME, Shape};
+    use crate::write::staging::{OutputLayout, STAGED_NAME};
 
     #[test]
     fn an_earlier_output_that_cannot_be_put_back_outlives_this_run_and_the_next() {
         let folder = tempfile::tempdir().unwrap();
         let target = folder.path().join("t");
         fs::write(&target, "earlier").unwrap();
-        let begin = || Stage::begin(Shape { parts: &[], check: |_| Ok(()) }, &target, folder.path()).unwrap();
+        let begin =
+            || Stage::begin(OutputLayout { parts: &[], check: |_| Ok(()) }, &target, folder.path()).unwrap();
         let stage = begin();
         let staged = stage.folder().join(STAGED_NAME);
         fs::write(&staged, "later").unwrap();
         let mut replacement = Replacement::new(&stage);
         replacement.carry_out().unwrap();
-        let refuge = replacement.refuge.clone().unwrap();
+        let backup = replacement.backup.clone().unwrap();
 
         fs::create_dir_all(staged.join("in the way")).unwrap();
         assert!(
-            replacement.undo().unwrap_err().to_string().contains(&format!("kept in {}", refuge.display()))
+            replacement.undo().unwrap_err().to_string().contains(&format!("kept in {}", backup.display()))
         );
         drop(stage);
         drop(begin());
-        assert_eq!(fs::read_to_string(refuge.join("t")).unwrap(), "earlier");
+        assert_eq!(fs::read_to_string(backup.join("t")).unwrap(), "earlier");
     }
 }

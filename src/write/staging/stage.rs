@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::lock::{self, LOCK_NAME};
-use super::output_layout::{STAGED_NAME, Shape};
+use super::output_layout::{OutputLayout, STAGED_NAME};
 use super::stream;
 use crate::support::text::shown;
 
 pub struct Stage {
-    pub(super) shape: Shape,
+    pub(super) layout: OutputLayout,
     pub(super) target: PathBuf,
     /// Absolute and free of links, since other tasks and libraries use it too.
     folder: PathBuf,
@@ -35,16 +35,16 @@ impl Drop for CreatedFolders {
 }
 
 impl Stage {
-    pub fn begin(shape: Shape, target: &Path, temp_dir: &Path) -> Result<Self> {
-        let is_stream = shape.parts.is_empty() && stream::is_stream(target);
+    pub fn begin(layout: OutputLayout, target: &Path, temp_dir: &Path) -> Result<Self> {
+        let is_stream = layout.parts.is_empty() && stream::is_stream(target);
         if !is_stream {
-            (shape.check)(target)?;
+            (layout.check)(target)?;
         }
-        Self::claim(shape, target, is_stream, temp_dir)
+        Self::claim(layout, target, is_stream, temp_dir)
             .with_context(|| format!("cannot write the output {}", shown(target)))
     }
 
-    fn claim(shape: Shape, target: &Path, is_stream: bool, temp_dir: &Path) -> Result<Self> {
+    fn claim(layout: OutputLayout, target: &Path, is_stream: bool, temp_dir: &Path) -> Result<Self> {
         let mut name = OsString::from(".");
         name.push(target.file_name().context("the path has no file name")?);
         let parent = if is_stream {
@@ -60,7 +60,7 @@ impl Stage {
         let folder = parent.canonicalize()?.join(name);
         let lock = lock::claim(&folder).inspect_err(|_| _ = fs::remove_dir(&folder))?;
         let stage =
-            Self { shape, target: target.into(), is_stream, lock: Some(lock), folder, _created: created };
+            Self { layout, target: target.into(), is_stream, lock: Some(lock), folder, _created: created };
         stage.clear()?;
         Ok(stage)
     }
@@ -88,12 +88,12 @@ impl Stage {
     /// Where each part is staged, and where it belongs.
     pub(super) fn parts(&self) -> Vec<(PathBuf, PathBuf)> {
         let staged = self.folder.join(STAGED_NAME);
-        if self.shape.parts.is_empty() {
+        if self.layout.parts.is_empty() {
             return vec![(staged, self.target.clone())];
         }
         let paths =
             |extension: &&str| (staged.with_extension(extension), self.target.with_extension(extension));
-        self.shape.parts.iter().map(paths).collect()
+        self.layout.parts.iter().map(paths).collect()
     }
 }
 

@@ -10,11 +10,11 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::overview::{OverviewSink, Presentation};
-use super::sink::{Format, Setting};
+use super::sink::{Format, SinkContext};
 use crate::analysis::{Analyst, Overview, Sheet};
 use crate::api::{Options, SummaryFormat, SummaryTable};
 use crate::timeline::Needs;
-use crate::write::staging::{Shape, check_file};
+use crate::write::staging::{OutputLayout, check_file};
 
 type MakeTable = fn(&Overview) -> Sheet;
 
@@ -35,7 +35,7 @@ impl Format for Summary {
 
     const NAME: &'static str = "summary";
     const ENDINGS: &'static [&'static str] = &[];
-    const SHAPE: Shape = Shape { parts: &[], check };
+    const LAYOUT: OutputLayout = OutputLayout { parts: &[], check };
     const IS_TRACE: bool = false;
 
     fn target(options: &Options) -> Option<&Path> {
@@ -51,8 +51,8 @@ impl Format for Summary {
         Ok(Analyst::needs())
     }
 
-    fn start(setting: Setting<'_>) -> Result<OverviewSink<'_>> {
-        Ok(OverviewSink::new(setting, Presentation { write, how_to_open: |_| String::new() }))
+    fn start(context: SinkContext<'_>) -> Result<OverviewSink<'_>> {
+        Ok(OverviewSink::new(context, Presentation { write, how_to_open: |_| String::new() }))
     }
 }
 

@@ -75,12 +75,12 @@ pub static ALONE: OTF2_CollectiveCallbacks = OTF2_CollectiveCallbacks {
     otf2_get_size: Some(answer::<1>),
     otf2_get_rank: Some(answer::<0>),
     otf2_bcast: Some(keep),
-    ..LATECOMER
+    ..JOINING
 };
 
 /// For a handle that adds a location to an archive whose folder exists, and so has nobody to wait for.
 /// The library insists on barrier, gather and scatter, but only its SION substrate calls them.
-pub static LATECOMER: OTF2_CollectiveCallbacks = OTF2_CollectiveCallbacks {
+pub static JOINING: OTF2_CollectiveCallbacks = OTF2_CollectiveCallbacks {
     otf2_release: None,
     otf2_get_size: Some(answer::<2>),
     otf2_get_rank: Some(answer::<1>),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use otf2_sys::*;
 
 use super::archive::{Archive, raw};
-use super::callbacks::{ALONE, LATECOMER};
+use super::callbacks::{ALONE, JOINING};
 use crate::write::otf2::record::Record;
 use crate::write::otf2::refs::{LocationRef, StringRef};
 
@@ -25,7 +25,7 @@ pub fn write_mappings(
     tables: &[(OTF2_MappingType_enum, Vec<u32>)],
 ) -> Result<()> {
     // SAFETY: the archive is open, and the writer and each map are checked before use and not used after release.
-    Archive::with(folder, &LATECOMER, chunk, |archive| unsafe {
+    Archive::with(folder, &JOINING, chunk, |archive| unsafe {
         let writer = archive.present(OTF2_Archive_GetDefWriter(archive.handle(), location.0))?;
         for (kind, refs) in tables.iter().filter(|(_, refs)| !refs.is_empty()) {
             let map =

@@ -7,7 +7,7 @@ use anyhow::Result;
 use otf2_sys::*;
 
 use super::archive::{Archive, raw};
-use super::callbacks::LATECOMER;
+use super::callbacks::JOINING;
 use crate::timeline::Point;
 use crate::write::otf2::chunk::SMALLEST_CHUNK;
 use crate::write::otf2::record::{Scalar, ScalarType};
@@ -30,7 +30,7 @@ pub fn write_events(
     location: LocationRef,
     write: impl FnOnce(&mut EventWriter<'_>) -> Result<()>,
 ) -> Result<u64> {
-    Archive::with(folder, &LATECOMER, SMALLEST_CHUNK, |archive| {
+    Archive::with(folder, &JOINING, SMALLEST_CHUNK, |archive| {
         // SAFETY: the archive is open.
         let writer = archive.present(unsafe { OTF2_Archive_GetEvtWriter(archive.handle(), location.0) })?;
         // SAFETY: this only allocates.
