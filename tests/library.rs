@@ -185,7 +185,7 @@ fn an_observer_hears_of_progress_and_of_skipped_inputs() {
     options.keep_going = true;
     let (listener, team) = (Listener::default(), Team::default());
     assert!(team.is_leader());
-    assert_eq!(team.first_objection(Some("no".into())).as_deref(), Some("no"));
+    assert_eq!(team.first_error(Some("no".into())).as_deref(), Some("no"));
     let report = Converter::new(&options).observer(&listener).team(&team).convert().unwrap().unwrap();
 
     let Skipped { file, reason, .. } = &report.skipped[0];

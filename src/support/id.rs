@@ -12,6 +12,13 @@ macro_rules! id {
         #[derive(serde::Serialize, serde::Deserialize)]
         pub struct $name(pub u32);
 
+        $crate::support::id::impl_id!($name);
+    };
+}
+
+/// For tuple structs of one `u32`.
+macro_rules! impl_id {
+    ($($name:ident),*) => {$(
         impl $crate::support::id::Id for $name {
             #[inline(always)]
             fn from_index(index: usize) -> Self {
@@ -23,7 +30,7 @@ macro_rules! id {
                 self.0 as usize
             }
         }
-    };
+    )*};
 }
 
-pub(crate) use id;
+pub(crate) use {id, impl_id};

@@ -11,12 +11,12 @@ use serde::de::{Error as _, SeqAccess, Visitor};
 use serde::ser::{Error as _, SerializeSeq};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::record::ScalarType;
 use crate::model::{Paradigm, RegionGroup, Role};
 use crate::support::id::{Id, id};
 use crate::support::interner::Interner;
 use crate::support::spill::{Store, Texts};
 use crate::support::stop::Stop;
+use otf2_writer::ScalarType;
 
 // These depend on thread timing, so they never show in a trace.
 id!(StringId);

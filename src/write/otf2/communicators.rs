@@ -7,20 +7,20 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use otf2_sys as sys;
+use otf2_writer as otf2;
 
 use super::numbering::GlobalStrings;
-use super::record::Record;
-use super::refs::{CommRef, GroupRef, LocationRef, RmaWinRef};
 use super::written_process::{NumberedProcess, WrittenLocation};
 use crate::plan::collectives::Library;
 use crate::support::id::{Id, id};
 use crate::support::interner::Interner;
 use crate::support::stop::Stop;
+use otf2_writer::Definition;
+use otf2_writer::{CommRef, GroupRef, LocationRef, RmaWinRef};
 
 #[derive(Default)]
 pub struct Communicators {
-    pub records: Vec<Record>,
+    pub definitions: Vec<Definition>,
     pub next_group: GroupRef,
     /// For each process.
     pub rma_wins: Vec<Option<RmaWinRef>>,
@@ -31,7 +31,7 @@ pub struct Communicators {
 
 /// The locations that communicate in one paradigm, in order.
 struct Participants {
-    paradigm: sys::OTF2_Paradigm_enum,
+    paradigm: otf2::Paradigm,
     locations: Vec<u64>,
 }
 
@@ -44,11 +44,10 @@ impl Communicators {
         let mut own = Self::default();
         let uses =
             |location: &WrittenLocation, library| location.collectives.iter().any(|(own, _)| *own == library);
-        let hip = Participants::new(processes, sys::OTF2_PARADIGM_HIP, |location| {
+        let hip = Participants::new(processes, otf2::Paradigm::Hip, |location| {
             location.has_transfers || uses(location, Library::Rccl)
         });
-        let mpi =
-            Participants::new(processes, sys::OTF2_PARADIGM_MPI, |location| uses(location, Library::Mpi));
+        let mpi = Participants::new(processes, otf2::Paradigm::Mpi, |location| uses(location, Library::Mpi));
         own.participants(&hip, "HIP_LOCATIONS", strings)?;
         own.participants(&mpi, "MPI_LOCATIONS", strings)?;
         own.transfers(processes, &hip, strings)?;
@@ -65,8 +64,8 @@ impl Communicators {
     fn participants(&mut self, list: &Participants, name: &str, strings: &mut GlobalStrings) -> Result<()> {
         if !list.locations.is_empty() {
             let (id, name) = (self.new_group(), strings.add(name)?);
-            let (kind, members) = (sys::OTF2_GROUP_TYPE_COMM_LOCATIONS, list.locations.clone());
-            self.records.push(Record::Group { id, name, kind, paradigm: list.paradigm, members });
+            let (kind, members) = (otf2::GroupType::CommLocations, list.locations.clone());
+            self.definitions.push(Definition::Group { id, name, kind, paradigm: list.paradigm, members });
         }
         Ok(())
     }
@@ -86,7 +85,7 @@ impl Communicators {
                 continue;
             }
             let comm = self.communicator("HIP_COMMUNICATOR", hip, &members, strings)?;
-            self.records.push(Record::RmaWin { id, name: strings.add("HIP_WINDOW")?, comm });
+            self.definitions.push(Definition::RmaWin { id, name: strings.add("HIP_WINDOW")?, comm });
             self.rma_wins.push(Some(id));
             id.0 += 1;
         }
@@ -133,13 +132,13 @@ impl Communicators {
         strings: &mut GlobalStrings,
     ) -> Result<CommRef> {
         let (group, name) = (self.new_group(), strings.add(name)?);
-        let (kind, paradigm) = (sys::OTF2_GROUP_TYPE_COMM_GROUP, participants.paradigm);
+        let (kind, paradigm) = (otf2::GroupType::CommGroup, participants.paradigm);
         let members = members.iter().map(|member| participants.position(*member)).collect();
-        self.records.push(Record::Group { id: group, name, kind, paradigm, members });
+        self.definitions.push(Definition::Group { id: group, name, kind, paradigm, members });
 
         let id = self.next_comm;
         self.next_comm.0 += 1;
-        self.records.push(Record::Comm { id, name, group });
+        self.definitions.push(Definition::Comm { id, name, group });
         Ok(id)
     }
 
@@ -153,7 +152,7 @@ impl Communicators {
 impl Participants {
     fn new(
         processes: &[NumberedProcess<'_>],
-        paradigm: sys::OTF2_Paradigm_enum,
+        paradigm: otf2::Paradigm,
         takes_part: impl Fn(&WrittenLocation) -> bool,
     ) -> Self {
         let taking_part = processes

@@ -7,26 +7,28 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
-use otf2_sys as sys;
+use otf2_writer as otf2;
 
-use super::chunk::{MOST_LOCATIONS, MOST_REFS, chunk_for_bytes, chunk_for_locations, chunk_for_refs};
 use super::communicators::Communicators;
-use super::handles::{DefinitionWriter, write_definitions};
 use super::limits::too_many_locations;
 use super::mappings::GlobalRefs;
 use super::numbering::Numbering;
-use super::record::Record;
-use super::refs::{AttributeRef, GroupRef, MetricRef, RegionRef, StringRef};
+use super::replaceable::CREATOR;
 use super::written_process::NumberedProcess;
 use super::{metrics, system_tree, vocabulary};
 use crate::api::Options;
 use crate::model::{Extent, Paradigm, RegionGroup};
 use crate::support::id::Id;
 use crate::support::stop::Stop;
+use crate::write::staging::STAGED_NAME;
+use otf2_writer::Definition;
+use otf2_writer::{Archive, DefinitionWriter};
+use otf2_writer::{AttributeRef, GroupRef, MetricRef, RegionRef, StringRef};
+use otf2_writer::{MOST_LOCATIONS, MOST_REFS, chunk_for_bytes, chunk_for_locations, chunk_for_refs};
 
 pub struct GlobalDefinitions {
     numbering: Numbering,
-    records: Vec<Record>,
+    definitions: Vec<Definition>,
     first_region_group: GroupRef,
     /// Those that occur, each with the name of its region group.
     purposes: BTreeMap<RegionGroup, StringRef>,
@@ -55,12 +57,13 @@ impl GlobalDefinitions {
 
         let mut times = Extent::default();
         processes.iter().for_each(|numbered| times.merge(numbered.written.times));
-        let mut records = vec![Record::Clock(times.get().unwrap_or_default())];
+        let times = times.get().unwrap_or_default();
+        let mut definitions = vec![Definition::Clock { start: times.start, length: times.duration() }];
         let occurring: BTreeSet<_> = numbering.styles.iter().map(|style| style.paradigm).collect();
         for paradigm in occurring {
             let Some(parallel) = vocabulary::parallel_paradigm(paradigm) else { continue };
             let has_collectives = paradigm == Paradigm::Hip && communicators.has_rccl_collectives;
-            records.push(Record::Paradigm {
+            definitions.push(Definition::Paradigm {
                 paradigm: vocabulary::paradigm(paradigm),
                 name: strings.add(parallel.name)?,
                 class: parallel.class,
@@ -73,34 +76,38 @@ impl GlobalDefinitions {
         }
         let description = strings.add("")?;
         for (position, &(name, kind)) in numbering.attributes.iter().enumerate() {
-            records.push(Record::Attribute {
+            definitions.push(Definition::Attribute {
                 id: AttributeRef::from_index(position),
                 name,
                 description,
                 kind,
             });
         }
-        records.extend(tree);
-        records.extend(metrics.records);
-        records.extend(communicators.records);
+        definitions.extend(tree);
+        definitions.extend(metrics.definitions);
+        definitions.extend(communicators.definitions);
 
         let longest_table = processes.iter().map(|numbered| numbered.written.longest_mapping_table).max();
         let longest_list = longest_table.unwrap_or(0).max(numbering.regions.len().min(MOST_REFS));
         let chunk = chunk_for_bytes(numbering.strings.longest())
             .max(chunk_for_locations(locations))
             .max(chunk_for_refs(longest_list));
-        Ok((Self { numbering, records, first_region_group: communicators.next_group, purposes, chunk }, refs))
+        Ok((
+            Self { numbering, definitions, first_region_group: communicators.next_group, purposes, chunk },
+            refs,
+        ))
     }
 
     /// Writes them and the anchor as an archive of their own in `folder`.
     pub fn write(&self, folder: &Path, stop: &Stop) -> Result<()> {
-        write_definitions(folder, self.chunk, |writer| {
+        let creator = format!("{CREATOR} {}", env!("CARGO_PKG_VERSION"));
+        Archive { folder, name: STAGED_NAME }.write_definitions(&creator, self.chunk, |writer| {
             self.numbering.strings.for_each(|id, text| {
                 stop.check()?;
-                writer.string(id, text)
+                Ok(writer.string(id, text)?)
             })?;
-            for record in &self.records {
-                writer.record(record)?;
+            for record in &self.definitions {
+                writer.define(record)?;
             }
             self.write_regions(writer, stop)?;
             self.write_region_groups(writer, stop)
@@ -111,7 +118,7 @@ impl GlobalDefinitions {
         for (position, &(style, name)) in self.numbering.regions.iter().enumerate() {
             stop.check()?;
             let style = &self.numbering.styles[style.index()];
-            writer.record(&Record::Region {
+            writer.define(&Definition::Region {
                 id: RegionRef::from_index(position),
                 name,
                 canonical_name: style.canonical_name.unwrap_or(name),
@@ -132,8 +139,8 @@ impl GlobalDefinitions {
             if members.is_empty() {
                 return anyhow::Ok(());
             }
-            let (kind, paradigm) = (sys::OTF2_GROUP_TYPE_REGIONS, sys::OTF2_PARADIGM_UNKNOWN);
-            writer.record(&Record::Group { id, name, kind, paradigm, members })?;
+            let (kind, paradigm) = (otf2::GroupType::Regions, otf2::Paradigm::Unknown);
+            writer.define(&Definition::Group { id, name, kind, paradigm, members })?;
             id.0 += 1;
         };
 

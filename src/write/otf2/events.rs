@@ -4,16 +4,15 @@ use std::path::Path;
 
 use anyhow::Result;
 use foldhash::HashMap;
-use otf2_sys as sys;
+use otf2_writer as otf2;
 use parking_lot::Mutex;
 
 use super::catalog::{Catalog, CatalogIds};
-use super::handles::{EventWriter, Rma, write_events};
 use super::limits::Excess;
 use super::local_refs::{LocalRefs, within_limit};
 use super::locations::{Location, locations};
 use super::process_names::ProcessNames;
-use super::refs::{CommRef, LocationRef, MetricRef, RegionRef};
+use super::refs::{OWN_WINDOW, provisional_location};
 use super::vocabulary::collective_operation;
 use super::written_process::{Metric, WrittenLocation, WrittenProcess};
 use crate::api::Options;
@@ -22,7 +21,11 @@ use crate::plan::collectives::Library;
 use crate::support::id::Id;
 use crate::support::interner::Interner;
 use crate::support::parallel::heaviest_first;
+use crate::timeline::Point;
 use crate::timeline::{Content, Detail, Lane, LaneEvent, Span, Timeline, TrackKey, Transfer};
+use crate::write::staging::STAGED_NAME;
+use otf2_writer::{Archive, Collective, EventWriter, MetricValue, Rma};
+use otf2_writer::{CommRef, MetricRef, RegionRef};
 
 pub struct ProcessWriter<'a> {
     folder: &'a Path,
@@ -81,9 +84,10 @@ impl<'a> ProcessWriter<'a> {
             collectives: Vec::new(),
         };
         let mut metrics = Vec::new();
-        let events = write_events(self.folder, LocationRef::provisional(self.process, number), |writer| {
+        let archive = Archive { folder: self.folder, name: STAGED_NAME };
+        let events = archive.write_events(provisional_location(self.process, number), |writer| {
             if let Some(times) = rma_times {
-                writer.rma(times.start, Rma::Create)?;
+                writer.rma(times.start, OWN_WINDOW, Rma::Create)?;
             }
             match (location.lane, location.key.content) {
                 (Some(lane), Content::Metrics(origin)) => {
@@ -93,9 +97,9 @@ impl<'a> ProcessWriter<'a> {
                 (None, _) => {}
             }
             if let Some(times) = rma_times {
-                writer.rma(times.end, Rma::Destroy)?;
+                writer.rma(times.end, OWN_WINDOW, Rma::Destroy)?;
             }
-            Ok(())
+            anyhow::Ok(())
         })?;
         let written = WrittenLocation {
             name: location.name.clone(),
@@ -117,7 +121,13 @@ impl<'a> ProcessWriter<'a> {
         writer: &mut EventWriter<'_>,
     ) -> Result<Vec<Metric>> {
         let mut refs = Interner::<SeriesId, MetricRef>::default();
-        lane.for_each_point(|time, series, point| writer.metric(time, refs.intern(series), point))?;
+        lane.for_each_point(|time, series, point| {
+            let value = match point {
+                Point::Whole(number) => MetricValue::Unsigned(number),
+                Point::Real(number) => MetricValue::Real(number),
+            };
+            Ok(writer.metric(time, refs.intern(series), value)?)
+        })?;
         let text = |name| anyhow::Ok(self.timeline.names.get(name)?.into_owned());
         let metric = |id: &SeriesId| {
             let series = self.timeline.series(*id);
@@ -138,7 +148,7 @@ struct Ending {
     region: RegionRef,
     /// Its correlation id.
     transfer: Option<u64>,
-    collective: Option<(sys::OTF2_CollectiveOp_enum, CommRef)>,
+    collective: Option<Collective>,
 }
 
 struct SpanWriter<'a> {
@@ -154,12 +164,12 @@ impl SpanWriter<'_> {
             LaneEvent::Enter { span, state, .. } => self.enter(&span, state, writer),
             LaneEvent::Leave { time, state, .. } => {
                 if let Some(id) = state.transfer {
-                    writer.rma(time, Rma::Complete { id })?;
+                    writer.rma(time, OWN_WINDOW, Rma::Complete { id })?;
                 }
-                if let Some((operation, comm)) = state.collective {
-                    writer.end_collective(time, operation, comm)?;
+                if let Some(collective) = state.collective {
+                    writer.end_collective(time, collective)?;
                 }
-                writer.leave(time, state.region)
+                Ok(writer.leave(time, state.region)?)
             }
         })
     }
@@ -187,10 +197,11 @@ impl SpanWriter<'_> {
 
         if let Some(transfer) = transfer {
             ending.transfer = Some(transfer.correlation_id);
-            writer.rma(span.times.start, self.access(transfer))?;
+            writer.rma(span.times.start, OWN_WINDOW, self.access(transfer))?;
         }
         if let Some(id) = collective {
-            ending.collective = Some((self.operation(span)?, self.communicator(id)?));
+            let (operation, comm) = (self.operation(span)?, self.communicator(id)?);
+            ending.collective = Some(Collective { operation, comm, bytes_sent: 0, bytes_received: 0 });
             writer.begin_collective(span.times.start)?;
         }
         Ok(())
@@ -199,7 +210,7 @@ impl SpanWriter<'_> {
     #[inline(always)]
     fn attribute(&mut self, name: NameId, value: Value<&str>, writer: &mut EventWriter<'_>) -> Result<()> {
         let value = self.refs.scalar(value)?;
-        writer.attribute(self.refs.attribute(name, value.kind())?, value)
+        Ok(writer.attribute(self.refs.attribute(name, value.kind())?, value)?)
     }
 
     /// The stream is the active side, as in Score-P: it gets from the host and puts to it.
@@ -212,7 +223,7 @@ impl SpanWriter<'_> {
     }
 
     /// A call says what it does by its name, and a kernel by an attribute.
-    fn operation(&self, span: &Span<'_>) -> Result<sys::OTF2_CollectiveOp_enum> {
+    fn operation(&self, span: &Span<'_>) -> Result<otf2::CollectiveOp> {
         let timeline = self.process.timeline;
         let mut function =
             if self.library == Library::Mpi { timeline.label(span.label).name } else { NameId::EMPTY };

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use indicatif::{HumanBytes, HumanCount};
 
-use super::chunk::{MOST_LOCATIONS, MOST_REFS};
 use crate::api::{Options, RangeNames};
 use crate::support::error::Fatal;
 use crate::support::text::shown;
+use otf2_writer::{MOST_LOCATIONS, MOST_REFS};
 
 /// About what a desktop viewer loads.
 const LARGE_TRACE_BYTES: u64 = 1_000_000_000;

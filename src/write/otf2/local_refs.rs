@@ -6,16 +6,16 @@ use anyhow::Result;
 use foldhash::fast::FixedState;
 
 use super::catalog::{AttributeId, CatalogIds, RegionId, StringId};
-use super::chunk::MOST_REFS;
 use super::limits::{Excess, too_many};
 use super::process_names::ProcessNames;
-use super::record::{Scalar, ScalarType};
-use super::refs::{AttributeRef, RegionRef, StringRef};
 use crate::api::Options;
 use crate::model::{NameId, Value};
 use crate::support::id::Id;
 use crate::support::interner::Interner;
 use crate::timeline::{LabelId, Span};
+use otf2_writer::MOST_REFS;
+use otf2_writer::{AttributeRef, RegionRef, StringRef};
+use otf2_writer::{Scalar, ScalarType};
 
 pub struct LocalRefs<'a> {
     names: &'a ProcessNames<'a>,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use otf2_sys as sys;
+use otf2_writer as otf2;
 
 use crate::api::{GroupBy, Options};
 use crate::model::{AgentId, Process, SeriesOrigin};
@@ -17,7 +17,7 @@ pub struct Location<'a> {
     pub key: TrackKey,
     /// `None` for a thread that is only there because a process must have one.
     pub lane: Option<&'a Lane>,
-    pub kind: sys::OTF2_LocationType_enum,
+    pub kind: otf2::LocationType,
     /// The agent whose group it is in, if not the process's own.
     pub agent: Option<AgentId>,
     pub has_transfers: bool,
@@ -34,33 +34,25 @@ pub fn locations<'a>(process: &Process, timeline: &'a Timeline, options: &Option
             locations.push(Location { name, key: track.key, lane: Some(lane), kind, agent, has_transfers });
         }
     }
-    if !locations.iter().any(|location| location.kind == sys::OTF2_LOCATION_TYPE_CPU_THREAD) {
+    if !locations.iter().any(|location| location.kind == otf2::LocationType::CpuThread) {
         locations.insert(0, empty_main_thread(process, options));
     }
     move_lone_metrics(&mut locations);
     // Pipit numbers a process's threads by their distance from its first location.
-    locations.sort_by_key(|location| location.kind == sys::OTF2_LOCATION_TYPE_METRIC);
+    locations.sort_by_key(|location| location.kind == otf2::LocationType::Metric);
     locations
 }
 
 fn empty_main_thread(process: &Process, options: &Options) -> Location<'static> {
     let key = TrackKey::host(Content::Calls, process.main_thread());
     let name = track_name(&key, &[], process, options);
-    Location {
-        name,
-        key,
-        lane: None,
-        kind: sys::OTF2_LOCATION_TYPE_CPU_THREAD,
-        agent: None,
-        has_transfers: false,
-    }
+    Location { name, key, lane: None, kind: otf2::LocationType::CpuThread, agent: None, has_transfers: false }
 }
 
 /// An accelerator group must have a stream. So the metrics of a device that has none stand in the process's
 /// group, where their location's name still says whose they are.
 fn move_lone_metrics(locations: &mut [Location<'_>]) {
-    let streams =
-        locations.iter().filter(|location| location.kind == sys::OTF2_LOCATION_TYPE_ACCELERATOR_STREAM);
+    let streams = locations.iter().filter(|location| location.kind == otf2::LocationType::AcceleratorStream);
     let with_streams: BTreeSet<_> = streams.filter_map(|location| location.agent).collect();
     for location in locations {
         location.agent.take_if(|agent| !with_streams.contains(agent));
@@ -76,14 +68,14 @@ fn is_wanted(track: &Track, options: &Options) -> bool {
     }
 }
 
-fn kind_and_agent(key: TrackKey, options: &Options) -> (sys::OTF2_LocationType_enum, Option<AgentId>) {
+fn kind_and_agent(key: TrackKey, options: &Options) -> (otf2::LocationType, Option<AgentId>) {
     let agent = key.agent.id();
     match key.content {
-        Content::Metrics(_) => (sys::OTF2_LOCATION_TYPE_METRIC, agent),
+        Content::Metrics(_) => (otf2::LocationType::Metric, agent),
         // A process group must have no stream, so what has no agent, like a free, counts as a thread.
         content if content.runs_on_host() || options.gpus_as_threads || agent.is_none() => {
-            (sys::OTF2_LOCATION_TYPE_CPU_THREAD, None)
+            (otf2::LocationType::CpuThread, None)
         }
-        _ => (sys::OTF2_LOCATION_TYPE_ACCELERATOR_STREAM, agent),
+        _ => (otf2::LocationType::AcceleratorStream, agent),
     }
 }

@@ -4,18 +4,18 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use otf2_sys as sys;
+use otf2_writer as otf2;
 use serde::{Deserialize, Serialize};
 
 use super::catalog::CatalogIds;
-use super::chunk::{SMALLEST_CHUNK, chunk_for_refs};
-use super::handles::write_mappings;
 use super::numbering::Translation;
-use super::refs::{CommRef, LocationRef, MetricRef, RmaWinRef};
 use crate::model::ProcessId;
 use crate::support::id::Id;
 use crate::support::stop::Stop;
 use crate::write::staging::STAGED_NAME;
+use otf2_writer::Archive;
+use otf2_writer::{CommRef, LocationRef, MetricRef, RmaWinRef};
+use otf2_writer::{SMALLEST_CHUNK, chunk_for_refs};
 
 /// What a task needs to know of the whole archive.
 #[derive(Serialize, Deserialize)]
@@ -52,17 +52,21 @@ impl Mapper<'_> {
             fs::rename(event_file(provisional), event_file(refs.location))?;
         }
         let tables = [
-            (sys::OTF2_MAPPING_STRING, translated(ids.strings, &self.translation.strings)),
-            (sys::OTF2_MAPPING_REGION, translated(ids.regions, &self.translation.regions)),
-            (sys::OTF2_MAPPING_ATTRIBUTE, translated(ids.attributes, &self.translation.attributes)),
-            (sys::OTF2_MAPPING_METRIC, refs.metrics.iter().map(|metric| metric.0).collect()),
-            (sys::OTF2_MAPPING_COMM, refs.comms.iter().map(|comm| comm.0).collect()),
-            (sys::OTF2_MAPPING_RMA_WIN, refs.rma_win.iter().map(|rma_win| rma_win.0).collect()),
+            (otf2::MappingType::String, translated(ids.strings, &self.translation.strings)),
+            (otf2::MappingType::Region, translated(ids.regions, &self.translation.regions)),
+            (otf2::MappingType::Attribute, translated(ids.attributes, &self.translation.attributes)),
+            (otf2::MappingType::Metric, refs.metrics.iter().map(|metric| metric.0).collect()),
+            (otf2::MappingType::Comm, refs.comms.iter().map(|comm| comm.0).collect()),
+            (otf2::MappingType::RmaWin, refs.rma_win.iter().map(|rma_win| rma_win.0).collect()),
         ];
         // A file of one chunk is the same whatever the chunk size, and the library clears all of it.
         let is_small = chunk_for_refs(tables.iter().map(|(_, table)| table.len()).sum()) == SMALLEST_CHUNK;
         let chunk = if is_small { SMALLEST_CHUNK } else { self.definition_chunk };
-        write_mappings(self.folder, refs.location, chunk, &tables)
+        Ok(Archive { folder: self.folder, name: STAGED_NAME }.write_mappings(
+            refs.location,
+            chunk,
+            &tables,
+        )?)
     }
 }
 

@@ -5,16 +5,16 @@
 use anyhow::Result;
 
 use super::numbering::GlobalStrings;
-use super::record::{Record, ScalarType};
-use super::refs::MetricRef;
 use super::vocabulary::metric_mode;
 use super::written_process::{Metric, NumberedProcess};
 use crate::model::SeriesOrigin;
 use crate::support::id::Id;
 use crate::support::interner::Interner;
+use otf2_writer::{Base, MetricRef};
+use otf2_writer::{Definition, ScalarType};
 
 pub struct Metrics {
-    pub records: Vec<Record>,
+    pub definitions: Vec<Definition>,
     /// For each location of the archive, the global references of its own.
     pub of_locations: Vec<Vec<MetricRef>>,
 }
@@ -26,22 +26,24 @@ pub fn define(processes: &[NumberedProcess<'_>], strings: &mut GlobalStrings) ->
         of_locations.push(location.metrics.iter().map(|metric| classes.intern(metric)).collect());
     }
 
-    let mut records = Vec::new();
+    let mut definitions = Vec::new();
     for (position, metric) in classes.values().iter().enumerate() {
         let (description, kind) = meaning(metric.origin);
-        records.push(Record::Metric {
+        definitions.push(Definition::Metric {
             id: MetricRef::from_index(position),
             name: strings.add(&metric.name)?,
             description: strings.add(description)?,
             mode: metric_mode(metric.value_mode),
             kind,
             unit: strings.add(&metric.unit)?,
+            base: Base::Decimal,
+            exponent: 0,
         });
     }
     for ((location, _), metrics) in processes.iter().flat_map(NumberedProcess::locations).zip(&of_locations) {
-        records.extend(metrics.iter().map(|&metric| Record::MetricRecorder { metric, location }));
+        definitions.extend(metrics.iter().map(|&metric| Definition::MetricRecorder { metric, location }));
     }
-    Ok(Metrics { records, of_locations })
+    Ok(Metrics { definitions, of_locations })
 }
 
 fn meaning(origin: SeriesOrigin) -> (&'static str, ScalarType) {

@@ -5,12 +5,10 @@
 //! file then maps its numbers to theirs, which is what OTF2's mapping tables are for.
 
 mod catalog;
-mod chunk;
 mod communicators;
 mod definitions;
 mod events;
 mod format;
-mod handles;
 mod limits;
 mod local_refs;
 mod locations;
@@ -18,7 +16,6 @@ mod mappings;
 mod metrics;
 mod numbering;
 mod process_names;
-mod record;
 mod refs;
 mod replaceable;
 mod system_tree;

@@ -9,11 +9,11 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::catalog::{Catalog, CatalogIds, Entries, StringId, Strings, Style, StyleId};
-use super::record::ScalarType;
-use super::refs::{AttributeRef, RegionRef, StringRef};
 use crate::model::ProcessId;
 use crate::support::id::Id;
 use crate::support::stop::Stop;
+use otf2_writer::ScalarType;
+use otf2_writer::{AttributeRef, RegionRef, StringRef};
 
 /// What a task tells the leader of its catalog.
 #[derive(Serialize, Deserialize)]

@@ -6,10 +6,10 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 use super::catalog::{AttributeId, Catalog, RegionId, StringId, Style, StyleId};
-use super::record::ScalarType;
 use crate::model::NameId;
 use crate::support::id::Id;
 use crate::timeline::{LabelId, Timeline};
+use otf2_writer::ScalarType;
 
 pub struct ProcessNames<'a> {
     timeline: &'a Timeline,

@@ -1,34 +1,17 @@
-//! OTF2's references to its definitions.
-//!
-//! In an event they count from 0 on each location. In a definition they are global, dense and in the order
-//! written, because some readers look records up by position.
+//! How we number OTF2's references: from 0 on each location in its events, and densely in the definitions.
 
-use serde::{Deserialize, Serialize};
+use otf2_writer::{AttributeRef, CommRef, LocationRef, MetricRef, RegionRef, RmaWinRef, StringRef};
 
 use crate::model::ProcessId;
-use crate::support::id::id;
+use crate::support::id::impl_id;
 
-id!(StringRef);
-id!(RegionRef);
-id!(AttributeRef);
-id!(MetricRef);
-id!(CommRef);
-id!(RmaWinRef);
-id!(GroupRef);
-id!(NodeRef);
-id!(LocationGroupRef);
+impl_id!(StringRef, RegionRef, AttributeRef, MetricRef, CommRef);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct LocationRef(pub u64);
+/// A location's events know one window, which its mapping table makes that of its process.
+pub const OWN_WINDOW: RmaWinRef = RmaWinRef(0);
 
-impl LocationRef {
-    /// A dense reference needs the lane counts of all earlier processes, which a worker cannot wait for.
-    /// These never clash with dense ones: the first process has its own already, and the others' are far above.
-    pub fn provisional(process: ProcessId, number: usize) -> Self {
-        Self(u64::from(process.0) << 32).plus(number)
-    }
-
-    pub fn plus(self, number: usize) -> Self {
-        Self(self.0 + number as u64)
-    }
+/// A dense reference needs the lane counts of all earlier processes, which a worker cannot wait for.
+/// These never clash with dense ones: the first process has its own already, and the others' are far above.
+pub fn provisional_location(process: ProcessId, number: usize) -> LocationRef {
+    LocationRef((u64::from(process.0) << 32) + number as u64)
 }

@@ -8,6 +8,8 @@ use anyhow::{Context, Result, ensure};
 use crate::support::text::{printable, shown};
 use crate::write::staging::{check_file, existing};
 
+/// An anchor names this, and then the version.
+pub const CREATOR: &str = "rocpd2otf2";
 pub const ANCHOR: &str = "otf2";
 pub const GLOBAL_DEFINITIONS: &str = "def";
 /// The folder of the locations has the archive's bare name.

@@ -2,16 +2,16 @@
 
 use anyhow::Result;
 use foldhash::HashMap;
-use otf2_sys as sys;
+use otf2_writer as otf2;
 
 use super::numbering::GlobalStrings;
-use super::record::{Record, Scalar};
-use super::refs::{LocationGroupRef, NodeRef};
 use super::written_process::NumberedProcess;
 use crate::api::{Options, TrackNames};
 use crate::model::{AgentInfo, Host, Process};
 use crate::support::id::Id;
 use crate::timeline::{short_agent_name, short_process_name};
+use otf2_writer::{Definition, Scalar};
+use otf2_writer::{LocationGroupRef, NodeRef};
 
 /// Parents come first. `alignment` says how the clocks were aligned.
 pub fn define(
@@ -19,17 +19,17 @@ pub fn define(
     alignment: &str,
     options: &Options,
     strings: &mut GlobalStrings,
-) -> Result<Vec<Record>> {
+) -> Result<Vec<Definition>> {
     let mut tree = SystemTree {
         options,
         strings,
-        records: Vec::new(),
+        definitions: Vec::new(),
         next_node: NodeRef(0),
         next_group: LocationGroupRef(0),
         hosts: HashMap::default(),
         devices: HashMap::default(),
     };
-    let root = tree.node("machine", "machine", None, sys::OTF2_SYSTEM_TREE_DOMAIN_MACHINE)?;
+    let root = tree.node("machine", "machine", None, otf2::Domain::Machine)?;
     tree.node_text(root, "clock_alignment", alignment)?;
     // Pipit takes a process group's reference for its rank, so these come before the accelerator groups.
     let mut places = Vec::new();
@@ -40,13 +40,13 @@ pub fn define(
     for (numbered, (host, group)) in processes.iter().zip(places) {
         tree.locations(host, group, numbered)?;
     }
-    Ok(tree.records)
+    Ok(tree.definitions)
 }
 
 struct SystemTree<'a> {
     options: &'a Options,
     strings: &'a mut GlobalStrings,
-    records: Vec<Record>,
+    definitions: Vec<Definition>,
     next_node: NodeRef,
     next_group: LocationGroupRef,
     hosts: HashMap<&'a Host, NodeRef>,
@@ -60,7 +60,7 @@ impl<'a> SystemTree<'a> {
         }
         // ViTE aborts on a node of this name.
         let name = if process.host.name == "0" { "node 0" } else { &process.host.name };
-        let node = self.node(name, "node", Some(root), sys::OTF2_SYSTEM_TREE_DOMAIN_SHARED_MEMORY)?;
+        let node = self.node(name, "node", Some(root), otf2::Domain::SharedMemory)?;
         for (name, fact) in &process.host_facts {
             self.node_text(node, name, fact)?;
         }
@@ -83,7 +83,7 @@ impl<'a> SystemTree<'a> {
             TrackNames::Short => self.agent_name(agent),
         };
         let class = format!("AMD {}", agent.kind.name());
-        let node = self.node(&name, &class, Some(host), sys::OTF2_SYSTEM_TREE_DOMAIN_ACCELERATOR_DEVICE)?;
+        let node = self.node(&name, &class, Some(host), otf2::Domain::AcceleratorDevice)?;
         self.node_text(node, "model", &agent.model)?;
         self.node_text(node, "architecture", &agent.architecture)?;
         self.node_text(node, "pci_address", agent.pci_address.as_deref().unwrap_or_default())?;
@@ -93,7 +93,7 @@ impl<'a> SystemTree<'a> {
 
     fn process_group(&mut self, host: NodeRef, numbered: &NumberedProcess<'_>) -> Result<LocationGroupRef> {
         let name = self.process_name(numbered);
-        let group = self.group(&name, sys::OTF2_LOCATION_GROUP_TYPE_PROCESS, host, None)?;
+        let group = self.group(&name, otf2::LocationGroupType::Process, host, None)?;
         let process = numbered.process;
         if !process.command.is_empty() {
             let command = self.strings.add(&process.command)?;
@@ -124,7 +124,7 @@ impl<'a> SystemTree<'a> {
                 agent_groups[agent] = Some(group);
             }
             let name = self.strings.add(&location.name)?;
-            self.records.push(Record::Location {
+            self.definitions.push(Definition::Location {
                 id,
                 name,
                 kind: location.kind,
@@ -144,7 +144,7 @@ impl<'a> SystemTree<'a> {
     ) -> Result<LocationGroupRef> {
         let device = self.device(host, agent)?;
         let name = format!("{} of {}", self.agent_name(agent), self.process_name(numbered));
-        self.group(&name, sys::OTF2_LOCATION_GROUP_TYPE_ACCELERATOR, device, Some(creator))
+        self.group(&name, otf2::LocationGroupType::Accelerator, device, Some(creator))
     }
 
     fn agent_name(&self, agent: &AgentInfo) -> String {
@@ -168,18 +168,18 @@ impl<'a> SystemTree<'a> {
         name: &str,
         class: &str,
         parent: Option<NodeRef>,
-        domain: sys::OTF2_SystemTreeDomain_enum,
+        domain: otf2::Domain,
     ) -> Result<NodeRef> {
         let id = self.next_node;
         self.next_node.0 += 1;
         let (name, class) = (self.strings.add(name)?, self.strings.add(class)?);
-        self.records.push(Record::Node { id, name, class, parent, domain });
+        self.definitions.push(Definition::Node { id, name, class, parent, domain });
         Ok(id)
     }
 
     fn node_property(&mut self, node: NodeRef, name: &str, value: Scalar) -> Result<()> {
         let name = self.strings.add(name)?;
-        self.records.push(Record::NodeProperty { node, name, value });
+        self.definitions.push(Definition::NodeProperty { node, name, value });
         Ok(())
     }
 
@@ -194,20 +194,20 @@ impl<'a> SystemTree<'a> {
     fn group(
         &mut self,
         name: &str,
-        kind: sys::OTF2_LocationGroupType_enum,
+        kind: otf2::LocationGroupType,
         node: NodeRef,
         creator: Option<LocationGroupRef>,
     ) -> Result<LocationGroupRef> {
         let id = self.next_group;
         self.next_group.0 += 1;
         let name = self.strings.add(name)?;
-        self.records.push(Record::LocationGroup { id, name, kind, node, creator });
+        self.definitions.push(Definition::LocationGroup { id, name, kind, node, creator });
         Ok(id)
     }
 
     fn group_property(&mut self, group: LocationGroupRef, name: &str, value: Scalar) -> Result<()> {
         let name = self.strings.add(name)?;
-        self.records.push(Record::LocationGroupProperty { group, name, value });
+        self.definitions.push(Definition::LocationGroupProperty { group, name, value });
         Ok(())
     }
 }

@@ -16,7 +16,7 @@ use super::events::ProcessWriter;
 use super::limits;
 use super::mappings::{Mapper, TaskMappings};
 use super::numbering::{Numbering, TaskNames};
-use super::refs::LocationRef;
+use super::refs::provisional_location;
 use super::replaceable::{ANCHOR, GLOBAL_DEFINITIONS};
 use super::written_process::{NumberedProcess, WrittenProcess};
 use crate::model::{Process, ProcessId};
@@ -25,6 +25,7 @@ use crate::support::spill::Store;
 use crate::timeline::Timeline;
 use crate::write::sink::{Sink, SinkContext, Taken, Written};
 use crate::write::staging::{STAGED_NAME, bytes_in};
+use otf2_writer::LocationRef;
 
 pub struct ArchiveWriter<'a> {
     context: SinkContext<'a>,
@@ -94,7 +95,7 @@ impl Sink for ArchiveWriter<'_> {
                 written,
                 first_location,
             });
-            first_location = first_location.plus(written.locations.len());
+            first_location.0 += written.locations.len() as u64;
         }
 
         let (numbering, translations) = Numbering::merge(tables, stop)?;
@@ -126,7 +127,7 @@ impl Sink for ArchiveWriter<'_> {
         for (process, refs) in &processes {
             let ids = unmapped.remove(process).expect("the leader directs only what this task has taken");
             for (number, (ids, refs)) in ids.into_iter().zip(refs).enumerate() {
-                locations.push((LocationRef::provisional(*process, number), ids, refs));
+                locations.push((provisional_location(*process, number), ids, refs));
             }
         }
         locations

@@ -1,12 +1,12 @@
 //! What the global definitions need to know of a written process.
 
-use otf2_sys as sys;
+use otf2_writer as otf2;
 use serde::{Deserialize, Serialize};
 
-use super::refs::LocationRef;
 use crate::model::{AgentId, AgentInfo, Extent, Process, SeriesOrigin, ValueMode};
 use crate::plan::Seat;
 use crate::plan::collectives::Library;
+use otf2_writer::LocationRef;
 
 #[derive(Serialize, Deserialize)]
 pub struct WrittenProcess {
@@ -20,7 +20,7 @@ pub struct WrittenProcess {
 #[derive(Serialize, Deserialize)]
 pub struct WrittenLocation {
     pub name: String,
-    pub kind: sys::OTF2_LocationType_enum,
+    pub kind: otf2::LocationType,
     /// The agent whose group it is in, if not the process's own.
     pub agent: Option<AgentId>,
     pub events: u64,
@@ -55,6 +55,6 @@ impl<'a> NumberedProcess<'a> {
             .locations
             .iter()
             .enumerate()
-            .map(move |(number, location)| (first.plus(number), location))
+            .map(move |(number, location)| (LocationRef(first.0 + number as u64), location))
     }
 }

@@ -1,11 +1,9 @@
-//! OTF2's values and definition records as plain data, so that only the handles need `unsafe`.
+//! OTF2's values and definition records as plain data, which needs no `unsafe`.
 
 use otf2_sys as sys;
-use serde::{Deserialize, Serialize};
 
-use super::refs::{AttributeRef, CommRef, GroupRef, LocationGroupRef, LocationRef, MetricRef, NodeRef};
-use super::refs::{RegionRef, RmaWinRef, StringRef};
-use crate::model::Interval;
+use crate::enums::*;
+use crate::refs::*;
 
 #[derive(Clone, Copy)]
 pub enum Scalar {
@@ -15,7 +13,8 @@ pub enum Scalar {
     Text(StringRef),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum ScalarType {
     Unsigned,
     Signed,
@@ -27,7 +26,7 @@ impl ScalarType {
     pub const COUNT: usize = 4;
 
     #[inline(always)]
-    pub fn code(self) -> sys::OTF2_Type {
+    pub(crate) fn code(self) -> sys::OTF2_Type {
         let code = match self {
             Self::Unsigned => sys::OTF2_TYPE_UINT64,
             Self::Signed => sys::OTF2_TYPE_INT64,
@@ -51,12 +50,16 @@ impl Scalar {
 }
 
 /// Every global definition but the strings.
-pub enum Record {
-    Clock(Interval),
+pub enum Definition {
+    /// Times are nanoseconds.
+    Clock {
+        start: u64,
+        length: u64,
+    },
     Paradigm {
-        paradigm: sys::OTF2_Paradigm_enum,
+        paradigm: Paradigm,
         name: StringRef,
-        class: sys::OTF2_ParadigmClass_enum,
+        class: ParadigmClass,
         /// Whether no event refers to one of its communicators.
         is_rma_only: bool,
     },
@@ -71,15 +74,15 @@ pub enum Record {
         name: StringRef,
         canonical_name: StringRef,
         description: StringRef,
-        role: sys::OTF2_RegionRole_enum,
-        paradigm: sys::OTF2_Paradigm_enum,
+        role: RegionRole,
+        paradigm: Paradigm,
     },
     Node {
         id: NodeRef,
         name: StringRef,
         class: StringRef,
         parent: Option<NodeRef>,
-        domain: sys::OTF2_SystemTreeDomain_enum,
+        domain: Domain,
     },
     NodeProperty {
         node: NodeRef,
@@ -89,7 +92,7 @@ pub enum Record {
     LocationGroup {
         id: LocationGroupRef,
         name: StringRef,
-        kind: sys::OTF2_LocationGroupType_enum,
+        kind: LocationGroupType,
         node: NodeRef,
         creator: Option<LocationGroupRef>,
     },
@@ -101,15 +104,15 @@ pub enum Record {
     Location {
         id: LocationRef,
         name: StringRef,
-        kind: sys::OTF2_LocationType_enum,
+        kind: LocationType,
         events: u64,
         group: LocationGroupRef,
     },
     Group {
         id: GroupRef,
         name: StringRef,
-        kind: sys::OTF2_GroupType_enum,
-        paradigm: sys::OTF2_Paradigm_enum,
+        kind: GroupType,
+        paradigm: Paradigm,
         members: Vec<u64>,
     },
     /// A metric class of one member, both with this number.
@@ -117,9 +120,12 @@ pub enum Record {
         id: MetricRef,
         name: StringRef,
         description: StringRef,
-        mode: sys::OTF2_MetricMode_enum,
+        mode: MetricMode,
         kind: ScalarType,
+        /// A value is in `unit` times `base` to the power of `exponent`.
         unit: StringRef,
+        base: Base,
+        exponent: i64,
     },
     MetricRecorder {
         metric: MetricRef,

@@ -1,19 +1,43 @@
-//! A handle on an archive, which belongs to one thread.
+//! Where an archive is, and a handle on it that belongs to one thread.
 
 use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, CString, c_char};
+use std::fmt;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::{NonNull, null_mut};
 use std::sync::Once;
 
-use anyhow::{Result, anyhow, ensure};
 use otf2_sys::*;
 
-use super::callbacks;
-use crate::write::otf2::chunk::SMALLEST_CHUNK;
-use crate::write::otf2::record::Scalar;
-use crate::write::staging::STAGED_NAME;
+use crate::callbacks;
+use crate::chunk::SMALLEST_CHUNK;
+use crate::definitions::Scalar;
+
+/// The files `NAME.otf2` and `NAME.def`, and the folder `NAME` with the files of the locations.
+#[derive(Clone, Copy, Debug)]
+pub struct Archive<'a> {
+    pub folder: &'a Path,
+    pub name: &'a str,
+}
+
+/// A failure of libotf2, or a text that C cannot hold.
+#[derive(Debug)]
+pub struct Error(String);
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Error {}
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+pub(crate) fn holds_nul(_: impl std::error::Error) -> Error {
+    Error("a name or a path holds a NUL".into())
+}
 
 thread_local! {
     /// The first message since the last check, which names the cause; later ones only pass it up.
@@ -32,34 +56,35 @@ unsafe extern "C" fn on_message(code: OTF2_ErrorCode, message: *const c_char) {
     }
 }
 
-pub(super) struct Archive {
+pub(crate) struct Handle {
     handle: NonNull<OTF2_Archive>,
     /// Set by a failure, after which closing would free the library's file buffer a second time.
     is_poisoned: Cell<bool>,
 }
 
-impl Archive {
+impl Handle {
     /// Opens a handle for `work`, and then closes it unless the library has failed. That is the only way
     /// to have one.
-    pub fn with<T>(
-        folder: &Path,
-        company: &'static OTF2_CollectiveCallbacks,
+    pub fn with<T, E: From<Error>>(
+        archive: Archive<'_>,
+        collectives: &'static OTF2_CollectiveCallbacks,
         definition_chunk: u64,
-        work: impl FnOnce(&Self) -> Result<T>,
-    ) -> Result<T> {
-        let archive = Self::open(folder, definition_chunk)?;
-        let outcome = archive.connect(company).and_then(|()| work(&archive));
+        work: impl FnOnce(&Self) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let handle = Self::open(archive, definition_chunk)?;
+        let outcome = handle.connect(collectives).map_err(E::from).and_then(|()| work(&handle));
         // The first error names the cause.
-        let closed = archive.close();
-        outcome.and_then(|value| closed.map(|()| value))
+        let closed = handle.close();
+        outcome.and_then(|value| Ok(closed.map(|()| value)?))
     }
 
-    fn open(folder: &Path, definition_chunk: u64) -> Result<Self> {
+    fn open(archive: Archive<'_>, definition_chunk: u64) -> Result<Self> {
         static HANDLER: Once = Once::new();
         // SAFETY: this happens once, before any other call into the library.
         HANDLER.call_once(|| unsafe { otf2_sys_on_message(Some(on_message)) });
         MESSAGE.take();
-        let (folder, name) = (CString::new(folder.as_os_str().as_bytes())?, CString::new(STAGED_NAME)?);
+        let folder = CString::new(archive.folder.as_os_str().as_bytes()).map_err(holds_nul)?;
+        let name = CString::new(archive.name).map_err(holds_nul)?;
         // SAFETY: the library copies the strings.
         let handle = unsafe {
             OTF2_Archive_Open(
@@ -76,7 +101,7 @@ impl Archive {
         Ok(Self { handle, is_poisoned: Cell::new(false) })
     }
 
-    fn connect(&self, company: &'static OTF2_CollectiveCallbacks) -> Result<()> {
+    fn connect(&self, collectives: &'static OTF2_CollectiveCallbacks) -> Result<()> {
         let handle = self.handle();
         // SAFETY: the handle is open, and the callback tables are static and need no data.
         unsafe {
@@ -84,7 +109,7 @@ impl Archive {
             self.check(OTF2_Archive_SetMemoryCallbacks(handle, &callbacks::MEMORY, null_mut()))?;
             self.check(OTF2_Archive_SetCollectiveCallbacks(
                 handle,
-                company,
+                collectives,
                 null_mut(),
                 null_mut(),
                 null_mut(),
@@ -113,8 +138,7 @@ impl Archive {
     /// A closure may have swallowed the error.
     #[inline(always)]
     pub fn ensure_sound(&self) -> Result<()> {
-        ensure!(!self.is_poisoned.get(), "libotf2 has failed on this archive");
-        Ok(())
+        if self.is_poisoned.get() { Err(Error("libotf2 has failed on this archive".into())) } else { Ok(()) }
     }
 
     #[inline(always)]
@@ -138,12 +162,12 @@ impl Archive {
 }
 
 #[cold]
-fn failure(code: OTF2_ErrorCode) -> anyhow::Error {
-    anyhow!(MESSAGE.take().unwrap_or_else(|| format!("libotf2 failed with code {code}")))
+fn failure(code: OTF2_ErrorCode) -> Error {
+    Error(MESSAGE.take().unwrap_or_else(|| format!("libotf2 failed with code {code}")))
 }
 
 #[inline(always)]
-pub(super) fn raw(value: Scalar) -> OTF2_AttributeValue {
+pub(crate) fn raw(value: Scalar) -> OTF2_AttributeValue {
     match value {
         Scalar::Unsigned(uint64) => OTF2_AttributeValue { uint64 },
         Scalar::Signed(int64) => OTF2_AttributeValue { int64 },

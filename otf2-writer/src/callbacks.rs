@@ -104,7 +104,7 @@ extern "C" fn keep(_: Data, _: Context, _: Data, _: u32, _: OTF2_Type, _: u32) -
     OTF2_CALLBACK_SUCCESS
 }
 
-/// All that is broadcast to a latecomer is whether the folder could be made, and 0 says that it could.
+/// All that is broadcast to a joining handle is whether the folder could be made, and 0 says that it could.
 unsafe extern "C" fn hear_success(
     _: Data,
     _: Context,

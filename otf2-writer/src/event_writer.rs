@@ -1,0 +1,158 @@
+//! Writes the events of one location.
+
+use std::ptr::null_mut;
+
+use otf2_sys::*;
+
+use crate::archive::{Archive, Error, Handle, Result, raw};
+use crate::callbacks::JOINING;
+use crate::chunk::SMALLEST_CHUNK;
+use crate::definitions::{Scalar, ScalarType};
+use crate::enums::CollectiveOp;
+use crate::refs::{AttributeRef, CommRef, LocationRef, MetricRef, RegionRef, RmaWinRef};
+
+/// `OTF2_COLLECTIVE_ROOT_NONE`.
+const NO_ROOT: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug)]
+pub enum MetricValue {
+    Unsigned(u64),
+    Real(f64),
+}
+
+/// A collective operation without a root.
+#[derive(Clone, Copy, Debug)]
+pub struct Collective {
+    pub operation: CollectiveOp,
+    pub comm: CommRef,
+    pub bytes_sent: u64,
+    pub bytes_received: u64,
+}
+
+/// An event on an RMA window. `remote` is a rank in the window's communicator.
+#[derive(Clone, Copy, Debug)]
+pub enum Rma {
+    Create,
+    Destroy,
+    Get { remote: u32, bytes: u64, id: u64 },
+    Put { remote: u32, bytes: u64, id: u64 },
+    Complete { id: u64 },
+}
+
+impl Archive<'_> {
+    /// Writes a location's `.evt` file, and returns the number of its events. The folder of the locations must exist.
+    pub fn write_events<E: From<Error>>(
+        self,
+        location: LocationRef,
+        write: impl FnOnce(&mut EventWriter<'_>) -> Result<(), E>,
+    ) -> Result<u64, E> {
+        Handle::with(self, &JOINING, SMALLEST_CHUNK, |archive| {
+            // SAFETY: the archive is open.
+            let writer =
+                archive.present(unsafe { OTF2_Archive_GetEvtWriter(archive.handle(), location.0) })?;
+            // SAFETY: this only allocates.
+            let attributes = archive.present(unsafe { OTF2_AttributeList_New() })?;
+            let outcome = write(&mut EventWriter { archive, writer, attributes });
+            // SAFETY: the list is not used again. This only frees memory, and fails only for a null list.
+            unsafe { OTF2_AttributeList_Delete(attributes) };
+
+            let mut events = 0;
+            let closed = archive.ensure_sound().and_then(|()| {
+                // SAFETY: the writer is open and sound, and is not used again.
+                unsafe {
+                    archive.check(OTF2_EvtWriter_GetNumberOfEvents(writer, &mut events))?;
+                    archive.check_closing(OTF2_Archive_CloseEvtWriter(archive.handle(), writer))
+                }
+            });
+            outcome.and(closed.map_err(E::from)).map(|()| events)
+        })
+    }
+}
+
+pub struct EventWriter<'a> {
+    archive: &'a Handle,
+    writer: *mut OTF2_EvtWriter,
+    attributes: *mut OTF2_AttributeList,
+}
+
+impl EventWriter<'_> {
+    /// Any event may flush, which must not follow a failure.
+    #[inline(always)]
+    fn event(&mut self, write: impl FnOnce(*mut OTF2_EvtWriter) -> OTF2_ErrorCode) -> Result<()> {
+        self.archive.ensure_sound()?;
+        self.archive.check(write(self.writer))
+    }
+
+    /// Adds an attribute to the next Enter.
+    #[inline(always)]
+    pub fn attribute(&mut self, attribute: AttributeRef, value: Scalar) -> Result<()> {
+        // SAFETY: the pointers are valid for as long as `self` exists.
+        self.archive.check(unsafe {
+            OTF2_AttributeList_AddAttribute(self.attributes, attribute.0, value.kind().code(), raw(value))
+        })
+    }
+
+    #[inline(always)]
+    pub fn enter(&mut self, time: u64, region: RegionRef) -> Result<()> {
+        let attributes = self.attributes;
+        // SAFETY: the pointers are valid for as long as `self` exists.
+        self.event(|writer| unsafe { OTF2_EvtWriter_Enter(writer, attributes, time, region.0) })
+    }
+
+    #[inline(always)]
+    pub fn leave(&mut self, time: u64, region: RegionRef) -> Result<()> {
+        // SAFETY: the pointers are valid for as long as `self` exists.
+        self.event(|writer| unsafe { OTF2_EvtWriter_Leave(writer, null_mut(), time, region.0) })
+    }
+
+    pub fn metric(&mut self, time: u64, metric: MetricRef, value: MetricValue) -> Result<()> {
+        let (kind, value) = match value {
+            MetricValue::Unsigned(unsigned_int) => (ScalarType::Unsigned, OTF2_MetricValue { unsigned_int }),
+            MetricValue::Real(floating_point) => (ScalarType::Real, OTF2_MetricValue { floating_point }),
+        };
+        // SAFETY: the pointers are valid for as long as `self` exists; one type and one value are passed.
+        self.event(|writer| unsafe {
+            OTF2_EvtWriter_Metric(writer, null_mut(), time, metric.0, 1, &kind.code(), &value)
+        })
+    }
+
+    pub fn rma(&mut self, time: u64, RmaWinRef(win): RmaWinRef, event: Rma) -> Result<()> {
+        let none = null_mut();
+        // SAFETY: the pointers are valid for as long as `self` exists.
+        self.event(|w| unsafe {
+            match event {
+                Rma::Create => OTF2_EvtWriter_RmaWinCreate(w, none, time, win),
+                Rma::Destroy => OTF2_EvtWriter_RmaWinDestroy(w, none, time, win),
+                Rma::Get { remote, bytes, id } => {
+                    OTF2_EvtWriter_RmaGet(w, none, time, win, remote, bytes, id)
+                }
+                Rma::Put { remote, bytes, id } => {
+                    OTF2_EvtWriter_RmaPut(w, none, time, win, remote, bytes, id)
+                }
+                Rma::Complete { id } => OTF2_EvtWriter_RmaOpCompleteBlocking(w, none, time, win, id),
+            }
+        })
+    }
+
+    pub fn begin_collective(&mut self, time: u64) -> Result<()> {
+        // SAFETY: the pointers are valid for as long as `self` exists.
+        self.event(|writer| unsafe { OTF2_EvtWriter_MpiCollectiveBegin(writer, null_mut(), time) })
+    }
+
+    pub fn end_collective(&mut self, time: u64, collective: Collective) -> Result<()> {
+        let Collective { operation, comm, bytes_sent, bytes_received } = collective;
+        // SAFETY: the pointers are valid for as long as `self` exists.
+        self.event(|writer| unsafe {
+            OTF2_EvtWriter_MpiCollectiveEnd(
+                writer,
+                null_mut(),
+                time,
+                operation as u8,
+                comm.0,
+                NO_ROOT,
+                bytes_sent,
+                bytes_received,
+            )
+        })
+    }
+}
