@@ -6,10 +6,11 @@
 //! options.otf2 = Some("traces.otf2".into());
 //! let report = rocpd2otf2::convert(&options)?;
 //! println!("{} rows", report.account.rows.written);
-//! # anyhow::Ok(())
+//! # Ok::<(), rocpd2otf2::Error>(())
 //! ```
 //!
-//! [`Converter`] adds progress, stopping, listing and MPI. `docs/design.md` explains the inside.
+//! [`summarize`] says where the time went. [`Converter`] adds progress, stopping, listing and MPI. An [`Error`] has a
+//! kind, and names the options that may help. `docs/design.md` explains the inside.
 
 mod analysis;
 mod api;
@@ -21,23 +22,23 @@ mod support;
 mod timeline;
 mod write;
 
-pub use api::{Account, ClockFit, ClockShift, Clocks, Coalescing, ListedGpu, ListedProcess, Listing};
-pub use api::{Additions, AgentIndex, Alignment, Annotations, Bound, Edges, GroupBy, IdSet, KernelNames};
-pub use api::{Level, Observer};
-pub use api::{Options, RangeNames, Selection, Summary, SummaryFormat, SummaryTable, TrackNames};
-pub use api::{Output, ProcessReport, Report, Skipped};
-pub use model::{Anomaly, RowCounts, RowKind};
-pub use run::Team;
-pub use run::{Converter, convert};
+pub use api::{Account, ClockFit, ClockShift, Clocks, Coalescing, Output, ProcessReport, Report, Skipped};
+pub use api::{Additions, Alignment, Annotations, GroupBy, KernelNames, Options, RangeNames, TrackNames};
+pub use api::{Bound, Edges, IdSet, Level, ListedGpu, ListedProcess, Listing, Observer, Selection};
+pub use api::{Finding, GpuRow, NameRow, RangeRow, Summary, SummaryFormat, SummaryOptions, SummaryTable};
+pub use model::{AgentIndex, Anomaly, RowCounts, RowKind};
+pub use run::{Converter, Team, convert, summarize};
+pub use support::error::{Error, ErrorKind};
+pub use support::remedy::Remedy;
 
 /// What the program in this package shares with the library. Not a promise to anyone else.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::api::parse_duration;
     pub use crate::read::{sqlite_version, use_fast_allocator_in_sqlite};
-    pub use crate::run::{SMALLEST_MEMORY_LIMIT, own_status};
+    pub use crate::support::duration::{duration, exact_duration, parse_duration};
+    pub use crate::support::paths::{STANDARD_OUTPUT, with_ending};
     pub use crate::support::placeholders::expand_placeholders;
-    pub use crate::support::text::{counted, duration, escaped, listed, printable, shown};
-    pub use crate::write::staging::STANDARD_OUTPUT;
+    pub use crate::support::system::own_status;
+    pub use crate::support::text::{counted, escaped, listed, printable, shown};
     pub use crate::write::{claims_path, writes_to_standard_output};
 }

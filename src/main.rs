@@ -8,6 +8,5 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
     rocpd2otf2::internal::use_fast_allocator_in_sqlite();
-    rocpd2otf2::internal::use_fast_allocator_in_sqlite();
     cli::run()
 }

@@ -1,4 +1,4 @@
-//! Uses every public item of the released library, as another crate would. None of them may go.
+//! Uses the library as another crate would.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -10,6 +10,7 @@ use rocpd_fixtures::{Capture, GPU1, Process};
 use rocpd2otf2::{Account, ClockShift, Clocks, ListedGpu, ListedProcess, Listing, Output, ProcessReport};
 use rocpd2otf2::{Additions, AgentIndex, Alignment, Bound, Edges, GroupBy, IdSet, KernelNames, Selection};
 use rocpd2otf2::{Anomaly, Converter, Level, Observer, Options, Report, RowCounts, RowKind, Skipped, Team};
+use rocpd2otf2::{ErrorKind, Remedy};
 use tempfile::TempDir;
 
 /// Two ranks on the hosts `a` and `b`, and options that write a Perfetto trace of them.
@@ -63,7 +64,7 @@ fn convert_publishes_the_outputs_and_reports_on_them() {
     options.otf2 = Some(folder.path().join("t.otf2"));
     options.report = Some(folder.path().join("report.json"));
     options.rank_variable = Some("SLURM_PROCID".into());
-    options.alignment = Some(Alignment::None);
+    options.alignment = Alignment::None;
     options.jobs = NonZeroUsize::new(1);
     options.memory_limit = Some(1 << 30);
     options.temp_dir = Some(folder.path().into());
@@ -171,7 +172,7 @@ fn by_default_nothing_is_added_or_changed() {
 fn offsets_from_a_file_show_in_the_clocks() {
     let (folder, mut options) = job();
     std::fs::write(folder.path().join("offsets"), "a 0\nb 25\n").unwrap();
-    options.alignment = Some(Alignment::File(folder.path().join("offsets")));
+    options.alignment = Alignment::File(folder.path().join("offsets"));
     let Clocks { method, description, shifts, .. } = rocpd2otf2::convert(&options).unwrap().clocks;
     assert!(method == "file" && description.starts_with("file"));
     let shifts = Vec::from_iter(shifts.iter().map(|ClockShift { host, shift_ns, .. }| (&**host, *shift_ns)));
@@ -203,10 +204,54 @@ fn an_observer_hears_of_progress_and_of_skipped_inputs() {
 #[test]
 fn a_stopped_conversion_fails_and_leaves_nothing() {
     let (folder, options) = job();
-    assert!(
-        Converter::new(&options).observer(&()).stop_on(Arc::new(AtomicBool::new(true))).convert().is_err()
-    );
+    let stopped = Converter::new(&options).observer(&()).stop_on(Arc::new(AtomicBool::new(true))).convert();
+    assert_eq!(stopped.unwrap_err().kind(), ErrorKind::Stopped);
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn errors_can_be_told_apart_and_name_no_flags() {
+    let (folder, options) = job();
+    let path = |name: &str| folder.path().join(name);
+    let whole = std::fs::read(path("job/0.db")).unwrap();
+    std::fs::write(path("cut.db"), &whole[..whole.len() / 2]).unwrap();
+    let fails = |kind: ErrorKind, change: &dyn Fn(&mut Options)| {
+        let mut options = options.clone();
+        change(&mut options);
+        let error = rocpd2otf2::convert(&options).unwrap_err();
+        assert!(error.kind() == kind && !error.to_string().contains(" --"), "{error:?}");
+        assert!(!error.to_string().starts_with("--") && !path("t.pftrace").exists());
+        error.remedies().to_vec()
+    };
+    let remedies = fails(ErrorKind::Input, &|options| options.inputs.push(path("cut.db")));
+    assert_eq!(remedies, [Remedy::Salvage, Remedy::KeepGoing(2)]);
+    fails(ErrorKind::Input, &|options| options.inputs = vec![path("missing.db")]);
+    fails(ErrorKind::Options, &|options| (options.coalesce, options.max_size) = (Some(1), Some(1 << 20)));
+    fails(ErrorKind::Options, &|options| options.report = options.perfetto.clone());
+    fails(ErrorKind::Options, &|options| options.selection.kernels = Some("(".into()));
+    fails(ErrorKind::Options, &|options| options.selection.start = Some(Bound::Duration(5)));
+    fails(ErrorKind::Options, &|options| {
+        (options.rank_variable, options.rank_pattern) = (Some("RANK".into()), Some(r"\d".into()))
+    });
+    fails(ErrorKind::Selection, &|options| options.selection.ranks = "7".parse().ok());
+    fails(ErrorKind::Selection, &|options| options.selection.gpus = "7".parse().ok());
+    fails(ErrorKind::Selection, &|options| options.selection.kernels = Some("none".into()));
+    fails(ErrorKind::Selection, &|options| options.selection.ranges = vec!["none".into()]);
+    fails(ErrorKind::Alignment, &|options| options.alignment = Alignment::Collectives);
+    fails(ErrorKind::Alignment, &|options| options.alignment = Alignment::Marker("none".into()));
+    fails(ErrorKind::TooLarge, &|options| options.max_size = Some(10));
+    fails(ErrorKind::Output, &|options| options.html = Some(path("cut.db")));
+    fails(ErrorKind::Resources, &|options| options.temp_dir = Some(path("missing")));
+}
+
+#[test]
+fn the_summary_comes_as_data() {
+    let (_folder, mut options) = job();
+    options.perfetto = None;
+    let summary = rocpd2otf2::summarize(&options).unwrap();
+    let kernels = Vec::from_iter(summary.kernels.iter().map(|row| (&*row.name, row.calls, row.total_ns)));
+    assert_eq!(kernels, [("void gemm<8>(float*)", 2, 600), ("relu", 2, 200)]);
+    assert_eq!((summary.gpus.len(), summary.gpus[0].compute_ns, summary.ranges[0].gpu_ns), (4, 300, 600));
 }
 
 #[test]
@@ -235,7 +280,7 @@ fn values_are_read_as_the_flags_read_them() {
         ("none", Alignment::None),
         ("start", Alignment::Start),
         ("marker:sync", Alignment::Marker("sync".into())),
-        ("rccl", Alignment::Rccl),
+        ("rccl", Alignment::Collectives),
         ("offsets.txt", Alignment::File(PathBuf::from("offsets.txt"))),
     ] {
         assert_eq!(text.parse::<Alignment>().unwrap(), alignment);
@@ -272,4 +317,4 @@ fn kinds_and_anomalies_keep_their_names() {
 
 /// MPI can be started once in a process, and `tests/cli/mpi.rs` runs it.
 #[cfg(feature = "mpi")]
-const _: fn() -> anyhow::Result<Team> = Team::mpi;
+const _: fn() -> Result<Team, rocpd2otf2::Error> = Team::mpi;

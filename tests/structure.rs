@@ -11,6 +11,9 @@ fn modules() -> BTreeMap<Vec<String>, String> {
     let files = walkdir::WalkDir::new(&root).into_iter().map(|entry| entry.unwrap().into_path());
     let module = |file: PathBuf| {
         let text = std::fs::read_to_string(&file).unwrap();
+        // Links in comments are no imports.
+        let text =
+            Vec::from_iter(text.lines().filter(|line| !line.trim_start().starts_with("//"))).join("\n");
         let path = file.strip_prefix(&root).unwrap().with_extension("");
         let names = path.iter().map(|name| name.to_str().unwrap().to_owned()).filter(|name| name != "mod");
         (names.collect(), text.split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned())
@@ -59,31 +62,54 @@ fn imports() -> BTreeMap<Vec<String>, BTreeSet<Vec<String>>> {
     imports
 }
 
-#[test]
-fn no_two_files_import_each_other() {
-    let imports = imports();
-    assert!(imports[&vec!["convert".to_owned(), "writing".to_owned()]].contains(&vec!["sink".to_owned()]));
-    let mut circles = Vec::new();
-    for (own, others) in &imports {
-        let imports_back = |other: &&Vec<String>| {
-            own < *other && imports.get(*other).is_some_and(|theirs| theirs.contains(own))
-        };
-        circles.extend(others.iter().filter(imports_back).map(|other| (own.join("/"), other.join("/"))));
+/// Some files of which each imports the next, and the last the first.
+fn circle(imports: &BTreeMap<Vec<String>, BTreeSet<Vec<String>>>) -> Vec<String> {
+    let mut left = imports.clone();
+    loop {
+        let before = left.clone();
+        left.retain(|_, others| others.iter().any(|other| before.contains_key(other)));
+        if left.len() == before.len() {
+            break;
+        }
     }
-    assert_eq!(circles, []);
+    // Each file that is left leads to another, so a walk comes round.
+    let mut walk = Vec::from_iter(left.keys().take(1));
+    while let Some(next) =
+        walk.last().and_then(|last| left[*last].iter().find(|other| left.contains_key(*other)))
+    {
+        if let Some(start) = walk.iter().position(|file| *file == next) {
+            return walk[start..].iter().map(|file| file.join("/")).collect();
+        }
+        walk.push(next);
+    }
+    Vec::new()
+}
+
+#[test]
+fn no_files_import_each_other_in_a_circle() {
+    let mut imports = imports();
+    assert_eq!(circle(&imports), [""; 0]);
+
+    let path = |text: &str| Vec::from_iter(text.split('/').map(String::from));
+    imports.get_mut(&path("support/stop")).unwrap().insert(path("run"));
+    assert!(circle(&imports).len() > 2, "a long circle goes unnoticed");
 }
 
 #[test]
 fn no_folder_uses_one_that_the_design_puts_above_it() {
     let rows = Regex::new(r"(?m)^\| `(\w+)/` \|").unwrap();
-    let layers: Vec<_> =
-        rows.captures_iter(include_str!("../docs/design.md")).map(|row| row[1].to_owned()).collect();
-    let layer = |path: &[String]| layers.iter().position(|folder| Some(folder) == path.first());
+    let folders = rows.captures_iter(include_str!("../docs/design.md")).map(|row| row[1].to_owned());
+    let layers = Vec::from_iter(["main".into(), "lib".into()].into_iter().chain(folders));
+    // A path that ends at the root names what `lib.rs` exports.
+    let layer = |path: &[String]| {
+        let top = path.first().map_or("lib", String::as_str);
+        layers.iter().position(|name| name == top).unwrap_or_else(|| panic!("docs/design.md lacks {top}"))
+    };
     let mut upward = Vec::new();
-    for (own, others) in imports().iter().filter(|(own, _)| own.len() > 1) {
-        assert!(layer(own).is_some(), "docs/design.md lacks {}/", own[0]);
-        let is_above = |other: &&Vec<String>| layer(other).is_some() && layer(other) < layer(own);
-        upward.extend(others.iter().filter(is_above).map(|other| (own.join("/"), other.join("/"))));
+    for (own, others) in &imports() {
+        let own_layer = layer(own);
+        let above = others.iter().filter(|other| layer(other) < own_layer);
+        upward.extend(above.map(|other| (own.join("/"), other.join("/"))));
     }
     assert_eq!(upward, []);
 }

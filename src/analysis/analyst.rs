@@ -6,7 +6,8 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 use super::profile::{NameTotals, ProcessProfile, Resolution};
-use crate::api::{AgentIndex, Edges, Options};
+use crate::api::{Edges, Options};
+use crate::model::AgentIndex;
 use crate::model::{Interval, Process};
 use crate::plan::JobSettings;
 use crate::support::spill::Store;

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::input_words::input_words;
 use super::shell::{flag, quoted};
-use crate::api::{AgentIndex, Alignment, KernelNames, Options, RangeNames};
+use crate::api::{Alignment, KernelNames, Options, RangeNames};
+use crate::model::AgentIndex;
 
 const PROGRAM: &str = env!("CARGO_PKG_NAME");
 const SECOND_NAME: &str = "rocpdconv";
@@ -36,7 +37,7 @@ impl Invocation {
         ];
         let filters: Vec<_> = filters.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
 
-        let mut start = vec![program(), "-i".into(), input_words(&options.inputs)];
+        let mut start = vec![program(options), "-i".into(), input_words(&options.inputs)];
         start.extend(reading_flags(options));
         start.extend(selection.gpus.as_ref().map(|gpus| flag("--gpus", gpus.to_string())));
         start.extend(filters.iter().map(|(name, value)| flag(name, value)));
@@ -57,23 +58,22 @@ impl Invocation {
 
 /// As it was called, since it may not be on the `PATH`, or ROCm's script may come first there. Under a third
 /// name it would have other defaults.
-fn program() -> String {
+fn program(options: &Options) -> String {
     let is_ours = |called: &Path| called.ends_with(PROGRAM) || called.ends_with(SECOND_NAME);
-    let called = std::env::args_os().next().filter(|called| is_ours(called.as_ref()));
+    let called = options.command_line.first().filter(|called| is_ours(called.as_ref()));
     called.map_or(PROGRAM.into(), quoted)
 }
 
 /// Those that decide which processes there are, what their times mean, and what must not be written.
 fn reading_flags(options: &Options) -> impl Iterator<Item = String> {
-    let alignment = options.alignment.as_ref().map(|alignment| match alignment {
-        Alignment::None => "none".into(),
-        Alignment::Start => "start".into(),
-        Alignment::Marker(name) => format!("marker:{name}").into(),
-        Alignment::Rccl => "rccl".into(),
-        Alignment::File(path) => Path::new(".").join(path).into_os_string(),
-        Alignment::Collectives => "collectives".into(),
-        Alignment::Auto => "auto".into(),
-    });
+    let alignment = match &options.alignment {
+        Alignment::Auto => None,
+        Alignment::None => Some("none".into()),
+        Alignment::Start => Some("start".into()),
+        Alignment::Marker(name) => Some(format!("marker:{name}").into()),
+        Alignment::File(path) => Some(Path::new(".").join(path).into_os_string()),
+        Alignment::Collectives => Some("collectives".into()),
+    };
     let agent_index = match options.agent_index {
         AgentIndex::Absolute => Some("absolute"),
         AgentIndex::Relative => None,

@@ -13,8 +13,9 @@ use super::step_table::StepTable;
 use crate::api::Options;
 use crate::model::Interval;
 use crate::plan::{JobProcess, Plan};
+use crate::support::duration::duration;
 use crate::support::id::Id;
-use crate::support::text::{counted, duration};
+use crate::support::text::counted;
 
 pub struct Overview {
     /// In rank order.

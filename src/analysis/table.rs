@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer, ser};
 
 use super::units::size;
 use crate::model::{NameId, NameTable};
-use crate::support::text::duration;
+use crate::support::duration::duration;
 
 pub struct Sheet {
     /// As JSON and `--summary` call it.

@@ -1,18 +1,24 @@
-//! What to convert and how, as plain data. `docs/command.md` describes each option as a flag.
+//! What a caller of the library hands in and gets back, as plain data. `docs/command.md` describes each option as
+//! a flag.
 
+mod check;
 mod id_set;
+mod listing;
 mod observer;
 mod options;
 mod report;
 mod selection;
 mod summary;
+mod summary_options;
 
+pub use check::SMALLEST_MEMORY_LIMIT;
 pub use id_set::IdSet;
-pub(crate) use observer::Remarks;
-pub use observer::{Level, Observer};
-pub use options::{
-    Additions, AgentIndex, Alignment, Annotations, GroupBy, KernelNames, Options, RangeNames, TrackNames,
+pub use listing::{ListedGpu, ListedProcess, Listing};
+pub use observer::{Level, Observer, Remark, Remarks};
+pub use options::{Additions, Alignment, Annotations, GroupBy, KernelNames, Options, RangeNames, TrackNames};
+pub use report::{
+    Account, ClockFit, ClockShift, Clocks, Coalescing, Output, ProcessReport, REPORT_VERSION, Report, Skipped,
 };
-pub use report::*;
-pub use selection::{Bound, Edges, Selection, parse_duration};
-pub use summary::{Summary, SummaryFormat, SummaryTable};
+pub use selection::{Bound, Edges, Selection};
+pub use summary::{Finding, GpuRow, NameRow, RangeRow, Summary};
+pub use summary_options::{SummaryFormat, SummaryOptions, SummaryTable};

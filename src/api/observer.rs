@@ -1,7 +1,9 @@
 //! What a conversion tells its caller while it runs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
 
 use crate::support::text::{counted, escaped};
 
@@ -16,7 +18,7 @@ pub trait Observer: Sync {
 /// Hears nothing.
 impl Observer for () {}
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Level {
     Detail,
@@ -24,8 +26,25 @@ pub enum Level {
     Warning,
 }
 
+/// Something to tell the user about one input, on its way to the task that speaks.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Remark {
+    level: Level,
+    text: String,
+}
+
+impl Remark {
+    pub fn note(text: impl Into<String>) -> Self {
+        Self { level: Level::Note, text: text.into() }
+    }
+
+    pub fn warning(text: impl Into<String>) -> Self {
+        Self { level: Level::Warning, text: text.into() }
+    }
+}
+
 /// Passes each remark on once, however often a job is read, and keeps them for the report.
-pub(crate) struct Remarks<'a> {
+pub struct Remarks<'a> {
     observer: &'a dyn Observer,
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
@@ -41,39 +60,40 @@ impl<'a> Remarks<'a> {
     }
 
     pub fn note(&mut self, text: String) {
-        if !self.notes.contains(&text) {
-            self.observer.remark(Level::Note, &text);
-            self.notes.push(text);
-        }
+        self.say(Level::Note, text);
     }
 
     pub fn warn(&mut self, text: String) {
-        if !self.warnings.contains(&text) {
-            self.observer.remark(Level::Warning, &text);
-            self.warnings.push(text);
+        self.say(Level::Warning, text);
+    }
+
+    /// Takes each remark with its file. A few files get a line each, and a whole job's worth get one line.
+    pub fn about_files(&mut self, remarks: impl IntoIterator<Item = (impl Display, Remark)>) {
+        const MOST_LINES: usize = 5;
+        let mut by_remark: BTreeMap<Remark, BTreeSet<String>> = BTreeMap::new();
+        for (file, remark) in remarks {
+            by_remark.entry(remark).or_default().insert(escaped(&file.to_string()));
+        }
+        for (Remark { level, text }, files) in by_remark {
+            match files.first() {
+                Some(first) if files.len() > MOST_LINES => {
+                    let others = counted(files.len() as u64 - 1, "other file", "other files");
+                    self.say(level, format!("{first} and {others}: {text}"));
+                }
+                _ => files.iter().for_each(|file| self.say(level, format!("{file}: {text}"))),
+            }
         }
     }
 
-    pub fn note_on(&mut self, files: impl IntoIterator<Item = impl Display>, text: &str) {
-        about(files, text).into_iter().for_each(|text| self.note(text));
+    pub fn about_each(&mut self, files: impl IntoIterator<Item = impl Display>, remark: Remark) {
+        self.about_files(files.into_iter().map(|file| (file, remark.clone())));
     }
 
-    pub fn warn_of(&mut self, files: impl IntoIterator<Item = impl Display>, text: &str) {
-        about(files, text).into_iter().for_each(|text| self.warn(text));
-    }
-}
-
-/// A line for each of a few files, or one line for a whole job's worth.
-fn about(files: impl IntoIterator<Item = impl Display>, text: &str) -> Vec<String> {
-    const MOST_LINES: usize = 5;
-    let files: BTreeSet<_> = files.into_iter().map(|file| escaped(&file.to_string())).collect();
-    match files.first() {
-        Some(first) if files.len() > MOST_LINES => {
-            vec![format!(
-                "{first} and {}: {text}",
-                counted(files.len() as u64 - 1, "other file", "other files")
-            )]
+    fn say(&mut self, level: Level, text: String) {
+        let said = if level == Level::Note { &mut self.notes } else { &mut self.warnings };
+        if !said.contains(&text) {
+            self.observer.remark(level, &text);
+            said.push(text);
         }
-        _ => files.iter().map(|file| format!("{file}: {text}")).collect(),
     }
 }

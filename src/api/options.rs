@@ -1,14 +1,16 @@
 //! All options of a run.
 
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::{Result, bail};
-use serde::{Deserialize, Serialize};
+use clap::ValueEnum;
 
 use super::selection::Selection;
-use super::summary::Summary;
+use super::summary_options::SummaryOptions;
+use crate::model::AgentIndex;
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -21,7 +23,7 @@ pub struct Options {
     pub perfetto: Option<PathBuf>,
     /// The overview page to write.
     pub html: Option<PathBuf>,
-    pub summary: Option<Summary>,
+    pub summary: Option<SummaryOptions>,
     /// Where to write the [`Report`](crate::Report) as JSON.
     pub report: Option<PathBuf>,
     /// Deflate the Perfetto trace.
@@ -33,10 +35,10 @@ pub struct Options {
 
     /// The recorded environment variable that holds the rank; by default the best of the usual ones.
     pub rank_variable: Option<String>,
-    /// A regular expression whose first group, or whose match, in a file's path is the rank.
+    /// A regular expression whose first group, or whose match, in a file's path is the rank. Conflicts with
+    /// `rank_variable`.
     pub rank_pattern: Option<String>,
-    /// By default [`Alignment::Auto`].
-    pub alignment: Option<Alignment>,
+    pub alignment: Alignment,
     pub selection: Selection,
 
     pub additions: Additions,
@@ -57,7 +59,7 @@ pub struct Options {
     pub omit_command: bool,
     /// Merge runs of spans that are shorter than this many nanoseconds into blocks.
     pub coalesce: Option<u64>,
-    /// Coalesce just enough to keep each trace within this many bytes.
+    /// Coalesce just enough to keep each trace within this many bytes. Conflicts with `coalesce`.
     pub max_size: Option<u64>,
 
     /// Worker threads; by default the CPUs that the process may use.
@@ -66,6 +68,8 @@ pub struct Options {
     pub memory_limit: Option<u64>,
     /// Where to spill; by default `TMPDIR`.
     pub temp_dir: Option<PathBuf>,
+    /// The program's name and arguments, for placeholders like `%argv%` and for the commands that a summary suggests.
+    pub command_line: Vec<OsString>,
 }
 
 /// Views derived from the rows. Perfetto output always has `memory` and `counters`, and never `arrows`.
@@ -91,7 +95,7 @@ pub struct Additions {
 }
 
 /// What GPU work shares a track.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, ValueEnum)]
 #[non_exhaustive]
 pub enum GroupBy {
     /// The submitting thread, the agent and the queue.
@@ -102,17 +106,7 @@ pub enum GroupBy {
     Stream,
 }
 
-/// Which of its three indexes names an agent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum AgentIndex {
-    Absolute,
-    #[default]
-    Relative,
-    TypeRelative,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 #[non_exhaustive]
 pub enum KernelNames {
     #[default]
@@ -124,16 +118,16 @@ pub enum KernelNames {
     Range,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 #[non_exhaustive]
 pub enum RangeNames {
     #[default]
     Full,
-    /// Without what PyTorch's `emit_nvtx` puts after an operator's name.
+    /// Without what PyTorch's emit_nvtx puts after an operator's name.
     Short,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 #[non_exhaustive]
 pub enum TrackNames {
     /// Those of AMD's converter.
@@ -143,7 +137,7 @@ pub enum TrackNames {
 }
 
 /// Whose names and types the annotations of Perfetto's slices have.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 #[non_exhaustive]
 pub enum Annotations {
     /// The same as the attributes in OTF2.
@@ -153,7 +147,7 @@ pub enum Annotations {
 }
 
 /// What is taken to have happened at the same moment on every host.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Alignment {
     /// Nothing: times stay as recorded.
@@ -162,13 +156,13 @@ pub enum Alignment {
     Start,
     /// The start of a range, mark or call: `NAME` or `NAME#3`.
     Marker(String),
-    /// As [`Self::Collectives`]; where only RCCL's calls were recorded, the end of the first that all ranks make.
-    Rccl,
+
     /// A file of `host offset_ns` lines gives the shifts.
     File(PathBuf),
     /// The ends of matched collectives, to which an offset and a drift are fitted.
     Collectives,
     /// Nothing for one host, collectives where the evidence holds, and otherwise the start.
+    #[default]
     Auto,
 }
 
@@ -179,8 +173,7 @@ impl FromStr for Alignment {
         Ok(match (text, text.strip_prefix("marker:")) {
             ("none", _) => Self::None,
             ("start", _) => Self::Start,
-            ("rccl", _) => Self::Rccl,
-            ("collectives", _) => Self::Collectives,
+            ("collectives" | "rccl", _) => Self::Collectives,
             ("auto", _) => Self::Auto,
             (_, Some(name)) if !name.is_empty() => Self::Marker(name.into()),
             (_, Some(_)) => bail!("`marker:` needs a name"),

@@ -1,7 +1,6 @@
 //! What a conversion did. As JSON this is `--report`, which `docs/report.md` describes.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
@@ -28,9 +27,7 @@ pub struct Report {
     pub processes: Vec<ProcessReport>,
     pub skipped: Vec<Skipped>,
     /// The inputs of which only a part was left, each with what was lost.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub salvaged: Vec<Skipped>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub coalesced: Option<Coalescing>,
     pub warnings: Vec<String>,
     pub notes: Vec<String>,
@@ -97,7 +94,7 @@ pub struct Output {
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Clocks {
-    /// `none`, `start`, `marker`, `collectives`, `rccl` or `file`.
+    /// `none`, `start`, `marker`, `collectives` or `file`.
     pub method: &'static str,
     pub description: String,
     /// For the hosts of the selected processes, in the order of their first ranks.
@@ -135,55 +132,9 @@ pub struct Skipped {
     pub reason: String,
 }
 
-impl Skipped {
-    pub(crate) fn new(file: impl Display, error: &anyhow::Error) -> Self {
-        Self { file: file.to_string(), reason: format!("{error:#}") }
-    }
-}
-
 impl Report {
     /// Controls that JSON allows, but that a terminal would obey, are escaped too.
     pub(crate) fn to_json(&self) -> serde_json::Result<String> {
         Ok(crate::support::text::inert_json(&serde_json::to_string_pretty(self)?) + "\n")
     }
-}
-
-/// What the selected processes hold, for choosing a selection. This is `--list`.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Listing {
-    pub rank_variable: Option<String>,
-    pub processes: Vec<ListedProcess>,
-    pub gpus: Vec<ListedGpu>,
-    pub clocks: Clocks,
-    /// The first and last event on the aligned axis.
-    pub times_ns: Option<(u64, u64)>,
-    /// Rows by category, the most first.
-    pub categories: Vec<(String, u64)>,
-    /// Ranges and marks by family, like `step {0..39}`, the most frequent first.
-    pub markers: Vec<(String, u64)>,
-    /// The ranges and marks that are of none of those families, since there were too many.
-    pub markers_left_out: u64,
-    pub skipped: Vec<Skipped>,
-    pub salvaged: Vec<Skipped>,
-}
-
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct ListedProcess {
-    pub file: String,
-    pub host: String,
-    pub pid: i64,
-    pub rank: Option<u64>,
-    pub rows: u64,
-}
-
-/// The GPUs of one name and model, on all hosts.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct ListedGpu {
-    pub name: String,
-    pub hosts: Vec<String>,
-    /// A copy between GPUs counts for both ends.
-    pub rows: u64,
 }

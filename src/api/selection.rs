@@ -2,9 +2,10 @@
 
 use std::str::FromStr;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::id_set::IdSet;
+use crate::support::duration::{parse_duration, scaled};
 
 /// The default keeps everything.
 #[derive(Clone, Debug, Default)]
@@ -70,43 +71,30 @@ impl FromStr for Bound {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
+        const EXPECTED: &str =
+            "expected a timestamp in nanoseconds, a percentage like 25%, or an offset like +1.5s";
         let text = text.trim();
-        let bound = if let Some(percent) = text.strip_suffix('%') {
-            percent.trim().parse().ok().filter(|percent: &f64| percent.is_finite()).map(Self::Percent)
-        } else if let Some(offset) = text.strip_prefix('+') {
-            parse_duration(offset).ok().map(Self::Offset)
-        } else {
-            scaled(text, 1).map(Self::Time)
+        if let Some(percent) = text.strip_suffix('%') {
+            let percent = percent.trim().parse().ok().filter(|percent: &f64| percent.is_finite());
+            return percent.map(Self::Percent).context(EXPECTED);
+        }
+        if let Some(offset) = text.strip_prefix('+') {
+            return parse_duration(offset).map(Self::Offset);
+        }
+        let Some(time) = scaled(text, 1) else {
+            ensure!(
+                parse_duration(text).is_err(),
+                "for the time {text} after the first event, write +{text}"
+            );
+            bail!(EXPECTED);
         };
-        bound.context("expected a timestamp in nanoseconds, a percentage like 25%, or an offset like +1.5s")
+        // Nobody means nanoseconds by `1.5`. A script may by `1.5e9` or `81234567890.5`.
+        ensure!(
+            time >= 1_000_000_000 || !text.contains('.') || text.contains(['e', 'E']),
+            "a plain number is in nanoseconds; for {text} seconds after the first event, write +{text}s"
+        );
+        Ok(Self::Time(time))
     }
-}
-
-/// Reads `5us`, `1.5s` and the like as nanoseconds. A bare number is nanoseconds.
-pub fn parse_duration(text: &str) -> Result<u64> {
-    const SECOND: u64 = 1_000_000_000;
-    const UNITS: [(&str, u64); 9] = [
-        ("ns", 1),
-        ("us", 1_000),
-        ("µs", 1_000),
-        ("ms", 1_000_000),
-        ("s", SECOND),
-        ("min", 60 * SECOND),
-        ("m", 60 * SECOND),
-        ("h", 3_600 * SECOND),
-        ("", 1),
-    ];
-    let nanoseconds = UNITS.iter().find_map(|(unit, scale)| scaled(text.strip_suffix(unit)?.trim(), *scale));
-    nanoseconds.context("expected a duration like 500ns, 5us, 20ms or 1.5s")
-}
-
-/// Whole numbers skip the double, which cannot hold the timestamps of a host that is up for over 104 days.
-fn scaled(number: &str, scale: u64) -> Option<u64> {
-    if let Ok(whole) = number.parse::<u64>() {
-        return whole.checked_mul(scale);
-    }
-    let value = number.parse::<f64>().ok()? * scale as f64;
-    (0.0..u64::MAX as f64).contains(&value).then(|| value.round() as u64)
 }
 
 #[cfg(test)]
@@ -117,11 +105,11 @@ mod tests {
     fn a_bound_is_a_timestamp_a_percentage_or_an_offset() {
         let bound = |text: &str| text.parse::<Bound>().ok();
         assert_eq!(bound("9007199254740993"), Some(Bound::Time(9_007_199_254_740_993)));
-        assert_eq!(bound("1.5e3"), Some(Bound::Time(1_500)));
+        assert_eq!(bound("1.5e9"), Some(Bound::Time(1_500_000_000)));
         assert_eq!(bound("12.5%"), Some(Bound::Percent(12.5)));
         assert_eq!(bound("+1.5s"), Some(Bound::Offset(1_500_000_000)));
         assert_eq!(bound("+4.35us"), Some(Bound::Offset(4_350)));
-        for text in ["", "-5", "nan", "inf", "nan%", "1.5s", "+", "+1 parsec", "1e30"] {
+        for text in ["", "-5", "nan", "inf", "nan%", "1.5s", "1.5", "+", "+1", "+1 parsec", "1e30"] {
             assert_eq!(bound(text), None, "{text}");
         }
     }

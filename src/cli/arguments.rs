@@ -1,4 +1,4 @@
-//! Settles what clap cannot: AMD's word `convert`, and where a list of words ends and the inputs begin.
+//! Handles what clap cannot: AMD's word `convert`, and where a list of words ends and the inputs begin.
 //!
 //! In `-f otf2 pftrace job/` and in `--summary job/`, clap would take `job/` for one more value.
 

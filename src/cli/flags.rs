@@ -7,11 +7,12 @@ use std::sync::LazyLock;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgAction, Parser};
+use rocpd2otf2::internal::parse_duration;
 use rocpd2otf2::{AgentIndex, Alignment, Annotations, Bound, GroupBy, IdSet, KernelNames, RangeNames};
 use rocpd2otf2::{SummaryFormat, SummaryTable, TrackNames};
 
 use super::help;
-use super::values::{self, Addition, Generated, OutputFormat, one_of};
+use super::values::{self, Addition, Generated, OutputFormat};
 
 const OUTPUT: &str = "Output";
 const LOOKING: &str = "Looking at a job, without a trace";
@@ -81,12 +82,11 @@ pub struct Flags {
 
     /// Print findings and where the time went [default: all tables]
     #[arg(long, num_args = 0.., value_delimiter = ',', ignore_case = true, value_name = "TABLES")]
-    #[arg(value_parser = one_of(values::SUMMARY_TABLES), help_heading = LOOKING)]
+    #[arg(help_heading = LOOKING)]
     pub summary: Option<Vec<SummaryTable>>,
 
     /// json and csv have every row; csv takes one table [default: text]
     #[arg(long, value_name = "FORMAT", ignore_case = true, requires = "summary", help_heading = LOOKING)]
-    #[arg(value_parser = one_of(values::SUMMARY_FORMATS))]
     pub summary_format: Option<SummaryFormat>,
 
     /// How many rows of each table the summary's text shows
@@ -106,10 +106,10 @@ pub struct Flags {
     #[arg(allow_hyphen_values = true, help_heading = JOB)]
     pub rank_from: Option<String>,
 
-    /// How to align hosts: collectives (or rccl), start, marker:NAME, none, or a file of `host offset_ns`
-    /// lines [default: auto, which is collectives where the evidence holds, and otherwise start]
-    #[arg(long, value_name = "HOW", help_heading = JOB)]
-    pub align: Option<Alignment>,
+    /// How to align hosts: collectives, start, marker:NAME, none, or a file of `host offset_ns`
+    /// lines; auto is collectives where the evidence holds, and otherwise start
+    #[arg(long, value_name = "HOW", default_value = "auto", help_heading = JOB)]
+    pub align: Alignment,
 
     /// Keep these ranges and the GPU work that they launched, whenever it ran: 'step 25', 'step {20..22}',
     /// decode#3 or decode#slowest; may be repeated
@@ -117,17 +117,17 @@ pub struct Flags {
     pub range: Vec<String>,
 
     /// Start of the window: a timestamp in ns, a percentage (25%), or an offset from the first event (+1.5s)
-    #[arg(long, value_name = "TIME", value_parser = values::bound, conflicts_with = "start_marker")]
+    #[arg(long, value_name = "TIME", conflicts_with = "start_marker")]
     #[arg(help_heading = SELECTION)]
     pub start: Option<Bound>,
 
     /// End of the window, written like --start
-    #[arg(long, value_name = "TIME", value_parser = values::bound, conflicts_with = "end_marker")]
+    #[arg(long, value_name = "TIME", conflicts_with = "end_marker")]
     #[arg(help_heading = SELECTION)]
     pub end: Option<Bound>,
 
     /// End the window this long after its start, like 200ms
-    #[arg(long, value_name = "TIME", value_parser = values::duration, conflicts_with_all = ["end", "end_marker"])]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, conflicts_with_all = ["end", "end_marker"])]
     #[arg(help_heading = SELECTION)]
     pub duration: Option<u64>,
 
@@ -177,11 +177,11 @@ pub struct Flags {
     pub dispatches: Option<IdSet>,
 
     /// Drop spans shorter than this, like 5us; marks and samples stay
-    #[arg(long, value_name = "TIME", value_parser = rocpd2otf2::internal::parse_duration, help_heading = SELECTION)]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, help_heading = SELECTION)]
     pub min_duration: Option<u64>,
 
     /// Merge each run of spans shorter than this into a block, like 100us; busy and idle time stay true
-    #[arg(long, value_name = "TIME", value_parser = values::duration, help_heading = SIZE)]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, help_heading = SIZE)]
     pub coalesce: Option<u64>,
 
     /// Coalesce just enough to keep each trace within this size, like 200M
@@ -194,7 +194,6 @@ pub struct Flags {
 
     /// What GPU work shares a track [default: thread for OTF2, stream for Perfetto]
     #[arg(long, value_name = "WHAT", conflicts_with = "group_by_queue", help_heading = CONTENT)]
-    #[arg(value_parser = one_of(values::GROUPINGS))]
     pub group_by: Option<GroupBy>,
 
     /// The same as --group-by queue
@@ -203,22 +202,19 @@ pub struct Flags {
 
     /// How kernels are named; short keeps only what tells them apart, and range is the one that launched them
     #[arg(long, value_name = "FORM", default_value = "full", help_heading = CONTENT)]
-    #[arg(value_parser = one_of(values::KERNEL_NAMES))]
     pub kernel_names: KernelNames,
 
     /// How ranges are named; short drops what PyTorch's emit_nvtx puts after an operator's name
     #[arg(long, value_name = "FORM", default_value = "full", help_heading = CONTENT)]
-    #[arg(value_parser = one_of(values::RANGE_NAMES))]
     pub range_names: RangeNames,
 
     /// How tracks are named; short puts the telling part first, like `GPU 1 queue 2`
     #[arg(long, value_name = "FORM", default_value = "full", help_heading = CONTENT)]
-    #[arg(value_parser = one_of(values::TRACK_NAMES))]
     pub track_names: TrackNames,
 
     /// Whose names and types Perfetto's annotations have; TraceLens reads amd's
     /// [default: own, but amd under the name rocpd2pftrace]
-    #[arg(long, value_name = "WHOSE", value_parser = one_of(values::ANNOTATIONS), help_heading = CONTENT)]
+    #[arg(long, value_name = "WHOSE", help_heading = CONTENT)]
     pub annotations: Option<Annotations>,
 
     /// Name each kernel by the ROCTx range that was recorded with it
@@ -227,7 +223,6 @@ pub struct Flags {
 
     /// Which index names an agent
     #[arg(long, value_name = "INDEX", default_value = "relative", help_heading = CONTENT)]
-    #[arg(value_parser = one_of(values::AGENT_INDEXES))]
     pub agent_index_value: AgentIndex,
 
     /// Write GPU locations as CPU threads of their process, for Pipit
@@ -251,7 +246,7 @@ pub struct Flags {
     pub jobs: Option<NonZeroUsize>,
 
     /// Spill to disk past this, like 200M or 4G [default: half of what the cgroup or machine allows]
-    #[arg(long, value_name = "SIZE", value_parser = values::memory_limit, help_heading = RUNNING)]
+    #[arg(long, value_name = "SIZE", value_parser = values::size, help_heading = RUNNING)]
     pub memory_limit: Option<u64>,
 
     /// Where to spill, and to unpack archives [default: TMPDIR]

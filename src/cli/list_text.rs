@@ -1,9 +1,7 @@
 //! Words a listing for people. This is what `--list` prints.
 
-use std::time::Duration;
-
 use indicatif::HumanCount;
-use rocpd2otf2::internal::{counted, escaped, listed, printable};
+use rocpd2otf2::internal::{counted, duration, escaped, listed, printable};
 use rocpd2otf2::{ListedGpu, ListedProcess, Listing};
 
 use super::job_text;
@@ -23,7 +21,7 @@ pub fn text(listing: &Listing, is_verbose: bool) -> String {
     lines.extend(job_text::shifts(&listing.clocks).iter().map(|shift| format!("  {shift}")));
     lines.push(match listing.times_ns {
         Some((first, last)) => {
-            format!("Time span: {first} to {last} ns ({:.3?})", Duration::from_nanos(last - first))
+            format!("Time span: {first} to {last} ns ({})", duration(last - first))
         }
         None => "Time span: no events".into(),
     });

@@ -61,7 +61,7 @@ pub fn run() -> ExitCode {
     code.into()
 }
 
-/// Variables and files differ between hosts, so the tasks may not all come to the same verdict.
+/// Variables and files differ between hosts, so the tasks may not all come to the same result.
 fn agreed_request(team: &Team) -> Result<Request, clap::Error> {
     let own = Request::parse(std::env::args_os(), team.is_leader());
     let error = team.first_error(own.as_ref().err().map(|error| error.to_string()));

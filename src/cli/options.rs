@@ -1,18 +1,25 @@
 //! Turns flags into the library's options, apart from where the results go.
 
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use rocpd2otf2::internal::expand_placeholders;
-use rocpd2otf2::{Additions, Annotations, Bound, Edges, GroupBy, Options, Selection, Summary, SummaryFormat};
+use rocpd2otf2::{
+    Additions, Annotations, Bound, Edges, GroupBy, Options, Selection, SummaryFormat, SummaryOptions,
+};
 
 use super::flags::Flags;
 use super::values::Addition;
 
-pub fn from_flags(flags: &Flags, default_annotations: Annotations) -> Result<Options> {
+pub fn from_flags(
+    flags: &Flags,
+    default_annotations: Annotations,
+    command_line: Vec<OsString>,
+) -> Result<Options> {
     let mut options = Options::default();
     options.inputs = [&flags.input[..], &flags.paths].concat();
-    options.summary = summary(flags)?;
+    options.summary = summary(flags);
     options.compress = flags.compress;
     options.keep_going = flags.keep_going;
     options.salvage = flags.salvage;
@@ -38,21 +45,18 @@ pub fn from_flags(flags: &Flags, default_annotations: Annotations) -> Result<Opt
 
     options.jobs = flags.jobs;
     options.memory_limit = flags.memory_limit;
-    options.temp_dir = flags.temp_dir.as_deref().map(expand_placeholders).transpose()?;
+    options.temp_dir =
+        flags.temp_dir.as_deref().map(|folder| expand_placeholders(folder, &command_line)).transpose()?;
+    options.command_line = command_line;
     Ok(options)
 }
 
-fn summary(flags: &Flags) -> Result<Option<Summary>> {
-    let Some(tables) = &flags.summary else { return Ok(None) };
-    let mut summary = Summary::default();
-    summary.tables = tables.clone();
+fn summary(flags: &Flags) -> Option<SummaryOptions> {
+    let mut summary = SummaryOptions::default();
+    summary.tables = flags.summary.clone()?;
     summary.format = flags.summary_format.unwrap_or(SummaryFormat::Text);
     summary.top = flags.top.map(NonZeroUsize::get);
-    ensure!(
-        summary.format != SummaryFormat::Csv || tables.len() == 1,
-        "CSV holds one table\nName it, as in --summary kernels --summary-format csv."
-    );
-    Ok(Some(summary))
+    Some(summary)
 }
 
 fn selection(flags: &Flags) -> Selection {

@@ -1,13 +1,13 @@
 //! Works out from `-o`, `-d`, `-f` and `--report` what is written where.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, ValueEnum};
-use rocpd2otf2::internal::{STANDARD_OUTPUT, claims_path, expand_placeholders, shown};
+use rocpd2otf2::internal::{STANDARD_OUTPUT, claims_path, expand_placeholders, shown, with_ending};
 use rocpd2otf2::{Annotations, Options, SummaryFormat};
 
 use super::flags::Flags;
@@ -20,7 +20,7 @@ pub fn set(
     matches: &ArgMatches,
     default: OutputFormat,
 ) -> Result<Vec<String>> {
-    let naming = Naming::new(flags)?;
+    let naming = Naming::new(flags, &options.command_line)?;
     let mut formats = formats(flags, &naming, default)?;
     let is_typed = |flag: &str| matches.value_source(flag) == Some(ValueSource::CommandLine);
     let mut warnings = Vec::new();
@@ -38,9 +38,12 @@ pub fn set(
     options.html = target(OutputFormat::Html);
     options.report = match flags.report.as_deref() {
         Some(path) if path == "-" => Some(STANDARD_OUTPUT.into()),
-        path => path.map(expand_placeholders).transpose()?,
+        path => path.map(|path| expand_placeholders(path, &options.command_line)).transpose()?,
     };
-    check_apart(options)?;
+    ensure!(
+        options.otf2.as_deref() != Some(Path::new(STANDARD_OUTPUT)),
+        "an OTF2 trace is many files and cannot go to standard output\nPass -f pftrace, or name a folder."
+    );
 
     if naming.exact.is_some() && is_typed("output_path") {
         warnings.push(format!("-d has no effect, since -o {} is an exact path", shown(&naming.name)));
@@ -69,33 +72,6 @@ fn formats(flags: &Flags, naming: &Naming, default: OutputFormat) -> Result<Vec<
         shown(&naming.name)
     );
     Ok(formats)
-}
-
-/// No two results may go to one place.
-fn check_apart(options: &Options) -> Result<()> {
-    let is_printed = |path: &&Path| *path == Path::new(STANDARD_OUTPUT);
-    ensure!(
-        options.otf2.as_deref().filter(is_printed).is_none(),
-        "an OTF2 trace is many files and cannot go to standard output\nPass -f pftrace, or name a folder."
-    );
-    let summary = options.summary.as_ref().map(|summary| summary.path.as_path());
-    let report = options.report.as_deref();
-    let files = [options.perfetto.as_deref(), options.html.as_deref(), summary];
-    ensure!(
-        files.into_iter().flatten().chain(report).filter(is_printed).count() <= 1,
-        "only one result can go to standard output\nSend the others to files."
-    );
-    if let Some(report) = report {
-        let is_in_archive = options.otf2.as_ref().is_some_and(|anchor| {
-            ["otf2", "def", ""].iter().any(|ending| report.starts_with(anchor.with_extension(ending)))
-        });
-        ensure!(
-            !is_in_archive && !files.contains(&Some(report)),
-            "--report {} would be part of the trace",
-            shown(report)
-        );
-    }
-    Ok(())
 }
 
 fn without_effect(flags: &Flags, options: &Options) -> impl Iterator<Item = &'static str> {
@@ -134,10 +110,13 @@ struct Exact {
 }
 
 impl Naming {
-    fn new(flags: &Flags) -> Result<Self> {
+    fn new(flags: &Flags, command_line: &[OsString]) -> Result<Self> {
         // A variable that is set but empty counts as unset.
         let expanded = |value: &OsStr, default: &str| {
-            expand_placeholders(Path::new(if value.is_empty() { default.as_ref() } else { value }))
+            expand_placeholders(
+                Path::new(if value.is_empty() { default.as_ref() } else { value }),
+                command_line,
+            )
         };
         let name = expanded(&flags.output_file, "out")?;
         let folder = expanded(&flags.output_path, "rocpd-output-data")?;
@@ -208,10 +187,4 @@ fn advice_on_extension(extension: &str) -> Option<&'static str> {
 
 fn extension(format: OutputFormat) -> String {
     format.to_possible_value().expect("every format has a name").get_name().into()
-}
-
-fn with_ending(stem: &Path, ending: &str) -> PathBuf {
-    let mut path = stem.as_os_str().to_owned();
-    path.push(ending);
-    path.into()
 }

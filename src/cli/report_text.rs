@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use indicatif::{HumanBytes, HumanCount};
-use rocpd2otf2::internal::{STANDARD_OUTPUT, counted, duration, escaped, listed};
-use rocpd2otf2::{Account, Options, Output, Report, RowKind};
+use rocpd2otf2::internal::{STANDARD_OUTPUT, counted, duration, escaped, exact_duration, listed};
+use rocpd2otf2::{Account, Options, Output, Report};
 
 use super::job_text;
 
@@ -74,7 +74,7 @@ fn fates(account: &Account) -> String {
 
 fn kinds(account: &Account) -> String {
     let written = account.rows_by_kind.iter().filter(|(_, rows)| rows.written > 0);
-    listed(written.map(|(kind, rows)| rows_of_kind(*kind, rows.written)))
+    listed(written.map(|(kind, rows)| kind.counted(rows.written)))
 }
 
 fn anomalies(account: &Account) -> String {
@@ -90,30 +90,5 @@ fn coalescing(report: &Report, options: &Options) -> Option<String> {
     let rows = counted(coalesced.rows, "row", "rows");
     let blocks = counted(coalesced.blocks, "block", "blocks");
     let cause = if options.max_size.is_some() { "--max-size chose" } else { "with" };
-    Some(format!("{rows} into {blocks}; {cause} --coalesce {}", as_typed(coalesced.below_ns)))
-}
-
-/// Not rounded, so that passing it gives the same trace.
-fn as_typed(nanoseconds: u64) -> String {
-    let units = [("s", 1_000_000_000), ("ms", 1_000_000), ("us", 1_000)];
-    let (unit, scale) =
-        units.into_iter().find(|(_, scale)| nanoseconds.is_multiple_of(*scale)).unwrap_or(("ns", 1));
-    format!("{}{unit}", nanoseconds / scale)
-}
-
-fn rows_of_kind(kind: RowKind, count: u64) -> String {
-    let (one, many) = match kind {
-        RowKind::Call => ("API call", "API calls"),
-        RowKind::Range => ("range", "ranges"),
-        RowKind::Mark => ("mark", "marks"),
-        RowKind::Kernel => ("kernel", "kernels"),
-        RowKind::Copy => ("copy", "copies"),
-        RowKind::Allocation => ("allocation or free", "allocations and frees"),
-        RowKind::GraphLaunch => ("graph launch", "graph launches"),
-        RowKind::HipEvent => ("HIP event", "HIP events"),
-        RowKind::KfdEvent => ("KFD event", "KFD events"),
-        RowKind::Sample => ("counter sample", "counter samples"),
-        _ => ("other row", "other rows"),
-    };
-    counted(count, one, many)
+    Some(format!("{rows} into {blocks}; {cause} --coalesce {}", exact_duration(coalesced.below_ns)))
 }

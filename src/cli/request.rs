@@ -38,26 +38,25 @@ impl Request {
     /// The first word is the program's name.
     pub fn parse(words: impl Iterator<Item = OsString>, is_leader: bool) -> Result<Self, clap::Error> {
         let wrong_usage = |error: anyhow::Error| usage_error(&format!("{error:#}"));
-        let words = arguments::prepare(words.collect()).map_err(wrong_usage)?;
+        let command_line = Vec::from_iter(words);
+        let words = arguments::prepare(command_line.clone()).map_err(wrong_usage)?;
         let matches =
             Flags::command().try_get_matches_from(&words).map_err(|error| made_printable(error, &words))?;
         let flags = Flags::from_arg_matches(&matches)?;
-        let program = words.first().and_then(|path| Path::new(path).file_name()).unwrap_or_default();
-
-        let request = Self::new(&flags, &matches, program == AMDS_PERFETTO_CONVERTER).map_err(wrong_usage)?;
+        let request = Self::new(&flags, &matches, command_line).map_err(wrong_usage)?;
         // Only the leader reads the file, so only it has to see it.
-        if let Some(Alignment::File(path)) = &request.options.alignment
+        if let Alignment::File(path) = &request.options.alignment
             && is_leader
             && !path.exists()
         {
             return Err(usage_error(
-                "--align: expected auto, collectives, none, start, marker:NAME, rccl or an existing file of `host offset_ns` lines",
+                "--align: expected auto, collectives, none, start, marker:NAME or an existing file of `host offset_ns` lines",
             ));
         }
         Ok(request)
     }
 
-    fn new(flags: &Flags, matches: &ArgMatches, is_amds_perfetto_converter: bool) -> Result<Self> {
+    fn new(flags: &Flags, matches: &ArgMatches, command_line: Vec<OsString>) -> Result<Self> {
         let action = match flags.generate {
             _ if flags.short_help => Action::ShortHelp,
             Some(kind) => Action::Generate(kind),
@@ -69,13 +68,14 @@ impl Request {
             (_, true) => Verbosity::Verbose,
             _ => Verbosity::Normal,
         };
-        let (format, annotations) = if is_amds_perfetto_converter {
+        let program = command_line.first().and_then(|path| Path::new(path).file_name());
+        let (format, annotations) = if program.is_some_and(|name| name == AMDS_PERFETTO_CONVERTER) {
             (OutputFormat::Pftrace, Annotations::Amd)
         } else {
             (OutputFormat::Otf2, Annotations::Own)
         };
 
-        let mut options = options::from_flags(flags, annotations)?;
+        let mut options = options::from_flags(flags, annotations, command_line)?;
         let mut warnings = Vec::new();
         if matches!(action, Action::List | Action::Convert) {
             ensure!(
@@ -83,6 +83,7 @@ impl Request {
                 "no input was given\nName a database, a folder or an archive, with or without --input. -h has examples."
             );
             warnings = outputs::set(&mut options, flags, matches, format)?;
+            options.check()?;
         }
         Ok(Self { action, options, verbosity, warnings })
     }

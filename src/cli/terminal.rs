@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 use rocpd2otf2::internal::escaped;
-use rocpd2otf2::{Level, Observer};
+use rocpd2otf2::{Error, Level, Observer};
 
 use super::overall_progress::OverallProgress;
 
@@ -57,7 +57,8 @@ impl Terminal {
 
     pub fn error(&self, error: &anyhow::Error) {
         self.end_progress();
-        self.say(Verbosity::Quiet, "error: ", &format!("{error:#}"));
+        let text = error.downcast_ref().map_or_else(|| format!("{error:#}"), Error::with_flags);
+        self.say(Verbosity::Quiet, "error: ", &text);
     }
 
     fn say(&self, least: Verbosity, prefix: &str, text: &str) {

@@ -2,13 +2,22 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::api::AgentIndex;
 use crate::support::id::{Id, id};
 
 id!(
     /// A position in a process's list of agents.
     AgentId
 );
+
+/// Which of its three indexes names an agent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum AgentIndex {
+    Absolute,
+    #[default]
+    Relative,
+    TypeRelative,
+}
 
 /// The agent that a row names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -15,14 +15,14 @@ mod row_stats;
 mod series;
 mod value;
 
-pub use agent::{Agent, AgentId, AgentInfo, AgentKind};
+pub use agent::{Agent, AgentId, AgentIndex, AgentInfo, AgentKind};
 pub use anomaly::{Anomalies, Anomaly};
 pub use clock::Clock;
 pub use interval::{Extent, Interval, Periods};
 pub use name_id::{NameId, attribute};
 pub use names::{LONGEST_NAME, NameTable, Names};
 pub use process::{Host, Process, ProcessId};
-pub use role::{Paradigm, RegionGroup, Role, mpi_function, role_of_communication};
+pub use role::{Library, Paradigm, RegionGroup, Role, mpi_function, role_of_communication};
 pub use row::*;
 pub use row_stats::{RowCounts, RowKind, RowStats};
 pub use series::{Series, SeriesId, SeriesOrigin, ValueMode};

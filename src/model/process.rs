@@ -1,5 +1,7 @@
 //! Who a timeline belongs to.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::clock::Clock;
@@ -7,7 +9,7 @@ use super::row::Thread;
 use crate::support::id::id;
 
 id!(
-    /// A process's position in the job, which is in rank order.
+    /// A process's position among those that are converted, which are in rank order.
     ProcessId
 );
 
@@ -36,9 +38,21 @@ pub struct Process {
     pub end: Option<u64>,
     /// The earliest start among the first and last rows of its tables: its first event, known without a scan.
     pub first_event: Option<u64>,
-    /// These two depend on the other processes, so a source leaves them at their defaults.
+    /// Equal for two copies of one recording; empty if there is nothing to tell that by.
+    pub fingerprint: String,
+    /// Those of the asked-for environment variables that hold a number.
+    pub variables: BTreeMap<String, u64>,
+    /// False for a launcher or an idle helper.
+    pub may_have_rows: bool,
+
+    // The rest depends on the other processes, so a source leaves it at its default.
     pub rank: Option<u64>,
     pub clock: Clock,
+    pub id: ProcessId,
+    /// Whether an earlier one of the converted processes has its pid, as happens across hosts.
+    pub has_taken_pid: bool,
+    /// Random, but the same for this process whichever others are converted with it.
+    pub key: u64,
 }
 
 impl Process {

@@ -44,6 +44,17 @@ pub enum Paradigm {
     Other,
 }
 
+/// A library of collective operations. RCCL's are kernels, and MPI's are calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Library {
+    Rccl,
+    Mpi,
+}
+
+impl Library {
+    pub const ALL: [Self; 2] = [Self::Rccl, Self::Mpi];
+}
+
 /// What sets a span apart within its category.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum RegionGroup {

@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::prescanned_job::PrescannedJob;
+use crate::model::Library;
 use crate::model::{Clock, Host};
-use crate::plan::collectives::{HostFit, Library, Operation, Participant, fit_clocks};
+use crate::plan::collectives::{HostFit, Operation, Participant, fit_clocks};
 use crate::support::stop::Stop;
 
 /// For each host, its fit or why it has none.

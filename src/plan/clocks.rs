@@ -3,9 +3,8 @@
 //! All inputs take part, selected or not, so that a time means the same in every cut of one job.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::clock_fit::{self, Fits};
 use super::job::names_host;
@@ -17,11 +16,13 @@ use crate::api::Remarks;
 use crate::api::{ClockFit, ClockShift, Clocks};
 use crate::model::{Clock, Host};
 use crate::plan::prescan::{Prescan, RangeUse};
+use crate::read::inputs::read_offsets;
+use crate::support::error::ErrorKind;
+use crate::support::remedy::Remedy;
 use crate::support::stop::Stop;
 use crate::support::text::{listed, printable, shown};
 
 const BY_START: &str = "start (coarse: each host's earliest process start)";
-const OTHER_WAYS: &str = "Choose another --align: marker:NAME, start, or a file of offsets.";
 
 /// A job whose processes have their clocks.
 pub struct AlignedJob {
@@ -40,23 +41,20 @@ struct Axis {
 }
 
 impl AlignedJob {
-    /// `read_offsets` reads an alignment's file.
     pub fn new(
         mut job: PrescannedJob,
-        alignment: Option<&Alignment>,
-        read_offsets: impl FnOnce(&Path) -> Result<BTreeMap<String, i64>>,
+        alignment: &Alignment,
         stop: &Stop,
         remarks: &mut Remarks<'_>,
     ) -> Result<Self> {
-        let axis = match alignment.unwrap_or(&Alignment::Auto) {
+        let axis = match alignment {
             Alignment::None => Axis::as_recorded(),
             Alignment::Auto if job.hosts().len() == 1 => Axis::as_recorded(),
             Alignment::Auto => automatic(&job, stop, remarks)?,
             Alignment::Start => by_start(&job),
             Alignment::Marker(name) => by_marker(&job, name, remarks)?,
-            Alignment::Collectives => by_collectives(&job, "collectives", stop, remarks)?,
-            Alignment::Rccl if has_operations(&job) => by_collectives(&job, "rccl", stop, remarks)?,
-            Alignment::Rccl => by_rccl_calls(&job, remarks)?,
+            Alignment::Collectives => by_collectives(&job, stop, remarks)?,
+
             Alignment::File(path) => by_offsets(&job, &read_offsets(path)?).with_context(|| shown(path))?,
         };
         for (member, _) in &mut job.members {
@@ -146,7 +144,7 @@ fn has_operations(job: &PrescannedJob) -> bool {
 fn automatic(job: &PrescannedJob, stop: &Stop, remarks: &mut Remarks<'_>) -> Result<Axis> {
     let fits = clock_fit::fit(job, stop)?;
     if fits.values().any(Result::is_ok) {
-        return Ok(from_fits(job, "collectives", fits, remarks));
+        return Ok(from_fits(job, fits, remarks));
     }
     if job.busy_hosts().len() > 1 {
         remarks.warn(format!(
@@ -158,20 +156,16 @@ fn automatic(job: &PrescannedJob, stop: &Stop, remarks: &mut Remarks<'_>) -> Res
     Ok(Axis { fits: Some(fits), ..by_start(job) })
 }
 
-fn by_collectives(
-    job: &PrescannedJob,
-    method: &'static str,
-    stop: &Stop,
-    remarks: &mut Remarks<'_>,
-) -> Result<Axis> {
+fn by_collectives(job: &PrescannedJob, stop: &Stop, remarks: &mut Remarks<'_>) -> Result<Axis> {
     let fits = clock_fit::fit(job, stop)?;
     let is_alone = job.busy_hosts().len() == 1 && has_operations(job);
     ensure!(
         is_alone || fits.values().any(Result::is_ok),
-        "cannot align the clocks: {}\n{OTHER_WAYS}",
-        why_none_fits(job, &fits)
+        ErrorKind::Alignment
+            .error(format!("cannot align the clocks: {}", why_none_fits(job, &fits)))
+            .remedy(Remedy::OtherAlignment)
     );
-    Ok(from_fits(job, method, fits, remarks))
+    Ok(from_fits(job, fits, remarks))
 }
 
 fn why_none_fits(job: &PrescannedJob, fits: &Fits) -> String {
@@ -192,7 +186,7 @@ fn why_none_fits(job: &PrescannedJob, fits: &Fits) -> String {
 }
 
 /// A host that has no fit starts when the earliest of the others does.
-fn from_fits(job: &PrescannedJob, method: &'static str, fits: Fits, remarks: &mut Remarks<'_>) -> Axis {
+fn from_fits(job: &PrescannedJob, fits: Fits, remarks: &mut Remarks<'_>) -> Axis {
     let first_events = earliest(job, |member, _| member.process.first_event);
     let fitted = fits.iter().filter_map(|(host, fit)| {
         Some((host.clone(), clock_fit::clock(fit.as_ref().ok()?, first_events.get(host).copied())))
@@ -223,8 +217,8 @@ fn from_fits(job: &PrescannedJob, method: &'static str, fits: Fits, remarks: &mu
     }
     let rest = if unfitted.is_empty() { "" } else { "; some hosts only by their start, which is coarse" };
     let description =
-        format!("{method} (an offset and a drift, fitted to the ends of matched collectives{rest})");
-    Axis { method, description, clocks, fits: Some(fits) }
+        format!("collectives (an offset and a drift, fitted to the ends of matched collectives{rest})");
+    Axis { method: "collectives", description, clocks, fits: Some(fits) }
 }
 
 fn by_marker(job: &PrescannedJob, name: &str, remarks: &mut Remarks<'_>) -> Result<Axis> {
@@ -237,35 +231,6 @@ fn by_marker(job: &PrescannedJob, name: &str, remarks: &mut Remarks<'_>) -> Resu
         &suggestion(job, name),
     )?;
     Ok(Axis::from_anchors("marker", &format!("marker:{name}"), anchors))
-}
-
-/// Processes that call no collective at all, such as data loaders, are not ranks.
-fn by_rccl_calls(job: &PrescannedJob, remarks: &mut Remarks<'_>) -> Result<Axis> {
-    let ranks: Vec<_> = job.members.iter().filter(|(_, prescan)| !prescan.rccl_calls.is_empty()).collect();
-    let Some((_, first)) = ranks.first() else {
-        bail!(
-            "cannot align the clocks: the inputs hold no RCCL collective\nRecord with --kernel-trace. {OTHER_WAYS}"
-        );
-    };
-    let end = |prescan: &Prescan, name: &str| {
-        prescan.rccl_calls.iter().find(|(own, _)| own == name).map(|(_, end)| *end)
-    };
-    let shared = first
-        .rccl_calls
-        .iter()
-        .find(|(name, _)| ranks.iter().all(|(_, prescan)| end(prescan, name).is_some()));
-    let Some((name, _)) = shared else {
-        bail!("cannot align the clocks: no RCCL collective is shared by all ranks\n{OTHER_WAYS}");
-    };
-    let anchors =
-        anchors(ranks.iter().filter_map(|(member, prescan)| Some((member, end(prescan, name)?))), u64::max);
-    check_all_hosts_have(job, &anchors, "an RCCL collective", OTHER_WAYS)?;
-    remarks.warn(
-        "only RCCL's calls were recorded, and those return long before their work runs, so the hosts may be whole steps apart\n\
-         Record with --kernel-trace for a true alignment."
-            .into(),
-    );
-    Ok(Axis::from_anchors("rccl", "rccl (coarse: the end of the first shared collective call)", anchors))
 }
 
 fn by_offsets(job: &PrescannedJob, offsets: &BTreeMap<String, i64>) -> Result<Axis> {

@@ -1,6 +1,7 @@
 //! All that is decided before any process is converted.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -9,21 +10,23 @@ use super::clocks::AlignedJob;
 use super::collective_labels::memberships;
 use super::job_process::{JobProcess, ProcessAddress};
 use super::named_ranges::require;
-use super::seat::{Seat, seats};
 use super::window::window;
 use crate::api::Clocks;
 use crate::api::Options;
+use crate::api::Remark;
 use crate::api::Remarks;
 use crate::model::Interval;
+use crate::model::ProcessId;
 use crate::model::naming::short_kernel_names;
 use crate::plan::prescan::RangeUse;
+use crate::support::id::Id;
 use crate::support::stop::Stop;
 use crate::timeline::ProcessPlan;
 use crate::timeline::attribution::PickedRange;
 
 /// What the leader keeps.
 pub struct Plan {
-    /// The selected processes, by their seat's id.
+    /// The selected processes, by their ids.
     pub members: Vec<JobProcess>,
     pub clocks: Clocks,
     pub rank_variable: Option<String>,
@@ -38,14 +41,12 @@ pub struct JobSettings {
     /// Completes "aligned by". `None` if the clocks were left as they are.
     pub alignment: Option<String>,
     pub processes: usize,
+    /// Enough for the highest rank.
+    pub rank_digits: usize,
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Assignment {
-    pub address: ProcessAddress,
-    pub seat: Seat,
-    pub process_plan: ProcessPlan,
-}
+/// A process for a task to convert.
+pub type Assignment = (ProcessAddress, ProcessPlan);
 
 impl Plan {
     pub fn new(
@@ -69,12 +70,12 @@ impl Plan {
         }
         let picks_ranges = !options.selection.ranges.is_empty();
         let lacks_ranges = |member: &&JobProcess| {
-            picks_ranges && member.may_have_rows && !ranges.contains_key(&member.address)
+            picks_ranges && member.process.may_have_rows && !ranges.contains_key(&member.address)
         };
         let lacking = aligned.job.selected().map(|(member, _)| member).filter(lacks_ranges);
-        remarks.warn_of(
+        remarks.about_each(
             lacking.map(|member| &member.file),
-            "has none of the ranges that --range names, so it is empty",
+            Remark::warning("has none of the ranges that --range names, so it is empty"),
         );
 
         let all_memberships = match options.additions.collectives {
@@ -83,18 +84,14 @@ impl Plan {
         };
         let AlignedJob { job, clocks, .. } = aligned;
         let all_members = job.members.into_iter().map(|(member, _)| member);
-        let (members, memberships): (Vec<_>, Vec<_>) =
+        let (mut members, memberships): (Vec<_>, Vec<_>) =
             all_members.zip(all_memberships).filter(|(member, _)| member.is_selected).unzip();
+        identify(&mut members);
         let mut assignments = Vec::new();
-        for ((member, memberships), seat) in
-            members.iter().zip(memberships).zip(seats(&members.iter().collect::<Vec<_>>()))
-        {
+        for (member, memberships) in members.iter().zip(memberships) {
             let ranges = picks_ranges.then(|| ranges.remove(&member.address).unwrap_or_default());
-            assignments.push(Assignment {
-                address: member.address,
-                seat,
-                process_plan: ProcessPlan { process: member.process.clone(), ranges, memberships },
-            });
+            assignments
+                .push((member.address, ProcessPlan { process: member.process.clone(), ranges, memberships }));
         }
 
         let full_names = job.shared.kernel_names;
@@ -104,7 +101,29 @@ impl Plan {
             short_kernel_names: full_names.into_iter().zip(short_names).collect(),
             alignment: (clocks.method != "none").then(|| clocks.description.clone()),
             processes: members.len(),
+            rank_digits: members
+                .iter()
+                .filter_map(|member| member.process.rank)
+                .max()
+                .unwrap_or(0)
+                .to_string()
+                .len(),
         };
         Ok((Self { members, clocks, rank_variable: job.rank_variable, window }, job_settings, assignments))
+    }
+}
+
+/// Gives the selected processes, which are in rank order, what tells them apart in a trace.
+fn identify(members: &mut [JobProcess]) {
+    let mut pids = BTreeSet::new();
+    let mut twins: BTreeMap<_, u32> = BTreeMap::new();
+    for (position, JobProcess { process, .. }) in members.iter_mut().enumerate() {
+        let identity = (process.host.clone(), process.pid, process.start.or(process.first_event));
+        let twins_so_far = twins.entry(identity.clone()).and_modify(|count| *count += 1).or_default();
+        let mut key = DefaultHasher::new();
+        (identity, twins_so_far).hash(&mut key);
+        process.id = ProcessId::from_index(position);
+        process.has_taken_pid = !pids.insert(process.pid);
+        process.key = key.finish();
     }
 }

@@ -6,9 +6,11 @@ use anyhow::{Result, ensure};
 
 use super::job_process::JobProcess;
 use super::ranks;
+use crate::api::Remark;
 use crate::api::Remarks;
 use crate::api::{IdSet, Options, Selection};
 use crate::model::{Host, Process};
+use crate::support::error::ErrorKind;
 use crate::support::text::{listed, printable};
 
 pub struct Job {
@@ -23,14 +25,14 @@ impl Job {
         let mut members = without_copies(members, remarks);
         warn_of_unknown_hosts(&members, remarks);
         let rank_variable = ranks::assign(&mut members, options, remarks)?;
-        members.sort_by_cached_key(|JobProcess { process, fingerprint, .. }| {
+        members.sort_by_cached_key(|JobProcess { process, .. }| {
             (
                 process.rank.is_none(),
                 process.rank,
                 process.host.clone(),
                 process.pid,
                 process.start,
-                fingerprint.clone(),
+                process.fingerprint.clone(),
             )
         });
         let mut job = Self { members, rank_variable };
@@ -55,7 +57,8 @@ impl Job {
         let existing = format!("{ranks} and the hosts {}", listed(hosts.iter().map(|host| &host.name)));
         ensure!(
             self.members.iter().any(|member| member.is_selected),
-            "--ranks and --hosts match no process\nThe inputs have {existing}."
+            ErrorKind::Selection
+                .error(format!("the selected ranks and hosts match no process\nThe inputs have {existing}."))
         );
         if names_absent_ranks {
             remarks.warn(format!("--ranks names ranks that the inputs lack; they have {ranks}"));
@@ -69,17 +72,17 @@ impl Job {
 
 /// A process that several inputs hold is read from the first of them by name.
 fn without_copies(mut members: Vec<JobProcess>, remarks: &mut Remarks<'_>) -> Vec<JobProcess> {
-    members.sort_by(|a, b| (&a.file, a.address.recording).cmp(&(&b.file, b.address.recording)));
+    members.sort_by(|a, b| (&a.file, a.address.index).cmp(&(&b.file, b.address.index)));
     let mut kept: Vec<JobProcess> = Vec::new();
     let mut with_same_identity: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     let mut not_copies = Vec::new();
     for member in members {
-        let JobProcess { process, fingerprint, .. } = &member;
+        let process @ Process { fingerprint, .. } = &member.process;
         let start = process.start.or(process.first_event);
         let earlier = with_same_identity.entry((process.host.clone(), process.pid, start)).or_default();
         match earlier
             .iter()
-            .find(|other| !fingerprint.is_empty() && kept[**other].fingerprint == *fingerprint)
+            .find(|other| !fingerprint.is_empty() && kept[**other].process.fingerprint == *fingerprint)
         {
             Some(original) => kept[*original].copies.push(member.file),
             None => {
@@ -89,13 +92,13 @@ fn without_copies(mut members: Vec<JobProcess>, remarks: &mut Remarks<'_>) -> Ve
             }
         }
     }
-    remarks.note_on(
+    remarks.about_each(
         kept.iter().flat_map(|member| &member.copies),
-        "holds a process that another input holds too; it counts once",
+        Remark::note("holds a process that another input holds too; it counts once"),
     );
-    remarks.warn_of(
+    remarks.about_each(
         not_copies,
-        "has the host, pid and start of another input, but is no copy of it; both are kept",
+        Remark::warning("has the host, pid and start of another input, but is no copy of it; both are kept"),
     );
     kept
 }
@@ -106,7 +109,7 @@ fn warn_of_unknown_hosts(members: &[JobProcess], remarks: &mut Remarks<'_>) {
     let files: BTreeSet<_> =
         members.iter().filter(|member| member.process.host == unknown).map(|member| &member.file).collect();
     if files.len() > 1 {
-        remarks.warn_of(files, "records no host; all such inputs are taken to be from one, so convert those of different hosts one by one");
+        remarks.about_each(files, Remark::warning("records no host; all such inputs are taken to be from one, so convert those of different hosts one by one"));
     }
 }
 

@@ -1,16 +1,14 @@
-//! A recorded process, and where to find it.
-
-use std::collections::BTreeMap;
+//! A process of the job: where to read it, and whether it is selected.
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::Process;
 
-/// The task that reads a process, and the process's position among that task's recordings.
+/// The task that reads a process, and the process's position among that task's processes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ProcessAddress {
     pub task: usize,
-    pub recording: usize,
+    pub index: usize,
 }
 
 /// Deals `items` out to the tasks that hold their processes.
@@ -33,8 +31,6 @@ pub struct JobProcess {
     pub file: String,
     /// Other files that hold the same.
     pub copies: Vec<String>,
-    pub fingerprint: String,
-    pub variables: BTreeMap<String, u64>,
-    pub may_have_rows: bool,
+
     pub is_selected: bool,
 }

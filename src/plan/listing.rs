@@ -1,11 +1,11 @@
-//! Sums up the first look at the selected processes for `--list`.
+//! Sums up the prescan at the selected processes for `--list`.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::clocks::AlignedJob;
-use crate::api::AgentIndex;
 use crate::api::{ListedGpu, ListedProcess, Listing, Skipped};
+use crate::model::AgentIndex;
 
 pub fn listing(
     aligned: AlignedJob,

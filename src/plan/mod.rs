@@ -1,8 +1,8 @@
 //! The decisions that span processes: who they are, their order, their clocks and what is kept of each.
 //! Nothing here reads rows or files.
 //!
-//! A [`Job`] asks each process its questions. With the answers it becomes a [`PrescannedJob`] job, that gets
-//! its clocks and becomes an [`AlignedJob`] one, and from that follows the [`Plan`].
+//! A [`Job`] has its ranks. With what the prescan found it becomes a [`PrescannedJob`], with its clocks an
+//! [`AlignedJob`], and from that follows the [`Plan`].
 
 mod clock_fit;
 mod clocks;
@@ -17,7 +17,6 @@ pub mod prescan;
 mod prescan_requests;
 mod prescanned_job;
 mod ranks;
-mod seat;
 mod selection_check;
 mod window;
 
@@ -26,8 +25,7 @@ pub use conversion_plan::{Assignment, JobSettings, Plan};
 pub use job::Job;
 pub use job_process::{JobProcess, ProcessAddress, by_task};
 pub use listing::listing;
-pub use prescan_requests::request;
+pub use prescan_requests::prescan_requests;
 pub use prescanned_job::PrescannedJob;
 pub use ranks::rank_variables;
-pub use seat::Seat;
 pub use selection_check::check_matches;

@@ -1,13 +1,16 @@
-//! Settles which occurrences a name that the user typed stands for, in every process.
+//! Decides which occurrences a name that the user typed stands for, in every process.
 
 use anyhow::{Result, bail, ensure};
 
 use super::job_process::JobProcess;
 use super::prescanned_job::PrescannedJob;
+use crate::api::Remark;
 use crate::api::Remarks;
 use crate::model::naming::{Pick, RangeName};
 use crate::model::{Extent, Interval};
 use crate::plan::prescan::{RangeMatch, RangeMatches, RangeUse};
+use crate::support::error::ErrorKind;
+use crate::support::remedy::Remedy;
 use crate::support::text::{escaped, listed, printable};
 use crate::timeline::attribution::PickedRange;
 
@@ -89,7 +92,8 @@ pub fn resolve<'a>(
              Cut between marks with --start-marker and --end-marker."
         ));
     }
-    remarks.warn_of(lacking, &format!("the marker occurs too few times to have `{shown}`"));
+    remarks
+        .about_each(lacking, Remark::warning(format!("the marker occurs too few times to have `{shown}`")));
     Ok(Some(picked))
 }
 
@@ -113,7 +117,11 @@ pub fn require<'a>(
 ) -> Result<Vec<Picked<'a>>> {
     match resolve(job, typed, used_for, remarks)? {
         Some(picked) => Ok(picked),
-        None => bail!("no ROCTx range or mark is named `{}`\n{}", printable(typed), suggestion(job, typed)),
+        None => {
+            let message =
+                format!("no ROCTx range or mark is named `{}`\n{}", printable(typed), suggestion(job, typed));
+            bail!(ErrorKind::Selection.error(message).remedy(Remedy::List))
+        }
     }
 }
 
@@ -122,6 +130,6 @@ pub fn suggestion(job: &PrescannedJob, typed: &str) -> String {
         names if names.is_empty() => {
             "The inputs have no ranges or marks; rocprofv3 records them with --marker-trace.".into()
         }
-        names => format!("The nearest names are: {}. --list shows more.", listed(names)),
+        names => format!("The nearest names are: {}.", listed(names)),
     }
 }

@@ -8,11 +8,10 @@ use crate::api::{Alignment, Bound, KernelNames, Options};
 use crate::plan::prescan::{NamedRange, PrescanRequest, RangeUse};
 
 /// For each member. All take part in aligning and matching, selected or not, so that every cut of a job agrees.
-pub fn request(job: &Job, options: &Options, is_listing: bool) -> Vec<PrescanRequest> {
+pub fn prescan_requests(job: &Job, options: &Options, is_listing: bool) -> Vec<PrescanRequest> {
     let hosts: BTreeSet<_> = job.members.iter().map(|member| &member.process.host).collect();
-    let alignment = options.alignment.as_ref().unwrap_or(&Alignment::Auto);
-    let fits = matches!(alignment, Alignment::Collectives | Alignment::Rccl)
-        || (*alignment == Alignment::Auto && hosts.len() > 1);
+    let alignment = &options.alignment;
+    let fits = *alignment == Alignment::Collectives || (*alignment == Alignment::Auto && hosts.len() > 1);
     let may_use_start = fits || *alignment == Alignment::Start;
     let adds_collectives = options.additions.collectives && !is_listing;
     let selection = &options.selection;
@@ -33,7 +32,6 @@ pub fn request(job: &Job, options: &Options, is_listing: bool) -> Vec<PrescanReq
                 .collect(),
             operations: fits || adds_collectives,
             patterns: adds_collectives,
-            rccl_calls: *alignment == Alignment::Rccl,
         }
     };
     job.members.iter().map(ask).collect()
@@ -43,7 +41,7 @@ pub fn request(job: &Job, options: &Options, is_listing: bool) -> Vec<PrescanReq
 pub(super) fn named_ranges(options: &Options) -> impl Iterator<Item = NamedRange> {
     let named_range = |typed: &String, used_for| NamedRange { typed: typed.clone(), used_for };
     let for_alignment = match &options.alignment {
-        Some(Alignment::Marker(name)) => Some(named_range(name, RangeUse::Alignment)),
+        Alignment::Marker(name) => Some(named_range(name, RangeUse::Alignment)),
         _ => None,
     };
     let bounds = options.selection.bounds().filter_map(move |bound| match bound {

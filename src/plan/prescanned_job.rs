@@ -1,4 +1,4 @@
-//! A job with what the first look found.
+//! A job with what the prescan found.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,13 +15,13 @@ pub struct PrescannedJob {
     /// In rank order.
     pub members: Vec<(JobProcess, Prescan)>,
     pub shared: PrescanNames,
-    /// In the order of each look's sightings.
+    /// In the order of each prescan's `range_matches`.
     pub named_ranges: Vec<NamedRange>,
     pub rank_variable: Option<String>,
 }
 
 impl PrescannedJob {
-    /// A process that was asked nothing has no look. Those that `failed` leave the job.
+    /// A process that was asked nothing has an empty prescan. Those that `failed` leave the job.
     pub fn new(
         job: Job,
         mut prescans: BTreeMap<ProcessAddress, Prescan>,
@@ -57,7 +57,7 @@ impl PrescannedJob {
     pub fn busy_hosts(&self) -> BTreeSet<&Host> {
         self.members
             .iter()
-            .filter(|(member, _)| member.may_have_rows)
+            .filter(|(member, _)| member.process.may_have_rows)
             .map(|(member, _)| &member.process.host)
             .collect()
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use regex::Regex;
 
 use super::job_process::JobProcess;
@@ -64,7 +64,7 @@ pub fn assign(
         members.iter().filter_map(|member| member.process.rank).filter(|rank| !ranks.insert(*rank)).collect();
     let size_variables = SIZE_VARIABLES.iter().filter(|(rank, _)| *rank == origin);
     let size = size_variables
-        .flat_map(|(_, size)| members.iter().filter_map(|member| member.variables.get(*size)))
+        .flat_map(|(_, size)| members.iter().filter_map(|member| member.process.variables.get(*size)))
         .max();
     let gaps = ranks.iter().chain(size).copied().collect::<IdSet>().gaps();
     // One rank alone was picked by the user, not lost.
@@ -86,7 +86,7 @@ pub fn assign(
 }
 
 fn from_paths(members: &mut [JobProcess], pattern: &str) -> Result<&'static str> {
-    let regex = Regex::new(pattern).context("the rank pattern is not a regular expression")?;
+    let regex = Regex::new(pattern)?;
     for member in members.iter_mut() {
         // The last match, since the folders above may have numbers too.
         let found = regex.captures_iter(&member.file).last();
@@ -95,7 +95,7 @@ fn from_paths(members: &mut [JobProcess], pattern: &str) -> Result<&'static str>
     }
     ensure!(
         members.iter().any(|member| member.process.rank.is_some()),
-        "--rank-from `{}` finds no number in the inputs' paths, such as {}\n\
+        "the rank pattern `{}` finds no number in the inputs' paths, such as {}\n\
          Put the rank's digits in parentheses, as in '-(\\d+)\\.db'.",
         printable(pattern),
         escaped(&members[0].file)
@@ -104,12 +104,14 @@ fn from_paths(members: &mut [JobProcess], pattern: &str) -> Result<&'static str>
 }
 
 fn from_variable<'a>(members: &mut [JobProcess], variable: &'a str) -> &'a str {
-    members.iter_mut().for_each(|member| member.process.rank = member.variables.get(variable).copied());
+    members
+        .iter_mut()
+        .for_each(|member| member.process.rank = member.process.variables.get(variable).copied());
     variable
 }
 
 fn best_variable<'a>(members: &[JobProcess], named: Option<&'a str>) -> Result<Option<&'a str>> {
-    let is_recorded = |name: &&str| members.iter().any(|member| member.variables.contains_key(*name));
+    let is_recorded = |name: &&str| members.iter().any(|member| member.process.variables.contains_key(*name));
     let recorded = || USUAL_VARIABLES.into_iter().filter(is_recorded);
     if let Some(name) = named {
         let others = listed(recorded());
@@ -120,8 +122,8 @@ fn best_variable<'a>(members: &[JobProcess], named: Option<&'a str>) -> Result<O
     }
     // Launchers and idle helpers inherit some variables too, so only busy processes count.
     let distinct_values = |name: &&str| {
-        let busy = members.iter().filter(|member| member.may_have_rows);
-        busy.filter_map(|member| member.variables.get(*name)).collect::<BTreeSet<_>>().len()
+        let busy = members.iter().filter(|member| member.process.may_have_rows);
+        busy.filter_map(|member| member.process.variables.get(*name)).collect::<BTreeSet<_>>().len()
     };
     // Of equals this gives the last, hence the reversal.
     Ok(named.or_else(|| recorded().rev().max_by_key(distinct_values)))

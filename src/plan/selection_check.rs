@@ -1,11 +1,13 @@
 //! Refuses a selection that matches nothing, and says what it could have matched.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use crate::api::Remarks;
 use crate::api::{Bound, Options, Selection};
 use crate::model::naming::numbered;
 use crate::model::{Interval, RowKind, RowStats, category};
+use crate::support::error::{Error, ErrorKind};
+use crate::support::remedy::Remedy;
 use crate::support::text::{counted, listed, printable, shell_word};
 
 /// A marker window is warned of if it misses one in this many of the operations that were launched in it.
@@ -13,8 +15,11 @@ const MOST_WORK_MISSED: u64 = 10;
 /// From this many, PyTorch's distinct texts swamp a viewer's list of functions.
 const MANY_RANGE_TEXTS: u64 = 10_000;
 
-pub(super) const NO_EVENTS: &str =
-    "the inputs hold no events at all\nRecord with a tracing option, such as rocprofv3 --sys-trace.";
+pub(super) fn no_events() -> Error {
+    ErrorKind::Input.error(
+        "the inputs hold no events at all\nRecord with a tracing option, such as rocprofv3 --sys-trace.",
+    )
+}
 
 /// `stats` is the sum over all converted processes.
 pub fn check_matches(
@@ -27,9 +32,9 @@ pub fn check_matches(
     let rows = stats.rows();
     ensure!(
         rows.read == 0 || rows.left_out < rows.read,
-        "the inputs hold no usable events: every row was left out"
+        ErrorKind::Input.error("the inputs hold no usable events: every row was left out")
     );
-    let recorded = stats.recorded.get().context(NO_EVENTS)?;
+    let recorded = stats.recorded.get().ok_or_else(no_events)?;
     let categories = listed(&stats.categories);
 
     let exists = |named: &str| stats.categories.iter().any(|own| category::covers(named, own));
@@ -43,7 +48,7 @@ pub fn check_matches(
         let kernels = listed(&stats.refused_kernels);
         ensure!(
             stats.matched_kernels,
-            "--kernels `{pattern}` matches no kernel\nKernels in the inputs include: {kernels}."
+            "the pattern `{pattern}` matches no kernel\nKernels in the inputs include: {kernels}."
         );
     }
     if let Some(ids) = &selection.dispatches {
@@ -53,20 +58,20 @@ pub fn check_matches(
             .map_or("no kernels".into(), |ids| format!("the dispatch ids {}-{}", ids.start, ids.end));
         ensure!(
             stats.matched_dispatches,
-            "--dispatches {ids} matches no kernel\nThe inputs have {existing}."
+            "no kernel has the dispatch ids {ids}\nThe inputs have {existing}."
         );
     }
     if let Some(numbers) = &selection.gpus {
         let gpus = listed(&stats.gpus);
         ensure!(
             stats.matched_gpus,
-            "--gpus {numbers} matches no GPU that has rows\nGive the number in one of these names: {gpus}."
+            "no GPU that has rows has the number {numbers}\nGive the number in one of these names: {gpus}."
         );
     }
 
     let additions = options.additions;
     let derived = [
-        (category::GPU_RANGE, "gpu-ranges", additions.gpu_ranges),
+        (category::GPU_RANGE, "gpu_ranges", additions.gpu_ranges),
         (category::GPU_GRAPH, "graphs", additions.graphs),
     ];
     let is_derived = |named: &str| derived.iter().any(|(category, ..)| *category == named);
@@ -74,9 +79,13 @@ pub fn check_matches(
     for (category, view, _) in
         derived.into_iter().filter(|(category, _, is_added)| is_named(category) && !is_added)
     {
-        let message = format!("the category {category} is only there on request\nPass --add {view} too.");
-        ensure!(rows.written > 0, "the selection matches no rows: {message}");
-        remarks.warn(message);
+        let (message, remedy) =
+            (format!("the category {category} is only there on request"), Remedy::Add(view.into()));
+        ensure!(
+            rows.written > 0,
+            ErrorKind::Selection.error(format!("the selection matches no rows: {message}")).remedy(remedy)
+        );
+        remarks.warn(format!("{message}\n{}", remedy.as_flags()));
     }
     if stats.shortenable_ranges >= MANY_RANGE_TEXTS {
         remarks.note(format!(

@@ -1,10 +1,10 @@
 //! Turns the bounds that the user gave into times on the aligned axis.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::named_ranges::require;
 use super::prescanned_job::PrescannedJob;
-use super::selection_check::NO_EVENTS;
+use super::selection_check::no_events;
 use crate::api::Remarks;
 use crate::api::{Bound, Selection};
 use crate::model::{Extent, Interval};
@@ -36,12 +36,12 @@ fn times(
     window_start: Option<u64>,
     remarks: &mut Remarks<'_>,
 ) -> Result<Interval> {
-    let recorded = || job.times().context(NO_EVENTS);
+    let recorded = || job.times().ok_or_else(no_events);
     Ok(Interval::at(match (bound, window_start) {
         (Bound::Marker(name), _) => {
             let picked = require(job, name, RangeUse::Bound, remarks)?;
             let aligned = picked.iter().map(|own| own.member.process.clock.align_loosely(own.times));
-            return aligned.collect::<Extent>().get().context(NO_EVENTS);
+            return Ok(aligned.collect::<Extent>().get().ok_or_else(no_events)?);
         }
         (Bound::Time(time), _) => *time,
         (Bound::Duration(duration), Some(start)) => start.saturating_add(*duration),

@@ -1,5 +1,6 @@
 //! An input file while it is open. All sources, and all threads, share one.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -7,10 +8,23 @@ use anyhow::{Result, anyhow};
 use parking_lot::Mutex;
 
 use super::sqlite::{Database, Schema};
-use crate::support::error::Foreign;
+use crate::api::Remark;
+
 use crate::support::stop::Stop;
 
 const ROCPROF_V1_TABLES: [&str; 7] = ["a", "kern", "ops", "copy", "hip", "hsa", "roctx"];
+
+/// A file that was never a capture: an error if the user named it, and a note if it was met in a folder.
+#[derive(Debug)]
+pub struct NotACapture(pub &'static str);
+
+impl fmt::Display for NotACapture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0)
+    }
+}
+
+impl std::error::Error for NotACapture {}
 
 pub struct Capture {
     path: PathBuf,
@@ -52,9 +66,9 @@ impl Capture {
         }
     }
 
-    /// Notes and warnings about the file as such.
-    pub(super) fn remarks(&self) -> Result<(Vec<String>, Vec<String>)> {
-        self.database.get().map_or(Ok(Default::default()), Database::remarks)
+    /// About the file as such.
+    pub(super) fn remarks(&self) -> Result<Vec<Remark>> {
+        self.database.get().map_or(Ok(Vec::new()), Database::remarks)
     }
 
     /// Says what the file is, given that no source reads it.
@@ -71,12 +85,12 @@ impl Capture {
                 if columns.iter().any(|column| matches!(column.as_str(), "beginns" | "kernelname")) {
                     let cause = "a results.db of rocprof v1, not a rocPD capture\n\
                         Record with `rocprofv3 --output-format rocpd`.";
-                    return Ok(Foreign(cause).into());
+                    return Ok(NotACapture(cause).into());
                 }
             }
             let cause =
                 "an SQLite database of unknown schema, with neither rocPD's tables nor its public views";
-            Ok(Foreign(cause).into())
+            Ok(NotACapture(cause).into())
         };
         explain().unwrap_or_else(|error| error)
     }

@@ -1,4 +1,4 @@
-//! The formats that can be read. Each has a folder, and a line in [`SOURCES`].
+//! Finds the input files, and reads their processes and rows. Each format has a folder, and a line in [`SOURCES`].
 
 mod capture;
 pub mod inputs;
@@ -11,12 +11,13 @@ mod sqlite;
 
 use anyhow::Result;
 
-pub use capture::Capture;
+pub use capture::{Capture, NotACapture};
 pub use rusqlite::version as sqlite_version;
 pub use source::{
-    FileContents, GpuReceiver, HostReceiver, ReadContext, Recording, RowChoice, RowRequest, Rows,
+    FileContents, GpuReceiver, HostReader, HostReceiver, OpenProcess, ReadContext, RowChoice, RowRequest,
+    Rows,
 };
-pub use sqlite::{Database, page, use_fast_allocator as use_fast_allocator_in_sqlite};
+pub use sqlite::use_fast_allocator as use_fast_allocator_in_sqlite;
 
 /// The first that recognises a file reads it.
 const SOURCES: &[&dyn source::Source] = &[&rpd::Rpd, &rocpd::Rocpd];
@@ -25,9 +26,7 @@ const SOURCES: &[&dyn source::Source] = &[&rpd::Rpd, &rocpd::Rocpd];
 pub fn find_processes(capture: &Capture, variables: &[&str]) -> Result<FileContents> {
     for source in SOURCES {
         if let Some(mut contents) = source.find_processes(capture, variables)? {
-            let (notes, warnings) = capture.remarks()?;
-            contents.notes.extend(notes);
-            contents.warnings.extend(warnings);
+            contents.remarks.extend(capture.remarks()?);
             return Ok(contents);
         }
     }

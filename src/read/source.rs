@@ -1,11 +1,11 @@
 //! What a source must offer. Its table names, category strings and dialects end here.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::capture::Capture;
+use crate::api::Remark;
 use crate::model::{Allocation, Anomalies, GraphLaunch, HipEvent, Inventory, Kernel, MemoryCopy, Names};
 use crate::model::{Process, Region, Row, Sample};
 use crate::support::spill::{FeedOrder, Store};
@@ -17,20 +17,8 @@ pub trait Source: Sync {
 
 #[derive(Default)]
 pub struct FileContents {
-    pub recordings: Vec<Recording>,
-    pub notes: Vec<String>,
-    pub warnings: Vec<String>,
-}
-
-/// One process in a file.
-pub struct Recording {
-    pub process: Process,
-    /// Equal for two copies of one recording; empty if there is nothing to tell that by.
-    pub fingerprint: String,
-    /// Those of the asked-for environment variables that hold a number.
-    pub variables: BTreeMap<String, u64>,
-    pub may_have_rows: bool,
-    pub rows: Box<dyn Rows>,
+    pub processes: Vec<(Process, Box<dyn Rows>)>,
+    pub remarks: Vec<Remark>,
 }
 
 /// Where a process's rows are. It holds nothing open, since a job may have thousands.
@@ -41,6 +29,16 @@ pub trait Rows: Send + Sync {
         wanted: RowRequest,
         context: ReadContext<'a>,
     ) -> Result<Box<dyn GpuReader<'a> + 'a>>;
+}
+
+/// One process, ready to be read.
+#[derive(Clone, Copy)]
+pub struct OpenProcess<'a> {
+    pub rows: &'a dyn Rows,
+    pub capture: &'a Capture,
+    pub store: &'a Arc<Store>,
+    /// Takes the fraction of the work on this process that has just been done.
+    pub progress: &'a (dyn Fn(f64) + Sync),
 }
 
 /// What will be looked at. A source may skip the rest, but need not.
@@ -57,7 +55,7 @@ pub struct RowRequest {
     pub arguments: bool,
     /// [`Kernel::range_text`].
     pub kernel_range_texts: bool,
-    /// [`SourceIds`](crate::model::Pedigree).
+    /// [`SourceIds`](crate::model::SourceIds).
     pub source_ids: bool,
 }
 
@@ -101,8 +99,8 @@ pub struct ReadContext<'a> {
     pub progress: &'a (dyn Fn(f64) + Sync),
 }
 
-/// Makes the receiver for one part of a table. Parts run side by side, and their turns must depend on
-/// the file alone. Of two spans with equal times, that of the earlier turn or row is the parent.
+/// Makes the receiver for one part of a table. Parts run side by side, and their order must depend on
+/// the file alone. Of two spans with equal times, that of the earlier part or row is the parent.
 pub type GpuReceivers<'r> = dyn Fn(FeedOrder) -> Box<dyn GpuReceiver + 'r> + Sync + 'r;
 pub type HostReceivers<'r> = dyn Fn(FeedOrder) -> Box<dyn HostReceiver + 'r> + Sync + 'r;
 

@@ -4,26 +4,45 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::input_log::InputLog;
 use super::output_stages::OutputStages;
 use super::prepare_job::prepare_job;
 use super::reporting;
+use super::resources::temp_dir;
 use super::task::Task;
 use super::team::Team;
 use super::writing::Writing;
 use crate::api::Observer;
 use crate::api::Options;
 use crate::api::{Listing, Report};
+use crate::api::{Summary, SummaryFormat, SummaryOptions};
 use crate::plan::{self, Plan};
+use crate::support::error::{Error, ErrorKind, OrKind};
+use crate::support::remedy::Remedy;
 use crate::support::stop::Stop;
 use crate::timeline::TimelineSettings;
 use crate::write;
 
 /// Converts the inputs and publishes the outputs. After an error, earlier outputs are as they were.
-pub fn convert(options: &Options) -> Result<Report> {
-    Converter::new(options).convert()?.context("a task alone is the leader")
+pub fn convert(options: &Options) -> Result<Report, Error> {
+    Ok(Converter::new(options).convert()?.expect("a task alone is the leader"))
+}
+
+/// Says where the time went. Any outputs in `options` are written too, but not their summary.
+pub fn summarize(options: &Options) -> Result<Summary, Error> {
+    // By way of the JSON form, so that the two cannot differ.
+    let folder = tempfile::tempdir_in(temp_dir(options)).map_err(|error| {
+        ErrorKind::Resources
+            .error(format!("cannot make a temporary folder: {error}"))
+            .remedy(Remedy::OtherTempDir)
+    })?;
+    let path = folder.path().join("summary.json");
+    let summary =
+        SummaryOptions { path: path.clone(), format: SummaryFormat::Json, ..SummaryOptions::default() };
+    convert(&Options { summary: Some(summary), ..options.clone() })?;
+    Summary::read(&path)
 }
 
 /// A conversion with more control than [`convert`] gives.
@@ -54,7 +73,12 @@ impl<'a> Converter<'a> {
     }
 
     /// Returns the report on the team's leader, and `None` on its other tasks.
-    pub fn convert(self) -> Result<Option<Report>> {
+    pub fn convert(self) -> Result<Option<Report>, Error> {
+        self.options.check()?;
+        self.run().or_kind(ErrorKind::Internal)
+    }
+
+    fn run(self) -> Result<Option<Report>> {
         let started = Instant::now();
         let alone = Team::default();
         let task @ Task { options, team, stop, .. } = self.task(&alone);
@@ -63,14 +87,15 @@ impl<'a> Converter<'a> {
 
         // Before any reading, so that an unwritable output fails at once.
         let (stages, folders) = team.lead_all(team.start(), Ok(()), |(), _| {
-            let stages = OutputStages::begin(options)?;
+            let stages = OutputStages::begin(options).or_kind(ErrorKind::Output)?;
             let folders = stages.folders();
             Ok((stages, folders))
         })?;
         let (worker, job) = prepare_job(task, &mut log, false)?;
         let (plan, (job_settings, assignments)) = team.lead(job, Ok(()), |job, _| {
-            let (plan, job_settings, assignments) = Plan::new(job, options, stop, &mut log.remarks)?;
-            let by_task = plan::by_task(assignments, team.size(), |assignment| assignment.address);
+            let (plan, job_settings, assignments) =
+                Plan::new(job, options, stop, &mut log.remarks).or_kind(ErrorKind::Selection)?;
+            let by_task = plan::by_task(assignments, team.size(), |(address, _)| *address);
             Ok((plan, by_task.into_iter().map(|own| (job_settings.clone(), own)).collect()))
         })?;
         settings.window = job_settings.window;
@@ -92,7 +117,7 @@ impl<'a> Converter<'a> {
             |((plan, stages), staged), memory_uses| {
                 reporting::remark_on_memory(&memory_uses, &mut log.remarks);
                 let report = reporting::report(task, plan, staged, log, started);
-                stages.publish(&report, stop)?;
+                stages.publish(&report, stop).or_kind(ErrorKind::Output)?;
                 Ok((report, ()))
             },
         )?;
@@ -100,11 +125,12 @@ impl<'a> Converter<'a> {
     }
 
     /// Reads the selected processes and writes nothing. Returns the listing on the team's leader.
-    pub fn list(self) -> Result<Option<Listing>> {
+    pub fn list(self) -> Result<Option<Listing>, Error> {
+        self.options.check()?;
         let alone = Team::default();
         let task = self.task(&alone);
         let mut log = InputLog::new(task);
-        let (_, job) = prepare_job(task, &mut log, true)?;
+        let (_, job) = prepare_job(task, &mut log, true).or_kind(ErrorKind::Internal)?;
         let listing = |job| {
             plan::listing(job, self.options.agent_index, log.skipped.into_iter().collect(), log.salvaged)
         };

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::input_log::InputLog;
 use super::team::Team;
 use crate::api::Options;
-use crate::api::Skipped;
+use crate::read::inputs::FailedInput;
 use crate::read::inputs::{self, FileId, Found, InputFile};
 
 /// The files of one task.
@@ -17,7 +17,7 @@ pub type AssignedFiles = Vec<(FileId, InputFile)>;
 
 /// All tasks must call this.
 pub fn assign_files(options: &Options, team: &Team, log: &mut InputLog<'_>) -> Result<AssignedFiles> {
-    let found = inputs::find(&options.inputs);
+    let found = inputs::find(&options.inputs, &options.command_line);
 
     // On a shared file system thousands of tasks find the same list, which only one of them need send.
     let mut hash = DefaultHasher::new();
@@ -47,8 +47,8 @@ pub fn assign_files(options: &Options, team: &Team, log: &mut InputLog<'_>) -> R
 type View = (Found, Vec<usize>);
 
 /// A request has only failed if it led nowhere on every task.
-fn faults(views: &[View]) -> Vec<Skipped> {
-    let mut failures: BTreeMap<&String, Option<&Skipped>> = BTreeMap::new();
+fn faults(views: &[View]) -> Vec<FailedInput> {
+    let mut failures: BTreeMap<&String, Option<&FailedInput>> = BTreeMap::new();
     for (request, failure) in views.iter().flat_map(|(found, _)| &found.requests) {
         failures
             .entry(request)
@@ -103,7 +103,7 @@ mod tests {
                 .zip(sizes)
                 .filter(|(path, _)| !path.exists())
                 .for_each(|(path, size)| std::fs::write(path, vec![0; *size]).unwrap());
-            (inputs::find(&paths), tasks.to_vec())
+            (inputs::find(&paths, &[]), tasks.to_vec())
         };
         let by_task = balance(
             &[view(&[90, 50, 40, 10], &[0, 1]), view(&[90, 50, 40, 10, 80], &[2]), view(&[], &[3])],

@@ -6,42 +6,19 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::task::Task;
-use crate::api::Remarks;
-use crate::api::Skipped;
+use crate::api::{Remark, Remarks, Skipped};
 use crate::plan::{JobProcess, ProcessAddress};
+use crate::read::inputs::FailedInput;
+use crate::support::remedy::Remedy;
 use crate::support::text::{counted, escaped};
-
-/// What a task has to say about its files: for each text, the files that it is about.
-#[derive(Default, Serialize, Deserialize)]
-pub struct FileRemarks {
-    notes: BTreeMap<String, Vec<String>>,
-    warnings: BTreeMap<String, Vec<String>>,
-}
-
-impl FileRemarks {
-    pub fn note(&mut self, file: &str, text: String) {
-        self.notes.entry(text).or_default().push(file.into());
-    }
-
-    pub fn warn(&mut self, file: &str, text: String) {
-        self.warnings.entry(text).or_default().push(file.into());
-    }
-
-    pub fn merge(&mut self, other: Self) {
-        for (own, other) in [(&mut self.notes, other.notes), (&mut self.warnings, other.warnings)] {
-            for (text, mut files) in other {
-                own.entry(text).or_default().append(&mut files);
-            }
-        }
-    }
-}
 
 /// What one reading of a task's processes gave.
 #[derive(Serialize, Deserialize)]
 pub struct PassResults<T> {
-    /// Without `--keep-going`, what was not begun before a fault is missing.
-    pub results: Vec<(ProcessAddress, Result<T, Skipped>)>,
-    pub remarks: FileRemarks,
+    /// Without `--keep-going`, what was not begun before a failure is missing.
+    pub results: Vec<(ProcessAddress, Result<T, FailedInput>)>,
+    /// Each with its file.
+    pub remarks: Vec<(String, Remark)>,
 }
 
 pub struct InputLog<'a> {
@@ -64,67 +41,58 @@ impl<'a> InputLog<'a> {
         }
     }
 
-    pub fn pass_on(&mut self, remarks: FileRemarks) {
-        for (text, files) in remarks.notes {
-            self.remarks.note_on(files, &text);
-        }
-        for (text, files) in remarks.warnings {
-            self.remarks.warn_of(files, &text);
-        }
-    }
-
-    /// Returns what succeeded, and who failed. Those are skipped, if that is allowed.
+    /// Returns what succeeded, and which processes failed. Those are skipped, if that is allowed.
     pub fn split_results<T>(
         &mut self,
         passes: Vec<PassResults<T>>,
         members: &[JobProcess],
     ) -> Result<(BTreeMap<ProcessAddress, T>, BTreeSet<ProcessAddress>)> {
         let mut successes = BTreeMap::new();
-        let mut faults = BTreeMap::new();
-        let mut remarks = FileRemarks::default();
+        let mut failures = BTreeMap::new();
+        let mut remarks = Vec::new();
         for pass in passes {
-            remarks.merge(pass.remarks);
+            remarks.extend(pass.remarks);
             for (address, result) in pass.results {
                 match result {
                     Ok(value) => _ = successes.insert(address, value),
-                    Err(fault) => _ = faults.insert(address, fault),
+                    Err(failure) => _ = failures.insert(address, failure),
                 }
             }
         }
         for member in members {
-            if let Some((fault, copy)) = faults.get_mut(&member.address).zip(member.copies.first()) {
-                fault.reason +=
-                    &format!("\n{} holds the same process; leave this file out to read that.", escaped(copy));
+            if let Some((failure, copy)) = failures.get_mut(&member.address).zip(member.copies.first()) {
+                failure.error = failure.error.clone().reworded(|cause| {
+                    format!(
+                        "{cause}\n{} holds the same process; leave this file out to read that.",
+                        escaped(copy)
+                    )
+                });
             }
         }
-        self.pass_on(remarks);
-        let failed = faults.keys().copied().collect();
-        self.skip(faults.into_values())?;
+        self.remarks.about_files(remarks);
+        let failed = failures.keys().copied().collect();
+        self.skip(failures.into_values())?;
         Ok((successes, failed))
     }
 
     /// Fails unless `--keep-going` allows it.
-    pub fn skip(&mut self, faults: impl IntoIterator<Item = Skipped>) -> Result<()> {
-        let faults: BTreeSet<_> = faults.into_iter().collect();
-        if let Some(Skipped { file, reason }) = faults.first().filter(|_| !self.keep_going) {
-            let more = faults.len() as u64 - 1;
-            let others = self.input_files.saturating_sub(faults.len()) as u64;
-            let mut message = format!("{}: {reason}", escaped(file));
-            if more > 0 {
-                message +=
-                    &format!("\n{} cannot be converted either.", counted(more, "more input", "more inputs"));
-            }
-            if others > 0 {
-                message += &format!(
-                    "\nPass --keep-going to convert the other {}.",
-                    counted(others, "input", "inputs")
-                );
-            }
-            bail!(message);
+    pub fn skip(&mut self, failures: impl IntoIterator<Item = FailedInput>) -> Result<()> {
+        let failures: BTreeSet<_> = failures.into_iter().collect();
+        if let Some(FailedInput { file, error }) = failures.first().filter(|_| !self.keep_going) {
+            let more = match failures.len() as u64 - 1 {
+                0 => String::new(),
+                more => {
+                    format!("\n{} cannot be converted either.", counted(more, "more input", "more inputs"))
+                }
+            };
+            let others = self.input_files.saturating_sub(failures.len()) as u64;
+            let error = error.clone().reworded(|cause| format!("{}: {cause}{more}", escaped(file)));
+            bail!(error.remedy((others > 0).then_some(Remedy::KeepGoing(others))));
         }
-        for fault in faults {
-            self.remarks.warn(format!("skipped {}: {}", escaped(&fault.file), fault.reason));
-            self.skipped.insert(fault);
+        for FailedInput { file, error } in failures {
+            let reason = error.with_flags();
+            self.remarks.warn(format!("skipped {}: {reason}", escaped(&file)));
+            self.skipped.insert(Skipped { file, reason });
         }
         Ok(())
     }

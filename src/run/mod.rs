@@ -23,6 +23,5 @@ mod threads;
 mod worker;
 mod writing;
 
-pub use converter::{Converter, convert};
-pub use resources::{SMALLEST_MEMORY_LIMIT, own_status};
+pub use converter::{Converter, convert, summarize};
 pub use team::Team;

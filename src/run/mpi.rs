@@ -1,12 +1,12 @@
 //! Makes a [`Team`] of the tasks of an MPI job. Only this module knows MPI.
 
-use anyhow::{Context, Result};
 use mpi::Threading;
 use mpi::environment::Universe;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
 
 use super::team::{Team, Transport};
+use crate::support::error::{Error, ErrorKind};
 
 const LEADER: i32 = 0;
 /// MPI counts bytes in 31 bits.
@@ -14,10 +14,10 @@ const PIECE_BYTES: usize = 64 << 20;
 
 impl Team {
     /// Starts MPI, which ends when the team is dropped. Use it on the thread that made it.
-    pub fn mpi() -> Result<Self> {
+    pub fn mpi() -> Result<Self, Error> {
         // Worker threads never call MPI.
-        let (universe, _) =
-            mpi::initialize_with_threading(Threading::Funneled).context("MPI has been started already")?;
+        let (universe, _) = mpi::initialize_with_threading(Threading::Funneled)
+            .ok_or_else(|| ErrorKind::Resources.error("MPI has been started already"))?;
         Ok(Self(Some(Box::new(World { tasks: universe.world(), _universe: universe }))))
     }
 }

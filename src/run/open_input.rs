@@ -1,4 +1,4 @@
-//! Takes one input file to the processes in it: unpacked, salvaged if that was asked for, and surveyed.
+//! Takes one input file to the processes in it: unpacked, salvaged if that was asked for, and searched for processes.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,11 +9,12 @@ use rayon::prelude::*;
 
 use crate::api::Options;
 use crate::model::{LONGEST_NAME, Process};
+use crate::read::NotACapture;
 use crate::read::inputs::{self, FileId, InputFile, Scratch, Stamp, Unpacked};
 use crate::read::salvage::salvage;
 use crate::read::secrets;
 use crate::read::{self, Capture, FileContents};
-use crate::support::error::{Fatal, Foreign};
+use crate::support::error::ends_the_run;
 use crate::support::stop::Stop;
 
 /// A database as it is read: an input itself, or a private copy.
@@ -42,7 +43,7 @@ impl TaskFile {
 
     /// What looks like damage in a file that is still being written is none.
     pub fn explain(&self, error: anyhow::Error) -> anyhow::Error {
-        if error.is::<Fatal>() || !self.has_changed() {
+        if ends_the_run(&error) || !self.has_changed() {
             return error;
         }
         anyhow!(
@@ -83,7 +84,7 @@ impl Opener<'_> {
         let refused = |error| vec![Err(Refused { file: file.clone(), error, losses: Vec::new() })];
         let databases = match inputs::unpack(path, file, self.scratch, self.options.salvage, self.stop) {
             Ok(Some(databases)) if databases.is_empty() => {
-                return refused(Foreign("it holds no database").into());
+                return refused(NotACapture("it holds no database").into());
             }
             Ok(Some(databases)) => databases,
             Ok(None) => vec![Unpacked {
@@ -125,11 +126,11 @@ impl Opener<'_> {
         let capture = file.capture(self.stop);
         let mut contents =
             read::find_processes(&capture, &self.variables).map_err(|error| file.explain(error))?;
-        for recording in &mut contents.recordings {
-            self.prepare(&mut recording.process)?;
+        for (process, _) in &mut contents.processes {
+            self.prepare(process)?;
         }
         let take_room = || self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(1)).is_ok();
-        file.kept_open = (contents.recordings.len() > 1 && take_room()).then_some(capture);
+        file.kept_open = (contents.processes.len() > 1 && take_room()).then_some(capture);
         Ok(Opened { file, contents, losses })
     }
 

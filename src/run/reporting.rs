@@ -9,10 +9,12 @@ use serde::{Deserialize, Serialize};
 use super::input_log::InputLog;
 use super::task::Task;
 use super::worker::MemoryUse;
+use crate::api::Remark;
 use crate::api::Remarks;
 use crate::api::{Account, Coalescing, Output, ProcessReport, REPORT_VERSION, Report};
+use crate::model::ProcessId;
 use crate::model::{Anomalies, Anomaly, RowStats};
-use crate::plan::{Plan, Seat};
+use crate::plan::Plan;
 use crate::support::id::Id;
 use crate::support::text::{counted, escaped, printable};
 use crate::timeline::{Coalesced, Timeline};
@@ -23,20 +25,19 @@ pub struct ProcessOutcome {
     pub stats: RowStats,
     anomalies: BTreeMap<Anomaly, u64>,
     coalesced: Coalesced,
-    pub notes: Vec<String>,
-    pub warnings: Vec<String>,
+    pub remarks: Vec<Remark>,
 }
 
 impl ProcessOutcome {
     pub fn new(timeline: Timeline, anomalies: &Anomalies) -> Self {
-        let Timeline { stats, coalesced, notes, warnings, .. } = timeline;
-        Self { stats, anomalies: anomalies.counts(), coalesced, notes, warnings }
+        let Timeline { stats, coalesced, remarks, .. } = timeline;
+        Self { stats, anomalies: anomalies.counts(), coalesced, remarks }
     }
 }
 
 /// Outputs that are written but not published. `--max-size` may still discard them, and their warnings.
 pub struct StagedResults {
-    outcomes: Vec<(Seat, ProcessOutcome)>,
+    outcomes: Vec<(ProcessId, ProcessOutcome)>,
     coalesce_below: u64,
     /// Each with whether it is a trace.
     outputs: Vec<(Output, bool)>,
@@ -44,7 +45,7 @@ pub struct StagedResults {
 }
 
 impl StagedResults {
-    pub fn new(outcomes: Vec<(Seat, ProcessOutcome)>, coalesce_below: u64) -> Self {
+    pub fn new(outcomes: Vec<(ProcessId, ProcessOutcome)>, coalesce_below: u64) -> Self {
         Self { outcomes, coalesce_below, outputs: Vec::new(), warnings: Vec::new() }
     }
 
@@ -65,11 +66,11 @@ impl StagedResults {
 
     pub fn warn_of_anomalies(&self, plan: &Plan, remarks: &mut Remarks<'_>) {
         let mut found: BTreeMap<Anomaly, (u64, BTreeSet<&str>)> = BTreeMap::new();
-        for (seat, outcome) in &self.outcomes {
+        for (id, outcome) in &self.outcomes {
             for (anomaly, count) in &outcome.anomalies {
                 let (total, files) = found.entry(*anomaly).or_default();
                 *total += count;
-                files.insert(&plan.members[seat.id.index()].file);
+                files.insert(&plan.members[id.index()].file);
             }
         }
         for (anomaly, (count, files)) in found {
@@ -118,8 +119,8 @@ pub fn report(
     let mut total = Account::default();
     let mut coalesced = Coalesced::default();
     let mut processes = Vec::new();
-    for (seat, outcome) in staged.outcomes {
-        let member = &plan.members[seat.id.index()];
+    for (id, outcome) in staged.outcomes {
+        let member = &plan.members[id.index()];
         let process = &member.process;
         let account = Account {
             rows: outcome.stats.rows(),

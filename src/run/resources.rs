@@ -6,19 +6,21 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use indicatif::HumanBytes;
 use rustix::process::{Resource, getrlimit};
 
 use super::team::Team;
 use crate::api::Options;
-use crate::support::placeholders::hostname;
+use crate::api::SMALLEST_MEMORY_LIMIT;
+use crate::support::error::ErrorKind;
+use crate::support::system::hostname;
+use crate::support::system::own_status;
+use crate::support::text::shown;
 
 const MIB: u64 = 1 << 20;
 /// The program, the names and the summaries.
 const FIXED_MEMORY: u64 = 16 * MIB;
 /// Read windows, row batches, a merge's blocks, and libotf2's chunk and 4 MiB file buffer.
 const MEMORY_PER_THREAD: u64 = 14 * MIB;
-pub const SMALLEST_MEMORY_LIMIT: u64 = 32 * MIB;
 /// A database, its log, a spill file, an event file and a spool file.
 const FILES_PER_THREAD: u64 = 5;
 const FIXED_FILES: u64 = 32;
@@ -45,7 +47,7 @@ impl Resources {
     /// All tasks must call this. By default, the tasks on one host divide it among themselves.
     pub fn for_task(options: &Options, team: &Team) -> Result<Self> {
         let cpus = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        let own = check(options).map(|()| (hostname(), own_status("Cpus_allowed_list:")));
+        let own = check_temp_dir(options).map(|()| (hostname(), own_status("Cpus_allowed_list:")));
         let (on_host, on_cpus): (u64, usize) = team.decide(own, |all| {
             let (mut hosts, mut cpu_sets) = (BTreeMap::<_, u64>::new(), BTreeMap::<_, usize>::new());
             for task in &all {
@@ -82,19 +84,14 @@ impl Resources {
     }
 }
 
-fn check(options: &Options) -> Result<()> {
-    let is_enough = options.memory_limit.is_none_or(|limit| limit >= SMALLEST_MEMORY_LIMIT);
-    ensure!(is_enough, "the memory limit must be at least {}", HumanBytes(SMALLEST_MEMORY_LIMIT));
+fn check_temp_dir(options: &Options) -> Result<()> {
     if let Some(folder) = &options.temp_dir {
-        ensure!(folder.is_dir(), "cannot spill to {}: no such folder", crate::support::text::shown(folder));
+        ensure!(
+            folder.is_dir(),
+            ErrorKind::Resources.error(format!("cannot spill to {}: no such folder", shown(folder)))
+        );
     }
     Ok(())
-}
-
-/// A field of `/proc/self/status`, named with its colon.
-pub fn own_status(field: &str) -> Option<String> {
-    let status = fs::read_to_string("/proc/self/status").ok()?;
-    status.lines().find_map(|line| line.strip_prefix(field)).map(|value| value.trim().into())
 }
 
 /// The most that this process has held so far.

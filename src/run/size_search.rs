@@ -1,6 +1,6 @@
 //! Finds the least coalescing with which the traces fit `--max-size`.
 //!
-//! The weights say how much is left at each threshold, but only writing shows what that comes to in a
+//! The estimate says how much is left at each threshold, but only writing shows what that comes to in a
 //! format, compressed or not. So each attempt corrects the estimate for the next.
 
 use std::collections::BTreeMap;
@@ -9,6 +9,8 @@ use anyhow::{Result, bail};
 use indicatif::HumanBytes;
 use serde::{Deserialize, Serialize};
 
+use crate::support::error::ErrorKind;
+use crate::support::remedy::Remedy;
 use crate::timeline::{SizeEstimate, THRESHOLDS};
 
 /// After this many, any that fits is kept.
@@ -58,13 +60,15 @@ impl SizeSearch {
         let next = match best {
             Some(best) if self.attempts.len() >= MOST_ATTEMPTS || least_untried >= best => best,
             Some(best) => self.most_promising(least_untried).min(best),
-            None if self.weights[self.current] == self.least_weight() => bail!(
-                "the trace cannot be kept under {}: with everything merged that can be, it still holds {}\n\
-                 Select fewer processes with --ranks, or less time with --range or --start and --end. Counters \
-                 are never merged, so leave them out of --add, or out with --exclude-categories; --list shows what there is.",
-                HumanBytes(self.limit),
-                HumanBytes(bytes)
-            ),
+            None if self.weights[self.current] == self.least_weight() => {
+                let message = format!(
+                    "the trace cannot be kept under {}: with everything merged that can be, it still holds {}\n\
+                     Counters are never merged, so leaving them out may help.",
+                    HumanBytes(self.limit),
+                    HumanBytes(bytes)
+                );
+                bail!(ErrorKind::TooLarge.error(message).remedy(Remedy::SelectLess).remedy(Remedy::List))
+            }
             None => self.most_promising(least_untried),
         };
         if next == self.current {

@@ -5,22 +5,23 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::file_assignment::AssignedFiles;
-use super::input_log::FileRemarks;
 use super::open_input::{Opened, Opener, Refused, TaskFile};
 use super::progress::Progress;
 use super::resources::Resources;
 use super::task::Task;
 use super::threads::Threads;
+use crate::api::Remark;
 use crate::api::Skipped;
 use crate::plan::{JobProcess, ProcessAddress, rank_variables};
+use crate::read::inputs::FailedInput;
 use crate::read::inputs::Scratch;
-use crate::read::{Recording, Rows};
-use crate::support::error::{Fatal, Foreign};
+use crate::read::{NotACapture, Rows};
+use crate::support::error::ends_the_run;
 use crate::support::text::printable;
 
 pub struct TaskInputs {
     pub files: Vec<TaskFile>,
-    /// By [`ProcessAddress::recording`].
+    /// By [`ProcessAddress::index`].
     pub processes: Vec<ProcessInFile>,
     /// Holds the private copies among the files, so it is dropped last.
     scratch: Scratch,
@@ -42,9 +43,10 @@ pub struct FoundInputs {
     pub members: Vec<JobProcess>,
     /// How many databases it tried, counting each of an archive.
     pub files: usize,
-    pub faults: Vec<Skipped>,
+    pub faults: Vec<FailedInput>,
     pub salvaged: Vec<Skipped>,
-    pub remarks: FileRemarks,
+    /// Each with its file.
+    pub remarks: Vec<(String, Remark)>,
 }
 
 impl TaskInputs {
@@ -83,15 +85,10 @@ impl TaskInputs {
 
     fn add(&mut self, Opened { file, contents, losses }: Opened, task: usize, found: &mut FoundInputs) {
         found.lose(&file.shown, &losses);
-        for note in contents.notes {
-            found.remarks.note(&file.shown, note);
-        }
-        for warning in contents.warnings {
-            found.remarks.warn(&file.shown, warning);
-        }
-        let count = contents.recordings.len() as u64;
-        for Recording { process, fingerprint, variables, may_have_rows, rows } in contents.recordings {
-            let address = ProcessAddress { task, recording: self.processes.len() };
+        found.remarks.extend(contents.remarks.into_iter().map(|remark| (file.shown.clone(), remark)));
+        let count = contents.processes.len() as u64;
+        for (process, rows) in contents.processes {
+            let address = ProcessAddress { task, index: self.processes.len() };
             let name = (count > 1).then(|| printable(&process.name(0)));
             self.processes.push(ProcessInFile {
                 rows,
@@ -104,9 +101,7 @@ impl TaskInputs {
                 address,
                 file: file.shown.clone(),
                 copies: Vec::new(),
-                fingerprint,
-                variables,
-                may_have_rows,
+
                 is_selected: true,
             });
         }
@@ -122,16 +117,16 @@ impl FoundInputs {
     }
 
     fn refuse(&mut self, Refused { file, error, losses }: Refused) -> Result<()> {
-        if error.is::<Fatal>() {
+        if ends_the_run(&error) {
             return Err(error);
         }
         self.lose(&file.shown, &losses);
-        if error.is::<Foreign>() && !file.is_named {
+        if error.is::<NotACapture>() && !file.is_named {
             let cause = error.to_string();
-            self.remarks
-                .note(&file.shown, format!("passed over: {}", cause.lines().next().unwrap_or_default()));
+            let note = Remark::note(format!("passed over: {}", cause.lines().next().unwrap_or_default()));
+            self.remarks.push((file.shown, note));
         } else {
-            self.faults.push(Skipped::new(&file.shown, &error));
+            self.faults.push(FailedInput::new(&file.shown, &error));
         }
         Ok(())
     }

@@ -8,6 +8,8 @@ use anyhow::{Result, anyhow};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::support::error::{Error, ErrorKind, OrKind};
+
 /// Moves bytes between the leader and the other tasks. All tasks make each call, in the same order.
 pub(crate) trait Transport {
     fn index(&self) -> usize;
@@ -22,7 +24,7 @@ pub(crate) trait Transport {
 #[derive(Default)]
 pub struct Team(pub(crate) Option<Box<dyn Transport>>);
 
-type Message<T> = Result<T, String>;
+type Message<T> = Result<T, Error>;
 
 /// What only the leader has. It can be reached only inside a decision, so no task can act on it alone.
 #[derive(Clone, Copy)]
@@ -53,7 +55,7 @@ impl Team {
         self.index() == 0
     }
 
-    /// Gives every task the objection of the first that has one. All tasks must call this.
+    /// Gives every task the error of the first that has one. All tasks must call this.
     pub fn first_error(&self, own: Option<String>) -> Option<String> {
         self.agree(own.map_or(Ok(()), |error| Err(anyhow!(error)))).err().map(|error| error.to_string())
     }
@@ -69,12 +71,12 @@ impl Team {
         A: Serialize + DeserializeOwned,
     {
         let Some(transport) = &self.0 else { return Ok(decide(vec![contribution?])?.swap_remove(0)) };
-        let received = transport.gather(pack(contribution.map_err(|error| format!("{error:#}"))));
+        let received = transport.gather(pack(contribution.or_kind(ErrorKind::Internal)));
         let mut answers = Vec::new();
         if self.is_leader() {
             answers = match received.into_iter().map(unpack).collect::<Result<_>>().and_then(decide) {
                 Ok(answers) => answers.into_iter().map(|answer| pack(Ok(answer))).collect(),
-                Err(error) => vec![pack::<A>(Err(format!("{error:#}"))); self.size()],
+                Err(error) => vec![pack::<A>(Err(Error::of(&error, ErrorKind::Internal))); self.size()],
             };
         }
         unpack(transport.scatter(answers))
@@ -155,5 +157,5 @@ fn pack<T: Serialize>(outcome: Message<T>) -> Vec<u8> {
 }
 
 fn unpack<T: DeserializeOwned>(message: Vec<u8>) -> Result<T> {
-    postcard::from_bytes::<Message<T>>(&message)?.map_err(|error| anyhow!(error))
+    Ok(postcard::from_bytes::<Message<T>>(&message)??)
 }

@@ -2,9 +2,11 @@
 
 use std::panic::{self, AssertUnwindSafe};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::support::error::ErrorKind;
+use crate::support::remedy::Remedy;
 use crate::support::stop::Stop;
 
 pub struct Threads {
@@ -15,7 +17,9 @@ pub struct Threads {
 impl Threads {
     pub fn start(count: usize, stop: &Stop) -> Result<Self> {
         let pool = ThreadPoolBuilder::new().num_threads(count).build().map_err(|cause| {
-            anyhow!("cannot start the worker threads: {cause}\nPass a smaller -j, or raise `ulimit -u`.")
+            ErrorKind::Resources
+                .error(format!("cannot start the worker threads: {cause}"))
+                .remedy(Remedy::FewerThreads)
         })?;
         Ok(Self { pool, stop: stop.clone() })
     }
@@ -24,6 +28,8 @@ impl Threads {
     pub fn run<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         let result = panic::catch_unwind(AssertUnwindSafe(|| self.pool.install(work)));
         self.stop.check()?;
-        result.unwrap_or_else(|_| Err(anyhow!("internal error; please report it with the message above")))
+        result.unwrap_or_else(|_| {
+            Err(ErrorKind::Internal.error("internal error; please report it with the message above").into())
+        })
     }
 }

@@ -8,17 +8,19 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::input_log::{FileRemarks, PassResults};
+use super::input_log::PassResults;
 use super::progress::Progress;
 use super::resources::{Resources, peak_memory};
 use super::task::Task;
 use super::task_inputs::{ProcessInFile, TaskInputs};
 use super::threads::Threads;
 use crate::api::Observer;
-use crate::api::Skipped;
+use crate::api::Remark;
 use crate::plan::ProcessAddress;
-use crate::read::{Capture, Rows};
-use crate::support::error::Fatal;
+use crate::read::OpenProcess;
+use crate::read::inputs::FailedInput;
+use crate::support::error::ends_the_run;
+
 use crate::support::spill::{Budget, Store};
 use crate::support::stop::Stop;
 
@@ -30,15 +32,6 @@ pub struct Worker<'a> {
     keep_going: bool,
     observer: &'a dyn Observer,
     stop: &'a Stop,
-}
-
-/// One process, ready to be read.
-pub struct OpenProcess<'a> {
-    pub rows: &'a dyn Rows,
-    pub capture: &'a Capture,
-    pub store: &'a Arc<Store>,
-    /// Takes the fraction of the work on this process that has just been done.
-    pub progress: &'a (dyn Fn(f64) + Sync),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -73,19 +66,19 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// Runs `work` on each process, the largest first. Its errors count against the input unless they are
-    /// [`Fatal`].
-    pub fn each_process<'i, I: Sync + 'i, T: Send>(
+    /// Runs `work` on each process, the largest first. Its errors count against the input unless they end the
+    /// run.
+    pub fn each_process<I: Sync, T: Send>(
         &self,
         activity: &'static str,
-        items: impl IntoIterator<Item = (ProcessAddress, &'i I)>,
+        items: &[(ProcessAddress, I)],
         work: impl Fn(&I, OpenProcess<'_>) -> Result<T> + Sync,
     ) -> Result<PassResults<T>> {
         // The processes of a file share one capture, which closes when the last of them is done.
         let mut captures = BTreeMap::new();
         let mut queue = Vec::new();
-        for (address, item) in items {
-            let process = &self.inputs.processes[address.recording];
+        for &(address, ref item) in items {
+            let process = &self.inputs.processes[address.index];
             let capture = captures
                 .entry(process.file)
                 .or_insert_with(|| self.inputs.files[process.file].capture(self.stop));
@@ -108,18 +101,18 @@ impl<'a> Worker<'a> {
             while let Some((address, item, process, capture)) = next() {
                 let portion = progress.portion(process.weight);
                 let store = Store::new(&self.budget, self.stop);
-                let reading = OpenProcess {
+                let source = OpenProcess {
                     rows: &*process.rows,
                     capture: &capture,
                     store: &store,
                     progress: &|done| portion.advance(done),
                 };
-                let result = work(item, reading);
-                if result.as_ref().is_err_and(|error| error.is::<Fatal>() || !self.keep_going) {
+                let result = work(item, source);
+                if result.as_ref().is_err_and(|error| ends_the_run(error) || !self.keep_going) {
                     abandon_queue();
                 }
                 match result {
-                    Err(error) if error.is::<Fatal>() => return Err(error),
+                    Err(error) if ends_the_run(&error) => return Err(error),
                     result => results.push((address, result.map_err(|error| self.fault(process, error)))),
                 }
             }
@@ -128,21 +121,21 @@ impl<'a> Worker<'a> {
         let by_thread: Vec<_> =
             self.threads.run(|| rayon::broadcast(work_through_queue).into_iter().collect())?;
 
-        let mut remarks = FileRemarks::default();
-        for file in files.into_iter().filter(|file| file.has_changed()) {
-            let text = "the file changed while it was read, so its rows may be missing or mixed\n\
-                Wait until the profiler or the copying has finished, and run this again.";
-            remarks.warn(&file.shown, text.into());
-        }
+        let warning = Remark::warning(
+            "the file changed while it was read, so its rows may be missing or mixed\n\
+             Wait until the profiler or the copying has finished, and run this again.",
+        );
+        let changed = files.into_iter().filter(|file| file.has_changed());
+        let remarks = changed.map(|file| (file.shown.clone(), warning.clone())).collect();
         Ok(PassResults { results: by_thread.into_iter().flatten().collect(), remarks })
     }
 
-    fn fault(&self, process: &ProcessInFile, error: anyhow::Error) -> Skipped {
+    fn fault(&self, process: &ProcessInFile, error: anyhow::Error) -> FailedInput {
         let file = &self.inputs.files[process.file];
         let error = file.explain(error);
         match &process.name {
-            Some(name) => Skipped::new(&file.shown, &error.context(format!("its process {name}"))),
-            None => Skipped::new(&file.shown, &error),
+            Some(name) => FailedInput::new(&file.shown, &error.context(format!("its process {name}"))),
+            None => FailedInput::new(&file.shown, &error),
         }
     }
 }

@@ -7,23 +7,28 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::input_log::{FileRemarks, InputLog, PassResults};
+use super::input_log::{InputLog, PassResults};
 use super::output_stages::OutputStages;
 use super::progress::Progress;
 use super::reporting::{ProcessOutcome, StagedResults};
 use super::size_search::{Decision, SizeSearch};
 use super::task::Task;
 use super::team::LeaderOnly;
-use super::worker::{OpenProcess, Worker};
+use super::worker::Worker;
 use crate::api::Output;
+use crate::model::ProcessId;
 use crate::model::{Anomalies, RowStats};
-use crate::plan::{Assignment, JobSettings, Plan, Seat, check_matches};
-use crate::support::error::Fatal;
-use crate::support::placeholders::hostname;
+use crate::plan::JobProcess;
+use crate::plan::{Assignment, JobSettings, Plan, check_matches};
+use crate::read::OpenProcess;
+use crate::support::error::{ErrorKind, OrKind, ends_the_run};
+use crate::timeline::ProcessPlan;
+
+use crate::support::system::hostname;
 use crate::support::text::shown;
 use crate::timeline::{self, SizeEstimate, Timeline, TimelineSettings};
 use crate::write::staging;
-use crate::write::{self, AnyFormat, AnyMerged, AnySink, SinkContext, SinkMessage, Taken};
+use crate::write::{self, AnyFormat, AnyMerged, AnySink, SinkContext, SinkMessage};
 
 /// Of the time that a process takes; the rest is the sinks'.
 const BUILDING_SHARE: f64 = 0.7;
@@ -47,10 +52,10 @@ struct ActiveSink<'a> {
 /// All that a task sends after converting. It holds no events.
 #[derive(Serialize, Deserialize)]
 struct TaskResults {
-    /// For each process, with a digest for each sink.
-    pass: PassResults<(Seat, ProcessOutcome, Vec<SinkMessage>)>,
+    /// For each process, with a result for each sink.
+    pass: PassResults<(ProcessOutcome, Vec<SinkMessage>)>,
     /// For each sink.
-    tables: Vec<SinkMessage>,
+    task_results: Vec<SinkMessage>,
 }
 
 impl Writing<'_> {
@@ -95,13 +100,9 @@ impl Writing<'_> {
     }
 
     fn weigh(&self, settings: &TimelineSettings<'_>) -> Result<PassResults<SizeEstimate>> {
-        self.worker.each_process(
-            "Sizing",
-            self.assignments.iter().map(|own| (own.address, own)),
-            |assignment, reading| {
-                SizeEstimate::of(&build(assignment, &reading, settings, &Anomalies::default())?)
-            },
-        )
+        self.worker.each_process("Sizing", self.assignments, |process_plan, source| {
+            SizeEstimate::of(&build(source, settings, process_plan, &Anomalies::default())?)
+        })
     }
 
     fn write(
@@ -121,26 +122,27 @@ impl Writing<'_> {
                 let bytes = postcard::experimental::serialized_size(&all_results)?;
                 log.remarks.detail(format!("the summaries of {} tasks hold {bytes} bytes", team.size()));
             }
-            let (passes, tables): (Vec<_>, Vec<_>) =
-                all_results.into_iter().map(|own| (own.pass, own.tables)).unzip();
-            let (outcomes, taken) = receive(plan, passes, log)?;
+            let (passes, task_results): (Vec<_>, Vec<_>) =
+                all_results.into_iter().map(|own| (own.pass, own.task_results)).unzip();
+            let (outcomes, process_results) = receive(plan, passes, log)?;
             let mut total = RowStats::default();
             outcomes.iter().for_each(|(_, outcome)| total.merge(&outcome.stats));
             let staged = StagedResults::new(outcomes, settings.coalesce_below);
             staged.warn_of_anomalies(plan, &mut log.remarks);
-            check_matches(&total, options, plan.window, &mut log.remarks)?;
-            let (all_merged, instructions) = threads.run(|| merge(&sinks, plan, taken, tables))?;
+            check_matches(&total, options, plan.window, &mut log.remarks).or_kind(ErrorKind::Selection)?;
+            let (all_merged, instructions) =
+                threads.run(|| merge(&sinks, plan, process_results, task_results))?;
             Ok(((staged, all_merged), instructions))
         })?;
 
-        let complete = |(started, instructions): (&ActiveSink<'_>, SinkMessage)| {
-            started.as_output_error(started.sink.complete(instructions))
+        let complete = |(active, instructions): (&ActiveSink<'_>, SinkMessage)| {
+            active.as_output_error(active.sink.complete(instructions))
         };
         let completed = threads.run(|| sinks.iter().zip(instructions).try_for_each(complete));
         let (staged, ()) = team.lead_all(merged, completed, |(mut staged, all_merged), _| {
-            for (started, merged) in sinks.iter().zip(all_merged) {
-                let (output, warnings) = threads.run(|| started.as_output_error(started.finish(merged)))?;
-                staged.add_output(output, started.format.is_trace, warnings);
+            for (active, merged) in sinks.iter().zip(all_merged) {
+                let (output, warnings) = threads.run(|| active.as_output_error(active.finish(merged)))?;
+                staged.add_output(output, active.format.is_trace, warnings);
             }
             Ok((staged, ()))
         })?;
@@ -155,10 +157,10 @@ impl Writing<'_> {
             // What is no trace is written by the leader alone.
             ensure!(
                 !format.is_trace || folder.is_dir(),
-                "the host {} cannot see {}\n\
-                 The output, or --temp-dir if that is a stream, must be on a file system that all tasks share.",
+                ErrorKind::Output.error(format!("the host {} cannot see {}\n\
+                 The output, or the temporary folder if that is a stream, must be on a file system that all tasks share.",
                 hostname(),
-                shown(folder)
+                shown(folder)))
             );
             let context = SinkContext {
                 options,
@@ -182,25 +184,20 @@ impl Writing<'_> {
         sinks: &[ActiveSink<'_>],
         settings: &TimelineSettings<'_>,
     ) -> Result<TaskResults> {
-        let items = self.assignments.iter().map(|own| (own.address, own));
-        let pass = self.worker.each_process("Converting", items, |assignment, reading| {
+        let pass = self.worker.each_process("Converting", self.assignments, |process_plan, source| {
             let anomalies = Anomalies::default();
-            let timeline = build(assignment, &reading, settings, &anomalies)?;
-            let take = |started: &ActiveSink<'_>| {
-                started.as_output_error(started.sink.take(
-                    &assignment.seat,
-                    &assignment.process_plan.process,
-                    &timeline,
-                ))
+            let timeline = build(source, settings, process_plan, &anomalies)?;
+            let write_process = |active: &ActiveSink<'_>| {
+                active.as_output_error(active.sink.write_process(&process_plan.process, &timeline))
             };
-            let results = sinks.par_iter().map(take).collect::<Result<_>>()?;
-            Ok((assignment.seat, ProcessOutcome::new(timeline, &anomalies), results))
+            let results = sinks.par_iter().map(write_process).collect::<Result<_>>()?;
+            Ok((ProcessOutcome::new(timeline, &anomalies), results))
         })?;
-        let tables = self
+        let task_results = self
             .worker
             .threads
-            .run(|| sinks.iter().map(|started| started.as_output_error(started.sink.tables())).collect())?;
-        Ok(TaskResults { pass, tables })
+            .run(|| sinks.iter().map(|active| active.as_output_error(active.sink.finish_task())).collect())?;
+        Ok(TaskResults { pass, task_results })
     }
 }
 
@@ -224,72 +221,61 @@ impl ActiveSink<'_> {
 
 /// A sink's failure is the output's, so `--keep-going` must not skip the input that met it.
 fn as_output_error<T>(target: &Path, result: Result<T>) -> Result<T> {
-    result.map_err(|error| match error.is::<Fatal>() {
+    result.map_err(|error| match ends_the_run(&error) {
         true => error,
-        false => Fatal(format!("cannot write the output {}: {error:#}", shown(target))).into(),
+        false => {
+            ErrorKind::Output.error(format!("cannot write the output {}: {error:#}", shown(target))).into()
+        }
     })
 }
 
 fn build(
-    assignment: &Assignment,
-    reading: &OpenProcess<'_>,
+    source: OpenProcess<'_>,
     settings: &TimelineSettings<'_>,
+    process_plan: &ProcessPlan,
     anomalies: &Anomalies,
 ) -> Result<Timeline> {
-    let progress = |done| (reading.progress)(done * BUILDING_SHARE);
-    timeline::build(
-        reading.rows,
-        reading.capture,
-        settings,
-        &assignment.process_plan,
-        reading.store,
-        anomalies,
-        &progress,
-    )
+    let progress = &|done| (source.progress)(done * BUILDING_SHARE);
+    timeline::build(OpenProcess { progress, ..source }, settings, process_plan, anomalies)
 }
 
-/// For each converted process in rank order, its digests.
-type ProcessResults<'a> = Vec<Taken<'a, Vec<SinkMessage>>>;
+/// For each converted process in rank order, the result of each sink.
+type ProcessResults<'a> = Vec<(&'a JobProcess, Vec<SinkMessage>)>;
 
 fn receive<'p>(
     plan: &'p Plan,
-    passes: Vec<PassResults<(Seat, ProcessOutcome, Vec<SinkMessage>)>>,
+    passes: Vec<PassResults<(ProcessOutcome, Vec<SinkMessage>)>>,
     log: &mut InputLog<'_>,
-) -> Result<(Vec<(Seat, ProcessOutcome)>, ProcessResults<'p>)> {
+) -> Result<(Vec<(ProcessId, ProcessOutcome)>, ProcessResults<'p>)> {
     let (mut converted, _) = log.split_results(passes, &plan.members)?;
-    ensure!(!converted.is_empty(), "none of the inputs could be read");
+    ensure!(!converted.is_empty(), ErrorKind::Input.error("none of the inputs could be read"));
     let mut outcomes = Vec::new();
-    let mut taken = Vec::new();
-    let mut remarks = FileRemarks::default();
+    let mut results = Vec::new();
+    let mut remarks = Vec::new();
     for member in &plan.members {
-        let Some((seat, mut outcome, result)) = converted.remove(&member.address) else { continue };
-        outcome.notes.drain(..).for_each(|note| remarks.note(&member.file, note));
-        outcome.warnings.drain(..).for_each(|warning| remarks.warn(&member.file, warning));
-        outcomes.push((seat, outcome));
-        taken.push(Taken { member, seat, result });
+        let Some((mut outcome, of_sinks)) = converted.remove(&member.address) else { continue };
+        remarks.extend(outcome.remarks.drain(..).map(|remark| (&member.file, remark)));
+        outcomes.push((member.process.id, outcome));
+        results.push((member, of_sinks));
     }
-    log.pass_on(remarks);
-    Ok((outcomes, taken))
+    log.remarks.about_files(remarks);
+    Ok((outcomes, results))
 }
 
-/// `tables` and the directions are by task, and then by sink.
+/// `task_results` and the instructions are by task, and then by sink.
 fn merge(
     sinks: &[ActiveSink<'_>],
     plan: &Plan,
-    mut taken: ProcessResults<'_>,
-    mut tables: Vec<Vec<SinkMessage>>,
+    mut process_results: ProcessResults<'_>,
+    mut task_results: Vec<Vec<SinkMessage>>,
 ) -> Result<(Vec<AnyMerged>, Vec<Vec<SinkMessage>>)> {
     let mut all_merged = Vec::new();
-    let mut instructions: Vec<Vec<SinkMessage>> = tables.iter().map(|_| Vec::new()).collect();
-    for started in sinks {
-        let own_taken = taken.iter_mut().map(|all| Taken {
-            member: all.member,
-            seat: all.seat,
-            result: all.result.remove(0),
-        });
-        let own_tables = tables.iter_mut().map(|all| all.remove(0));
+    let mut instructions: Vec<Vec<SinkMessage>> = task_results.iter().map(|_| Vec::new()).collect();
+    for active in sinks {
+        let of_processes = process_results.iter_mut().map(|(member, all)| (*member, all.remove(0)));
+        let of_tasks = task_results.iter_mut().map(|all| all.remove(0));
         let (merged, own_instructions) =
-            started.as_output_error(started.sink.merge(plan, own_taken.collect(), own_tables.collect()))?;
+            active.as_output_error(active.sink.merge(plan, of_processes.collect(), of_tasks.collect()))?;
         all_merged.push(merged);
         instructions.iter_mut().zip(own_instructions).for_each(|(all, own)| all.push(own));
     }

@@ -1,10 +1,14 @@
 //! General tools that know nothing of profiles or traces.
 
+pub mod duration;
 pub mod error;
 pub mod id;
 pub mod interner;
 pub mod parallel;
+pub mod paths;
 pub mod placeholders;
+pub mod remedy;
 pub mod spill;
 pub mod stop;
+pub mod system;
 pub mod text;

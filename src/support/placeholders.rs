@@ -12,7 +12,8 @@ use chrono::{DateTime, Local};
 use regex::bytes::{Captures, Regex};
 use rustix::process::{Pid, getpgrp, getppid, getsid};
 
-use crate::support::text::shown;
+use super::system::hostname;
+use super::text::shown;
 
 /// A value may hold placeholders itself, but not for ever.
 const MOST_ROUNDS: usize = 8;
@@ -46,19 +47,22 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
 static LAUNCH: LazyLock<DateTime<Local>> = LazyLock::new(Local::now);
 
 /// Replaces `%hostname%`, `{rank}`, `%j`, `%env{X}%` and the others that `docs/command.md` lists.
-pub fn expand_placeholders(path: &Path) -> Result<PathBuf> {
+/// `command_line` begins with the program, and gives `%argv%` and its like their values.
+pub fn expand_placeholders(path: &Path, command_line: &[OsString]) -> Result<PathBuf> {
     let mut text = path.as_os_str().as_bytes().to_vec();
     for _ in 0..MOST_ROUNDS {
         let may_have_any = text.iter().any(|byte| b"%{".contains(byte));
         if !may_have_any || !PLACEHOLDER.is_match(&text) {
             return Ok(OsString::from_vec(text).into());
         }
-        text = PLACEHOLDER.replace_all(&text, replacement).into_owned();
+        text = PLACEHOLDER
+            .replace_all(&text, |found: &Captures<'_>| replacement(found, command_line))
+            .into_owned();
     }
     bail!("the placeholders in {} refer to themselves", shown(path))
 }
 
-fn replacement(found: &Captures<'_>) -> String {
+fn replacement(found: &Captures<'_>, command_line: &[OsString]) -> String {
     let group = |names: &[&str]| {
         names.iter().find_map(|name| found.name(name)).map(|text| String::from_utf8_lossy(text.as_bytes()))
     };
@@ -66,25 +70,27 @@ fn replacement(found: &Captures<'_>) -> String {
         return one_component(&env::var_os(&*name).unwrap_or_default().to_string_lossy());
     }
     if let Some(position) = group(&["argument", "braced_argument"]) {
-        let argument =
-            position.parse().ok().and_then(|position: usize| arguments().into_iter().nth(position));
+        let argument = position
+            .parse()
+            .ok()
+            .and_then(|position: usize| arguments(command_line).into_iter().nth(position));
         return argument
             .map(|argument| argument + &group(&["separators"]).unwrap_or_default())
             .unwrap_or_default();
     }
-    value(&group(&["key", "braced_key", "letter"]).unwrap_or_default())
+    value(&group(&["key", "braced_key", "letter"]).unwrap_or_default(), command_line)
 }
 
-fn value(key: &str) -> String {
+fn value(key: &str, command_line: &[OsString]) -> String {
     let first_of = |names: &[&str], default: &str| {
         names.iter().find_map(|name| env::var(name).ok()).unwrap_or(default.into())
     };
     let tag = || {
-        env::args_os()
-            .next()
+        command_line
+            .first()
             .and_then(|program| Some(Path::new(&program).file_name()?.to_string_lossy().into_owned()))
     };
-    let later_arguments = || arguments().into_iter().skip(1).collect::<Vec<_>>().join("_");
+    let later_arguments = || arguments(command_line).into_iter().skip(1).collect::<Vec<_>>().join("_");
     let launch = |variable: &str, default: &str| {
         let mut text = String::new();
         let is_valid = write!(text, "{}", LAUNCH.format(&first_of(&[variable], default))).is_ok();
@@ -107,19 +113,16 @@ fn value(key: &str) -> String {
         "launch_date" => launch("ROCPROF_DATE_FORMAT", "%F"),
         "launch_time" => launch("ROCPROF_TIME_FORMAT", "%F_%H.%M"),
         "tag" => tag().unwrap_or_default(),
-        "argv" => arguments().join("_"),
+        "argv" => arguments(command_line).join("_"),
         "argt" => format!("{}_{}", tag().unwrap_or_default(), later_arguments()),
         _ => later_arguments(),
     }
 }
 
-pub fn hostname() -> String {
-    rustix::system::uname().nodename().to_string_lossy().into_owned()
-}
-
 /// The command line holds the placeholder being expanded, so the marks of one are taken out.
-fn arguments() -> Vec<String> {
-    env::args_os()
+fn arguments(command_line: &[OsString]) -> Vec<String> {
+    command_line
+        .iter()
         .map(|argument| one_component(&argument.to_string_lossy()).replace(['%', '{', '}'], ""))
         .collect()
 }

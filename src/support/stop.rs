@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::support::error::Fatal;
+use super::error::ErrorKind;
 
 #[derive(Clone, Default)]
 pub struct Stop(pub Arc<AtomicBool>);
@@ -15,7 +15,7 @@ impl Stop {
 
     pub fn check(&self) -> anyhow::Result<()> {
         if self.requested() {
-            return Err(Fatal("interrupted; nothing was published".into()).into());
+            return Err(ErrorKind::Stopped.error("interrupted; nothing was published").into());
         }
         Ok(())
     }

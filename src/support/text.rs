@@ -42,24 +42,6 @@ fn is_obeyed(c: char) -> bool {
         || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Like `796 ms` or `35.2 us`: three digits, in the units that flags take.
-pub fn duration(nanoseconds: u64) -> String {
-    const UNITS: [(&str, f64); 6] =
-        [("d", 86_400e9), ("h", 3_600e9), ("min", 60e9), ("s", 1e9), ("ms", 1e6), ("us", 1e3)];
-    let time = nanoseconds as f64;
-    let Some((unit, scale)) =
-        UNITS.into_iter().find(|(_, scale)| time >= if *scale > 1e9 { 2.0 * scale } else { *scale })
-    else {
-        return format!("{nanoseconds} ns");
-    };
-    let decimals = 2 - ((time / scale).log10() as usize).min(2);
-    let number = format!("{:.decimals$}", time / scale);
-    format!(
-        "{} {unit}",
-        if decimals > 0 { number.trim_end_matches('0').trim_end_matches('.') } else { &number }
-    )
-}
-
 /// The first few items, separated by commas, or `none`.
 pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
     let mut items = items.into_iter();

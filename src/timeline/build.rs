@@ -1,9 +1,8 @@
 //! Reads one process into a timeline, on every thread that is free. Each step takes what the one before left.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use super::busy_curve;
 use super::coalesce::{Coalesced, Coalescer};
@@ -27,10 +26,14 @@ use super::track::{Content, Track};
 use super::track_name::track_name;
 use super::track_records::TrackRecords;
 use super::work_writer::WorkTargets;
+use crate::api::Remark;
 use crate::model::{Anomalies, Interval, Inventory, NameTable, Names, RowStats};
-use crate::read::{Capture, ReadContext, Rows};
+use crate::read::{OpenProcess, ReadContext};
+use crate::support::duration::duration;
+use crate::support::error::ErrorKind;
 use crate::support::id::Id;
 use crate::support::parallel::heaviest_first;
+use crate::support::remedy::Remedy;
 use crate::support::spill::{FeedOrder, Store};
 use crate::timeline::attribution::{
     LaunchIndexBuilder, Occurrences, RangeSweep, SharedIds, until_unambiguous,
@@ -39,23 +42,20 @@ use crate::timeline::attribution::{
 /// Of the time of building a timeline; the rest is packing.
 const READING_SHARE: f64 = 0.85;
 
-/// `progress` takes the fraction that has just been done.
 pub fn build(
-    rows: &dyn Rows,
-    capture: &Capture,
+    source: OpenProcess<'_>,
     settings: &TimelineSettings<'_>,
     process_plan: &ProcessPlan,
-    store: &Arc<Store>,
     anomalies: &Anomalies,
-    progress: &(dyn Fn(f64) + Sync),
 ) -> Result<Timeline> {
+    let OpenProcess { store, progress, .. } = source;
     let time_selection = TimeSelection::new(settings, process_plan);
     let names = Names::new(store)?;
     let context =
         ReadContext { names: &names, anomalies, store, progress: &|done| progress(done * READING_SHARE) };
     let unsorted = until_unambiguous(|shared_ids| {
         anomalies.clear();
-        read_rows(rows, capture, settings, process_plan, &time_selection, context, shared_ids)
+        read_rows(source, settings, process_plan, &time_selection, context, shared_ids)
     })?;
     let names = names.into_table();
     store.note_held("the names of one process's functions, kernels and counters", names.held_bytes());
@@ -73,13 +73,11 @@ struct UnsortedTimeline {
     activity: Vec<GpuActivity>,
     occurrences: Occurrences,
     stats: RowStats,
-    notes: Vec<String>,
-    warnings: Vec<String>,
+    remarks: Vec<Remark>,
 }
 
 fn read_rows(
-    rows: &dyn Rows,
-    capture: &Capture,
+    source: OpenProcess<'_>,
     settings: &TimelineSettings<'_>,
     process_plan: &ProcessPlan,
     time_selection: &TimeSelection,
@@ -88,7 +86,7 @@ fn read_rows(
 ) -> Result<Result<UnsortedTimeline, SharedIds>> {
     let ReadContext { names, anomalies, store, .. } = context;
     let process = &process_plan.process;
-    let gpu_reader = rows.open(capture, settings.wanted(), context)?;
+    let gpu_reader = source.rows.open(source.capture, settings.wanted(), context)?;
     let inventory = gpu_reader.inventory();
     let labeler = Labeler::new(settings, names);
     let build =
@@ -114,7 +112,6 @@ fn read_rows(
     })?;
 
     let host_filters = RowFilters::new(build, process);
-    let linked = launches.link(shared_ids, process.clock)?;
     let sweep = RangeSweep::new(store);
     let has_deferred_work = !deferred.is_empty();
     let host_targets = HostTargets {
@@ -122,12 +119,11 @@ fn read_rows(
         process_plan,
         filters: &host_filters,
         tracks: &tracks,
-        linked: &linked,
         sweep: &sweep,
         has_deferred_work,
     };
-    host_reader.read(&|feed_order| Box::new(HostRows::new(host_targets, feed_order)))?;
-    if let Some(shared_ids) = linked.unexpected_repeats()? {
+    let host_rows = |feed_order| HostRows::new(host_targets, feed_order);
+    if let Some(shared_ids) = launches.read_host_rows(host_reader, shared_ids, process.clock, host_rows)? {
         return Ok(Err(shared_ids));
     }
 
@@ -150,7 +146,7 @@ fn read_rows(
 
     let mut stats = host_filters.into_stats();
     let gpu_stats = gpu_filters.into_stats();
-    let warnings =
+    let warning =
         stats.recorded.get().zip(gpu_stats.recorded.get()).and_then(|(host, gpu)| clocks_apart(host, gpu));
     stats.merge(&gpu_stats);
     stats.derived_spans += derived_spans;
@@ -163,8 +159,7 @@ fn read_rows(
         activity,
         occurrences: if settings.needs.occurrences { occurrences } else { Occurrences::default() },
         stats,
-        notes: memory_note.into_iter().map(Into::into).collect(),
-        warnings: warnings.into_iter().collect(),
+        remarks: memory_note.map(Remark::note).into_iter().chain(warning.map(Remark::warning)).collect(),
     }))
 }
 
@@ -172,7 +167,7 @@ fn read_rows(
 fn clocks_apart(host: Interval, gpu: Interval) -> Option<String> {
     let gap = gpu.start.saturating_sub(host.end).max(host.start.saturating_sub(gpu.end));
     (gap > FAR_APART_NS.max(host.duration()).max(gpu.duration())).then(|| {
-        let gap = indicatif::HumanDuration(Duration::from_nanos(gap));
+        let gap = duration(gap);
         format!(
             "the host's rows and the GPU's lie {gap} apart, so they were probably timed by different clocks"
         )
@@ -187,17 +182,8 @@ fn lay_out(
     clip: Interval,
     store: &Arc<Store>,
 ) -> Result<Timeline> {
-    let UnsortedTimeline {
-        tracks,
-        labels,
-        block_labels,
-        inventory,
-        activity,
-        occurrences,
-        stats,
-        notes,
-        warnings,
-    } = unsorted;
+    let UnsortedTimeline { tracks, labels, block_labels, inventory, activity, occurrences, stats, remarks } =
+        unsorted;
     let (records, series, facts) = tracks.finish()?;
     let first_grouping = settings.needs.groupings.first().copied();
     let coalescer =
@@ -248,16 +234,18 @@ fn lay_out(
         occurrences,
         stats,
         coalesced,
-        notes,
-        warnings,
+        remarks,
     })
 }
 
 fn too_many_lanes(track: &str, category: &str) -> anyhow::Error {
-    anyhow!(
-        "{track}: more than {} spans overlap without nesting, which is the limit of lanes for a track\n\
-         Leave them out with --exclude-categories {}, or choose a window that holds fewer.",
-        indicatif::HumanCount(MOST_LANES as u64),
-        crate::support::text::printable(category)
-    )
+    let message = format!(
+        "{track}: more than {} spans overlap without nesting, which is the limit of lanes for a track",
+        indicatif::HumanCount(MOST_LANES as u64)
+    );
+    ErrorKind::Input
+        .error(message)
+        .remedy(Remedy::ExcludeCategory(category.into()))
+        .remedy(Remedy::SelectLess)
+        .into()
 }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::attribution::LinkedHostReceiver;
 use super::graph_replays::Replay;
 use super::label::LabelKey;
 use super::lane::Point;
@@ -11,16 +12,15 @@ use super::span::{Detail, RowOrigin, SpanRecord};
 use super::track::TrackKey;
 use super::track_records::{TrackRecords, TrackRecordsFeed};
 use crate::api::RangeNames;
+use crate::model::Library;
 use crate::model::naming::{range_fields, short_range_name};
 use crate::model::{
     Anomaly, Interval, NameId, Region, RegionGroup, RegionName, Row, RowKind, Sample, Series, SeriesOrigin,
     Value, attribute,
 };
-use crate::plan::collectives::Library;
-use crate::read::HostReceiver;
 use crate::support::id::Id;
-use crate::support::spill::{FeedOrder, IndexFeed};
-use crate::timeline::attribution::{HostRow, Launch, LaunchIndex, Launched, RangeSweep, RangeSweepFeed};
+use crate::support::spill::FeedOrder;
+use crate::timeline::attribution::{HostRow, Launch, Launched, RangeSweep, RangeSweepFeed};
 
 /// Where the host's rows go.
 #[derive(Clone, Copy)]
@@ -29,19 +29,12 @@ pub struct HostTargets<'a> {
     pub process_plan: &'a ProcessPlan,
     pub filters: &'a RowFilters<'a>,
     pub tracks: &'a TrackRecords,
-    pub linked: &'a LaunchIndex<'a>,
     pub sweep: &'a RangeSweep,
     /// Whether some GPU work waits for the context of its launch.
     pub has_deferred_work: bool,
 }
 
 pub struct HostRows<'a> {
-    linked: &'a LaunchIndex<'a>,
-    launchers: IndexFeed<'a, (u64, u64)>,
-    writer: HostWriter<'a>,
-}
-
-struct HostWriter<'a> {
     build: BuildContext<'a>,
     process_plan: &'a ProcessPlan,
     filter: RowFilter<'a>,
@@ -55,7 +48,7 @@ struct HostWriter<'a> {
 
 impl<'a> HostRows<'a> {
     pub fn new(targets: HostTargets<'a>, feed_order: FeedOrder) -> Self {
-        let writer = HostWriter {
+        Self {
             build: targets.build,
             process_plan: targets.process_plan,
             filter: targets.filters.filter(),
@@ -65,29 +58,11 @@ impl<'a> HostRows<'a> {
             has_deferred_work: targets.has_deferred_work,
             credits_ranges: targets.build.settings.credits_ranges(),
             adds_graphs: targets.build.settings.adds_graphs(),
-        };
-        Self { linked: targets.linked, launchers: targets.linked.launchers(feed_order), writer }
+        }
     }
 }
 
-impl HostReceiver for HostRows<'_> {
-    fn regions(&mut self, rows: &[Row<Region>]) -> Result<()> {
-        self.linked.for_each(rows, &mut self.launchers, |row, launched| self.writer.region(row, launched))
-    }
-
-    fn samples(&mut self, rows: &[Row<Sample>]) -> Result<()> {
-        rows.iter().try_for_each(|row| self.writer.sample(row))
-    }
-
-    fn finish(self: Box<Self>) -> Result<()> {
-        self.launchers.finish()?;
-        self.writer.filter.finish()?;
-        self.writer.tracks.finish()?;
-        self.writer.sweep.finish()
-    }
-}
-
-impl HostWriter<'_> {
+impl LinkedHostReceiver for HostRows<'_> {
     #[inline]
     fn region(&mut self, row: &Row<Region>, launched: Option<&Launched>) -> Result<()> {
         let BuildContext { settings, time_selection, .. } = self.build;
@@ -129,6 +104,35 @@ impl HostWriter<'_> {
         self.tracks.span(TrackKey::host(class.host_content, row.thread), times, shown, &self.record)
     }
 
+    fn sample(&mut self, row: &Row<Sample>) -> Result<()> {
+        let Sample { category, agent, series_name } = row.what;
+        let Some(pending) = self.filter.read(LabelKey::Sample { category }, row)? else { return Ok(()) };
+        let passes =
+            self.filter.keeps_agents(&[agent]) && self.build.time_selection.is_during_ranges(pending.times);
+        let Some(shown) = self.filter.admit(&pending, passes) else { return Ok(()) };
+        for reading in row.readings() {
+            let counter = &self.build.inventory.counters[reading.counter.index()];
+            let name = if series_name == NameId::EMPTY { counter.name } else { series_name };
+            let series = Series { name, unit: counter.unit, value_mode: counter.value_mode };
+            self.tracks.point(
+                SeriesOrigin::Sampled,
+                agent,
+                series,
+                shown.start,
+                Point::Real(reading.value),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> Result<()> {
+        self.filter.finish()?;
+        self.tracks.finish()?;
+        self.sweep.finish()
+    }
+}
+
+impl HostRows<'_> {
     #[inline]
     fn add_to_sweep(
         &mut self,
@@ -232,27 +236,6 @@ impl HostWriter<'_> {
         }
         if launched.flows_past_limit > 0 {
             anomalies.add(Anomaly::ArrowPastLimit, launched.flows_past_limit);
-        }
-        Ok(())
-    }
-
-    fn sample(&mut self, row: &Row<Sample>) -> Result<()> {
-        let Sample { category, agent, series_name } = row.what;
-        let Some(pending) = self.filter.read(LabelKey::Sample { category }, row)? else { return Ok(()) };
-        let passes =
-            self.filter.keeps_agents(&[agent]) && self.build.time_selection.is_during_ranges(pending.times);
-        let Some(shown) = self.filter.admit(&pending, passes) else { return Ok(()) };
-        for reading in row.readings() {
-            let counter = &self.build.inventory.counters[reading.counter.index()];
-            let name = if series_name == NameId::EMPTY { counter.name } else { series_name };
-            let series = Series { name, unit: counter.unit, value_mode: counter.value_mode };
-            self.tracks.point(
-                SeriesOrigin::Sampled,
-                agent,
-                series,
-                shown.start,
-                Point::Real(reading.value),
-            )?;
         }
         Ok(())
     }

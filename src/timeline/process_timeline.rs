@@ -11,6 +11,7 @@ use super::label::{Label, LabelId};
 use super::span::Span;
 use super::track::Track;
 use crate::api::GroupBy;
+use crate::api::Remark;
 use crate::model::{Extent, Inventory, NameTable, RowStats, Series, SeriesId};
 use crate::support::id::Id;
 use crate::timeline::attribution::Occurrences;
@@ -33,8 +34,7 @@ pub struct Timeline {
     pub stats: RowStats,
     /// Of the rows, under the first grouping.
     pub coalesced: Coalesced,
-    pub notes: Vec<String>,
-    pub warnings: Vec<String>,
+    pub remarks: Vec<Remark>,
 }
 
 impl Timeline {

@@ -39,7 +39,7 @@ impl BuildContext<'_> {
     }
 }
 
-/// Adds up what the gates of one stage counted.
+/// Adds up what the filters of all workers counted.
 pub struct RowFilters<'a> {
     build: BuildContext<'a>,
     clock: Clock,
@@ -98,7 +98,7 @@ pub struct RowFilter<'a> {
     positions: HashMap<LabelKey, u32>,
     agents: Vec<AgentState>,
     recorded: Extent,
-    /// For what a filer counts besides rows.
+    /// For what its owner counts besides rows.
     pub stats: RowStats,
 }
 
@@ -178,7 +178,7 @@ impl RowFilter<'_> {
         }
     }
 
-    /// Settles the row, and returns the times with which it is shown if it is written.
+    /// Counts the row, and returns the times with which it is shown if it is written.
     #[inline]
     pub fn admit(&mut self, row: &PendingRow, passes: bool) -> Option<Interval> {
         let (selection, shown) = self.selection(row, passes);

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::api::{GroupBy, KernelNames, Options, RangeNames};
+use crate::model::Library;
 use crate::model::naming::short_range_name;
 use crate::model::{Interval, Process, category};
-use crate::plan::collectives::Library;
 use crate::read::{RowChoice, RowRequest};
 use crate::timeline::attribution::PickedRange;
 
@@ -77,7 +77,7 @@ impl<'a> TimelineSettings<'a> {
         Ok(Self {
             options,
             needs,
-            kernel_pattern: pattern.context("the kernel pattern is not a regular expression")?,
+            kernel_pattern: pattern?,
             window: Interval::EVERYTHING,
             short_kernel_names: &NO_SHORT_NAMES,
             coalesce_below: options.coalesce.unwrap_or(0),
@@ -169,15 +169,14 @@ pub struct Membership {
 }
 
 impl Membership {
-    pub fn order(&self) -> (bool, u64) {
-        (self.library == Library::Mpi, self.row_id)
+    pub fn order(&self) -> (Library, u64) {
+        (self.library, self.row_id)
     }
 }
 
 impl ProcessPlan {
     pub(super) fn membership(&self, library: Library, row_id: u64) -> Option<&Membership> {
-        let position =
-            self.memberships.binary_search_by_key(&(library == Library::Mpi, row_id), Membership::order);
+        let position = self.memberships.binary_search_by_key(&(library, row_id), Membership::order);
         self.memberships.get(position.ok()?)
     }
 }

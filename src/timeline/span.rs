@@ -119,7 +119,7 @@ impl<'a> Span<'a> {
     }
 }
 
-/// The record of the span that is being filed.
+/// The record of the span that is being added to a track.
 #[derive(Default)]
 pub(super) struct SpanRecord(Vec<u8>);
 

@@ -1,7 +1,8 @@
 //! What tracks are called.
 
 use super::track::{Content, TrackKey};
-use crate::api::{AgentIndex, GroupBy, Options, TrackNames};
+use crate::api::{GroupBy, Options, TrackNames};
+use crate::model::AgentIndex;
 use crate::model::{Agent, AgentInfo, Process, SeriesOrigin, Thread};
 
 pub fn track_name(key: &TrackKey, agents: &[AgentInfo], process: &Process, options: &Options) -> String {

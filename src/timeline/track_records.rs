@@ -40,7 +40,7 @@ impl TrackRecords {
         }
     }
 
-    /// Of two spans with equal times, the one from the earlier turn is the parent.
+    /// Of two spans with equal times, the one from the earlier feed is the parent.
     pub fn feed(&self, feed_order: FeedOrder) -> TrackRecordsFeed<'_> {
         TrackRecordsFeed {
             tracks: self,

@@ -1,4 +1,4 @@
-//! Settles kernels, copies and HIP events, and puts those that are written on their tracks.
+//! Counts kernels, copies and HIP events as written or filtered, and puts those that are written on their tracks.
 
 use anyhow::Result;
 use foldhash::HashMap;
@@ -13,12 +13,12 @@ use super::track::{Content, TrackKey};
 use super::track_records::{TrackRecords, TrackRecordsFeed};
 use super::work_row::WorkRow;
 use crate::api::GroupBy;
+use crate::model::Library;
 use crate::model::attribute as key;
 use crate::model::{
     Agent, AgentKind, Interval, Kernel, MemoryCopy, NameId, Placement, RegionGroup, SeriesOrigin, ValueMode,
 };
 use crate::model::{Row, RowKind, Series, Thread, Value};
-use crate::plan::collectives::Library;
 use crate::support::id::Id;
 use crate::support::spill::FeedOrder;
 use crate::timeline::attribution::{Activity, LaunchContext, SelectionResult};

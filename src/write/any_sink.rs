@@ -5,11 +5,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::sink::{Format, Sink, SinkContext, Taken, Written};
+use super::sink::{Format, Sink, SinkContext, Written};
 use super::sink_message::{SinkMessage, unbox};
 use crate::api::Options;
 use crate::model::Process;
-use crate::plan::{Plan, Seat};
+use crate::plan::JobProcess;
+use crate::plan::Plan;
 use crate::timeline::{Needs, Timeline};
 use crate::write::staging::OutputLayout;
 
@@ -20,7 +21,7 @@ pub struct AnyFormat {
     pub layout: OutputLayout,
     pub is_trace: bool,
     pub target: fn(&Options) -> Option<&Path>,
-    pub needs: fn(&Options) -> Result<Needs>,
+    pub needs: fn(&Options) -> Needs,
     pub start: for<'a> fn(SinkContext<'a>) -> Result<Box<dyn AnySink + 'a>>,
 }
 
@@ -40,41 +41,41 @@ impl AnyFormat {
 
 pub struct AnyMerged(Box<dyn Any + Send>);
 
-/// A [`Sink`] whose messages are in parcels.
+/// A [`Sink`] whose messages are of any type.
 pub trait AnySink: Sync {
-    fn take(&self, seat: &Seat, process: &Process, timeline: &Timeline) -> Result<SinkMessage>;
-    fn tables(&self) -> Result<SinkMessage>;
+    fn write_process(&self, process: &Process, timeline: &Timeline) -> Result<SinkMessage>;
+    fn finish_task(&self) -> Result<SinkMessage>;
     fn merge(
         &self,
         plan: &Plan,
-        taken: Vec<Taken<'_, SinkMessage>>,
-        tables: Vec<SinkMessage>,
+        processes: Vec<(&JobProcess, SinkMessage)>,
+        task_results: Vec<SinkMessage>,
     ) -> Result<(AnyMerged, Vec<SinkMessage>)>;
     fn complete(&self, instructions: SinkMessage) -> Result<()>;
     fn finish(&self, merged: AnyMerged) -> Result<Written>;
 }
 
 impl<S: Sink> AnySink for S {
-    fn take(&self, seat: &Seat, process: &Process, timeline: &Timeline) -> Result<SinkMessage> {
-        Sink::take(self, seat, process, timeline).map(SinkMessage::new)
+    fn write_process(&self, process: &Process, timeline: &Timeline) -> Result<SinkMessage> {
+        Sink::write_process(self, process, timeline).map(SinkMessage::new)
     }
 
-    fn tables(&self) -> Result<SinkMessage> {
-        Sink::tables(self).map(SinkMessage::new)
+    fn finish_task(&self) -> Result<SinkMessage> {
+        Sink::finish_task(self).map(SinkMessage::new)
     }
 
     fn merge(
         &self,
         plan: &Plan,
-        taken: Vec<Taken<'_, SinkMessage>>,
-        tables: Vec<SinkMessage>,
+        processes: Vec<(&JobProcess, SinkMessage)>,
+        task_results: Vec<SinkMessage>,
     ) -> Result<(AnyMerged, Vec<SinkMessage>)> {
         let mut opened = Vec::new();
-        for Taken { member, seat, result } in taken {
-            opened.push(Taken { member, seat, result: result.open()? });
+        for (member, result) in processes {
+            opened.push((member, result.open()?));
         }
-        let tables = tables.into_iter().map(SinkMessage::open).collect::<Result<_>>()?;
-        let (merged, instructions) = Sink::merge(self, plan, opened, tables)?;
+        let task_results = task_results.into_iter().map(SinkMessage::open).collect::<Result<_>>()?;
+        let (merged, instructions) = Sink::merge(self, plan, opened, task_results)?;
         Ok((AnyMerged(Box::new(merged)), instructions.into_iter().map(SinkMessage::new).collect()))
     }
 

@@ -1,4 +1,4 @@
-//! The formats that can be written. Each has a folder, and a line in [`FORMATS`].
+//! Writes timelines as outputs, and publishes those. Each format has a folder, and a line in [`FORMATS`].
 
 mod any_sink;
 mod otf2;
@@ -16,12 +16,13 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 pub use any_sink::{AnyFormat, AnyMerged, AnySink};
-pub use sink::{SinkContext, Taken};
+pub use sink::SinkContext;
 pub use sink_message::SinkMessage;
 
 use crate::api::Options;
+use crate::support::error::ErrorKind;
+use crate::support::paths::STANDARD_OUTPUT;
 use crate::timeline::Needs;
-use crate::write::staging::STANDARD_OUTPUT;
 
 /// In the order in which they are published and reported.
 static FORMATS: &[AnyFormat] = &[
@@ -38,10 +39,10 @@ pub fn wanted(options: &Options) -> impl Iterator<Item = (&'static AnyFormat, &P
 
 /// What the wanted formats need of a timeline, all together.
 pub fn needs(options: &Options) -> Result<Needs> {
-    ensure!(wanted(options).next().is_some(), "no output was asked for");
+    ensure!(wanted(options).next().is_some(), ErrorKind::Options.error("no output was asked for"));
     let mut needs = Needs::default();
     for (format, _) in wanted(options) {
-        needs.merge((format.needs)(options)?);
+        needs.merge((format.needs)(options));
     }
     Ok(needs)
 }

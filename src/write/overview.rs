@@ -6,11 +6,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::sink::{Sink, SinkContext, Taken, Written};
+use super::sink::{Sink, SinkContext, Written};
 use crate::analysis::{Analyst, NameTotals, Overview, ProcessProfile};
 use crate::api::Options;
 use crate::model::Process;
-use crate::plan::{Plan, Seat};
+use crate::plan::JobProcess;
+use crate::plan::Plan;
 use crate::support::spill::Store;
 use crate::timeline::Timeline;
 use crate::write::staging::{STAGED_NAME, close};
@@ -40,23 +41,22 @@ impl Sink for OverviewSink<'_> {
     type TaskInstructions = ();
     type Merged = Overview;
 
-    fn take(&self, _: &Seat, process: &Process, timeline: &Timeline) -> Result<ProcessProfile> {
+    fn write_process(&self, process: &Process, timeline: &Timeline) -> Result<ProcessProfile> {
         self.analyst.profile(process, timeline)
     }
 
-    fn tables(&self) -> Result<NameTotals> {
+    fn finish_task(&self) -> Result<NameTotals> {
         Ok(self.analyst.take_totals())
     }
 
     fn merge(
         &self,
         plan: &Plan,
-        taken: Vec<Taken<'_, ProcessProfile>>,
-        tables: Vec<NameTotals>,
+        processes: Vec<(&JobProcess, ProcessProfile)>,
+        task_results: Vec<NameTotals>,
     ) -> Result<(Overview, Vec<()>)> {
-        let profiles = taken.into_iter().map(|taken| (taken.member, taken.result));
-        let instructions = vec![(); tables.len()];
-        Ok((Overview::new(plan, self.context.options, profiles, tables)?, instructions))
+        let instructions = vec![(); task_results.len()];
+        Ok((Overview::new(plan, self.context.options, processes.into_iter(), task_results)?, instructions))
     }
 
     fn complete(&self, (): ()) -> Result<()> {

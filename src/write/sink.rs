@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use crate::api::Options;
 use crate::model::Process;
-use crate::plan::{JobProcess, JobSettings, Plan, Seat};
+use crate::plan::{JobProcess, JobSettings, Plan};
 use crate::support::spill::Budget;
 use crate::support::stop::Stop;
 use crate::timeline::{Needs, Timeline};
@@ -30,8 +30,7 @@ pub trait Format: Sync {
     /// `None` if it was not asked for.
     fn target(options: &Options) -> Option<&Path>;
 
-    /// Fails for options that this format cannot serve.
-    fn needs(options: &Options) -> Result<Needs>;
+    fn needs(options: &Options) -> Needs;
 
     /// Every task starts one.
     fn start(context: SinkContext<'_>) -> Result<Self::Sink<'_>>;
@@ -67,18 +66,19 @@ pub trait Sink: Sync {
     /// What the leader keeps until all tasks have completed.
     type Merged: Send + 'static;
 
-    /// Writes or sums up one process. Several are taken at once, in any order.
-    fn take(&self, seat: &Seat, process: &Process, timeline: &Timeline) -> Result<Self::ProcessResult>;
+    /// Writes or sums up one process. Several are written at once, in any order.
+    fn write_process(&self, process: &Process, timeline: &Timeline) -> Result<Self::ProcessResult>;
 
-    /// Called once, when the task has taken all of its processes.
-    fn tables(&self) -> Result<Self::TaskResult>;
+    /// Called once, when the task has written all of its processes.
+    fn finish_task(&self) -> Result<Self::TaskResult>;
 
-    /// On the leader. `taken` is in rank order and not empty; `tables` and the directions are by task.
+    /// On the leader. `processes` is in rank order and not empty, but with `--keep-going` may lack some of the
+    /// plan's. `task_results` and the instructions are by task.
     fn merge(
         &self,
         plan: &Plan,
-        taken: Vec<Taken<'_, Self::ProcessResult>>,
-        tables: Vec<Self::TaskResult>,
+        processes: Vec<(&JobProcess, Self::ProcessResult)>,
+        task_results: Vec<Self::TaskResult>,
     ) -> Result<(Self::Merged, Vec<Self::TaskInstructions>)>;
 
     /// On every task.
@@ -86,13 +86,6 @@ pub trait Sink: Sync {
 
     /// On the leader, after all tasks have completed.
     fn finish(&self, merged: Self::Merged) -> Result<Written>;
-}
-
-/// A process that was taken. With `--keep-going`, some of the plan's may be missing.
-pub struct Taken<'a, D> {
-    pub member: &'a JobProcess,
-    pub seat: Seat,
-    pub result: D,
 }
 
 /// What there is to say about a finished output.

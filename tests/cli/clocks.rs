@@ -67,16 +67,13 @@ fn the_first_event_stands_in_for_a_start_that_was_not_recorded() {
 }
 
 #[test]
-fn a_marker_or_the_first_shared_collective_aligns_the_hosts() {
+fn a_marker_aligns_the_hosts() {
     let scratch = job();
     assert_eq!(shifts(&scratch, "--align marker:sync"), [5_040 - 110, 0]);
     assert_eq!(shifts(&scratch, "--align marker:sync#2"), [5_080 - 120, 0]);
-    assert_eq!(shifts(&scratch, "--align rccl"), [5_170 - 190, 0]);
 
     scratch.tiny("3.db", &Process::rank(3, "c"));
     scratch.run("-i . --align marker:sync").fails_with("the marker `sync` is missing for the hosts c");
-    scratch.run("-i . --align rccl").fails_with("an RCCL collective is missing for the hosts c");
-    scratch.run("-i 3.db --align rccl").fails_with("the inputs hold no RCCL collective");
 }
 
 #[test]
@@ -86,7 +83,7 @@ fn a_file_gives_the_offsets() {
     assert_eq!(shifts(&scratch, "--align offsets"), [25, -4_000]);
     for (content, message) in [
         ("a 1\n", "an offset is missing for the hosts b.cluster"),
-        ("a 1\nb 1.5\n", "offsets: line 2: expected a host and a whole number"),
+        ("a 1\nb 1.5\n", "offsets: line 2: expected a host, a blank and a whole number"),
         ("a 1\nb 2\na 3\n", "line 3: a has two offsets"),
         ("a 0\nb -6000\n", "2.db: the clock shift of -6000 ns takes the time"),
     ] {

@@ -40,7 +40,7 @@ fn a_run_of_short_spans_becomes_a_block_that_says_what_it_stands_for() {
     let in_perfetto: Vec<_> = scratch.perfetto("--coalesce 10ns").spans().map(Span::outline).collect();
     assert_eq!(in_perfetto, trace.spans().map(Span::outline).collect::<Vec<_>>());
     scratch.otf2("");
-    assert!(scratch.report().get("coalesced").is_none());
+    assert!(scratch.report()["coalesced"].is_null());
 }
 
 /// Fills `times` with ranges and calls of any length, nested at random.
@@ -196,7 +196,7 @@ fn a_trace_that_fits_to_the_byte_is_not_changed() {
         let convert = |flags: &str| {
             scratch.run(&format!("-i . -o {output} --report report.json {flags}")).succeeds();
             let report = scratch.report();
-            (report["outputs"][0]["bytes"].as_u64().unwrap(), report.get("coalesced").is_some())
+            (report["outputs"][0]["bytes"].as_u64().unwrap(), report["coalesced"].is_object())
         };
         let (whole, _) = convert("");
         assert_eq!(convert(&format!("--max-size {whole}")), (whole, false), "{output}");
@@ -215,7 +215,10 @@ fn a_trace_that_cannot_fit_says_what_to_select() {
     }
     c.sql("COMMIT");
     let before = scratch.snapshot();
-    scratch.run("-i . -o t.otf2 --max-size 10K").fails_with("--exclude-categories").says("--start and --end");
+    scratch
+        .run("-i . -o t.otf2 --max-size 10K")
+        .fails_with("Counters are never merged")
+        .says("--start and --end");
     assert_eq!(scratch.snapshot(), before);
     assert_eq!(scratch.otf2("--max-size 10K --exclude-categories amd_smi").names(), ["k"]);
     assert_eq!(scratch.otf2("--max-size 10K --start 1 --end 100").names(), ["k"]);

@@ -62,11 +62,11 @@ fn a_mistyped_table_or_format_is_not_taken_for_an_input() {
 #[test]
 fn seconds_without_a_unit_are_refused_with_the_form_that_works() {
     let scratch = five_seconds();
-    for mistake in ["--start 1.5", "--end 1.5", "--start +1.5", "--start 1.5s"] {
+    for mistake in ["--start 1.5", "--end 1.5", "--start 1.5s"] {
         scratch.run(&format!("run.db {mistake}")).exits(2).says("write +1.5s");
     }
-    for flag in ["--duration", "--coalesce"] {
-        scratch.run(&format!("run.db {flag} 2.0")).exits(2).says("like 2.0s");
+    for mistake in ["--duration 2.0", "--coalesce 100", "--min-duration 1.5", "--start +1"] {
+        scratch.run(&format!("run.db {mistake}")).exits(2).says("a duration with its unit");
     }
     assert_eq!(scratch.otf2("--start +1.5s").names(), ["c", "d", "e"]);
     assert_eq!(scratch.otf2("--start 1.5e9").names(), ["b", "c", "d", "e"]);
@@ -190,7 +190,7 @@ fn flags_that_contradict_each_other_are_wrong_usage() {
         ("--summary --summary-format csv", "CSV holds one table"),
         ("--summary --report -", "only one result"),
         ("-d stdout -f pftrace html", "only one result"),
-        ("-o t.html --report t.html", "part of the trace"),
+        ("-o t.html --report t.html", "part of another output"),
         ("--max-size 0", "expected a size"),
         ("--align colectives", "expected auto, collectives"),
     ] {

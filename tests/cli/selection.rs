@@ -133,7 +133,7 @@ fn a_listing_shows_what_can_be_chosen_and_writes_nothing() {
       1  b          101              1  ./1.db
 Hosts: a, b
 Clocks: as recorded, not aligned
-Time span: 1000 to 15000 ns (14.000µs)
+Time span: 1000 to 15000 ns (14 us)
 Rows by GPU:
               2  GPU Agent-1 (AMD Instinct MI300X) on a, b
               1  GPU Agent-2 (AMD Instinct MI300X) on a, b

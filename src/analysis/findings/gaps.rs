@@ -6,7 +6,8 @@ use super::finding::{Evidence, Finding, FindingKind, MOST_IN_A_CUT};
 use crate::analysis::command::Cut;
 use crate::analysis::profile::{Class, GpuTime, ProcessProfile, Stall};
 use crate::model::Interval;
-use crate::support::text::{counted, duration, printable};
+use crate::support::duration::duration;
+use crate::support::text::{counted, printable};
 
 const MOST_SHOWN: usize = 2;
 const LEAST_GAP_NS: u64 = 10_000_000;

@@ -6,7 +6,8 @@ use crate::analysis::command::Cut;
 use crate::analysis::profile::GpuTime;
 use crate::analysis::units::{percent, share};
 use crate::model::Interval;
-use crate::support::text::{duration, printable};
+use crate::support::duration::duration;
+use crate::support::text::printable;
 
 const HIGH_SHARE: f64 = 0.25;
 const LEAST_LOSS_NS: u64 = 1_000_000;

@@ -8,7 +8,8 @@ use crate::analysis::command::Cut;
 use crate::analysis::profile::Outlier;
 use crate::analysis::units::share;
 use crate::model::Interval;
-use crate::support::text::{counted, duration, printable};
+use crate::support::duration::duration;
+use crate::support::text::{counted, printable};
 
 const MOST_SHOWN: usize = 3;
 

@@ -12,7 +12,8 @@ use crate::analysis::profile::ProcessProfile;
 use crate::analysis::step_table::StepTable;
 use crate::analysis::units::{percent, share};
 use crate::model::Interval;
-use crate::support::text::{counted, duration, listed, printable};
+use crate::support::duration::duration;
+use crate::support::text::{counted, listed, printable};
 
 const MOST_SHOWN: usize = 3;
 const BY_STEPS: Proof = Proof { least_rounds: 3, most_independent_rounds: usize::MAX };

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::grid::Grid;
-use crate::api::AgentIndex;
+use crate::model::AgentIndex;
 use crate::model::{Interval, Inventory};
 use crate::support::id::Id;
 use crate::timeline::GpuActivity;

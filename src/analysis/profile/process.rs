@@ -13,7 +13,7 @@ use super::ranges::Ranges;
 use super::resolution::Resolution;
 use super::stalls::{Stall, StallWatch};
 use super::totals::Totals;
-use crate::api::AgentIndex;
+use crate::model::AgentIndex;
 use crate::model::{Interval, Process, RowKind};
 use crate::timeline::{Content, Timeline};
 

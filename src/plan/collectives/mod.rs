@@ -32,4 +32,4 @@ mod verdict;
 
 pub use find::find_collectives;
 pub use fit::fit_clocks;
-pub use operation::{HostFit, Library, Operation, Participant, Pattern};
+pub use operation::{HostFit, Operation, Participant, Pattern};

@@ -2,15 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Library {
-    Rccl,
-    Mpi,
-}
-
-impl Library {
-    pub(super) const ALL: [Self; 2] = [Self::Rccl, Self::Mpi];
-}
+pub use crate::model::Library;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Pattern {

@@ -85,7 +85,8 @@ pub fn judge(attempt: Attempt<'_>, line: Line, tries: usize) -> Result<Link, Ref
         _ => return Err(Refusal::NoCoincidence),
     }
 
-    // A few operations that do wait must not vouch for many that only keep their distance.
+    // Two separate runs of one program also end at a steady distance. So most pairs, not just a few, must show
+    // that a late start on one host delays the end on the other.
     let mut by_start = centred;
     by_start.sort_by(|a, b| a.start.abs().total_cmp(&b.start.abs()));
     if Coupling::of(&by_start[..by_start.len() / 2]) == Coupling::Independent {

@@ -1,6 +1,6 @@
-//! The first look: a reading of only what the plan needs, before anything is converted.
+//! The prescan: a reading of only what the plan needs, before anything is converted.
 //!
-//! It is taken once however many options need it, and packs no lanes. Its times are as recorded.
+//! It is done once however many options need it, and packs no lanes. Its times are as recorded.
 
 mod range_search;
 mod request;
@@ -12,4 +12,4 @@ mod worker;
 pub use range_search::{RangeMatch, RangeMatches};
 pub use request::{NamedRange, PrescanRequest, RangeUse};
 pub use result::{Prescan, PrescanNames};
-pub use scan::take;
+pub use scan::prescan;

@@ -27,7 +27,7 @@ pub struct RangeMatch {
     pub text: Option<Box<str>>,
 }
 
-/// Each landmark with the ways to understand its name.
+/// Each named range with the ways to understand its name.
 pub struct RangeSearch<'a>(Vec<(&'a NamedRange, Vec<RangeName>)>);
 
 impl<'a> RangeSearch<'a> {

@@ -1,4 +1,4 @@
-//! What a first look at one process must answer, and so what it must read.
+//! What the prescan of one process must answer, and so what it must read.
 
 use serde::{Deserialize, Serialize};
 
@@ -18,8 +18,6 @@ pub struct PrescanRequest {
     pub operations: bool,
     /// What each of those kernels does, from its call.
     pub patterns: bool,
-    /// The first call of each of RCCL's collectives.
-    pub rccl_calls: bool,
 }
 
 /// A range or mark that the user named.
@@ -70,7 +68,7 @@ impl PrescanRequest {
             },
             regions: match () {
                 () if is_about_all_rows || links_and_texts => RowChoice::All,
-                () if self.rccl_calls => self.named(is_collective),
+
                 () if self.operations => self.named(is_mpi_collective),
                 () => otherwise,
             },
@@ -85,10 +83,6 @@ impl PrescanRequest {
     }
 }
 
-fn is_collective(name: &str) -> bool {
-    role_of_communication(name).is_some_and(|role| role.is_collective())
-}
-
 fn is_mpi_collective(name: &str) -> bool {
-    mpi_function(name).is_some() && is_collective(name)
+    mpi_function(name).is_some() && role_of_communication(name).is_some_and(|role| role.is_collective())
 }

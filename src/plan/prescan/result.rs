@@ -1,4 +1,4 @@
-//! What a first look found.
+//! What a prescan found.
 
 use std::collections::BTreeSet;
 
@@ -15,13 +15,11 @@ use crate::plan::collectives::Operation;
 pub struct Prescan {
     pub extent: Extent,
     pub contents: ListedRows,
-    /// For each landmark that was asked for, one for each way to understand its name.
+    /// For each named range that was asked for, one for each way to understand its name.
     pub range_matches: Vec<Vec<RangeMatches>>,
     /// In the order of their starts, and the ids of their rows.
     pub operations: Vec<Operation>,
     pub operation_rows: Vec<u64>,
-    /// The end of the first call of each of RCCL's collectives, in the order of their starts.
-    pub rccl_calls: Vec<(String, u64)>,
 }
 
 /// What is much the same in every process, and so is only kept for all together.

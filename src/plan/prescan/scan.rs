@@ -1,7 +1,6 @@
-//! Takes the first look at one process.
+//! Prescans one process.
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use anyhow::Result;
 use foldhash::HashMap;
@@ -11,20 +10,17 @@ use super::range_search::RangeSearch;
 use super::request::PrescanRequest;
 use super::result::{Prescan, PrescanNames};
 use super::worker::{GpuPrescan, HostPrescan, PartialPrescan, PrescanContext, SeenOperation, pattern};
+use crate::model::Library;
 use crate::model::{Anomalies, Clock, Names, Role, Thread, role_of_communication};
-use crate::plan::collectives::Library;
-use crate::read::{Capture, ReadContext, Rows};
-use crate::support::spill::Store;
+use crate::read::{OpenProcess, ReadContext};
 use crate::timeline::attribution::{LaunchContexts, LaunchIndexBuilder, RangeSweep, until_unambiguous};
 
-pub fn take(
-    rows: &dyn Rows,
-    capture: &Capture,
+pub fn prescan(
+    source: OpenProcess<'_>,
     request: &PrescanRequest,
     main_thread: Thread,
-    store: &Arc<Store>,
-    progress: &(dyn Fn(f64) + Sync),
 ) -> Result<(Prescan, PrescanNames)> {
+    let OpenProcess { rows, capture, store, progress } = source;
     let names = Names::new(store)?;
     // They are counted when the process is converted.
     let anomalies = Anomalies::default();
@@ -44,30 +40,23 @@ pub fn take(
         let launches = LaunchIndexBuilder::new(store);
         let host_reader =
             gpu_reader.read(&|feed_order| Box::new(GpuPrescan::new(shared, launches.feed(feed_order))))?;
-        let linked = launches.link(shared_ids, Clock::default())?;
         let sweep = RangeSweep::new(store);
-        host_reader.read(&|feed_order| {
-            Box::new(HostPrescan::new(shared, &linked, linked.launchers(feed_order), sweep.feed(feed_order)))
-        })?;
-        Ok(linked.unexpected_repeats()?.map_or(Ok((seen.into_inner(), inventory, sweep)), Err))
+        let host_rows = |feed_order| HostPrescan::new(shared, sweep.feed(feed_order));
+        let found = launches.read_host_rows(host_reader, shared_ids, Clock::default(), host_rows)?;
+        Ok(found.map_or(Ok((seen.into_inner(), inventory, sweep)), Err))
     })?;
     let (occurrences, contexts) = sweep.sweep(main_thread, false)?;
 
     store.note_held("the collectives of one process", size_of_val(&*seen.operations) as u64);
     let mut operations = outermost(seen.operations);
     add_patterns(&mut operations, &contexts, &names)?;
-    let mut rccl_calls = Vec::new();
-    for (name, times) in seen.rccl_calls {
-        rccl_calls.push((times, names.text(name)?));
-    }
-    rccl_calls.sort();
+
     let prescan = Prescan {
         extent: seen.extent,
         contents: if request.contents { seen.counts.finish(&inventory, &names)? } else { Default::default() },
         range_matches: search.range_matches(&occurrences)?,
         operation_rows: operations.iter().map(|seen| seen.row_id).collect(),
         operations: operations.into_iter().map(|seen| seen.operation).collect(),
-        rccl_calls: rccl_calls.into_iter().map(|(times, name)| (name, times.end)).collect(),
     };
     let kernel_names =
         seen.kernel_names.into_iter().filter(|_| request.kernel_names).map(|name| names.text(name));

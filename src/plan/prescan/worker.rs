@@ -1,4 +1,4 @@
-//! One worker's share of a first look.
+//! One worker's share of a prescan.
 
 use std::hash::BuildHasher;
 
@@ -10,17 +10,17 @@ use parking_lot::Mutex;
 use super::range_search::RangeSearch;
 use super::request::PrescanRequest;
 use super::row_counts::{Category, Counts};
+use crate::model::Library;
 use crate::model::naming::{FamilyCounts, is_rccl_kernel};
 use crate::model::{
     Agent, Allocation, Extent, GraphLaunch, HipEvent, Interval, Kernel, MemoryCopy, NameId, Names,
 };
 use crate::model::{Region, RegionName, Role, Row, Sample, category, mpi_function, role_of_communication};
-use crate::plan::collectives::{Library, Operation, Pattern};
-use crate::read::{GpuReceiver, HostReceiver};
-use crate::support::spill::IndexFeed;
+use crate::plan::collectives::{Operation, Pattern};
+use crate::read::GpuReceiver;
+use crate::timeline::attribution::LinkedHostReceiver;
 use crate::timeline::attribution::{
-    self, Activity, HostRow, Launch, LaunchIndex, LaunchIndexFeed, Launched, RangeSweepFeed, RcclCall,
-    SelectionResult,
+    self, Activity, HostRow, Launch, LaunchIndexFeed, Launched, RangeSweepFeed, RcclCall, SelectionResult,
 };
 
 /// What the workers have seen.
@@ -31,8 +31,6 @@ pub struct PartialPrescan {
     pub families: FamilyCounts,
     pub kernel_names: HashSet<NameId>,
     pub operations: Vec<SeenOperation>,
-    /// The first call of each name.
-    pub rccl_calls: HashMap<NameId, Interval>,
 }
 
 pub struct SeenOperation {
@@ -48,11 +46,6 @@ impl PartialPrescan {
         self.families.merge(&other.families);
         self.kernel_names.extend(other.kernel_names);
         self.operations.append(&mut other.operations);
-        other.rccl_calls.into_iter().for_each(|(name, times)| self.see_rccl_call(name, times));
-    }
-
-    fn see_rccl_call(&mut self, name: NameId, times: Interval) {
-        self.rccl_calls.entry(name).and_modify(|first| *first = times.min(*first)).or_insert(times);
     }
 }
 
@@ -227,12 +220,6 @@ impl GpuReceiver for GpuPrescan<'_> {
 }
 
 pub struct HostPrescan<'a> {
-    linked: &'a LaunchIndex<'a>,
-    launchers: IndexFeed<'a, (u64, u64)>,
-    watcher: HostWatcher<'a>,
-}
-
-struct HostWatcher<'a> {
     shared: PrescanContext<'a>,
     seen: PartialPrescan,
     sweep: RangeSweepFeed<'a>,
@@ -244,55 +231,34 @@ struct HostWatcher<'a> {
 struct Function {
     mpi_collective: Option<Pattern>,
     rccl_call: Option<RcclCall>,
-    is_rccl_collective: bool,
     is_named_range: bool,
 }
 
 impl<'a> HostPrescan<'a> {
-    pub fn new(
-        shared: PrescanContext<'a>,
-        linked: &'a LaunchIndex<'a>,
-        launchers: IndexFeed<'a, (u64, u64)>,
-        sweep: RangeSweepFeed<'a>,
-    ) -> Self {
-        Self {
-            linked,
-            launchers,
-            watcher: HostWatcher {
-                shared,
-                seen: PartialPrescan::default(),
-                sweep,
-                functions: HashMap::default(),
-            },
+    pub fn new(shared: PrescanContext<'a>, sweep: RangeSweepFeed<'a>) -> Self {
+        Self { shared, seen: PartialPrescan::default(), sweep, functions: HashMap::default() }
+    }
+
+    #[inline]
+    fn function(&mut self, id: NameId) -> Result<Function> {
+        if let Some(known) = self.functions.get(&id) {
+            return Ok(*known);
         }
+        let name = self.shared.names.text(id)?;
+        let collective = role_of_communication(&name).filter(|role| role.is_collective());
+        let is_rccl = name.starts_with("nccl");
+        let function = Function {
+            mpi_collective: collective.filter(|_| mpi_function(&name).is_some()).and_then(pattern),
+            rccl_call: is_rccl.then(|| RcclCall::of(&name)),
+
+            is_named_range: self.shared.search.wants(&name, true),
+        };
+        self.functions.insert(id, function);
+        Ok(function)
     }
 }
 
-impl HostReceiver for HostPrescan<'_> {
-    fn regions(&mut self, rows: &[Row<Region>]) -> Result<()> {
-        self.linked.for_each(rows, &mut self.launchers, |row, launched| self.watcher.region(row, launched))
-    }
-
-    fn samples(&mut self, rows: &[Row<Sample>]) -> Result<()> {
-        for row in rows {
-            self.watcher.shared.count(
-                &mut self.watcher.seen,
-                row,
-                Category::Named(row.what.category),
-                &[row.what.agent],
-            );
-        }
-        Ok(())
-    }
-
-    fn finish(self: Box<Self>) -> Result<()> {
-        self.watcher.shared.seen.lock().merge(self.watcher.seen);
-        self.launchers.finish()?;
-        self.watcher.sweep.finish()
-    }
-}
-
-impl HostWatcher<'_> {
+impl LinkedHostReceiver for HostPrescan<'_> {
     #[inline]
     fn region(&mut self, row: &Row<Region>, launched: Option<&Launched>) -> Result<()> {
         let PrescanContext { request, search, names, .. } = self.shared;
@@ -326,9 +292,7 @@ impl HostWatcher<'_> {
                     };
                     self.seen.operations.push(SeenOperation { operation, row_id: row.id, correlation_id: 0 });
                 }
-                if function.is_rccl_collective && request.rccl_calls {
-                    self.seen.see_rccl_call(*name, times);
-                }
+
                 if function.is_named_range {
                     self.sweep.push(
                         row.thread,
@@ -348,21 +312,13 @@ impl HostWatcher<'_> {
         self.sweep.push(row.thread, times, part, launch)
     }
 
-    #[inline]
-    fn function(&mut self, id: NameId) -> Result<Function> {
-        if let Some(known) = self.functions.get(&id) {
-            return Ok(*known);
-        }
-        let name = self.shared.names.text(id)?;
-        let collective = role_of_communication(&name).filter(|role| role.is_collective());
-        let is_rccl = name.starts_with("nccl");
-        let function = Function {
-            mpi_collective: collective.filter(|_| mpi_function(&name).is_some()).and_then(pattern),
-            rccl_call: is_rccl.then(|| RcclCall::of(&name)),
-            is_rccl_collective: is_rccl && collective.is_some(),
-            is_named_range: self.shared.search.wants(&name, true),
-        };
-        self.functions.insert(id, function);
-        Ok(function)
+    fn sample(&mut self, row: &Row<Sample>) -> Result<()> {
+        self.shared.count(&mut self.seen, row, Category::Named(row.what.category), &[row.what.agent]);
+        Ok(())
+    }
+
+    fn finish(self) -> Result<()> {
+        self.shared.seen.lock().merge(self.seen);
+        self.sweep.finish()
     }
 }

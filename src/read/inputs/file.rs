@@ -1,6 +1,7 @@
 //! One input file: which it is, and how the user knows it.
 
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::fs;
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -8,7 +9,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::file_names::with_ending;
+use crate::support::error::{Error, ErrorKind};
+use crate::support::paths::with_ending;
 
 /// Equal for a file that two tasks see on a shared disk, and different for equal paths on local ones.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -58,4 +60,17 @@ pub struct InputFile {
     pub shown: String,
     /// Whether it was asked for, as opposed to met in a folder.
     pub is_named: bool,
+}
+
+/// An input that cannot be converted.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct FailedInput {
+    pub file: String,
+    pub error: Error,
+}
+
+impl FailedInput {
+    pub fn new(file: impl Display, error: &anyhow::Error) -> Self {
+        Self { file: file.to_string(), error: Error::of(error, ErrorKind::Input) }
+    }
 }

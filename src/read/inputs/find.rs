@@ -1,6 +1,7 @@
 //! Finds the files that the user's arguments lead to. An archive counts as one file.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::fs::FileTypeExt;
@@ -11,11 +12,10 @@ use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
 use super::archive::may_hold_a_database;
-use super::file::{FileId, InputFile};
+use super::file::{FailedInput, FileId, InputFile};
 use super::file_names::{has_extension, names_a_database, names_mac_attributes};
 use super::scratch::is_scratch_folder;
 use super::{index_yaml, wildcards};
-use crate::api::Skipped;
 use crate::support::placeholders::expand_placeholders;
 
 const PACKAGE_INDEX: &str = "index.yaml";
@@ -24,18 +24,22 @@ const PACKAGE_INDEX: &str = "index.yaml";
 pub struct Found {
     pub files: BTreeMap<FileId, InputFile>,
     /// Each argument and index entry, with why it led to nothing if it did. Another task may have more luck.
-    pub requests: BTreeMap<String, Option<Skipped>>,
+    pub requests: BTreeMap<String, Option<FailedInput>>,
     /// What exists but cannot be listed.
-    pub faults: Vec<Skipped>,
+    pub faults: Vec<FailedInput>,
 }
 
-pub fn find(arguments: &[PathBuf]) -> Found {
+pub fn find(arguments: &[PathBuf], command_line: &[OsString]) -> Found {
     let mut found = Found::default();
     for argument in arguments {
         // A name that exists means itself, whatever characters it has.
-        match if argument.exists() { Ok(argument.clone()) } else { expand_placeholders(argument) } {
+        match if argument.exists() {
+            Ok(argument.clone())
+        } else {
+            expand_placeholders(argument, command_line)
+        } {
             Ok(path) => found.request(argument, Path::new(""), &path, Found::add),
-            Err(error) => found.faults.push(Skipped::new(argument.display(), &error)),
+            Err(error) => found.faults.push(FailedInput::new(argument.display(), &error)),
         }
     }
     found
@@ -69,12 +73,12 @@ impl Found {
             (true, false) => "no such file or folder",
             (false, _) => "no database (*.db) in this folder or below it",
         };
-        let lack = (!led_anywhere).then(|| Skipped::new(path.display(), &anyhow!(cause)));
+        let lack = (!led_anywhere).then(|| FailedInput::new(path.display(), &anyhow!(cause)));
         self.requests.insert(asked_for.display().to_string(), lack);
     }
 
     fn fault(&mut self, path: &Path, error: &anyhow::Error) -> bool {
-        self.faults.push(Skipped::new(path.display(), error));
+        self.faults.push(FailedInput::new(path.display(), error));
         true
     }
 

@@ -12,7 +12,6 @@ mod wildcards;
 
 pub use archive::{Unpacked, unpack};
 pub use clock_offsets::read_offsets;
-pub use file::{FileId, InputFile, Stamp};
-pub use file_names::with_ending;
+pub use file::{FailedInput, FileId, InputFile, Stamp};
 pub use find::{Found, find};
 pub use scratch::Scratch;

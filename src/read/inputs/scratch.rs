@@ -11,13 +11,15 @@ use indicatif::HumanBytes;
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
-use crate::support::error::Fatal;
+use crate::support::error::ErrorKind::Resources;
+use crate::support::remedy::Remedy;
+use crate::support::system::hostname;
+
 use crate::support::text::escaped;
 
 const PREFIX: &str = ".rocpd2otf2-inputs-";
 /// A file that its run keeps locked. It only gets this name once it is locked.
 const LOCK: &str = "lock";
-const WAY_OUT: &str = "Pass --temp-dir with a folder that can be written and has more room.";
 
 /// A private folder in `--temp-dir`, made on first use and removed on drop.
 pub struct Scratch {
@@ -54,18 +56,19 @@ impl Scratch {
             return Ok(());
         }
         let message = format!(
-            "{} needs {} in {}, which has {} free\n{WAY_OUT}",
+            "{} needs {} in {}, which has {} free",
             escaped(shown),
             HumanBytes(bytes),
             self.shown(),
             HumanBytes(free)
         );
-        Err(Fatal(message).into())
+        Err(Resources.error(message).remedy(Remedy::OtherTempDir).into())
     }
 
     /// The error for a failure to write in the folder, which is no fault of an input.
     pub fn write_error(&self, cause: impl std::fmt::Display) -> anyhow::Error {
-        Fatal(format!("cannot write a temporary file in {}: {cause}\n{WAY_OUT}", self.shown())).into()
+        let message = format!("cannot write a temporary file in {}: {cause}", self.shown());
+        Resources.error(message).remedy(Remedy::OtherTempDir).into()
     }
 
     fn shown(&self) -> String {
@@ -104,7 +107,7 @@ pub(super) fn is_scratch_folder(path: &Path) -> bool {
 
 /// A shared file system may keep each host's locks to itself, so a host only judges its own folders.
 fn prefix_of_this_host() -> String {
-    let host = rustix::system::uname().nodename().to_string_lossy().replace(['/', '@'], "_");
+    let host = hostname().replace(['/', '@'], "_");
     format!("{PREFIX}{host}@")
 }
 
@@ -128,6 +131,7 @@ fn is_unlocked(lock: &Path) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::support::error::ends_the_run;
 
     fn entries(folder: &TempDir) -> usize {
         fs::read_dir(folder).unwrap().count()
@@ -169,7 +173,9 @@ mod tests {
     fn a_full_or_missing_disk_is_fatal() {
         let temp = tempfile::tempdir().unwrap();
         let error = Scratch::new(temp.path()).check_room(u64::MAX, "job.tar").unwrap_err();
-        assert!(error.is::<Fatal>() && error.to_string().starts_with("job.tar needs 16.00 EiB in "));
-        assert!(Scratch::new(&temp.path().join("missing")).new_path().unwrap_err().is::<Fatal>());
+        assert!(ends_the_run(&error) && error.to_string().starts_with("job.tar needs 16.00 EiB in "));
+        assert!(
+            Scratch::new(&temp.path().join("missing")).new_path().is_err_and(|error| ends_the_run(&error))
+        );
     }
 }

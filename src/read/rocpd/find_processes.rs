@@ -9,14 +9,16 @@ use super::layout::Layout;
 use super::process_rows::{ProcessRow, filter, process_rows};
 use super::suffixes::{METADATA, tables_by_suffix};
 use super::tables::{Arguments, CounterValues, DISPENSABLE, EVENT_TABLES, LOOKUPS, Samples, TIMED, is_among};
+use crate::api::Remark;
 use crate::model::{Anomaly, Process};
 use crate::read::capture::Capture;
-use crate::read::source::{FileContents, Recording, Source};
+use crate::read::source::{FileContents, Source};
 use crate::read::sqlite::{Database, Declaration, Mismatch, Relation, Schema, Table, TableOrView, quoted};
 use crate::support::text::printable;
 
 const TIME_COLUMNS: [&str; 4] = ["start", "timestamp", "start_id", "timestamp_id"];
-/// No process that began in a host's first four seconds is profiled from a minute later on.
+/// A start time that fits 32 bits lies in the host's first four seconds. If the first row comes later than this,
+/// the start was cut to 32 bits, and the process is not really that old.
 const FIRST_MINUTE: u64 = 60_000_000_000;
 /// A sample that comes more than this before every span is probably timed in GPU ticks.
 const LONGEST_LEAD: u64 = 3_600_000_000_000;
@@ -83,12 +85,14 @@ impl ProcessFinder<'_> {
             let table_or_view = TableOrView::Table(suffix);
             let probed = self.probe(table_or_view)?;
             if probed.unreadable.contains(&Arguments::DECLARATION.name) {
-                contents.notes.push("the table of arguments has an unknown layout, so there are none".into());
+                contents
+                    .remarks
+                    .push(Remark::note("the table of arguments has an unknown layout, so there are none"));
             }
             let is_read = |table: &Declaration| !probed.unreadable.contains(&table.name);
             let unknown = self.unknown_tables(suffix, &tables, is_read, &mut contents)?;
             let unread = vec![(Anomaly::UnknownTable, unknown.timed_rows)];
-            self.add_recordings(table_or_view, &probed, unread, !unknown.may_refer_to_events, &mut contents)?;
+            self.add_processes(table_or_view, &probed, unread, !unknown.may_refer_to_events, &mut contents)?;
         }
         Ok(contents)
     }
@@ -100,9 +104,9 @@ impl ProcessFinder<'_> {
             Mismatch("it has none of `regions`, `kernels`, `memory_copies` and `memory_allocations`".into())
         );
         let mut contents = FileContents::default();
-        contents
-            .notes
-            .push("the base tables are absent or of an unknown layout, so the public views were read".into());
+        contents.remarks.push(Remark::note(
+            "the base tables are absent or of an unknown layout, so the public views were read",
+        ));
         let by_suffix = tables_by_suffix(self.schema);
         let mut unread = Vec::new();
         for (suffix, tables) in &by_suffix {
@@ -124,13 +128,7 @@ impl ProcessFinder<'_> {
                 ));
             }
         }
-        self.add_recordings(
-            TableOrView::View,
-            &self.probe(TableOrView::View)?,
-            unread,
-            false,
-            &mut contents,
-        )?;
+        self.add_processes(TableOrView::View, &self.probe(TableOrView::View)?, unread, false, &mut contents)?;
         Ok(contents)
     }
 
@@ -164,7 +162,7 @@ impl ProcessFinder<'_> {
         Ok(probed)
     }
 
-    fn add_recordings(
+    fn add_processes(
         &self,
         table_or_view: TableOrView<'_>,
         probed: &Probed,
@@ -177,18 +175,18 @@ impl ProcessFinder<'_> {
         let mut process_rows = process_rows(self.database, self.schema, table_or_view, self.variables)?;
         if process_rows.is_empty() {
             let consequence = if may_have_rows { "a placeholder stands in" } else { "it has no rows either" };
-            contents
-                .warnings
-                .push(format!("the capture is unfinished: its process was never written, and {consequence}"));
+            contents.remarks.push(Remark::warning(format!(
+                "the capture is unfinished: its process was never written, and {consequence}"
+            )));
             process_rows.extend(may_have_rows.then(ProcessRow::placeholder));
         } else if let TableOrView::Table(suffix) = table_or_view
             && let metadata = format!("{METADATA}{suffix}")
             && self.schema.has(&metadata)
             && self.database.count(&metadata)? == 0
         {
-            contents.warnings.push(
-                "the capture is unfinished: its metadata was never written, so rows may be missing".into(),
-            );
+            contents.remarks.push(Remark::warning(
+                "the capture is unfinished: its metadata was never written, so rows may be missing",
+            ));
         }
 
         for (position, process_row) in process_rows.iter().enumerate() {
@@ -216,13 +214,8 @@ impl ProcessFinder<'_> {
             } else {
                 process_row.guid.clone() + &probed.fingerprint
             };
-            contents.recordings.push(Recording {
-                process: with_first_event(process_row.process.clone(), probed),
-                fingerprint,
-                variables: process_row.variables.clone(),
-                may_have_rows,
-                rows: Box::new(layout),
-            });
+            let process = Process { fingerprint, may_have_rows, ..process_row.process.clone() };
+            contents.processes.push((with_first_event(process, probed), Box::new(layout)));
         }
         Ok(())
     }
@@ -251,9 +244,10 @@ impl ProcessFinder<'_> {
             let rows = if is_timed || has_events { self.database.count(&name)? } else { 0 };
             unknown.may_refer_to_events |= rows > 0;
             if is_timed && rows > 0 {
-                contents
-                    .warnings
-                    .push(format!("the timed table {} is unknown and was not converted", printable(base)));
+                contents.remarks.push(Remark::warning(format!(
+                    "the timed table {} is unknown and was not converted",
+                    printable(base)
+                )));
                 unknown.timed_rows += rows;
             }
         }

@@ -1,6 +1,6 @@
 //! Reads the process and host rows, and says which other rows belong to each process.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 
@@ -12,7 +12,6 @@ use crate::read::sqlite::{Database, Fields, Mismatch, Relation, Schema, Table, T
 pub struct ProcessRow {
     pub process: Process,
     pub guid: String,
-    pub variables: BTreeMap<String, u64>,
     /// The columns by which other rows refer to it, with their values as SQL literals.
     key: Vec<(&'static str, String)>,
 }
@@ -44,6 +43,7 @@ pub fn process_rows(
             start: time(Processes::Start),
             end: time(Processes::End),
             command: row.string(Processes::Command),
+            variables: numeric_variables(row.bytes(Processes::Environment), variables),
             ..Process::default()
         };
         let guid = match table_or_view {
@@ -52,12 +52,7 @@ pub fn process_rows(
         };
         let present = key_columns.iter().filter(|(_, own, _)| has(&columns, own));
         let key = present.map(|(referring, _, column)| (*referring, row.literal(*column))).collect();
-        Ok(ProcessRow {
-            process,
-            guid,
-            variables: numeric_variables(row.bytes(Processes::Environment), variables),
-            key,
-        })
+        Ok(ProcessRow { process, guid, key })
     })?;
     // A repeated process row must not repeat the process's other rows.
     let mut keys = BTreeSet::new();
@@ -82,14 +77,16 @@ pub fn process_rows(
         && let Some((environments, columns)) =
             Relation::find(database, schema, Environments::DECLARATION, table_or_view)?
     {
-        for process_row in process_rows.iter_mut().filter(|process_row| process_row.variables.is_empty()) {
+        for process_row in
+            process_rows.iter_mut().filter(|process_row| process_row.process.variables.is_empty())
+        {
             let query = environments
                 .query()
                 .matching(process_row.condition(|column| has(&columns, column).then_some(column)));
             let mut found = query.collect(database, |row| {
                 Ok(numeric_variables(row.bytes(Environments::Environment), variables))
             })?;
-            process_row.variables = found.pop().unwrap_or_default();
+            process_row.process.variables = found.pop().unwrap_or_default();
         }
     }
     Ok(process_rows)
@@ -115,7 +112,7 @@ impl ProcessRow {
     /// For rows whose process was never written.
     pub fn placeholder() -> Self {
         let process = Process { host: Host::unknown(), ..Process::default() };
-        Self { process, guid: String::new(), variables: BTreeMap::new(), key: Vec::new() }
+        Self { process, guid: String::new(), key: Vec::new() }
     }
 
     /// The row value that `spell` makes of the key's columns, and the one that they must equal.

@@ -23,7 +23,7 @@ use crate::read::source::{
 use crate::read::sqlite::{Database, Fields, Part, Query, Scans, Table};
 use crate::support::spill::{FeedOrder, IndexBuilder, IndexFeed};
 
-/// How the time of reading a process divides, after its facts.
+/// How the time of reading a process divides, after its event tables.
 const KERNELS_SHARE: f64 = 0.25;
 const OTHER_GPU_WORK_SHARE: f64 = 0.05;
 const REGIONS_SHARE: f64 = 0.35;

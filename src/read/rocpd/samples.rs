@@ -30,7 +30,7 @@ pub enum SampledSpan {
     },
 }
 
-/// Until its nature is known, a sample is just its id.
+/// Until its kind is known, a sample is just its id.
 pub fn sample(rowid: u64, row: Fields<'_, Samples>, decoder: &mut Decoder<'_>) -> Result<Decoded<u64>> {
     let (thread, event, text) = if decoder.lookups.is_views {
         let event =
@@ -64,7 +64,7 @@ enum SampleKind {
     Unusable(Anomaly),
 }
 
-/// Settles what each sample is, and returns the instants and the counter samples.
+/// Decides what each sample is, and returns the instants and the counter samples.
 pub fn classify(
     batch: &mut Batch<u64>,
     event_tables: &EventTables,

@@ -8,9 +8,10 @@ use super::layout::Layout;
 use super::missing_rows::missing_rows;
 use super::sessions::{self, MinMaxCount, SERIES_BITS, Session, SessionId, Slices};
 use super::tables::{ArgumentStrings, Calls, HighestIds, Links, Metadata, Monitor, Ops, SCANNED, Strings};
+use crate::api::Remark;
 use crate::model::{Host, Process};
 use crate::read::capture::Capture;
-use crate::read::source::{FileContents, Recording, Source};
+use crate::read::source::{FileContents, Source};
 use crate::read::sqlite::{Declaration, Mismatch, Relation, Table, TableOrView};
 use crate::support::text::{counted, printable};
 
@@ -53,9 +54,9 @@ fn find_processes(capture: &Capture) -> Result<FileContents> {
         Some("3") => true,
         other => {
             let version = printable(other.unwrap_or("none"));
-            contents
-                .warnings
-                .push(format!("its rpd schema version is {version}, but only 2 and 3 are known"));
+            contents.remarks.push(Remark::warning(format!(
+                "its rpd schema version is {version}, but only 2 and 3 are known"
+            )));
             slices.contains_key(ArgumentStrings::DECLARATION.name)
         }
     };
@@ -63,10 +64,10 @@ fn find_processes(capture: &Capture) -> Result<FileContents> {
     let mut sessions = sessions::find(database, &slices)?;
     let missing = missing_rows(&sessions, &highest_ids(capture)?);
     for (table, rows) in missing.iter().filter(|_| !capture.is_salvaged) {
-        contents.warnings.push(format!(
+        contents.remarks.push(Remark::warning(format!(
             "at least {} missing from `{table}`: the tracer was killed while writing, or the file is damaged or was edited",
             counted(*rows, "row is", "rows are")
-        ));
+        )));
     }
 
     let has_samples = sessions.values().any(|session| session.rows::<Monitor>() > 0);
@@ -79,13 +80,14 @@ fn find_processes(capture: &Capture) -> Result<FileContents> {
         let has_lost_links = missing.contains_key(Links::DECLARATION.name)
             || (capture.is_salvaged && session.rows::<Links>() < session.rows::<Ops>());
         if session.call_starts.is_empty() && !capture.is_salvaged {
-            contents
-                .warnings
-                .push(format!("the capture is unfinished: session {} never wrote its calls", id.0));
+            contents.remarks.push(Remark::warning(format!(
+                "the capture is unfinished: session {} never wrote its calls",
+                id.0
+            )));
         }
         for (position, (pid, starts)) in processes(session, recorded_pid).into_iter().enumerate() {
             // The monitor watches the host, and its rows name no session.
-            let is_first_of_file = contents.recordings.is_empty();
+            let is_first_of_file = contents.processes.is_empty();
             let mut name_ids = session.name_ids;
             if !has_argument_strings {
                 name_ids.merge(session.argument_ids);
@@ -102,16 +104,17 @@ fn find_processes(capture: &Capture) -> Result<FileContents> {
                 missing_rows: if is_first_of_file { missing.values().sum() } else { 0 },
             };
             let first_event = starts.range().map(|starts| *starts.start() as u64);
-            contents.recordings.push(Recording {
-                process: Process { host: Host::unknown(), pid, first_event, ..Process::default() },
-                fingerprint: format!(
-                    "{} {} {} {}",
-                    starts.lowest, starts.highest, starts.count, session.op_starts.count
-                ),
-                variables: BTreeMap::new(),
+            let fingerprint =
+                format!("{} {} {} {}", starts.lowest, starts.highest, starts.count, session.op_starts.count);
+            let process = Process {
+                host: Host::unknown(),
+                pid,
+                first_event,
+                fingerprint,
                 may_have_rows: true,
-                rows: Box::new(layout),
-            });
+                ..Process::default()
+            };
+            contents.processes.push((process, Box::new(layout)));
         }
     }
     Ok(contents)

@@ -7,6 +7,7 @@ use rusqlite::Connection;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 
 use super::connection;
+use crate::read::sqlite::quoted;
 use crate::support::stop::Stop;
 
 const STEPS_BETWEEN_CHECKS: i32 = 500_000;
@@ -61,8 +62,4 @@ impl Target {
         self.0.execute("DETACH source", [])?;
         Ok(copied? as u64)
     }
-}
-
-fn quoted(identifier: &str) -> String {
-    format!("\"{}\"", identifier.replace('"', "\"\""))
 }

@@ -8,7 +8,7 @@ use super::leaf::{Leaf, Slot};
 use super::node::{self, Branch, Node};
 use super::pages::{PageNumber, Pages};
 use super::tree::PageReferences;
-use crate::read::page::FILE_HEADER_BYTES;
+use crate::read::sqlite::page::FILE_HEADER_BYTES;
 
 /// Appends a tree over `leaves`, and empties the schema. Returns the root, or `None` if no row is sound.
 pub fn grow(leaves: &[Leaf], pages: &Pages, references: &PageReferences) -> io::Result<Option<PageNumber>> {

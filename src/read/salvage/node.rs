@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use super::pages::PageNumber;
 use super::record::longest_varint;
-use crate::read::page::{FILE_HEADER_BYTES, INTERIOR_OF_TABLE, LEAF_OF_TABLE, SMALLEST_CELL_BYTES};
-use crate::read::page::{local_bytes, most_local_bytes_of_row, short, varint};
+use crate::read::sqlite::page::{FILE_HEADER_BYTES, INTERIOR_OF_TABLE, LEAF_OF_TABLE, SMALLEST_CELL_BYTES};
+use crate::read::sqlite::page::{local_bytes, most_local_bytes_of_row, short, varint};
 
 const LEAF_HEADER_BYTES: usize = 8;
 const INTERIOR_HEADER_BYTES: usize = 12;

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use crate::read::page::{FILE_HEADER_BYTES, Geometry};
+use crate::read::sqlite::page::{FILE_HEADER_BYTES, Geometry};
 
 const MAGIC: &[u8] = b"SQLite format 3\0";
 const SMALLEST_USABLE_BYTES: usize = 480;

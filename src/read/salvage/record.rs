@@ -1,6 +1,6 @@
 //! Checks that the bytes of a row are as SQLite would have written them.
 
-use crate::read::page::varint;
+use crate::read::sqlite::page::varint;
 
 /// Always in nine bytes, which SQLite reads like the shortest form.
 pub fn longest_varint(value: u64) -> [u8; 9] {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use crate::read::Database;
+use crate::read::sqlite::Database;
 use crate::support::stop::Stop;
 
 /// Applies the checks of an ordinary run, and then has SQLite check every page. Writes nothing.

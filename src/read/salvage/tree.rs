@@ -53,7 +53,7 @@ impl PageReferences {
     }
 }
 
-/// One table's leaves before the other tables have made their claims.
+/// One table's leaves before it is known which pages other tables refer to.
 pub struct Walk {
     root: PageNumber,
     columns: Option<usize>,

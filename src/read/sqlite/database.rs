@@ -1,6 +1,5 @@
 //! One database file, which any number of threads can query at once.
 
-use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,9 +8,10 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode};
 
 use super::connection_pool::Pool;
-use super::files::DatabaseFiles;
-use super::row_callback::{self, Values};
+use super::files::{DatabaseFiles, salvageable};
+use super::row_callback::{self, Visit};
 use super::{vfs, wal};
+use crate::api::Remark;
 use crate::support::stop::Stop;
 
 /// Scans pass over each page once, so the cache only has to hold the inner pages of a tree.
@@ -37,31 +37,24 @@ impl Database {
         self.files.main.len + self.files.wal.as_ref().map_or(0, |wal| wal.len)
     }
 
-    /// Notes and warnings about the files beside it. SQLite passes over a damaged log in silence, so
-    /// this fails for one.
-    pub fn remarks(&self) -> Result<(Vec<String>, Vec<String>)> {
-        let mut notes = Vec::new();
-        let mut warnings = Vec::new();
+    /// About the files beside it. SQLite passes over a damaged log in silence, so this fails for one.
+    pub fn remarks(&self) -> Result<Vec<Remark>> {
+        let mut remarks = Vec::new();
         if let Some(wal) = &self.files.wal {
             wal::verify(wal)?;
-            notes.push("rows in the -wal file were read too".into());
+            remarks.push(Remark::note("rows in the -wal file were read too"));
         }
         if self.files.has_cold_journal {
-            warnings.push(
-                "the capture is unfinished, as its -journal file shows; what was committed is read".into(),
-            );
+            remarks.push(Remark::warning(
+                "the capture is unfinished, as its -journal file shows; what was committed is read",
+            ));
         }
-        Ok((notes, warnings))
+        Ok(remarks)
     }
 
     /// Calls `visit` with the values of `columns` in each row of `source`, until it breaks. `visit` must
     /// not query the database itself.
-    pub fn scan(
-        &self,
-        columns: &str,
-        source: &str,
-        visit: impl FnMut(Values<'_>) -> Result<ControlFlow<()>>,
-    ) -> Result<()> {
+    pub fn scan(&self, columns: &str, source: &str, visit: Visit<'_>) -> Result<()> {
         self.with_connection(|connection| row_callback::scan(connection, columns, source, visit))
     }
 
@@ -140,9 +133,9 @@ pub fn out_of_order() -> anyhow::Error {
 }
 
 fn damaged(symptom: &str) -> anyhow::Error {
-    anyhow!(
-        "a page of the database is damaged ({symptom})\nCopy the file again, or pass --salvage to convert what is left of it."
-    )
+    salvageable(format!(
+        "a page of the database is damaged ({symptom})\nIf this is a copy, copy the file again."
+    ))
 }
 
 /// Makes any name safe to put in SQL.

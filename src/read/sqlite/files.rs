@@ -3,18 +3,25 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::HumanBytes;
 
 use super::page::{FILE_HEADER_BYTES, Geometry};
+use crate::support::error::ErrorKind::Input;
+use crate::support::paths::with_ending;
+use crate::support::remedy::Remedy;
 
 const MAGIC: &[u8] = b"SQLite format 3\0";
 const JOURNAL_HEADER_BYTES: usize = 28;
 const JOURNAL_MAGIC_BYTES: usize = 8;
 const KILLED: &str = "The profiler was probably killed while writing, or the copy is incomplete.";
+
+pub fn salvageable(damage: impl Into<String>) -> anyhow::Error {
+    Input.error(damage).remedy(Remedy::Salvage).into()
+}
 
 pub struct OpenFile {
     pub file: File,
@@ -66,8 +73,9 @@ impl DatabaseFiles {
         // The magic number comes last, just before the database itself is touched.
         ensure!(
             !is_written(&journal[..journal.len().min(JOURNAL_MAGIC_BYTES)]),
-            "a leftover -journal file lies beside it, so the capture is unfinished\n\
-             If the profiler is no longer running, pass --salvage to convert what it had committed."
+            salvageable(
+                "a leftover -journal file lies beside it, so the capture is unfinished\nThe profiler is still running, or was killed."
+            )
         );
         // A finished transaction leaves the whole header zeroed.
         let has_cold_journal = is_written(&journal);
@@ -93,9 +101,7 @@ impl DatabaseFiles {
 
 /// The file whose name is the database's plus `ending`, unless it is absent or empty.
 fn neighbour(path: &Path, ending: &str) -> Result<Option<OpenFile>> {
-    let mut name = path.as_os_str().to_owned();
-    name.push(ending);
-    match OpenFile::open(&PathBuf::from(name)) {
+    match OpenFile::open(&with_ending(path, ending)) {
         Ok(file) => Ok(Some(file).filter(|file| file.len > 0)),
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidFilename) => Ok(None),
         Err(error) => Err(error).with_context(|| format!("cannot open the {ending} file beside it")),
@@ -112,11 +118,12 @@ fn check_length(header: &[u8], page_bytes: u64, len: u64) -> Result<()> {
         if count_is_current { number(28, 4) * page_bytes } else { len.next_multiple_of(page_bytes.max(1)) };
     ensure!(
         len >= expected,
-        "the file is cut off: it ends at {} but its header says {}, so {} are missing\n\
-         {KILLED} Pass --salvage to convert what is left of it.",
-        HumanBytes(len),
-        HumanBytes(expected),
-        HumanBytes(expected.saturating_sub(len)),
+        salvageable(format!(
+            "the file is cut off: it ends at {} but its header says {}, so {} are missing\n{KILLED}",
+            HumanBytes(len),
+            HumanBytes(expected),
+            HumanBytes(expected.saturating_sub(len))
+        ))
     );
     Ok(())
 }

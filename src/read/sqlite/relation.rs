@@ -106,7 +106,7 @@ impl Relation {
         };
         let source = format!("{} AS first, {} AS last", end("ASC"), end("DESC"));
         let mut ends = None;
-        database.scan("first.id, first.value, last.id, last.value", &source, |values| {
+        database.scan("first.id, first.value, last.id, last.value", &source, &mut |values| {
             let [first_rowid, first, last_rowid, last] = [0, 1, 2, 3].map(|place| values.integer(place));
             let last_rowid = last_rowid.unwrap_or(0);
             self.rowids = Some(first_rowid.unwrap_or(0)..=last_rowid);
@@ -237,7 +237,7 @@ impl<T: Table> Query<'_, T> {
         let slice = self.relation.rowids.as_ref().filter(|_| self.relation.is_slice);
         let bounds = slice.map(|rowids| format!("rowid BETWEEN {} AND {}", rowids.start(), rowids.end()));
         let mut previous = None;
-        database.scan(&columns.join(", "), &self.source(bounds), |values| {
+        database.scan(&columns.join(", "), &self.source(bounds), &mut |values| {
             // A damaged pointer can lead to another table's page, whose rows would pass for these.
             if let Some(rowid) = values.integer(0) {
                 ensure!(previous.replace(rowid) < Some(rowid), out_of_order());

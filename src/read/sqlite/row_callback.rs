@@ -97,16 +97,16 @@ impl<'a> Values<'a> {
     }
 }
 
-struct Visitor<F> {
-    visit: F,
+/// One copy of the code below serves every table. The indirect call is nothing beside what SQLite spends on a row.
+pub type Visit<'a> = &'a mut dyn FnMut(Values<'_>) -> Result<ControlFlow<()>>;
+
+struct Visitor<'a> {
+    visit: Visit<'a>,
     /// Why the closure ended the query, if it did.
     ending: Option<thread::Result<Result<()>>>,
 }
 
-pub fn scan<F>(connection: &Connection, columns: &str, source: &str, visit: F) -> Result<()>
-where
-    F: FnMut(Values<'_>) -> Result<ControlFlow<()>>,
-{
+pub fn scan(connection: &Connection, columns: &str, source: &str, visit: Visit<'_>) -> Result<()> {
     let mut visitor = Visitor { visit, ending: None };
     let define = |visitor: *mut c_void, step, finish| {
         // No view in the file can call a DIRECTONLY function.
@@ -127,7 +127,7 @@ where
         }
     };
     ensure!(
-        define((&raw mut visitor).cast(), Some(step::<F>), Some(finish)) == ffi::SQLITE_OK,
+        define((&raw mut visitor).cast(), Some(step), Some(finish)) == ffi::SQLITE_OK,
         "SQLite is out of memory"
     );
     let outcome = connection.query_row(&format!("SELECT visit({columns}) FROM {source}"), [], |_| Ok(()));
@@ -139,14 +139,11 @@ where
     }
 }
 
-unsafe extern "C" fn step<F>(context: *mut sqlite3_context, count: c_int, values: *mut *mut sqlite3_value)
-where
-    F: FnMut(Values<'_>) -> Result<ControlFlow<()>>,
-{
-    // SAFETY: the user data is the `Visitor<F>` that `scan` registered, and SQLite passes `count` values.
+unsafe extern "C" fn step(context: *mut sqlite3_context, count: c_int, values: *mut *mut sqlite3_value) {
+    // SAFETY: the user data is the `Visitor` that `scan` registered, and SQLite passes `count` values.
     let (visitor, values) = unsafe {
         (
-            &mut *ffi::sqlite3_user_data(context).cast::<Visitor<F>>(),
+            &mut *ffi::sqlite3_user_data(context).cast::<Visitor<'_>>(),
             slice::from_raw_parts(values, count as usize),
         )
     };

@@ -64,7 +64,7 @@ impl<'a> Scans<'a> {
         }
     }
 
-    /// Reports `share` of progress in all, and returns the turn with which later scans can go on.
+    /// Reports `share` of progress in all, and returns the feed order with which later scans can go on.
     pub fn run(self, progress: &(dyn Fn(f64) + Sync), share: f64) -> Result<FeedOrder> {
         let count = self.parts.len();
         if count == 0 {
@@ -126,7 +126,7 @@ impl<T: Table> Part<'_, T> {
         let mut previous = self.after;
         let mut started_at = None;
         let mut stopped_at = None;
-        self.database.scan(&columns.join(", "), &source, |values| {
+        self.database.scan(&columns.join(", "), &source, &mut |values| {
             let rowid = values.integer(0).unwrap_or_else(|| previous.unwrap_or(0) + 1);
             ensure!(previous < Some(rowid), out_of_order());
             previous = Some(rowid);
@@ -144,7 +144,7 @@ impl<T: Table> Part<'_, T> {
         }
         if self.last.is_some() && sees_every_row {
             let mut next_starts_at = None;
-            self.database.scan("rowid", &self.query.source(above(self.last)), |values| {
+            self.database.scan("rowid", &self.query.source(above(self.last)), &mut |values| {
                 next_starts_at = values.integer(0);
                 Ok(ControlFlow::Break(()))
             })?;

@@ -75,7 +75,7 @@ macro_rules! table {
     };
 }
 
-pub(in crate::read) use table;
+pub(crate) use table;
 
 /// One row of the table `T`. A column that is NULL, absent or of another type is `None`, or empty.
 #[derive(Clone, Copy)]

@@ -7,17 +7,16 @@ use std::io::{BufReader, Read};
 
 use anyhow::{Result, ensure};
 
-use super::files::OpenFile;
+use super::files::{OpenFile, salvageable};
 
 const LOG_HEADER_BYTES: usize = 32;
 const FRAME_HEADER_BYTES: usize = 24;
 /// With the lowest bit set, checksums read the data as big-endian.
 const MAGIC: u32 = 0x377f_0682;
-const DAMAGED: &str = "the -wal file beside it is damaged, so the rows in it cannot be read\n\
-    Pass --salvage to convert what is left of it.";
+const DAMAGED: &str = "the -wal file beside it is damaged, so the rows in it cannot be read";
 
 pub fn verify(wal: &OpenFile) -> Result<()> {
-    ensure!(wal.len >= LOG_HEADER_BYTES as u64, DAMAGED);
+    ensure!(wal.len >= LOG_HEADER_BYTES as u64, salvageable(DAMAGED));
     let mut log = BufReader::with_capacity(1 << 20, &wal.file);
     let mut header = [0; LOG_HEADER_BYTES];
     log.read_exact(&mut header)?;
@@ -25,7 +24,7 @@ pub fn verify(wal: &OpenFile) -> Result<()> {
     let page_bytes = word(&header, 8) as usize;
     let mut sum = checksum((0, 0), &header[..24], big_endian);
     let is_valid = word(&header, 0) & !1 == MAGIC && sum == (word(&header, 24), word(&header, 28));
-    ensure!(is_valid && page_bytes <= 65_536, DAMAGED);
+    ensure!(is_valid && page_bytes <= 65_536, salvageable(DAMAGED));
 
     let mut frame = vec![0; FRAME_HEADER_BYTES + page_bytes];
     let mut chain_is_broken = false;
@@ -36,7 +35,7 @@ pub fn verify(wal: &OpenFile) -> Result<()> {
         sum = checksum(checksum(sum, &frame[..8], big_endian), &frame[FRAME_HEADER_BYTES..], big_endian);
         chain_is_broken |= !is_current || sum != (word(&frame, 16), word(&frame, 20));
         let is_commit = word(&frame, 4) != 0;
-        ensure!(!(chain_is_broken && is_current && is_commit), DAMAGED);
+        ensure!(!(chain_is_broken && is_current && is_commit), salvageable(DAMAGED));
     }
     Ok(())
 }

@@ -25,13 +25,13 @@ const MOST_SEPARATE_RUNS: usize = 32;
 pub struct FeedOrder(pub u32);
 
 impl FeedOrder {
-    /// The `number`th of the turns that follow all recorded rows.
+    /// The `number`th of the feeds that follow all recorded rows.
     pub const fn derived(number: u32) -> Self {
         Self(1 << 30 | number)
     }
 }
 
-/// A feed's turn, and then how often it had flushed before.
+/// A feed's order, and then how often it had flushed before.
 type Flush = i64;
 
 struct Runs<G> {

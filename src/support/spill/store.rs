@@ -12,7 +12,8 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use crate::support::error::Fatal;
+use crate::support::error::ErrorKind;
+use crate::support::remedy::Remedy;
 use crate::support::stop::Stop;
 
 /// What the allocator and the block's own handle add to its bytes.
@@ -91,10 +92,8 @@ impl Store {
 
     fn failure(&self, error: &io::Error) -> anyhow::Error {
         let folder = crate::support::text::shown(&self.budget.folder);
-        Fatal(format!(
-            "cannot spill to {folder}: {error}\nChoose another --temp-dir, or raise --memory-limit."
-        ))
-        .into()
+        let error = ErrorKind::Resources.error(format!("cannot spill to {folder}: {error}"));
+        error.remedy(Remedy::OtherTempDir).remedy(Remedy::MoreMemory).into()
     }
 }
 

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::work_totals::{Activity, WorkTotals};
-use crate::model::{Agent, Clock, Interval, Region, Row};
+use crate::model::{Agent, Clock, Interval, Region, Row, Sample};
+use crate::read::{HostReader, HostReceiver};
 use crate::support::spill::{FeedOrder, Index, IndexBuilder, IndexFeed, Store};
 
 /// Where HIP calls were not traced, one range may launch millions of kernels, and no viewer survives that
@@ -66,7 +67,7 @@ pub struct Launched {
 #[derive(Default)]
 pub struct SharedIds(Index<(u64, u64)>);
 
-/// Calls `read` with no repeats, and again if it returns some.
+/// Calls `read` as if no calls shared an id, and again if it finds that some do.
 pub fn until_unambiguous<T>(mut read: impl FnMut(&SharedIds) -> Result<Result<T, SharedIds>>) -> Result<T> {
     let mut shared_ids = SharedIds::default();
     loop {
@@ -91,21 +92,70 @@ impl LaunchIndexBuilder {
         self.0.feed(feed_order)
     }
 
-    /// `clock` has been applied to the operations, and will be to the calls.
-    pub fn link(self, shared_ids: &SharedIds, clock: Clock) -> Result<LaunchIndex<'_>> {
-        Ok(LaunchIndex {
-            operations: self.0.build()?,
-            launchers: IndexBuilder::new(&self.1),
-            shared_ids,
-            clock,
-        })
+    /// Reads the host's rows, and tells each what it launched. `clock` has been applied to the work, and will be
+    /// to the calls. If calls turn out to share ids, and that was not known, returns what the next reading must know.
+    pub fn read_host_rows<R: LinkedHostReceiver>(
+        self,
+        reader: Box<dyn HostReader + '_>,
+        shared_ids: &SharedIds,
+        clock: Clock,
+        receiver: impl Fn(FeedOrder) -> R + Sync,
+    ) -> Result<Option<SharedIds>> {
+        let index = LaunchIndex { operations: self.0.build()?, shared_ids, clock };
+        let launchers = IndexBuilder::new(&self.1);
+        reader.read(&|order| {
+            Box::new(Linker { index: &index, launchers: launchers.feed(order), receiver: receiver(order) })
+        })?;
+        let launchers = launchers.build()?;
+        Ok((shared_ids.0.is_empty() && launchers.has_repeated_id()?).then_some(SharedIds(launchers)))
     }
 }
 
-/// Tells calls what they launched.
-pub struct LaunchIndex<'a> {
+/// Takes one part of the host's rows.
+pub trait LinkedHostReceiver {
+    fn region(&mut self, row: &Row<Region>, launched: Option<&Launched>) -> Result<()>;
+    fn sample(&mut self, row: &Row<Sample>) -> Result<()>;
+    fn finish(self) -> Result<()>;
+}
+
+struct Linker<'a, R> {
+    index: &'a LaunchIndex<'a>,
+    launchers: IndexFeed<'a, (u64, u64)>,
+    receiver: R,
+}
+
+impl<R: LinkedHostReceiver> HostReceiver for Linker<'_, R> {
+    fn regions(&mut self, rows: &[Row<Region>]) -> Result<()> {
+        let mut together = self.index.join(rows)?;
+        for (position, row) in rows.iter().enumerate() {
+            let mut alone;
+            let (joined, position) = if together.is_short_of_flows && rows.len() > 1 {
+                alone = self.index.join(std::slice::from_ref(row))?;
+                (&mut alone, 0)
+            } else {
+                (&mut together, position)
+            };
+            let launched = joined.slots[position].map(|slot| &joined.launched[slot as usize]);
+            if launched.is_some() && joined.has_operations {
+                self.launchers.push(row.correlation_id, &self.index.order(row))?;
+            }
+            self.receiver.region(row, launched)?;
+        }
+        Ok(())
+    }
+
+    fn samples(&mut self, rows: &[Row<Sample>]) -> Result<()> {
+        rows.iter().try_for_each(|row| self.receiver.sample(row))
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        self.launchers.finish()?;
+        self.receiver.finish()
+    }
+}
+
+struct LaunchIndex<'a> {
     operations: Index<Option<LinkedWork>>,
-    launchers: IndexBuilder<(u64, u64)>,
     shared_ids: &'a SharedIds,
     clock: Clock,
 }
@@ -118,36 +168,6 @@ struct Claim {
 }
 
 impl LaunchIndex<'_> {
-    pub fn launchers(&self, feed_order: FeedOrder) -> IndexFeed<'_, (u64, u64)> {
-        self.launchers.feed(feed_order)
-    }
-
-    /// Calls `visit` with each row in order, and what it launched if anything.
-    #[inline]
-    pub fn for_each(
-        &self,
-        rows: &[Row<Region>],
-        launchers: &mut IndexFeed<'_, (u64, u64)>,
-        mut visit: impl FnMut(&Row<Region>, Option<&Launched>) -> Result<()>,
-    ) -> Result<()> {
-        let mut together = self.join(rows)?;
-        for (position, row) in rows.iter().enumerate() {
-            let mut alone;
-            let (joined, position) = if together.is_short_of_flows && rows.len() > 1 {
-                alone = self.join(std::slice::from_ref(row))?;
-                (&mut alone, 0)
-            } else {
-                (&mut together, position)
-            };
-            let launched = joined.slots[position].map(|slot| &joined.launched[slot as usize]);
-            if launched.is_some() && joined.has_operations {
-                launchers.push(row.correlation_id, &self.order(row))?;
-            }
-            visit(row, launched)?;
-        }
-        Ok(())
-    }
-
     fn order(&self, row: &Row<Region>) -> (u64, u64) {
         (self.clock.align_loosely(Interval::at(row.start)).start, row.id)
     }
@@ -202,12 +222,6 @@ impl LaunchIndex<'_> {
             }
         })?;
         Ok(joined)
-    }
-
-    /// If calls turned out to share ids, and that was not known, what the next reading must know.
-    pub fn unexpected_repeats(self) -> Result<Option<SharedIds>> {
-        let launchers = self.launchers.build()?;
-        Ok((self.shared_ids.0.is_empty() && launchers.has_repeated_id()?).then_some(SharedIds(launchers)))
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a call launched and what a range caused. The projection, the selection and the summary all ask here.
+//! What a call launched and what a range caused. The GPU ranges, the selection and the summary all ask here.
 //!
 //! [`LaunchIndexBuilder`] joins GPU work with the call or range that has its correlation id. [`RangeSweep`] then
 //! sweeps over ranges and launches in time order: a range of the main thread covers what any thread
@@ -13,8 +13,8 @@ mod rccl_calls;
 mod work_totals;
 
 pub use launches::{
-    LaunchIndex, LaunchIndexBuilder, LaunchIndexFeed, Launched, LinkedWork, SelectionResult, SharedIds,
-    until_unambiguous,
+    LaunchIndexBuilder, LaunchIndexFeed, Launched, LinkedHostReceiver, LinkedWork, SelectionResult,
+    SharedIds, until_unambiguous,
 };
 pub use occurrence::{Occurrence, Occurrences};
 pub use picked_ranges::{PickedRange, PickedRanges};

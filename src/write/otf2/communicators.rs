@@ -11,7 +11,7 @@ use otf2_writer as otf2;
 
 use super::numbering::GlobalStrings;
 use super::written_process::{NumberedProcess, WrittenLocation};
-use crate::plan::collectives::Library;
+use crate::model::Library;
 use crate::support::id::{Id, id};
 use crate::support::interner::Interner;
 use crate::support::stop::Stop;

@@ -16,10 +16,10 @@ use super::numbering::Numbering;
 use super::replaceable::CREATOR;
 use super::written_process::NumberedProcess;
 use super::{metrics, system_tree, vocabulary};
-use crate::api::Options;
 use crate::model::{Extent, Paradigm, RegionGroup};
 use crate::support::id::Id;
 use crate::support::stop::Stop;
+use crate::write::sink::SinkContext;
 use crate::write::staging::STAGED_NAME;
 use otf2_writer::Definition;
 use otf2_writer::{Archive, DefinitionWriter};
@@ -42,17 +42,16 @@ impl GlobalDefinitions {
         mut numbering: Numbering,
         processes: &[NumberedProcess<'_>],
         alignment: &str,
-        options: &Options,
-        stop: &Stop,
+        context: SinkContext<'_>,
     ) -> Result<(Self, Vec<Vec<GlobalRefs>>)> {
         let locations = processes.iter().map(|numbered| numbered.written.locations.len()).sum();
         if locations > MOST_LOCATIONS {
             return Err(too_many_locations(locations));
         }
         let strings = &mut numbering.strings;
-        let tree = system_tree::define(processes, alignment, options, strings)?;
+        let tree = system_tree::define(processes, alignment, context, strings)?;
         let metrics = metrics::define(processes, strings)?;
-        let communicators = Communicators::define(processes, strings, stop)?;
+        let communicators = Communicators::define(processes, strings, context.stop)?;
         let refs = global_refs(processes, metrics.of_locations, &communicators);
 
         let mut times = Extent::default();

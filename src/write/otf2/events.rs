@@ -16,8 +16,8 @@ use super::refs::{OWN_WINDOW, provisional_location};
 use super::vocabulary::collective_operation;
 use super::written_process::{Metric, WrittenLocation, WrittenProcess};
 use crate::api::Options;
+use crate::model::Library;
 use crate::model::{Direction, Extent, NameId, Process, ProcessId, SeriesId, SeriesOrigin, Value, attribute};
-use crate::plan::collectives::Library;
 use crate::support::id::Id;
 use crate::support::interner::Interner;
 use crate::support::parallel::heaviest_first;
@@ -43,7 +43,6 @@ pub struct ProcessWriter<'a> {
 impl<'a> ProcessWriter<'a> {
     pub fn new(
         folder: &'a Path,
-        id: ProcessId,
         process: &Process,
         timeline: &'a Timeline,
         options: &'a Options,
@@ -57,10 +56,10 @@ impl<'a> ProcessWriter<'a> {
             times.merge(timeline.memory_points);
         }
         let names = ProcessNames::new(timeline, catalog);
-        Self { folder, process: id, timeline, options, names, times, locations, transfer_ranks }
+        Self { folder, process: process.id, timeline, options, names, times, locations, transfer_ranks }
     }
 
-    /// The digest goes to the leader. Each location's ids stay until their global references are known.
+    /// The first goes to the leader. Each location's ids stay until their global references are known.
     pub fn write(&self) -> Result<(WrittenProcess, Vec<CatalogIds>)> {
         let weights = self.locations.iter().map(|location| location.lane.map_or(0, Lane::weight)).collect();
         let written = heaviest_first(0.., weights, |number| self.write_location(number))?;

@@ -26,8 +26,8 @@ impl Format for Otf2 {
         options.otf2.as_deref()
     }
 
-    fn needs(options: &Options) -> Result<Needs> {
-        Ok(Needs {
+    fn needs(options: &Options) -> Needs {
+        Needs {
             groupings: vec![grouping(options)],
             attributes: true,
             nesting: true,
@@ -35,7 +35,7 @@ impl Format for Otf2 {
             memory: options.additions.memory,
             counters: options.additions.counters,
             ..Needs::default()
-        })
+        }
     }
 
     fn start(context: SinkContext<'_>) -> Result<ArchiveWriter<'_>> {

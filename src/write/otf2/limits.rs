@@ -5,7 +5,9 @@ use std::path::Path;
 use indicatif::{HumanBytes, HumanCount};
 
 use crate::api::{Options, RangeNames};
-use crate::support::error::Fatal;
+use crate::support::error::ErrorKind;
+use crate::support::remedy::Remedy;
+
 use crate::support::text::shown;
 use otf2_writer::{MOST_LOCATIONS, MOST_REFS};
 
@@ -50,31 +52,29 @@ pub enum Excess {
 pub fn too_many(excess: Excess, options: &Options) -> anyhow::Error {
     let (what, remedy) = match excess {
         Excess::Names if options.range_names == RangeNames::Full => {
-            ("distinct names", "If they are PyTorch's, pass --range-names short. ")
+            ("distinct names", Some(Remedy::ShortRangeNames))
         }
-        Excess::Names => ("distinct names", ""),
+        Excess::Names => ("distinct names", None),
         Excess::AttributeTexts if options.additions.args => {
-            ("distinct texts in its attributes", "Leave out `--add args`. ")
+            ("distinct texts in its attributes", Some(Remedy::DoNotAdd("args".into())))
         }
-        Excess::AttributeTexts => ("distinct texts in its attributes", ""),
-        Excess::Collectives => ("collectives", "Leave out `--add collectives`. "),
+        Excess::AttributeTexts => ("distinct texts in its attributes", None),
+        Excess::Collectives => ("collectives", Some(Remedy::DoNotAdd("collectives".into()))),
     };
-    Fatal(format!(
-        "one location has more than {} {what}, which is the most that OTF2 can define\n\
-         {remedy}-f pftrace has no such limit, and --start and --end or --range keep a part of the run.",
-        HumanCount(MOST_REFS as u64)
-    ))
-    .into()
+    let most = HumanCount(MOST_REFS as u64);
+    let message = format!("one location has more than {most} {what}, which is the most that OTF2 can define");
+    ErrorKind::TooLarge
+        .error(message)
+        .remedy(remedy)
+        .remedy(Remedy::Perfetto)
+        .remedy(Remedy::SelectLess)
+        .into()
 }
 
 pub fn too_many_locations(locations: usize) -> anyhow::Error {
-    Fatal(format!(
-        "the trace would have {} locations, but OTF2 can define {}\n\
-         Select some with --ranks, --hosts or --gpus, or pass -f pftrace.",
-        HumanCount(locations as u64),
-        HumanCount(MOST_LOCATIONS as u64)
-    ))
-    .into()
+    let (locations, most) = (HumanCount(locations as u64), HumanCount(MOST_LOCATIONS as u64));
+    let message = format!("the trace would have {locations} locations, but OTF2 can define {most}");
+    ErrorKind::TooLarge.error(message).remedy(Remedy::Perfetto).remedy(Remedy::SelectLess).into()
 }
 
 #[cfg(test)]

@@ -10,6 +10,7 @@ use crate::api::{Options, TrackNames};
 use crate::model::{AgentInfo, Host, Process};
 use crate::support::id::Id;
 use crate::timeline::{short_agent_name, short_process_name};
+use crate::write::sink::SinkContext;
 use otf2_writer::{Definition, Scalar};
 use otf2_writer::{LocationGroupRef, NodeRef};
 
@@ -17,11 +18,12 @@ use otf2_writer::{LocationGroupRef, NodeRef};
 pub fn define(
     processes: &[NumberedProcess<'_>],
     alignment: &str,
-    options: &Options,
+    context: SinkContext<'_>,
     strings: &mut GlobalStrings,
 ) -> Result<Vec<Definition>> {
     let mut tree = SystemTree {
-        options,
+        options: context.options,
+        rank_digits: context.job_settings.rank_digits,
         strings,
         definitions: Vec::new(),
         next_node: NodeRef(0),
@@ -45,6 +47,7 @@ pub fn define(
 
 struct SystemTree<'a> {
     options: &'a Options,
+    rank_digits: usize,
     strings: &'a mut GlobalStrings,
     definitions: Vec<Definition>,
     next_node: NodeRef,
@@ -157,7 +160,7 @@ impl<'a> SystemTree<'a> {
     /// Without a rank, only the pid tells one process from another.
     fn process_name(&self, numbered: &NumberedProcess<'_>) -> String {
         if self.options.track_names == TrackNames::Short && numbered.process.rank.is_some() {
-            short_process_name(numbered.process, numbered.seat.rank_digits)
+            short_process_name(numbered.process, self.rank_digits)
         } else {
             numbered.process.name(0)
         }

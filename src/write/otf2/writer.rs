@@ -20,10 +20,11 @@ use super::refs::provisional_location;
 use super::replaceable::{ANCHOR, GLOBAL_DEFINITIONS};
 use super::written_process::{NumberedProcess, WrittenProcess};
 use crate::model::{Process, ProcessId};
-use crate::plan::{Plan, Seat};
+use crate::plan::JobProcess;
+use crate::plan::Plan;
 use crate::support::spill::Store;
 use crate::timeline::Timeline;
-use crate::write::sink::{Sink, SinkContext, Taken, Written};
+use crate::write::sink::{Sink, SinkContext, Written};
 use crate::write::staging::{STAGED_NAME, bytes_in};
 use otf2_writer::LocationRef;
 
@@ -31,7 +32,7 @@ pub struct ArchiveWriter<'a> {
     context: SinkContext<'a>,
     store: Arc<Store>,
     catalog: Mutex<Catalog>,
-    /// The locations of each process that has been taken, until their mapping tables can be written.
+    /// The locations of each process that has been written, until their mapping tables can be written.
     unmapped: Mutex<BTreeMap<ProcessId, Vec<CatalogIds>>>,
 }
 
@@ -65,15 +66,14 @@ impl Sink for ArchiveWriter<'_> {
     type TaskInstructions = TaskMappings;
     type Merged = Defined;
 
-    fn take(&self, seat: &Seat, process: &Process, timeline: &Timeline) -> Result<WrittenProcess> {
+    fn write_process(&self, process: &Process, timeline: &Timeline) -> Result<WrittenProcess> {
         let SinkContext { folder, options, .. } = self.context;
-        let (written, ids) =
-            ProcessWriter::new(folder, seat.id, process, timeline, options, &self.catalog).write()?;
-        self.unmapped.lock().insert(seat.id, ids);
+        let (written, ids) = ProcessWriter::new(folder, process, timeline, options, &self.catalog).write()?;
+        self.unmapped.lock().insert(process.id, ids);
         Ok(written)
     }
 
-    fn tables(&self) -> Result<TaskNames> {
+    fn finish_task(&self) -> Result<TaskNames> {
         let catalog = std::mem::replace(&mut *self.catalog.lock(), Catalog::new(&self.store));
         self.context.budget.note_held("the distinct names that OTF2 must define", catalog.held_bytes());
         Ok(TaskNames::new(catalog.into_entries(), &self.unmapped.lock()))
@@ -82,25 +82,20 @@ impl Sink for ArchiveWriter<'_> {
     fn merge(
         &self,
         plan: &Plan,
-        taken: Vec<Taken<'_, WrittenProcess>>,
-        tables: Vec<TaskNames>,
+        processes: Vec<(&JobProcess, WrittenProcess)>,
+        task_results: Vec<TaskNames>,
     ) -> Result<(Defined, Vec<TaskMappings>)> {
-        let SinkContext { options, stop, .. } = self.context;
-        let mut processes = Vec::new();
+        let SinkContext { stop, .. } = self.context;
+        let mut numbered = Vec::new();
         let mut first_location = LocationRef(0);
-        for Taken { member, seat, result: written } in &taken {
-            processes.push(NumberedProcess {
-                process: &member.process,
-                seat: *seat,
-                written,
-                first_location,
-            });
+        for (member, written) in &processes {
+            numbered.push(NumberedProcess { process: &member.process, written, first_location });
             first_location.0 += written.locations.len() as u64;
         }
 
-        let (numbering, translations) = Numbering::merge(tables, stop)?;
+        let (numbering, translations) = Numbering::merge(task_results, stop)?;
         let (definitions, refs) =
-            GlobalDefinitions::new(numbering, &processes, &plan.clocks.description, options, stop)?;
+            GlobalDefinitions::new(numbering, &numbered, &plan.clocks.description, self.context)?;
         definitions.write(&self.leaders_folder(), stop)?;
 
         let mut instructions = Vec::new();
@@ -111,8 +106,8 @@ impl Sink for ArchiveWriter<'_> {
                 processes: Vec::new(),
             });
         }
-        for (Taken { member, seat, .. }, refs) in taken.iter().zip(refs) {
-            instructions[member.address.task].processes.push((seat.id, refs));
+        for ((member, _), refs) in processes.iter().zip(refs) {
+            instructions[member.address.task].processes.push((member.process.id, refs));
         }
         Ok((Defined { locations: first_location.0 }, instructions))
     }
@@ -125,7 +120,7 @@ impl Sink for ArchiveWriter<'_> {
         let mut unmapped = std::mem::take(&mut *self.unmapped.lock());
         let mut locations = Vec::new();
         for (process, refs) in &processes {
-            let ids = unmapped.remove(process).expect("the leader directs only what this task has taken");
+            let ids = unmapped.remove(process).expect("the leader names only what this task has written");
             for (number, (ids, refs)) in ids.into_iter().zip(refs).enumerate() {
                 locations.push((provisional_location(*process, number), ids, refs));
             }

@@ -4,8 +4,8 @@ use otf2_writer as otf2;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{AgentId, AgentInfo, Extent, Process, SeriesOrigin, ValueMode};
-use crate::plan::Seat;
-use crate::plan::collectives::Library;
+
+use crate::model::Library;
 use otf2_writer::LocationRef;
 
 #[derive(Serialize, Deserialize)]
@@ -43,7 +43,6 @@ pub struct Metric {
 /// A written process with its place in the archive.
 pub struct NumberedProcess<'a> {
     pub process: &'a Process,
-    pub seat: Seat,
     pub written: &'a WrittenProcess,
     pub first_location: LocationRef,
 }

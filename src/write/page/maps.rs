@@ -43,7 +43,7 @@ pub fn axis(overview: &Overview) -> Grid {
     let rows = overview.gpus().count().max(overview.participants.len()).max(1);
     let times = overview.times().unwrap_or_default();
     let fitting = Grid::covering(times, (MOST_TIME_CELLS / rows).clamp(LEAST_COLUMNS, MOST_COLUMNS));
-    // Finer columns than the digests have would only claim resolution.
+    // Finer columns than the profiles have would only claim resolution.
     let finest_known = overview.gpus().map(|(_, gpu)| gpu.grid.shift).min().unwrap_or(0);
     Grid::with_shift(times, fitting.shift.max(finest_known))
 }

@@ -33,8 +33,8 @@ impl Format for Page {
         options.html.as_deref()
     }
 
-    fn needs(_: &Options) -> Result<Needs> {
-        Ok(Analyst::needs())
+    fn needs(_: &Options) -> Needs {
+        Analyst::needs()
     }
 
     fn start(context: SinkContext<'_>) -> Result<OverviewSink<'_>> {

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use crate::api::{AgentIndex, Annotations, Options};
+use crate::api::{Annotations, Options};
+use crate::model::AgentIndex;
 use crate::model::{Agent, NameId, RowKind, Thread, Value, attribute};
 use crate::timeline::{Detail, Label, RowOrigin, Span, Timeline};
 

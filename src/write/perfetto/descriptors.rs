@@ -11,7 +11,7 @@ use super::spool::Packets;
 use super::track_layout::{TrackGroup, TrackLayout, stands_with_thread};
 use crate::api::TrackNames;
 use crate::model::{Process, Series, Thread};
-use crate::plan::Seat;
+
 use crate::timeline::{Content, Timeline, Track, TrackKey, short_process_name};
 use crate::write::sink::SinkContext;
 
@@ -31,7 +31,6 @@ pub fn root_packet() -> Packet {
 #[derive(Clone, Copy)]
 pub struct ProcessDescriber<'a> {
     pub context: SinkContext<'a>,
-    pub seat: &'a Seat,
     pub process: &'a Process,
     pub timeline: &'a Timeline,
     pub ids: &'a ProcessIds,
@@ -92,7 +91,7 @@ impl ProcessDescriber<'_> {
         // By rank and not by position, so that it also holds among traces that were joined.
         let place = match self.process.rank {
             Some(rank) => rank.min(FIRST_PLACE_WITHOUT_RANK as u64) as i32,
-            None => FIRST_PLACE_WITHOUT_RANK + self.seat.id.0 as i32,
+            None => FIRST_PLACE_WITHOUT_RANK + self.process.id.0 as i32,
         };
         let descriptor = ProcessDescriptor {
             pid: self.ids.pid,
@@ -112,12 +111,13 @@ impl ProcessDescriber<'_> {
 
     /// The UI puts the pid after it. A short name leaves it at that, unless that pid is a stand-in.
     fn process_name(self) -> String {
-        let Self { process, seat, .. } = self;
+        let process = self.process;
+        let rank_digits = self.context.job_settings.rank_digits;
         let has_stand_in = i64::from(self.ids.pid) != process.pid;
         if self.context.options.track_names == TrackNames::Full || has_stand_in {
-            return process.name(seat.rank_digits);
+            return process.name(rank_digits);
         }
-        let name = short_process_name(process, seat.rank_digits);
+        let name = short_process_name(process, rank_digits);
         match (process.rank, process.program()) {
             (Some(_), Some(program)) => format!("{name}: {program}"),
             _ => name,

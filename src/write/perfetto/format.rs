@@ -27,8 +27,8 @@ impl Format for Perfetto {
         options.perfetto.as_deref()
     }
 
-    fn needs(options: &Options) -> Result<Needs> {
-        Ok(Needs {
+    fn needs(options: &Options) -> Needs {
+        Needs {
             groupings: vec![grouping(options)],
             attributes: true,
             nesting: true,
@@ -37,7 +37,7 @@ impl Format for Perfetto {
             memory: true,
             counters: true,
             ..Needs::default()
-        })
+        }
     }
 
     fn start(context: SinkContext<'_>) -> Result<TraceWriter<'_>> {

@@ -11,7 +11,7 @@ use super::slice::LaneContext;
 use super::spool::{Pieces, Spool};
 use crate::api::{GroupBy, Options};
 use crate::model::Process;
-use crate::plan::Seat;
+
 use crate::support::parallel::heaviest_first;
 use crate::timeline::{Lane, Timeline, Track};
 use crate::write::sink::SinkContext;
@@ -22,7 +22,6 @@ pub fn grouping(options: &Options) -> GroupBy {
 
 pub fn encode(
     context: SinkContext<'_>,
-    seat: &Seat,
     process: &Process,
     timeline: &Timeline,
     spool: &Spool,
@@ -32,7 +31,7 @@ pub fn encode(
     for track in timeline.tracks_by(grouping(context.options)) {
         lanes.extend(track.lanes.iter().filter(|lane| lane.weight() > 0).map(|lane| (track, lane)));
     }
-    let ids = ProcessIds::new(seat, process, lanes.len());
+    let ids = ProcessIds::new(process, lanes.len());
     let name_iids = NameIids::new(&timeline.names);
 
     let weights = lanes.iter().map(|(_, lane)| lane.weight()).collect();
@@ -44,7 +43,7 @@ pub fn encode(
     let (mut pieces, parts): (Vec<_>, Vec<_>) = encoded.into_iter().unzip();
 
     let tracks: Vec<_> = lanes.iter().map(|(track, _)| *track).collect();
-    let describer = ProcessDescriber { context, seat, process, timeline, ids: &ids };
+    let describer = ProcessDescriber { context, process, timeline, ids: &ids };
     let (header, ()) = spool.record(|packets| {
         let sequence = ids.sequence();
         let sequence_flags = Some(proto::INCREMENTAL_STATE_CLEARED);

@@ -5,7 +5,6 @@
 
 use super::proto::FIRST_SEQUENCE;
 use crate::model::Process;
-use crate::plan::Seat;
 
 /// Just above Linux's largest pid, so a stand-in is neither a real pid nor a real thread id.
 const FIRST_STAND_IN_PID: i32 = 5_000_000;
@@ -24,13 +23,13 @@ pub struct ProcessIds {
 }
 
 impl ProcessIds {
-    pub fn new(seat: &Seat, process: &Process, lanes: usize) -> Self {
-        let position = seat.id.0;
+    pub fn new(process: &Process, lanes: usize) -> Self {
+        let position = process.id.0;
         let pid = match i32::try_from(process.pid) {
-            Ok(pid @ 1..FIRST_STAND_IN_PID) if !seat.has_taken_pid => pid,
+            Ok(pid @ 1..FIRST_STAND_IN_PID) if !process.has_taken_pid => pid,
             _ => FIRST_STAND_IN_PID + position as i32,
         };
-        Self { pid, position, key: seat.key, lanes: lanes as u64 }
+        Self { pid, position, key: process.key, lanes: lanes as u64 }
     }
 
     pub fn sequence(&self) -> u32 {

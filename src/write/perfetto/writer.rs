@@ -15,10 +15,11 @@ use super::descriptors::root_packet;
 use super::process::encode;
 use super::spool::{Compression, Pieces, Spool};
 use crate::model::{Process, ProcessId};
-use crate::plan::{Plan, Seat};
+use crate::plan::JobProcess;
+use crate::plan::Plan;
 use crate::support::text::shown;
 use crate::timeline::Timeline;
-use crate::write::sink::{Sink, SinkContext, Taken, Written};
+use crate::write::sink::{Sink, SinkContext, Written};
 use crate::write::staging::{STAGED_NAME, close};
 
 /// Perfetto's UI takes about a minute of CPU time and 1.5 GiB to open this much; see `docs/viewers.md`.
@@ -81,27 +82,27 @@ impl Sink for TraceWriter<'_> {
     type TaskInstructions = Vec<(ProcessId, u64)>;
     type Merged = Size;
 
-    fn take(&self, seat: &Seat, process: &Process, timeline: &Timeline) -> Result<Size> {
-        let pieces = encode(self.context, seat, process, timeline, &self.spool)?;
+    fn write_process(&self, process: &Process, timeline: &Timeline) -> Result<Size> {
+        let pieces = encode(self.context, process, timeline, &self.spool)?;
         let size = Size::of(&pieces);
-        self.spooled.lock().insert(seat.id, pieces);
+        self.spooled.lock().insert(process.id, pieces);
         Ok(size)
     }
 
-    fn tables(&self) -> Result<()> {
+    fn finish_task(&self) -> Result<()> {
         Ok(())
     }
 
     fn merge(
         &self,
         _: &Plan,
-        taken: Vec<Taken<'_, Size>>,
-        tables: Vec<()>,
+        processes: Vec<(&JobProcess, Size)>,
+        task_results: Vec<()>,
     ) -> Result<(Size, Vec<Self::TaskInstructions>)> {
-        let mut offsets = vec![Vec::new(); tables.len()];
+        let mut offsets = vec![Vec::new(); task_results.len()];
         let mut total = self.begin_trace()?;
-        for Taken { member, seat, result } in taken {
-            offsets[member.address.task].push((seat.id, total.bytes));
+        for (member, result) in processes {
+            offsets[member.address.task].push((member.process.id, total.bytes));
             total.bytes += result.bytes;
             total.plain_bytes += result.plain_bytes;
         }

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 
-use crate::support::placeholders::hostname;
+use crate::support::system::hostname;
 use crate::support::text::{printable, shown};
 
 /// The file in a stage that its run keeps locked, and that holds the run's pid and host.

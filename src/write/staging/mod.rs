@@ -14,4 +14,3 @@ pub use files::{bytes_in, close};
 pub use output_layout::{OutputLayout, STAGED_NAME, check_file, existing};
 pub use publish::publish;
 pub use stage::Stage;
-pub use stream::STANDARD_OUTPUT;

@@ -9,10 +9,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use crate::support::paths::STANDARD_OUTPUT;
 use crate::support::stop::Stop;
 
-/// The path that stands for standard output.
-pub const STANDARD_OUTPUT: &str = "/dev/stdout";
 const BETWEEN_STOP_CHECKS: Duration = Duration::from_millis(50);
 
 pub fn is_stream(target: &Path) -> bool {

@@ -7,7 +7,7 @@ mod text;
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::overview::{OverviewSink, Presentation};
 use super::sink::{Format, SinkContext};
@@ -42,13 +42,8 @@ impl Format for Summary {
         Some(&options.summary.as_ref()?.path)
     }
 
-    fn needs(options: &Options) -> Result<Needs> {
-        let is_csv = options.summary.as_ref().is_some_and(|summary| summary.format == SummaryFormat::Csv);
-        ensure!(
-            !is_csv || wanted(options).count() == 1,
-            "CSV takes one table\nName it, as in --summary kernels, or pass --summary-format json for all."
-        );
-        Ok(Analyst::needs())
+    fn needs(_: &Options) -> Needs {
+        Analyst::needs()
     }
 
     fn start(context: SinkContext<'_>) -> Result<OverviewSink<'_>> {

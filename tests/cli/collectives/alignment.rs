@@ -212,18 +212,16 @@ fn one_host_keeps_its_recorded_times() {
 }
 
 #[test]
-fn rccl_is_another_word_for_it_and_falls_back_on_calls_with_a_warning() {
+fn rccl_is_another_word_for_it_and_calls_alone_do_not_align() {
     let (scratch, _) = written(&Job { recording: Recording::KernelsOnly, ..Job::default() });
     assert_eq!(probes(&scratch, "--align collectives"), probes(&scratch, "--align rccl"));
     assert_eq!(
         (&scratch.report()["clocks"]["method"], &scratch.report()["warnings"]),
-        (&json!("rccl"), &json!([]))
+        (&json!("collectives"), &json!([]))
     );
 
     let (scratch, _) = written(&Job { recording: Recording::CallsOnly, ..Job::default() });
-    assert!(error(&probes(&scratch, "--align rccl")) < 200_000 * US);
-    assert_eq!(scratch.report()["clocks"]["method"], "rccl");
-    assert!(scratch.report()["warnings"][0].as_str().unwrap().contains("only RCCL's calls were recorded"));
+    scratch.run("-i . --align rccl").fails_with("cannot align the clocks");
     assert_refused(&scratch, "no RCCL kernel and no blocking MPI collective");
 }
 

@@ -195,7 +195,7 @@ fn the_lane_limit_stops_only_a_trace_that_would_hold_those_spans() {
     scratch.run("-i . --list").succeeds().says("request");
     scratch.run("-i . --summary").succeeds().says("request");
 
-    let remedy = run.stderr.split_once("Leave them out with ").unwrap().1.split(',').next().unwrap();
+    let remedy = run.stderr.split_once("Leave them out with ").unwrap().1.split('.').next().unwrap();
     for selection in [remedy, "--categories kernel_dispatch,hip_api", "--start 300000 --end 600000"] {
         let trace = scratch.perfetto(selection);
         assert_eq!(trace.spans().map(|span| &*span.name).collect::<Vec<_>>(), ["hipLaunchKernel", "k"]);

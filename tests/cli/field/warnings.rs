@@ -181,7 +181,7 @@ fn a_host_and_a_gpu_on_two_clocks_are_warned_of_where_no_lifetime_was_recorded()
     c.region("python", "main", BOOT..BOOT + SECOND);
     c.kernel("k", BOOT + 7_200 * SECOND..BOOT + 7_201 * SECOND);
     scratch.otf2("");
-    assert_warns(&scratch, &["run.db", "2 hours apart", "different clocks"]);
+    assert_warns(&scratch, &["run.db", "120 min apart", "different clocks"]);
 }
 
 #[test]

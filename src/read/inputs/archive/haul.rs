@@ -8,8 +8,11 @@ use anyhow::{Result, bail, ensure};
 
 use super::member::BY_HAND;
 use crate::read::inputs::file::InputFile;
-use crate::read::inputs::file_names::{COMPANION_ENDINGS, with_ending, without_compression};
+use crate::read::inputs::file_names::{COMPANION_ENDINGS, without_compression};
 use crate::read::inputs::scratch::Scratch;
+use crate::support::error::ErrorKind;
+use crate::support::paths::with_ending;
+use crate::support::remedy::Remedy;
 use crate::support::text::printable;
 
 /// A profiler's empty tables take up to this much, so a shorter piece of a database may have no rows.
@@ -80,8 +83,8 @@ impl Haul {
         if let Some(loss) = self.losses.first() {
             let has_useful = databases.iter().any(Extract::is_useful);
             if !salvage || databases.is_empty() {
-                let offer = if has_useful { ", or pass --salvage to convert what is left of it" } else { "" };
-                bail!("{}\nCopy or pack it again{offer}.", loss.fault);
+                let error = ErrorKind::Input.error(format!("{}\nCopy or pack it again.", loss.fault));
+                bail!(error.remedy(has_useful.then_some(Remedy::Salvage)));
             }
             // A stub would be refused, and take the other databases down with it.
             for stub in databases.extract_if(.., |piece| has_useful && !piece.is_useful()) {

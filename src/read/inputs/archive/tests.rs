@@ -7,8 +7,10 @@ use rocpd_fixtures::pack::{gzip, tar, tar_header, xz, zip, zstd};
 use tempfile::TempDir;
 
 use super::{Unpacked, unpack};
-use crate::read::inputs::{InputFile, Scratch, find, with_ending};
-use crate::support::error::Fatal;
+use crate::read::inputs::{InputFile, Scratch, find};
+use crate::support::error::{Error, ErrorKind, ends_the_run};
+use crate::support::paths::with_ending;
+
 use crate::support::stop::Stop;
 
 type Pack = fn(&[u8]) -> Vec<u8>;
@@ -52,7 +54,7 @@ impl Bench {
     }
 
     fn error(&self, bytes: &[u8], salvage: bool) -> String {
-        format!("{:#}", self.unpack("in", bytes, salvage).unwrap_err())
+        Error::of(&self.unpack("in", bytes, salvage).unwrap_err(), ErrorKind::Input).with_flags()
     }
 }
 
@@ -130,7 +132,7 @@ fn a_folder_gives_the_archives_that_may_hold_a_database() {
     bench.write("cut.log.gz", &gzip(b"a log")[..12]);
     bench.write("._a.db", b"attributes");
     fs::write(bench.scratch.new_path().unwrap(), zip(&[])).unwrap();
-    let found = find(&[bench.folder.path().into()]);
+    let found = find(&[bench.folder.path().into()], &[]);
     let names: Vec<_> = found.files.keys().map(|id| Path::new(&id.path).file_name().unwrap()).collect();
     assert_eq!(names, ["capture", "job.bin"]);
 }
@@ -144,7 +146,7 @@ fn what_precedes_a_cut_is_salvaged() {
         let cut = &archive[..archive.len() * 9 / 10];
         assert_eq!(
             bench.error(cut, false),
-            "the file is cut off in or after `b.db`\nCopy or pack it again, or pass --salvage to convert what is left of it."
+            "the file is cut off in or after `b.db`\nCopy or pack it again.\nPass --salvage to convert what is left of it."
         );
         let all = bench.unpack("in", cut, true).unwrap().unwrap();
         assert_eq!(all[0].losses, ["the file is cut off in or after `b.db`, so whatever followed is lost"]);
@@ -238,6 +240,6 @@ fn a_request_to_stop_is_no_fault_of_the_archive() {
     bench.stop.0.store(true, Ordering::Relaxed);
     let db = database(1, 1);
     for archive in [gzip(&db), tar(&[("a.db", &db)]), zip(&[("a.db", &db)])] {
-        assert!(bench.unpack("in", &archive, true).unwrap_err().is::<Fatal>());
+        assert!(bench.unpack("in", &archive, true).is_err_and(|error| ends_the_run(&error)));
     }
 }

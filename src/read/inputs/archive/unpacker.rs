@@ -17,6 +17,7 @@ use super::{tar, zip};
 use crate::read::inputs::file::InputFile;
 use crate::read::inputs::file_names::{self, COMPANION_ENDINGS};
 use crate::read::inputs::scratch::Scratch;
+use crate::support::paths::with_ending;
 use crate::support::stop::Stop;
 
 /// A zip of each node's `.tar.gz` of compressed databases has four layers. An archive can also hold itself.
@@ -123,7 +124,7 @@ impl Unpacker<'_> {
     fn open_companions(&mut self, path: &Path) -> Result<()> {
         let plain = file_names::without_compression(path);
         for ending in COMPANION_ENDINGS {
-            let loose = file_names::with_ending(&plain, ending);
+            let loose = with_ending(&plain, ending);
             let packed = loose.with_added_extension(path.extension().unwrap_or_default());
             if packed.is_file() {
                 self.open(&packed, Path::new(ending), FileType::Other)?;

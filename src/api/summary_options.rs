@@ -1,0 +1,45 @@
+//! What a summary holds, and where it goes.
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+
+use crate::support::paths::STANDARD_OUTPUT;
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SummaryOptions {
+    /// Standard output by default.
+    pub path: PathBuf,
+    /// Empty for all.
+    pub tables: Vec<SummaryTable>,
+    /// CSV takes one table.
+    pub format: SummaryFormat,
+    /// How many rows of each table the text shows; `None` for what fits a screen or two.
+    pub top: Option<usize>,
+}
+
+impl Default for SummaryOptions {
+    fn default() -> Self {
+        Self { path: STANDARD_OUTPUT.into(), tables: Vec::new(), format: SummaryFormat::Text, top: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[non_exhaustive]
+pub enum SummaryTable {
+    Findings,
+    Gpus,
+    Kernels,
+    Ranges,
+    Calls,
+    Copies,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[non_exhaustive]
+pub enum SummaryFormat {
+    Text,
+    Json,
+    Csv,
+}
