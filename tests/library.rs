@@ -108,7 +108,7 @@ fn a_selection_decides_which_rows_are_written() {
     assert_eq!(written(&|selection| selection.gpus = "2".parse().ok()), 6);
     assert_eq!(written(&|selection| selection.categories = vec!["hip_api".into()]), 2);
     assert_eq!(written(&|selection| selection.excluded_categories = vec!["hip_api".into()]), 6);
-    assert_eq!(written(&|selection| selection.kernels = Some("^relu".into())), 6);
+    assert_eq!(written(&|selection| selection.kernels = vec!["^relu".into()]), 6);
     assert_eq!(written(&|selection| selection.dispatches = "1".parse().ok()), 6);
     assert_eq!(written(&|selection| selection.min_duration = 101), 4);
     for (edges, expected) in [(Edges::Drop, 2), (Edges::Keep, 4), (Edges::Clip, 4)] {
@@ -228,14 +228,14 @@ fn errors_can_be_told_apart_and_name_no_flags() {
     fails(ErrorKind::Input, &|options| options.inputs = vec![path("missing.db")]);
     fails(ErrorKind::Options, &|options| (options.coalesce, options.max_size) = (Some(1), Some(1 << 20)));
     fails(ErrorKind::Options, &|options| options.report = options.perfetto.clone());
-    fails(ErrorKind::Options, &|options| options.selection.kernels = Some("(".into()));
+    fails(ErrorKind::Options, &|options| options.rank_pattern = Some("(".into()));
     fails(ErrorKind::Options, &|options| options.selection.start = Some(Bound::Duration(5)));
     fails(ErrorKind::Options, &|options| {
         (options.rank_variable, options.rank_pattern) = (Some("RANK".into()), Some(r"\d".into()))
     });
     fails(ErrorKind::Selection, &|options| options.selection.ranks = "7".parse().ok());
     fails(ErrorKind::Selection, &|options| options.selection.gpus = "7".parse().ok());
-    fails(ErrorKind::Selection, &|options| options.selection.kernels = Some("none".into()));
+    fails(ErrorKind::Selection, &|options| options.selection.kernels = vec!["none".into()]);
     fails(ErrorKind::Selection, &|options| options.selection.ranges = vec!["none".into()]);
     fails(ErrorKind::Alignment, &|options| options.alignment = Alignment::Collectives);
     fails(ErrorKind::Alignment, &|options| options.alignment = Alignment::Marker("none".into()));

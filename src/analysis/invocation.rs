@@ -31,11 +31,12 @@ impl Invocation {
         let filters = [
             ("--categories", list(&selection.categories)),
             ("--exclude-categories", list(&selection.excluded_categories)),
-            ("--kernels", selection.kernels.clone()),
             ("--dispatches", selection.dispatches.as_ref().map(ToString::to_string)),
             ("--min-duration", (selection.min_duration > 0).then(|| format!("{}ns", selection.min_duration))),
         ];
-        let filters: Vec<_> = filters.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+        let mut filters: Vec<_> =
+            filters.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+        filters.extend(selection.kernels.iter().map(|pattern| ("--kernels", pattern.clone())));
 
         let mut start = vec![program(options), "-i".into(), input_words(&options.inputs)];
         start.extend(reading_flags(options));
@@ -44,6 +45,7 @@ impl Invocation {
 
         let ranges: Vec<_> = selection.ranges.iter().map(|range| flag("--range", range)).collect();
         let mut filters: Vec<_> = filters.into_iter().map(|(name, _)| name).collect();
+        filters.dedup();
         filters.extend((!ranges.is_empty()).then_some("--range"));
         Self {
             start: start.join(" "),
@@ -86,7 +88,7 @@ fn reading_flags(options: &Options) -> impl Iterator<Item = String> {
         options.rank_pattern.as_ref().map(|pattern| flag("--rank-from", pattern)),
         alignment.map(|alignment| flag("--align", alignment)),
         agent_index.map(|index| flag("--agent-index-value", index)),
-        options.omit_command.then(|| "--no-command".into()),
+        options.whole_command.then(|| "--command".into()),
         options.memory_limit.map(|bytes| format!("--memory-limit {}M", bytes.div_ceil(1 << 20))),
         options.temp_dir.as_ref().map(|folder| flag("--temp-dir", folder)),
     ];

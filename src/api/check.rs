@@ -8,6 +8,7 @@ use regex::Regex;
 use super::options::Options;
 use super::selection::Bound;
 use super::summary_options::SummaryFormat;
+use crate::model::naming::KernelPattern;
 use crate::support::error::{Error, ErrorKind, OrKind};
 use crate::support::paths::STANDARD_OUTPUT;
 use crate::support::text::shown;
@@ -38,10 +39,12 @@ impl Options {
             "the least memory limit that works is {}M",
             SMALLEST_MEMORY_LIMIT >> 20
         );
-        for (what, pattern) in [("kernel", &self.selection.kernels), ("rank", &self.rank_pattern)] {
-            let regex = pattern.as_deref().map(Regex::new).transpose();
-            regex.with_context(|| format!("the {what} pattern is not a regular expression"))?;
-        }
+        self.rank_pattern
+            .as_deref()
+            .map(Regex::new)
+            .transpose()
+            .context("the rank pattern is not a regular expression")?;
+        KernelPattern::new(&self.selection.kernels).context("the kernel patterns cannot be used")?;
         if let Some(summary) = &self.summary {
             ensure!(
                 summary.format != SummaryFormat::Csv || summary.tables.len() == 1,

@@ -14,6 +14,10 @@ impl IdSet {
         self.0.get(self.0.partition_point(|range| *range.end() < id)).is_some_and(|range| range.contains(&id))
     }
 
+    pub fn union(self, other: Self) -> Self {
+        Self::from_ranges([self.0, other.0].concat())
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -34,6 +34,10 @@ pub struct Remark {
 }
 
 impl Remark {
+    pub fn new(level: Level, text: String) -> Self {
+        Self { level, text }
+    }
+
     pub fn note(text: impl Into<String>) -> Self {
         Self { level: Level::Note, text: text.into() }
     }
@@ -90,7 +94,11 @@ impl<'a> Remarks<'a> {
     }
 
     fn say(&mut self, level: Level, text: String) {
-        let said = if level == Level::Note { &mut self.notes } else { &mut self.warnings };
+        let said = match level {
+            Level::Detail => return self.detail(text),
+            Level::Note => &mut self.notes,
+            Level::Warning => &mut self.warnings,
+        };
         if !said.contains(&text) {
             self.observer.remark(level, &text);
             said.push(text);

@@ -55,8 +55,8 @@ pub struct Options {
     pub gpus_as_threads: bool,
     /// Leave the details of KFD events out.
     pub omit_kfd_details: bool,
-    /// Leave all of each recorded command line out but the program's name.
-    pub omit_command: bool,
+    /// Write each recorded command line, which may hold secrets, instead of only the program's name.
+    pub whole_command: bool,
     /// Merge runs of spans that are shorter than this many nanoseconds into blocks.
     pub coalesce: Option<u64>,
     /// Coalesce just enough to keep each trace within this many bytes. Conflicts with `coalesce`.

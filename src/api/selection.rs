@@ -20,8 +20,8 @@ pub struct Selection {
     pub gpus: Option<IdSet>,
     pub categories: Vec<String>,
     pub excluded_categories: Vec<String>,
-    /// A regular expression that kernels must match. Other rows stay.
-    pub kernels: Option<String>,
+    /// Keeps the kernels that match any of these, each a name or a regular expression. Other rows stay.
+    pub kernels: Vec<String>,
     /// The dispatch ids of the kernels to keep. Other rows stay.
     pub dispatches: Option<IdSet>,
     /// In nanoseconds. Marks and samples have no duration and stay.

@@ -6,7 +6,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use clap::{Arg, CommandFactory};
+use clap::{Arg, Command, CommandFactory};
+use rocpd2otf2::internal::escaped;
 
 use super::flags::Flags;
 
@@ -16,6 +17,7 @@ pub fn prepare(mut words: Vec<OsString>) -> Result<Vec<OsString>> {
         words.remove(1);
     }
     let command = Flags::command();
+    words.windows(3).try_for_each(|words| check_commas(&command, &words[0], &words[1], &words[2]))?;
     let mut open_list: Option<OpenList<'_>> = None;
     for word in words.iter_mut().skip(1).take_while(|word| *word != "--") {
         if word.as_encoded_bytes().starts_with(b"-") {
@@ -30,6 +32,24 @@ pub fn prepare(mut words: Vec<OsString>) -> Result<Vec<OsString>> {
         }
     }
     Ok(words)
+}
+
+/// In `--ranks 0 1`, the 1 would be taken for an input.
+fn check_commas(command: &Command, flag: &OsStr, first: &OsStr, next: &OsStr) -> Result<()> {
+    let takes_list = |own: &Arg| {
+        own.get_action().takes_values() && own.get_value_names().is_some_and(|names| names[0] == "LIST")
+    };
+    let is_list = command.get_arguments().any(|own| is_named(own, flag) && takes_list(own));
+    let next = next.to_string_lossy();
+    let is_item = next.starts_with(char::is_alphanumeric)
+        && next.chars().all(|c| c.is_alphanumeric() || ",-_".contains(c));
+    ensure!(
+        !is_list || !is_item || Path::new(&*next).exists(),
+        "there is no input `{next}`\nIf it belongs to {0}, use commas: {0} {1},{next}",
+        flag.display(),
+        escaped(first.to_string_lossy().trim_end_matches(','))
+    );
+    Ok(())
 }
 
 fn is_named(flag: &Arg, word: &OsStr) -> bool {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use clap::builder::NonEmptyStringValueParser;
-use clap::{ArgAction, Parser};
+use clap::{Arg, ArgAction, Parser};
 use rocpd2otf2::internal::parse_duration;
 use rocpd2otf2::{AgentIndex, Alignment, Annotations, Bound, GroupBy, IdSet, KernelNames, RangeNames};
 use rocpd2otf2::{SummaryFormat, SummaryTable, TrackNames};
@@ -15,7 +15,7 @@ use super::help;
 use super::values::{self, Addition, Generated, OutputFormat};
 
 const OUTPUT: &str = "Output";
-const LOOKING: &str = "Looking at a job, without a trace";
+const LOOKING: &str = "Looking at a job";
 const JOB: &str = "Ranks and clocks";
 const SELECTION: &str = "Selection";
 const SIZE: &str = "Fitting a trace into a viewer";
@@ -36,7 +36,7 @@ static VERSION: LazyLock<String> = LazyLock::new(|| {
 });
 
 #[derive(Parser)]
-#[command(name = "rocpd2otf2", version = VERSION.as_str(), about = help::ABOUT, args_override_self = true)]
+#[command(name = "rocpd2otf2", version = VERSION.as_str(), about = help::ABOUT, mut_args = allow_repeated_switch)]
 #[command(help_template = help::TEMPLATE, before_help = help::EXAMPLES, after_help = help::EXIT_CODES)]
 #[command(override_usage = "rocpd2otf2 [OPTIONS] <PATH>...", disable_help_flag = true)]
 pub struct Flags {
@@ -57,7 +57,7 @@ pub struct Flags {
     help: Option<bool>,
 
     /// Writes FOLDER/NAME_results.otf2; a NAME that ends in .otf2, .pftrace, .pftrace.gz, .perfetto-trace or
-    /// .html is the exact path
+    /// .html is the exact path, and so is one in .json, .csv or .txt for a summary
     #[arg(short, long, value_name = "NAME", default_value = "out", help_heading = OUTPUT)]
     #[arg(env = "ROCPD_OUTPUT_NAME", hide_env_values = true)]
     pub output_file: OsString,
@@ -80,7 +80,7 @@ pub struct Flags {
     #[arg(long, value_name = "FILE", help_heading = OUTPUT)]
     pub report: Option<PathBuf>,
 
-    /// Print findings and where the time went [default: all tables]
+    /// Print findings and where the time went; a trace too if -o, -d or -f asks for one [default: all tables]
     #[arg(long, num_args = 0.., value_delimiter = ',', ignore_case = true, value_name = "TABLES")]
     #[arg(help_heading = LOOKING)]
     pub summary: Option<Vec<SummaryTable>>,
@@ -149,32 +149,32 @@ pub struct Flags {
 
     /// Keep these ranks, like 0,4-7
     #[arg(long, value_name = "LIST", help_heading = SELECTION)]
-    pub ranks: Option<IdSet>,
+    pub ranks: Vec<IdSet>,
 
     /// Keep the processes on these hosts
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::word)]
     #[arg(help_heading = SELECTION)]
     pub hosts: Vec<String>,
 
     /// Keep the work of these GPUs, by the number in the names that --list shows; host rows stay
     #[arg(long, value_name = "LIST", help_heading = SELECTION)]
-    pub gpus: Option<IdSet>,
+    pub gpus: Vec<IdSet>,
 
     /// Keep these categories, like hip_api,kernel_dispatch
-    #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = SELECTION)]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::word, help_heading = SELECTION)]
     pub categories: Vec<String>,
 
     /// Drop these categories
-    #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = SELECTION)]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::word, help_heading = SELECTION)]
     pub exclude_categories: Vec<String>,
 
-    /// Keep the kernels whose name matches; other rows stay
-    #[arg(long, value_name = "REGEX", value_parser = values::pattern, help_heading = SELECTION)]
-    pub kernels: Option<String>,
+    /// Keep the kernels that match this name or regular expression; other rows stay
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new(), help_heading = SELECTION)]
+    pub kernels: Vec<String>,
 
     /// Keep the kernels with these dispatch ids, like 1,100-200; other rows stay
     #[arg(long, value_name = "LIST", help_heading = SELECTION)]
-    pub dispatches: Option<IdSet>,
+    pub dispatches: Vec<IdSet>,
 
     /// Drop spans shorter than this, like 5us; marks and samples stay
     #[arg(long, value_name = "TIME", value_parser = parse_duration, help_heading = SELECTION)]
@@ -237,9 +237,13 @@ pub struct Flags {
     #[arg(long, help_heading = CONTENT)]
     pub no_annotate_kfd: bool,
 
-    /// Leave the recorded command lines out, apart from the program's name
+    /// Write each process's whole command line, with any secrets in it
+    #[arg(long, overrides_with = "no_command", help_heading = CONTENT)]
+    pub command: bool,
+
+    /// Write only the program's name, which is the default
     #[arg(long, help_heading = CONTENT)]
-    pub no_command: bool,
+    no_command: bool,
 
     /// Worker threads [default: the CPUs that this process may use]
     #[arg(short, long, value_name = "N", value_parser = values::count, help_heading = RUNNING)]
@@ -278,30 +282,36 @@ pub struct Flags {
     pub generate: Option<Generated>,
 
     /// Inputs are never merged
-    #[arg(long, value_name = "N", help_heading = IGNORED)]
-    automerge_limit: Option<i64>,
+    #[arg(long, value_name = "N", allow_negative_numbers = true, help_heading = IGNORED)]
+    automerge_limit: Vec<String>,
 
     /// Counters are always annotated
     #[arg(long, help_heading = IGNORED)]
     annotate_pmc: bool,
 
     /// The trace is written directly
-    #[arg(long, value_name = "NAME", value_parser = ["inprocess", "system"], help_heading = IGNORED)]
-    perfetto_backend: Option<String>,
+    #[arg(long, value_name = "NAME", help_heading = IGNORED)]
+    perfetto_backend: Vec<String>,
 
     /// There is no buffer to fill
-    #[arg(long, value_name = "POLICY", value_parser = ["discard", "ring_buffer"], help_heading = IGNORED)]
-    perfetto_buffer_fill_policy: Option<String>,
+    #[arg(long, value_name = "POLICY", help_heading = IGNORED)]
+    perfetto_buffer_fill_policy: Vec<String>,
 
     /// There is no buffer
-    #[arg(long, value_name = "KB", help_heading = IGNORED)]
-    perfetto_buffer_size: Option<u64>,
+    #[arg(long, value_name = "KB", allow_negative_numbers = true, help_heading = IGNORED)]
+    perfetto_buffer_size: Vec<String>,
 
     /// There is no shared memory
-    #[arg(long, value_name = "KB", help_heading = IGNORED)]
-    perfetto_shmem_size_hint: Option<u64>,
+    #[arg(long, value_name = "KB", allow_negative_numbers = true, help_heading = IGNORED)]
+    perfetto_shmem_size_hint: Vec<String>,
 
     /// There is one way to export
-    #[arg(long, value_name = "NAME", value_parser = ["auto", "pandas", "native"], help_heading = IGNORED)]
-    export_backend: Option<String>,
+    #[arg(long, value_name = "NAME", help_heading = IGNORED)]
+    export_backend: Vec<String>,
+}
+
+/// Lists add up when they are repeated, and a second value for any other flag is refused. A switch can do no harm.
+fn allow_repeated_switch(flag: Arg) -> Arg {
+    let id = flag.get_id().clone();
+    if matches!(flag.get_action(), ArgAction::SetTrue) { flag.overrides_with(id) } else { flag }
 }

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use anyhow::Result;
 use rocpd2otf2::internal::expand_placeholders;
 use rocpd2otf2::{
-    Additions, Annotations, Bound, Edges, GroupBy, Options, Selection, SummaryFormat, SummaryOptions,
+    Additions, Annotations, Bound, Edges, GroupBy, IdSet, Options, Selection, SummaryFormat, SummaryOptions,
 };
 
 use super::flags::Flags;
@@ -41,7 +41,7 @@ pub fn from_flags(
     options.kernel_rename = flags.kernel_rename;
     options.gpus_as_threads = flags.gpus_as_threads;
     options.omit_kfd_details = flags.no_annotate_kfd;
-    options.omit_command = flags.no_command;
+    options.whole_command = flags.command;
 
     options.jobs = flags.jobs;
     options.memory_limit = flags.memory_limit;
@@ -71,15 +71,19 @@ fn selection(flags: &Flags) -> Selection {
         _ => Edges::Drop,
     };
     selection.ranges = flags.range.clone();
-    selection.ranks = flags.ranks.clone();
+    selection.ranks = union(&flags.ranks);
     selection.hosts = flags.hosts.clone();
-    selection.gpus = flags.gpus.clone();
+    selection.gpus = union(&flags.gpus);
     selection.categories = flags.categories.clone();
     selection.excluded_categories = flags.exclude_categories.clone();
     selection.kernels = flags.kernels.clone();
-    selection.dispatches = flags.dispatches.clone();
+    selection.dispatches = union(&flags.dispatches);
     selection.min_duration = flags.min_duration.unwrap_or(0);
     selection
+}
+
+fn union(lists: &[IdSet]) -> Option<IdSet> {
+    lists.iter().cloned().reduce(IdSet::union)
 }
 
 fn additions(flags: &Flags) -> Additions {

@@ -25,12 +25,18 @@ pub fn set(
     let is_typed = |flag: &str| matches.value_source(flag) == Some(ValueSource::CommandLine);
     let mut warnings = Vec::new();
 
-    if options.summary.is_some() {
-        let wants_trace = formats.iter().any(|format| *format != OutputFormat::Html);
-        if wants_trace && ["output_file", "output_path", "output_format"].into_iter().any(is_typed) {
-            warnings.push("--summary writes no trace\nFor one, run the command again without it.".into());
+    if let Some(summary) = &mut options.summary {
+        if let Some(Exact { names: Named::Summary(format), .. }) = naming.exact {
+            ensure!(
+                flags.summary_format.is_none_or(|asked| asked == format),
+                "-o {} names another format than --summary-format does",
+                shown(&naming.name)
+            );
+            summary.path = naming.name.clone();
+            summary.format = format;
+        } else if !["output_file", "output_path", "output_format"].into_iter().any(is_typed) {
+            formats.retain(|format| *format == OutputFormat::Html);
         }
-        formats.retain(|format| *format == OutputFormat::Html);
     }
     let target = |format| formats.contains(&format).then(|| naming.path(format));
     options.otf2 = target(OutputFormat::Otf2);
@@ -56,8 +62,12 @@ pub fn set(
 }
 
 fn formats(flags: &Flags, naming: &Naming, default: OutputFormat) -> Result<Vec<OutputFormat>> {
-    let named = naming.exact.as_ref().map(|exact| exact.format);
     let formats = flags.output_format.clone();
+    let named = match naming.exact.as_ref().map(|exact| exact.names) {
+        Some(Named::Summary(_)) if formats.is_empty() => return Ok(formats),
+        Some(Named::Output(format)) => Some(format),
+        _ => None,
+    };
     if formats.is_empty() {
         return Ok(vec![named.unwrap_or(default)]);
     }
@@ -77,7 +87,8 @@ fn formats(flags: &Flags, naming: &Naming, default: OutputFormat) -> Result<Vec<
 fn without_effect(flags: &Flags, options: &Options) -> impl Iterator<Item = &'static str> {
     let lacks_perfetto = options.perfetto.is_none();
     let lacks_trace = lacks_perfetto && options.otf2.is_none();
-    let is_whole_summary = flags.summary_format.is_some_and(|format| format != SummaryFormat::Text);
+    let is_whole_summary =
+        options.summary.as_ref().is_some_and(|summary| summary.format != SummaryFormat::Text);
     let cases = [
         (
             flags.compress && lacks_perfetto,
@@ -102,12 +113,21 @@ struct Naming {
 
 /// A name whose ending asks for a format, like `out/step.pftrace.gz`.
 struct Exact {
-    format: OutputFormat,
+    names: Named,
     /// `out/step`
     stem: PathBuf,
     /// `.pftrace.gz`
     ending: &'static str,
 }
+
+#[derive(Clone, Copy, PartialEq)]
+enum Named {
+    Output(OutputFormat),
+    Summary(SummaryFormat),
+}
+
+const SUMMARY_ENDINGS: [(&str, SummaryFormat); 3] =
+    [(".json", SummaryFormat::Json), (".csv", SummaryFormat::Csv), (".txt", SummaryFormat::Text)];
 
 impl Naming {
     fn new(flags: &Flags, command_line: &[OsString]) -> Result<Self> {
@@ -120,12 +140,12 @@ impl Naming {
         };
         let name = expanded(&flags.output_file, "out")?;
         let folder = expanded(&flags.output_path, "rocpd-output-data")?;
-        Ok(Self { exact: Exact::of(&name), name, folder })
+        Ok(Self { exact: Exact::of(&name, flags.summary.is_some()), name, folder })
     }
 
     fn path(&self, format: OutputFormat) -> PathBuf {
         match &self.exact {
-            Some(exact) if exact.format == format => with_ending(&exact.stem, exact.ending),
+            Some(exact) if exact.names == Named::Output(format) => with_ending(&exact.stem, exact.ending),
             Some(exact) => with_ending(&exact.stem, &format!(".{}", extension(format))),
             None if self.folder == Path::new("stdout") => STANDARD_OUTPUT.into(),
             None => self.folder.join(with_ending(&self.name, &format!("_results.{}", extension(format)))),
@@ -150,19 +170,23 @@ impl Naming {
 }
 
 impl Exact {
-    fn of(name: &Path) -> Option<Self> {
+    fn of(name: &Path, has_summary: bool) -> Option<Self> {
         let without_last_slash = name.components().as_path();
-        let (format, ending) = claims_path(without_last_slash)?;
+        let is_summary =
+            |(ending, _): &(&str, _)| has_summary && name.as_os_str().as_bytes().ends_with(ending.as_bytes());
+        let (ending, names) = match SUMMARY_ENDINGS.into_iter().find(is_summary) {
+            Some((ending, format)) => (ending, Named::Summary(format)),
+            None => {
+                let (format, ending) = claims_path(without_last_slash)?;
+                (ending, Named::Output(OutputFormat::from_str(format, false).ok()?))
+            }
+        };
         let stem = without_last_slash.as_os_str().as_bytes().strip_suffix(ending.as_bytes())?;
         let is_ending_alone = stem.is_empty() || stem.ends_with(b"/");
         if is_ending_alone {
             return None;
         }
-        Some(Self {
-            format: OutputFormat::from_str(format, false).ok()?,
-            stem: OsStr::from_bytes(stem).into(),
-            ending,
-        })
+        Some(Self { names, stem: OsStr::from_bytes(stem).into(), ending })
     }
 }
 
@@ -171,12 +195,10 @@ fn advice_on_extension(extension: &str) -> Option<&'static str> {
     Some(match extension {
         "json" => {
             "No trace is written as JSON. For Perfetto's UI, pass -o NAME.pftrace; \
-             for figures, --summary --summary-format json."
+             for figures, add --summary."
         }
-        "csv" => {
-            "AMD's rocpd2csv writes the rows as CSV. For totals, pass --summary kernels --summary-format csv."
-        }
-        "txt" => "For a text, pass --summary.",
+        "csv" => "AMD's rocpd2csv writes the rows as CSV. For totals, add --summary kernels.",
+        "txt" => "For a text, add --summary.",
         "gz" | "zip" | "zst" | "xz" => "For a compressed trace, pass -o NAME.pftrace.gz.",
         "otf" | "otf2" | "trace" | "pftrace" | "perfetto" | "proto" | "pb" | "htm" | "html" => {
             "For an exact path, end the name in .otf2, .pftrace or .html."

@@ -51,6 +51,12 @@ pub fn pattern(text: &str) -> Result<String> {
     Ok(regex::Regex::new(text)?.as_str().into())
 }
 
+/// An item of a list like `a, b`.
+pub fn word(text: &str) -> Result<String> {
+    ensure!(!text.trim().is_empty(), "expected names with commas between them");
+    Ok(text.trim().into())
+}
+
 pub fn count(text: &str) -> Result<NonZeroUsize> {
     text.parse().ok().context("expected a whole number of at least 1")
 }

@@ -90,6 +90,20 @@ pub struct AgentInfo {
 }
 
 impl AgentInfo {
+    /// For a format that has one number for an agent.
+    pub fn numbered(kind: AgentKind, number: u64, model: String) -> Self {
+        let architecture = String::new();
+        Self {
+            absolute_index: number,
+            logical_index: number,
+            type_index: number,
+            kind,
+            model,
+            architecture,
+            pci_address: None,
+        }
+    }
+
     pub fn number(&self, numbering: AgentIndex) -> u64 {
         match numbering {
             AgentIndex::Absolute => self.absolute_index,

@@ -24,6 +24,7 @@ pub const SPM: &str = "spm";
 pub const NONE: &str = "none";
 
 pub const MPI: &str = "mpi";
+pub const SHMEM: &str = "shmem";
 pub const USER: &str = "user";
 pub const PYTHON: &str = "python";
 pub const KOKKOS: &str = "kokkos";
@@ -56,10 +57,11 @@ const OF_ROCM: [&str; 18] = [
     GPU_RANGE,
     GPU_GRAPH,
 ];
-const OTHERS: [&str; 15] = [
+const OTHERS: [&str; 16] = [
     NONE,
     SPM,
     MPI,
+    SHMEM,
     USER,
     PYTHON,
     KOKKOS,

@@ -38,6 +38,8 @@ pub struct Process {
     pub end: Option<u64>,
     /// The earliest start among the first and last rows of its tables: its first event, known without a scan.
     pub first_event: Option<u64>,
+    /// Whether its times can be compared with other hosts' as they are, like those of a wall clock.
+    pub has_common_clock: bool,
     /// Equal for two copies of one recording; empty if there is nothing to tell that by.
     pub fingerprint: String,
     /// Those of the asked-for environment variables that hold a number.
@@ -60,9 +62,12 @@ impl Process {
         Thread::Known(self.pid)
     }
 
-    /// The last part of the command's first word.
+    /// The last part of the command's first word. A process may have overwritten its command with one like
+    /// `TOKEN=secret app`, which gives none.
     pub fn program(&self) -> Option<&str> {
-        self.command.split_whitespace().next()?.rsplit('/').find(|part| !part.is_empty())
+        let word = self.command.split_whitespace().next()?;
+        let is_assignment = word.split('/').next()?.contains('=');
+        word.rsplit('/').find(|part| !part.is_empty()).filter(|_| !is_assignment)
     }
 
     /// `rank_digits` pads the rank with zeros, for viewers that sort by name.

@@ -164,7 +164,7 @@ pub struct Kernel {
 #[derive(Serialize, Deserialize)]
 pub struct MemoryCopy {
     pub name: NameId,
-    /// As recorded.
+    /// As recorded, except that a copy to the host never ends at a GPU.
     pub source: Agent,
     pub destination: Agent,
     /// The GPU whose stream it is on.

@@ -100,6 +100,15 @@ pub struct RowStats {
 }
 
 impl RowStats {
+    /// The written ranges and marks, each of which may have a name of its own.
+    pub fn rows_with_texts(&self) -> u64 {
+        [RowKind::Range, RowKind::Mark]
+            .iter()
+            .filter_map(|kind| self.kinds.get(kind))
+            .map(|rows| rows.written)
+            .sum()
+    }
+
     pub fn rows(&self) -> RowCounts {
         let mut total = RowCounts::default();
         self.kinds.values().for_each(|counts| total += *counts);

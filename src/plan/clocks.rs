@@ -49,7 +49,12 @@ impl AlignedJob {
     ) -> Result<Self> {
         let axis = match alignment {
             Alignment::None => Axis::as_recorded(),
-            Alignment::Auto if job.hosts().len() == 1 => Axis::as_recorded(),
+            Alignment::Auto
+                if job.hosts().len() == 1
+                    || job.members.iter().all(|(member, _)| member.process.has_common_clock) =>
+            {
+                Axis::as_recorded()
+            }
             Alignment::Auto => automatic(&job, stop, remarks)?,
             Alignment::Start => by_start(&job),
             Alignment::Marker(name) => by_marker(&job, name, remarks)?,

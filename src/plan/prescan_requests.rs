@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::job::Job;
 use super::job_process::JobProcess;
 use crate::api::{Alignment, Bound, KernelNames, Options};
+use crate::model::naming::KernelPattern;
 use crate::plan::prescan::{NamedRange, PrescanRequest, RangeUse};
 
 /// For each member. All take part in aligning and matching, selected or not, so that every cut of a job agrees.
@@ -20,13 +21,15 @@ pub fn prescan_requests(job: &Job, options: &Options, is_listing: bool) -> Vec<P
         Bound::Duration(_) => selection.start.is_none(),
         Bound::Time(_) | Bound::Marker(_) => false,
     };
+    let needs_short_names = options.kernel_names == KernelNames::Short
+        || selection.kernels.iter().any(|text| KernelPattern::may_be_short_name(text));
     let ask = |member: &JobProcess| {
         let is_converted = member.is_selected && !is_listing;
         PrescanRequest {
             extent: (may_use_start && member.process.start.is_none())
                 || (is_converted && selection.bounds().any(is_relative)),
             contents: member.is_selected && is_listing,
-            kernel_names: is_converted && options.kernel_names == KernelNames::Short,
+            kernel_names: is_converted && needs_short_names,
             named_ranges: named_ranges(options)
                 .filter(|named_range| is_converted || named_range.used_for == RangeUse::Alignment)
                 .collect(),

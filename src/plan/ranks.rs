@@ -8,6 +8,7 @@ use regex::Regex;
 use super::job_process::JobProcess;
 use crate::api::Remarks;
 use crate::api::{IdSet, Options};
+use crate::read::inputs::without_compression;
 use crate::support::text::{counted, escaped, listed, printable};
 
 /// What stands for the variable under `--rank-from`.
@@ -89,7 +90,8 @@ fn from_paths(members: &mut [JobProcess], pattern: &str) -> Result<&'static str>
     let regex = Regex::new(pattern)?;
     for member in members.iter_mut() {
         // The last match, since the folders above may have numbers too.
-        let found = regex.captures_iter(&member.file).last();
+        let unpacked = as_unpacked(&member.file);
+        let found = [&member.file, &unpacked].into_iter().find_map(|path| regex.captures_iter(path).last());
         let number = found.and_then(|groups| groups.iter().skip(1).flatten().next().or(groups.get(0)));
         member.process.rank = number.and_then(|number| number.as_str().parse().ok());
     }
@@ -101,6 +103,12 @@ fn from_paths(members: &mut [JobProcess], pattern: &str) -> Result<&'static str>
         escaped(&members[0].file)
     );
     Ok(FROM_PATHS)
+}
+
+/// `job.tar/n1/run.db` for `job.tar(n1/run.db.gz)`, so that a pattern that works on a folder works on its archive.
+fn as_unpacked(file: &str) -> String {
+    let path = file.strip_suffix(')').map_or(file.into(), |rest| rest.replace('(', "/"));
+    without_compression(path.as_ref()).display().to_string()
 }
 
 fn from_variable<'a>(members: &mut [JobProcess], variable: &'a str) -> &'a str {

@@ -14,6 +14,7 @@ use crate::support::text::{counted, listed, printable, shell_word};
 const MOST_WORK_MISSED: u64 = 10;
 /// From this many, PyTorch's distinct texts swamp a viewer's list of functions.
 const MANY_RANGE_TEXTS: u64 = 10_000;
+const ONE_MINUTE: u64 = 60_000_000_000;
 
 pub(super) fn no_events() -> Error {
     ErrorKind::Input.error(
@@ -35,6 +36,7 @@ pub fn check_matches(
         ErrorKind::Input.error("the inputs hold no usable events: every row was left out")
     );
     let recorded = stats.recorded.get().ok_or_else(no_events)?;
+    check_timestamps(selection, recorded)?;
     let categories = listed(&stats.categories);
 
     let exists = |named: &str| stats.categories.iter().any(|own| category::covers(named, own));
@@ -44,11 +46,12 @@ pub fn check_matches(
             "there is no category `{named}`\nThe inputs have: {categories}."
         );
     }
-    if let Some(pattern) = &selection.kernels {
+    if !selection.kernels.is_empty() {
+        let patterns = listed(selection.kernels.iter().map(|pattern| format!("`{pattern}`")));
         let kernels = listed(&stats.refused_kernels);
         ensure!(
             stats.matched_kernels,
-            "the pattern `{pattern}` matches no kernel\nKernels in the inputs include: {kernels}."
+            "{patterns} matches no kernel, as a name or as a regular expression\nKernels in the inputs include: {kernels}."
         );
     }
     if let Some(ids) = &selection.dispatches {
@@ -114,11 +117,30 @@ pub fn check_matches(
     );
     warn_of_window(stats, options, window, recorded, remarks);
     let kernels_written = stats.kinds.get(&RowKind::Kernel).map_or(0, |rows| rows.written);
-    if kernels_written == 0 && (selection.kernels.is_some() || selection.dispatches.is_some()) {
+    if kernels_written == 0 && (!selection.kernels.is_empty() || selection.dispatches.is_some()) {
         remarks.warn("no kernel passes all of the filters together".into());
     }
     for named in selection.categories.iter().filter(|named| !exists(named) && !is_derived(named)) {
         remarks.warn(format!("no row has the category {named}"));
+    }
+    Ok(())
+}
+
+/// A number like the 25 of `--start 25 --end 75%` lacks its unit, and would silently give another window.
+fn check_timestamps(selection: &Selection, recorded: Interval) -> Result<()> {
+    let margin = recorded.duration().saturating_add(ONE_MINUTE);
+    let earliest = recorded.start.saturating_sub(margin).max(recorded.start / 1000);
+    for bound in selection.bounds() {
+        if let Bound::Time(time @ 1..) = *bound {
+            ensure!(
+                (earliest..=recorded.end.saturating_add(margin)).contains(&time),
+                "the timestamp {time} is nowhere near the inputs, which run from {} to {} ns\n\
+                 A plain number is a timestamp in nanoseconds. Write an offset from the first event like +1.5s, \
+                 and a share of the run like 25%.",
+                recorded.start,
+                recorded.end
+            );
+        }
     }
     Ok(())
 }

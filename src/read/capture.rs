@@ -1,30 +1,18 @@
 //! An input file while it is open. All sources, and all threads, share one.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow};
 use parking_lot::Mutex;
 
+use super::inputs::{HOW_TO_RECORD, NotACapture};
 use super::sqlite::{Database, Schema};
 use crate::api::Remark;
 
 use crate::support::stop::Stop;
 
 const ROCPROF_V1_TABLES: [&str; 7] = ["a", "kern", "ops", "copy", "hip", "hsa", "roctx"];
-
-/// A file that was never a capture: an error if the user named it, and a note if it was met in a folder.
-#[derive(Debug)]
-pub struct NotACapture(pub &'static str);
-
-impl fmt::Display for NotACapture {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0)
-    }
-}
-
-impl std::error::Error for NotACapture {}
 
 pub struct Capture {
     path: PathBuf,
@@ -83,14 +71,13 @@ impl Capture {
             for table in ROCPROF_V1_TABLES.into_iter().filter(|table| schema.has(table)) {
                 let columns = self.database()?.column_names(table)?;
                 if columns.iter().any(|column| matches!(column.as_str(), "beginns" | "kernelname")) {
-                    let cause = "a results.db of rocprof v1, not a rocPD capture\n\
-                        Record with `rocprofv3 --output-format rocpd`.";
-                    return Ok(NotACapture(cause).into());
+                    let cause = format!("a results.db of rocprof v1, not a rocPD capture\n{HOW_TO_RECORD}");
+                    return Ok(NotACapture::noted(cause).into());
                 }
             }
             let cause =
                 "an SQLite database of unknown schema, with neither rocPD's tables nor its public views";
-            Ok(NotACapture(cause).into())
+            Ok(NotACapture::noted(format!("{cause}\n{HOW_TO_RECORD}")).into())
         };
         explain().unwrap_or_else(|error| error)
     }

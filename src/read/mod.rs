@@ -5,13 +5,13 @@ pub mod inputs;
 mod rocpd;
 mod rpd;
 pub mod salvage;
-pub mod secrets;
+
 mod source;
 mod sqlite;
 
 use anyhow::Result;
 
-pub use capture::{Capture, NotACapture};
+pub use capture::Capture;
 pub use rusqlite::version as sqlite_version;
 pub use source::{
     FileContents, GpuReceiver, HostReader, HostReceiver, OpenProcess, ReadContext, RowChoice, RowRequest,

@@ -20,7 +20,7 @@ use crate::api::{Listing, Report};
 use crate::api::{Summary, SummaryFormat, SummaryOptions};
 use crate::plan::{self, Plan};
 use crate::support::error::{Error, ErrorKind, OrKind};
-use crate::support::remedy::Remedy;
+use crate::support::scratch::Scratch;
 use crate::support::stop::Stop;
 use crate::timeline::TimelineSettings;
 use crate::write;
@@ -33,12 +33,8 @@ pub fn convert(options: &Options) -> Result<Report, Error> {
 /// Says where the time went. Any outputs in `options` are written too, but not their summary.
 pub fn summarize(options: &Options) -> Result<Summary, Error> {
     // By way of the JSON form, so that the two cannot differ.
-    let folder = tempfile::tempdir_in(temp_dir(options)).map_err(|error| {
-        ErrorKind::Resources
-            .error(format!("cannot make a temporary folder: {error}"))
-            .remedy(Remedy::OtherTempDir)
-    })?;
-    let path = folder.path().join("summary.json");
+    let scratch = Scratch::new(&temp_dir(options));
+    let path = scratch.new_path().or_kind(ErrorKind::Resources)?;
     let summary =
         SummaryOptions { path: path.clone(), format: SummaryFormat::Json, ..SummaryOptions::default() };
     convert(&Options { summary: Some(summary), ..options.clone() })?;

@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use rayon::prelude::*;
 
 use crate::api::Options;
 use crate::model::{LONGEST_NAME, Process};
-use crate::read::NotACapture;
-use crate::read::inputs::{self, FileId, InputFile, Scratch, Stamp, Unpacked};
+
+use crate::read::inputs::{FileId, InputFile, SharedAllowance, Stamp, Unpacked, UnpackedFiles, Unpacking};
 use crate::read::salvage::salvage;
-use crate::read::secrets;
+use crate::support::scratch::Scratch;
+
 use crate::read::{self, Capture, FileContents};
 use crate::support::error::ends_the_run;
 use crate::support::stop::Stop;
@@ -70,6 +71,7 @@ pub struct Refused {
 pub struct Opener<'a> {
     pub options: &'a Options,
     pub scratch: &'a Scratch,
+    pub allowance: SharedAllowance,
     pub stop: &'a Stop,
     /// The environment variables to look for.
     pub variables: Vec<&'a str>,
@@ -80,28 +82,31 @@ pub struct Opener<'a> {
 impl Opener<'_> {
     /// An archive gives an entry for each of its databases.
     pub fn open(&self, id: &FileId, file: &InputFile) -> Vec<Result<Opened, Refused>> {
-        let path = Path::new(&id.path);
-        let refused = |error| vec![Err(Refused { file: file.clone(), error, losses: Vec::new() })];
-        let databases = match inputs::unpack(path, file, self.scratch, self.options.salvage, self.stop) {
-            Ok(Some(databases)) if databases.is_empty() => {
-                return refused(NotACapture("it holds no database").into());
-            }
-            Ok(Some(databases)) => databases,
-            Ok(None) => vec![Unpacked {
-                path: path.into(),
-                shown: file.shown.clone(),
-                is_named: file.is_named,
-                losses: Vec::new(),
-            }],
-            Err(error) => return refused(error),
+        let unpacking = Unpacking {
+            scratch: self.scratch,
+            allowance: &self.allowance,
+            salvage: self.options.salvage,
+            stop: self.stop,
         };
+        let refused = |file, error| Err(Refused { file, error, losses: Vec::new() });
+        let UnpackedFiles { captures, passed_over } = match unpacking.unpack(Path::new(&id.path), file) {
+            Ok(files) => files,
+            Err(error) => return vec![refused(file.clone(), error)],
+        };
+        let is_named = file.is_named && captures.is_empty();
         let open = |database: Unpacked| {
             self.open_database(&database).map_err(|error| {
                 let Unpacked { shown, is_named, losses, .. } = database;
                 Refused { file: InputFile { shown, is_named }, error, losses }
             })
         };
-        databases.into_par_iter().map(open).collect()
+        let mut entries: Vec<_> = captures.into_par_iter().map(open).collect();
+        entries.extend(
+            passed_over
+                .into_iter()
+                .map(|(shown, cause)| refused(InputFile { shown, is_named }, cause.into())),
+        );
+        entries
     }
 
     fn open_database(&self, database: &Unpacked) -> Result<Opened> {
@@ -124,8 +129,19 @@ impl Opener<'_> {
             kept_open: None,
         };
         let capture = file.capture(self.stop);
-        let mut contents =
-            read::find_processes(&capture, &self.variables).map_err(|error| file.explain(error))?;
+        let found = read::find_processes(&capture, &self.variables).map_err(|error| file.explain(error));
+        let has_rows =
+            |contents: &FileContents| contents.processes.iter().any(|(process, _)| process.may_have_rows);
+        // What is wrong with the remains says nothing about the recording.
+        if is_salvaged
+            && found.as_ref().map_or_else(|error| !ends_the_run(error), |contents| !has_rows(contents))
+        {
+            let cause = &losses[database.losses.len()];
+            bail!(
+                "{cause}, and too little of it is left to convert\nCopy the file again, or record the run again."
+            );
+        }
+        let mut contents = found?;
         for (process, _) in &mut contents.processes {
             self.prepare(process)?;
         }
@@ -134,7 +150,7 @@ impl Opener<'_> {
         Ok(Opened { file, contents, losses })
     }
 
-    /// Secrets go here, before any other part of the program sees the command.
+    /// A command line may hold secrets, so it goes here, before any other part of the program sees it.
     fn prepare(&self, process: &mut Process) -> Result<()> {
         let facts = process.host_facts.iter().map(|(_, fact)| fact);
         ensure!(
@@ -142,8 +158,7 @@ impl Opener<'_> {
             "the command line or a fact about the host is longer than the limit of {} MiB",
             LONGEST_NAME >> 20
         );
-        process.command = secrets::masked(&process.command);
-        if self.options.omit_command {
+        if !self.options.whole_command {
             process.command = process.program().unwrap_or_default().into();
         }
         Ok(())

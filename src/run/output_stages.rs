@@ -15,7 +15,7 @@ use crate::support::text::shown;
 use crate::write;
 use crate::write::staging::{self, OutputLayout, STAGED_NAME, Stage};
 
-const REPORT: OutputLayout = OutputLayout { parts: &[], check: check_earlier_report };
+const REPORT: OutputLayout = OutputLayout::text(check_earlier_report);
 
 #[derive(Default)]
 pub struct OutputStages {

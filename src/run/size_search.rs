@@ -15,9 +15,9 @@ use crate::timeline::{SizeEstimate, THRESHOLDS};
 
 /// After this many, any that fits is kept.
 const MOST_ATTEMPTS: usize = 6;
-/// The whole trace is tried if it is estimated at up to this many times the limit, before and after the
-/// first attempt. A trace that fits must not be changed on the strength of an estimate.
-const DOUBT: [f64; 2] = [3.0, 1.5];
+/// The whole trace is tried if it is estimated at up to this many times the limit. A trace that fits must not be
+/// changed on the strength of an estimate, and compression makes estimates rough.
+const DOUBT: f64 = 10.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Decision {
@@ -42,7 +42,7 @@ impl SizeSearch {
 
     fn over(weights: Vec<u64>, limit: u64) -> Self {
         let mut search = Self { weights, limit, current: 0, attempts: BTreeMap::new() };
-        search.current = search.most_promising(0);
+        search.current = if search.whole_may_fit() { 0 } else { search.most_promising(0) };
         search
     }
 
@@ -58,6 +58,7 @@ impl SizeSearch {
         let too_large = self.attempts.keys().rfind(|position| best.is_none_or(|best| **position < best));
         let least_untried = too_large.map_or(0, |position| position + 1);
         let next = match best {
+            _ if self.whole_may_fit() => 0,
             Some(best) if self.attempts.len() >= MOST_ATTEMPTS || least_untried >= best => best,
             Some(best) => self.most_promising(least_untried).min(best),
             None if self.weights[self.current] == self.least_weight() => {
@@ -78,16 +79,18 @@ impl SizeSearch {
         Ok(Decision::TryAgain { threshold: self.threshold() })
     }
 
+    fn whole_may_fit(&self) -> bool {
+        !self.attempts.contains_key(&0) && self.estimate(0) <= self.limit as f64 * DOUBT
+    }
+
     fn least_weight(&self) -> u64 {
         self.weights[self.weights.len() - 1]
     }
 
     /// The first position from `least` on that is expected to fit, or else that leaves least.
     fn most_promising(&self, least: usize) -> usize {
-        let doubt = |position| if position == 0 { DOUBT[self.attempts.len().min(1)] } else { 1.0 };
         let may_fit = |position: &usize| {
-            self.estimate(*position) <= self.limit as f64 * doubt(*position)
-                || self.weights[*position] == self.least_weight()
+            self.estimate(*position) <= self.limit as f64 || self.weights[*position] == self.least_weight()
         };
         (least..self.weights.len()).find(may_fit).unwrap_or(self.weights.len() - 1)
     }
@@ -127,7 +130,7 @@ mod tests {
             let mut search = SizeSearch::over(weights.clone(), limit);
             let chosen = loop {
                 match search.judge(bytes(search.current)) {
-                    Ok(Decision::TryAgain { .. }) => assert!(search.attempts.len() <= MOST_ATTEMPTS),
+                    Ok(Decision::TryAgain { .. }) => assert!(search.attempts.len() <= MOST_ATTEMPTS + 1),
                     decision => break decision.ok().map(|_| search.current),
                 }
             };

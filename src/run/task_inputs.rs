@@ -13,10 +13,11 @@ use super::threads::Threads;
 use crate::api::Remark;
 use crate::api::Skipped;
 use crate::plan::{JobProcess, ProcessAddress, rank_variables};
+use crate::read::Rows;
 use crate::read::inputs::FailedInput;
-use crate::read::inputs::Scratch;
-use crate::read::{NotACapture, Rows};
+use crate::read::inputs::{NotACapture, SharedAllowance};
 use crate::support::error::ends_the_run;
+use crate::support::scratch::Scratch;
 use crate::support::text::printable;
 
 pub struct TaskInputs {
@@ -41,7 +42,7 @@ pub struct ProcessInFile {
 #[derive(Default, Serialize, Deserialize)]
 pub struct FoundInputs {
     pub members: Vec<JobProcess>,
-    /// How many databases it tried, counting each of an archive.
+    /// How many captures it tried, counting each of an archive.
     pub files: usize,
     pub faults: Vec<FailedInput>,
     pub salvaged: Vec<Skipped>,
@@ -61,6 +62,7 @@ impl TaskInputs {
         let opener = Opener {
             options: task.options,
             scratch: &inputs.scratch,
+            allowance: SharedAllowance::default(),
             stop: task.stop,
             variables: rank_variables(task.options.rank_variable.as_deref()),
             room: resources.files_kept_open.into(),
@@ -121,10 +123,9 @@ impl FoundInputs {
             return Err(error);
         }
         self.lose(&file.shown, &losses);
-        if error.is::<NotACapture>() && !file.is_named {
-            let cause = error.to_string();
-            let note = Remark::note(format!("passed over: {}", cause.lines().next().unwrap_or_default()));
-            self.remarks.push((file.shown, note));
+        if let Some(cause) = error.downcast_ref::<NotACapture>().filter(|_| !file.is_named) {
+            self.files -= 1;
+            self.remarks.push((file.shown, cause.remark()));
         } else {
             self.faults.push(FailedInput::new(&file.shown, &error));
         }

@@ -2,8 +2,11 @@
 
 use std::ffi::OsString;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Result, ensure};
+use foldhash::HashSet;
+use parking_lot::Mutex;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -179,20 +182,60 @@ impl Writing<'_> {
         Ok(sinks)
     }
 
+    /// A job with too many locations is refused before their files are written. So a process is put off until all are
+    /// counted, if the job could not have as many for each of its processes. All tasks must call this.
     fn write_processes(
         &self,
         sinks: &[ActiveSink<'_>],
         settings: &TimelineSettings<'_>,
     ) -> Result<TaskResults> {
-        let pass = self.worker.each_process("Converting", self.assignments, |process_plan, source| {
+        let check = |locations| sinks.iter().try_for_each(|active| active.sink.check_locations(locations));
+        let own_locations = AtomicUsize::new(0);
+        let put_off = Mutex::new(HashSet::default());
+        let convert = |process_plan: &ProcessPlan, source: OpenProcess<'_>, is_counted: bool| {
+            let process = &process_plan.process;
             let anomalies = Anomalies::default();
             let timeline = build(source, settings, process_plan, &anomalies)?;
+            if !is_counted {
+                let locations = sinks
+                    .iter()
+                    .map(|active| active.sink.locations(process, &timeline))
+                    .sum::<Result<usize>>()?;
+                check(own_locations.fetch_add(locations, Relaxed) + locations)?;
+                if check(locations * self.job_settings.processes).is_err() {
+                    put_off.lock().insert(process.id);
+                    return Ok(None);
+                }
+            }
             let write_process = |active: &ActiveSink<'_>| {
-                active.as_output_error(active.sink.write_process(&process_plan.process, &timeline))
+                active.as_output_error(active.sink.write_process(process, &timeline))
             };
             let results = sinks.par_iter().map(write_process).collect::<Result<_>>()?;
-            Ok((ProcessOutcome::new(timeline, &anomalies), results))
-        })?;
+            Ok(Some((ProcessOutcome::new(timeline, &anomalies), results)))
+        };
+        let first = self
+            .worker
+            .each_process("Converting", self.assignments, |plan, source| convert(plan, source, false));
+        let count = Ok(own_locations.load(Relaxed));
+        let first = self.task.team.agree(first)?;
+        self.task.team.decide_for_all(count, |counts| check(counts.into_iter().sum()))?;
+
+        let put_off = std::mem::take(&mut *put_off.lock());
+        let rest = self.assignments.iter().filter(|(_, plan)| put_off.contains(&plan.process.id));
+        let rest: Vec<_> = rest.cloned().collect();
+        let mut passes = vec![first];
+        if !rest.is_empty() {
+            passes.push(
+                self.worker.each_process("Converting", &rest, |plan, source| convert(plan, source, true))?,
+            );
+        }
+        let mut pass = PassResults { results: Vec::new(), remarks: Vec::new() };
+        for PassResults { results, remarks } in passes {
+            pass.results.extend(
+                results.into_iter().filter_map(|(address, result)| Some((address, result.transpose()?))),
+            );
+            pass.remarks.extend(remarks);
+        }
         let task_results = self
             .worker
             .threads

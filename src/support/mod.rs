@@ -8,6 +8,7 @@ pub mod parallel;
 pub mod paths;
 pub mod placeholders;
 pub mod remedy;
+pub mod scratch;
 pub mod spill;
 pub mod stop;
 pub mod system;

@@ -243,7 +243,7 @@ fn paradigm(category: &str) -> Paradigm {
         | category::USER
         | category::PYTHON => Paradigm::User,
         category::OPENMP => Paradigm::OpenMp,
-        category::ROCSHMEM_API => Paradigm::Shmem,
+        category::ROCSHMEM_API | category::SHMEM => Paradigm::Shmem,
         category::MPI => Paradigm::Mpi,
         category::PTHREAD => Paradigm::Pthread,
         category::KOKKOS => Paradigm::Kokkos,

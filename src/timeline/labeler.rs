@@ -73,7 +73,7 @@ impl<'a> Labeler<'a> {
         Ok(class)
     }
 
-    /// Any of a kernel's names may match: the one shown, the full one or the mangled one.
+    /// Any of a kernel's names may match: the one shown, the full one, the mangled one or the short one.
     fn matches_kernel_pattern(&self, label_key: LabelKey, shown: NameId) -> Result<bool> {
         let (LabelKey::Kernel { symbol, .. }, Some(pattern)) = (label_key, &self.settings.kernel_pattern)
         else {
@@ -84,7 +84,8 @@ impl<'a> Labeler<'a> {
                 return Ok(true);
             }
         }
-        Ok(false)
+        let short_name = self.settings.short_kernel_names.get(&self.names.text(symbol.display_name)?);
+        Ok(short_name.is_some_and(|name| pattern.is_short_name(name)))
     }
 
     pub fn label(&self, id: LabelId) -> Label {

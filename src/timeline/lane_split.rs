@@ -9,7 +9,7 @@ use roaring::RoaringTreemap;
 
 use super::label::LabelId;
 use super::lane_finder::LaneFinder;
-use super::span::{Span, may_leave_stack, span_times};
+use super::span::{Span, is_copy, may_leave_stack, span_times};
 use super::track::Content;
 use crate::model::Interval;
 use crate::support::spill::{Key, Run, RunWriter, SMALL_BLOCK, STREAM_BLOCK, Sorted, Store};
@@ -45,9 +45,15 @@ pub fn split_into_lanes(
     let mut lanes = Lanes::new(store, must_nest);
     let mut finder = LaneFinder::new(content.nests());
     let mut crossings = Crossings::default();
+    let mut last_copy = None;
     records.drain(|key, record| {
         let times = span_times(key);
-        let lane = finder.place(times.start, times.end);
+        // All copies of a batch carry its one start and end. They stand inside each other, not on hundreds of lanes.
+        let batch_lane = last_copy.filter(|(last, _)| *last == key && is_copy(record)).map(|(_, lane)| lane);
+        let lane = batch_lane.unwrap_or_else(|| finder.place(times.start, times.end));
+        if is_copy(record) {
+            last_copy = Some((key, lane));
+        }
         if content == Content::Calls {
             crossings.see(times, may_leave_stack(record), lane == Some(0));
         }

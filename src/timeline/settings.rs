@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use regex::Regex;
+
 use serde::{Deserialize, Serialize};
 
 use crate::api::{GroupBy, KernelNames, Options, RangeNames};
 use crate::model::Library;
-use crate::model::naming::short_range_name;
+use crate::model::naming::{KernelPattern, short_range_name};
 use crate::model::{Interval, Process, category};
 use crate::read::{RowChoice, RowRequest};
 use crate::timeline::attribution::PickedRange;
@@ -59,10 +59,10 @@ impl Needs {
 pub struct TimelineSettings<'a> {
     pub options: &'a Options,
     pub needs: Needs,
-    pub kernel_pattern: Option<Regex>,
+    pub kernel_pattern: Option<KernelPattern>,
     /// On the aligned axis.
     pub window: Interval,
-    /// By full name, for `--kernel-names short`.
+    /// By full name. Empty unless they are shown, or may be meant by `--kernels`.
     pub short_kernel_names: &'a BTreeMap<String, String>,
     /// Runs of spans that are shorter than this become blocks; 0 for none.
     pub coalesce_below: u64,
@@ -73,7 +73,8 @@ impl<'a> TimelineSettings<'a> {
         if needs.groupings.is_empty() {
             needs.groupings.push(GroupBy::Stream);
         }
-        let pattern = options.selection.kernels.as_deref().map(Regex::new).transpose();
+        let kernels = &options.selection.kernels;
+        let pattern = (!kernels.is_empty()).then(|| KernelPattern::new(kernels)).transpose();
         Ok(Self {
             options,
             needs,

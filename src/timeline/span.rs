@@ -16,7 +16,8 @@ const ANY_DETAIL: u32 = 0;
 /// The lowest bits of a record's first number, whose others are the label.
 const HAS_TEXT: u32 = 1;
 const MAY_LEAVE_STACK: u32 = 2;
-const FLAG_BITS: u32 = 2;
+const IS_COPY: u32 = 4;
+const FLAG_BITS: u32 = 3;
 /// Several times the counters of any GPU. Both we and libotf2 compare each attribute with the others.
 const MOST_ATTRIBUTES: usize = 4096;
 
@@ -89,6 +90,11 @@ pub(super) fn may_leave_stack(record: &[u8]) -> bool {
     u32::from(record[0]) & MAY_LEAVE_STACK != 0
 }
 
+#[inline]
+pub(super) fn is_copy(record: &[u8]) -> bool {
+    u32::from(record[0]) & IS_COPY != 0
+}
+
 #[derive(Clone, Copy)]
 pub struct Span<'a> {
     pub times: Interval,
@@ -132,6 +138,10 @@ impl SpanRecord {
         if let Some(text) = text {
             encode(text, &mut self.0);
         }
+    }
+
+    pub fn mark_as_copy(&mut self) {
+        self.0[0] |= IS_COPY as u8;
     }
 
     pub fn bytes(&self) -> &[u8] {

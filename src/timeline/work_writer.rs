@@ -110,6 +110,7 @@ impl<'a> WorkWriter<'a> {
 
         self.record.begin(row.class.label, text, false);
         if let WorkRow::Copy(copy) = work {
+            self.record.mark_as_copy();
             self.record.number(key::BYTES, copy.what.bytes);
         }
         if settings.needs.attributes {

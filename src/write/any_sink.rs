@@ -43,6 +43,8 @@ pub struct AnyMerged(Box<dyn Any + Send>);
 
 /// A [`Sink`] whose messages are of any type.
 pub trait AnySink: Sync {
+    fn locations(&self, process: &Process, timeline: &Timeline) -> Result<usize>;
+    fn check_locations(&self, locations: usize) -> Result<()>;
     fn write_process(&self, process: &Process, timeline: &Timeline) -> Result<SinkMessage>;
     fn finish_task(&self) -> Result<SinkMessage>;
     fn merge(
@@ -56,6 +58,14 @@ pub trait AnySink: Sync {
 }
 
 impl<S: Sink> AnySink for S {
+    fn locations(&self, process: &Process, timeline: &Timeline) -> Result<usize> {
+        Sink::locations(self, process, timeline)
+    }
+
+    fn check_locations(&self, locations: usize) -> Result<()> {
+        Sink::check_locations(self, locations)
+    }
+
     fn write_process(&self, process: &Process, timeline: &Timeline) -> Result<SinkMessage> {
         Sink::write_process(self, process, timeline).map(SinkMessage::new)
     }

@@ -66,6 +66,16 @@ pub trait Sink: Sync {
     /// What the leader keeps until all tasks have completed.
     type Merged: Send + 'static;
 
+    /// How many locations the process would take, in a format that limits them. Fails if it cannot be written at all.
+    fn locations(&self, _process: &Process, _timeline: &Timeline) -> Result<usize> {
+        Ok(0)
+    }
+
+    /// Fails if a whole job cannot have this many.
+    fn check_locations(&self, _locations: usize) -> Result<()> {
+        Ok(())
+    }
+
     /// Writes or sums up one process. Several are written at once, in any order.
     fn write_process(&self, process: &Process, timeline: &Timeline) -> Result<Self::ProcessResult>;
 

@@ -11,7 +11,7 @@ use rocpd_fixtures::rpd::{Session, Version};
 use crate::support::Scratch;
 
 /// The bytes of a capture that is nowhere in the scratch folder.
-fn capture_of_rank(rank: i64) -> Vec<u8> {
+pub fn capture_of_rank(rank: i64) -> Vec<u8> {
     let elsewhere = Scratch::new();
     elsewhere.tiny("run.db", &Process::rank(rank, "a"));
     elsewhere.read("run.db")
@@ -23,7 +23,7 @@ fn with_temp_dir() -> Scratch {
     scratch
 }
 
-fn files_in_report(scratch: &Scratch) -> Vec<String> {
+pub fn files_in_report(scratch: &Scratch) -> Vec<String> {
     let report = scratch.report();
     report["processes"]
         .as_array()
@@ -117,7 +117,7 @@ fn an_archive_without_a_database_is_an_error_only_if_it_is_named() {
     scratch.write("job/run.db", capture_of_rank(0));
     scratch.write("job/sources.tar.gz", pack::gzip(&tar(&[("main.c", b"int main;")])));
     scratch.run("-i job").succeeds().says("job/sources.tar.gz: passed over");
-    scratch.run("-i job/sources.tar.gz").fails_with("job/sources.tar.gz: it holds no database");
+    scratch.run("-i job/sources.tar.gz").fails_with("job/sources.tar.gz: it holds no capture");
 }
 
 #[test]
@@ -141,7 +141,7 @@ fn an_archive_past_the_limit_is_refused_before_anything_is_written() {
     // With this limit, unpacking the member would be another error.
     let run = scratch.run_after("trap '' XFSZ; ulimit -f 8", "-i bomb.tar.gz --temp-dir tmp");
     run.fails_with(
-        "bomb.tar.gz: it unpacks to more than the limit of 256 MiB plus 250 times its packed size",
+        "bomb.tar.gz: it unpacks to more than the limit of 250 times its packed size, plus 256 MiB",
     );
     assert_eq!(fs::read_dir(scratch.path("tmp")).unwrap().count(), 0);
 }
@@ -183,4 +183,31 @@ fn a_quoted_glob_matches_names_that_are_not_utf8() {
     fs::write(latin1(b"n\xf6de.db.gz"), pack::gzip(&capture_of_rank(2))).unwrap();
     scratch.run("-i job/*.db*").succeeds().says("processes: 3");
     scratch.run("-i job/m?ller.db").succeeds().says("processes: 1");
+}
+
+#[test]
+fn a_file_with_holes_is_read_in_every_form_that_tar_gives_it() {
+    let scratch = Scratch::new();
+    let c = scratch.capture("job/run.db", &Process::default());
+    c.sql("CREATE TABLE holes AS SELECT zeroblob(1 << 20); PRAGMA secure_delete = ON; DROP TABLE holes");
+    c.kernel(&"k".repeat(10_000), 10..20);
+    let expected = scratch.otf2("-i job");
+    for version in ["0.0", "0.1", "1.0"] {
+        let pack =
+            format!("tar --format=posix --sparse-version={version} --hole-detection=raw -Scf job.tar job");
+        scratch.run_after(&format!("fallocate -d job/run.db; {pack}"), "--version").succeeds();
+        assert!(scratch.read("job.tar").len() < 1 << 20);
+        assert_eq!(scratch.otf2("-i job.tar"), expected);
+        assert_eq!(files_in_report(&scratch), ["job.tar(job/run.db)"]);
+    }
+}
+
+#[test]
+fn a_rank_pattern_that_works_on_a_folder_works_on_its_archive() {
+    let scratch = Scratch::new();
+    let members =
+        [("out/rocpd-9-5.db", capture_of_rank(0)), ("out/rocpd-9-6.db.gz", pack::gzip(&capture_of_rank(1)))];
+    scratch.write("job.tar", tar(&members.each_ref().map(|(name, bytes)| (*name, &bytes[..]))));
+    let trace = scratch.otf2(r"-i job.tar --rank-from /out/rocpd-\d+-(\d+)\.db$");
+    assert_eq!(trace.processes(), ["Rank 5: app (pid 100)", "Rank 6: app (pid 101)"]);
 }

@@ -108,7 +108,7 @@ fn samples_that_share_an_event_each_get_their_own_value_on_their_own_device() {
 
     let trace = scratch.otf2("");
     let expected = [
-        "frequency [3] [MHz] of CPU Agent-0 of app (pid 7): 2400@20",
+        "frequency [3] [10^6 Hz] of CPU Agent-0 of app (pid 7): 2400@20",
         "power [W] of GPU Agent-1 of app (pid 7): 150@10",
         "temp [°C] of GPU Agent-1 of app (pid 7): 40@10",
         "power [W] of GPU Agent-2 of app (pid 7): 300.5@10",

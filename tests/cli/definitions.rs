@@ -57,7 +57,7 @@ fn only_the_paradigms_that_occur_are_defined() {
 }
 
 #[test]
-fn calls_are_grouped_by_what_they_are_for_as_well_as_by_category() {
+fn calls_are_grouped_by_what_they_are_for_or_else_by_category() {
     let (scratch, c) = one_capture();
     let calls = [
         "hipFree",
@@ -77,7 +77,7 @@ fn calls_are_grouped_by_what_they_are_for_as_well_as_by_category() {
     c.region("host", "MPI_Init", 1..5);
 
     let trace = scratch.otf2("");
-    assert_eq!(trace.region_group("hip_api"), calls);
+    assert_eq!(trace.region_group("hip_api"), ["hipGetDevice"]);
     assert_eq!(trace.region_group("HIP_LAUNCH"), ["hipGraphLaunch", "hipLaunchKernel"]);
     assert_eq!(trace.region_group("HIP_SYNC"), ["hipStreamSynchronize"]);
     assert_eq!(trace.region_group("HIP_MEMCPY"), ["hipMemcpyAsync"]);
@@ -110,8 +110,9 @@ fn collectives(trace: &Trace) -> Vec<(u32, usize)> {
             (part.operation, part.communicator) == (first.operation, first.communicator)
         };
         assert!(parts.iter().all(alike));
-        let locations: Vec<_> = parts.iter().map(|(location, _)| *location).collect();
-        assert_eq!(trace.communicators[first.communicator].members, locations);
+        let group = |location: &u64| &trace.locations[*location as usize].group;
+        let members = trace.communicators[first.communicator].members.iter();
+        assert!(members.map(group).eq(parts.iter().map(|(location, _)| group(location))));
         collectives.push((first.operation, parts.len()));
     }
     collectives

@@ -251,10 +251,10 @@ fn a_window_that_cuts_steps_apart_makes_no_finding() {
 #[test]
 fn a_command_keeps_the_ranks_and_the_filters() {
     let scratch = written(&Job { straggler: SLOW_RANK, ..Job::mpi() });
-    let flags = r"-i job --rank-from=-(\d+)\.db --ranks 1-3 --exclude-categories hip_api --no-command";
+    let flags = r"-i job --rank-from=-(\d+)\.db --ranks 1-3 --exclude-categories hip_api --command";
     let finding = findings(&scratch, flags, "straggler")[0].take();
     assert_eq!(finding["rank"], 2);
-    assert!(finding["command"].as_str().unwrap().contains("--no-command"));
+    assert!(finding["command"].as_str().unwrap().contains("--command"));
     let trace = trace_of(&scratch, &finding);
     assert_eq!((trace.processes.len(), names(&trace, "hip").len()), (3, 0));
 }

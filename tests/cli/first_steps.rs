@@ -76,7 +76,7 @@ fn seconds_without_a_unit_are_refused_with_the_form_that_works() {
 #[test]
 fn a_window_that_cuts_nothing_is_warned_of() {
     let scratch = five_seconds();
-    scratch.run("run.db --start 2").succeeds().says("warning: the window cuts nothing").says("+1.5s");
+    scratch.run("run.db --start 900000000").succeeds().says("warning: the window cuts nothing").says("+1.5s");
     assert_eq!(scratch.run("run.db --start +2s").succeeds().stderr, "");
 }
 
@@ -168,13 +168,13 @@ fn the_page_comes_alone_or_beside_the_traces() {
 }
 
 #[test]
-fn a_summary_writes_no_trace_and_has_standard_output_to_itself() {
+fn a_summary_alone_writes_no_trace_and_has_standard_output_to_itself() {
     let scratch = with_input();
     let before = scratch.snapshot();
-    let run = scratch.run("job --summary --summary-format json -o t.pftrace").succeeds();
+    let run = scratch.run("job --summary --summary-format json").succeeds();
     let summary: serde_json::Value = serde_json::from_str(&run.stdout).unwrap();
     assert_eq!(summary["kernels"][0]["name"], "k");
-    run.says("warning: --summary writes no trace");
+
     assert!(scratch.snapshot() == before);
 }
 

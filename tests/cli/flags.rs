@@ -83,7 +83,7 @@ fn wrong_usage_exits_with_2() {
         "--start 1 --start-marker a",
         "--inclusive maybe",
         "--ranks 7-4",
-        "--kernels (",
+        "--rank-from (",
         "--min-duration 5parsec",
         "--memory-limit lots",
         "--memory-limit 1M",

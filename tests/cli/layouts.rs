@@ -104,6 +104,16 @@ fn a_damaged_log_is_an_error_but_a_torn_end_is_not() {
     let log = scratch.read("in/run.db-wal");
     scratch.write("in/run.db-wal", &log[..log.len() - 100]);
     assert_eq!(scratch.otf2("-i in").names().len(), 3);
+    // The header of the last frame is written, but its page is still an older one.
+    let torn = [&log[..log.len() - 4096], &[7; 4096]].concat();
+    scratch.write("in/run.db-wal", torn);
+    assert_eq!(scratch.otf2("-i in").names().len(), 3);
+    assert!(
+        scratch.report()["warnings"][0]
+            .as_str()
+            .unwrap()
+            .contains("last transaction in its -wal file is incomplete")
+    );
     for position in [0, 500] {
         let mut damaged = log.clone();
         damaged[position] ^= 0xff;

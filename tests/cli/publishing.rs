@@ -1,6 +1,7 @@
 //! An output appears whole or not at all, and replaces nothing but an earlier one.
 
 use std::io::{BufRead, BufReader};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Stdio};
 use std::time::Duration;
@@ -143,4 +144,79 @@ fn a_signal_ends_the_wait_for_a_pipe_that_nobody_reads_and_undoes_the_publishing
     kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
     assert_eq!(child.wait().unwrap().signal(), Some(Signal::TERM.as_raw()));
     assert!(!scratch.path("t.otf2").exists());
+}
+
+#[test]
+fn another_tools_trace_is_not_replaced() {
+    let scratch = with_earlier_outputs();
+    let mut anchor = scratch.read("out/t.otf2");
+    let creator = anchor.windows(10).position(|bytes| bytes == b"rocpd2otf2").unwrap();
+    anchor[creator..creator + 10].copy_from_slice(b"Score-P 9 ");
+    scratch.write("out/t.otf2", anchor);
+    // One packet with a timestamp.
+    scratch.write("out/t.pftrace", [0x0a, 2, 0x40, 1]);
+    let before = scratch.snapshot();
+    for output in ["out/t.otf2", "out/t.pftrace"] {
+        scratch
+            .run(&format!("earlier.db -o {output}"))
+            .fails_with("refusing to replace")
+            .says("this program wrote");
+    }
+    assert!(scratch.snapshot() == before);
+    std::fs::remove_file(scratch.path("out/t.otf2")).unwrap();
+    scratch.run("earlier.db -o out/t.otf2").fails_with("refusing to replace out/t.def");
+}
+
+#[test]
+fn a_stage_that_this_program_did_not_make_is_left_alone() {
+    let scratch = Scratch::new();
+    scratch.tiny("run.db", &Process::default());
+    scratch.write("victim", "");
+    scratch.write("elsewhere/keep", "");
+    let stage = ".t.pftrace.rocpd2otf2-partial";
+    for lock in ["true", "ln -s ../victim lock", "ln ../victim lock", "echo notes > lock"] {
+        let prepare = format!("rm -rf {stage}; mkdir {stage}; (cd {stage}; touch keep; {lock})");
+        scratch.run_after(&prepare, "run.db -o t.pftrace").fails_with("is in the way");
+        assert!(scratch.read("victim").is_empty() && scratch.path(stage).join("keep").exists());
+    }
+    scratch
+        .run_after(&format!("rm -r {stage}; ln -s elsewhere {stage}"), "run.db -o t.pftrace")
+        .fails_with("is in the way");
+    assert!(scratch.path("elsewhere/keep").exists());
+}
+
+#[test]
+fn nothing_becomes_readable_by_more_people() {
+    let scratch = with_earlier_outputs();
+    let mode = |path: &str| scratch.path(path).metadata().unwrap().mode() & 0o777;
+    let mut child = frozen_midway(&scratch);
+    assert_eq!(mode("out/.t.otf2.rocpd2otf2-partial"), 0o700);
+    child.kill().unwrap();
+    child.wait().unwrap();
+
+    scratch
+        .run_after("umask 022; chmod -R go= out; chmod 640 out/t.pftrace", &format!("-i job {OUTPUTS}"))
+        .succeeds();
+    let modes = ["t.otf2", "t.def", "t", "t/9.evt", "t.pftrace", "report.json"]
+        .map(|name| mode(&format!("out/{name}")));
+    assert_eq!(modes, [0o600, 0o600, 0o700, 0o600, 0o640, 0o600]);
+
+    std::fs::create_dir(scratch.path("tmp")).unwrap();
+    let reader = "{ head -c 1 >/dev/null; find tmp -mindepth 1 -maxdepth 1 -printf %m; cat >/dev/null; }";
+    let run = scratch.run_after("umask 022", &format!("job -f pftrace -d stdout --temp-dir tmp | {reader}"));
+    assert_eq!(run.stdout, "700");
+}
+
+#[test]
+fn a_closed_pipe_costs_no_other_output_and_is_only_an_error_for_a_trace() {
+    let scratch = Scratch::new();
+    scratch.tiny("run.db", &Process::default());
+    let into_closed_pipe = |arguments| {
+        let (_, pipe) = std::io::pipe().unwrap();
+        crate::support::Run::of(scratch.command(arguments).stdout(pipe))
+    };
+    into_closed_pipe("run.db --summary -o page.html").succeeds();
+    into_closed_pipe("run.db -f pftrace -d stdout --report report.json")
+        .fails_with("the reader closed the pipe");
+    assert!(scratch.path("page.html").exists() && scratch.path("report.json").exists());
 }

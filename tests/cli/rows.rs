@@ -204,12 +204,12 @@ fn the_tree_has_hosts_devices_processes_and_their_accelerator_groups() {
         trace.nodes[2].properties.values().collect::<Vec<_>>(),
         ["\"gfx942\"", "\"AMD Instinct MI300X\"", "\"0001:c1:00.0\""]
     );
-    assert_eq!(trace.groups[1].properties.values().collect::<Vec<_>>(), ["\"./app --size 8\"", "+101", "1"]);
+    assert_eq!(trace.groups[1].properties.values().collect::<Vec<_>>(), ["\"app\"", "+101", "1"]);
     assert_eq!((trace.regions.len(), trace.clock), (1, (10, 20)));
 }
 
 #[test]
-fn each_kind_of_region_has_its_category_role_paradigm_and_group() {
+fn each_kind_of_region_has_its_category_role_and_paradigm() {
     let (scratch, c) = one_capture();
     let kinds = [
         ("HSA_CORE_API", "hsa_init", "hsa_api", OTF2_REGION_ROLE_WRAPPER, OTF2_PARADIGM_HIP),
@@ -219,6 +219,7 @@ fn each_kind_of_region_has_its_category_role_paradigm_and_group() {
         ("RCCL_API", "ncclSend", "rccl_api", OTF2_REGION_ROLE_POINT2POINT, OTF2_PARADIGM_HIP),
         ("OMPT", "omp_parallel", "openmp", OTF2_REGION_ROLE_FUNCTION, OTF2_PARADIGM_OPENMP),
         ("ROCSHMEM_API_EXT", "rocshmem_put", "rocshmem_api", OTF2_REGION_ROLE_WRAPPER, OTF2_PARADIGM_SHMEM),
+        ("shmem", "shmem_put", "shmem", OTF2_REGION_ROLE_FUNCTION, OTF2_PARADIGM_SHMEM),
         ("HIPFILE_API", "hipFileRead", "hipfile_api", OTF2_REGION_ROLE_FILE_IO, OTF2_PARADIGM_HIP),
         ("timer_sampling", "main", "timer_sampling", OTF2_REGION_ROLE_FUNCTION, OTF2_PARADIGM_SAMPLING),
         ("SOMETHING_NEW", "novel", "none", OTF2_REGION_ROLE_FUNCTION, OTF2_PARADIGM_NONE),
@@ -228,8 +229,6 @@ fn each_kind_of_region_has_its_category_role_paradigm_and_group() {
     for (_, name, category, role, paradigm) in kinds {
         assert_eq!(trace.span(name).attributes["category"], format!("{category:?}"));
         assert_eq!((trace.region(name).role, trace.region(name).paradigm), (role, paradigm), "{name}");
-        let (.., members) = trace.member_groups.iter().find(|group| group.0 == category).unwrap();
-        assert!(members.iter().any(|id| trace.regions[*id as usize].name == name));
     }
     assert_eq!(trace.outline()[1], "Thread 7, Sampled Call Stacks: main 10..20");
 }

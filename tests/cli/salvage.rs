@@ -216,3 +216,34 @@ fn salvage_is_not_offered_where_nothing_can_be_saved() {
         }
     }
 }
+
+#[test]
+fn a_sample_that_lost_its_value_does_not_become_a_call() {
+    let scratch = Scratch::new();
+    let c = scratch.capture("run.db", &Process::default());
+    let temperature = c.counter("device_temp", "C", rocpd_fixtures::GPU0);
+    c.mark("done", 5);
+    c.sql("BEGIN");
+    (10..600).for_each(|time| _ = c.event("amd_smi").value(temperature, 40.0).sample("device_temp", time));
+    c.sql("COMMIT");
+    let root = "SELECT rootpage FROM sqlite_master WHERE type = 'table' AND name LIKE 'rocpd_pmc_event%'";
+    let page: i64 = c.connection.query_row(root, [], |row| row.get(0)).unwrap();
+    let mut bytes = scratch.read("run.db");
+    let root = &bytes[(page as usize - 1) * PAGE_BYTES..];
+    let last_leaf = u32::from_be_bytes(root[8..12].try_into().unwrap()) as usize;
+    bytes[(last_leaf - 1) * PAGE_BYTES..][..PAGE_BYTES].fill(0);
+    scratch.write("cut.db", bytes);
+    scratch.run("cut.db --salvage -o t.otf2").exits(3).says("sample_without_value");
+    assert_eq!(otf2::read(&scratch.path("t.otf2")).names(), ["done"]);
+}
+
+#[test]
+fn a_cut_file_with_nothing_to_save_is_called_cut_off() {
+    let scratch = Scratch::new();
+    let (bytes, _) = sound_capture(0);
+    for pages in 1..12 {
+        scratch.write("cut.db", &bytes[..pages * PAGE_BYTES + 100]);
+        let run = scratch.run("cut.db --salvage").fails_with("the file is cut off");
+        assert!(!run.stderr.contains("schema") && !run.stderr.contains("tracing option"), "{run:?}");
+    }
+}

@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 
 const DATABASE_EXTENSIONS: [&str; 5] = ["db", "rocpd", "rpd", "sqlite", "sqlite3"];
-const COMPRESSION_EXTENSIONS: [&str; 4] = ["gz", "zst", "zstd", "xz"];
-const ARCHIVE_EXTENSIONS: [&str; 5] = ["tar", "tgz", "tzst", "txz", "zip"];
+/// These two lists include formats that are not read, so that such a file is at least named.
+const COMPRESSION_EXTENSIONS: [&str; 10] =
+    ["gz", "zst", "zstd", "xz", "bz2", "lz4", "lz", "lzma", "lzo", "z"];
+const ARCHIVE_EXTENSIONS: [&str; 9] = ["tar", "tgz", "tzst", "txz", "zip", "tbz", "tbz2", "7z", "rar"];
 /// SQLite keeps part of a database in files whose names are the database's plus one of these.
 pub const COMPANION_ENDINGS: [&str; 2] = ["-wal", "-journal"];
 
@@ -18,7 +20,7 @@ pub fn without_compression(path: &Path) -> PathBuf {
 }
 
 pub fn names_a_database(path: &Path) -> bool {
-    has_extension(&without_compression(path), &DATABASE_EXTENSIONS)
+    has_extension(&without_compression(path), &DATABASE_EXTENSIONS) && !names_desktop_data(path)
 }
 
 pub fn names_an_archive(path: &Path) -> bool {
@@ -30,7 +32,9 @@ pub fn names_a_companion(path: &Path) -> bool {
     COMPANION_ENDINGS.iter().any(|ending| plain.as_os_str().as_encoded_bytes().ends_with(ending.as_bytes()))
 }
 
-/// macOS keeps the attributes of `run.db` in `._run.db` when it packs or copies it.
-pub fn names_mac_attributes(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"))
+/// macOS keeps the attributes of `run.db` in `._run.db`, and Windows keeps previews of pictures in `Thumbs.db`.
+pub fn names_desktop_data(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| {
+        name.as_encoded_bytes().starts_with(b"._") || name.eq_ignore_ascii_case("Thumbs.db")
+    })
 }

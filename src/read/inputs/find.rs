@@ -11,12 +11,14 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
-use super::archive::may_hold_a_database;
+use super::content::{Content, Head};
 use super::file::{FailedInput, FileId, InputFile};
-use super::file_names::{has_extension, names_a_database, names_mac_attributes};
-use super::scratch::is_scratch_folder;
+use super::file_names::{has_extension, names_a_database, names_an_archive, names_desktop_data};
+use super::not_a_capture::HOW_TO_RECORD;
 use super::{index_yaml, wildcards};
 use crate::support::placeholders::expand_placeholders;
+use crate::support::scratch::is_scratch_folder;
+use crate::support::text::shown;
 
 const PACKAGE_INDEX: &str = "index.yaml";
 
@@ -68,12 +70,12 @@ impl Found {
         for path in &paths {
             led_anywhere |= add(self, path).unwrap_or_else(|error| self.fault(path, &error));
         }
-        let cause = match (paths.is_empty(), is_pattern) {
-            (true, true) => "no file matches this pattern",
-            (true, false) => "no such file or folder",
-            (false, _) => "no database (*.db) in this folder or below it",
+        let cause = || match (paths.first(), is_pattern) {
+            (None, true) => "no file matches this pattern".into(),
+            (None, false) => "no such file or folder".into(),
+            (Some(folder), _) => lack_in(folder),
         };
-        let lack = (!led_anywhere).then(|| FailedInput::new(path.display(), &anyhow!(cause)));
+        let lack = (!led_anywhere).then(|| FailedInput::new(path.display(), &anyhow!(cause())));
         self.requests.insert(asked_for.display().to_string(), lack);
     }
 
@@ -150,6 +152,25 @@ impl Found {
 /// Whether a file that was met in a folder is worth opening.
 fn is_input(entry: &DirEntry) -> bool {
     let path = entry.path();
-    !names_mac_attributes(path)
-        && (names_a_database(path) || entry.file_type().is_file() && may_hold_a_database(path))
+    if names_desktop_data(path) || names_a_database(path) {
+        return names_a_database(path);
+    }
+    let may_hold_a_capture = || match Content::inside(path) {
+        Ok(Content::Database) => Head::of(path).is_ok_and(|head| head.content().is_packed()),
+        content => content.is_ok_and(Content::is_packed),
+    };
+    entry.file_type().is_file() && (names_an_archive(path) || may_hold_a_capture())
+}
+
+/// Why a folder gave no input. It may hold what the profiler wrote in place of a database.
+fn lack_in(folder: &Path) -> String {
+    const LACK: &str = "no database (*.db) in this folder or below it";
+    let mut files = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().flatten();
+    let profile = files.find_map(|entry| match Content::inside(entry.path()) {
+        Ok(Content::UnreadProfile(what)) => {
+            Some(format!("{} is {what}, which is not read", shown(entry.path())))
+        }
+        _ => None,
+    });
+    format!("{LACK}{}\n{HOW_TO_RECORD}", profile.map(|profile| format!("; {profile}")).unwrap_or_default())
 }

@@ -2,16 +2,20 @@
 
 mod archive;
 mod clock_offsets;
+mod compression;
+mod content;
 mod file;
 mod file_names;
 mod find;
 mod index_yaml;
-mod scratch;
+mod not_a_capture;
+
 mod text_file;
 mod wildcards;
 
-pub use archive::{Unpacked, unpack};
+pub use archive::{SharedAllowance, Unpacked, UnpackedFiles, Unpacking};
 pub use clock_offsets::read_offsets;
 pub use file::{FailedInput, FileId, InputFile, Stamp};
+pub use file_names::without_compression;
 pub use find::{Found, find};
-pub use scratch::Scratch;
+pub use not_a_capture::{HOW_TO_RECORD, NotACapture};

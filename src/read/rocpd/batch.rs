@@ -25,7 +25,7 @@ pub struct Batch<W> {
     pub events: Vec<Event>,
     pub texts: Vec<Unresolved>,
     /// In a salvaged file, an id that leads nowhere means that part of the row was lost.
-    is_salvaged: bool,
+    pub is_salvaged: bool,
 }
 
 /// A row as far as its own table knows it.

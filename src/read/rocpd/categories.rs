@@ -55,6 +55,13 @@ pub fn holds_ranges(recorded: &str) -> bool {
     matches!(category_of(recorded), MARKER_API | USER | PYTHON | KOKKOS) && !are_calls_to_roctx
 }
 
+/// Whether a sample without a value can be a mark or a call that took no time, and not a counter that lost its value.
+pub fn holds_instants(recorded: &str) -> bool {
+    let category = category_of(recorded);
+    holds_ranges(recorded)
+        || (category::is_of_rocm(category) && category != KERNEL_DISPATCH && !recorded.contains(" Comm "))
+}
+
 /// It is recorded among the ranges.
 pub const CALL_AMONG_RANGES: &str = "roctxGetThreadId";
 

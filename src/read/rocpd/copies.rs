@@ -1,7 +1,7 @@
 //! Works out which way a copy goes, and on which GPU's stream.
 //!
-//! rocprofiler-systems records a copy's destination as its source too. Its name still has the direction,
-//! and the kernels of its stream show the GPU.
+//! rocprofiler-systems records a copy's destination as its source too, and under OpenMP offload the GPU stands at
+//! both ends. Its name still has the direction, and the kernels of its stream show the GPU.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,7 +9,8 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 use super::decode::Decoder;
-use crate::model::{Agent, AgentKind, Direction, Kernel, MemoryCopy, Row};
+use crate::model::{Agent, AgentId, AgentKind, Direction, Kernel, MemoryCopy, Row};
+use crate::support::id::Id;
 
 /// Where the kernels of each stream ran.
 #[derive(Default)]
@@ -47,6 +48,11 @@ impl StreamAgents {
             (Some(Gpu), Some(Cpu)) => (Some(Direction::ToHost), copy.source),
             (Some(Gpu), Some(Gpu)) if is_named("MEMORY_COPY_HOST_TO_DEVICE")? => {
                 (Some(Direction::ToDevice), copy.destination)
+            }
+            (Some(Gpu), Some(Gpu)) if is_named("MEMORY_COPY_DEVICE_TO_HOST")? => {
+                let host = agents.iter().position(|agent| agent.kind == Cpu);
+                copy.destination = host.map_or(Agent::None, |host| Agent::Known(AgentId::from_index(host)));
+                (Some(Direction::ToHost), copy.source)
             }
             (Some(Cpu), Some(Cpu))
                 if is_named("MEMORY_COPY_DEVICE_TO_HOST")?

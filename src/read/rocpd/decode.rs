@@ -18,6 +18,7 @@ pub struct CategoryInfo {
     /// In the trace.
     pub category: NameId,
     pub holds_ranges: bool,
+    pub holds_instants: bool,
     pub is_of_rocprofiler_systems: bool,
 }
 
@@ -146,6 +147,7 @@ impl<'a> Decoder<'a> {
         let info = CategoryInfo {
             category: self.names.intern(categories::category_of(&text))?,
             holds_ranges: categories::holds_ranges(&text),
+            holds_instants: categories::holds_instants(&text),
             is_of_rocprofiler_systems: categories::is_of_rocprofiler_systems(&text),
         };
         self.categories.insert(recorded, info);

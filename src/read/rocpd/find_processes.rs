@@ -16,6 +16,7 @@ use crate::read::source::{FileContents, Source};
 use crate::read::sqlite::{Database, Declaration, Mismatch, Relation, Schema, Table, TableOrView, quoted};
 use crate::support::text::printable;
 
+const PC_SAMPLES: &str = "rocpd_gpu_pc_sample";
 const TIME_COLUMNS: [&str; 4] = ["start", "timestamp", "start_id", "timestamp_id"];
 /// A start time that fits 32 bits lies in the host's first four seconds. If the first row comes later than this,
 /// the start was cut to 32 bits, and the process is not really that old.
@@ -243,7 +244,11 @@ impl ProcessFinder<'_> {
             let has_events = columns.iter().any(|column| column == "event_id");
             let rows = if is_timed || has_events { self.database.count(&name)? } else { 0 };
             unknown.may_refer_to_events |= rows > 0;
-            if is_timed && rows > 0 {
+            if *base == PC_SAMPLES && rows > 0 {
+                contents.remarks.push(Remark::note(
+                    "its PC samples are left out, since a timeline has no place for them",
+                ));
+            } else if is_timed && rows > 0 {
                 contents.remarks.push(Remark::warning(format!(
                     "the timed table {} is unknown and was not converted",
                     printable(base)

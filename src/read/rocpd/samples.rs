@@ -71,11 +71,19 @@ pub fn classify(
     sampled_spans: &Index<SampledSpan>,
     decoder: &mut Decoder<'_>,
 ) -> Result<(Batch<Region>, Vec<Row<Sample>>)> {
-    let kinds = if decoder.lookups.is_views {
-        kinds_in_view(batch, decoder)?
+    let mut kinds = if decoder.lookups.is_views {
+        vec![SampleKind::Instant; batch.rows.len()]
     } else {
         kinds(batch, event_tables, sampled_spans, decoder)?
     };
+    // The view has no values and a salvaged file may have lost them, so there the category has to tell.
+    if decoder.lookups.is_views || batch.is_salvaged {
+        for (kind, event) in kinds.iter_mut().zip(&batch.events) {
+            if matches!(kind, SampleKind::Instant) && !decoder.category_info(event.category)?.holds_instants {
+                *kind = SampleKind::Unusable(Anomaly::SampleWithoutValue);
+            }
+        }
+    }
     let mut is_instant = Vec::new();
     let mut samples = Vec::new();
     for (position, kind) in kinds.into_iter().enumerate() {
@@ -113,18 +121,6 @@ pub fn classify(
     let mut instants = batch.take_where(&is_instant, instant);
     instants.name_regions(event_tables, decoder)?;
     Ok((instants, samples))
-}
-
-/// The view has no values, so only the category tells an instant from a counter.
-fn kinds_in_view(batch: &Batch<u64>, decoder: &mut Decoder<'_>) -> Result<Vec<SampleKind>> {
-    let kind = |event: &Event| {
-        let info = decoder.category_info(event.category)?;
-        let name = decoder.names.text(info.category)?;
-        let is_instant =
-            info.holds_ranges || (category::is_of_rocm(&name) && name != category::KERNEL_DISPATCH);
-        Ok(if is_instant { SampleKind::Instant } else { SampleKind::Unusable(Anomaly::SampleWithoutValue) })
-    };
-    batch.events.iter().map(kind).collect()
 }
 
 fn kinds(

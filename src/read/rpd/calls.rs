@@ -8,6 +8,7 @@ use super::lookups::{Lookups, Memo, resolve_all};
 use super::row_kinds::{CallKind, call_kind};
 use super::sessions::is_annotation;
 use super::tables::Calls;
+use crate::model::category::RPD_TRACER;
 use crate::model::{NameId, Region, RegionName, Row, Thread, Value};
 use crate::read::source::HostReceiver;
 use crate::read::sqlite::{Fields, Part};
@@ -33,7 +34,9 @@ impl Call {
             rowid,
             id: layout.own_id(row.integer(Calls::Id))?,
             pid: row.integer(Calls::Pid).unwrap_or(0),
-            thread: row.integer(Calls::Tid).map_or(Thread::None, Thread::Known),
+            thread: row
+                .integer(Calls::Tid)
+                .map_or(Thread::None, |tid| Thread::Known(layout.node.own_pid(tid))),
             start: row.time(Calls::Start),
             end: row.time(Calls::End),
             name: row.integer(Calls::Name),
@@ -79,7 +82,8 @@ fn info(call: &Call, lookups: &Lookups<'_>) -> Result<CallInfo> {
         category: names.intern(&category)?,
         name: if kind == CallKind::Function { names.intern(&name.text)? } else { NameId::EMPTY },
         is_chosen: lookups.wanted.regions.takes(&name.text),
-        has_lost_string: name.is_lost || domain.is_lost,
+        // For a time the tracer left the domain of its own rows uninitialised.
+        has_lost_string: name.is_lost || (domain.is_lost && category != RPD_TRACER),
     })
 }
 

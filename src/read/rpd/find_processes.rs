@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::layout::Layout;
 use super::missing_rows::missing_rows;
+use super::numbering::{Node, Strides};
 use super::sessions::{self, MinMaxCount, SERIES_BITS, Session, SessionId, Slices};
 use super::tables::{ArgumentStrings, Calls, HighestIds, Links, Metadata, Monitor, Ops, SCANNED, Strings};
 use crate::api::Remark;
 use crate::model::{Host, Process};
 use crate::read::capture::Capture;
+use crate::read::inputs::NotACapture;
 use crate::read::source::{FileContents, Source};
 use crate::read::sqlite::{Declaration, Mismatch, Relation, Table, TableOrView};
 use crate::support::text::{counted, printable};
@@ -75,7 +77,18 @@ fn find_processes(capture: &Capture) -> Result<FileContents> {
     if sessions.is_empty() && has_samples {
         sessions.insert(SessionId(0), Session::default());
     }
+    if sessions.is_empty() && !capture.is_salvaged {
+        bail!(NotACapture::suspect(
+            "it holds no events, only an rpd file's empty tables\nThe tracer was not loaded, or was killed before it wrote anything."
+        ));
+    }
+    let has_several_nodes = sessions.keys().any(|id| Node::of_session(id.0, tags.strides).number > 0);
     for (id, session) in &sessions {
+        let node = Node::of_session(id.0, tags.strides);
+        let host = match has_several_nodes {
+            true => Host { name: format!("node {}", node.number), ..Host::default() },
+            false => Host::unknown(),
+        };
         let recorded_pid = tags.pids.get(id).copied();
         let has_lost_links = missing.contains_key(Links::DECLARATION.name)
             || (capture.is_salvaged && session.rows::<Links>() < session.rows::<Ops>());
@@ -94,10 +107,12 @@ fn find_processes(capture: &Capture) -> Result<FileContents> {
             }
             let layout = Layout {
                 session: *id,
+                node,
                 pid,
                 is_first_of_session: position == 0,
                 slices: slices_of(session, &slices, is_first_of_file),
-                gpus: session.gpus.clone(),
+                op_gpus: session.op_gpus.clone(),
+                copy_devices: session.copy_devices.clone(),
                 name_ids: name_ids.range(),
                 argument_ids: session.argument_ids.range().filter(|_| has_argument_strings),
                 has_all_links: !has_lost_links,
@@ -107,8 +122,10 @@ fn find_processes(capture: &Capture) -> Result<FileContents> {
             let fingerprint =
                 format!("{} {} {} {}", starts.lowest, starts.highest, starts.count, session.op_starts.count);
             let process = Process {
-                host: Host::unknown(),
-                pid,
+                host: host.clone(),
+                // The tracer synchronises the clocks of the nodes that write one file.
+                has_common_clock: has_several_nodes,
+                pid: node.own_pid(pid),
                 first_event,
                 fingerprint,
                 may_have_rows: true,
@@ -165,6 +182,7 @@ struct Tags {
     version: Option<String>,
     /// Older tracers leave these out.
     pids: BTreeMap<SessionId, i64>,
+    strides: Strides,
 }
 
 impl Tags {
@@ -174,6 +192,8 @@ impl Tags {
         relation.query().for_each(capture.database()?, |row| {
             match row.bytes(Metadata::Tag) {
                 b"schema_version" => tags.version = Some(row.string(Metadata::Value)),
+                b"pid_stride" => tags.strides.pid = row.integer(Metadata::Value).unwrap_or(0),
+                b"gpu_stride" => tags.strides.gpu = row.integer(Metadata::Value).unwrap_or(0),
                 b"session" => tags.pids.extend(session_and_pid(&row.string(Metadata::Value))),
                 _ => {}
             }

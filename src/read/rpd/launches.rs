@@ -26,6 +26,8 @@ pub struct Parameters {
     pub lds_bytes: Option<u64>,
     pub scratch_bytes: Option<u64>,
     pub copied_bytes: Option<u64>,
+    /// A copy's source and destination, in a numbering that depends on the back end.
+    pub devices: [Option<i64>; 2],
 }
 
 /// A call, as its ops need to know it.
@@ -126,7 +128,7 @@ fn scan_kernel_calls(
             workgroup: [WorkgroupX, WorkgroupY, WorkgroupZ].map(size),
             lds_bytes: size(LdsBytes),
             scratch_bytes: size(ScratchBytes),
-            copied_bytes: None,
+            ..Parameters::default()
         };
         feed.push(call as u64, &parameters)
     })?;
@@ -145,7 +147,8 @@ fn scan_copy_calls(
         let copied_bytes =
             size(CopyCalls::Bytes).or_else(|| size(CopyCalls::Width)?.checked_mul(size(CopyCalls::Height)?));
         let stream = handle(row.bytes(CopyCalls::Stream));
-        feed.push(call as u64, &Parameters { stream, copied_bytes, ..Parameters::default() })
+        let devices = [CopyCalls::Source, CopyCalls::Destination].map(|column| row.integer(column));
+        feed.push(call as u64, &Parameters { stream, copied_bytes, devices, ..Parameters::default() })
     })?;
     feed.finish()
 }
@@ -198,20 +201,29 @@ impl Joiner<'_> {
         let ids = calls.iter().map(|(call, _)| Some(call.id as u64));
         self.parameters.join(ids, |position, parameters| recorded[position] = Some(parameters))?;
 
-        // Graph launches and fills are in neither table of parameters.
-        let unrecorded =
-            calls.iter().zip(&recorded).map(|((call, _), row)| call.arguments.filter(|_| row.is_none()));
+        // Graph launches and fills are in neither table of parameters, and that of copies cuts sizes to 32 bits.
+        let needs_arguments = |row: &Option<Parameters>| row.is_none_or(|row| row.kernel_name.is_none());
+        let unrecorded = calls
+            .iter()
+            .zip(&recorded)
+            .map(|((call, _), row)| call.arguments.filter(|_| needs_arguments(row)));
         let arguments = resolve_all(self.lookups.arguments(), &unrecorded.collect::<Vec<_>>())?;
 
         for (((call, function), recorded), arguments) in calls.iter().zip(recorded).zip(arguments) {
             if recorded.is_none() && function.always_has_parameters && call.pid == layout.pid {
                 self.lookups.context.anomalies.note(Anomaly::MissingRow);
             }
-            let mut parameters = recorded.unwrap_or_else(|| from_arguments(&arguments.text));
+            let passed = from_arguments(&arguments.text);
+            let mut parameters = recorded.unwrap_or(passed);
+            parameters.copied_bytes = passed.copied_bytes.or(parameters.copied_bytes);
             parameters.grid = in_work_items(&parameters, function.grid_unit);
             // The sizes are those of one of its ops, or their sum.
             if self.linked.with_several_ops.contains(call.id as u64) || !layout.has_all_links {
-                parameters = Parameters { stream: parameters.stream, ..Parameters::default() };
+                parameters = Parameters {
+                    stream: parameters.stream,
+                    devices: parameters.devices,
+                    ..Parameters::default()
+                };
             }
             feed.push(call.id as u64, &Launcher { pid: call.pid, thread: call.thread, parameters })?;
         }

@@ -3,17 +3,22 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
+use super::numbering::Node;
 use super::sessions::{SessionId, Slices};
 use crate::read::sqlite::{Query, Relation, Table};
 
 pub struct Layout {
     pub session: SessionId,
+    pub node: Node,
+    /// As recorded.
     pub pid: i64,
     /// Whether this is its session's first process, which also takes the ops that no call launched.
     pub is_first_of_session: bool,
     /// They may hold rows of other sessions too.
     pub slices: Slices,
-    pub gpus: BTreeSet<i64>,
+    /// See [`Session`](super::sessions::Session).
+    pub op_gpus: BTreeSet<(i64, Option<i64>)>,
+    pub copy_devices: BTreeSet<i64>,
     pub name_ids: Option<RangeInclusive<i64>>,
     /// `None` in version 2, where arguments are among the names.
     pub argument_ids: Option<RangeInclusive<i64>>,

@@ -4,6 +4,7 @@
 //! anything else that a GPU did is op. An op knows neither its process nor its sizes: those come from the call
 //! that launched it.
 
+mod agents;
 mod arguments;
 mod calls;
 mod counters;
@@ -13,6 +14,7 @@ mod layout;
 mod lookups;
 mod missing_rows;
 mod monitor;
+mod numbering;
 mod ops;
 mod reader;
 mod row_kinds;

@@ -1,49 +1,18 @@
 //! Makes kernels, copies and HIP events of ops.
 
 use anyhow::Result;
-use foldhash::HashMap;
 
+use super::agents::Agents;
 use super::counters::Counters;
 use super::launches::{Launcher, Launchers, Parameters};
 use super::lookups::{Lookups, Memo};
 use super::row_kinds::{OpKind, Side, op_kind};
 use super::sessions::number_in_session;
 use super::tables::Ops;
-use crate::model::{
-    Agent, AgentId, AgentInfo, AgentKind, Anomaly, Direction, GraphNode, HipEvent, Inventory, Kernel,
-};
+use crate::model::{Agent, Anomaly, Direction, GraphNode, HipEvent, Inventory, Kernel};
 use crate::model::{CounterReading, MemoryCopy, NameId, Placement, Row, Symbol, Thread};
 use crate::read::source::GpuReceiver;
 use crate::read::sqlite::{Fields, Part};
-use crate::support::id::Id;
-
-/// The file has no table of agents, and only one number for a GPU.
-pub struct Agents {
-    host: Agent,
-    gpus: HashMap<i64, Agent>,
-}
-
-impl Agents {
-    /// Adds them to the inventory.
-    pub fn new(lookups: &Lookups<'_>, inventory: &mut Inventory) -> Self {
-        let mut add = |kind, number: u64| {
-            let agent = Agent::Known(AgentId::from_index(inventory.agents.len()));
-            inventory.agents.push(AgentInfo {
-                absolute_index: number,
-                logical_index: number,
-                type_index: number,
-                kind,
-                model: String::new(),
-                architecture: String::new(),
-                pci_address: None,
-            });
-            agent
-        };
-        let host = add(AgentKind::Cpu, 0);
-        let numbers = lookups.layout.gpus.iter().filter(|number| **number >= 0);
-        Self { host, gpus: numbers.map(|number| (*number, add(AgentKind::Gpu, *number as u64))).collect() }
-    }
-}
 
 /// A row as its table has it.
 struct Op {
@@ -63,6 +32,8 @@ struct OpInfo {
     kind: OpKind,
     name: NameId,
     is_described: bool,
+    /// Whether its own GPU number means nothing.
+    lacks_gpu: bool,
     is_chosen: bool,
     has_lost_string: bool,
 }
@@ -95,13 +66,12 @@ impl OpReader<'_> {
 
     #[inline]
     fn decode(&self, rowid: u64, row: Fields<'_, Ops>) -> Option<Op> {
-        let gpu = row.integer(Ops::Gpu).and_then(|number| self.agents.gpus.get(&number));
         Some(Op {
             rowid,
             id: self.lookups.layout.own_id(row.integer(Ops::Id))?,
             start: row.time(Ops::Start),
             end: row.time(Ops::End),
-            gpu: gpu.copied().unwrap_or(Agent::None),
+            gpu: self.agents.gpu(row.integer(Ops::Gpu)),
             // What the driver did, like a page migration, has a negative one.
             queue: row.integer(Ops::Queue).and_then(|queue| queue.try_into().ok()),
             op_type: row.integer(Ops::Type),
@@ -162,6 +132,7 @@ impl OpReader<'_> {
             kind,
             name: self.lookups.context.names.intern(&name)?,
             is_described,
+            lacks_gpu: op_type.text.starts_with("MEMORY_COPY_"),
             is_chosen: if kind == OpKind::Kernel { wanted.kernels.takes(&name) } else { wanted.other_rows },
             has_lost_string: op_type.is_lost || description.is_lost,
         })
@@ -172,12 +143,15 @@ impl OpReader<'_> {
         let mut copies = Vec::new();
         let mut others = Vec::new();
         for joined in ops {
-            let Joined { op, info: OpInfo { kind, name, .. }, .. } = joined;
+            let Joined { op, info: OpInfo { kind, name, lacks_gpu, .. }, .. } = joined;
             let parameters = joined.launcher.map(|launcher| launcher.parameters).unwrap_or_default();
-            let placement = Placement { agent: op.gpu, queue: op.queue, stream: parameters.stream };
+            let mut placement = Placement { agent: op.gpu, queue: op.queue, stream: parameters.stream };
             match kind {
                 OpKind::Kernel => kernels.push(self.row(joined, kernel(op, name, placement, &parameters))),
                 OpKind::Copy { source, destination } => {
+                    if lacks_gpu {
+                        placement.agent = self.agents.gpu_of_copy(parameters.devices, destination);
+                    }
                     let copy = self.copy(name, source, destination, placement, parameters.copied_bytes);
                     copies.push(self.row(joined, copy));
                 }

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::agents::Agents;
 use super::calls;
 use super::counters::Counters;
 use super::launches::Launchers;
 use super::layout::Layout;
 use super::lookups::Lookups;
 use super::monitor::Gauges;
-use super::ops::{Agents, OpReader};
+use super::ops::OpReader;
 use crate::model::{Anomaly, Inventory};
 use crate::read::capture::Capture;
 use crate::read::source::{
@@ -35,7 +36,7 @@ impl Rows for Layout {
         context.anomalies.add(Anomaly::MissingRow, self.missing_rows);
         let lookups = Lookups::read(capture, self, wanted, context)?;
         let mut inventory = Inventory { lacks_range_texts: true, ..Inventory::default() };
-        let agents = Agents::new(&lookups, &mut inventory);
+        let agents = Agents::new(&lookups, &mut inventory)?;
         let counters = Counters::read(&lookups, &mut inventory, COUNTERS_SHARE)?;
         let gauges = Gauges::find(&lookups, &mut inventory)?;
         Ok(Box::new(GpuTables { lookups, inventory: Arc::new(inventory), agents, counters, gauges }))

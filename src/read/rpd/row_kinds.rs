@@ -39,7 +39,7 @@ fn domain_by_name(name: &str) -> &'static str {
         |prefix| name.strip_prefix(prefix).is_some_and(|rest: &str| rest.starts_with(char::is_uppercase));
     let is_overhead = name.ends_with("Table::writeRows")
         || name.contains("DataSource::")
-        || matches!(name, "hcc_activity_callback" | "rpdflush");
+        || matches!(name, "hcc_activity_callback" | "rpdflush" | "BLOCKING");
     if is_overhead {
         RPD_TRACER
     } else if is_of("hip") || is_of("__hip") {

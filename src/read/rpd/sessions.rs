@@ -83,7 +83,10 @@ pub struct Session {
     /// By pid.
     pub call_starts: BTreeMap<i64, MinMaxCount>,
     pub op_starts: MinMaxCount,
-    pub gpus: BTreeSet<i64>,
+    /// Each GPU number with the id of a type of op that has it.
+    pub op_gpus: BTreeSet<(i64, Option<i64>)>,
+    /// The higher of the two device numbers of each copy's call. CPUs have the lowest, so this is a GPU's.
+    pub copy_devices: BTreeSet<i64>,
     /// A tool that removes repeated strings renumbers them, so their ids do not show their session.
     pub name_ids: MinMaxCount,
     pub argument_ids: MinMaxCount,
@@ -106,11 +109,12 @@ impl Session {
             self.call_starts.entry(pid).or_default().merge(starts);
         }
         self.op_starts.merge(other.op_starts);
-        self.gpus.extend(other.gpus);
+        self.op_gpus.extend(other.op_gpus);
+        self.copy_devices.extend(other.copy_devices);
         self.name_ids.merge(other.name_ids);
         self.argument_ids.merge(other.argument_ids);
         check_count(self.call_starts.len(), "processes in one session")?;
-        check_count(self.gpus.len(), "GPUs")
+        check_count(self.op_gpus.len().max(self.copy_devices.len()), "GPUs")
     }
 }
 
@@ -138,7 +142,7 @@ pub fn find(database: &Database, slices: &Slices) -> Result<Sessions> {
         session.argument_ids.add(row.integer(Calls::Arguments));
     });
     search.add(&[Ops::Id, Ops::Gpu, Ops::Start, Ops::Type, Ops::Description], |session, row| {
-        session.gpus.extend(row.integer(Ops::Gpu));
+        session.op_gpus.extend(row.integer(Ops::Gpu).map(|gpu| (gpu, row.integer(Ops::Type))));
         session.op_starts.add(row.integer(Ops::Start).filter(|start| *start > 0));
         session.name_ids.add(row.integer(Ops::Type));
         session.name_ids.add(row.integer(Ops::Description));
@@ -150,7 +154,9 @@ pub fn find(database: &Database, slices: &Slices) -> Result<Sessions> {
         session.name_ids.add(row.integer(CounterValues::Name));
     });
     search.add(&[Links::Op], |_, _| {});
-    search.add(&[CopyCalls::Call], |_, _| {});
+    search.add(&[CopyCalls::Call, CopyCalls::Source, CopyCalls::Destination], |session, row| {
+        session.copy_devices.extend(row.integer(CopyCalls::Source).max(row.integer(CopyCalls::Destination)));
+    });
     search.add(&[Monitor::Id], |_, _| {});
 
     search.run()?;

@@ -45,6 +45,8 @@ table!(CopyCalls, "rocpd_copyapi", "", {
     Bytes = optional("size"),
     Width = optional("width"),
     Height = optional("height"),
+    Source = optional("srcDevice"),
+    Destination = optional("dstDevice"),
 });
 
 table!(CounterValues, "rocpd_counter", "", {

@@ -10,8 +10,8 @@ use tempfile::TempPath;
 
 use super::connection::{self, is_disk_fault};
 use super::pages;
-use crate::read::inputs::Scratch;
 use crate::support::paths::with_ending;
+use crate::support::scratch::Scratch;
 use crate::support::stop::Stop;
 
 const CHUNK_BYTES: usize = 1 << 20;

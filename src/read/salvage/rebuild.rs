@@ -11,7 +11,7 @@ use super::new_database::Target;
 use super::pages::{PageNumber, Pages};
 use super::tree::{CANNOT_READ, PageReferences, Tree, Walk};
 use super::{connection, losses, new_tree, orphan_pages};
-use crate::read::inputs::Scratch;
+use crate::support::scratch::Scratch;
 use crate::support::stop::Stop;
 use crate::support::text::{counted, printable};
 

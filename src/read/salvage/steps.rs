@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::copy::PrivateCopy;
 use super::{rebuild, soundness};
-use crate::read::inputs::Scratch;
+use crate::support::scratch::Scratch;
 use crate::support::stop::Stop;
 
 #[derive(Debug)]

@@ -8,8 +8,8 @@ use rusqlite::types::Value;
 use tempfile::TempDir;
 
 use super::steps::{Salvaged, salvage};
-use crate::read::inputs::Scratch;
 use crate::support::paths::with_ending;
+use crate::support::scratch::Scratch;
 use crate::support::stop::Stop;
 
 /// Small pages give deep trees and long chains in a small file.

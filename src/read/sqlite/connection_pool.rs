@@ -48,7 +48,7 @@ impl Pool {
     pub fn lend<T>(
         &self,
         connect: impl FnOnce() -> Result<Connection>,
-        work: impl FnOnce(&Connection) -> Result<T>,
+        work: impl FnOnce(&mut Connection) -> Result<T>,
     ) -> Result<T> {
         let mut state = self.state.lock();
         while state.lent >= self.limit.get().copied().unwrap_or(1) {

@@ -5,19 +5,27 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use rusqlite::config::DbConfig;
+use rusqlite::limits::Limit;
 use rusqlite::{Connection, ErrorCode};
 
 use super::connection_pool::Pool;
 use super::files::{DatabaseFiles, salvageable};
 use super::row_callback::{self, Visit};
-use super::{vfs, wal};
+use super::vfs;
+use super::wal::{self, LogEnd};
 use crate::api::Remark;
+use crate::model::LONGEST_NAME;
 use crate::support::stop::Stop;
 
 /// Scans pass over each page once, so the cache only has to hold the inner pages of a tree.
 const SETTINGS: &str = "PRAGMA cache_size = 16";
 /// How often a query that yields no rows looks for a request to stop: every few milliseconds.
 const STEPS_BETWEEN_CHECKS: i32 = 500_000;
+/// A view can be written so that it never ends. The profilers' own take under 5 steps for each byte of the file.
+const STEPS_PER_BYTE: u64 = 50;
+const STEPS_FOR_ANY_FILE: u64 = 20_000_000;
+/// SQLite refuses a longer value before it copies it. JSON may spend six bytes on each of a name's.
+const LONGEST_VALUE: i32 = 8 * LONGEST_NAME as i32;
 /// Each connection parses the whole schema, and a merged file has thousands of tables. With this much
 /// of the file for each table, a further connection spends a tenth of its share on that.
 const BYTES_WORTH_A_TABLE: u64 = 32 << 10;
@@ -41,8 +49,10 @@ impl Database {
     pub fn remarks(&self) -> Result<Vec<Remark>> {
         let mut remarks = Vec::new();
         if let Some(wal) = &self.files.wal {
-            wal::verify(wal)?;
-            remarks.push(Remark::note("rows in the -wal file were read too"));
+            remarks.push(match wal::verify(wal)? {
+ LogEnd::Whole => Remark::note("rows in the -wal file were read too"),
+ LogEnd::Torn => Remark::warning("the capture is unfinished: the last transaction in its -wal file is incomplete, and is left out"),
+});
         }
         if self.files.has_cold_journal {
             remarks.push(Remark::warning(
@@ -82,17 +92,26 @@ impl Database {
         })
     }
 
-    fn with_connection<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+    fn with_connection<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
         self.stop.check()?;
-        let result = self.pool.lend(|| self.connect(), work);
-        result.map_err(|error| self.explain(error))
+        let limited = |connection: &mut Connection| {
+            let stop = self.stop.clone();
+            let mut steps_left =
+                self.bytes().saturating_mul(STEPS_PER_BYTE).saturating_add(STEPS_FOR_ANY_FILE);
+            let must_end = move || {
+                steps_left = steps_left.saturating_sub(STEPS_BETWEEN_CHECKS as u64);
+                steps_left == 0 || stop.requested()
+            };
+            connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(must_end))?;
+            work(connection)
+        };
+        self.pool.lend(|| self.connect(), limited).map_err(|error| self.explain(error))
     }
 
     fn connect(&self) -> Result<Connection> {
         let connection = vfs::connect(&self.files, |connection| {
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-            let stop = self.stop.clone();
-            connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(move || stop.requested()))?;
+            connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, LONGEST_VALUE)?;
             connection.execute_batch(SETTINGS)
         })?;
         self.pool.limit_once(|| {
@@ -123,6 +142,12 @@ impl Database {
                 damaged(&format!("page {page} does not add up, so rows may be missing"))
             }
             ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase => damaged(&message),
+            ErrorCode::TooBig => {
+                anyhow!("a name or another value is longer than the limit of {} MiB", LONGEST_NAME >> 20)
+            }
+            ErrorCode::OperationInterrupted => anyhow!(
+                "one of its views does not end, or takes more than the limit of {STEPS_PER_BYTE} steps for each byte of the file"
+            ),
             _ => anyhow!("SQLite cannot read it: {message}"),
         }
     }

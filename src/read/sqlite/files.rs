@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use indicatif::HumanBytes;
 
 use super::page::{FILE_HEADER_BYTES, Geometry};
+use crate::read::inputs::HOW_TO_RECORD;
 use crate::support::error::ErrorKind::Input;
 use crate::support::paths::with_ending;
 use crate::support::remedy::Remedy;
@@ -65,7 +66,10 @@ impl DatabaseFiles {
         let main = OpenFile::open(path).context("cannot open the file")?;
         let header = main.head(FILE_HEADER_BYTES).context("cannot read the file")?;
         ensure!(main.len > 0, "the file is empty\n{KILLED}");
-        ensure!(header.starts_with(MAGIC) || MAGIC.starts_with(&header), "not an SQLite database");
+        ensure!(
+            header.starts_with(MAGIC) || MAGIC.starts_with(&header),
+            "not an SQLite database\n{HOW_TO_RECORD}"
+        );
 
         let journal = neighbour(path, "-journal")?.map(|journal| journal.head(JOURNAL_HEADER_BYTES));
         let journal = journal.transpose()?.unwrap_or_default();

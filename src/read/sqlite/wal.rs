@@ -15,7 +15,13 @@ const FRAME_HEADER_BYTES: usize = 24;
 const MAGIC: u32 = 0x377f_0682;
 const DAMAGED: &str = "the -wal file beside it is damaged, so the rows in it cannot be read";
 
-pub fn verify(wal: &OpenFile) -> Result<()> {
+pub enum LogEnd {
+    Whole,
+    /// The writer was killed between the header and the page of the frame that was to commit.
+    Torn,
+}
+
+pub fn verify(wal: &OpenFile) -> Result<LogEnd> {
     ensure!(wal.len >= LOG_HEADER_BYTES as u64, salvageable(DAMAGED));
     let mut log = BufReader::with_capacity(1 << 20, &wal.file);
     let mut header = [0; LOG_HEADER_BYTES];
@@ -28,16 +34,20 @@ pub fn verify(wal: &OpenFile) -> Result<()> {
 
     let mut frame = vec![0; FRAME_HEADER_BYTES + page_bytes];
     let mut chain_is_broken = false;
+    let mut end = LogEnd::Whole;
     for _ in 0..(wal.len - LOG_HEADER_BYTES as u64) / frame.len() as u64 {
         log.read_exact(&mut frame)?;
         // Frames with other salts are left from before the last checkpoint.
         let is_current = frame[8..16] == header[16..24];
         sum = checksum(checksum(sum, &frame[..8], big_endian), &frame[FRAME_HEADER_BYTES..], big_endian);
+        let is_commit = is_current && word(&frame, 4) != 0;
+        ensure!(!(chain_is_broken && is_commit), salvageable(DAMAGED));
         chain_is_broken |= !is_current || sum != (word(&frame, 16), word(&frame, 20));
-        let is_commit = word(&frame, 4) != 0;
-        ensure!(!(chain_is_broken && is_current && is_commit), salvageable(DAMAGED));
+        if chain_is_broken && is_commit {
+            end = LogEnd::Torn;
+        }
     }
-    Ok(())
+    Ok(end)
 }
 
 fn word(bytes: &[u8], at: usize) -> u32 {

@@ -7,6 +7,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use otf2_writer as otf2;
 
 use super::numbering::GlobalStrings;
@@ -33,6 +34,8 @@ pub struct Communicators {
 struct Participants {
     paradigm: otf2::Paradigm,
     locations: Vec<u64>,
+    /// For each location that communicates, the position that stands for it.
+    positions: HashMap<LocationRef, u64>,
 }
 
 impl Communicators {
@@ -47,7 +50,7 @@ impl Communicators {
         let hip = Participants::new(processes, otf2::Paradigm::Hip, |location| {
             location.has_transfers || uses(location, Library::Rccl)
         });
-        let mpi = Participants::new(processes, otf2::Paradigm::Mpi, |location| uses(location, Library::Mpi));
+        let mpi = Participants::ranks(processes, |location| uses(location, Library::Mpi));
         own.participants(&hip, "HIP_LOCATIONS", strings)?;
         own.participants(&mpi, "MPI_LOCATIONS", strings)?;
         own.transfers(processes, &hip, strings)?;
@@ -133,7 +136,7 @@ impl Communicators {
     ) -> Result<CommRef> {
         let (group, name) = (self.new_group(), strings.add(name)?);
         let (kind, paradigm) = (otf2::GroupType::CommGroup, participants.paradigm);
-        let members = members.iter().map(|member| participants.position(*member)).collect();
+        let members = members.iter().map(|member| participants.positions[member]).collect();
         self.definitions.push(Definition::Group { id: group, name, kind, paradigm, members });
 
         let id = self.next_comm;
@@ -159,10 +162,35 @@ impl Participants {
             .iter()
             .flat_map(NumberedProcess::locations)
             .filter(|(_, location)| takes_part(location));
-        Self { paradigm, locations: taking_part.map(|(reference, _)| reference.0).collect() }
+        let positions: HashMap<_, _> = taking_part.clone().map(|(reference, _)| reference).zip(0..).collect();
+        Self { paradigm, locations: taking_part.map(|(reference, _)| reference.0).collect(), positions }
     }
 
-    fn position(&self, location: LocationRef) -> u64 {
-        self.locations.partition_point(|other| *other < location.0) as u64
+    /// In MPI's list a position is a rank, so every rank has its main thread there, whichever thread communicates, if any does.
+    fn ranks(processes: &[NumberedProcess<'_>], takes_part: impl Fn(&WrittenLocation) -> bool) -> Self {
+        let communicates =
+            |numbered: &&NumberedProcess<'_>| numbered.written.locations.iter().any(&takes_part);
+        let mut listed = Vec::new();
+        let mut further = Vec::new();
+        // A forked helper has the rank of its parent, and must not move the later ranks.
+        for same_rank in processes.chunk_by(|a, b| a.process.rank == b.process.rank) {
+            let mut communicating = same_rank.iter().filter(communicates);
+            listed.extend(
+                communicating.next().or(same_rank.first().filter(|first| first.process.rank.is_some())),
+            );
+            further.extend(communicating);
+        }
+        listed.append(&mut further);
+        if !listed.iter().any(communicates) {
+            listed.clear();
+        }
+
+        let mut own =
+            Self { paradigm: otf2::Paradigm::Mpi, locations: Vec::new(), positions: HashMap::default() };
+        for (position, numbered) in (0..).zip(&listed) {
+            own.locations.push(numbered.first_location.0 + numbered.written.main_thread as u64);
+            own.positions.extend(numbered.locations().map(|(reference, _)| (reference, position)));
+        }
+        own
     }
 }

@@ -9,8 +9,9 @@ use std::path::Path;
 use anyhow::Result;
 use otf2_writer as otf2;
 
+use super::catalog::Style;
 use super::communicators::Communicators;
-use super::limits::too_many_locations;
+
 use super::mappings::GlobalRefs;
 use super::numbering::Numbering;
 use super::replaceable::CREATOR;
@@ -24,7 +25,7 @@ use crate::write::staging::STAGED_NAME;
 use otf2_writer::Definition;
 use otf2_writer::{Archive, DefinitionWriter};
 use otf2_writer::{AttributeRef, GroupRef, MetricRef, RegionRef, StringRef};
-use otf2_writer::{MOST_LOCATIONS, MOST_REFS, chunk_for_bytes, chunk_for_locations, chunk_for_refs};
+use otf2_writer::{MOST_REFS, chunk_for_bytes, chunk_for_locations, chunk_for_refs};
 
 pub struct GlobalDefinitions {
     numbering: Numbering,
@@ -45,9 +46,7 @@ impl GlobalDefinitions {
         context: SinkContext<'_>,
     ) -> Result<(Self, Vec<Vec<GlobalRefs>>)> {
         let locations = processes.iter().map(|numbered| numbered.written.locations.len()).sum();
-        if locations > MOST_LOCATIONS {
-            return Err(too_many_locations(locations));
-        }
+
         let strings = &mut numbering.strings;
         let tree = system_tree::define(processes, alignment, context, strings)?;
         let metrics = metrics::define(processes, strings)?;
@@ -129,7 +128,8 @@ impl GlobalDefinitions {
         Ok(())
     }
 
-    /// Viewers colour by the groups. One that is too large for a record becomes several of the same name.
+    /// Viewers colour and add up by the groups, so a region is in only one: that of its purpose, or else of its category.
+    /// One that is too large for a record becomes several of the same name.
     fn write_region_groups(&self, writer: &mut DefinitionWriter<'_>, stop: &Stop) -> Result<()> {
         let mut id = self.first_region_group;
         let mut write = |name: StringRef, regions: &mut dyn Iterator<Item = u64>| loop {
@@ -145,8 +145,8 @@ impl GlobalDefinitions {
 
         let Numbering { styles, regions, .. } = &self.numbering;
         for category in styles.iter().map(|style| style.category).collect::<BTreeSet<_>>() {
-            let members =
-                (0..).zip(regions).filter(|(_, (style, _))| styles[style.index()].category == category);
+            let is_member = |style: &Style<_>| style.category == category && style.purpose.is_none();
+            let members = (0..).zip(regions).filter(|(_, (style, _))| is_member(&styles[style.index()]));
             write(category, &mut members.map(|(region, _)| region))?;
         }
         for (&purpose, &name) in &self.purposes {

@@ -36,6 +36,7 @@ pub struct ProcessWriter<'a> {
     /// Of all events.
     times: Extent,
     locations: Vec<Location<'a>>,
+    main_thread: usize,
     /// Each thread's rank in the communicator of the locations that have transfers.
     transfer_ranks: HashMap<TrackKey, u32>,
 }
@@ -56,7 +57,19 @@ impl<'a> ProcessWriter<'a> {
             times.merge(timeline.memory_points);
         }
         let names = ProcessNames::new(timeline, catalog);
-        Self { folder, process: process.id, timeline, options, names, times, locations, transfer_ranks }
+        let main_track = TrackKey::host(Content::Calls, process.main_thread());
+        let main_thread = locations.iter().position(|location| location.key == main_track).unwrap_or(0);
+        Self {
+            folder,
+            process: process.id,
+            timeline,
+            options,
+            names,
+            times,
+            locations,
+            main_thread,
+            transfer_ranks,
+        }
     }
 
     /// The first goes to the leader. Each location's ids stay until their global references are known.
@@ -70,7 +83,16 @@ impl<'a> ProcessWriter<'a> {
         let longest_mapping_table = table_lengths.max().unwrap_or(0);
         let (locations, ids) = written.into_iter().unzip();
         let agents = self.timeline.inventory.agents.clone();
-        Ok((WrittenProcess { agents, locations, times: self.times, longest_mapping_table }, ids))
+        Ok((
+            WrittenProcess {
+                agents,
+                locations,
+                times: self.times,
+                longest_mapping_table,
+                main_thread: self.main_thread,
+            },
+            ids,
+        ))
     }
 
     fn write_location(&self, number: usize) -> Result<(WrittenLocation, CatalogIds)> {

@@ -19,7 +19,7 @@ impl Format for Otf2 {
 
     const NAME: &'static str = "otf2";
     const ENDINGS: &'static [&'static str] = &[".otf2"];
-    const LAYOUT: OutputLayout = OutputLayout { parts: PARTS, check: replaceable::check };
+    const LAYOUT: OutputLayout = OutputLayout::trace(PARTS, replaceable::check);
     const IS_TRACE: bool = true;
 
     fn target(options: &Options) -> Option<&Path> {

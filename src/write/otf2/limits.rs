@@ -1,12 +1,19 @@
 //! What to tell the user of an archive that is large, or too large to be written.
 
+use std::hash::BuildHasher;
 use std::path::Path;
 
+use anyhow::{Result, ensure};
+use foldhash::HashSet;
+use foldhash::fast::FixedState;
 use indicatif::{HumanBytes, HumanCount};
 
+use super::locations::Location;
 use crate::api::{Options, RangeNames};
+use crate::model::Value;
 use crate::support::error::ErrorKind;
 use crate::support::remedy::Remedy;
+use crate::timeline::{Content, Detail, Lane, Timeline};
 
 use crate::support::text::shown;
 use otf2_writer::{MOST_LOCATIONS, MOST_REFS};
@@ -15,6 +22,8 @@ use otf2_writer::{MOST_LOCATIONS, MOST_REFS};
 const LARGE_TRACE_BYTES: u64 = 1_000_000_000;
 /// An OTF2 reader holds a file open for each location, and the usual limit is 1,024 in all.
 const MANY_LOCATIONS: u64 = 1_000;
+/// Millions of distinct texts cannot be shorter, with their lengths.
+const LEAST_BYTES_PER_TEXT: usize = 5;
 
 pub fn warnings(target: &Path, bytes: u64, locations: u64) -> Vec<String> {
     let path = shown(target);
@@ -71,10 +80,41 @@ pub fn too_many(excess: Excess, options: &Options) -> anyhow::Error {
         .into()
 }
 
-pub fn too_many_locations(locations: usize) -> anyhow::Error {
-    let (locations, most) = (HumanCount(locations as u64), HumanCount(MOST_LOCATIONS as u64));
-    let message = format!("the trace would have {locations} locations, but OTF2 can define {most}");
-    ErrorKind::TooLarge.error(message).remedy(Remedy::Perfetto).remedy(Remedy::SelectLess).into()
+/// Defining millions of texts takes ten times as long as counting them, so a location that may have too many is
+/// counted first. Writing checks the limits exactly.
+pub fn check_texts(location: &Location<'_>, timeline: &Timeline, options: &Options) -> Result<()> {
+    let may_have_many = options.additions.args || timeline.stats.rows_with_texts() > MOST_REFS as u64;
+    let holds_spans = !matches!(location.key.content, Content::Metrics(_));
+    let is_large = |lane: &&Lane| lane.weight() > (MOST_REFS * LEAST_BYTES_PER_TEXT) as u64;
+    let Some(lane) = location.lane.filter(is_large).filter(|_| may_have_many && holds_spans) else {
+        return Ok(());
+    };
+    let hasher = FixedState::default();
+    let [mut names, mut attribute_texts] = [HashSet::default(), HashSet::default()];
+    let count = |seen: &mut HashSet<u64>, text: &str, excess| {
+        seen.insert(hasher.hash_one(text));
+        if seen.len() > MOST_REFS { Err(too_many(excess, options)) } else { Ok(()) }
+    };
+    lane.for_each_span(|span| {
+        span.text.map_or(Ok(()), |text| count(&mut names, text, Excess::Names))?;
+        span.for_each_detail(|detail| match detail {
+            Detail::Attribute(_, Value::Text(text)) => {
+                count(&mut attribute_texts, text, Excess::AttributeTexts)
+            }
+            _ => Ok(()),
+        })
+    })
+}
+
+pub fn check_locations(locations: usize) -> Result<()> {
+    let most = HumanCount(MOST_LOCATIONS as u64);
+    let message =
+        format!("the trace would have more than {most} locations, which is the most that OTF2 can define");
+    ensure!(
+        locations <= MOST_LOCATIONS,
+        ErrorKind::TooLarge.error(message).remedy(Remedy::Perfetto).remedy(Remedy::SelectLess)
+    );
+    Ok(())
 }
 
 #[cfg(test)]

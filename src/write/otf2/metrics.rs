@@ -29,21 +29,36 @@ pub fn define(processes: &[NumberedProcess<'_>], strings: &mut GlobalStrings) ->
     let mut definitions = Vec::new();
     for (position, metric) in classes.values().iter().enumerate() {
         let (description, kind) = meaning(metric.origin);
+        let (unit, base, exponent) = without_prefix(&metric.unit);
         definitions.push(Definition::Metric {
             id: MetricRef::from_index(position),
             name: strings.add(&metric.name)?,
             description: strings.add(description)?,
             mode: metric_mode(metric.value_mode),
             kind,
-            unit: strings.add(&metric.unit)?,
-            base: Base::Decimal,
-            exponent: 0,
+            unit: strings.add(unit)?,
+            base,
+            exponent,
         });
     }
     for ((location, _), metrics) in processes.iter().flat_map(NumberedProcess::locations).zip(&of_locations) {
         definitions.extend(metrics.iter().map(|&metric| Definition::MetricRecorder { metric, location }));
     }
     Ok(Metrics { definitions, of_locations })
+}
+
+/// OTF2 wants the scale apart from the unit: `MB` is `B` times 10 to the 6th.
+fn without_prefix(unit: &str) -> (&str, Base, i64) {
+    const UNITS: [&str; 10] = ["B", "B/s", "b/s", "T/s", "Hz", "W", "J", "V", "A", "s"];
+    const DECIMAL: [(&str, i64); 9] =
+        [("n", -9), ("u", -6), ("µ", -6), ("m", -3), ("k", 3), ("K", 3), ("M", 6), ("G", 9), ("T", 12)];
+    const BINARY: [(&str, i64); 4] = [("Ki", 10), ("Mi", 20), ("Gi", 30), ("Ti", 40)];
+    let split = |prefixes: &[(&str, i64)], base| {
+        prefixes.iter().find_map(|(prefix, exponent)| {
+            unit.strip_prefix(prefix).filter(|rest| UNITS.contains(rest)).map(|rest| (rest, base, *exponent))
+        })
+    };
+    split(&DECIMAL, Base::Decimal).or(split(&BINARY, Base::Binary)).unwrap_or((unit, Base::Decimal, 0))
 }
 
 fn meaning(origin: SeriesOrigin) -> (&'static str, ScalarType) {

@@ -14,6 +14,7 @@ use super::catalog::{Catalog, CatalogIds};
 use super::definitions::GlobalDefinitions;
 use super::events::ProcessWriter;
 use super::limits;
+use super::locations::locations;
 use super::mappings::{Mapper, TaskMappings};
 use super::numbering::{Numbering, TaskNames};
 use super::refs::provisional_location;
@@ -65,6 +66,18 @@ impl Sink for ArchiveWriter<'_> {
     type TaskResult = TaskNames;
     type TaskInstructions = TaskMappings;
     type Merged = Defined;
+
+    fn locations(&self, process: &Process, timeline: &Timeline) -> Result<usize> {
+        let options = self.context.options;
+        let locations = locations(process, timeline, options);
+        limits::check_locations(locations.len())?;
+        locations.iter().try_for_each(|location| limits::check_texts(location, timeline, options))?;
+        Ok(locations.len())
+    }
+
+    fn check_locations(&self, locations: usize) -> Result<()> {
+        limits::check_locations(locations)
+    }
 
     fn write_process(&self, process: &Process, timeline: &Timeline) -> Result<WrittenProcess> {
         let SinkContext { folder, options, .. } = self.context;

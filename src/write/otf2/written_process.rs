@@ -15,6 +15,8 @@ pub struct WrittenProcess {
     /// Of all events.
     pub(super) times: Extent,
     pub(super) longest_mapping_table: usize,
+    /// The position of the main thread among the locations, or else of the first thread.
+    pub(super) main_thread: usize,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,7 +50,7 @@ pub struct NumberedProcess<'a> {
 }
 
 impl<'a> NumberedProcess<'a> {
-    pub fn locations(&self) -> impl Iterator<Item = (LocationRef, &'a WrittenLocation)> + use<'a> {
+    pub fn locations(&self) -> impl Iterator<Item = (LocationRef, &'a WrittenLocation)> + Clone + use<'a> {
         let first = self.first_location;
         self.written
             .locations

@@ -26,7 +26,7 @@ impl Format for Page {
 
     const NAME: &'static str = "html";
     const ENDINGS: &'static [&'static str] = &[".html"];
-    const LAYOUT: OutputLayout = OutputLayout { parts: &[], check };
+    const LAYOUT: OutputLayout = OutputLayout::text(check);
     const IS_TRACE: bool = false;
 
     fn target(options: &Options) -> Option<&Path> {

@@ -20,7 +20,7 @@ impl Format for Perfetto {
     const NAME: &'static str = "pftrace";
     const ENDINGS: &'static [&'static str] =
         &[".pftrace", ".pftrace.gz", ".perfetto-trace", ".perfetto-trace.gz"];
-    const LAYOUT: OutputLayout = OutputLayout { parts: &[], check: replaceable::check };
+    const LAYOUT: OutputLayout = OutputLayout::trace(&[], replaceable::check);
     const IS_TRACE: bool = true;
 
     fn target(options: &Options) -> Option<&Path> {

@@ -1,44 +1,48 @@
-//! Tells an earlier trace, which may be replaced, from any other file.
+//! Tells an earlier trace of this program's, which may be replaced, from any other file. Another tool's trace may
+//! be the only copy of a measurement.
 
 use std::fs::File;
-use std::io::{self, BufReader, ErrorKind, Read, Seek};
+use std::io::{self, Read, Seek};
 use std::path::Path;
 
 use anyhow::Result;
-use flate2::read::MultiGzDecoder;
+use flate2::read::{GzDecoder, ZlibDecoder};
+use prost::Message;
 
-use super::proto::PACKET_KEY;
+use super::descriptors::root_packet;
+use super::proto::{INCREMENTAL_STATE_CLEARED, PACKET_KEY, Packet};
 use crate::write::staging::check_file;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
-/// A packet's key, and the longest number that may give its length.
-const LONGEST_PACKET_HEAD: u64 = 11;
+/// More than a packet of compressed packets can be.
+const BYTES_READ: u64 = 512 << 10;
 
 pub fn check(target: &Path) -> Result<()> {
-    check_file(target, "a Perfetto trace", is_trace)
+    check_file(target, "a Perfetto trace that this program wrote", is_own_trace)
 }
 
-fn is_trace(head: &[u8], file: &mut File) -> io::Result<bool> {
+fn is_own_trace(head: &[u8], file: &mut File) -> io::Result<bool> {
     file.rewind()?;
-    if !head.starts_with(&GZIP_MAGIC) {
-        return begins_with_packet(BufReader::new(file));
-    }
-    match begins_with_packet(MultiGzDecoder::new(file)) {
-        Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::UnexpectedEof) => Ok(false),
-        outcome => outcome,
-    }
+    let first =
+        if head.starts_with(&GZIP_MAGIC) { first_packet(GzDecoder::new(file)) } else { first_packet(file) };
+    let compressed = first.as_deref().and_then(|bytes| Packet::decode(bytes).ok()?.compressed_packets);
+    let first = compressed.map_or(first, |deflated| first_packet(ZlibDecoder::new(&deflated[..])));
+    Ok(first.is_some_and(|bytes| is_own_first_packet(&bytes)))
 }
 
-/// Text may begin with the same byte, so the first packet must also end where another, or the file, does.
-fn begins_with_packet(mut contents: impl Read) -> io::Result<bool> {
-    let mut head = Vec::new();
-    contents.by_ref().take(LONGEST_PACKET_HEAD).read_to_end(&mut head)?;
-    let Some(mut rest) = head.strip_prefix(&[PACKET_KEY]) else { return Ok(false) };
-    let Ok(length) = prost::decode_length_delimiter(&mut rest) else { return Ok(false) };
+/// The format has no field for a trace's creator, but other writers begin with their clocks or their configuration.
+/// The first release began by clearing the state of a sequence.
+fn is_own_first_packet(bytes: &[u8]) -> bool {
+    let sequence = Packet::decode(bytes).ok().and_then(|packet| packet.trusted_packet_sequence_id);
+    let clearing = |id| Packet { sequence_flags: Some(INCREMENTAL_STATE_CLEARED), ..Packet::on_sequence(id) };
+    sequence.is_some_and(|id| [root_packet(), clearing(id)].iter().any(|own| own.encode_to_vec() == bytes))
+}
 
-    let mut contents = rest.chain(contents);
-    let skipped = io::copy(&mut contents.by_ref().take(length as u64), &mut io::sink())?;
-    let mut next = Vec::new();
-    contents.take(1).read_to_end(&mut next)?;
-    Ok(skipped == length as u64 && matches!(next[..], [] | [PACKET_KEY]))
+fn first_packet(contents: impl Read) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    // What precedes a flaw is enough.
+    _ = contents.take(BYTES_READ).read_to_end(&mut bytes);
+    let mut rest = bytes.strip_prefix(&[PACKET_KEY])?;
+    let length = prost::decode_length_delimiter(&mut rest).ok()?;
+    Some(rest.get(..length)?.into())
 }

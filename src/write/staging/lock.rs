@@ -1,45 +1,59 @@
 //! Keeps two runs out of one stage, also where the file system has no locks.
 
-use std::fs::{self, File, TryLockError};
-use std::io::{ErrorKind, Write};
-use std::os::unix::fs::MetadataExt;
+use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
+use std::io::{ErrorKind, Read, Seek, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 
-use crate::support::system::hostname;
+use crate::support::system::{hostname, is_own, open_own_file};
 use crate::support::text::{printable, shown};
 
 /// The file in a stage that its run keeps locked, and that holds the run's pid and host.
 pub(super) const LOCK_NAME: &str = "lock";
 
-/// Makes `folder` a stage of this run, and returns the lock that says so.
+pub(super) const PRIVATE: u32 = 0o700;
+const LONGEST_LOCK: u64 = 1024;
+const IN_USE: &str = "another run is writing it";
+
+/// Makes `folder` a private stage of this run, and returns the lock that says so. One that exists is only taken over
+/// if a run of this user left it.
 pub fn claim(folder: &Path) -> Result<File> {
     claim_with(folder, File::try_lock)
 }
 
 fn claim_with(folder: &Path, try_lock: fn(&File) -> Result<(), TryLockError>) -> Result<File> {
-    match fs::create_dir(folder) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            ensure!(fs::symlink_metadata(folder)?.is_dir(), "{} is in the way", shown(folder));
-        }
-        outcome => outcome?,
-    }
     let path = folder.join(LOCK_NAME);
-    let (mut lock, is_new) = match File::options().append(true).create_new(true).open(&path) {
+    let is_new = match DirBuilder::new().mode(PRIVATE).create(folder) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            (File::options().append(true).open(&path)?, false)
+            ensure!(is_own_folder(folder)?, in_the_way(folder));
+            // A run that was killed at once left an empty folder. Without a lock, any other is not ours.
+            fs::read_dir(folder)?.next().is_none()
         }
-        outcome => (outcome?, true),
+        outcome => outcome.map(|()| true)?,
     };
+    let mut lock = if is_new {
+        File::options().read(true).write(true).create_new(true).open(&path).map_err(|error| {
+            match error.kind() {
+                ErrorKind::AlreadyExists => anyhow!(IN_USE),
+                _ => error.into(),
+            }
+        })?
+    } else {
+        open_own_file(&path).map_err(|_| in_the_way(folder))?
+    };
+    let mut text = String::new();
+    ensure!((&lock).take(LONGEST_LOCK).read_to_string(&mut text).is_ok(), in_the_way(folder));
+    ensure!(text.is_empty() || owner(&text).is_some(), in_the_way(folder));
     let is_free = match try_lock(&lock) {
         Ok(()) => true,
         Err(TryLockError::WouldBlock) => false,
         // The file system has no locks, as Lustre often has not.
         Err(TryLockError::Error(_)) => {
-            let owner = if is_new { None } else { living_owner(&path)? };
+            let owner = if is_new { None } else { living_owner(&text) };
             if let Some(owner) = owner {
                 anyhow::bail!(
                     "another run{owner} may be writing it\nIf that has ended, remove {}.",
@@ -49,24 +63,42 @@ fn claim_with(folder: &Path, try_lock: fn(&File) -> Result<(), TryLockError>) ->
             true
         }
     };
-    ensure!(is_free && fs::metadata(&path)?.ino() == lock.metadata()?.ino(), "another run is writing it");
+    ensure!(is_free && fs::symlink_metadata(&path)?.ino() == lock.metadata()?.ino(), IN_USE);
+    if !is_new {
+        // Earlier releases left their stages open to all. Some file systems have no modes to set.
+        _ = fs::set_permissions(folder, Permissions::from_mode(fs::metadata(folder)?.mode() & !0o077));
+    }
     lock.set_len(0)?;
+    lock.rewind()?;
     lock.write_all(format!("{} {}", std::process::id(), hostname()).as_bytes())?;
     Ok(lock)
 }
 
+fn is_own_folder(path: &Path) -> Result<bool> {
+    let metadata = fs::symlink_metadata(path)?;
+    Ok(metadata.is_dir() && is_own(&metadata))
+}
+
+fn in_the_way(folder: &Path) -> anyhow::Error {
+    anyhow!(
+        "{} is in the way, and is not a folder that this program left for this user\nChoose another name, or remove it.",
+        shown(folder)
+    )
+}
+
+fn owner(lock_text: &str) -> Option<(Pid, &str)> {
+    let (pid, host) = lock_text.split_once(' ')?;
+    Some((Pid::from_raw(pid.parse::<i32>().ok()?.max(0))?, host))
+}
+
 /// Words for the run that wrote the lock file, unless it is known to have ended. That can only be known
 /// on its own host.
-fn living_owner(lock: &Path) -> Result<Option<String>> {
-    let text = String::from_utf8_lossy(&fs::read(lock)?).into_owned();
-    let owner = text
-        .split_once(' ')
-        .and_then(|(pid, host)| Some((Pid::from_raw(pid.parse::<i32>().ok()?.max(0))?, host)));
-    Ok(match owner {
+fn living_owner(lock_text: &str) -> Option<String> {
+    match owner(lock_text) {
         Some((pid, host)) if host == hostname() && test_kill_process(pid) == Err(Errno::SRCH) => None,
         Some((pid, host)) => Some(format!(" (pid {} on {})", pid.as_raw_pid(), printable(host))),
         None => Some(String::new()),
-    })
+    }
 }
 
 #[cfg(test)]

@@ -1,8 +1,9 @@
 //! Stages results beside their targets and publishes them together.
 //!
 //! Until then the targets are untouched, and a stage removes itself when dropped. One that a killed run
-//! left behind is taken over by the next run to the same target.
+//! of the same user left behind is taken over by the next run to the same target.
 
+mod access;
 mod files;
 mod lock;
 mod output_layout;

@@ -20,6 +20,18 @@ pub struct OutputLayout {
     pub parts: &'static [&'static str],
     /// Fails for a target that is unsuitable, or where something other than an earlier output stands.
     pub check: fn(&Path) -> Result<()>,
+    /// Whether a reader may have seen enough before its end, as `head` has of a text.
+    pub is_useful_in_part: bool,
+}
+
+impl OutputLayout {
+    pub const fn text(check: fn(&Path) -> Result<()>) -> Self {
+        Self { parts: &[], check, is_useful_in_part: true }
+    }
+
+    pub const fn trace(parts: &'static [&'static str], check: fn(&Path) -> Result<()>) -> Self {
+        Self { parts, check, is_useful_in_part: false }
+    }
 }
 
 /// `None` if there is nothing at `path`. A symbolic link is refused.

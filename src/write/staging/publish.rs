@@ -1,21 +1,28 @@
 //! Moves staged results into place: all of them or none.
 
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 
+use super::lock::PRIVATE;
 use super::stage::Stage;
-use super::stream;
+use super::{access, stream};
 use crate::support::stop::Stop;
 use crate::support::text::shown;
 
-/// Publishes all stages or, undoing what it did, none.
+/// Publishes all stages or, undoing what it did, none. A reader that closes its pipe costs only its own output.
 pub fn publish<'a>(stages: impl IntoIterator<Item = &'a Stage>, stop: &Stop) -> Result<()> {
     let mut replacements = Vec::new();
+    let mut closed_pipe = None;
     for stage in stages {
-        let outcome = if stage.is_stream {
-            stream::send(&stage.parts()[0].0, &stage.target, stop)
+        let outcome = if stage.is_stream() {
+            stream::send(&stage.parts()[0].0, &stage.target, stop).map(|has_arrived| {
+                if !has_arrived && !stage.layout.is_useful_in_part {
+                    closed_pipe = Some(&stage.target);
+                }
+            })
         } else {
             let mut replacement = Replacement::new(stage);
             let outcome = replacement.carry_out();
@@ -28,7 +35,8 @@ pub fn publish<'a>(stages: impl IntoIterator<Item = &'a Stage>, stop: &Stop) -> 
         }
     }
     replacements.into_iter().for_each(Replacement::discard_earlier);
-    Ok(())
+    closed_pipe
+        .map_or(Ok(()), |target| Err(anyhow!("cannot publish {}: the reader closed the pipe", shown(target))))
 }
 
 struct Replacement<'a> {
@@ -47,7 +55,8 @@ impl<'a> Replacement<'a> {
     fn carry_out(&mut self) -> Result<()> {
         (self.stage.layout.check)(&self.stage.target)?;
         let parts = self.stage.parts();
-        for (_, target) in parts.iter().filter(|(_, target)| target.exists()) {
+        for (staged, target) in parts.iter().filter(|(_, target)| target.exists()) {
+            access::keep_within(target, staged)?;
             let aside = self.backup()?.join(target.file_name().context("the path has no file name")?);
             self.rename(target.clone(), aside)?;
         }
@@ -59,7 +68,11 @@ impl<'a> Replacement<'a> {
             Some(folder) => folder,
             None => {
                 let parent = self.stage.folder().parent().context("a stage is never the root")?;
-                tempfile::Builder::new().prefix(".rocpd2otf2-earlier-").tempdir_in(parent)?.keep()
+                tempfile::Builder::new()
+                    .prefix(".rocpd2otf2-earlier-")
+                    .permissions(Permissions::from_mode(PRIVATE))
+                    .tempdir_in(parent)?
+                    .keep()
             }
         };
         Ok(self.backup.insert(folder))
@@ -106,8 +119,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let target = folder.path().join("t");
         fs::write(&target, "earlier").unwrap();
-        let begin =
-            || Stage::begin(OutputLayout { parts: &[], check: |_| Ok(()) }, &target, folder.path()).unwrap();
+        let begin = || Stage::begin(OutputLayout::text(|_| Ok(())), &target, folder.path()).unwrap();
         let stage = begin();
         let staged = stage.folder().join(STAGED_NAME);
         fs::write(&staged, "later").unwrap();

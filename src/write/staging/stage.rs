@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use super::lock::{self, LOCK_NAME};
 use super::output_layout::{OutputLayout, STAGED_NAME};
 use super::stream;
+use crate::support::scratch::Scratch;
 use crate::support::text::shown;
 
 pub struct Stage {
@@ -16,11 +17,17 @@ pub struct Stage {
     pub(super) target: PathBuf,
     /// Absolute and free of links, since other tasks and libraries use it too.
     folder: PathBuf,
-    pub(super) is_stream: bool,
     /// NFS keeps the folder for as long as this is open.
     lock: Option<File>,
-    /// Dropped last.
-    _created: CreatedFolders,
+    /// What the folder lies in, which is dropped last.
+    parent: Parent,
+}
+
+enum Parent {
+    /// That of the target.
+    Beside { _created: CreatedFolders },
+    /// For a target that is a stream.
+    Temporary { _scratch: Scratch },
 }
 
 /// The parents of a target that had to be made, innermost first. They go again if they stay empty.
@@ -36,37 +43,44 @@ impl Drop for CreatedFolders {
 
 impl Stage {
     pub fn begin(layout: OutputLayout, target: &Path, temp_dir: &Path) -> Result<Self> {
-        let is_stream = layout.parts.is_empty() && stream::is_stream(target);
-        if !is_stream {
-            (layout.check)(target)?;
+        if layout.parts.is_empty() && stream::is_stream(target) {
+            let scratch = Scratch::new(temp_dir);
+            let folder = scratch.new_path()?;
+            fs::create_dir(&folder).map_err(|error| scratch.write_error(error))?;
+            let parent = Parent::Temporary { _scratch: scratch };
+            return Ok(Self { layout, target: target.into(), folder, lock: None, parent });
         }
-        Self::claim(layout, target, is_stream, temp_dir)
-            .with_context(|| format!("cannot write the output {}", shown(target)))
+        (layout.check)(target)?;
+        Self::claim(layout, target).with_context(|| format!("cannot write the output {}", shown(target)))
     }
 
-    fn claim(layout: OutputLayout, target: &Path, is_stream: bool, temp_dir: &Path) -> Result<Self> {
+    fn claim(layout: OutputLayout, target: &Path) -> Result<Self> {
         let mut name = OsString::from(".");
         name.push(target.file_name().context("the path has no file name")?);
-        let parent = if is_stream {
-            name.push(format!(".{}.partial", std::process::id()));
-            temp_dir
-        } else {
-            name.push(".rocpd2otf2-partial");
-            target.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."))
-        };
+        name.push(".rocpd2otf2-partial");
+        let parent = target.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
         let missing = parent.ancestors().take_while(|folder| !folder.exists());
         let created = CreatedFolders(missing.map(Into::into).collect());
         fs::create_dir_all(parent)?;
         let folder = parent.canonicalize()?.join(name);
-        let lock = lock::claim(&folder).inspect_err(|_| _ = fs::remove_dir(&folder))?;
-        let stage =
-            Self { layout, target: target.into(), is_stream, lock: Some(lock), folder, _created: created };
+        let lock = Some(lock::claim(&folder)?);
+        let stage = Self {
+            layout,
+            target: target.into(),
+            lock,
+            folder,
+            parent: Parent::Beside { _created: created },
+        };
         stage.clear()?;
         Ok(stage)
     }
 
     pub fn target(&self) -> &Path {
         &self.target
+    }
+
+    pub(super) fn is_stream(&self) -> bool {
+        matches!(self.parent, Parent::Temporary { .. })
     }
 
     pub fn folder(&self) -> &Path {

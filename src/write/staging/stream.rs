@@ -20,8 +20,9 @@ pub fn is_stream(target: &Path) -> bool {
     target == Path::new(STANDARD_OUTPUT) || fs::metadata(target).is_ok_and(is_device)
 }
 
-/// On a thread of its own, because a pipe that nobody reads would block this one past any signal.
-pub fn send(staged: &Path, target: &Path, stop: &Stop) -> Result<()> {
+/// Says whether the reader took all of it. The copy runs on a thread of its own, because a pipe that nobody reads
+/// would block this one past any signal.
+pub fn send(staged: &Path, target: &Path, stop: &Stop) -> Result<bool> {
     let (sender, receiver) = mpsc::channel();
     let paths = (staged.to_owned(), target.to_owned());
     if std::thread::Builder::new().spawn(move || sender.send(copy(&paths.0, &paths.1))).is_err() {
@@ -35,12 +36,14 @@ pub fn send(staged: &Path, target: &Path, stop: &Stop) -> Result<()> {
     }
 }
 
-fn copy(staged: &Path, target: &Path) -> io::Result<()> {
+fn copy(staged: &Path, target: &Path) -> io::Result<bool> {
     let mut out: Box<dyn Write> = if target == Path::new(STANDARD_OUTPUT) {
         Box::new(io::stdout())
     } else {
         Box::new(File::options().append(true).open(target)?)
     };
-    io::copy(&mut File::open(staged)?, &mut out)?;
-    out.flush()
+    match io::copy(&mut File::open(staged)?, &mut out).and_then(|_| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        outcome => outcome.map(|()| true),
+    }
 }

@@ -1,6 +1,7 @@
 //! The summary: the findings and tables of a job, as text, JSON or CSV.
 
 mod json;
+mod shorten;
 mod spreadsheet;
 mod text;
 
@@ -35,7 +36,7 @@ impl Format for Summary {
 
     const NAME: &'static str = "summary";
     const ENDINGS: &'static [&'static str] = &[];
-    const LAYOUT: OutputLayout = OutputLayout { parts: &[], check };
+    const LAYOUT: OutputLayout = OutputLayout::text(check);
     const IS_TRACE: bool = false;
 
     fn target(options: &Options) -> Option<&Path> {

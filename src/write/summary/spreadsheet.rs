@@ -12,7 +12,8 @@ pub const BEGINNINGS: [&str; 4] =
     ["kind,rank,host,pid,", "rank,host,pid,gpu,", "name,calls,total_ns,", "name,count,host_ns,"];
 
 pub fn write(table: &Sheet, out: &mut dyn Write) -> Result<()> {
-    let mut writer = csv::Writer::from_writer(out);
+    // Many spreadsheets also split at semicolons. A cell that holds the comment character is quoted.
+    let mut writer = csv::WriterBuilder::new().comment(Some(b';')).from_writer(out);
     writer.write_record(table.keys().map(|(_, key)| key))?;
     for row in &table.rows {
         for (index, _) in table.keys() {

@@ -3,7 +3,9 @@
 use std::io::Write;
 
 use anyhow::Result;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
+
+use super::shorten::shortened;
 
 use crate::analysis::units::estimated_size;
 use crate::analysis::{Overview, Sheet};
@@ -106,9 +108,9 @@ fn write_rows(table: &Sheet, rows: &[usize], out: &mut dyn Write) -> Result<()> 
         };
         let mut cells = rows.iter().map(|row| table.rows[*row][index].shown()).collect::<Result<Vec<_>>>()?;
         if (table.name, title) == ("kernels", "name") {
-            shorten_kernel_names(&mut cells, room);
+            shorten_kernel_names(&mut cells, table, index, room)?;
         }
-        let cells = cells.iter().map(|cell| fitted(cell, room));
+        let cells = shortened(&Vec::from_iter(cells.iter().map(|cell| escaped(cell))), room);
         let cells: Vec<String> = std::iter::once(title.into()).chain(cells).collect();
         let width = cells.iter().map(|cell| cell.width()).max().unwrap_or(0);
         let is_text = table.holds_text(index);
@@ -121,33 +123,13 @@ fn write_rows(table: &Sheet, rows: &[usize], out: &mut dyn Write) -> Result<()> 
 }
 
 /// The beginning of a long name tells little, since many are `void at::native::` and so on.
-fn shorten_kernel_names(names: &mut [String], room: usize) {
-    let short_names = short_kernel_names(&Vec::from_iter(names.iter().map(String::as_str)));
+fn shorten_kernel_names(names: &mut [String], table: &Sheet, column: usize, room: usize) -> Result<()> {
+    let all = table.rows.iter().map(|row| row[column].shown()).collect::<Result<Vec<_>>>()?;
+    let short_names = short_kernel_names(&Vec::from_iter(all.iter().map(String::as_str)));
     for (name, short_name) in names.iter_mut().zip(short_names) {
         if name.width() > room {
             *name = short_name;
         }
     }
-}
-
-/// What does not fit goes from the middle, since the end often tells names apart.
-fn fitted(text: &str, room: usize) -> String {
-    const CUT: &str = "...";
-    let text = escaped(text);
-    if text.width() <= room {
-        return text;
-    }
-    let end_room = (room - CUT.len()) / 2;
-    let beginning = fitting(text.chars(), room - CUT.len() - end_room);
-    let end = fitting(text.chars().rev(), end_room);
-    beginning.into_iter().chain(CUT.chars()).chain(end.into_iter().rev()).collect()
-}
-
-fn fitting(characters: impl Iterator<Item = char>, room: usize) -> Vec<char> {
-    let mut used = 0;
-    let fits = |character: &char| {
-        used += character.width().unwrap_or(0);
-        used <= room
-    };
-    characters.take_while(fits).collect()
+    Ok(())
 }

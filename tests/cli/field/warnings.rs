@@ -261,24 +261,15 @@ fn all_outputs(command: &str, flags: &str) -> String {
     text
 }
 
-const COMMAND: &str = "/opt/bin/infer --model llama --license-key swordfish1 WANDB_API_KEY=swordfish2 \
-    --cache redis://bot:swordfish3@cache:6379 -H Authorization: Bearer swordfish4 --max-new-tokens 64";
+const COMMAND: &str = "/opt/bin/infer --auth swordfish -p swordfish swordfish --model llama";
 
 #[test]
-fn secrets_on_the_command_line_reach_no_output() {
-    let text = all_outputs(COMMAND, "");
-    assert!(!text.contains("swordfish"));
-    let masked = "/opt/bin/infer --model llama --license-key *** WANDB_API_KEY=*** \
-        --cache redis://bot:***@cache:6379 -H Authorization: Bearer *** --max-new-tokens 64";
-    assert!(text.contains(masked));
-    // A process may have overwritten its arguments with a title, whose first word then names it.
+fn only_the_programs_name_is_written_unless_the_command_is_asked_for() {
+    for flags in ["", "--command --no-command"] {
+        let text = all_outputs(COMMAND, flags);
+        assert!(text.contains("infer (pid 7)"));
+        assert!(["swordfish", "llama", "/opt/bin"].iter().all(|word| !text.contains(word)));
+    }
     assert!(!all_outputs("DB_PASSWORD=a/swordfish ./app", "").contains("swordfish"));
-}
-
-#[test]
-fn no_command_leaves_only_the_programs_name() {
-    let text = all_outputs(COMMAND, "--no-command");
-    assert!(text.contains("infer (pid 7)"));
-    assert!(["swordfish", "llama", "/opt/bin", "redis:"].iter().all(|word| !text.contains(word)));
-    assert!(!all_outputs("DB_PASSWORD=a/swordfish ./app", "--no-command").contains("swordfish"));
+    assert!(all_outputs(COMMAND, "--command").contains(COMMAND));
 }

@@ -105,7 +105,7 @@ impl Trace {
         self.locations.iter().filter_map(|location| location.lane.outline(&location.name)).collect()
     }
 
-    pub fn spans(&self) -> impl Iterator<Item = &Span> {
+    pub fn spans(&self) -> impl Iterator<Item = &Span> + Clone {
         self.locations.iter().flat_map(|location| &location.lane.spans)
     }
 
@@ -167,10 +167,12 @@ impl Trace {
         }
     }
 
-    /// A location may only use a communicator that it is a member of. Returns the number of members.
+    /// A location may only use a communicator that it is a member of, or in MPI its process. Returns the number of members.
     fn use_communicator(&self, communicator: usize, location: u64) -> usize {
-        let members = &self.communicators[communicator].members;
-        assert!(members.contains(&location));
+        let Communicator { members, paradigm, .. } = &self.communicators[communicator];
+        let process = |location: &u64| self.locations[*location as usize].group_id;
+        let has_process = members.iter().any(|member| process(member) == process(&location));
+        assert!(members.contains(&location) || (*paradigm == OTF2_PARADIGM_MPI && has_process));
         members.len()
     }
 

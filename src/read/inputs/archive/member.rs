@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use crate::support::text::printable;
 
-pub const BY_HAND: &str = "Unpack it yourself and name the databases.";
+pub const BY_HAND: &str = "Unpack it yourself and name the captures.";
 
 /// A regular file in an archive.
 pub struct ArchiveMember<'a> {
@@ -17,7 +17,8 @@ pub struct ArchiveMember<'a> {
     pub reader: &'a mut dyn Read,
 }
 
-pub type Visit<'a> = &'a mut dyn FnMut(ArchiveMember<'_>) -> Result<()>;
+/// Gets `None` for a folder, a link or a device, since those count towards the limit too.
+pub type Visit<'a> = &'a mut dyn FnMut(Option<ArchiveMember<'_>>) -> Result<()>;
 
 pub enum Flaw {
     /// What came before the cut is exact.

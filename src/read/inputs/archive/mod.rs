@@ -1,19 +1,18 @@
-//! Unpacks the databases of compressed files and archives into the scratch folder.
+//! Unpacks the captures of compressed files and archives into the scratch folder.
 //!
 //! A member's name is only ever shown and compared. Its content goes to a numbered file.
 
-mod budget;
-mod compression;
-mod content;
-mod haul;
+mod allowance;
 mod member;
+mod sparse;
 mod stream;
 mod tar;
 #[cfg(test)]
 mod tests;
+mod unpacked_files;
 mod unpacker;
 mod zip;
 
-pub use content::may_hold_a_database;
-pub use haul::Unpacked;
-pub use unpacker::unpack;
+pub use allowance::SharedAllowance;
+pub use unpacked_files::{Unpacked, UnpackedFiles};
+pub use unpacker::Unpacking;

@@ -5,24 +5,24 @@
 
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 
-use super::budget::Allowance;
+use super::allowance::Allowance;
 
 pub struct Stream<'a, R> {
     inner: R,
-    budget: &'a Allowance,
-    count: fn(&Allowance, u64),
+    allowance: &'a Allowance<'a>,
+    count: fn(&Allowance<'a>, u64),
     fault: Option<io::Error>,
 }
 
 impl<'a, R: Read> Stream<'a, R> {
     /// The bytes of a file.
-    pub fn packed(inner: R, budget: &'a Allowance) -> Self {
-        Self { inner, budget, count: Allowance::count_read, fault: None }
+    pub fn packed(inner: R, allowance: &'a Allowance<'a>) -> Self {
+        Self { inner, allowance, count: Allowance::count_read, fault: None }
     }
 
     /// The output of a decoder.
-    pub fn decoded(inner: R, budget: &'a Allowance) -> Self {
-        Self { inner, budget, count: Allowance::count_decoded, fault: None }
+    pub fn decoded(inner: R, allowance: &'a Allowance<'a>) -> Self {
+        Self { inner, allowance, count: Allowance::count_decoded, fault: None }
     }
 
     /// Reads to the end, where the checksum is.
@@ -37,10 +37,10 @@ impl<'a, R: Read> Stream<'a, R> {
 
 impl<R: Read> Read for Stream<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.fault.is_none() && self.budget.allows_more() {
+        while self.fault.is_none() && self.allowance.allows_more() {
             match self.inner.read(buffer) {
                 Ok(bytes) => {
-                    (self.count)(self.budget, bytes as u64);
+                    (self.count)(self.allowance, bytes as u64);
                     return Ok(bytes);
                 }
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}

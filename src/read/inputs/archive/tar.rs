@@ -5,12 +5,13 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
-use tar::{Archive, EntryType};
+use tar::{Archive, Entry, EntryType};
 
 use super::member::{ArchiveMember, Flaw, Visit};
+use super::sparse::SparseHeader;
 
 const BLOCK_BYTES: u64 = 512;
 /// The `tar` crate holds a member's long name and extended header in memory, whatever size they claim.
@@ -36,14 +37,34 @@ pub fn walk(reader: &mut dyn Read, file: Option<&File>, visit: Visit<'_>) -> Res
             None => return Ok((header_bytes < BLOCK_BYTES).then_some(Flaw::CutOff)),
         };
         let kind = entry.header().entry_type();
-        if matches!(kind, EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse) {
-            let name: PathBuf = Path::new(OsStr::from_bytes(&entry.path_bytes())).into();
-            visit(ArchiveMember { name: &name, bytes: entry.size(), reader: &mut entry })?;
+        let is_file = matches!(kind, EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse);
+        let mut holes = sparse_header(&mut entry).unwrap_or_default();
+        let name = holes.name.take().unwrap_or_else(|| entry.path_bytes().into());
+        let name = Path::new(OsStr::from_bytes(&name));
+        match holes.bytes {
+            _ if !is_file => visit(None)?,
+            None => visit(Some(ArchiveMember { name, bytes: entry.size(), reader: &mut entry }))?,
+            Some(bytes) => match holes.reader(&mut entry) {
+                Ok(mut reader) => visit(Some(ArchiveMember { name, bytes, reader: &mut reader }))?,
+                Err(_) if state.has_ended.get() => {}
+                Err(_) => return Ok(Some(Flaw::damaged("the map of a file with holes is not valid"))),
+            },
         }
         if state.has_ended.get() {
             return Ok(Some(Flaw::CutOff));
         }
     }
+}
+
+fn sparse_header(entry: &mut Entry<'_, impl Read>) -> io::Result<SparseHeader> {
+    let mut header = SparseHeader::default();
+    // The `tar` crate would read the whole of a global header to answer.
+    if entry.header().entry_type().is_file() {
+        for extension in entry.pax_extensions()?.into_iter().flatten().flatten() {
+            header.take(extension.key_bytes(), extension.value_bytes())?;
+        }
+    }
+    Ok(header)
 }
 
 #[derive(Default)]

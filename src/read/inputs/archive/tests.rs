@@ -6,10 +6,11 @@ use anyhow::Result;
 use rocpd_fixtures::pack::{gzip, tar, tar_header, xz, zip, zstd};
 use tempfile::TempDir;
 
-use super::{Unpacked, unpack};
-use crate::read::inputs::{InputFile, Scratch, find};
+use super::{SharedAllowance, Unpacked, Unpacking};
+use crate::read::inputs::{InputFile, find};
 use crate::support::error::{Error, ErrorKind, ends_the_run};
 use crate::support::paths::with_ending;
+use crate::support::scratch::Scratch;
 
 use crate::support::stop::Stop;
 
@@ -42,14 +43,16 @@ impl Bench {
         fs::write(self.folder.path().join(name), bytes).unwrap();
     }
 
-    fn unpack(&self, name: &str, bytes: &[u8], salvage: bool) -> Result<Option<Vec<Unpacked>>> {
+    fn unpack(&self, name: &str, bytes: &[u8], salvage: bool) -> Result<Vec<Unpacked>> {
         self.write(name, bytes);
         let file = InputFile { shown: name.into(), is_named: true };
-        unpack(&self.folder.path().join(name), &file, &self.scratch, salvage, &self.stop)
+        let allowance = &SharedAllowance::default();
+        let unpacking = Unpacking { scratch: &self.scratch, allowance, salvage, stop: &self.stop };
+        Ok(unpacking.unpack(&self.folder.path().join(name), &file)?.captures)
     }
 
     fn contents(&self, bytes: &[u8]) -> Vec<(String, Vec<u8>)> {
-        let all = self.unpack("in", bytes, false).unwrap().unwrap();
+        let all = self.unpack("in", bytes, false).unwrap();
         all.into_iter().map(|one| (one.shown, fs::read(one.path).unwrap())).collect()
     }
 
@@ -62,13 +65,13 @@ impl Bench {
 fn compressed_files_are_recognised_by_content_and_read_through_all_their_parts() {
     let bench = Bench::new();
     let db = database(1, 3);
-    assert!(bench.unpack("plain.gz", &db, false).unwrap().is_none());
+    assert!(bench.unpack("plain.gz", &db, false).unwrap()[0].path.ends_with("plain.gz"));
     for compress in COMPRESSORS {
         let joined = [compress(&db[..10]), compress(&db[10..])].concat();
         assert!(bench.contents(&joined) == [("in".into(), db.clone())]);
-        assert!(bench.contents(&compress(b"a log")).is_empty());
+        assert_eq!(bench.error(&compress(b"a log"), false), "it holds no capture");
+        assert!(bench.contents(&[compress(&db), vec![0; 1000]].concat()) == [("in".into(), db.clone())]);
     }
-    assert!(bench.contents(&[gzip(&db), vec![0; 999]].concat()) == [("in".into(), db)]);
 }
 
 #[test]
@@ -93,7 +96,7 @@ fn only_the_databases_of_an_archive_come_out_and_their_names_are_no_paths() {
     assert_eq!(fs::read_dir(&bench.folder).unwrap().count(), 2);
 
     let link = [tar_header("link.db", 0, tar::EntryType::Symlink).as_bytes(), &[0; 1024][..]].concat();
-    assert!(bench.contents(&link).is_empty());
+    assert_eq!(bench.error(&link, false), "it holds no capture");
 }
 
 #[test]
@@ -107,13 +110,13 @@ fn logs_and_journals_land_beside_their_databases() {
         ("a.db", &db),
         ("b.db-journal.gz", &gzip(b"undo")),
     ]);
-    let all = bench.unpack("in", &archive, false).unwrap().unwrap();
+    let all = bench.unpack("in", &archive, false).unwrap();
     assert_eq!([beside(&all[0], "-wal"), beside(&all[0], "-journal")], [None, Some("undo".into())]);
     assert_eq!([beside(&all[1], "-wal"), beside(&all[1], "-journal")], [Some("log".into()), None]);
 
     bench.write("c.db-wal.gz", &gzip(b"log"));
     bench.write("c.db-journal", b"undo");
-    let all = bench.unpack("c.db.gz", &gzip(&db), false).unwrap().unwrap();
+    let all = bench.unpack("c.db.gz", &gzip(&db), false).unwrap();
     assert_eq!(
         [beside(&all[0], "-wal"), beside(&all[0], "-journal")],
         [Some("log".into()), Some("undo".into())]
@@ -148,7 +151,7 @@ fn what_precedes_a_cut_is_salvaged() {
             bench.error(cut, false),
             "the file is cut off in or after `b.db`\nCopy or pack it again.\nPass --salvage to convert what is left of it."
         );
-        let all = bench.unpack("in", cut, true).unwrap().unwrap();
+        let all = bench.unpack("in", cut, true).unwrap();
         assert_eq!(all[0].losses, ["the file is cut off in or after `b.db`, so whatever followed is lost"]);
         assert!(fs::read(&all[0].path).unwrap() == a && b.starts_with(&fs::read(&all[1].path).unwrap()));
         assert!(!bench.error(&archive[..archive.len() / 8], false).contains("--salvage"));
@@ -163,7 +166,7 @@ fn a_damaged_member_of_a_zip_costs_only_itself() {
     archive[2000] ^= 1;
     let error = bench.error(&archive, false);
     assert!(error.starts_with("its member `a.db` is damaged") && error.contains("--salvage"), "{error}");
-    let all = bench.unpack("in", &archive, true).unwrap().unwrap();
+    let all = bench.unpack("in", &archive, true).unwrap();
     assert_eq!((all.len(), all[0].shown.as_str(), all[0].losses.len()), (1, "in(b.db)", 1));
 }
 
@@ -205,7 +208,7 @@ fn damage_never_alters_a_byte_and_is_never_silent() {
             refused += 1;
             continue;
         };
-        let all = all.unwrap();
+
         let contents: Vec<_> = all.iter().map(|one| fs::read(&one.path).unwrap()).collect();
         assert!(contents.iter().all(|bytes| a.starts_with(bytes) || b.starts_with(bytes)), "round {round}");
         assert!(contents == [a.clone(), b.clone()] || !all[0].losses.is_empty(), "round {round}");
@@ -222,7 +225,7 @@ fn a_bomb_is_refused_by_what_it_declares_or_by_what_it_gives() {
     let huge_member = [tar_header("a.db", 1 << 32, tar::EntryType::Regular).as_bytes(), &db[..]].concat();
     let endless = [zstd(&db), zstd(&vec![0; 1 << 20]).repeat(100_000)].concat();
     for bomb in [gzip(&boasting), gzip(&huge_member), endless] {
-        assert!(bench.error(&bomb, false).starts_with("it unpacks to more than the limit of 256 MiB"));
+        assert!(bench.error(&bomb, false).starts_with("it unpacks to more than the limit of 250 times"));
     }
     let scratch_folder = bench.scratch.new_path().unwrap().with_file_name("");
     assert_eq!(fs::read_dir(scratch_folder).unwrap().count(), 1, "only the lock is left");

@@ -1,66 +1,97 @@
-//! Goes through the layers of an archive down to its databases.
+//! Goes through the layers of an archive down to its captures.
 
 use std::fs::File;
-use std::io::{ErrorKind, Read, Seek, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempPath;
 
-use super::budget::Allowance;
-use super::compression::{Codec, StreamEnd};
-use super::content::{FileType, Head};
-use super::haul::{Extract, Haul, Loss, Unpacked, in_message, shown};
+use super::allowance::{Allowance, SharedAllowance};
 use super::member::{ArchiveMember, BY_HAND, Flaw};
 use super::stream::Stream;
+use super::unpacked_files::{Loss, StoredMember, Unpacked, UnpackedFiles, UnpackedSoFar, in_message, shown};
 use super::{tar, zip};
+use crate::read::inputs::compression::{Codec, StreamEnd, is_out_of_memory};
+use crate::read::inputs::content::{Content, Head};
 use crate::read::inputs::file::InputFile;
 use crate::read::inputs::file_names::{self, COMPANION_ENDINGS};
-use crate::read::inputs::scratch::Scratch;
+use crate::read::inputs::not_a_capture::NotACapture;
+use crate::support::error::ErrorKind::Resources;
+use crate::support::error::ends_the_run;
 use crate::support::paths::with_ending;
+use crate::support::scratch::Scratch;
 use crate::support::stop::Stop;
+use crate::support::text::escaped;
 
 /// A zip of each node's `.tar.gz` of compressed databases has four layers. An archive can also hold itself.
 const MOST_LAYERS: usize = 6;
 const CHUNK_BYTES: usize = 256 << 10;
+/// What making a file counts as, so that the limit on size also holds against millions of tiny members.
+const BYTES_FOR_A_FILE: u64 = 64 << 10;
 
-/// The databases in a compressed file or an archive, or `None` if the file is neither.
-///
-/// With `salvage`, a flaw is a loss instead of an error, and whatever is known to be exact is kept. The last
-/// database may then be cut off.
-pub fn unpack(
-    path: &Path,
-    file: &InputFile,
-    scratch: &Scratch,
-    salvage: bool,
-    stop: &Stop,
-) -> Result<Option<Vec<Unpacked>>> {
-    // Whoever opens it as a database says why it cannot be read. Opening a pipe would wait for a writer.
-    let head = path.is_file().then(|| Head::read(File::open(path)?));
-    let content = match head.and_then(Result::ok).map(|head| head.content()) {
-        None | Some(FileType::Database | FileType::Other) => return Ok(None),
-        Some(content) => content,
-    };
-    let budget = Allowance::new(stop);
-    let mut unpacker = Unpacker {
-        file,
-        scratch,
-        salvage,
-        budget: &budget,
-        haul: Haul::default(),
-        latest_member: PathBuf::new(),
-    };
-    unpacker.open(path, Path::new(""), content)?;
-    if unpacker.haul.pieces.iter().any(|piece| piece.member.as_os_str().is_empty()) {
-        unpacker.open_companions(path)?;
+/// What all archives of a run share.
+pub struct Unpacking<'a> {
+    pub scratch: &'a Scratch,
+    pub allowance: &'a SharedAllowance,
+    /// Whether a flaw is a loss instead of an error. Whatever is known to be exact is then kept, and the last
+    /// capture may be cut off.
+    pub salvage: bool,
+    pub stop: &'a Stop,
+}
+
+impl Unpacking<'_> {
+    /// The captures in a compressed file or an archive, or else the file itself.
+    pub fn unpack(&self, path: &Path, file: &InputFile) -> Result<UnpackedFiles> {
+        let name = Path::new(&file.shown);
+        let content = Head::of(path).map(|head| head.content());
+        if let Some(cause) =
+            content.as_ref().ok().and_then(|content| NotACapture::at_first_sight(name, *content))
+        {
+            bail!(cause);
+        }
+        // Whoever opens it as a capture says why it cannot be read.
+        let Some(content) = content.ok().filter(|content| content.is_packed()) else {
+            let shown = file.shown.clone();
+            let itself = Unpacked { path: path.into(), shown, is_named: file.is_named, losses: Vec::new() };
+            return Ok(UnpackedFiles { captures: vec![itself], passed_over: Vec::new() });
+        };
+
+        let is_wanted = file.is_named || file_names::names_a_database(name);
+        let allowance = Allowance::new(self.allowance, self.stop, !is_wanted);
+        let mut unpacker = Unpacker {
+            run: self,
+            file,
+            allowance: &allowance,
+            so_far: UnpackedSoFar::default(),
+            is_wanted,
+            latest_member: PathBuf::new(),
+        };
+        let outcome = unpacker.open_with_companions(path, content);
+        if !unpacker.is_wanted {
+            unpacker.so_far.pass_over_stored();
+        }
+        let Unpacker { so_far, is_wanted, .. } = unpacker;
+        let is_archive = file_names::names_an_archive(name);
+        match outcome.and_then(|()| so_far.finish(file, self.scratch, self.salvage && is_wanted)) {
+            Ok(files) if files.captures.is_empty() && files.passed_over.is_empty() => {
+                let cause = "it holds no capture";
+                bail!(if is_archive { NotACapture::noted(cause) } else { NotACapture::unrelated(cause) })
+            }
+            // A job's folder also holds checkpoints and data sets, some of them half written.
+            Err(error) if !is_wanted && !ends_the_run(&error) => {
+                let cause = format!("{error:#}");
+                bail!(if is_archive { NotACapture::suspect(cause) } else { NotACapture::unrelated(cause) })
+            }
+            outcome => outcome,
+        }
     }
-    unpacker.haul.finish(file, scratch, salvage).map(Some)
 }
 
 /// A file, a member, or what one of them decodes to.
 #[derive(Clone, Copy)]
 struct Item<'a> {
-    /// See [`Extract::member`].
+    /// See [`StoredMember::member`].
     member: &'a Path,
     /// The name that says what it is.
     name: &'a Path,
@@ -93,31 +124,38 @@ enum Interest {
 }
 
 struct Unpacker<'a> {
+    run: &'a Unpacking<'a>,
     file: &'a InputFile,
-    scratch: &'a Scratch,
-    salvage: bool,
-    budget: &'a Allowance,
-    haul: Haul,
+    allowance: &'a Allowance<'a>,
+    so_far: UnpackedSoFar,
+    /// Whether the file was named, or has shown a capture. Only then is a flaw in it an error.
+    is_wanted: bool,
     /// Says where a flaw was met.
     latest_member: PathBuf,
 }
 
 impl Unpacker<'_> {
-    fn open(&mut self, path: &Path, member: &Path, content: FileType) -> Result<()> {
+    fn open_with_companions(&mut self, path: &Path, content: Content) -> Result<()> {
+        self.open(path, Path::new(""), content)?;
+        let is_only_compressed = self.so_far.stored.iter().any(|stored| stored.member.as_os_str().is_empty());
+        if is_only_compressed { self.open_companions(path) } else { Ok(()) }
+    }
+
+    fn open(&mut self, path: &Path, member: &Path, content: Content) -> Result<()> {
         let file = File::open(path).context("cannot open the file")?;
-        self.budget.add_file(file.metadata().context("cannot read the file")?.len());
-        let mut stream = Stream::packed(&file, self.budget);
-        let item = Item { member, name: path, declared_bytes: None, layers: 0 };
+        self.allowance.add_file(file.metadata().context("cannot read the file")?.len());
+        let mut stream = Stream::packed(&file, self.allowance);
+        let name = if member.as_os_str().is_empty() { Path::new(&self.file.shown) } else { path };
+        let item = Item { member, name, declared_bytes: None, layers: 0 };
         let outcome = match content {
-            FileType::Tar => self.take_tar(item, &mut stream, Some(&file)),
-            FileType::Zip => self.take_zip(item, &mut stream),
+            Content::Tar => self.take_tar(item, &mut stream, Some(&file)),
+            Content::Zip => self.take_zip(item, &mut stream),
             _ => self.take(item, &mut stream).map(drop),
         };
         if let Some(fault) = stream.into_fault() {
             return Err(fault).context("cannot read the file");
         }
-        outcome?;
-        self.budget.check()
+        self.allowance.check().and(outcome)
     }
 
     /// `gzip run.db*` leaves `run.db-wal.gz` beside `run.db.gz`, and `gzip run.db` leaves `run.db-wal`.
@@ -127,48 +165,60 @@ impl Unpacker<'_> {
             let loose = with_ending(&plain, ending);
             let packed = loose.with_added_extension(path.extension().unwrap_or_default());
             if packed.is_file() {
-                self.open(&packed, Path::new(ending), FileType::Other)?;
+                self.open(&packed, Path::new(ending), Content::Other)?;
             } else if loose.is_file() && !plain.exists() {
-                self.open(&loose, Path::new(ending), FileType::Other)?;
+                self.open(&loose, Path::new(ending), Content::Other)?;
             }
         }
         Ok(())
     }
 
     fn take(&mut self, item: Item<'_>, reader: &mut dyn Read) -> Result<Interest> {
-        self.budget.check()?;
+        self.allowance.check()?;
         ensure!(item.layers <= MOST_LAYERS, "it is packed in more than {MOST_LAYERS} layers\n{BY_HAND}");
         let head = Head::read(&mut *reader)?;
+        let content = head.content();
         let mut whole = head.0.as_slice().chain(reader);
-        match head.content() {
-            FileType::Compressed(compression) => return self.take_compressed(item, compression, &mut whole),
-            FileType::Tar => self.take_tar(item, &mut whole, None)?,
-            // A zip has to be copied to be read, and a model's checkpoint is a large one under another name.
-            FileType::Zip
-                if item.member.as_os_str().is_empty() || file_names::names_an_archive(item.name) =>
-            {
-                let copy = self.store(item, &mut whole)?;
-                let file = File::open(&copy.path).map_err(|error| self.scratch.write_error(error))?;
-                self.take_zip(item, file)?;
+        if let Some(cause) = NotACapture::at_first_sight(item.name, content) {
+            if item.member.as_os_str().is_empty() {
+                // A compressed file that is cut off early decodes to nothing, and that is the better explanation.
+                ensure!(content == Content::Empty, cause);
+            } else if item.has_promising_name() {
+                self.so_far.passed_over.push((item.member.into(), cause));
             }
-            FileType::Database => {
+            return Ok(if item.has_promising_name() { Interest::Wanted } else { Interest::PassedOver });
+        }
+        match content {
+            Content::Compressed(codec) => return self.take_compressed(item, codec, &mut whole),
+            Content::Tar => self.take_tar(item, &mut whole, None)?,
+            // A zip has to be copied to be read, and a model's checkpoint is a large one under another name.
+            Content::Zip if item.member.as_os_str().is_empty() || file_names::names_an_archive(item.name) => {
+                self.allowance.end_search();
+                let copy = self.store(item, &mut whole)?;
+                let mut file = File::open(&copy.path).map_err(|error| self.run.scratch.write_error(error))?;
+                self.take_zip(item, &mut file)?;
+            }
+            Content::Database => {
+                self.is_wanted = true;
+                self.allowance.end_search();
                 // The header of a database that is to be salvaged may promise anything.
-                let own_bytes = head.database_bytes().filter(|_| !self.salvage);
+                let own_bytes = head.database_bytes().filter(|_| !self.run.salvage);
                 self.check_size(item, item.declared_bytes.or(own_bytes))?;
-                let piece = self.store(item, &mut whole)?;
+                let stored = self.store(item, &mut whole)?;
                 let is_whole =
-                    item.declared_bytes.or(head.database_bytes()).is_none_or(|bytes| piece.bytes >= bytes);
-                self.haul.pieces.push(Extract { is_database: true, is_whole, ..piece });
+                    item.declared_bytes.or(head.database_bytes()).is_none_or(|bytes| stored.bytes >= bytes);
+                self.so_far.stored.push(StoredMember { is_capture: true, is_whole, ..stored });
             }
             _ if file_names::names_a_companion(item.name) => {
+                self.allowance.end_search();
                 self.check_size(item, item.declared_bytes)?;
-                let piece = self.store(item, &mut whole)?;
-                self.haul.pieces.push(piece);
+                let stored = self.store(item, &mut whole)?;
+                self.so_far.stored.push(stored);
             }
             // It will be refused like the same file in a folder, and its first bytes are enough for that.
             _ if file_names::names_a_database(item.name) => {
-                let piece = self.store(item, &mut head.0.as_slice())?;
-                self.haul.pieces.push(Extract { is_database: true, is_whole: false, ..piece });
+                let stored = self.store(item, &mut head.0.as_slice())?;
+                self.so_far.stored.push(StoredMember { is_capture: true, is_whole: false, ..stored });
             }
             _ if item.has_promising_name() => {}
             _ => return Ok(Interest::PassedOver),
@@ -176,16 +226,11 @@ impl Unpacker<'_> {
         Ok(Interest::Wanted)
     }
 
-    fn take_compressed(
-        &mut self,
-        item: Item<'_>,
-        compression: Codec,
-        packed: &mut dyn Read,
-    ) -> Result<Interest> {
-        let mark = self.haul.mark();
+    fn take_compressed(&mut self, item: Item<'_>, codec: Codec, packed: &mut dyn Read) -> Result<Interest> {
+        let checkpoint = self.so_far.checkpoint();
         let ending = StreamEnd::default();
-        let decoder = compression.decoder(ending.watch(packed)).context("cannot start to decompress it")?;
-        let mut stream = Stream::decoded(decoder, self.budget);
+        let decoder = codec.decoder(ending.watch(packed)).context("cannot start to decompress it")?;
+        let mut stream = Stream::decoded(decoder, self.allowance);
         let inner = Item { declared_bytes: None, layers: item.layers + 1, ..item };
         let interest = self.take(inner, &mut stream)?;
         if interest == Interest::Wanted {
@@ -194,16 +239,17 @@ impl Unpacker<'_> {
             return Ok(interest);
         }
         let fault = stream.into_fault();
+        fault.iter().try_for_each(|fault| self.check_memory(fault))?;
         let ends_early = fault.as_ref().is_some_and(|fault| fault.kind() == ErrorKind::UnexpectedEof);
         let is_cut = ends_early && !ending.is_zeroed();
         match fault {
             None => {}
             // A tar inside has noticed the cut already.
-            Some(_) if is_cut && self.haul.has_lost_since(mark) => {}
+            Some(_) if is_cut && self.so_far.has_lost_since(checkpoint) => {}
             Some(_) if is_cut => self.lose(item, Flaw::CutOff, "whatever followed is lost"),
             // The checksum comes last, so the damage may be anywhere before it.
             Some(fault) => {
-                self.haul.discard_since(mark);
+                self.so_far.discard_since(checkpoint);
                 self.lose(
                     item,
                     Flaw::damaged(fault),
@@ -221,37 +267,51 @@ impl Unpacker<'_> {
         Ok(())
     }
 
-    fn take_zip(&mut self, item: Item<'_>, reader: impl Read + Seek) -> Result<()> {
-        if let Some(flaw) = zip::walk(reader, &mut |member| self.take_zip_member(item, member))? {
+    fn take_zip(&mut self, item: Item<'_>, reader: &mut dyn zip::ReadAndSeek) -> Result<()> {
+        let allowance = self.allowance;
+        let is_expected = self.is_wanted || file_names::names_an_archive(item.name);
+        let is_worth_walking = |names: &[PathBuf]| {
+            let names_a_capture = names.iter().any(|name| file_names::names_a_database(name));
+            if names_a_capture {
+                allowance.end_search();
+            }
+            is_expected || names_a_capture || names.iter().any(|name| file_names::names_an_archive(name))
+        };
+        if let Some(flaw) =
+            zip::walk(reader, &is_worth_walking, &mut |member| self.take_zip_member(item, member))?
+        {
             self.lose(item, flaw, "its members are left out");
         }
         Ok(())
     }
 
     /// Each member of a zip has a checksum of its own.
-    fn take_zip_member(&mut self, archive: Item<'_>, member: ArchiveMember<'_>) -> Result<()> {
-        let mark = self.haul.mark();
-        let mut stream = Stream::decoded(member.reader, self.budget);
-        let interest = self.take_member(archive, ArchiveMember { reader: &mut stream, ..member })?;
+    fn take_zip_member(&mut self, archive: Item<'_>, member: Option<ArchiveMember<'_>>) -> Result<()> {
+        let Some(member) = member else { return self.allowance.count_member() };
+        let checkpoint = self.so_far.checkpoint();
+        let mut stream = Stream::decoded(member.reader, self.allowance);
+        let interest = self.take_member(archive, Some(ArchiveMember { reader: &mut stream, ..member }))?;
         if interest == Interest::PassedOver {
             return Ok(());
         }
         stream.drain();
         let Some(fault) = stream.into_fault() else { return Ok(()) };
+        self.check_memory(&fault)?;
         let subject = Item { member: &archive.member.join(member.name), ..archive }.subject();
         if fault.kind() == ErrorKind::Unsupported {
             bail!("{subject} cannot be unpacked: {fault}\n{BY_HAND}");
         }
-        self.haul.discard_since(mark);
+        self.so_far.discard_since(checkpoint);
         let fault = format!("{subject} {}", Flaw::damaged(fault));
-        self.haul.losses.push(Loss { fault, consequence: "it is left out" });
+        self.so_far.losses.push(Loss { fault, consequence: "it is left out" });
         Ok(())
     }
 
-    fn take_member(&mut self, archive: Item<'_>, member: ArchiveMember<'_>) -> Result<Interest> {
-        if file_names::names_mac_attributes(member.name) {
+    fn take_member(&mut self, archive: Item<'_>, member: Option<ArchiveMember<'_>>) -> Result<Interest> {
+        self.allowance.count_member()?;
+        let Some(member) = member.filter(|member| !file_names::names_desktop_data(member.name)) else {
             return Ok(Interest::PassedOver);
-        }
+        };
         let path = archive.member.join(member.name.strip_prefix("/").unwrap_or(member.name));
         self.latest_member.clone_from(&path);
         let item = Item {
@@ -263,26 +323,38 @@ impl Unpacker<'_> {
         self.take(item, member.reader)
     }
 
-    fn check_size(&self, item: Item<'_>, bytes: Option<u64>) -> Result<()> {
-        let Some(bytes) = bytes else { return Ok(()) };
-        self.budget.check_declared(bytes)?;
-        self.scratch.check_room(bytes, &shown(&self.file.shown, item.member))
+    fn check_memory(&self, fault: &io::Error) -> Result<()> {
+        ensure!(
+            !is_out_of_memory(fault),
+            Resources.error(format!(
+                "{}: there is not enough memory to decompress it, since it was packed with a large window\n{BY_HAND}",
+                escaped(&self.file.shown)
+            ))
+        );
+        Ok(())
     }
 
-    fn store(&self, item: Item<'_>, reader: &mut dyn Read) -> Result<Extract> {
-        let write_error = |error| self.scratch.write_error(error);
-        let path = TempPath::try_from_path(self.scratch.new_path()?).map_err(write_error)?;
+    fn check_size(&self, item: Item<'_>, bytes: Option<u64>) -> Result<()> {
+        let Some(bytes) = bytes else { return Ok(()) };
+        self.allowance.check_declared(bytes)?;
+        self.run.scratch.check_room(bytes, &shown(&self.file.shown, item.member))
+    }
+
+    fn store(&self, item: Item<'_>, reader: &mut dyn Read) -> Result<StoredMember> {
+        let write_error = |error| self.run.scratch.write_error(error);
+        let path = TempPath::try_from_path(self.run.scratch.new_path()?).map_err(write_error)?;
         let mut file = File::create_new(&path).map_err(write_error)?;
+        self.allowance.count_written(BYTES_FOR_A_FILE);
         let mut chunk = Vec::with_capacity(CHUNK_BYTES);
         let mut bytes = 0;
         while reader.take(CHUNK_BYTES as u64).read_to_end(&mut chunk)? > 0 {
-            self.budget.count_written(chunk.len() as u64);
-            self.budget.check()?;
+            self.allowance.count_written(chunk.len() as u64);
+            self.allowance.check()?;
             file.write_all(&chunk).map_err(write_error)?;
             bytes += chunk.len() as u64;
             chunk.clear();
         }
-        Ok(Extract { member: item.member.to_owned(), path, bytes, is_database: false, is_whole: true })
+        Ok(StoredMember { member: item.member.to_owned(), path, bytes, is_capture: false, is_whole: true })
     }
 
     fn lose(&mut self, item: Item<'_>, flaw: Flaw, consequence: &'static str) {
@@ -290,6 +362,6 @@ impl Unpacker<'_> {
         if self.latest_member != item.member && self.latest_member.starts_with(item.member) {
             fault += &format!(" in or after {}", in_message(&self.latest_member));
         }
-        self.haul.losses.push(Loss { fault, consequence });
+        self.so_far.losses.push(Loss { fault, consequence });
     }
 }

@@ -1,7 +1,8 @@
 //! Walks through the regular files of a zip archive.
 
+use std::cell::Cell;
 use std::ffi::OsStr;
-use std::io::{self, ErrorKind, Read, Seek};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -11,21 +12,40 @@ use zip::result::ZipError;
 
 use super::member::{ArchiveMember, BY_HAND, Flaw, Visit};
 
-/// Returns the flaw that kept the walk from starting or ending, if one did. A member that cannot be opened
-/// is visited with a reader that fails, since it only matters if it is wanted.
-pub fn walk(reader: impl Read + Seek, visit: Visit<'_>) -> Result<Option<Flaw>> {
-    let Ok(mut archive) = ZipArchive::new(reader) else {
-        return Ok(Some(Flaw::damaged("the list of members at its end is missing or not valid")));
+/// The `zip` crate holds the whole list of members in memory, and searches a cut file for it to the very start.
+const MOST_LIST_BYTES: u64 = 64 << 20;
+
+/// Returns the flaw that kept the walk from starting or ending, if one did. `is_worth_walking` is shown the names
+/// first. A member that cannot be opened is visited with a reader that fails, since it only matters if it is wanted.
+pub fn walk(
+    reader: &mut dyn ReadAndSeek,
+    is_worth_walking: &dyn Fn(&[PathBuf]) -> bool,
+    visit: Visit<'_>,
+) -> Result<Option<Flaw>> {
+    let bytes_left = Cell::new(MOST_LIST_BYTES);
+    let Ok(mut archive) = ZipArchive::new(Limited { reader, bytes_left: &bytes_left }) else {
+        let too_long = if bytes_left.get() == 0 { ", or longer than the limit of 64 MiB" } else { "" };
+        return Ok(Some(Flaw::damaged(format!(
+            "the list of members at its end is missing or not valid{too_long}"
+        ))));
     };
+    bytes_left.set(u64::MAX);
+    let name = |index| Ok(Path::new(OsStr::from_bytes(archive.by_index_data(index)?.name_raw())).into());
+    let names = match (0..archive.len()).map(name).collect::<Result<Vec<PathBuf>, ZipError>>() {
+        Ok(names) => names,
+        Err(error) => return Ok(Some(Flaw::damaged(error))),
+    };
+    if !is_worth_walking(&names) {
+        return Ok(None);
+    }
     // The `zip` crate only shows the last of them.
     ensure!(!archive.has_duplicate_names(), "several members have the same name\n{BY_HAND}");
-    for index in 0..archive.len() {
-        let entry = match archive.by_index_data(index) {
-            Ok(entry) if entry.is_file() => entry,
-            Ok(_) => continue,
-            Err(error) => return Ok(Some(Flaw::damaged(error))),
-        };
-        let name: PathBuf = Path::new(OsStr::from_bytes(entry.name_raw())).into();
+    for (index, name) in names.iter().enumerate() {
+        let entry = archive.by_index_data(index)?;
+        if !entry.is_file() {
+            visit(None)?;
+            continue;
+        }
         let bytes = entry.size();
         let is_encrypted = entry.encrypted();
         let mut reader: Box<dyn Read> = match archive.by_index(index) {
@@ -36,9 +56,32 @@ pub fn walk(reader: impl Read + Seek, visit: Visit<'_>) -> Result<Option<Flaw>> 
             }
             Err(error) => Box::new(Unopened(ErrorKind::InvalidData, error.to_string())),
         };
-        visit(ArchiveMember { name: &name, bytes, reader: &mut reader })?;
+        visit(Some(ArchiveMember { name, bytes, reader: &mut reader }))?;
     }
     Ok(None)
+}
+
+pub trait ReadAndSeek: Read + Seek {}
+
+impl<T: Read + Seek> ReadAndSeek for T {}
+
+struct Limited<'a> {
+    reader: &'a mut dyn ReadAndSeek,
+    bytes_left: &'a Cell<u64>,
+}
+
+impl Read for Limited<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let bytes = (&mut self.reader).take(self.bytes_left.get()).read(buffer)?;
+        self.bytes_left.update(|left| left - bytes as u64);
+        Ok(bytes)
+    }
+}
+
+impl Seek for Limited<'_> {
+    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+        self.reader.seek(position)
+    }
 }
 
 struct Unopened(ErrorKind, String);

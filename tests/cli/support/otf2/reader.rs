@@ -159,9 +159,11 @@ unsafe fn read_definitions(reader: *mut OTF2_Reader, trace: &mut Trace) {
     );
     on!(
         OTF2_GlobalDefReaderCallbacks_SetMetricMemberCallback(c),
-        |t, id: u32, name: u32, _: u32, _: u8, _: u8, kind: u8, _: u8, _: i64, unit: u32| {
+        |t, id: u32, name: u32, _: u32, _: u8, _: u8, kind: u8, base: u8, exponent: i64, unit: u32| {
             t.member_types.push(kind);
-            let member = format!("{} [{}]", t.text(name), t.text(unit));
+            let base = if u32::from(base) == OTF2_BASE_BINARY { 2 } else { 10 };
+            let scale = if exponent == 0 { String::new() } else { format!("{base}^{exponent} ") };
+            let member = format!("{} [{scale}{}]", t.text(name), t.text(unit));
             define(&mut t.metric_members, id, member)
         }
     );

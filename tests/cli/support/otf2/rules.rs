@@ -60,10 +60,11 @@ fn check_paradigms(trace: &Trace) {
 
 fn check_region_groups(trace: &Trace) {
     let groups = trace.member_groups.iter().filter(|group| group.1 == OTF2_GROUP_TYPE_REGIONS);
-    let grouped: BTreeSet<_> = groups.flat_map(|group| group.2.iter().copied()).collect();
+    let mut grouped: Vec<_> = groups.flat_map(|group| group.2.iter().copied()).collect();
+    grouped.sort_unstable();
     assert!(
         grouped.into_iter().eq(0..trace.regions.len() as u64),
-        "a region has no group, or a group no region"
+        "each region must be in exactly one group"
     );
 }
 

@@ -33,12 +33,8 @@ impl Codec {
     pub fn decoder<'a>(self, packed: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
         let packed = BufReader::with_capacity(BUFFER_BYTES, packed);
         Ok(match self {
-            Self::Gzip => Box::new(Gzip(Some(GzDecoder::new(packed)))),
-            Self::Zstd => {
-                let mut decoder = zstd::Decoder::with_buffer(packed)?;
-                decoder.window_log_max(LARGEST_WINDOW_LOG)?;
-                Box::new(decoder)
-            }
+            Self::Gzip => Box::new(Parts(Some(GzDecoder::new(packed)))),
+            Self::Zstd => Box::new(Parts(Some(<zstd::Decoder<'_, _> as Part>::begin(packed)?))),
             Self::Xz => {
                 let flags = liblzma::stream::CONCATENATED;
                 let state = liblzma::stream::Stream::new_stream_decoder(1 << LARGEST_WINDOW_LOG, flags)?;
@@ -48,10 +44,51 @@ impl Codec {
     }
 }
 
-/// Unlike flate2's `MultiGzDecoder`, this accepts the zeros with which bsdtar pads its output.
-struct Gzip<R>(Option<GzDecoder<R>>);
+/// Whether a decoder failed for want of memory, which says nothing against the data.
+pub fn is_out_of_memory(fault: &io::Error) -> bool {
+    let of_xz = fault.get_ref().and_then(|cause| cause.downcast_ref());
+    matches!(of_xz, Some(liblzma::stream::Error::Mem | liblzma::stream::Error::MemLimit))
+        || fault.to_string().contains("memory")
+}
 
-impl<R: BufRead> Read for Gzip<R> {
+/// The decoder of one member of a gzip file, or of one frame of a Zstandard file.
+trait Part: Read + Sized {
+    type Packed: BufRead;
+
+    fn begin(packed: Self::Packed) -> io::Result<Self>;
+    fn into_rest(self) -> Self::Packed;
+}
+
+impl<R: BufRead> Part for GzDecoder<R> {
+    type Packed = R;
+
+    fn begin(packed: R) -> io::Result<Self> {
+        Ok(Self::new(packed))
+    }
+
+    fn into_rest(self) -> R {
+        self.into_inner()
+    }
+}
+
+impl<R: BufRead> Part for zstd::Decoder<'static, R> {
+    type Packed = R;
+
+    fn begin(packed: R) -> io::Result<Self> {
+        let mut decoder = Self::with_buffer(packed)?.single_frame();
+        decoder.window_log_max(LARGEST_WINDOW_LOG)?;
+        Ok(decoder)
+    }
+
+    fn into_rest(self) -> R {
+        self.finish()
+    }
+}
+
+/// Unlike the crates' own decoders of several parts, this accepts the zeros with which bsdtar pads its output.
+struct Parts<P>(Option<P>);
+
+impl<P: Part> Read for Parts<P> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while let Some(mut decoder) = self.0.take() {
             let bytes = decoder.read(buffer)?;
@@ -59,9 +96,9 @@ impl<R: BufRead> Read for Gzip<R> {
                 self.0 = Some(decoder);
                 return Ok(bytes);
             }
-            let mut rest = decoder.into_inner();
+            let mut rest = decoder.into_rest();
             if skip_zeros(&mut rest)? {
-                self.0 = Some(GzDecoder::new(rest));
+                self.0 = Some(P::begin(rest)?);
             }
         }
         Ok(0)

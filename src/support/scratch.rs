@@ -1,8 +1,8 @@
-//! The private folder that holds unpacked and salvaged databases for the length of a run.
+//! A private temporary folder for the length of a run: for unpacked and salvaged inputs, and for results on their way to a pipe.
 
 use std::fs::{self, File, Permissions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -13,7 +13,7 @@ use tempfile::TempDir;
 
 use crate::support::error::ErrorKind::Resources;
 use crate::support::remedy::Remedy;
-use crate::support::system::hostname;
+use crate::support::system::{hostname, is_own, open_own_file};
 
 use crate::support::text::escaped;
 
@@ -101,7 +101,7 @@ impl Folder {
     }
 }
 
-pub(super) fn is_scratch_folder(path: &Path) -> bool {
+pub fn is_scratch_folder(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
 }
 
@@ -113,10 +113,10 @@ fn prefix_of_this_host() -> String {
 
 fn remove_abandoned(temp_dir: &Path) {
     let prefix = prefix_of_this_host();
-    let user = rustix::process::geteuid().as_raw();
+
     for entry in fs::read_dir(temp_dir).into_iter().flatten().flatten() {
         let is_ours = entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes())
-            && entry.metadata().is_ok_and(|metadata| metadata.is_dir() && metadata.uid() == user);
+            && entry.metadata().is_ok_and(|metadata| metadata.is_dir() && is_own(&metadata));
         if is_ours && is_unlocked(&entry.path().join(LOCK)) {
             // What cannot be removed does this run no harm.
             let _ = fs::remove_dir_all(entry.path());
@@ -125,11 +125,13 @@ fn remove_abandoned(temp_dir: &Path) {
 }
 
 fn is_unlocked(lock: &Path) -> bool {
-    File::options().write(true).open(lock).is_ok_and(|file| file.try_lock().is_ok())
+    open_own_file(lock).is_ok_and(|file| file.try_lock().is_ok())
 }
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::MetadataExt;
+
     use super::*;
     use crate::support::error::ends_the_run;
 
