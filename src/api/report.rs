@@ -51,6 +51,8 @@ pub struct Account {
     pub rows: RowCounts,
     pub rows_by_kind: BTreeMap<RowKind, RowCounts>,
     pub anomalies: BTreeMap<Anomaly, u64>,
+    /// The events of PyTorch's traces that say nothing that the rows do not, by their sort.
+    pub other_events: BTreeMap<String, u64>,
 }
 
 impl Account {
@@ -58,6 +60,9 @@ impl Account {
         self.rows += other.rows;
         for (kind, rows) in &other.rows_by_kind {
             *self.rows_by_kind.entry(*kind).or_default() += *rows;
+        }
+        for (name, count) in &other.other_events {
+            *self.other_events.entry(name.clone()).or_default() += count;
         }
         for (anomaly, count) in &other.anomalies {
             *self.anomalies.entry(*anomaly).or_default() += count;

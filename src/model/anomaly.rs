@@ -42,6 +42,7 @@ anomalies! {
     WorkBeforeLaunch, "work_before_launch", "GPU work that starts before the call that launched it; it has no flow arrow";
     DroppedByView, "dropped_by_view", "a row of a base table that its public view leaves out; not converted";
     UnknownTable, "unknown_table", "a row of a timed table that this version does not know; not converted";
+    UnknownEvent, "unknown_event", "an event of a PyTorch trace whose phase this version does not know; not converted";
     EventWithoutRow, "event_without_row", "an event that no row refers to, so rows are missing: the profiler was killed while writing, or the file is damaged";
     MissingDetail, "missing_detail", "a gap in the ids of the counter values or arguments, so some are missing: the file is damaged or was edited";
     MissingRow, "missing_row", "a row of an rpd file that its ids or links show to be missing: the tracer was killed while writing, or the file is damaged or was edited";

@@ -37,6 +37,11 @@ pub const CUDA_API: &str = "cuda_api";
 /// The time that rocmProfileData's tracer takes itself.
 pub const RPD_TRACER: &str = "rpd_tracer";
 
+/// PyTorch's operators, the frames of Python functions, and the time that its profiler takes itself.
+pub const OPERATOR: &str = "cpu_op";
+pub const PYTHON_FUNCTION: &str = "python_function";
+pub const PROFILER_OVERHEAD: &str = "overhead";
+
 const OF_ROCM: [&str; 18] = [
     HSA_API,
     HIP_API,
@@ -57,7 +62,7 @@ const OF_ROCM: [&str; 18] = [
     GPU_RANGE,
     GPU_GRAPH,
 ];
-const OTHERS: [&str; 16] = [
+const OTHERS: [&str; 19] = [
     NONE,
     SPM,
     MPI,
@@ -70,6 +75,9 @@ const OTHERS: [&str; 16] = [
     AMD_SMI,
     CUDA_API,
     RPD_TRACER,
+    OPERATOR,
+    PYTHON_FUNCTION,
+    PROFILER_OVERHEAD,
     "cpu_frequency",
     "host",
     "numa",

@@ -32,6 +32,8 @@ pub struct Process {
     /// Facts about the host, by property name.
     pub host_facts: Vec<(String, String)>,
     pub pid: i64,
+    /// Where the main thread's id is not the pid.
+    pub main_tid: Option<i64>,
     pub command: String,
     /// On the host's clock, where they were recorded.
     pub start: Option<u64>,
@@ -59,7 +61,7 @@ pub struct Process {
 
 impl Process {
     pub fn main_thread(&self) -> Thread {
-        Thread::Known(self.pid)
+        Thread::Known(self.main_tid.unwrap_or(self.pid))
     }
 
     /// The last part of the command's first word. A process may have overwritten its command with one like

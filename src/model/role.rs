@@ -34,6 +34,7 @@ impl Role {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Paradigm {
     Hip,
+    Cuda,
     User,
     OpenMp,
     Mpi,

@@ -8,6 +8,7 @@ use super::agent::{Agent, AgentInfo};
 use super::anomaly::Anomaly;
 use super::interval::Interval;
 use super::name_id::NameId;
+use super::row_stats::RowKind;
 use super::series::ValueMode;
 use super::value::Value;
 use crate::support::id::id;
@@ -159,6 +160,31 @@ pub struct Kernel {
     pub lds_bytes: Option<u64>,
     pub scratch_bytes: Option<u64>,
     pub graph: GraphNode,
+    pub operation: Option<Box<RecordedOperation>>,
+}
+
+/// What PyTorch records of a kernel that communicates.
+#[derive(Serialize, Deserialize)]
+pub struct RecordedOperation {
+    /// Like `nccl:allreduce`.
+    pub name: NameId,
+    /// A position in [`Inventory::groups`].
+    pub group: Option<usize>,
+    /// Its number among the group's operations.
+    pub sequence: Option<u64>,
+    pub bytes_sent: Option<u64>,
+    pub bytes_received: Option<u64>,
+}
+
+/// A communicator of PyTorch's.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ProcessGroup {
+    /// The same on all of its ranks.
+    pub name: String,
+    pub description: String,
+    pub size: Option<u64>,
+    /// Empty if they were not recorded.
+    pub ranks: Vec<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -237,4 +263,9 @@ pub struct Inventory {
     pub counters: Vec<Counter>,
     /// The format has no [`Kernel::range_text`], so the range around a kernel's launch has to stand in.
     pub lacks_range_texts: bool,
+    pub groups: Vec<ProcessGroup>,
+    /// When the profiler was off, between the times at which it recorded.
+    pub unrecorded: Vec<Interval>,
+    /// How many events of each sort say nothing that the rows do not. Those with a kind count as rows that are filtered.
+    pub other_events: Vec<(&'static str, Option<RowKind>, u64)>,
 }

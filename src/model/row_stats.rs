@@ -76,6 +76,8 @@ impl AddAssign for RowCounts {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct RowStats {
     pub kinds: BTreeMap<RowKind, RowCounts>,
+    /// See [`Inventory::other_events`](super::Inventory::other_events).
+    pub other_events: BTreeMap<String, u64>,
     pub categories: BTreeSet<String>,
     /// The times of all usable rows, selected or not.
     pub recorded: Extent,
@@ -113,6 +115,16 @@ impl RowStats {
         let mut total = RowCounts::default();
         self.kinds.values().for_each(|counts| total += *counts);
         total
+    }
+
+    pub fn add_other_events(&mut self, name: &str, kind: Option<RowKind>, count: u64) {
+        if count > 0 {
+            *self.other_events.entry(name.into()).or_default() += count;
+        }
+        if let Some(kind) = kind.filter(|_| count > 0) {
+            *self.kinds.entry(kind).or_default() +=
+                RowCounts { read: count, filtered: count, ..RowCounts::default() };
+        }
     }
 
     pub fn refuse_kernel(&mut self, name: String) {

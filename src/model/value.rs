@@ -15,6 +15,19 @@ pub enum Value<T> {
     Text(T),
 }
 
+impl<T> Value<T> {
+    #[inline]
+    pub fn map_text<U>(self, convert: impl FnOnce(T) -> U) -> Value<U> {
+        match self {
+            Self::Unsigned(number) => Value::Unsigned(number),
+            Self::Signed(number) => Value::Signed(number),
+            Self::Real(number) => Value::Real(number),
+            Self::Name(name) => Value::Name(name),
+            Self::Text(text) => Value::Text(convert(text)),
+        }
+    }
+}
+
 impl Value<Box<str>> {
     pub fn borrowed(&self) -> Value<&str> {
         match self {

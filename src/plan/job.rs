@@ -106,8 +106,11 @@ fn without_copies(mut members: Vec<JobProcess>, remarks: &mut Remarks<'_>) -> Ve
 /// Files from different hosts would be shown with one clock and one set of GPUs.
 fn warn_of_unknown_hosts(members: &[JobProcess], remarks: &mut Remarks<'_>) {
     let unknown = Host::unknown();
-    let files: BTreeSet<_> =
-        members.iter().filter(|member| member.process.host == unknown).map(|member| &member.file).collect();
+    let files: BTreeSet<_> = members
+        .iter()
+        .filter(|member| member.process.host == unknown && !member.process.has_common_clock)
+        .map(|member| &member.file)
+        .collect();
     if files.len() > 1 {
         remarks.about_each(files, Remark::warning("records no host; all such inputs are taken to be from one, so convert those of different hosts one by one"));
     }

@@ -33,4 +33,6 @@ pub struct JobProcess {
     pub copies: Vec<String>,
 
     pub is_selected: bool,
+    /// Whether it was salvaged, so that some of its rows may be missing.
+    pub is_incomplete: bool,
 }

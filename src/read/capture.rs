@@ -15,8 +15,10 @@ use crate::support::stop::Stop;
 const ROCPROF_V1_TABLES: [&str; 7] = ["a", "kern", "ops", "copy", "hip", "hsa", "roctx"];
 
 pub struct Capture {
-    path: PathBuf,
-    stop: Stop,
+    pub(super) path: PathBuf,
+    pub(super) stop: Stop,
+    /// Whether it is JSON, and no database.
+    pub(super) is_trace: bool,
     /// Whether this is what `--salvage` saved, in which a row's other parts may be lost.
     pub(super) is_salvaged: bool,
     database: OnceLock<Database>,
@@ -26,10 +28,11 @@ pub struct Capture {
 
 impl Capture {
     /// `path` must have its links resolved. Nothing is opened until a source asks.
-    pub fn new(path: &Path, is_salvaged: bool, stop: &Stop) -> Self {
+    pub fn new(path: &Path, is_trace: bool, is_salvaged: bool, stop: &Stop) -> Self {
         Self {
             path: path.into(),
             stop: stop.clone(),
+            is_trace,
             is_salvaged,
             database: OnceLock::new(),
             schema: OnceLock::new(),

@@ -2,6 +2,7 @@
 
 mod capture;
 pub mod inputs;
+mod pytorch;
 mod rocpd;
 mod rpd;
 pub mod salvage;
@@ -12,20 +13,21 @@ mod sqlite;
 use anyhow::Result;
 
 pub use capture::Capture;
+pub use pytorch::{cycle_hint, join_cycles};
 pub use rusqlite::version as sqlite_version;
 pub use source::{
-    FileContents, GpuReceiver, HostReader, HostReceiver, OpenProcess, ReadContext, RowChoice, RowRequest,
-    Rows,
+    FileContents, GpuReceiver, HostReader, HostReceiver, OpenContext, OpenProcess, ReadContext, RowChoice,
+    RowRequest, Rows,
 };
 pub use sqlite::use_fast_allocator as use_fast_allocator_in_sqlite;
 
 /// The first that recognises a file reads it.
-const SOURCES: &[&dyn source::Source] = &[&rpd::Rpd, &rocpd::Rocpd];
+const SOURCES: &[&dyn source::Source] = &[&pytorch::Pytorch, &rpd::Rpd, &rocpd::Rocpd];
 
-/// Says which processes a file holds. `variables` are the environment variables to look for.
-pub fn find_processes(capture: &Capture, variables: &[&str]) -> Result<FileContents> {
+/// Says which processes a file holds.
+pub fn find_processes(capture: &Capture, context: &OpenContext<'_>) -> Result<FileContents> {
     for source in SOURCES {
-        if let Some(mut contents) = source.find_processes(capture, variables)? {
+        if let Some(mut contents) = source.find_processes(capture, context)? {
             contents.remarks.extend(capture.remarks()?);
             return Ok(contents);
         }

@@ -1,28 +1,48 @@
 //! What a source must offer. Its table names, category strings and dialects end here.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::capture::Capture;
+use super::inputs::SharedAllowance;
 use crate::api::Remark;
 use crate::model::{Allocation, Anomalies, GraphLaunch, HipEvent, Inventory, Kernel, MemoryCopy, Names};
 use crate::model::{Process, Region, Row, Sample};
 use crate::support::spill::{FeedOrder, Store};
 
 pub trait Source: Sync {
-    /// Finds the processes without reading their rows. `None` if the file is of another format.
-    fn find_processes(&self, capture: &Capture, variables: &[&str]) -> Result<Option<FileContents>>;
+    /// Finds the processes, if it can without reading their rows. `None` if the file is of another format.
+    fn find_processes(&self, capture: &Capture, context: &OpenContext<'_>) -> Result<Option<FileContents>>;
+}
+
+/// What is lent to a source for opening one file.
+#[derive(Clone, Copy)]
+pub struct OpenContext<'a> {
+    /// The file as the user knows it.
+    pub name: &'a str,
+    /// The environment variables to look for.
+    pub variables: &'a [&'a str],
+    /// Whether any reading will ask for these parts of a [`RowRequest`].
+    pub details: bool,
+    pub arguments: bool,
+    pub salvage: bool,
+    /// For what is kept until the end of the run.
+    pub store: &'a Arc<Store>,
+    pub allowance: &'a SharedAllowance,
 }
 
 #[derive(Default)]
 pub struct FileContents {
     pub processes: Vec<(Process, Box<dyn Rows>)>,
     pub remarks: Vec<Remark>,
+    /// What `--salvage` had to do without, in sentences.
+    pub losses: Vec<String>,
 }
 
 /// Where a process's rows are. It holds nothing open, since a job may have thousands.
-pub trait Rows: Send + Sync {
+pub trait Rows: Any + Send + Sync {
     fn open<'a>(
         &'a self,
         capture: &'a Capture,

@@ -22,7 +22,7 @@ use crate::plan::{self, Plan};
 use crate::support::error::{Error, ErrorKind, OrKind};
 use crate::support::scratch::Scratch;
 use crate::support::stop::Stop;
-use crate::timeline::TimelineSettings;
+use crate::timeline::{Needs, TimelineSettings};
 use crate::write;
 
 /// Converts the inputs and publishes the outputs. After an error, earlier outputs are as they were.
@@ -87,7 +87,7 @@ impl<'a> Converter<'a> {
             let folders = stages.folders();
             Ok((stages, folders))
         })?;
-        let (worker, job) = prepare_job(task, &mut log, false)?;
+        let (worker, job) = prepare_job(task, &mut log, &settings.needs, false)?;
         let (plan, (job_settings, assignments)) = team.lead(job, Ok(()), |job, _| {
             let (plan, job_settings, assignments) =
                 Plan::new(job, options, stop, &mut log.remarks).or_kind(ErrorKind::Selection)?;
@@ -126,7 +126,7 @@ impl<'a> Converter<'a> {
         let alone = Team::default();
         let task = self.task(&alone);
         let mut log = InputLog::new(task);
-        let (_, job) = prepare_job(task, &mut log, true).or_kind(ErrorKind::Internal)?;
+        let (_, job) = prepare_job(task, &mut log, &Needs::default(), true).or_kind(ErrorKind::Internal)?;
         let listing = |job| {
             plan::listing(job, self.options.agent_index, log.skipped.into_iter().collect(), log.salvaged)
         };

@@ -5,10 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::Result;
+use foldhash::HashMap;
 
 use super::input_log::InputLog;
 use super::team::Team;
 use crate::api::Options;
+use crate::read::cycle_hint;
 use crate::read::inputs::FailedInput;
 use crate::read::inputs::{self, FileId, Found, InputFile};
 
@@ -17,7 +19,7 @@ pub type AssignedFiles = Vec<(FileId, InputFile)>;
 
 /// All tasks must call this.
 pub fn assign_files(options: &Options, team: &Team, log: &mut InputLog<'_>) -> Result<AssignedFiles> {
-    let found = inputs::find(&options.inputs, &options.command_line);
+    let mut found = inputs::find(&options.inputs, &options.command_line);
 
     // On a shared file system thousands of tasks find the same list, which only one of them need send.
     let mut hash = DefaultHasher::new();
@@ -30,6 +32,11 @@ pub fn assign_files(options: &Options, team: &Team, log: &mut InputLog<'_>) -> R
             .for_each(|(task, hash)| tasks_by_view.entry(*hash).or_default().push(task));
         Ok(results.iter().enumerate().map(|(task, hash)| tasks_by_view[hash][0] == task).collect())
     })?;
+
+    if is_sender && team.size() > 1 {
+        let hint = |id: &FileId| Some((id.clone(), cycle_hint(id.path.as_ref())?));
+        found.cycle_hints = found.files.keys().filter_map(hint).collect();
+    }
 
     team.decide(Ok(Some(found).filter(|_| is_sender)), |mut all| {
         let mut views: Vec<_> =
@@ -60,7 +67,8 @@ fn faults(views: &[View]) -> Vec<FailedInput> {
     faults.into_iter().cloned().collect()
 }
 
-/// Places first the files that fewest views have, then the largest, each on the idlest task that sees it.
+/// Places first the files that fewest views have, then the largest, each on the idlest task that sees it. The
+/// profiling cycles of one process stay together.
 fn balance(views: &[View], tasks: usize) -> Vec<AssignedFiles> {
     let mut files: BTreeMap<&FileId, (InputFile, Vec<usize>)> = BTreeMap::new();
     for (view, (found, _)) in views.iter().enumerate() {
@@ -76,7 +84,15 @@ fn balance(views: &[View], tasks: usize) -> Vec<AssignedFiles> {
     let mut idlest: Vec<BinaryHeap<_>> =
         views.iter().map(|(_, tasks)| tasks.iter().map(|task| Reverse((0, *task))).collect()).collect();
     let mut by_task = vec![AssignedFiles::new(); tasks];
+    let hints: HashMap<_, _> =
+        views.iter().flat_map(|(found, _)| &found.cycle_hints).map(|(id, hint)| (id, *hint)).collect();
+    let mut task_of_cycles: HashMap<_, usize> = HashMap::default();
     for (id, (file, seen_by)) in files {
+        let cycles = hints.get(id).map(|hint| (*hint, seen_by.clone()));
+        if let Some(task) = cycles.as_ref().and_then(|cycles| task_of_cycles.get(cycles)) {
+            by_task[*task].push((id.clone(), file));
+            continue;
+        }
         let view = seen_by
             .into_iter()
             .max_by_key(|view| idlest[*view].peek().copied())
@@ -84,6 +100,7 @@ fn balance(views: &[View], tasks: usize) -> Vec<AssignedFiles> {
         let mut task = idlest[view].peek_mut().expect("every view has a task");
         let Reverse((load, index)) = &mut *task;
         *load += id.bytes;
+        task_of_cycles.extend(cycles.map(|cycles| (cycles, *index)));
         by_task[*index].push((id.clone(), file));
     }
     by_task

@@ -19,6 +19,7 @@ use crate::plan::prescan::{self, Prescan, PrescanNames, PrescanRequest};
 use crate::plan::{self, AlignedJob, Job, PrescannedJob, ProcessAddress};
 use crate::support::error::{ErrorKind, OrKind};
 use crate::support::text::shown;
+use crate::timeline::Needs;
 
 /// What the leader holds of each while it matches them, roughly.
 const BYTES_PER_OPERATION: u64 = 120;
@@ -30,6 +31,7 @@ type PrescanItem = (ProcessAddress, (PrescanRequest, Thread));
 pub fn prepare_job<'a>(
     task: Task<'a>,
     log: &mut InputLog<'_>,
+    needs: &Needs,
     is_listing: bool,
 ) -> Result<(Worker<'a>, LeaderOnly<AlignedJob>)> {
     let Task { options, team, stop, observer } = task;
@@ -43,7 +45,7 @@ pub fn prepare_job<'a>(
     );
 
     let files = assign_files(options, team, log)?;
-    let (inputs, found) = team.agree(TaskInputs::open(task, &files, &resources, &threads))?;
+    let (inputs, found) = team.agree(TaskInputs::open(task, &files, needs, &resources, &threads))?;
     let worker = Worker::new(task, &resources, threads, inputs);
     let (job, prescan_items) = team.lead(team.start(), Ok(found), |(), found| {
         let job = assemble(task, found, log).or_kind(ErrorKind::Input)?;
@@ -84,7 +86,7 @@ fn assemble(task: Task<'_>, found: Vec<FoundInputs>, log: &mut InputLog<'_>) -> 
     log.remarks.about_files(all.remarks);
     log.skip(all.faults)?;
     log.note_salvaged(all.salvaged);
-    ensure!(!all.members.is_empty(), "none of the inputs is a usable rocPD or rpd capture");
+    ensure!(!all.members.is_empty(), "none of the inputs is a usable rocPD, rpd or PyTorch capture");
     Job::new(all.members, task.options, &mut log.remarks)
 }
 

@@ -126,6 +126,7 @@ pub fn report(
             rows: outcome.stats.rows(),
             rows_by_kind: outcome.stats.kinds,
             anomalies: outcome.anomalies,
+            other_events: outcome.stats.other_events,
         };
         let by_task =
             if task.team.size() > 1 { format!(" by task {}", member.address.task) } else { String::new() };

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use rustix::process::{Resource, getrlimit};
@@ -12,6 +13,7 @@ use super::team::Team;
 use crate::api::Options;
 use crate::api::SMALLEST_MEMORY_LIMIT;
 use crate::support::error::ErrorKind;
+use crate::support::spill::Budget;
 use crate::support::system::hostname;
 use crate::support::system::own_status;
 use crate::support::text::shown;
@@ -34,6 +36,7 @@ pub struct Resources {
     pub threads: usize,
     pub memory_limit: u64,
     pub record_bytes: u64,
+    pub budget: Arc<Budget>,
     /// How many merged files may stay open from one reading to the next.
     pub files_kept_open: usize,
     pub temp_dir: PathBuf,
@@ -78,6 +81,7 @@ impl Resources {
             threads: threads as usize,
             memory_limit: limit,
             record_bytes,
+            budget: Budget::new(record_bytes, temp_dir(options)),
             files_kept_open: files_kept_open as usize,
             temp_dir: temp_dir(options),
         })

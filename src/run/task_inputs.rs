@@ -1,5 +1,7 @@
 //! A task's files, and where in them each of its processes is.
 
+use std::path::Path;
+
 use anyhow::Result;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -13,12 +15,19 @@ use super::threads::Threads;
 use crate::api::Remark;
 use crate::api::Skipped;
 use crate::plan::{JobProcess, ProcessAddress, rank_variables};
-use crate::read::Rows;
 use crate::read::inputs::FailedInput;
-use crate::read::inputs::{NotACapture, SharedAllowance};
+use crate::read::inputs::{
+    FileId, InputFile, NotACapture, SharedAllowance, Unpacked, UnpackedFiles, Unpacking,
+};
+use crate::read::{self, OpenContext, Rows};
 use crate::support::error::ends_the_run;
 use crate::support::scratch::Scratch;
+use crate::support::spill::Store;
 use crate::support::text::printable;
+use crate::timeline::Needs;
+
+/// Of the memory for rows. Parsed traces stay until the end, and must leave room for converting.
+const PARSED_TRACES_SHARE: f64 = 0.4;
 
 pub struct TaskInputs {
     pub files: Vec<TaskFile>,
@@ -51,41 +60,87 @@ pub struct FoundInputs {
 }
 
 impl TaskInputs {
+    /// All tasks must call this.
     pub fn open(
         task: Task<'_>,
         files: &AssignedFiles,
+        needs: &Needs,
         resources: &Resources,
         threads: &Threads,
     ) -> Result<(Self, FoundInputs)> {
+        let Task { options, team, stop, observer } = task;
         let mut inputs =
             Self { files: Vec::new(), processes: Vec::new(), scratch: Scratch::new(&resources.temp_dir) };
+        let allowance = &SharedAllowance::default();
+        let unpacking = Unpacking { scratch: &inputs.scratch, allowance, salvage: options.salvage, stop };
+        let context = OpenContext {
+            name: "",
+            variables: &rank_variables(options.rank_variable.as_deref()),
+            details: needs.attributes,
+            arguments: options.additions.args,
+            salvage: options.salvage,
+            store: &Store::new(&resources.budget.part(PARSED_TRACES_SHARE), stop),
+            allowance,
+        };
         let opener = Opener {
-            options: task.options,
+            options,
             scratch: &inputs.scratch,
-            allowance: SharedAllowance::default(),
-            stop: task.stop,
-            variables: rank_variables(task.options.rank_variable.as_deref()),
+            stop,
+            context,
             room: resources.files_kept_open.into(),
         };
-        let progress = Progress::new(task.observer, "Opening", files.len() as u64);
-        let open = |(id, file): &(_, _)| {
-            let entries = opener.open(id, file);
+
+        let progress = Progress::new(observer, "Opening", files.len() as u64);
+        let open_databases = |(id, file): &(FileId, InputFile)| {
+            let entries = open_databases(&unpacking, &opener, id, file);
             progress.advance(1);
             entries
         };
-        let entries: Vec<_> = threads.run(|| Ok(files.par_iter().flat_map_iter(open).collect()))?;
+        let opened: Result<Vec<_>> = threads.run(|| Ok(files.par_iter().map(open_databases).collect()));
+        // A folder of databases may also hold traces of the same job, which would double it.
+        let is_in_folder = |opened: &Opened| !opened.is_named && !opened.contents.processes.is_empty();
+        let has_databases =
+            opened.iter().flatten().flat_map(|(entries, _)| entries).flatten().any(is_in_folder);
+        let has_databases = team.decide_for_all(Ok(has_databases), |all| Ok(all.contains(&true)))?;
+        let (entries, traces): (Vec<_>, Vec<_>) = opened?.into_iter().unzip();
+        let (traces, passed_over): (Vec<_>, Vec<_>) =
+            traces.into_iter().flatten().partition(|trace| trace.is_named || !has_databases);
+
+        let mut entries: Vec<_> = entries.into_iter().flatten().collect();
+        let progress = Progress::new(observer, "Parsing", traces.len() as u64);
+        let parse = |trace| {
+            let entry = opener.open(trace);
+            progress.advance(1);
+            entry
+        };
+        entries.extend(
+            threads.run(|| Ok(traces.into_par_iter().with_max_len(1).map(parse).collect::<Vec<_>>()))?,
+        );
 
         let mut found = FoundInputs { files: entries.len(), ..FoundInputs::default() };
+        let note = Remark::note(
+            "a JSON trace that is passed over, since there are databases; name it to convert it",
+        );
+        found.remarks.extend(passed_over.into_iter().map(|trace| (trace.shown, note.clone())));
+        let mut all_opened = Vec::new();
         for entry in entries {
             match entry {
-                Ok(opened) => inputs.add(opened, task.team.index(), &mut found),
+                Ok(opened) => all_opened.push(opened),
                 Err(refused) => found.refuse(refused)?,
             }
         }
+
+        join_cycles(&mut all_opened, &mut found);
+        all_opened.into_iter().for_each(|opened| inputs.add(opened, team.index(), &mut found));
         Ok((inputs, found))
     }
 
-    fn add(&mut self, Opened { file, contents, losses }: Opened, task: usize, found: &mut FoundInputs) {
+    fn add(
+        &mut self,
+        Opened { file, contents, losses, is_incomplete, .. }: Opened,
+        task: usize,
+        found: &mut FoundInputs,
+    ) {
         found.lose(&file.shown, &losses);
         found.remarks.extend(contents.remarks.into_iter().map(|remark| (file.shown.clone(), remark)));
         let count = contents.processes.len() as u64;
@@ -103,11 +158,49 @@ impl TaskInputs {
                 address,
                 file: file.shown.clone(),
                 copies: Vec::new(),
-
+                is_incomplete,
                 is_selected: true,
             });
         }
         self.files.push(file);
+    }
+}
+
+/// Unpacks one input, and opens its databases. Also returns its traces, which are not opened yet.
+fn open_databases(
+    unpacking: &Unpacking<'_>,
+    opener: &Opener<'_>,
+    id: &FileId,
+    file: &InputFile,
+) -> (Vec<Result<Opened, Refused>>, Vec<Unpacked>) {
+    let refused = |file, error| Err(Refused { file, error, losses: Vec::new() });
+    let UnpackedFiles { captures, passed_over } = match unpacking.unpack(Path::new(&id.path), file) {
+        Ok(files) => files,
+        Err(error) => return (vec![refused(file.clone(), error)], Vec::new()),
+    };
+    let is_named = file.is_named && captures.is_empty();
+    let (traces, databases): (Vec<_>, Vec<_>) = captures.into_iter().partition(|capture| capture.is_trace);
+    let mut entries: Vec<_> = databases.into_par_iter().map(|database| opener.open(database)).collect();
+    entries.extend(
+        passed_over.into_iter().map(|(shown, cause)| refused(InputFile { shown, is_named }, cause.into())),
+    );
+    (entries, traces)
+}
+
+/// The file of a later cycle is left without a process.
+fn join_cycles(all_opened: &mut [Opened], found: &mut FoundInputs) {
+    let mut alone: Vec<_> =
+        all_opened.iter_mut().filter(|opened| opened.contents.processes.len() == 1).collect();
+    let processes = alone.iter_mut().flat_map(|opened| &mut opened.contents.processes);
+    let joined_to =
+        read::join_cycles(&mut Vec::from_iter(processes.map(|(process, rows)| (&*process, rows))));
+    for (later, first) in joined_to.into_iter().enumerate().filter_map(|(later, first)| Some((later, first?)))
+    {
+        alone[later].contents.processes.clear();
+        alone[first].is_incomplete |= alone[later].is_incomplete;
+        let note =
+            Remark::note("is a later profiling cycle of another input's process, and is joined to that");
+        found.remarks.push((alone[later].file.shown.clone(), note));
     }
 }
 

@@ -47,7 +47,7 @@ impl<'a> Worker<'a> {
     pub fn new(task: Task<'a>, resources: &Resources, threads: Threads, inputs: TaskInputs) -> Self {
         Self {
             threads,
-            budget: Budget::new(resources.record_bytes, resources.temp_dir.clone()),
+            budget: resources.budget.clone(),
             inputs,
             memory_limit: resources.memory_limit,
             keep_going: task.options.keep_going,

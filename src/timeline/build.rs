@@ -145,6 +145,7 @@ fn read_rows(
     derived.finish()?;
 
     let mut stats = host_filters.into_stats();
+    inventory.other_events.iter().for_each(|&(name, kind, count)| stats.add_other_events(name, kind, count));
     let gpu_stats = gpu_filters.into_stats();
     let warning =
         stats.recorded.get().zip(gpu_stats.recorded.get()).and_then(|(host, gpu)| clocks_apart(host, gpu));

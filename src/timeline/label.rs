@@ -211,22 +211,24 @@ fn part_of_function(name: &str, category: &str) -> (Role, Option<RegionGroup>) {
         category::RCCL_API => (communication(), Some(RegionGroup::Rccl)),
         category::MPI => (communication(), Some(RegionGroup::Mpi)),
         "host" if mpi_function(name).is_some() => (communication(), Some(RegionGroup::Mpi)),
-        category::HIP_API => part_of_hip_call(name),
+        category::HIP_API | category::CUDA_API => part_of_runtime_call(name),
         category::HIPFILE_API => (Role::FileIo, None),
         _ if category.ends_with("_api") => (Role::ApiCall, None),
         _ => (Role::Function, None),
     }
 }
 
-fn part_of_hip_call(name: &str) -> (Role, Option<RegionGroup>) {
+/// HIP's functions are named like CUDA's.
+fn part_of_runtime_call(name: &str) -> (Role, Option<RegionGroup>) {
+    let name = ["hip", "cuda", "cu"].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
-    if starts(&["hipMalloc", "hipHostMalloc", "hipHostAlloc", "hipExtMalloc"]) {
+    if starts(&["Malloc", "HostMalloc", "HostAlloc", "ExtMalloc"]) {
         (Role::Allocate, Some(RegionGroup::Allocation))
-    } else if starts(&["hipFree", "hipHostFree"]) {
+    } else if starts(&["Free", "HostFree"]) {
         (Role::Deallocate, Some(RegionGroup::Allocation))
-    } else if starts(&["hipMemcpy"]) {
+    } else if starts(&["Memcpy"]) {
         (Role::Transfer, Some(RegionGroup::Copy))
-    } else if name.contains("Synchronize") || starts(&["hipStreamWait"]) {
+    } else if name.contains("Synchronize") || starts(&["StreamWait"]) {
         (Role::ApiCall, Some(RegionGroup::Synchronisation))
     } else if name.contains("Launch") {
         (Role::ApiCall, Some(RegionGroup::Launch))
@@ -241,7 +243,10 @@ fn paradigm(category: &str) -> Paradigm {
         | category::MARKER_MARK
         | category::GPU_RANGE
         | category::USER
-        | category::PYTHON => Paradigm::User,
+        | category::PYTHON
+        | category::OPERATOR
+        | category::PYTHON_FUNCTION => Paradigm::User,
+        category::CUDA_API => Paradigm::Cuda,
         category::OPENMP => Paradigm::OpenMp,
         category::ROCSHMEM_API | category::SHMEM => Paradigm::Shmem,
         category::MPI => Paradigm::Mpi,

@@ -63,11 +63,14 @@ impl<'a> Labeler<'a> {
             host_content: match label.kind {
                 RowKind::KfdEvent => Content::KfdEvents,
                 _ if category::is_sampled_stack(&category) => Content::SampledStacks,
+                _ if category == category::PYTHON_FUNCTION => Content::PythonFrames,
                 _ => Content::Calls,
             },
             rccl_call: (label.kind == RowKind::Call && category == category::RCCL_API)
                 .then(|| RcclCall::of(&call_name)),
-            launches_graph: call_name.starts_with("hipGraphLaunch"),
+            launches_graph: ["hipGraphLaunch", "cudaGraphLaunch", "cuGraphLaunch"]
+                .iter()
+                .any(|name| call_name.starts_with(name)),
         };
         self.classes.lock().insert(label_key, class);
         Ok(class)

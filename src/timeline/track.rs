@@ -8,6 +8,7 @@ use crate::model::{Agent, Placement, SeriesOrigin, Thread};
 pub enum Content {
     Calls,
     SampledStacks,
+    PythonFrames,
     GraphLaunches,
     KfdEvents,
     GpuRanges,
@@ -26,7 +27,10 @@ pub enum Content {
 impl Content {
     /// Whether a span inside another is its child. GPU operations merely overlap.
     pub fn nests(self) -> bool {
-        matches!(self, Self::Calls | Self::SampledStacks | Self::GraphLaunches | Self::GpuRanges)
+        matches!(
+            self,
+            Self::Calls | Self::SampledStacks | Self::PythonFrames | Self::GraphLaunches | Self::GpuRanges
+        )
     }
 
     /// Whether its spans only mirror rows that are elsewhere.
@@ -35,7 +39,10 @@ impl Content {
     }
 
     pub fn runs_on_host(self) -> bool {
-        matches!(self, Self::Calls | Self::SampledStacks | Self::GraphLaunches | Self::KfdEvents)
+        matches!(
+            self,
+            Self::Calls | Self::SampledStacks | Self::PythonFrames | Self::GraphLaunches | Self::KfdEvents
+        )
     }
 }
 

@@ -21,6 +21,7 @@ fn full_name(key: &TrackKey, agent: &str) -> String {
     let content = match key.content {
         Content::Calls => None,
         Content::SampledStacks => Some("Sampled Call Stacks".into()),
+        Content::PythonFrames => Some("Python Frames".into()),
         Content::GraphLaunches => Some("HIP Graph Launch".into()),
         Content::KfdEvents => Some("KFD Events".into()),
         Content::GpuRanges => Some(format!("ROCTx Ranges on {agent}")),
@@ -59,6 +60,7 @@ fn short_name(key: &TrackKey, agent: &str, process: &Process) -> String {
     let name = match key.content {
         Content::Calls => return thread,
         Content::SampledStacks => "stacks".into(),
+        Content::PythonFrames => "Python".into(),
         Content::GraphLaunches => "graph launches".into(),
         Content::KfdEvents => "KFD events".into(),
         Content::GpuRanges => of_agent("ranges"),

@@ -3,6 +3,7 @@
 //! Values are left alone. SQLite keeps no checksums, so nothing can tell one valid value from another.
 
 use rocpd_fixtures::pack::{self, tar, zip};
+use rocpd_fixtures::pytorch::Times;
 use rocpd_fixtures::rpd::{Session, Version};
 use rocpd_fixtures::rusqlite::Connection;
 use rocpd_fixtures::rusqlite::config::DbConfig;
@@ -34,7 +35,12 @@ impl Subject {
             "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA page_size = {PAGE_BYTES}; VACUUM"
         );
         Connection::open(scratch.path(database)).unwrap().execute_batch(&change).unwrap();
-        let mut subject = Self { sound: scratch.read(database), scratch, trace: Vec::new() };
+        let sound = scratch.read(database);
+        Self::of(scratch, sound)
+    }
+
+    fn of(scratch: Scratch, sound: Vec<u8>) -> Self {
+        let mut subject = Self { sound, scratch, trace: Vec::new() };
         assert_eq!(subject.complaint(&subject.sound), None);
         subject.trace = subject.scratch.read("t.pftrace");
         subject
@@ -230,5 +236,28 @@ fn damage_to_an_archive_is_never_silent() {
             subject.fate(&damaged, &format!("a bit of byte {position}"));
             subject.fate(&archive[..random.usize(1..archive.len())], "a cut");
         }
+    }
+}
+
+/// A changed letter or digit is another valid value, so the damage goes to what gives the text its structure.
+#[test]
+fn damage_to_a_pytorch_trace_is_never_silent() {
+    let sound = crate::pytorch::steps(0, Times::BaseLast, 1..20).into_bytes();
+    let subject = Subject::of(Scratch::new(), sound);
+    let mut random = fastrand::Rng::with_seed(14);
+    let positions: Vec<_> =
+        (0..subject.sound.len()).filter(|position| b"{}[]\":,".contains(&subject.sound[*position])).collect();
+    for _ in 0..20 {
+        let position = positions[random.usize(..positions.len())];
+        let mut damaged = subject.sound.clone();
+        damaged[position] = 0;
+        assert_eq!(subject.fate(&damaged, &format!("a zero at byte {position}")), Fate::Failed);
+        assert_eq!(subject.fate(&subject.sound[..position.max(1)], "a cut"), Fate::Failed);
+    }
+    let packed = pack::gzip(&subject.sound);
+    for _ in 0..10 {
+        let mut damaged = packed.clone();
+        damaged[random.usize(..packed.len())] ^= 1 << random.u8(..8);
+        subject.fate(&damaged, "a bit of the compressed file");
     }
 }

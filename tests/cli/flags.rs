@@ -161,7 +161,7 @@ fn the_report_has_the_fields_of_version_1() {
         "outputs": [{"format": "otf2", "path": "t.otf2", "bytes": null, "locations": 2}],
         "rank_variable": null, "window_start_ns": null, "window_end_ns": null,
         "clocks": {"method": "none", "description": "none", "shifts": [{"host": "node1", "shift_ns": 0}]},
-        "rows": rows, "rows_by_kind": {"kernel": rows}, "anomalies": {},
+        "rows": rows, "rows_by_kind": {"kernel": rows}, "anomalies": {}, "other_events": {},
         "processes": [{
             "file": "run.db", "host": "node1", "pid": 7, "rank": null, "clock_shift_ns": 0,
             "rows": rows, "rows_by_kind": {"kernel": rows}, "anomalies": {},

@@ -27,6 +27,7 @@ mod perfetto;
 mod printing;
 mod promises;
 mod publishing;
+mod pytorch;
 mod ranges;
 mod ranks;
 mod readme;

@@ -6,8 +6,11 @@ use std::path::Path;
 
 use super::compression::Codec;
 
-/// A tar header, which is the longest of all that are told apart here.
+/// A tar header, which is the longest of all that are told apart by their magic numbers.
 const HEAD_BYTES: u64 = 512;
+/// One of the keys of a PyTorch trace shows within this much, whatever their order.
+const JSON_HEAD_BYTES: u64 = 64 << 10;
+const TRACE_KEYS: [&str; 3] = ["\"traceEvents\"", "\"deviceProperties\"", "\"distributedInfo\""];
 /// Enough packed bytes for any decoder to give its first output.
 const MOST_PACKED_BYTES: u64 = 256 << 10;
 const TAR_MAGIC_OFFSET: usize = 257;
@@ -25,6 +28,8 @@ const UNREAD_PACKINGS: [(&[u8], &str); 6] = [
 #[derive(Clone, Copy, PartialEq)]
 pub enum Content {
     Database,
+    /// JSON that may be a trace of PyTorch's, plain or compressed once.
+    Trace,
     Compressed(Codec),
     Tar,
     Zip,
@@ -37,16 +42,6 @@ pub enum Content {
 }
 
 impl Content {
-    /// What the file is, or what it decodes to if it is compressed.
-    pub fn inside(path: &Path) -> io::Result<Self> {
-        match Head::of(path)?.content() {
-            Self::Compressed(codec) => {
-                Ok(Head::read(codec.decoder(File::open(path)?.take(MOST_PACKED_BYTES))?)?.content())
-            }
-            content => Ok(content),
-        }
-    }
-
     pub fn is_packed(self) -> bool {
         matches!(self, Self::Compressed(_) | Self::Tar | Self::Zip)
     }
@@ -63,10 +58,36 @@ impl Head {
         Self::read(File::open(path)?)
     }
 
-    pub fn read(reader: impl Read) -> io::Result<Self> {
-        let mut bytes = Vec::with_capacity(HEAD_BYTES as usize);
-        reader.take(HEAD_BYTES).read_to_end(&mut bytes)?;
-        Ok(Self(bytes))
+    pub fn read(mut reader: impl Read) -> io::Result<Self> {
+        let mut head = Self(Vec::with_capacity(HEAD_BYTES as usize));
+        reader.by_ref().take(HEAD_BYTES).read_to_end(&mut head.0)?;
+        let more = match head.text().first() {
+            _ if Codec::of(&head.0).is_some() => MOST_PACKED_BYTES,
+            Some(b'{') => JSON_HEAD_BYTES,
+            _ => 0,
+        };
+        reader.take(more).read_to_end(&mut head.0)?;
+        Ok(head)
+    }
+
+    /// The head of what it decodes to, if it is compressed.
+    pub fn decoded(&self) -> Option<Self> {
+        let mut bytes = Vec::new();
+        // It is only the start of the packed data, so the decoder fails at its end.
+        _ = Codec::of(&self.0)?.decoder(&self.0[..]).ok()?.take(JSON_HEAD_BYTES).read_to_end(&mut bytes);
+        Some(Self(bytes))
+    }
+
+    /// The start of the JSON, if it is a trace.
+    pub fn trace_text(&self) -> Option<Vec<u8>> {
+        let decoded = self.decoded();
+        let text = decoded.as_ref().unwrap_or(self).text();
+        let has_key = || TRACE_KEYS.iter().any(|key| memchr::memmem::find(text, key.as_bytes()).is_some());
+        (text.starts_with(b"{") && has_key()).then(|| text.into())
+    }
+
+    fn text(&self) -> &[u8] {
+        self.0.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&self.0).trim_ascii_start()
     }
 
     pub fn content(&self) -> Content {
@@ -75,6 +96,8 @@ impl Head {
             Content::Empty
         } else if head.starts_with(b"SQLite format 3\0") {
             Content::Database
+        } else if self.trace_text().is_some() {
+            Content::Trace
         } else if let Some(codec) = Codec::of(head) {
             Content::Compressed(codec)
         } else if head.starts_with(b"PK\x03\x04") || head.starts_with(b"PK\x05\x06") {
@@ -89,7 +112,10 @@ impl Head {
     }
 
     fn unread_profile(&self) -> Option<&'static str> {
-        let text = self.0.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&self.0).trim_ascii_start();
+        let text = self.text();
+        if text.starts_with(b"\xff\xfe{\0") {
+            return Some("JSON in UTF-16 instead of UTF-8");
+        }
         if let Some(object) = text.strip_prefix(b"{") {
             let is_rocprofv3 = object.trim_ascii_start().starts_with(b"\"rocprofiler-sdk-tool\"");
             return is_rocprofv3.then_some("the JSON output of rocprofv3");

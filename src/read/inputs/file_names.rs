@@ -23,6 +23,11 @@ pub fn names_a_database(path: &Path) -> bool {
     has_extension(&without_compression(path), &DATABASE_EXTENSIONS) && !names_desktop_data(path)
 }
 
+/// As PyTorch names them by default. Any other name will do for a trace, but says nothing.
+pub fn names_a_trace(path: &Path) -> bool {
+    without_compression(path).as_os_str().as_encoded_bytes().ends_with(b".trace.json")
+}
+
 pub fn names_an_archive(path: &Path) -> bool {
     has_extension(&without_compression(path), &ARCHIVE_EXTENSIONS)
 }

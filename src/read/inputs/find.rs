@@ -13,7 +13,9 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::content::{Content, Head};
 use super::file::{FailedInput, FileId, InputFile};
-use super::file_names::{has_extension, names_a_database, names_an_archive, names_desktop_data};
+use super::file_names::{
+    has_extension, names_a_database, names_a_trace, names_an_archive, names_desktop_data,
+};
 use super::not_a_capture::HOW_TO_RECORD;
 use super::{index_yaml, wildcards};
 use crate::support::placeholders::expand_placeholders;
@@ -29,6 +31,8 @@ pub struct Found {
     pub requests: BTreeMap<String, Option<FailedInput>>,
     /// What exists but cannot be listed.
     pub faults: Vec<FailedInput>,
+    /// Equal for traces that one task must have. Only filled in where tasks share the files.
+    pub cycle_hints: Vec<(FileId, u64)>,
 }
 
 pub fn find(arguments: &[PathBuf], command_line: &[OsString]) -> Found {
@@ -155,22 +159,27 @@ fn is_input(entry: &DirEntry) -> bool {
     if names_desktop_data(path) || names_a_database(path) {
         return names_a_database(path);
     }
-    let may_hold_a_capture = || match Content::inside(path) {
-        Ok(Content::Database) => Head::of(path).is_ok_and(|head| head.content().is_packed()),
-        content => content.is_ok_and(Content::is_packed),
+    let may_hold_a_capture = |head: Head| match head.content() {
+        Content::Compressed(_) => head.decoded().map(|head| head.content()).is_some_and(|inside| {
+            inside == Content::Database || inside == Content::Trace || inside.is_packed()
+        }),
+        content => content == Content::Trace || content.is_packed(),
     };
-    entry.file_type().is_file() && (names_an_archive(path) || may_hold_a_capture())
+    entry.file_type().is_file()
+        && (names_an_archive(path) || names_a_trace(path) || Head::of(path).is_ok_and(may_hold_a_capture))
 }
 
 /// Why a folder gave no input. It may hold what the profiler wrote in place of a database.
 fn lack_in(folder: &Path) -> String {
-    const LACK: &str = "no database (*.db) in this folder or below it";
+    const LACK: &str = "no database (*.db) and no PyTorch trace in this folder or below it";
     let mut files = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().flatten();
-    let profile = files.find_map(|entry| match Content::inside(entry.path()) {
-        Ok(Content::UnreadProfile(what)) => {
-            Some(format!("{} is {what}, which is not read", shown(entry.path())))
+    let profile = files.find_map(|entry| {
+        match Head::of(entry.path()).map(|head| head.decoded().unwrap_or(head).content()) {
+            Ok(Content::UnreadProfile(what)) => {
+                Some(format!("{} is {what}, which is not read", shown(entry.path())))
+            }
+            _ => None,
         }
-        _ => None,
     });
     format!("{LACK}{}\n{HOW_TO_RECORD}", profile.map(|profile| format!("; {profile}")).unwrap_or_default())
 }

@@ -13,8 +13,9 @@ mod not_a_capture;
 mod text_file;
 mod wildcards;
 
-pub use archive::{SharedAllowance, Unpacked, UnpackedFiles, Unpacking};
+pub use archive::{SharedAllowance, Unpacked, UnpackedFiles, Unpacking, read_decoded};
 pub use clock_offsets::read_offsets;
+pub use content::Head;
 pub use file::{FailedInput, FileId, InputFile, Stamp};
 pub use file_names::without_compression;
 pub use find::{Found, find};

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use super::content::Content;
-use super::file_names::{names_a_database, names_an_archive};
+use super::file_names::{has_extension, names_a_database, names_a_trace, names_an_archive};
 use crate::api::{Level, Remark};
 
 pub const HOW_TO_RECORD: &str =
@@ -43,7 +43,15 @@ impl NotACapture {
             Content::UnreadProfile(what) => {
                 Self::unrelated(format!("it is {what}, which is not read\n{HOW_TO_RECORD}"))
             }
-            Content::Empty if is_archive => Self::suspect("it is empty\nCopy or pack it again."),
+            Content::Empty if is_archive || names_a_trace(name) => {
+                Self::suspect("it is empty\nCopy or pack it again.")
+            }
+            Content::Trace if has_extension(name, &["tmp"]) => Self::suspect(
+                "PyTorch has not finished writing it\nTo read what there is, rename it and pass --salvage.",
+            ),
+            Content::Other if names_a_trace(name) => {
+                Self::suspect("it is named like a PyTorch trace, but does not begin like one")
+            }
             Content::Other if is_archive => Self::suspect(
                 "it is named like an archive, but is no tar or zip file\nCopy or pack it again.",
             ),

@@ -12,7 +12,7 @@ use super::tables::{Arguments, CounterValues, DISPENSABLE, EVENT_TABLES, LOOKUPS
 use crate::api::Remark;
 use crate::model::{Anomaly, Process};
 use crate::read::capture::Capture;
-use crate::read::source::{FileContents, Source};
+use crate::read::source::{FileContents, OpenContext, Source};
 use crate::read::sqlite::{Database, Declaration, Mismatch, Relation, Schema, Table, TableOrView, quoted};
 use crate::support::text::printable;
 
@@ -27,14 +27,14 @@ const LONGEST_LEAD: u64 = 3_600_000_000_000;
 pub struct Rocpd;
 
 impl Source for Rocpd {
-    fn find_processes(&self, capture: &Capture, variables: &[&str]) -> Result<Option<FileContents>> {
+    fn find_processes(&self, capture: &Capture, context: &OpenContext<'_>) -> Result<Option<FileContents>> {
         let schema = capture.schema()?;
         let has_views = schema.has("processes") && (schema.has("regions") || schema.has("kernels"));
         if !has_views && !schema.relations().any(|(name, _)| name.starts_with("rocpd_")) {
             return Ok(None);
         }
 
-        let finder = ProcessFinder { database: capture.database()?, schema, variables };
+        let finder = ProcessFinder { database: capture.database()?, schema, variables: context.variables };
         let outcome = match finder.base_tables() {
             Err(error) if error.is::<Mismatch>() => finder.views(),
             outcome => outcome,

@@ -36,6 +36,7 @@ pub fn kernel(rowid: u64, row: Fields<'_, Kernels>, decoder: &mut Decoder<'_>) -
         lds_bytes: decoder.size(row, LdsBytes),
         scratch_bytes: decoder.size(row, ScratchBytes),
         graph: graph_node(row, [GraphExecId, GraphNodeId]),
+        operation: None,
     };
     let range_text = unresolved(row, RangeText, decoder)?;
     span(rowid, row, decoder, kernel, range_text)

@@ -222,6 +222,7 @@ fn kernel(op: &Op, name: NameId, placement: Placement, parameters: &Parameters) 
         workgroup: parameters.workgroup,
         lds_bytes: parameters.lds_bytes,
         scratch_bytes: parameters.scratch_bytes,
+        operation: None,
         graph: GraphNode::default(),
     }
 }

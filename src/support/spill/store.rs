@@ -21,6 +21,8 @@ const BLOCK_OVERHEAD: u64 = 160;
 
 /// The memory that the blocks of all processes in flight may fill, and where the rest goes.
 pub struct Budget {
+    /// The budget that this is a part of, and that its blocks count against too.
+    whole: Option<Arc<Budget>>,
     left: AtomicU64,
     spilled: AtomicU64,
     folder: PathBuf,
@@ -30,7 +32,39 @@ pub struct Budget {
 
 impl Budget {
     pub fn new(bytes: u64, folder: PathBuf) -> Arc<Self> {
-        Arc::new(Self { left: bytes.into(), spilled: 0.into(), folder, largest_held: Mutex::default() })
+        Arc::new(Self {
+            whole: None,
+            left: bytes.into(),
+            spilled: 0.into(),
+            folder,
+            largest_held: Mutex::default(),
+        })
+    }
+
+    /// For blocks that must not take more than this share of what is left.
+    pub fn part(self: &Arc<Self>, share: f64) -> Arc<Self> {
+        let left = ((self.left.load(Relaxed) as f64 * share) as u64).into();
+        Arc::new(Self {
+            whole: Some(self.clone()),
+            left,
+            spilled: 0.into(),
+            folder: self.folder.clone(),
+            largest_held: Mutex::default(),
+        })
+    }
+
+    fn take(&self, bytes: u64) -> bool {
+        let is_taken = self.left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(bytes)).is_ok();
+        if is_taken && self.whole.as_ref().is_some_and(|whole| !whole.take(bytes)) {
+            self.left.fetch_add(bytes, Relaxed);
+            return false;
+        }
+        is_taken
+    }
+
+    fn give_back(&self, bytes: u64) {
+        self.left.fetch_add(bytes, Relaxed);
+        self.whole.iter().for_each(|whole| whole.give_back(bytes));
     }
 
     /// Tells of memory that cannot spill, so that a run past its limit can name the cause.
@@ -73,13 +107,12 @@ impl Store {
     pub(super) fn keep(self: &Arc<Self>, bytes: &[u8]) -> Result<Block> {
         self.stop.check()?;
         let len = bytes.len() as u64;
-        let reserve = |left: u64| left.checked_sub(len + BLOCK_OVERHEAD);
-        let place = if self.budget.left.fetch_update(Relaxed, Relaxed, reserve).is_ok() {
+        let place = if self.budget.take(len + BLOCK_OVERHEAD) {
             Place::Memory(bytes.into())
         } else {
             let offset = self.file_len.fetch_add(len, Relaxed);
             self.file()?.write_all_at(bytes, offset).map_err(|error| self.failure(&error))?;
-            self.budget.spilled.fetch_add(len, Relaxed);
+            self.budget.whole.as_ref().unwrap_or(&self.budget).spilled.fetch_add(len, Relaxed);
             Place::File(offset)
         };
         Ok(Block { store: self.clone(), place, len: bytes.len() })
@@ -144,7 +177,7 @@ impl Block {
 impl Drop for Block {
     fn drop(&mut self) {
         if let Place::Memory(_) = self.place {
-            self.store.budget.left.fetch_add(self.len as u64 + BLOCK_OVERHEAD, Relaxed);
+            self.store.budget.give_back(self.len as u64 + BLOCK_OVERHEAD);
         }
     }
 }

@@ -27,6 +27,7 @@ pub fn role(role: Role) -> otf2::RegionRole {
 pub fn paradigm(paradigm: Paradigm) -> otf2::Paradigm {
     match paradigm {
         Paradigm::Hip => otf2::Paradigm::Hip,
+        Paradigm::Cuda => otf2::Paradigm::Cuda,
         Paradigm::User => otf2::Paradigm::User,
         Paradigm::OpenMp => otf2::Paradigm::OpenMp,
         Paradigm::Mpi => otf2::Paradigm::Mpi,
@@ -48,6 +49,7 @@ pub struct ParallelParadigm {
 pub fn parallel_paradigm(paradigm: Paradigm) -> Option<ParallelParadigm> {
     let (name, class, is_rma_only) = match paradigm {
         Paradigm::Hip => ("HIP", otf2::ParadigmClass::Accelerator, true),
+        Paradigm::Cuda => ("CUDA", otf2::ParadigmClass::Accelerator, true),
         Paradigm::Kokkos => ("Kokkos", otf2::ParadigmClass::Accelerator, true),
         Paradigm::Shmem => ("SHMEM", otf2::ParadigmClass::Process, true),
         Paradigm::Mpi => ("MPI", otf2::ParadigmClass::Process, false),

@@ -34,6 +34,8 @@ pub struct Unpacked {
     /// `job.tar.gz(node1/run.db)` for a member, and `run.db.gz` for a compressed file.
     pub shown: String,
     pub is_named: bool,
+    /// Whether it is JSON, and no database.
+    pub is_trace: bool,
     /// What `--salvage` had to do without, in sentences. An archive's first capture carries them all.
     pub losses: Vec<String>,
 }
@@ -46,6 +48,7 @@ pub struct StoredMember {
     pub bytes: u64,
     /// False for a `-wal` or `-journal` file.
     pub is_capture: bool,
+    pub is_trace: bool,
     pub is_whole: bool,
 }
 
@@ -124,6 +127,7 @@ impl UnpackedSoFar {
                 path: capture.path.keep().map_err(|error| scratch.write_error(error))?,
                 shown: shown(&file.shown, &capture.member),
                 is_named: file.is_named && !is_member,
+                is_trace: capture.is_trace,
                 losses: std::mem::take(&mut losses),
             });
         }

@@ -51,9 +51,11 @@ impl Unpacking<'_> {
             bail!(cause);
         }
         // Whoever opens it as a capture says why it cannot be read.
+        let is_trace = matches!(content, Ok(Content::Trace));
         let Some(content) = content.ok().filter(|content| content.is_packed()) else {
             let shown = file.shown.clone();
-            let itself = Unpacked { path: path.into(), shown, is_named: file.is_named, losses: Vec::new() };
+            let itself =
+                Unpacked { path: path.into(), shown, is_named: file.is_named, is_trace, losses: Vec::new() };
             return Ok(UnpackedFiles { captures: vec![itself], passed_over: Vec::new() });
         };
 
@@ -209,6 +211,20 @@ impl Unpacker<'_> {
                     item.declared_bytes.or(head.database_bytes()).is_none_or(|bytes| stored.bytes >= bytes);
                 self.so_far.stored.push(StoredMember { is_capture: true, is_whole, ..stored });
             }
+            // It stays compressed, since its source reads it once from start to end.
+            Content::Trace => {
+                self.is_wanted = true;
+                self.allowance.end_search();
+                self.check_size(item, item.declared_bytes)?;
+                let stored = self.store(item, &mut whole)?;
+                let is_whole = item.declared_bytes.is_none_or(|bytes| stored.bytes >= bytes);
+                self.so_far.stored.push(StoredMember {
+                    is_capture: true,
+                    is_trace: true,
+                    is_whole,
+                    ..stored
+                });
+            }
             _ if file_names::names_a_companion(item.name) => {
                 self.allowance.end_search();
                 self.check_size(item, item.declared_bytes)?;
@@ -271,7 +287,9 @@ impl Unpacker<'_> {
         let allowance = self.allowance;
         let is_expected = self.is_wanted || file_names::names_an_archive(item.name);
         let is_worth_walking = |names: &[PathBuf]| {
-            let names_a_capture = names.iter().any(|name| file_names::names_a_database(name));
+            let names_a_capture = names
+                .iter()
+                .any(|name| file_names::names_a_database(name) || file_names::names_a_trace(name));
             if names_a_capture {
                 allowance.end_search();
             }
@@ -354,7 +372,14 @@ impl Unpacker<'_> {
             bytes += chunk.len() as u64;
             chunk.clear();
         }
-        Ok(StoredMember { member: item.member.to_owned(), path, bytes, is_capture: false, is_whole: true })
+        Ok(StoredMember {
+            member: item.member.to_owned(),
+            path,
+            bytes,
+            is_capture: false,
+            is_trace: false,
+            is_whole: true,
+        })
     }
 
     fn lose(&mut self, item: Item<'_>, flaw: Flaw, consequence: &'static str) {

@@ -1,0 +1,19 @@
+//! Reads the JSON traces of `torch.profiler`, in all dialects since 2021.
+//!
+//! JSON can only be read from start to end, and slowly. So a file is parsed once, when it is opened, into records that
+//! may spill. Every later reading takes its rows from those.
+
+mod arguments;
+mod cycles;
+mod event;
+mod find_processes;
+mod header;
+mod json_stream;
+mod parsed_trace;
+mod reader;
+mod record_writers;
+mod times;
+mod trace_builder;
+
+pub use cycles::{cycle_hint, join_cycles};
+pub use find_processes::Pytorch;

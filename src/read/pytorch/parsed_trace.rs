@@ -1,0 +1,143 @@
+//! What is kept of one file, for the length of the run.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::times::Time;
+use crate::model::{Interval, ProcessGroup, RowKind, Thread, Value};
+use crate::support::id::id;
+use crate::support::spill::{Index, Run};
+
+id!(
+    /// A position in [`ParsedTrace::names`].
+    NameIndex
+);
+
+pub struct ParsedTrace {
+    /// Of kernels, calls, frames, categories and arguments. They may spill, since a job has thousands of files.
+    pub names: Run,
+    /// In parts that can be read side by side.
+    pub gpu_records: Vec<Run>,
+    pub host_records: Vec<Run>,
+    /// By correlation id.
+    pub launches: Index<Launch>,
+    /// Each with its model.
+    pub devices: Vec<(i64, String)>,
+    pub groups: Vec<ProcessGroup>,
+    pub counters: Vec<NameIndex>,
+    pub base: u64,
+    pub is_unpadded: bool,
+    /// Of all records.
+    pub times: Interval,
+    pub other_events: OtherEvents,
+}
+
+impl ParsedTrace {
+    /// A time before the base is written as 0, which is no start.
+    #[inline]
+    pub fn times_of(&self, start: Time, duration: Time) -> (u64, u64) {
+        let start = match start.get(self.is_unpadded) {
+            0 => 0,
+            since_base => self.base + since_base,
+        };
+        (start, start.saturating_add(duration.get(self.is_unpadded)).min(i64::MAX as u64))
+    }
+}
+
+/// The events that do not become rows.
+#[derive(Clone, Default)]
+pub struct OtherEvents {
+    /// `gpu_user_annotation`, which repeats a range on a GPU's row.
+    pub annotation_copies: u64,
+    /// The span and the two instants that stand for the recording itself.
+    pub about_recording: u64,
+    /// Correlation ids say the same.
+    pub flows: u64,
+    pub metadata: u64,
+    pub unknown: u64,
+    pub invalid_texts: u64,
+}
+
+impl OtherEvents {
+    /// By their names in the report, each with the kind of row that it counts as if it has a time.
+    pub fn by_name(&self) -> [(&'static str, Option<RowKind>, u64); 4] {
+        [
+            ("annotation_copy", Some(RowKind::Range), self.annotation_copies),
+            ("about_recording", Some(RowKind::Mark), self.about_recording),
+            ("flow", None, self.flows),
+            ("metadata", None, self.metadata),
+        ]
+    }
+}
+
+/// What GPU work needs to know of the call that launched it. With ROCm, the sizes may be on the call alone.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Launch {
+    pub thread: Thread,
+    pub sizes: Sizes,
+    pub has_grid_in_work_items: bool,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Sizes {
+    pub grid: Option<[u64; 3]>,
+    pub block: Option<[u64; 3]>,
+    pub shared_bytes: Option<u64>,
+    pub bytes: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Record<'a, T> {
+    pub start: Time,
+    pub duration: Time,
+    /// 0 if there is none.
+    pub correlation_id: u64,
+    #[serde(borrow)]
+    pub attributes: Vec<(NameIndex, Value<Cow<'a, str>>)>,
+    pub what: T,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct HostEvent<'a> {
+    pub thread: Thread,
+    pub category: NameIndex,
+    #[serde(borrow)]
+    pub kind: HostKind<'a>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum HostKind<'a> {
+    Function(NameIndex),
+    Range(&'a str),
+    Mark(&'a str),
+    /// Its attributes are the values.
+    Counters,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct GpuEvent {
+    pub kind: GpuKind,
+    pub name: NameIndex,
+    pub device: Option<i64>,
+    pub stream: Option<u64>,
+    pub sizes: Sizes,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum GpuKind {
+    Kernel(Option<Collective>),
+    /// Whether each end is on the host, where its name says so.
+    Copy(Option<[bool; 2]>),
+    Wait,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Collective {
+    pub name: NameIndex,
+    /// A position in [`ParsedTrace::groups`].
+    pub group: Option<u32>,
+    pub sequence: Option<u64>,
+    pub bytes_sent: Option<u64>,
+    pub bytes_received: Option<u64>,
+}
