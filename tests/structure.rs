@@ -18,8 +18,10 @@ fn modules() -> BTreeMap<Vec<String>, String> {
         let names = path.iter().map(|name| name.to_str().unwrap().to_owned()).filter(|name| name != "mod");
         (names.collect(), text.split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned())
     };
-    let is_source =
-        |file: &PathBuf| file.extension().is_some_and(|own| own == "rs") && !file.ends_with("tests.rs");
+    let is_source = |file: &PathBuf| {
+        file.extension().is_some_and(|own| own == "rs")
+            && !file.iter().any(|part| part == "tests.rs" || part == "tests")
+    };
     files.filter(is_source).map(module).collect()
 }
 

@@ -8,7 +8,7 @@ use regex::Regex;
 use super::options::Options;
 use super::selection::Bound;
 use super::summary_options::SummaryFormat;
-use crate::model::naming::KernelPattern;
+use crate::model::naming::{KernelClassifier, KernelPattern};
 use crate::support::error::{Error, ErrorKind, OrKind};
 use crate::support::paths::STANDARD_OUTPUT;
 use crate::support::text::shown;
@@ -45,6 +45,7 @@ impl Options {
             .transpose()
             .context("the rank pattern is not a regular expression")?;
         KernelPattern::new(&self.selection.kernels).context("the kernel patterns cannot be used")?;
+        KernelClassifier::new(&self.communication)?;
         if let Some(summary) = &self.summary {
             ensure!(
                 summary.format != SummaryFormat::Csv || summary.tables.len() == 1,

@@ -39,6 +39,8 @@ pub struct Options {
     /// `rank_variable`.
     pub rank_pattern: Option<String>,
     pub alignment: Alignment,
+    /// Regular expressions for kernels that communicate, besides those that are known to.
+    pub communication: Vec<String>,
     pub selection: Selection,
 
     pub additions: Additions,
@@ -154,14 +156,14 @@ pub enum Alignment {
     None,
     /// The earliest process start.
     Start,
-    /// The start of a range, mark or call: `NAME` or `NAME#3`.
+    /// A range, mark or call: every occurrence of `NAME`, or the start of `NAME#3`.
     Marker(String),
 
     /// A file of `host offset_ns` lines gives the shifts.
     File(PathBuf),
     /// The ends of matched collectives, to which an offset and a drift are fitted.
     Collectives,
-    /// Nothing for one host, collectives where the evidence holds, and otherwise the start.
+    /// Nothing for one host; collectives or other repeated events where the evidence holds; otherwise the start.
     #[default]
     Auto,
 }

@@ -99,7 +99,7 @@ pub struct Output {
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Clocks {
-    /// `none`, `start`, `marker`, `collectives` or `file`.
+    /// `none`, `start`, `marker`, `collectives`, `events` or `file`.
     pub method: &'static str,
     pub description: String,
     /// For the hosts of the selected processes, in the order of their first ranks.
@@ -110,9 +110,11 @@ pub struct Clocks {
 #[non_exhaustive]
 pub struct ClockShift {
     pub host: String,
+    /// Only for a file that names no host, and so has a clock of its own.
+    pub rank: Option<u64>,
     /// At the host's first event.
     pub shift_ns: i64,
-    /// Only where the clocks were fitted to collectives.
+    /// Only where the clocks were fitted.
     #[serde(flatten)]
     pub fit: Option<ClockFit>,
 }
@@ -124,7 +126,9 @@ pub struct ClockFit {
     pub drift_ppm: f64,
     /// How far the ends of its collectives lie from the other hosts'. `None` if the host could not be fitted.
     pub residual_ns: Option<u64>,
-    /// How many collectives it shares with other hosts.
+    /// Two hosts are at most the sum of their bounds apart.
+    pub error_bound_ns: Option<u64>,
+    /// How many collectives or events it shares with other hosts.
     pub matched: u64,
 }
 

@@ -107,9 +107,13 @@ pub struct Flags {
     pub rank_from: Option<String>,
 
     /// How to align hosts: collectives, start, marker:NAME, none, or a file of `host offset_ns`
-    /// lines; auto is collectives where the evidence holds, and otherwise start
+    /// lines; auto is collectives or other repeated events where the evidence holds, and otherwise start
     #[arg(long, value_name = "HOW", default_value = "auto", help_heading = JOB)]
     pub align: Alignment,
+
+    /// Count the kernels that match as communication, besides those known to be; may be repeated
+    #[arg(long, value_name = "REGEX", value_parser = values::pattern, help_heading = JOB)]
+    pub communication: Vec<String>,
 
     /// Keep these ranges and the GPU work that they launched, whenever it ran: 'step 25', 'step {20..22}',
     /// decode#3 or decode#slowest; may be repeated

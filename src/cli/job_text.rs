@@ -10,8 +10,10 @@ const MOST_HOSTS_SHOWN: usize = 8;
 
 /// Like `16 on 2 hosts, ranks 0-15 from SLURM_PROCID`.
 pub fn processes(ranks: Vec<Option<u64>>, clocks: &Clocks, variable: Option<&str>) -> String {
-    let hosts = counted(clocks.shifts.len() as u64, "host", "hosts");
-    let mut text = format!("{} on {hosts}", HumanCount(ranks.len() as u64));
+    let mut text = HumanCount(ranks.len() as u64).to_string();
+    if clocks.shifts.iter().all(|shift| shift.rank.is_none()) {
+        text += &format!(" on {}", counted(clocks.shifts.len() as u64, "host", "hosts"));
+    }
     let ranks = ranks.into_iter().flatten().collect::<IdSet>().to_string();
     if !ranks.is_empty() {
         let noun = if ranks.contains([',', '-']) { "ranks" } else { "rank" };
@@ -42,11 +44,13 @@ pub fn shifts(clocks: &Clocks) -> Vec<String> {
         shifts.sort_by_key(|shift| Reverse(doubt(shift)));
         shifts.truncate(MOST_HOSTS_SHOWN);
     }
-    let width = shifts.iter().map(|shift| printable(&shift.host).chars().count()).max().unwrap_or(0);
-    let line = |shift: &&ClockShift| format!("{:<width$}  {}", printable(&shift.host), figures(shift));
+    let name =
+        |shift: &ClockShift| shift.rank.map_or_else(|| printable(&shift.host), |rank| format!("rank {rank}"));
+    let width = shifts.iter().map(|shift| name(shift).chars().count()).max().unwrap_or(0);
+    let line = |shift: &&ClockShift| format!("{:<width$}  {}", name(shift), figures(shift));
     let mut lines = Vec::from_iter(shifts.iter().map(line));
     if left_out > 0 {
-        let measure = if shifts.iter().any(|shift| shift.fit.is_some()) { "residual" } else { "offset" };
+        let measure = if shifts.iter().any(|shift| shift.fit.is_some()) { "bound" } else { "offset" };
         let hosts = counted(left_out as u64, "more host", "more hosts");
         lines.push(format!("and {hosts} with no larger {measure}; --report has them all"));
     }
@@ -55,7 +59,7 @@ pub fn shifts(clocks: &Clocks) -> Vec<String> {
 
 fn doubt(shift: &ClockShift) -> u64 {
     match &shift.fit {
-        Some(fit) => fit.residual_ns.unwrap_or(u64::MAX),
+        Some(fit) => fit.error_bound_ns.unwrap_or(u64::MAX),
         None => shift.shift_ns.unsigned_abs(),
     }
 }
@@ -64,10 +68,13 @@ fn figures(shift: &ClockShift) -> String {
     let sign = if shift.shift_ns < 0 { '-' } else { '+' };
     let offset = format!("offset {sign}{}", duration(shift.shift_ns.unsigned_abs()));
     let Some(fit) = &shift.fit else { return offset };
-    let Some(residual) = fit.residual_ns else { return format!("{offset}, not fitted") };
+    let Some((residual, bound)) = fit.residual_ns.zip(fit.error_bound_ns) else {
+        return format!("{offset}, not fitted");
+    };
     format!(
-        "{offset}, drift {:+.1} ppm, residual {}, {}",
+        "{offset}, drift {:+.1} ppm, error at most {}, residual {}, {}",
         fit.drift_ppm,
+        duration(bound),
         duration(residual),
         counted(fit.matched, "match", "matches")
     )

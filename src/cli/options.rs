@@ -27,6 +27,7 @@ pub fn from_flags(
     options.rank_variable = flags.rank_env.clone();
     options.rank_pattern = flags.rank_from.clone();
     options.alignment = flags.align.clone();
+    options.communication = flags.communication.clone();
     options.selection = selection(flags);
     options.coalesce = flags.coalesce;
     options.max_size = flags.max_size;

@@ -51,9 +51,15 @@ attributes! {
     SOURCE_QUEUE_ID = "source_queue_id",
     COLLECTIVE = "collective",
     COLLECTIVE_ID = "collective_id",
+    PAIR_ID = "pair_id",
+    PROCESS_GROUP = "process_group",
+    BYTES_SENT = "bytes_sent",
+    BYTES_RECEIVED = "bytes_received",
     WAIT_NS = "wait_ns",
     LAST_RANK = "last_rank",
     COUNT = "count",
     BUSY_NS = "busy_ns",
     MOSTLY = "mostly",
+    // A value of `collective`, for a group of sends and receives.
+    SEND_AND_RECEIVE = "ncclSendRecv",
 }

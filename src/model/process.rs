@@ -5,8 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::clock::Clock;
+use super::interval::Interval;
 use super::row::Thread;
 use crate::support::id::id;
+
+/// Process times are coarse and profilers flush late, but not by this much.
+pub const FAR_APART_NS: u64 = 60_000_000_000;
 
 id!(
     /// A process's position among those that are converted, which are in rank order.
@@ -62,6 +66,14 @@ pub struct Process {
 impl Process {
     pub fn main_thread(&self) -> Thread {
         Thread::Known(self.main_tid.unwrap_or(self.pid))
+    }
+
+    /// Recorded times outside this are on another clock.
+    pub fn plausible_times(&self) -> Interval {
+        match self.start.zip(self.end) {
+            Some((start, end)) if start < end => Interval { start, end }.widened(FAR_APART_NS),
+            _ => Interval::EVERYTHING,
+        }
     }
 
     /// The last part of the command's first word. A process may have overwritten its command with one like

@@ -6,104 +6,118 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
 
-use super::clock_fit::{self, Fits};
+use super::clock_fit::{Basis, HostFit, Refusal};
 use super::job::names_host;
-use super::job_process::JobProcess;
+use super::job_fit::{Communication, JobFit};
+use super::job_process::{ClockOwner, JobProcess};
+use super::marker_fit::fit_to_marker;
 use super::named_ranges::{resolve, suggestion};
 use super::prescanned_job::PrescannedJob;
-use crate::api::Alignment;
-use crate::api::Remarks;
-use crate::api::{ClockFit, ClockShift, Clocks};
+use crate::api::{Alignment, ClockFit, ClockShift, Clocks, Remarks};
 use crate::model::{Clock, Host};
-use crate::plan::prescan::{Prescan, RangeUse};
+use crate::plan::prescan::RangeUse;
 use crate::read::inputs::read_offsets;
+use crate::support::duration::duration;
 use crate::support::error::ErrorKind;
 use crate::support::remedy::Remedy;
 use crate::support::stop::Stop;
 use crate::support::text::{listed, printable, shown};
 
-const BY_START: &str = "start (coarse: each host's earliest process start)";
-
 /// A job whose processes have their clocks.
 pub struct AlignedJob {
     pub job: PrescannedJob,
     pub clocks: Clocks,
-    /// Where the clocks were fitted to collectives on the way.
-    pub(super) fits: Option<Fits>,
+    pub(super) communication: Communication,
 }
+
+type ClocksByOwner = BTreeMap<ClockOwner, Clock>;
 
 /// How the hosts come onto one axis. Those that it lacks keep their times.
 struct Axis {
     method: &'static str,
     description: String,
-    clocks: BTreeMap<Host, Clock>,
-    fits: Option<Fits>,
+    clocks: ClocksByOwner,
+    fit: Option<JobFit>,
 }
 
 impl AlignedJob {
     pub fn new(
         mut job: PrescannedJob,
+        communication: Communication,
         alignment: &Alignment,
         stop: &Stop,
         remarks: &mut Remarks<'_>,
     ) -> Result<Self> {
-        let axis = match alignment {
-            Alignment::None => Axis::as_recorded(),
-            Alignment::Auto
-                if job.hosts().len() == 1
-                    || job.members.iter().all(|(member, _)| member.process.has_common_clock) =>
-            {
-                Axis::as_recorded()
+        let axis = match (alignment, &communication.fit) {
+            (Alignment::None, _) | (Alignment::Auto | Alignment::Collectives, None) => Axis::as_recorded(),
+            (Alignment::Auto, Some(fit)) if job.has_wall_clocks() => corrected_where_off(fit, remarks),
+            (Alignment::Auto | Alignment::Collectives, Some(fit)) if fit.fitted() > 0 => {
+                from_fit(&job, fit, remarks)
             }
-            Alignment::Auto => automatic(&job, stop, remarks)?,
-            Alignment::Start => by_start(&job),
-            Alignment::Marker(name) => by_marker(&job, name, remarks)?,
-            Alignment::Collectives => by_collectives(&job, stop, remarks)?,
-
-            Alignment::File(path) => by_offsets(&job, &read_offsets(path)?).with_context(|| shown(path))?,
+            (Alignment::Auto, Some(fit)) => {
+                remarks.warn(format!(
+                    "the hosts are aligned by their start, so they may be seconds apart: {}\n\
+                     For a finer alignment, pass --align marker:NAME with a range that follows a barrier.",
+                    why_none_fits(&job, fit)
+                ));
+                by_start(&job, false)
+            }
+            (Alignment::Collectives, Some(fit)) => {
+                let message = format!("cannot align the clocks: {}", why_none_fits(&job, fit));
+                return Err(ErrorKind::Alignment.error(message).remedy(Remedy::OtherAlignment).into());
+            }
+            (Alignment::Start, _) => by_start(&job, true),
+            (Alignment::Marker(name), _) => by_marker(&job, name, stop, remarks)?,
+            (Alignment::File(path), _) => {
+                by_offsets(&job, &read_offsets(path)?).with_context(|| shown(path))?
+            }
         };
         for (member, _) in &mut job.members {
-            member.process.clock = axis.clocks.get(&member.process.host).copied().unwrap_or_default();
+            member.process.clock = axis.clocks.get(&member.clock_owner()).copied().unwrap_or_default();
         }
 
-        let is_fitted = axis.fits.is_some() && axis.method != "start";
         let mut seen = BTreeSet::new();
-        let mut shifts = Vec::new();
-        for process in
-            job.selected().map(|(member, _)| &member.process).filter(|process| seen.insert(&process.host))
-        {
-            let own = axis.fits.as_ref().and_then(|fits| fits.get(&process.host)?.as_ref().ok());
-            let fit = own.map(|own| ClockFit {
-                drift_ppm: own.drift_ppm,
-                residual_ns: Some(own.residual_ns),
-                matched: own.matched,
-            });
-            shifts.push(ClockShift {
-                host: process.host.name.clone(),
-                shift_ns: process.clock.shift_ns,
-                fit: is_fitted.then(|| fit.unwrap_or_default()),
-            });
-        }
+        let firsts =
+            job.selected().map(|(member, _)| member).filter(|member| seen.insert(member.clock_owner()));
+        let shifts = firsts.map(|member| axis.shift_of(member)).collect();
         Ok(Self {
             clocks: Clocks { method: axis.method, description: axis.description, shifts },
             job,
-            fits: axis.fits,
+            communication,
         })
     }
 }
 
 impl Axis {
     fn as_recorded() -> Self {
-        Self { method: "none", description: "none".into(), clocks: BTreeMap::new(), fits: None }
+        Self { method: "none", description: "none".into(), clocks: BTreeMap::new(), fit: None }
     }
 
     /// Each host's time of one moment. Hosts move forward to the one whose clock is furthest on, so no
     /// time turns negative.
-    fn from_anchors(method: &'static str, description: &str, anchors: BTreeMap<Host, u64>) -> Self {
+    fn from_anchors(method: &'static str, description: &str, anchors: BTreeMap<ClockOwner, u64>) -> Self {
         let latest = anchors.values().copied().max().unwrap_or(0);
-        let clocks =
-            anchors.into_iter().map(|(host, anchor)| (host, shifted_by((latest - anchor) as i64))).collect();
-        Self { method, description: description.into(), clocks, fits: None }
+        let clocks = anchors
+            .into_iter()
+            .map(|(owner, anchor)| (owner, shifted_by((latest - anchor) as i64)))
+            .collect();
+        Self { method, description: description.into(), clocks, fit: None }
+    }
+
+    fn shift_of(&self, member: &JobProcess) -> ClockShift {
+        let (owner, clock) = (member.clock_owner(), member.process.clock);
+        let figures = |own: &HostFit| ClockFit {
+            drift_ppm: clock.drift_ppm,
+            residual_ns: Some(own.residual_ns),
+            error_bound_ns: Some(own.error_bound_ns),
+            matched: own.matched,
+        };
+        ClockShift {
+            host: member.process.host.name.clone(),
+            rank: owner.process.and_then(|(rank, _)| rank),
+            shift_ns: clock.shift_ns,
+            fit: self.fit.as_ref().map(|fit| fit.of(&owner).map(figures).unwrap_or_default()),
+        }
     }
 }
 
@@ -111,131 +125,119 @@ fn shifted_by(shift_ns: i64) -> Clock {
     Clock { shift_ns, ..Clock::default() }
 }
 
-/// Each host's time for the common moment; `pick` chooses among those of its processes.
-fn anchors<'a>(
-    times: impl Iterator<Item = (&'a JobProcess, u64)>,
-    pick: fn(u64, u64) -> u64,
-) -> BTreeMap<Host, u64> {
+fn earliest<'a>(times: impl Iterator<Item = (&'a JobProcess, u64)>) -> BTreeMap<ClockOwner, u64> {
     let mut anchors = BTreeMap::new();
     for (member, time) in times {
-        anchors
-            .entry(member.process.host.clone())
-            .and_modify(|other| *other = pick(*other, time))
-            .or_insert(time);
+        anchors.entry(member.clock_owner()).and_modify(|other| *other = time.min(*other)).or_insert(time);
     }
     anchors
 }
 
-fn earliest(job: &PrescannedJob, time: impl Fn(&JobProcess, &Prescan) -> Option<u64>) -> BTreeMap<Host, u64> {
-    anchors(
-        job.members.iter().filter_map(|(member, prescan)| Some((member, time(member, prescan)?))),
-        u64::min,
-    )
+/// Where no start was recorded, the first event stands in. That is exact only if all processes were scanned for it.
+fn starts(job: &PrescannedJob, is_scanned: bool) -> BTreeMap<ClockOwner, u64> {
+    earliest(job.members.iter().filter_map(|(member, prescan)| {
+        let first_event = prescan.extent.get().map(|times| times.start).filter(|_| is_scanned);
+        Some((member, member.process.start.or(first_event).or(member.process.first_event)?))
+    }))
 }
 
-/// Where no start was recorded, the first event stands in.
-fn starts(job: &PrescannedJob) -> BTreeMap<Host, u64> {
-    earliest(job, |member, prescan| member.process.start.or(prescan.extent.get().map(|times| times.start)))
+fn by_start(job: &PrescannedJob, is_scanned: bool) -> Axis {
+    Axis::from_anchors("start", "start (coarse: each host's earliest process start)", starts(job, is_scanned))
 }
 
-fn by_start(job: &PrescannedJob) -> Axis {
-    Axis::from_anchors("start", BY_START, starts(job))
-}
-
-fn has_operations(job: &PrescannedJob) -> bool {
-    job.members.iter().any(|(_, prescan)| !prescan.operations.is_empty())
-}
-
-fn automatic(job: &PrescannedJob, stop: &Stop, remarks: &mut Remarks<'_>) -> Result<Axis> {
-    let fits = clock_fit::fit(job, stop)?;
-    if fits.values().any(Result::is_ok) {
-        return Ok(from_fits(job, fits, remarks));
+fn why_none_fits(job: &PrescannedJob, fit: &JobFit) -> String {
+    let refusals =
+        job.busy_clocks().into_iter().filter_map(|owner| Some((fit.fits.get(&owner)?.err()?, owner)));
+    const NO_COLLECTIVES: &str = "the inputs hold no kernel that communicates and no blocking MPI collective";
+    match refusals.rev().max_by_key(|(refusal, _)| *refusal) {
+        None | Some((Refusal::NoOperations, _)) => NO_COLLECTIVES.into(),
+        Some(_) if fit.basis == Basis::Events => {
+            format!("{NO_COLLECTIVES}, and the hosts pass no range or kernel together time after time")
+        }
+        Some((refusal, owner)) => {
+            format!(
+                "no host can be linked to another ({}: {})",
+                printable(&owner.name()),
+                refusal.reason(fit.basis)
+            )
+        }
     }
-    if job.busy_hosts().len() > 1 {
-        remarks.warn(format!(
-            "the hosts are aligned by their start, so they may be seconds apart: {}\n\
-             For a finer alignment, pass --align marker:NAME with a range that follows a barrier.",
-            why_none_fits(job, &fits)
-        ));
-    }
-    Ok(Axis { fits: Some(fits), ..by_start(job) })
-}
-
-fn by_collectives(job: &PrescannedJob, stop: &Stop, remarks: &mut Remarks<'_>) -> Result<Axis> {
-    let fits = clock_fit::fit(job, stop)?;
-    let is_alone = job.busy_hosts().len() == 1 && has_operations(job);
-    ensure!(
-        is_alone || fits.values().any(Result::is_ok),
-        ErrorKind::Alignment
-            .error(format!("cannot align the clocks: {}", why_none_fits(job, &fits)))
-            .remedy(Remedy::OtherAlignment)
-    );
-    Ok(from_fits(job, fits, remarks))
-}
-
-fn why_none_fits(job: &PrescannedJob, fits: &Fits) -> String {
-    if !has_operations(job) {
-        return "the inputs hold no RCCL kernel and no blocking MPI collective".into();
-    }
-    let busy = job.busy_hosts();
-    let reasons = fits
-        .iter()
-        .filter(|(host, _)| busy.contains(host))
-        .filter_map(|(host, fit)| Some((host, fit.as_ref().err()?)));
-    reasons
-        .map(|(host, reason)| {
-            format!("no host's collectives match another's ({}: {reason})", printable(&host.name))
-        })
-        .next()
-        .unwrap_or_default()
 }
 
 /// A host that has no fit starts when the earliest of the others does.
-fn from_fits(job: &PrescannedJob, fits: Fits, remarks: &mut Remarks<'_>) -> Axis {
-    let first_events = earliest(job, |member, _| member.process.first_event);
-    let fitted = fits.iter().filter_map(|(host, fit)| {
-        Some((host.clone(), clock_fit::clock(fit.as_ref().ok()?, first_events.get(host).copied())))
-    });
-    let mut clocks: BTreeMap<_, _> = fitted.collect();
-    let starts = starts(job);
+fn from_fit(job: &PrescannedJob, fit: &JobFit, remarks: &mut Remarks<'_>) -> Axis {
+    let mut clocks: ClocksByOwner =
+        fit.fits.iter().filter_map(|(owner, own)| Some((owner.clone(), own.ok()?.clock))).collect();
+    let starts = starts(job, false);
     let aligned_start =
-        |(host, start): (&Host, &u64)| Some(*start as i64 + clocks.get(host)?.shift_at(*start));
+        |(owner, start): (&ClockOwner, &u64)| Some(*start as i64 + clocks.get(owner)?.shift_at(*start));
     let common_start = starts.iter().filter_map(aligned_start).min().unwrap_or(0);
-    for (host, start) in &starts {
-        clocks.entry(host.clone()).or_insert(shifted_by(common_start - *start as i64));
+    for (owner, start) in starts {
+        clocks.entry(owner).or_insert(shifted_by(common_start - start as i64));
     }
     let least_shift = clocks.values().map(|clock| clock.shift_ns).min().unwrap_or(0);
     clocks.values_mut().for_each(|clock| clock.shift_ns -= least_shift);
 
-    let busy = job.busy_hosts();
-    let mut unfitted: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for (host, fit) in fits.iter().filter(|(host, _)| busy.len() > 1 && busy.contains(host)) {
-        if let Err(reason) = fit {
-            unfitted.entry(reason).or_default().push(&host.name);
+    let mut unfitted = BTreeMap::<_, Vec<_>>::new();
+    for owner in job.busy_clocks() {
+        if let Some(Err(refusal)) = fit.fits.get(&owner) {
+            unfitted.entry(*refusal).or_default().push(owner.name());
         }
     }
-    for (reason, hosts) in &unfitted {
+    for (refusal, hosts) in &unfitted {
+        let (hosts, reason) = (listed(hosts), refusal.reason(fit.basis));
         remarks.warn(format!(
-            "these hosts are only aligned by their start, so they may be seconds off: {} ({reason})",
-            listed(hosts)
+            "these hosts are only aligned by their start, so they may be seconds off: {hosts} ({reason})"
         ));
     }
     let rest = if unfitted.is_empty() { "" } else { "; some hosts only by their start, which is coarse" };
-    let description =
-        format!("collectives (an offset and a drift, fitted to the ends of matched collectives{rest})");
-    Axis { method: "collectives", description, clocks, fits: Some(fits) }
+    let (method, what) = match fit.basis {
+        Basis::Events => ("events", "a range or a kernel that the ranks pass together time after time"),
+        _ => ("collectives", "the ends of matched collectives"),
+    };
+    let description = format!("{method} (an offset and a drift, fitted to {what}{rest})");
+    Axis { method, description, clocks, fit: Some(fit.clone()) }
 }
 
-fn by_marker(job: &PrescannedJob, name: &str, remarks: &mut Remarks<'_>) -> Result<Axis> {
+fn corrected_where_off(fit: &JobFit, remarks: &mut Remarks<'_>) -> Axis {
+    let clocks = fit.wall_clock_corrections();
+    if clocks.is_empty() {
+        return Axis::as_recorded();
+    }
+    let moved = clocks.iter().map(|(owner, clock)| {
+        format!(
+            "{} by {}{}",
+            owner.name(),
+            if clock.shift_ns < 0 { '-' } else { '+' },
+            duration(clock.shift_ns.unsigned_abs())
+        )
+    });
+    remarks.note(format!(
+        "the collectives show that some clocks are off, so they were corrected: {}",
+        listed(moved)
+    ));
+    let description =
+        "collectives (the wall clock, corrected where matched collectives show it to be off)".into();
+    Axis { method: "collectives", description, clocks, fit: Some(fit.clone()) }
+}
+
+fn by_marker(job: &PrescannedJob, name: &str, stop: &Stop, remarks: &mut Remarks<'_>) -> Result<Axis> {
     let picked = resolve(job, name, RangeUse::Alignment, remarks)?.unwrap_or_default();
-    let anchors = anchors(picked.iter().map(|own| (own.member, own.times.start)), u64::min);
+    let anchors = earliest(picked.iter().map(|own| (own.member, own.times.start)));
     check_all_hosts_have(
         job,
         &anchors,
         &format!("the marker `{}`", printable(name)),
         &suggestion(job, name),
     )?;
-    Ok(Axis::from_anchors("marker", &format!("marker:{name}"), anchors))
+    Ok(match fit_to_marker(job, &picked, stop)? {
+        Some((fit, edges)) => Axis {
+            method: "marker",
+            description: format!("marker:{name} (an offset and a drift, fitted to its {edges})"),
+            ..from_fit(job, &fit, remarks)
+        },
+        None => Axis::from_anchors("marker", &format!("marker:{name}"), anchors),
+    })
 }
 
 fn by_offsets(job: &PrescannedJob, offsets: &BTreeMap<String, i64>) -> Result<Axis> {
@@ -244,24 +246,23 @@ fn by_offsets(job: &PrescannedJob, offsets: &BTreeMap<String, i64>) -> Result<Ax
             || offsets.iter().find(|(name, _)| names_host(name, host)).map(|(_, offset)| offset);
         offsets.get(&host.name).or_else(by_short_name).copied()
     };
-    let clocks =
-        job.hosts().into_iter().filter_map(|host| Some((host.clone(), shifted_by(offset(host)?)))).collect();
+    let clocks = job
+        .by_clock()
+        .into_keys()
+        .filter_map(|owner| offset(&owner.host).map(|own| (owner, shifted_by(own))))
+        .collect();
     check_all_hosts_have(job, &clocks, "an offset", "Give every host a line, with 0 to leave it as it is.")?;
-    Ok(Axis { method: "file", description: "file (offsets given by the user)".into(), clocks, fits: None })
+    Ok(Axis { method: "file", description: "file (offsets given by the user)".into(), clocks, fit: None })
 }
 
 fn check_all_hosts_have<T>(
     job: &PrescannedJob,
-    found: &BTreeMap<Host, T>,
+    found: &BTreeMap<ClockOwner, T>,
     what: &str,
     advice: &str,
 ) -> Result<()> {
-    let lacking: Vec<_> = job
-        .busy_hosts()
-        .into_iter()
-        .filter(|host| !found.contains_key(host))
-        .map(|host| &host.name)
-        .collect();
+    let lacking = job.busy_clocks().into_iter().filter(|owner| !found.contains_key(owner));
+    let lacking: Vec<_> = lacking.map(|owner| owner.name()).collect();
     ensure!(
         lacking.is_empty(),
         "cannot align the clocks: {what} is missing for the hosts {}\n{advice}",

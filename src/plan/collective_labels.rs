@@ -1,70 +1,181 @@
-//! Tells each operation of a matched collective which that is, and how long it waited for whom.
+//! Tells each matched operation which collective it is part of, and how long it waited for whom.
+
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::clock_fit;
+use super::clock_fit::Basis;
 use super::clocks::AlignedJob;
-use crate::api::Remarks;
-use crate::plan::collectives::find_collectives;
+use super::collectives::{Member, OnAxis, find_collectives};
+use super::job_process::JobProcess;
+use crate::model::{Clock, Library};
 use crate::support::stop::Stop;
 use crate::support::text::counted;
 use crate::timeline::Membership;
 
-/// For each member. The matching and the waits use the fitted clocks whatever `--align` shows.
-pub fn memberships(
-    aligned: &AlignedJob,
-    stop: &Stop,
-    remarks: &mut Remarks<'_>,
-) -> Result<Vec<Vec<Membership>>> {
-    let job = &aligned.job;
-    let fits = aligned.fits.clone().map_or_else(|| clock_fit::fit(job, stop), Ok)?;
-    let axes: Vec<_> = fits.values().map(|fit| fit.as_ref().ok().copied()).collect();
-    let (_, participants) =
-        clock_fit::participants(job, job.members.iter().map(|(_, prescan)| prescan.operations.as_slice()));
-    let collectives = find_collectives(&participants, &axes, stop)?;
+#[derive(Default)]
+pub struct Labels {
+    /// For each process of the job, in the order of their libraries and rows.
+    pub memberships: Vec<Vec<Membership>>,
+    /// For each process, the first of those that it waits with, directly or through others.
+    pub first_peers: Vec<usize>,
+    operations: u64,
+    matched: u64,
+    recorded: u64,
+    inferred: u64,
+    pairs: u64,
+    has_unnamed_pairs: bool,
+}
 
-    let start = |&(member, operation): &(usize, usize)| {
-        let start = participants[member].operations[operation].start;
-        axes[participants[member].host].map_or(start.into(), |fit| fit.aligned(start))
+/// The matching and the waits use the fitted clocks, whatever `--align` shows.
+pub fn label_collectives(aligned: &AlignedJob, stop: &Stop) -> Result<Labels> {
+    let members: Vec<_> = aligned.job.members.iter().map(|(member, _)| member).collect();
+    let mut labels = Labels {
+        memberships: vec![Vec::new(); members.len()],
+        first_peers: (0..members.len()).collect(),
+        ..Labels::default()
     };
-    let mut memberships = vec![Vec::new(); job.members.len()];
-    for (collective_id, collective) in (1..).zip(&collectives) {
-        let Some(last) = collective.members.iter().max_by_key(|member| start(member)) else { continue };
-        for own @ &(member, operation) in &collective.members {
-            let (_, prescan) = &job.members[member];
-            memberships[member].push(Membership {
-                library: prescan.operations[operation].library,
-                row_id: prescan.operation_rows[operation],
-                collective_id,
-                wait_ns: (start(last) - start(own)) as u64,
-                last_rank: job.members[last.0].0.process.rank,
-            });
+    let (clocks, clock_error) = matching_clocks(aligned, &members);
+    // A host that is not on the common axis is matched only within itself.
+    let mut axes = BTreeMap::<_, (Vec<usize>, Vec<OnAxis<'_>>)>::new();
+    for (index, (member, clock)) in members.iter().zip(clocks).enumerate() {
+        for participant in
+            aligned.communication.operations.get(&member.address).iter().flat_map(|own| &own.participants)
+        {
+            let (processes, participants) =
+                axes.entry((clock.is_none().then(|| member.clock_owner()), participant.library)).or_default();
+            let clock = clock.unwrap_or_default();
+            let first = participant.operations[0].start;
+            let origin = participants
+                .first()
+                .map_or(first.wrapping_add_signed(clock.shift_at(first)), |own| own.origin);
+            processes.push(index);
+            participants.push(OnAxis { participant, clock, origin });
         }
     }
-    memberships.iter_mut().for_each(|own| own.sort_unstable_by_key(Membership::order));
+    for ((_, library), (processes, participants)) in &axes {
+        let collectives = find_collectives(participants, clock_error, stop)?;
+        for (collective, is_recorded) in collectives.iter().zip(collectives.are_recorded()) {
+            labels.operations += collective.len() as u64;
+            if collective.len() > 1 || *is_recorded {
+                labels.add(
+                    Found {
+                        collective,
+                        is_recorded: *is_recorded,
+                        library: *library,
+                        participants,
+                        processes,
+                    },
+                    &members,
+                );
+            }
+        }
+    }
+    labels.memberships.iter_mut().for_each(|own| own.sort_unstable_by_key(Membership::order));
+    (0..members.len()).for_each(|index| labels.first_peers[index] = labels.first_peer(index));
+    Ok(labels)
+}
 
-    let operations: usize = participants.iter().map(|own| own.operations.len()).sum();
-    let matched: usize = memberships.iter().map(Vec::len).sum();
-    if operations > 0 {
-        remarks.note(format!(
-            "inferred {} from the times at which operations end; they take in {} of the job's {}",
-            counted(collectives.len() as u64, "collective", "collectives"),
-            indicatif::HumanCount(matched as u64),
-            counted(
-                operations as u64,
-                "RCCL kernel or MPI collective call",
-                "RCCL kernels and MPI collective calls"
+/// For each process, its clock if it is on the common axis, and how far those may be off.
+fn matching_clocks(aligned: &AlignedJob, members: &[&JobProcess]) -> (Vec<Option<Clock>>, f64) {
+    let Some(fit) = &aligned.communication.fit else {
+        return (vec![Some(Clock::default()); members.len()], 0.0);
+    };
+    let clock_error = 3.0 * fit.fits.values().flatten().map(|own| own.residual_ns).max().unwrap_or(0) as f64;
+    let is_complete = fit.basis == Basis::Collectives && fit.fitted() == aligned.job.busy_clocks().len();
+    let corrections = aligned.job.has_wall_clocks().then(|| fit.wall_clock_corrections());
+    let clock = |member: &&JobProcess| match &corrections {
+        Some(corrections) => Some(corrections.get(&member.clock_owner()).copied().unwrap_or_default()),
+        None if !is_complete && matches!(aligned.clocks.method, "marker" | "file") => {
+            Some(member.process.clock)
+        }
+        None => {
+            fit.of(&member.clock_owner()).filter(|_| fit.basis == Basis::Collectives).map(|own| own.clock)
+        }
+    };
+    (members.iter().map(clock).collect(), clock_error)
+}
+
+struct Found<'a> {
+    collective: &'a [Member],
+    is_recorded: bool,
+    library: Library,
+    participants: &'a [OnAxis<'a>],
+    /// Of each participant.
+    processes: &'a [usize],
+}
+
+impl Labels {
+    fn add(&mut self, found: Found<'_>, job: &[&JobProcess]) {
+        let Found { collective, is_recorded, library, participants, processes } = found;
+        let process = |member: &Member| processes[member.participant as usize];
+        let start = |member: &Member| member.start(participants);
+        let last = collective.iter().max_by(|a, b| start(a).total_cmp(&start(b))).expect("it has members");
+        let first = collective[0].of(participants);
+        let is_pair = collective.len() == 2 && first.is_point_to_point();
+        let groups = &participants[collective[0].participant as usize].participant.groups;
+        let size = groups.iter().find(|own| own.channel() == first.channel).and_then(|own| own.group.size);
+
+        *match () {
+            () if is_recorded => &mut self.recorded,
+            () if is_pair => &mut self.pairs,
+            () => &mut self.inferred,
+        } += 1;
+        self.matched += collective.len() as u64;
+        self.has_unnamed_pairs |= collective.len() == 2 && first.kind.is_none() && job.len() > 2;
+        for member in collective {
+            self.memberships[process(member)].push(Membership {
+                library,
+                row_id: member.of(participants).row_id,
+                id: (self.recorded + self.inferred + self.pairs) as u32,
+                is_pair,
+                has_others: collective.len() > 1,
+                is_whole: is_pair.then_some(true).or(size.map(|size| size == collective.len() as u64)),
+                wait_ns: (start(last) - start(member)) as u64,
+                last_rank: job[process(last)].process.rank.and_then(|rank| rank.try_into().ok()),
+            });
+            let peers = [self.first_peer(process(member)), self.first_peer(process(last))];
+            self.first_peers[peers[0].max(peers[1])] = peers[0].min(peers[1]);
+        }
+    }
+
+    fn first_peer(&mut self, mut process: usize) -> usize {
+        while self.first_peers[process] != process {
+            self.first_peers[process] = self.first_peers[self.first_peers[process]];
+            process = self.first_peers[process];
+        }
+        process
+    }
+
+    /// What was matched, and on what evidence.
+    pub fn notes(&self) -> Vec<String> {
+        let parts = [
+            (self.recorded, "collective from recorded groups", "collectives from recorded groups"),
+            (
+                self.inferred,
+                "collective inferred from order and times",
+                "collectives inferred from order and times",
             ),
-        ));
-    }
-    let is_unnamed =
-        |&(member, operation): &(usize, usize)| participants[member].operations[operation].pattern.is_none();
-    if collectives.iter().any(|collective| collective.members.iter().all(is_unnamed)) {
-        remarks.note(
-            "no RCCL call says what some of those kernels are, so receives that end together may pass for a collective\n\
-             Record with --rccl-trace to rule that out."
-                .into(),
+            (self.pairs, "inferred pair of a send and a receive", "inferred pairs of a send and a receive"),
+        ];
+        let parts: Vec<_> = parts
+            .into_iter()
+            .filter(|part| part.0 > 0)
+            .map(|(count, one, many)| counted(count, one, many))
+            .collect();
+        let found = if parts.is_empty() { "no collective".into() } else { parts.join(" and ") };
+        let operations = counted(
+            self.operations,
+            "kernel or MPI collective call that communicates",
+            "kernels and MPI collective calls that communicate",
         );
+        let share =
+            format!("found {found}, with {} of the job's {operations}", indicatif::HumanCount(self.matched));
+        let doubt = "no RCCL call says what some of those kernels are, so a send and its receive may pass for a collective of two\n\
+                     Record with --rccl-trace to tell them apart.";
+        [(self.operations > 0, share), (self.has_unnamed_pairs, doubt.into())]
+            .into_iter()
+            .filter_map(|(applies, note)| applies.then_some(note))
+            .collect()
     }
-    Ok(memberships)
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::clocks::AlignedJob;
-use super::collective_labels::memberships;
+use super::collective_labels::label_collectives;
 use super::job_process::{JobProcess, ProcessAddress};
 use super::named_ranges::require;
 use super::window::window;
@@ -78,14 +78,16 @@ impl Plan {
             Remark::warning("has none of the ranges that --range names, so it is empty"),
         );
 
-        let all_memberships = match options.additions.collectives {
-            true => memberships(&aligned, stop, remarks)?,
-            false => vec![Vec::new(); aligned.job.members.len()],
-        };
+        let labels = label_collectives(&aligned, stop)?;
+        labels
+            .notes()
+            .into_iter()
+            .filter(|_| options.additions.collectives)
+            .for_each(|note| remarks.note(note));
         let AlignedJob { job, clocks, .. } = aligned;
         let all_members = job.members.into_iter().map(|(member, _)| member);
         let (mut members, memberships): (Vec<_>, Vec<_>) =
-            all_members.zip(all_memberships).filter(|(member, _)| member.is_selected).unzip();
+            all_members.zip(labels.memberships).filter(|(member, _)| member.is_selected).unzip();
         identify(&mut members);
         let mut assignments = Vec::new();
         for (member, memberships) in members.iter().zip(memberships) {

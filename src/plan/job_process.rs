@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Process;
+use crate::model::{Host, Process};
 
 /// The task that reads a process, and the process's position among that task's processes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -35,4 +35,32 @@ pub struct JobProcess {
     pub is_selected: bool,
     /// Whether it was salvaged, so that some of its rows may be missing.
     pub is_incomplete: bool,
+}
+
+/// Those who read one clock: the processes of a host, or a single one whose file does not say where it ran.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ClockOwner {
+    pub host: Host,
+    /// Its rank and pid.
+    pub process: Option<(Option<u64>, i64)>,
+}
+
+impl JobProcess {
+    pub fn clock_owner(&self) -> ClockOwner {
+        let Process { host, has_common_clock, rank, pid, .. } = &self.process;
+        ClockOwner {
+            host: host.clone(),
+            process: (*has_common_clock && *host == Host::unknown()).then_some((*rank, *pid)),
+        }
+    }
+}
+
+impl ClockOwner {
+    pub fn name(&self) -> String {
+        match self.process {
+            Some((Some(rank), _)) => format!("rank {rank}"),
+            Some((None, pid)) => format!("pid {pid}"),
+            None => self.host.name.clone(),
+        }
+    }
 }

@@ -18,7 +18,7 @@ use crate::timeline::attribution::PickedRange;
 pub struct Picked<'a> {
     pub member: &'a JobProcess,
     pub times: Interval,
-    /// Only for `--range`.
+    /// Not for a bound of the window.
     pub ranges: Vec<PickedRange>,
 }
 

@@ -1,20 +1,13 @@
 //! What the options need to know of each process before any is converted.
 
-use std::collections::BTreeSet;
-
 use super::job::Job;
 use super::job_process::JobProcess;
 use crate::api::{Alignment, Bound, KernelNames, Options};
 use crate::model::naming::KernelPattern;
 use crate::plan::prescan::{NamedRange, PrescanRequest, RangeUse};
 
-/// For each member. All take part in aligning and matching, selected or not, so that every cut of a job agrees.
+/// For each member. All take part in aligning, selected or not, so that every cut of a job agrees.
 pub fn prescan_requests(job: &Job, options: &Options, is_listing: bool) -> Vec<PrescanRequest> {
-    let hosts: BTreeSet<_> = job.members.iter().map(|member| &member.process.host).collect();
-    let alignment = &options.alignment;
-    let fits = *alignment == Alignment::Collectives || (*alignment == Alignment::Auto && hosts.len() > 1);
-    let may_use_start = fits || *alignment == Alignment::Start;
-    let adds_collectives = options.additions.collectives && !is_listing;
     let selection = &options.selection;
     let is_relative = |bound: &Bound| match bound {
         Bound::Offset(_) | Bound::Percent(_) => true,
@@ -26,15 +19,13 @@ pub fn prescan_requests(job: &Job, options: &Options, is_listing: bool) -> Vec<P
     let ask = |member: &JobProcess| {
         let is_converted = member.is_selected && !is_listing;
         PrescanRequest {
-            extent: (may_use_start && member.process.start.is_none())
+            extent: (options.alignment == Alignment::Start && member.process.start.is_none())
                 || (is_converted && selection.bounds().any(is_relative)),
             contents: member.is_selected && is_listing,
             kernel_names: is_converted && needs_short_names,
             named_ranges: named_ranges(options)
                 .filter(|named_range| is_converted || named_range.used_for == RangeUse::Alignment)
                 .collect(),
-            operations: fits || adds_collectives,
-            patterns: adds_collectives,
         }
     };
     job.members.iter().map(ask).collect()

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
+use indexmap::IndexMap;
 
 use super::job::Job;
-use super::job_process::{JobProcess, ProcessAddress};
+use super::job_process::{ClockOwner, JobProcess, ProcessAddress};
 use super::prescan_requests::named_ranges;
 use crate::api::Options;
-use crate::model::{Extent, Host, Interval};
+use crate::model::{Extent, Interval};
 use crate::plan::prescan::{NamedRange, Prescan, PrescanNames};
 
 pub struct PrescannedJob {
@@ -29,19 +30,18 @@ impl PrescannedJob {
         shared: PrescanNames,
         options: &Options,
     ) -> Result<Self> {
-        let members = job.members.into_iter().filter(|member| !failed.contains(&member.address));
         let with_prescan = |member: JobProcess| {
             let prescan = prescans.remove(&member.address).unwrap_or_default();
             (member, prescan)
         };
-        let members = members.map(with_prescan).collect();
-        let job = Self {
+        let members = job.members.into_iter().map(with_prescan).collect();
+        let mut job = Self {
             members,
             shared,
             named_ranges: named_ranges(options).collect(),
             rank_variable: job.rank_variable,
         };
-        ensure!(job.selected().next().is_some(), "none of the inputs could be read");
+        job.remove(failed)?;
         Ok(job)
     }
 
@@ -49,17 +49,29 @@ impl PrescannedJob {
         self.members.iter().filter(|(member, _)| member.is_selected)
     }
 
-    pub fn hosts(&self) -> BTreeSet<&Host> {
-        self.members.iter().map(|(member, _)| &member.process.host).collect()
+    /// In the order of their first ranks, since neighbours in it communicate most.
+    pub fn by_clock(&self) -> IndexMap<ClockOwner, Vec<&JobProcess>> {
+        let mut owners = IndexMap::<_, Vec<_>>::new();
+        self.members
+            .iter()
+            .for_each(|(member, _)| owners.entry(member.clock_owner()).or_default().push(member));
+        owners
     }
 
     /// A host that only ran a launcher has no events to misplace.
-    pub fn busy_hosts(&self) -> BTreeSet<&Host> {
-        self.members
-            .iter()
-            .filter(|(member, _)| member.process.may_have_rows)
-            .map(|(member, _)| &member.process.host)
-            .collect()
+    pub fn busy_clocks(&self) -> BTreeSet<ClockOwner> {
+        let members = self.members.iter().map(|(member, _)| member);
+        members.filter(|member| member.process.may_have_rows).map(JobProcess::clock_owner).collect()
+    }
+
+    pub fn has_wall_clocks(&self) -> bool {
+        self.members.iter().all(|(member, _)| member.process.has_common_clock)
+    }
+
+    pub fn remove(&mut self, failed: &BTreeSet<ProcessAddress>) -> Result<()> {
+        self.members.retain(|(member, _)| !failed.contains(&member.address));
+        ensure!(self.selected().next().is_some(), "none of the inputs could be read");
+        Ok(())
     }
 
     /// From the first to the last event of the selected processes, if they were asked, by their clocks.

@@ -7,6 +7,7 @@ mod rocpd;
 mod rpd;
 pub mod salvage;
 
+mod row_visitor;
 mod source;
 mod sqlite;
 
@@ -14,6 +15,7 @@ use anyhow::Result;
 
 pub use capture::Capture;
 pub use pytorch::{cycle_hint, join_cycles};
+pub use row_visitor::RowVisitor;
 pub use rusqlite::version as sqlite_version;
 pub use source::{
     FileContents, GpuReceiver, HostReader, HostReceiver, OpenContext, OpenProcess, ReadContext, RowChoice,

@@ -100,6 +100,21 @@ impl RowChoice {
 }
 
 impl RowRequest {
+    /// Some kernels and regions with their ids and texts, and nothing else.
+    pub fn links_of(kernels: RowChoice, regions: RowChoice) -> Self {
+        let [other_rows, details, arguments, kernel_range_texts, source_ids] = [false; 5];
+        Self {
+            kernels,
+            regions,
+            other_rows,
+            links_and_texts: true,
+            details,
+            arguments,
+            kernel_range_texts,
+            source_ids,
+        }
+    }
+
     /// Whether every row is read and understood, so that the tables can be held against each other.
     pub fn is_whole(&self) -> bool {
         matches!((self.kernels, self.regions), (RowChoice::All, RowChoice::All))

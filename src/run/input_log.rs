@@ -42,10 +42,10 @@ impl<'a> InputLog<'a> {
     }
 
     /// Returns what succeeded, and which processes failed. Those are skipped, if that is allowed.
-    pub fn split_results<T>(
+    pub fn split_results<'m, T>(
         &mut self,
         passes: Vec<PassResults<T>>,
-        members: &[JobProcess],
+        members: impl IntoIterator<Item = &'m JobProcess>,
     ) -> Result<(BTreeMap<ProcessAddress, T>, BTreeSet<ProcessAddress>)> {
         let mut successes = BTreeMap::new();
         let mut failures = BTreeMap::new();

@@ -15,6 +15,7 @@ use super::threads::Threads;
 use super::worker::Worker;
 use crate::api::Level;
 use crate::model::Thread;
+use crate::model::naming::KernelClassifier;
 use crate::plan::prescan::{self, Prescan, PrescanNames, PrescanRequest};
 use crate::plan::{self, AlignedJob, Job, PrescannedJob, ProcessAddress};
 use crate::support::error::{ErrorKind, OrKind};
@@ -22,7 +23,7 @@ use crate::support::text::shown;
 use crate::timeline::Needs;
 
 /// What the leader holds of each while it matches them, roughly.
-const BYTES_PER_OPERATION: u64 = 120;
+const BYTES_PER_OPERATION: u64 = 90;
 
 /// A process to prescan, with its main thread.
 type PrescanItem = (ProcessAddress, (PrescanRequest, Thread));
@@ -62,13 +63,45 @@ pub fn prepare_job<'a>(
             shared.merge(own_shared);
         }
         let (prescans, failed) = log.split_results(passes, &job.members)?;
-        let operations: usize = prescans.values().map(|prescan| prescan.operations.len()).sum();
-        worker.budget.note_held("the job's collectives", operations as u64 * BYTES_PER_OPERATION);
-        let job = PrescannedJob::new(job, prescans, &failed, shared, options).or_kind(ErrorKind::Input)?;
-        let align = || AlignedJob::new(job, &options.alignment, stop, &mut log.remarks);
-        Ok((worker.threads.run(align).or_kind(ErrorKind::Alignment)?, ()))
+        Ok((PrescannedJob::new(job, prescans, &failed, shared, options).or_kind(ErrorKind::Input)?, ()))
     })?;
+    let needs_collectives = needs.waits || (options.additions.collectives && !is_listing);
+    let job = align(task, &worker, job, needs_collectives, log)?;
     Ok((worker, job))
+}
+
+fn align(
+    task: Task<'_>,
+    worker: &Worker<'_>,
+    job: LeaderOnly<PrescannedJob>,
+    needs_collectives: bool,
+    log: &mut InputLog<'_>,
+) -> Result<LeaderOnly<AlignedJob>> {
+    let Task { options, team, stop, observer } = task;
+    let classifier = KernelClassifier::new(&options.communication)?;
+    let answer = |requests: Vec<_>| {
+        worker.each_process("Scanning", &requests, |request, source| {
+            prescan::scan_operations(source, *request, &classifier)
+        })
+    };
+    team.consult(job, answer, |mut job, ask| {
+        let mut scan = |job: &mut PrescannedJob, requests: Vec<(ProcessAddress, _)>| {
+            let passes = ask(plan::by_task(requests, team.size(), |(address, _)| *address))?;
+            Progress::begin_unmeasured(observer, "Scanning");
+            let (found, failed) = log.split_results(passes, job.members.iter().map(|(member, _)| member))?;
+            job.remove(&failed).or_kind(ErrorKind::Input)?;
+            let operations =
+                found.values().flat_map(|own| &own.participants).map(|own| own.operations.len() as u64);
+            worker.budget.note_held("the job's collectives", operations.sum::<u64>() * BYTES_PER_OPERATION);
+            Ok(found)
+        };
+        let fit = |job: &_, basis, operations: &_| {
+            worker.threads.run(|| plan::fit_job(job, basis, operations, stop))
+        };
+        let communication = plan::study_communication(&mut job, options, needs_collectives, &mut scan, &fit)?;
+        let align = || AlignedJob::new(job, communication, &options.alignment, stop, &mut log.remarks);
+        Ok(worker.threads.run(align).or_kind(ErrorKind::Alignment)?)
+    })
 }
 
 /// Makes one job of what the tasks found.

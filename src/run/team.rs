@@ -131,6 +131,37 @@ impl Team {
         })
     }
 
+    /// Lets the leader put questions to all tasks, as often as it likes, while it makes something new of what it had.
+    pub(crate) fn consult<S, T, Q, A>(
+        &self,
+        state: LeaderOnly<S>,
+        answer: impl Fn(Q) -> Result<A>,
+        lead: impl FnOnce(S, &mut dyn FnMut(Vec<Q>) -> Result<Vec<A>>) -> Result<T>,
+    ) -> Result<LeaderOnly<T>>
+    where
+        Q: Serialize + DeserializeOwned,
+        A: Serialize + DeserializeOwned,
+    {
+        let hand_out = |questions: Result<Vec<Option<Q>>>| self.decide(Ok(()), |_| questions);
+        let collect =
+            |question: Q| self.lead_all(self.start(), answer(question), |(), answers| Ok((answers, ())));
+        let Some(state) = state.0 else {
+            // The leader learns of an error too, and ends the questions with it.
+            while let Some(question) = hand_out(Ok(Vec::new()))? {
+                _ = collect(question);
+            }
+            return Ok(LeaderOnly(None));
+        };
+        let mut ask = |questions: Vec<Q>| {
+            let own = hand_out(Ok(questions.into_iter().map(Some).collect()))?.expect("it was handed out");
+            Ok(collect(own)?.0.into_inner().expect("this is the leader"))
+        };
+        let mut kept = None;
+        let outcome = lead(state, &mut ask).map(|value| kept = Some(value));
+        hand_out(outcome.map(|()| (0..self.size()).map(|_| None).collect()))?;
+        Ok(LeaderOnly(kept))
+    }
+
     /// The state before the first decision.
     pub(crate) fn start(&self) -> LeaderOnly<()> {
         LeaderOnly(self.is_leader().then_some(()))

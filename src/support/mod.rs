@@ -10,6 +10,7 @@ pub mod placeholders;
 pub mod remedy;
 pub mod scratch;
 pub mod spill;
+pub mod statistics;
 pub mod stop;
 pub mod system;
 pub mod text;

@@ -19,7 +19,7 @@ use super::lane_finder::MOST_LANES;
 use super::lane_split::{NoLaneLeft, split_into_lanes};
 use super::memory_in_use::MemoryOperations;
 use super::process_timeline::Timeline;
-use super::row_filter::{BuildContext, FAR_APART_NS, RowFilters};
+use super::row_filter::{BuildContext, RowFilters};
 use super::settings::{ProcessPlan, TimelineSettings};
 use super::time_selection::TimeSelection;
 use super::track::{Content, Track};
@@ -27,7 +27,7 @@ use super::track_name::track_name;
 use super::track_records::TrackRecords;
 use super::work_writer::WorkTargets;
 use crate::api::Remark;
-use crate::model::{Anomalies, Interval, Inventory, NameTable, Names, RowStats};
+use crate::model::{Anomalies, FAR_APART_NS, Interval, Inventory, NameTable, Names, RowKind, RowStats};
 use crate::read::{OpenProcess, ReadContext};
 use crate::support::duration::duration;
 use crate::support::error::ErrorKind;
@@ -36,7 +36,7 @@ use crate::support::parallel::heaviest_first;
 use crate::support::remedy::Remedy;
 use crate::support::spill::{FeedOrder, Store};
 use crate::timeline::attribution::{
-    LaunchIndexBuilder, Occurrences, RangeSweep, SharedIds, until_unambiguous,
+    LaunchIndexBuilder, Occurrences, RangeSweep, RcclCalls, RcclLaunches, SharedIds, Swept, until_unambiguous,
 };
 
 /// Of the time of building a timeline; the rest is packing.
@@ -53,10 +53,18 @@ pub fn build(
     let names = Names::new(store)?;
     let context =
         ReadContext { names: &names, anomalies, store, progress: &|done| progress(done * READING_SHARE) };
-    let unsorted = until_unambiguous(|shared_ids| {
-        anomalies.clear();
-        read_rows(source, settings, process_plan, &time_selection, context, shared_ids)
-    })?;
+    let read = |rccl_launches: &RcclLaunches| {
+        until_unambiguous(|shared_ids| {
+            anomalies.clear();
+            read_rows(source, settings, process_plan, &time_selection, context, shared_ids, rccl_launches)
+        })
+    };
+    let mut unsorted = read(&RcclLaunches::default())?;
+    // Their kernels have names that we do not know, and went for computation.
+    if unsorted.has_calls_without_kernel {
+        drop(unsorted);
+        unsorted = read(&RcclCalls::read(source, &names)?.launches(source, &names)?)?;
+    }
     let names = names.into_table();
     store.note_held("the names of one process's functions, kernels and counters", names.held_bytes());
     let timeline = lay_out(unsorted, names, settings, process_plan, time_selection.clip(), store)?;
@@ -74,6 +82,7 @@ struct UnsortedTimeline {
     occurrences: Occurrences,
     stats: RowStats,
     remarks: Vec<Remark>,
+    has_calls_without_kernel: bool,
 }
 
 fn read_rows(
@@ -83,14 +92,22 @@ fn read_rows(
     time_selection: &TimeSelection,
     context: ReadContext<'_>,
     shared_ids: &SharedIds,
+    rccl_launches: &RcclLaunches,
 ) -> Result<Result<UnsortedTimeline, SharedIds>> {
     let ReadContext { names, anomalies, store, .. } = context;
     let process = &process_plan.process;
     let gpu_reader = source.rows.open(source.capture, settings.wanted(), context)?;
     let inventory = gpu_reader.inventory();
     let labeler = Labeler::new(settings, names);
-    let build =
-        BuildContext { settings, time_selection, labeler: &labeler, inventory: &inventory, names, anomalies };
+    let build = BuildContext {
+        settings,
+        time_selection,
+        labeler: &labeler,
+        inventory: &inventory,
+        names,
+        anomalies,
+        rccl_launches,
+    };
     let tracks = TrackRecords::new(store);
 
     let gpu_filters = RowFilters::new(build, process);
@@ -127,7 +144,8 @@ fn read_rows(
         return Ok(Err(shared_ids));
     }
 
-    let (occurrences, contexts) = sweep.sweep(process.main_thread(), build.names_kernels_by_launch())?;
+    let Swept { occurrences, contexts, has_calls_without_kernel } =
+        sweep.sweep(process.main_thread(), build.names_kernels_by_launch())?;
     deferred.write(&contexts, work_targets)?;
     drop(contexts);
 
@@ -161,6 +179,7 @@ fn read_rows(
         occurrences: if settings.needs.occurrences { occurrences } else { Occurrences::default() },
         stats,
         remarks: memory_note.map(Remark::note).into_iter().chain(warning.map(Remark::warning)).collect(),
+        has_calls_without_kernel: has_calls_without_kernel && gpu_stats.kinds.contains_key(&RowKind::Kernel),
     }))
 }
 
@@ -183,8 +202,17 @@ fn lay_out(
     clip: Interval,
     store: &Arc<Store>,
 ) -> Result<Timeline> {
-    let UnsortedTimeline { tracks, labels, block_labels, inventory, activity, occurrences, stats, remarks } =
-        unsorted;
+    let UnsortedTimeline {
+        tracks,
+        labels,
+        block_labels,
+        inventory,
+        activity,
+        occurrences,
+        stats,
+        remarks,
+        ..
+    } = unsorted;
     let (records, series, facts) = tracks.finish()?;
     let first_grouping = settings.needs.groupings.first().copied();
     let coalescer =

@@ -85,7 +85,7 @@ fn write_batch(
         batch.iter().map(|(work, times)| (work.borrowed().correlation_id(), times.start)).collect();
     for ((work, times), context) in batch.drain(..).zip(contexts.of(&launches)?) {
         let work = work.borrowed();
-        let row = writer.filter.again(work.label_key(None, false), times)?;
+        let row = writer.filter.again(work.label_key(targets.build.operation_of(work), false), times)?;
         let picks_ranges = targets.build.time_selection.picks_ranges();
         let is_picked = !picks_ranges || context.as_ref().is_some_and(|context| context.is_picked);
         writer.filter.stats.without_launch += u64::from(picks_ranges && context.is_none());

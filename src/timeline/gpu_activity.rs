@@ -6,10 +6,10 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 use super::span::{span_key, span_times};
+use crate::model::Activity;
 use crate::model::{AgentId, Extent, Interval};
 use crate::support::id::Id;
 use crate::support::spill::{Feed, FeedOrder, Run, STREAM_BLOCK, Sorter, Store, decode, encode};
-use crate::timeline::attribution::Activity;
 
 /// One GPU's kernels and copies, in the order of their starts.
 pub struct GpuActivity {

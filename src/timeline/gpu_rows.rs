@@ -9,13 +9,11 @@ use super::row_filter::BuildContext;
 use super::span::{Detail, RowOrigin, SpanRecord};
 use super::track::{Content, TrackKey};
 use super::work_row::{WorkRow, of_row};
-use super::work_writer::{WorkTargets, WorkWriter, activity};
-use crate::model::{Allocation, GraphLaunch, HipEvent, Kernel, MemoryCopy, Row, attribute};
+use super::work_writer::{WorkTargets, WorkWriter};
+use crate::model::{Activity, Allocation, GraphLaunch, HipEvent, Kernel, MemoryCopy, Row, attribute};
 use crate::read::GpuReceiver;
 use crate::support::spill::FeedOrder;
-use crate::timeline::attribution::{
-    Activity, LaunchIndexBuilder, LaunchIndexFeed, LinkedWork, SelectionResult,
-};
+use crate::timeline::attribution::{LaunchIndexBuilder, LaunchIndexFeed, LinkedWork, SelectionResult};
 
 pub struct GpuRows<'a> {
     build: BuildContext<'a>,
@@ -53,7 +51,7 @@ impl<'a> GpuRows<'a> {
     fn work(&mut self, work: WorkRow<'_>) -> Result<()> {
         let BuildContext { settings, time_selection, .. } = self.build;
         let filter = &mut self.writer.filter;
-        let label_key = work.label_key(None, false);
+        let label_key = work.label_key(self.build.operation_of(work), false);
         let Some(row) = of_row!(work, row => filter.read(label_key, row))? else { return Ok(()) };
         let correlation_id = work.correlation_id();
         let mut passes = match work {
@@ -76,9 +74,9 @@ impl<'a> GpuRows<'a> {
             return self.writer.write(work, row, passes, None);
         }
 
-        let activity = activity(&row);
+        let activity = row.class.activity;
         let is_named_by_launch = activity == Some(Activity::Communication)
-            || (activity == Some(Activity::Compute) && self.build.names_kernels_by_launch());
+            || (matches!(work, WorkRow::Kernel(_)) && self.build.names_kernels_by_launch());
         let wants_context = (is_named_by_launch || time_selection.picks_ranges())
             && passes
             && time_selection.shown(row.times).is_some();
@@ -92,7 +90,9 @@ impl<'a> GpuRows<'a> {
             filter.selection(&row, passes && (row.class.matches_kernel_pattern || recorded_text_matches()));
         let is_of_interest = selection != SelectionResult::Filtered
             && (selection != SelectionResult::OutsideWindow || settings.watches_window());
-        if wants_context || (self.links_operations && is_of_interest) {
+        // Also if it is not written, so that its RCCL call is seen to have a kernel.
+        let is_communication = activity == Some(Activity::Communication);
+        if wants_context || is_communication || (self.links_operations && is_of_interest) {
             let operation = LinkedWork {
                 start: shown.start,
                 duration: shown.duration(),
@@ -101,7 +101,7 @@ impl<'a> GpuRows<'a> {
                 selection,
                 flow: work.flow().filter(|_| settings.needs.flows && selection == SelectionResult::Written),
                 is_of_known_graph: work.graph_node().is_some(),
-                wants_context,
+                wants_context: wants_context || is_communication,
             };
             self.launches.push(correlation_id, &Some(operation))?;
         } else if selection == SelectionResult::Written {

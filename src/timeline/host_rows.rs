@@ -12,15 +12,15 @@ use super::span::{Detail, RowOrigin, SpanRecord};
 use super::track::TrackKey;
 use super::track_records::{TrackRecords, TrackRecordsFeed};
 use crate::api::RangeNames;
-use crate::model::Library;
 use crate::model::naming::{range_fields, short_range_name};
 use crate::model::{
     Anomaly, Interval, NameId, Region, RegionGroup, RegionName, Row, RowKind, Sample, Series, SeriesOrigin,
     Value, attribute,
 };
+use crate::model::{Library, OperationKind, is_mpi_range};
 use crate::support::id::Id;
 use crate::support::spill::FeedOrder;
-use crate::timeline::attribution::{HostRow, Launch, Launched, RangeSweep, RangeSweepFeed};
+use crate::timeline::attribution::{HostRow, Launch, Launched, RangeSweep, RangeSweepFeed, RcclCall};
 
 /// Where the host's rows go.
 #[derive(Clone, Copy)]
@@ -69,6 +69,9 @@ impl LinkedHostReceiver for HostRows<'_> {
         let Region { category, ref title, is_instant } = row.what;
         let label_key = match *title {
             RegionName::Function(name) => LabelKey::Function { name, category, is_instant },
+            RegionName::Text { ref text, .. } if !is_instant && is_mpi_range(text) => {
+                LabelKey::MpiRange { category, kind: OperationKind::of(text) }
+            }
             RegionName::Text { .. } => LabelKey::Text { category, is_instant },
         };
         let Some(pending) = self.filter.read(label_key, row)? else { return Ok(()) };
@@ -79,7 +82,7 @@ impl LinkedHostReceiver for HostRows<'_> {
         };
         let shown = self.filter.admit(&pending, is_picked);
         // Whatever the selection says: a range often ends before the window in which its kernels run.
-        if self.credits_ranges || self.has_deferred_work {
+        if self.credits_ranges || self.has_deferred_work || class.rccl_call.is_some() {
             self.add_to_sweep(row, &pending, launched, is_picked, shown.is_some())?;
         }
         if let Some(launched) = launched.filter(|_| is_picked) {
@@ -142,6 +145,16 @@ impl HostRows<'_> {
         is_picked: bool,
         is_written: bool,
     ) -> Result<()> {
+        if let RegionName::Text { text, .. } = &row.what.title
+            && let Some(call) = RcclCall::of(text).filter(|call| *call == RcclCall::Range)
+        {
+            self.sweep.push(
+                row.thread,
+                pending.times,
+                HostRow::Rccl(self.build.names.intern(text)?, call),
+                None,
+            )?;
+        }
         let follows_ranges = self.credits_ranges || self.build.names_kernels_by_launch();
         let part = match (&row.what.title, pending.class.rccl_call) {
             (RegionName::Text { text, .. }, _) if follows_ranges && !row.what.is_instant => {
@@ -153,7 +166,7 @@ impl HostRows<'_> {
             {
                 HostRow::Range { text, is_written: false }
             }
-            (RegionName::Function(name), Some(call)) if self.has_deferred_work => HostRow::Rccl(*name, call),
+            (RegionName::Function(name), Some(call)) => HostRow::Rccl(*name, call),
             _ => HostRow::OtherCall,
         };
         let credits_work = self.credits_ranges && is_picked;
@@ -205,6 +218,7 @@ impl HostRows<'_> {
         }
         if pending.class.purpose == Some(RegionGroup::Mpi)
             && !row.what.is_instant
+            && settings.adds_collectives()
             && let Some(membership) = self.process_plan.membership(Library::Mpi, row.id)
         {
             self.record.membership(membership);

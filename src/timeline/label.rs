@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use crate::api::KernelNames;
-use crate::model::naming::is_rccl_kernel;
+use crate::model::naming::KernelClassifier;
+use crate::model::{Activity, OperationKind, category, mpi_function};
 use crate::model::{
     MemoryLevel, MemoryOperation, NameId, Names, Paradigm, RegionGroup, Role, RowKind, Symbol,
 };
-use crate::model::{category, mpi_function, role_of_communication};
 use crate::support::id::id;
 
 id!(LabelId);
@@ -45,6 +45,11 @@ pub enum LabelKey {
         category: NameId,
         is_instant: bool,
     },
+    /// A range that wraps an MPI call.
+    MpiRange {
+        category: NameId,
+        kind: Option<OperationKind>,
+    },
     Sample {
         category: NameId,
     },
@@ -66,6 +71,7 @@ pub enum LabelKey {
 pub struct KernelNaming<'a> {
     pub form: KernelNames,
     pub short_names: &'a BTreeMap<String, String>,
+    pub classifier: &'a KernelClassifier,
 }
 
 impl LabelKey {
@@ -97,12 +103,21 @@ impl LabelKey {
                 )?;
                 Label { is_instant: true, ..label }
             }
+            Self::MpiRange { category, kind } => {
+                let label = plain(
+                    no_name,
+                    &names.text(category)?,
+                    RowKind::Range,
+                    kind.map_or(Role::ApiCall, OperationKind::role),
+                )?;
+                Label { paradigm: Paradigm::Mpi, purpose: Some(RegionGroup::Mpi), ..label }
+            }
             Self::Sample { category } => Label {
                 is_instant: true,
                 ..plain(no_name, &names.text(category)?, RowKind::Sample, Role::Artificial)?
             },
             Self::Kernel { symbol, rccl_call, has_text } => {
-                kernel(names, symbol, rccl_call, (!has_text).then_some(naming))?
+                kernel(names, symbol, rccl_call, naming, has_text)?
             }
             Self::Copy(name) => plain(name, category::MEMORY_COPY, RowKind::Copy, Role::Transfer)?,
             Self::Memory(level, operation) => {
@@ -132,6 +147,16 @@ impl LabelKey {
 }
 
 impl Label {
+    /// `None` for what is no work of a GPU.
+    pub fn activity(&self) -> Option<Activity> {
+        match (self.kind, self.purpose) {
+            (RowKind::Kernel, Some(RegionGroup::Rccl)) => Some(Activity::Communication),
+            (RowKind::Copy, _) | (RowKind::Kernel, Some(RegionGroup::Copy)) => Some(Activity::Copy),
+            (RowKind::Kernel, _) => Some(Activity::Compute),
+            _ => None,
+        }
+    }
+
     /// That of a block whose time is mostly of such spans.
     pub fn of_block(self) -> Self {
         let no_name = NameId::EMPTY;
@@ -162,22 +187,29 @@ fn plain(names: &Names, name: NameId, category: &str, kind: RowKind, role: Role)
     })
 }
 
-/// Without a `naming`, the kernel is named by a text.
 fn kernel(
     names: &Names,
     symbol: Symbol,
     rccl_call: Option<NameId>,
-    naming: Option<KernelNaming<'_>>,
+    naming: KernelNaming<'_>,
+    has_text: bool,
 ) -> Result<Label> {
     let full_name = names.text(symbol.display_name)?;
     let mut label = plain(names, NameId::EMPTY, category::KERNEL_DISPATCH, RowKind::Kernel, Role::Function)?;
-    let is_rccl = is_rccl_kernel(&full_name);
-    if is_rccl {
-        let call = rccl_call.map(|call| names.text(call)).transpose()?;
-        label.role = call.as_deref().and_then(role_of_communication).unwrap_or(Role::OtherCollective);
-        label.purpose = Some(RegionGroup::Rccl);
+    let call = rccl_call.map(|call| names.text(call)).transpose()?;
+    let activity = match call {
+        Some(_) => naming.classifier.activity_in_operation(&full_name),
+        None => naming.classifier.activity(&full_name),
+    };
+    let role = call.as_deref().and_then(OperationKind::of).map_or(Role::OtherCollective, OperationKind::role);
+    (label.role, label.purpose) = match activity {
+        Activity::Compute => (Role::Function, None),
+        Activity::Communication => (role, Some(RegionGroup::Rccl)),
+        Activity::Copy => (Role::Transfer, Some(RegionGroup::Copy)),
+    };
+    if has_text {
+        return Ok(label);
     }
-    let Some(naming) = naming else { return Ok(label) };
 
     label.full_name = symbol.display_name;
     label.canonical_name =
@@ -185,7 +217,12 @@ fn kernel(
     label.name = match naming.form {
         KernelNames::Full | KernelNames::Range => symbol.display_name,
         KernelNames::Mangled => label.canonical_name,
-        KernelNames::Short if is_rccl && let Some(call) = rccl_call => call,
+        KernelNames::Short
+            if activity == Activity::Communication
+                && let Some(call) = rccl_call =>
+        {
+            call
+        }
         KernelNames::Short => names.intern(naming.short_names.get(&full_name).unwrap_or(&full_name))?,
     };
     let shown_apart = (label.name != symbol.display_name).then_some(full_name.as_str());
@@ -205,7 +242,7 @@ fn kernel_description(full_name: Option<&str>, symbol: &Symbol) -> String {
 }
 
 fn part_of_function(name: &str, category: &str) -> (Role, Option<RegionGroup>) {
-    let communication = || role_of_communication(name).unwrap_or(Role::ApiCall);
+    let communication = || OperationKind::of(name).map_or(Role::ApiCall, OperationKind::role);
     match category {
         category::KFD_EVENTS => (Role::Artificial, None),
         category::RCCL_API => (communication(), Some(RegionGroup::Rccl)),

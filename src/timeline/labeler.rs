@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::label::{KernelNaming, Label, LabelId, LabelKey};
 use super::settings::TimelineSettings;
 use super::track::Content;
-use crate::model::{NameId, Names, RegionGroup, Role, RowKind, category};
+use crate::model::{Activity, NameId, Names, RegionGroup, Role, RowKind, category};
 use crate::support::interner::Interner;
 use crate::timeline::attribution::RcclCall;
 
@@ -18,6 +18,7 @@ pub struct RowClass {
     pub kind: RowKind,
     pub is_instant: bool,
     pub purpose: Option<RegionGroup>,
+    pub activity: Option<Activity>,
     pub is_in_selected_category: bool,
     /// True of all but kernels.
     pub matches_kernel_pattern: bool,
@@ -47,6 +48,7 @@ impl<'a> Labeler<'a> {
         let naming = KernelNaming {
             form: self.settings.options.kernel_names,
             short_names: self.settings.short_kernel_names,
+            classifier: &self.settings.classifier,
         };
         let label = label_key.label(self.names, naming)?;
         let category = self.names.text(label.category)?;
@@ -58,6 +60,7 @@ impl<'a> Labeler<'a> {
             kind: label.kind,
             is_instant: label.is_instant,
             purpose: label.purpose,
+            activity: label.activity(),
             is_in_selected_category: self.settings.selects_category(&category),
             matches_kernel_pattern: self.matches_kernel_pattern(label_key, label.name)?,
             host_content: match label.kind {
@@ -66,8 +69,7 @@ impl<'a> Labeler<'a> {
                 _ if category == category::PYTHON_FUNCTION => Content::PythonFrames,
                 _ => Content::Calls,
             },
-            rccl_call: (label.kind == RowKind::Call && category == category::RCCL_API)
-                .then(|| RcclCall::of(&call_name)),
+            rccl_call: RcclCall::of(&call_name),
             launches_graph: ["hipGraphLaunch", "cudaGraphLaunch", "cuGraphLaunch"]
                 .iter()
                 .any(|name| call_name.starts_with(name)),

@@ -8,16 +8,14 @@ use super::label::LabelKey;
 use super::labeler::{Labeler, RowClass};
 use super::settings::TimelineSettings;
 use super::time_selection::TimeSelection;
+use super::work_row::WorkRow;
 use crate::model::{
     Agent, AgentInfo, AgentKind, Anomalies, Anomaly, Clock, Extent, Interval, Inventory, Names,
 };
-use crate::model::{Process, Row, RowCounts, RowKind, RowStats};
+use crate::model::{NameId, Process, Row, RowCounts, RowKind, RowStats};
 use crate::support::id::Id;
 use crate::support::text::printable;
-use crate::timeline::attribution::SelectionResult;
-
-/// Process times are coarse and profilers flush late, but not by this much.
-pub const FAR_APART_NS: u64 = 60_000_000_000;
+use crate::timeline::attribution::{RcclLaunches, SelectionResult};
 
 /// What all workers on one process read, and none changes.
 #[derive(Clone, Copy)]
@@ -28,9 +26,22 @@ pub struct BuildContext<'a> {
     pub inventory: &'a Inventory,
     pub names: &'a Names,
     pub anomalies: &'a Anomalies,
+    /// Empty unless some RCCL calls have launched kernels that are not known by their names.
+    pub rccl_launches: &'a RcclLaunches,
 }
 
 impl BuildContext<'_> {
+    /// The operation that a kernel is for, if that is known before the host's rows are read.
+    #[inline]
+    pub fn operation_of(&self, work: WorkRow<'_>) -> Option<NameId> {
+        let WorkRow::Kernel(row) = work else { return None };
+        match &row.what.operation {
+            Some(recorded) => Some(recorded.name),
+            None if self.rccl_launches.in_calls.is_empty() => None,
+            None => self.rccl_launches.in_calls.get(&row.correlation_id).copied(),
+        }
+    }
+
     /// Whether a kernel is named for the range around the call that launched it.
     #[inline]
     pub fn names_kernels_by_launch(&self) -> bool {
@@ -50,12 +61,7 @@ pub struct RowFilters<'a> {
 
 impl<'a> RowFilters<'a> {
     pub fn new(build: BuildContext<'a>, process: &Process) -> Self {
-        let plausible = match process.start.zip(process.end) {
-            Some((start, end)) if start < end => {
-                Interval { start: start.saturating_sub(FAR_APART_NS), end: end + FAR_APART_NS }
-            }
-            _ => Interval::EVERYTHING,
-        };
+        let plausible = process.plausible_times();
         Self { build, clock: process.clock, plausible, stats: Mutex::default() }
     }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::{GroupBy, KernelNames, Options, RangeNames};
 use crate::model::Library;
-use crate::model::naming::{KernelPattern, short_range_name};
+use crate::model::naming::{KernelClassifier, KernelPattern, short_range_name};
 use crate::model::{Interval, Process, category};
 use crate::read::{RowChoice, RowRequest};
 use crate::timeline::attribution::PickedRange;
@@ -33,6 +33,8 @@ pub struct Needs {
     pub occurrences: bool,
     /// Also those that are coalesced for another sink.
     pub every_span: bool,
+    /// That collectives are matched.
+    pub waits: bool,
 }
 
 impl Needs {
@@ -52,6 +54,7 @@ impl Needs {
         self.activity |= other.activity;
         self.occurrences |= other.occurrences;
         self.every_span |= other.every_span;
+        self.waits |= other.waits;
     }
 }
 
@@ -60,6 +63,7 @@ pub struct TimelineSettings<'a> {
     pub options: &'a Options,
     pub needs: Needs,
     pub kernel_pattern: Option<KernelPattern>,
+    pub classifier: KernelClassifier,
     /// On the aligned axis.
     pub window: Interval,
     /// By full name. Empty unless they are shown, or may be meant by `--kernels`.
@@ -79,6 +83,7 @@ impl<'a> TimelineSettings<'a> {
             options,
             needs,
             kernel_pattern: pattern?,
+            classifier: KernelClassifier::new(&options.communication)?,
             window: Interval::EVERYTHING,
             short_kernel_names: &NO_SHORT_NAMES,
             coalesce_below: options.coalesce.unwrap_or(0),
@@ -128,6 +133,10 @@ impl<'a> TimelineSettings<'a> {
         self.needs.attributes && self.options.additions.graphs && !self.excludes(category::GPU_GRAPH)
     }
 
+    pub(super) fn adds_collectives(&self) -> bool {
+        self.options.additions.collectives
+    }
+
     pub(super) fn adds_busy(&self) -> bool {
         self.needs.attributes && self.options.additions.busy
     }
@@ -158,15 +167,20 @@ pub struct ProcessPlan {
     pub memberships: Vec<Membership>,
 }
 
-/// A row's part in a matched collective.
+/// A row's part in a matched collective, or in a pair of a send and a receive.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Membership {
     /// Which says whether the row is a kernel or a call.
     pub library: Library,
     pub row_id: u64,
-    pub collective_id: u64,
+    pub id: u32,
+    pub is_pair: bool,
+    /// A recorded collective may have no other member among the inputs.
+    pub has_others: bool,
+    /// Whether all members are among the inputs, where their number is known.
+    pub is_whole: Option<bool>,
     pub wait_ns: u64,
-    pub last_rank: Option<u64>,
+    pub last_rank: Option<u32>,
 }
 
 impl Membership {

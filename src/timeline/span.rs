@@ -164,10 +164,15 @@ impl SpanRecord {
     }
 
     pub fn membership(&mut self, membership: &Membership) {
-        self.number(attribute::COLLECTIVE_ID, Some(membership.collective_id));
-        self.number(attribute::WAIT_NS, Some(membership.wait_ns));
-        self.number(attribute::LAST_RANK, membership.last_rank);
-        self.add(Detail::Collective(membership.collective_id));
+        let id = membership.id.into();
+        self.number(if membership.is_pair { attribute::PAIR_ID } else { attribute::COLLECTIVE_ID }, Some(id));
+        if membership.has_others {
+            self.number(attribute::WAIT_NS, Some(membership.wait_ns));
+            self.number(attribute::LAST_RANK, membership.last_rank.map(u64::from));
+        }
+        if !membership.is_pair {
+            self.add(Detail::Collective(id));
+        }
     }
 
     /// Adds a row's counters, and then its other recorded details.

@@ -16,12 +16,12 @@ use crate::api::GroupBy;
 use crate::model::Library;
 use crate::model::attribute as key;
 use crate::model::{
-    Agent, AgentKind, Interval, Kernel, MemoryCopy, NameId, Placement, RegionGroup, SeriesOrigin, ValueMode,
+    Activity, Agent, AgentKind, Interval, Kernel, MemoryCopy, NameId, Placement, SeriesOrigin, ValueMode,
 };
-use crate::model::{Row, RowKind, Series, Thread, Value};
+use crate::model::{Row, Series, Thread, Value};
 use crate::support::id::Id;
 use crate::support::spill::FeedOrder;
-use crate::timeline::attribution::{Activity, LaunchContext, SelectionResult};
+use crate::timeline::attribution::{LaunchContext, SelectionResult};
 
 /// Where GPU work goes.
 #[derive(Clone, Copy)]
@@ -43,16 +43,6 @@ pub struct WorkWriter<'a> {
     graph_nodes: Option<GraphNodesFeed<'a>>,
     record: SpanRecord,
     agent_names: HashMap<Agent, NameId>,
-}
-
-#[inline]
-pub fn activity(row: &PendingRow) -> Option<Activity> {
-    match (row.class.kind, row.class.purpose) {
-        (RowKind::Kernel, Some(RegionGroup::Rccl)) => Some(Activity::Communication),
-        (RowKind::Kernel, _) => Some(Activity::Compute),
-        (RowKind::Copy, _) => Some(Activity::Copy),
-        _ => None,
-    }
 }
 
 impl<'a> WorkWriter<'a> {
@@ -87,9 +77,8 @@ impl<'a> WorkWriter<'a> {
             let launching_range = context.and_then(|context| context.range_text.as_deref());
             text =
                 launching_range.or(kernel.what.range_text.as_deref()).map(|text| settings.range_name(text));
-            rccl_call = context
-                .and_then(|context| context.rccl_call)
-                .filter(|_| row.class.purpose == Some(RegionGroup::Rccl));
+            rccl_call = self.build.operation_of(work).or(context.and_then(|context| context.rccl_call));
+            rccl_call = rccl_call.filter(|_| row.class.activity == Some(Activity::Communication));
             if text.is_some() || rccl_call.is_some() {
                 row = self.filter.again(work.label_key(rccl_call, text.is_some()), row.times)?;
             }
@@ -145,7 +134,7 @@ impl<'a> WorkWriter<'a> {
     ) -> Result<()> {
         let device = work.device();
         if let Some(activities) = &mut self.activities
-            && let Some((agent, activity)) = device.id().zip(activity(row))
+            && let Some((agent, activity)) = device.id().zip(row.class.activity)
             && self.build.inventory.agents[agent.index()].kind == AgentKind::Gpu
         {
             activities.push(agent, shown, activity, is_written)?;
@@ -236,7 +225,19 @@ impl<'a> WorkWriter<'a> {
         if let Some(call) = rccl_call {
             self.record.add(Detail::Attribute(key::COLLECTIVE, Value::Name(call)));
         }
-        if let Some(membership) = self.process_plan.membership(Library::Rccl, row.id) {
+        if let Some(recorded) = &kernel.operation {
+            if let Some(group) = recorded.group {
+                let name = Value::Text(&*self.build.inventory.groups[group].name);
+                self.record.add(Detail::Attribute(key::PROCESS_GROUP, name));
+            }
+            self.record.number(key::BYTES_SENT, recorded.bytes_sent);
+            self.record.number(key::BYTES_RECEIVED, recorded.bytes_received);
+        }
+        if let Some(membership) = self
+            .process_plan
+            .membership(Library::Rccl, row.id)
+            .filter(|_| self.build.settings.adds_collectives())
+        {
             self.record.membership(membership);
         }
         for reading in row.readings().iter().filter(|_| self.build.settings.needs.counters) {

@@ -69,7 +69,7 @@ fn the_first_event_stands_in_for_a_start_that_was_not_recorded() {
 #[test]
 fn a_marker_aligns_the_hosts() {
     let scratch = job();
-    assert_eq!(shifts(&scratch, "--align marker:sync"), [5_040 - 110, 0]);
+    assert_eq!(shifts(&scratch, "--align marker:sync"), [(5_040 - 110 + 5_080 - 120) / 2, 0]);
     assert_eq!(shifts(&scratch, "--align marker:sync#2"), [5_080 - 120, 0]);
 
     scratch.tiny("3.db", &Process::rank(3, "c"));

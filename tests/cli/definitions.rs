@@ -148,11 +148,15 @@ fn mpi_collectives_have_communicators_of_their_own_paradigm() {
 }
 
 #[test]
-fn a_collective_whose_call_was_not_recorded_only_claims_that_its_members_met() {
+fn a_collective_whose_call_was_not_recorded_is_labelled_but_given_no_kind() {
     let scratch = Scratch::new();
     let truth = Job { recording: Recording::KernelsOnly, ..Job::default() }.write(&scratch.path(""));
-    let found = collectives(&scratch.otf2("--add collectives"));
-    assert_eq!(found, vec![(OTF2_COLLECTIVE_OP_BARRIER, 4); truth.collectives.len()]);
+    let trace = scratch.otf2("--add collectives");
+    assert_eq!(
+        trace.spans().filter(|span| span.attributes.contains_key("collective_id")).count(),
+        4 * truth.collectives.len()
+    );
+    assert!(trace.locations.iter().all(|location| location.collectives.is_empty()));
 }
 
 #[test]

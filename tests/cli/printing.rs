@@ -92,7 +92,9 @@ fn the_recap_gives_each_hosts_fit_in_readable_units() {
     let truth = Job::default().write(&scratch.path("job"));
     let printed = scratch.run("job --report report.json").succeeds().says("aligned by collectives").stdout;
     let time = r"[\d.]{1,4} (?:ns|us|ms|s|min|h|d)";
-    let line = format!(r"(\S+) +offset \+{time}, drift [+-]\d+\.\d ppm, residual {time}, \d+ matches\n");
+    let line = format!(
+        r"(\S+) +offset \+{time}, drift [+-]\d+\.\d ppm, error at most {time}, residual {time}, \d+ matches\n"
+    );
     assert_eq!(matches_of(&line, &printed), truth.hosts, "{printed}");
     let fit = &scratch.report()["clocks"]["shifts"][1];
     assert_eq!(matches_of(r"(\d+) matches", &printed)[1], fit["matched"].to_string());

@@ -7,11 +7,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::grid::Grid;
+use crate::model::Activity;
 use crate::model::AgentIndex;
 use crate::model::{Interval, Inventory};
 use crate::support::id::Id;
 use crate::timeline::GpuActivity;
-use crate::timeline::attribution::Activity;
 
 /// Enough to tell a gap that stands out from the longest of many like it.
 const GAPS_KEPT: usize = 8;

@@ -2,6 +2,7 @@
 
 mod family;
 mod family_counts;
+mod kernel_classifier;
 mod kernel_name;
 mod kernel_pattern;
 mod range_name;
@@ -9,7 +10,8 @@ mod range_text;
 
 pub use family::{family_key, family_name, numbered};
 pub use family_counts::FamilyCounts;
-pub use kernel_name::{is_rccl_kernel, short_kernel_names};
+pub use kernel_classifier::KernelClassifier;
+pub use kernel_name::{kernel_activity, short_kernel_names};
 pub use kernel_pattern::{ELLIPSIS, KernelPattern};
 pub use range_name::{Pick, RangeName};
 pub use range_text::{range_fields, short_range_name};

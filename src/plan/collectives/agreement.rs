@@ -1,111 +1,147 @@
-//! Judges whether paired operations end together because they wait for each other.
-//!
-//! Ending close together is not enough. Two groups that run the same program side by side do that too, but
-//! there the one that starts later also ends later. In one collective, who ends first does not depend on
-//! who started first.
+//! Measures how well some operations of one participant end together with those of another.
 
-use super::statistics::{MS, RESOLUTION, US, mean, median, part, root_mean_square};
+use super::operation_sets::Member;
+use super::participant::OnAxis;
+use crate::support::statistics::{densest, highest_likely_slope, mean, median, spread_positions};
 
-/// Ends that lie further apart are never one collective. Those measured on MI300X lie within 0.6 ms.
-pub const WIDEST_SPREAD: f64 = 2.0 * MS;
-/// The same limit for the standard deviation of the differences.
-pub const WIDEST_SCATTER: f64 = 0.5 * MS;
-/// Over this many pairs in a row, the error of a clock is taken to be constant.
-pub const RUN: usize = 16;
-/// Separate groups do not keep in step as closely as this.
-const LOCKSTEP: f64 = 3.0 * US;
+/// Timers and wake-ups alone make ends differ by this much.
+const NOISE_NS: f64 = 10_000.0;
+/// The ends of real collectives on tens of hosts have been seen to spread over 3 ms.
+pub const LARGEST_END_SPREAD_NS: f64 = 6e6;
+const SAMPLE: usize = 128;
+/// How many operations to either side may end nearer in time than the right one, on other channels.
+const NEIGHBOURS: usize = 4;
 
-/// How much later one operation of a pair starts and ends than the other.
+/// The participants, and how far their times may be off.
 #[derive(Clone, Copy)]
-pub struct Lag {
-    pub start: f64,
-    pub end: f64,
+pub struct Axis<'a> {
+    pub participants: &'a [OnAxis<'a>],
+    pub clock_error: f64,
 }
 
-/// Takes from each run of lags what its ends have in common, which is an error of the clocks or a habit of
-/// the algorithm.
-pub fn centred(lags: &[Lag]) -> Vec<Lag> {
-    let runs = (lags.len() / RUN).max(1);
-    let centre = |index| {
-        let run = &lags[part(lags.len(), index, runs)];
-        let common = median(run.iter().map(|lag| lag.end));
-        run.iter().map(move |lag| Lag { start: lag.start - common, end: lag.end - common })
-    };
-    (0..runs).flat_map(centre).collect()
+/// Some operations may be with other partners, so each spread is that of the quarter that agrees best.
+#[derive(Clone, Copy)]
+pub struct Agreement {
+    pub partner: usize,
+    /// How much later the partner's operations end, as those further along a ring do.
+    lag: f64,
+    end_spread: f64,
+    /// The mean deviation of the ends that it covers.
+    scatter: f64,
+    pub is_one_group: bool,
+    pairs: usize,
+    /// Whether the ends agree as well as those of real collectives do, for the time that these take.
+    pub is_tight: bool,
+    /// Whether a late start of one shows less than half in the difference of their ends.
+    pub waits: bool,
+    /// Whether the ends agree far better than the starts. Two groups that run side by side agree somewhat better at
+    /// their ends too, since each end follows the latest of several starts.
+    pub clearly_waits: bool,
 }
 
-/// The distance that holds the tightest cluster around 0, which has at least a quarter of the values.
-pub fn cluster_radius(values: impl IntoIterator<Item = f64>) -> f64 {
-    // For normal noise, five times the median distance is 3.4 standard deviations.
-    const MEDIANS: f64 = 5.0;
-    let mut distances: Vec<_> = values.into_iter().map(f64::abs).collect();
-    distances.sort_unstable_by(f64::total_cmp);
-    let mut inside = (distances.len() / 2).max(10).min(distances.len());
-    loop {
-        let radius = MEDIANS * distances.get(inside / 2).map_or(RESOLUTION, |middle| middle.max(RESOLUTION));
-        let reached = distances.partition_point(|&distance| distance <= radius);
-        if reached <= inside {
-            return radius.min(WIDEST_SPREAD);
-        }
-        inside = reached;
+impl Agreement {
+    /// Smaller is closer.
+    pub fn distance(&self) -> f64 {
+        self.scatter + self.lag.abs() / 4.0 + NOISE_NS
+    }
+
+    /// Up to what chance does to spreads that are taken from so many pairs.
+    pub fn is_about_as_close_as(&self, closest: &Self) -> bool {
+        self.distance() <= closest.distance() * (1.15 + 3.0 / (self.pairs as f64).sqrt())
+    }
+
+    pub fn covers(&self, end_difference: f64) -> bool {
+        (end_difference - self.lag).abs() <= 8.0 * self.end_spread + 2.0 * NOISE_NS
     }
 }
 
-pub fn scatter(lags: &[Lag]) -> f64 {
-    root_mean_square(lags.iter().map(|lag| lag.end)).max(RESOLUTION)
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Coupling {
-    /// A late start on one side delays both ends.
-    Waiting,
-    /// The same, though half of the delay might stay on that side, as between groups with unseen members.
-    ProbablyWaiting,
-    /// A late start on one side delays that side's end.
-    Independent,
-    /// The starts vary too little to tell.
-    Unknown,
-}
-
-impl Coupling {
-    /// Compares the third of the centred lags with the earliest starts to the third with the latest.
-    pub fn of(lags: &[Lag]) -> Self {
-        Self::after_tries(lags, 1)
+impl Axis<'_> {
+    /// The partner's operation that runs at the same time as `own` and ends nearest to it, if that holds both ways.
+    pub fn counterpart(&self, own: Member, partner: usize) -> Option<Member> {
+        let other =
+            self.nearest(own, partner, self.participants[partner].first_from(own.end(self.participants)))?;
+        (self.nearest(other, own.participant as usize, own.operation as usize) == Some(own)).then_some(other)
     }
 
-    /// The same for one of many tries, of which some would seem to wait by chance.
-    pub fn after_tries(lags: &[Lag], tries: usize) -> Self {
-        /// In standard errors.
-        const CLEAR: f64 = 3.0;
-        let beyond_luck = (CLEAR * CLEAR + 2.0 * (tries as f64).ln()).sqrt();
-        let third = lags.len() / 3;
-        if third == 0 {
-            return Self::Unknown;
+    fn nearest(&self, own: Member, partner: usize, near: usize) -> Option<Member> {
+        let Self { participants, clock_error } = *self;
+        let (start, end) = (own.start(participants), own.end(participants));
+        let positions =
+            near.saturating_sub(NEIGHBOURS)..participants[partner].operations().len().min(near + NEIGHBOURS);
+        let mut nearest = (f64::INFINITY, None);
+        for other in positions.map(|position| Member::new(partner, position)) {
+            let other_end = other.end(participants);
+            if (other_end - end).abs() < nearest.0
+                && start.max(other.start(participants)) <= end.min(other_end) + clock_error
+                && own.of(participants).may_meet(other.of(participants))
+            {
+                nearest = ((other_end - end).abs(), Some(other));
+            }
         }
-        let mut by_start = lags.to_vec();
-        by_start.sort_unstable_by(|a, b| a.start.total_cmp(&b.start));
-        let early = &by_start[..third];
-        let late = &by_start[lags.len() - third..];
-        let start_rise = late[third / 2].start - early[third / 2].start;
-        let end_rise = mean(late.iter().map(|lag| lag.end)) - mean(early.iter().map(|lag| lag.end));
-        let error = scatter(lags) * (2.0 / third as f64).sqrt();
-
-        // One member of a separate group of n passes on only about 1/n of its delay, so a tenth counts.
-        if end_rise > CLEAR * error && end_rise > 0.1 * start_rise {
-            Self::Independent
-        } else if 0.5 * start_rise - end_rise.max(0.0) > beyond_luck * error {
-            Self::Waiting
-        } else if start_rise - end_rise.max(0.0) > CLEAR * error && end_rise < 0.5 * start_rise {
-            Self::ProbablyWaiting
-        } else {
-            Self::Unknown
-        }
+        nearest.1
     }
-}
 
-/// For lags on a known axis, whose size means something: the ends agree far better than the starts do, or
-/// better than separate groups could.
-pub fn ends_stand_out(lags: &[Lag]) -> bool {
-    let ends = scatter(lags);
-    ends <= LOCKSTEP || median(lags.iter().map(|lag| lag.start.abs())) >= 8.0 * ends
+    /// `None` if they cannot be one.
+    pub fn agreement(&self, operations: &[Member], partner: usize) -> Option<Agreement> {
+        let participants = self.participants;
+        // The partner's recording may be shorter.
+        let theirs = &participants[partner];
+        let recorded =
+            theirs.time(theirs.operations().first()?.start)..theirs.time(theirs.operations().last()?.end);
+        let first =
+            operations.partition_point(|own| own.end(participants) < recorded.start - self.clock_error);
+        let last =
+            operations.partition_point(|own| own.start(participants) <= recorded.end + self.clock_error);
+        let shared = operations.get(first..last)?;
+        let sample = spread_positions(shared.len(), SAMPLE).map(|position| shared[position]);
+        let pairs: Vec<_> = sample.filter_map(|own| Some((own, self.counterpart(own, partner)?))).collect();
+        let quarter = shared.len().min(SAMPLE).div_ceil(4);
+        if pairs.len() < quarter.max(1) {
+            return None;
+        }
+
+        let differences = |measure: &dyn Fn(Member) -> f64| {
+            densest(pairs.iter().map(|(own, other)| measure(*other) - measure(*own)), quarter.max(6))
+        };
+        let ends = differences(&|member| member.end(participants));
+        let starts = differences(&|member| member.start(participants));
+        let durations = differences(&|member| member.of(participants).duration());
+        let durations_of = |(own, other): &(Member, Member)| {
+            let [own, other] = [own, other].map(|member| member.of(participants).duration());
+            [own.min(other), own.max(other)]
+        };
+        let longer = pairs.iter().map(|pair| durations_of(pair)[1]);
+        let is_near = ends.centre.abs() + ends.width
+            <= (median(longer) / 4.0).min(LARGEST_END_SPREAD_NS) + NOISE_NS + self.clock_error;
+        // Where each takes its own time whenever it starts, nothing joins them.
+        let is_independent = ends.width > 1.5 * durations.width + NOISE_NS;
+        let (own, other) = (pairs[0].0.of(participants), pairs[0].1.of(participants));
+        let mut agreement = (is_near && !is_independent).then(|| Agreement {
+            partner,
+            pairs: pairs.len(),
+            is_tight: ends.width <= 0.04 * median(pairs.iter().map(|pair| durations_of(pair)[0])) + NOISE_NS,
+            waits: false,
+            lag: ends.centre,
+            end_spread: ends.width,
+            scatter: 0.0,
+            clearly_waits: match pairs.len() {
+                ..6 => 50.0 * (ends.centre.abs() + ends.width + NOISE_NS) < starts.centre.abs(),
+                _ => 4.0 * ends.width < starts.width,
+            },
+            is_one_group: own.channel.is_named() && own.channel == other.channel && !own.is_point_to_point(),
+        })?;
+        let difference = |(own, other): &(Member, Member)| {
+            (
+                other.start(participants) - own.start(participants),
+                other.end(participants) - own.end(participants),
+            )
+        };
+        let covered: Vec<_> =
+            pairs.iter().map(difference).filter(|(_, end)| agreement.covers(*end)).collect();
+        let ends = covered.iter().map(|(_, end)| *end);
+        agreement.lag = median(ends.clone());
+        agreement.scatter = mean(ends.map(|end| (end - agreement.lag).abs()));
+        agreement.waits = highest_likely_slope(&covered) < 0.5;
+        Some(agreement)
+    }
 }

@@ -76,7 +76,7 @@ impl RangeMatches {
         }
         let Occurrence { thread, times, .. } = *occurrence;
         self.extent.cover(times);
-        if used_for == RangeUse::Range || name.pick == Pick::Slowest {
+        if used_for != RangeUse::Bound || name.pick == Pick::Slowest {
             let with_work =
                 [times].into_iter().chain(occurrence.work.times()).collect::<Extent>().get().unwrap_or(times);
             self.found.push(RangeMatch {

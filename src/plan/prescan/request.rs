@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::naming::{Pick, RangeName, is_rccl_kernel};
-use crate::model::{mpi_function, role_of_communication};
+use crate::model::naming::{Pick, RangeName};
 use crate::read::{RowChoice, RowRequest};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -14,10 +13,6 @@ pub struct PrescanRequest {
     pub contents: bool,
     pub kernel_names: bool,
     pub named_ranges: Vec<NamedRange>,
-    /// RCCL's kernels and MPI's blocking collectives.
-    pub operations: bool,
-    /// What each of those kernels does, from its call.
-    pub patterns: bool,
 }
 
 /// A range or mark that the user named.
@@ -52,37 +47,17 @@ impl PrescanRequest {
         self.named_ranges.iter().any(NamedRange::needs_work)
     }
 
-    fn named(&self, is_chosen: fn(&str) -> bool) -> RowChoice {
-        if self.extent { RowChoice::All } else { RowChoice::Named(is_chosen) }
-    }
-
     pub(super) fn wanted(&self) -> RowRequest {
         let is_about_all_rows = self.contents || self.credits_ranges();
-        let links_and_texts = self.contents || self.patterns || !self.named_ranges.is_empty();
+        let links_and_texts = self.contents || !self.named_ranges.is_empty();
         let otherwise = if self.extent { RowChoice::Outermost } else { RowChoice::Nothing };
         RowRequest {
-            kernels: match () {
-                () if is_about_all_rows || self.kernel_names => RowChoice::All,
-                () if self.operations => self.named(is_rccl_kernel),
-                () => otherwise,
-            },
-            regions: match () {
-                () if is_about_all_rows || links_and_texts => RowChoice::All,
-
-                () if self.operations => self.named(is_mpi_collective),
-                () => otherwise,
-            },
+            kernels: if is_about_all_rows || self.kernel_names { RowChoice::All } else { otherwise },
+            regions: if is_about_all_rows || links_and_texts { RowChoice::All } else { otherwise },
             // Marks are among them.
             other_rows: is_about_all_rows || self.extent || !self.named_ranges.is_empty(),
             links_and_texts,
-            details: false,
-            arguments: false,
-            kernel_range_texts: false,
-            source_ids: false,
+            ..RowRequest::links_of(otherwise, otherwise)
         }
     }
-}
-
-fn is_mpi_collective(name: &str) -> bool {
-    mpi_function(name).is_some() && role_of_communication(name).is_some_and(|role| role.is_collective())
 }

@@ -8,7 +8,6 @@ use super::range_search::RangeMatches;
 use super::row_counts::ListedRows;
 use crate::model::Extent;
 use crate::model::naming::FamilyCounts;
-use crate::plan::collectives::Operation;
 
 /// Of one process. What was not asked for is empty.
 #[derive(Default, Serialize, Deserialize)]
@@ -17,9 +16,6 @@ pub struct Prescan {
     pub contents: ListedRows,
     /// For each named range that was asked for, one for each way to understand its name.
     pub range_matches: Vec<Vec<RangeMatches>>,
-    /// In the order of their starts, and the ids of their rows.
-    pub operations: Vec<Operation>,
-    pub operation_rows: Vec<u64>,
 }
 
 /// What is much the same in every process, and so is only kept for all together.

@@ -1,26 +1,23 @@
 //! One worker's share of a prescan.
 
-use std::hash::BuildHasher;
-
 use anyhow::Result;
-use foldhash::fast::FixedState;
+
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 
 use super::range_search::RangeSearch;
 use super::request::PrescanRequest;
 use super::row_counts::{Category, Counts};
-use crate::model::Library;
-use crate::model::naming::{FamilyCounts, is_rccl_kernel};
+
+use crate::model::naming::FamilyCounts;
+use crate::model::{Activity, Region, RegionName, Row, Sample, category};
 use crate::model::{
     Agent, Allocation, Extent, GraphLaunch, HipEvent, Interval, Kernel, MemoryCopy, NameId, Names,
 };
-use crate::model::{Region, RegionName, Role, Row, Sample, category, mpi_function, role_of_communication};
-use crate::plan::collectives::{Operation, Pattern};
 use crate::read::GpuReceiver;
 use crate::timeline::attribution::LinkedHostReceiver;
 use crate::timeline::attribution::{
-    self, Activity, HostRow, Launch, LaunchIndexFeed, Launched, RangeSweepFeed, RcclCall, SelectionResult,
+    self, HostRow, Launch, LaunchIndexFeed, Launched, RangeSweepFeed, SelectionResult,
 };
 
 /// What the workers have seen.
@@ -30,22 +27,14 @@ pub struct PartialPrescan {
     pub counts: Counts,
     pub families: FamilyCounts,
     pub kernel_names: HashSet<NameId>,
-    pub operations: Vec<SeenOperation>,
-}
-
-pub struct SeenOperation {
-    pub operation: Operation,
-    pub row_id: u64,
-    pub correlation_id: u64,
 }
 
 impl PartialPrescan {
-    fn merge(&mut self, mut other: Self) {
+    fn merge(&mut self, other: Self) {
         self.extent.merge(other.extent);
         self.counts.merge(other.counts);
         self.families.merge(&other.families);
         self.kernel_names.extend(other.kernel_names);
-        self.operations.append(&mut other.operations);
     }
 }
 
@@ -76,38 +65,20 @@ impl PrescanContext<'_> {
     }
 }
 
-pub fn pattern(role: Role) -> Option<Pattern> {
-    Some(match role {
-        Role::Barrier => Pattern::Barrier,
-        Role::AllToAll => Pattern::AllToAll,
-        // In a scan too, the first ranks may leave before the last have come.
-        Role::OneToAll | Role::OtherCollective => Pattern::OneToAll,
-        Role::AllToOne => Pattern::AllToOne,
-        Role::PointToPoint => Pattern::PointToPoint,
-        _ => return None,
-    })
-}
-
-fn channel(place: impl std::hash::Hash) -> u64 {
-    FixedState::default().hash_one(place)
-}
-
 pub struct GpuPrescan<'a> {
     shared: PrescanContext<'a>,
     seen: PartialPrescan,
     launches: LaunchIndexFeed<'a>,
-    is_rccl: HashMap<NameId, bool>,
 }
 
 impl<'a> GpuPrescan<'a> {
     pub fn new(shared: PrescanContext<'a>, launches: LaunchIndexFeed<'a>) -> Self {
-        Self { shared, seen: PartialPrescan::default(), launches, is_rccl: HashMap::default() }
+        Self { shared, seen: PartialPrescan::default(), launches }
     }
 
     #[inline]
     fn link(&mut self, correlation_id: u64, agent: Agent, activity: Activity, times: Interval) -> Result<()> {
-        let wants_context = self.shared.request.patterns && activity == Activity::Communication;
-        if correlation_id == 0 || !(self.shared.credits_ranges || wants_context) {
+        if correlation_id == 0 || !self.shared.credits_ranges {
             return Ok(());
         }
         let operation = attribution::LinkedWork {
@@ -118,7 +89,7 @@ impl<'a> GpuPrescan<'a> {
             selection: SelectionResult::Written,
             flow: None,
             is_of_known_graph: false,
-            wants_context,
+            wants_context: false,
         };
         self.launches.push(correlation_id, &Some(operation))
     }
@@ -132,34 +103,11 @@ impl GpuReceiver for GpuPrescan<'_> {
             let Some(times) = self.shared.count(&mut self.seen, row, category, &[placement.agent]) else {
                 continue;
             };
-            let is_rccl = match self.is_rccl.get(&symbol.display_name) {
-                Some(known) => *known,
-                None => *self
-                    .is_rccl
-                    .entry(symbol.display_name)
-                    .or_insert(is_rccl_kernel(&self.shared.names.text(symbol.display_name)?)),
-            };
-            if is_rccl && self.shared.request.operations {
-                let channel = channel((placement.agent, placement.queue, placement.stream));
-                let operation = Operation {
-                    start: times.start,
-                    end: times.end,
-                    library: Library::Rccl,
-                    channel,
-                    pattern: None,
-                };
-                self.seen.operations.push(SeenOperation {
-                    operation,
-                    row_id: row.id,
-                    correlation_id: row.correlation_id,
-                });
+            if self.shared.request.kernel_names {
+                self.seen.kernel_names.insert(symbol.display_name);
             }
-            self.link(
-                row.correlation_id,
-                placement.agent,
-                if is_rccl { Activity::Communication } else { Activity::Compute },
-                times,
-            )?;
+            // Only the times of a range's work are needed, whatever it does.
+            self.link(row.correlation_id, placement.agent, Activity::Compute, times)?;
         }
         Ok(())
     }
@@ -212,8 +160,7 @@ impl GpuReceiver for GpuPrescan<'_> {
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>) -> Result<()> {
-        self.seen.kernel_names.extend(self.is_rccl.keys());
+    fn finish(self: Box<Self>) -> Result<()> {
         self.shared.seen.lock().merge(self.seen);
         self.launches.finish()
     }
@@ -223,15 +170,8 @@ pub struct HostPrescan<'a> {
     shared: PrescanContext<'a>,
     seen: PartialPrescan,
     sweep: RangeSweepFeed<'a>,
-    functions: HashMap<NameId, Function>,
-}
-
-/// What follows from a function's name.
-#[derive(Clone, Copy)]
-struct Function {
-    mpi_collective: Option<Pattern>,
-    rccl_call: Option<RcclCall>,
-    is_named_range: bool,
+    /// Whether the user has named a function as a marker.
+    functions: HashMap<NameId, bool>,
 }
 
 impl<'a> HostPrescan<'a> {
@@ -240,35 +180,26 @@ impl<'a> HostPrescan<'a> {
     }
 
     #[inline]
-    fn function(&mut self, id: NameId) -> Result<Function> {
-        if let Some(known) = self.functions.get(&id) {
+    fn is_named(&mut self, function: NameId) -> Result<bool> {
+        if let Some(known) = self.functions.get(&function) {
             return Ok(*known);
         }
-        let name = self.shared.names.text(id)?;
-        let collective = role_of_communication(&name).filter(|role| role.is_collective());
-        let is_rccl = name.starts_with("nccl");
-        let function = Function {
-            mpi_collective: collective.filter(|_| mpi_function(&name).is_some()).and_then(pattern),
-            rccl_call: is_rccl.then(|| RcclCall::of(&name)),
-
-            is_named_range: self.shared.search.wants(&name, true),
-        };
-        self.functions.insert(id, function);
-        Ok(function)
+        let is_named = self.shared.search.wants(&self.shared.names.text(function)?, true);
+        Ok(*self.functions.entry(function).or_insert(is_named))
     }
 }
 
 impl LinkedHostReceiver for HostPrescan<'_> {
     #[inline]
     fn region(&mut self, row: &Row<Region>, launched: Option<&Launched>) -> Result<()> {
-        let PrescanContext { request, search, names, .. } = self.shared;
+        let PrescanContext { search, names, .. } = self.shared;
         let Region { category, ref title, is_instant } = row.what;
         let is_mark = is_instant && matches!(title, RegionName::Text { .. });
         let category = if is_mark { Category::OfMark(category) } else { Category::Named(category) };
         let Some(times) = self.shared.count(&mut self.seen, row, category, &[]) else { return Ok(()) };
         let launch = launched.map(|launched| Launch {
             work: launched.work.clone(),
-            context_id: launched.wants_context.then_some(row.correlation_id),
+            context_id: None,
             is_picked: true,
         });
         let mut part = HostRow::OtherCall;
@@ -280,29 +211,13 @@ impl LinkedHostReceiver for HostPrescan<'_> {
                 }
             }
             RegionName::Function(name) => {
-                let function = self.function(*name)?;
-                if let Some(pattern) = function.mpi_collective.filter(|_| request.operations && !is_instant) {
-                    let channel = channel(row.thread);
-                    let operation = Operation {
-                        start: times.start,
-                        end: times.end,
-                        library: Library::Mpi,
-                        channel,
-                        pattern: Some(pattern),
-                    };
-                    self.seen.operations.push(SeenOperation { operation, row_id: row.id, correlation_id: 0 });
-                }
-
-                if function.is_named_range {
+                if self.is_named(*name)? {
                     self.sweep.push(
                         row.thread,
                         times,
                         HostRow::Range { text: &names.text(*name)?, is_written: false },
                         None,
                     )?;
-                }
-                if let Some(call) = function.rccl_call.filter(|_| request.patterns) {
-                    part = HostRow::Rccl(*name, call);
                 }
             }
         }

@@ -9,8 +9,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::work_totals::{Activity, WorkTotals};
-use crate::model::{Agent, Clock, Interval, Region, Row, Sample};
+use super::work_totals::WorkTotals;
+use crate::model::{Activity, Agent, Clock, Interval, Region, Row, Sample};
 use crate::read::{HostReader, HostReceiver};
 use crate::support::spill::{FeedOrder, Index, IndexBuilder, IndexFeed, Store};
 

@@ -10,6 +10,7 @@ mod open_ranges;
 mod picked_ranges;
 mod range_sweep;
 mod rccl_calls;
+mod rccl_launches;
 mod work_totals;
 
 pub use launches::{
@@ -18,6 +19,7 @@ pub use launches::{
 };
 pub use occurrence::{Occurrence, Occurrences};
 pub use picked_ranges::{PickedRange, PickedRanges};
-pub use range_sweep::{HostRow, Launch, LaunchContext, LaunchContexts, RangeSweep, RangeSweepFeed};
+pub use range_sweep::{HostRow, Launch, LaunchContext, LaunchContexts, RangeSweep, RangeSweepFeed, Swept};
 pub use rccl_calls::RcclCall;
-pub use work_totals::{Activity, WorkTotals};
+pub use rccl_launches::{RcclCalls, RcclLaunches};
+pub use work_totals::WorkTotals;

@@ -64,6 +64,13 @@ impl LaunchContexts {
     }
 }
 
+pub struct Swept {
+    pub occurrences: Occurrences,
+    pub contexts: LaunchContexts,
+    /// Whether some RCCL calls launched nothing that wants a context.
+    pub has_calls_without_kernel: bool,
+}
+
 /// Takes the host's ranges, launches and RCCL calls in any order.
 pub struct RangeSweep {
     entries: Sorter<()>,
@@ -102,7 +109,7 @@ impl RangeSweep {
         RangeSweepFeed(self.entries.feed(feed_order))
     }
 
-    pub fn sweep(self, main_thread: Thread, with_range_texts: bool) -> Result<(Occurrences, LaunchContexts)> {
+    pub fn sweep(self, main_thread: Thread, with_range_texts: bool) -> Result<Swept> {
         let occurrences = Sorter::new(&self.store, STREAM_BLOCK);
         let contexts = IndexBuilder::new(&self.store);
         let mut sweep = Sweep {
@@ -112,6 +119,7 @@ impl RangeSweep {
             ends: BinaryHeap::new(),
             last_ordinal: 0,
             work_end: 0,
+            has_calls_without_kernel: false,
             occurrences: occurrences.feed(FeedOrder(0)),
             contexts: contexts.feed(FeedOrder(0)),
         };
@@ -121,9 +129,15 @@ impl RangeSweep {
             sweep.enter(thread, Interval { start: key.major, end: key.major + duration }, part, launch)
         })?;
         sweep.close_until(u64::MAX)?;
+        let has_calls_without_kernel =
+            sweep.has_calls_without_kernel || sweep.threads.values().any(|thread| thread.owes_kernel);
         sweep.occurrences.finish()?;
         sweep.contexts.finish()?;
-        Ok((Occurrences(occurrences.into_sorted()?.into_run()?), LaunchContexts(contexts.build()?)))
+        Ok(Swept {
+            occurrences: Occurrences(occurrences.into_sorted()?.into_run()?),
+            contexts: LaunchContexts(contexts.build()?),
+            has_calls_without_kernel,
+        })
     }
 }
 
@@ -133,6 +147,8 @@ struct ThreadState {
     /// By ordinal.
     open: BTreeMap<u64, OpenRange>,
     rccl: RcclThread,
+    /// Whether its last RCCL call should launch a kernel, and has not yet.
+    owes_kernel: bool,
 }
 
 struct OpenRange {
@@ -154,6 +170,7 @@ struct Sweep<'a> {
     last_ordinal: u64,
     /// Of all work launched so far.
     work_end: u64,
+    has_calls_without_kernel: bool,
     occurrences: Feed<'a, ()>,
     contexts: IndexFeed<'a, LaunchContext>,
 }
@@ -170,7 +187,9 @@ impl Sweep<'_> {
         let is_foreign_work = thread != self.main_thread && work.count > 0;
         let own = self.threads.entry(thread).or_default();
         if let HostRow::Rccl(name, call) = part {
-            own.rccl.enter(name, call, times);
+            if own.rccl.enter(name, call, times).is_some() {
+                self.has_calls_without_kernel |= std::mem::replace(&mut own.owes_kernel, true);
+            }
         }
         if let HostRow::Range { text, is_written } = part {
             self.last_ordinal += 1;
@@ -196,6 +215,10 @@ impl Sweep<'_> {
         }
 
         let Some(Launch { context_id: Some(id), is_picked, .. }) = launch else { return Ok(()) };
+        let own = self.threads.entry(thread).or_default();
+        let rccl_call = own.rccl.call_at(times.start);
+        own.owes_kernel &= rccl_call.is_none();
+        let rccl_call = rccl_call.or(own.rccl.range_at(times.start));
         let innermost = |owner: &Thread| Some(self.threads.get(owner)?.open.last_key_value()?.1.text.clone());
         let context = LaunchContext {
             launch_start: times.start,
@@ -204,7 +227,7 @@ impl Sweep<'_> {
                 .iter()
                 .filter(|_| self.with_range_texts)
                 .find_map(innermost),
-            rccl_call: self.threads[&thread].rccl.call_at(times.start),
+            rccl_call,
         };
         self.contexts.push(id, &context)
     }
@@ -232,10 +255,9 @@ impl Sweep<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Agent;
+    use crate::model::{Activity, Agent};
     use crate::support::spill::Budget;
     use crate::timeline::attribution::picked_ranges::{PickedRange, PickedRanges};
-    use crate::timeline::attribution::work_totals::Activity;
 
     #[test]
     fn a_range_is_credited_with_exactly_the_launches_that_picking_it_would_keep() {
@@ -292,7 +314,7 @@ mod tests {
                 seen += 1;
                 Ok(())
             };
-            sweep.sweep(main_thread, false).unwrap().0.for_each(check).unwrap();
+            sweep.sweep(main_thread, false).unwrap().occurrences.for_each(check).unwrap();
             assert_eq!(seen, rows.iter().filter(|(_, _, is_range, _)| *is_range).count());
         }
     }

@@ -2,64 +2,79 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Interval, NameId, role_of_communication};
+use crate::model::{Interval, NameId, OperationKind, attribute};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RcclCall {
-    Communication,
+    Operation(OperationKind),
+    /// A range like `nccl:all_reduce`, which PyTorch puts around a launch and around other work too.
+    Range,
     GroupStart,
     GroupEnd,
-    Other,
 }
 
 impl RcclCall {
-    pub fn of(name: &str) -> Self {
-        match name {
-            "ncclGroupStart" => Self::GroupStart,
-            "ncclGroupEnd" => Self::GroupEnd,
-            _ if role_of_communication(name).is_some() => Self::Communication,
-            _ => Self::Other,
+    #[inline]
+    pub fn of(name: &str) -> Option<Self> {
+        match name.strip_prefix("nccl")? {
+            "GroupStart" => Some(Self::GroupStart),
+            "GroupEnd" => Some(Self::GroupEnd),
+            rest if rest.starts_with(':') => OperationKind::of(name).map(|_| Self::Range),
+            _ => OperationKind::of(name).map(Self::Operation),
         }
     }
 }
 
 #[derive(Default)]
 pub(super) struct RcclThread {
-    /// What the outermost open call stands for, and its end.
-    open: Option<(NameId, u64)>,
+    /// What the outermost open call stands for if it launches, and its end.
+    call: (Option<NameId>, u64),
+    range: (Option<NameId>, u64),
     group_depth: usize,
-    /// The distinct names in the open group; a second is enough to know that it is mixed.
-    grouped: Vec<NameId>,
+    /// What the calls of the open group have in common: a name, or being sends and receives.
+    grouped: Option<(Option<NameId>, bool)>,
 }
 
 impl RcclThread {
-    /// A group launches in `ncclGroupEnd`. That stands for the group's calls if they all have one name.
-    pub fn enter(&mut self, name: NameId, call: RcclCall, times: Interval) {
-        if self.call_at(times.start).is_some() {
-            return;
-        }
-        let mut stands_for = name;
-        match call {
-            RcclCall::GroupStart => self.group_depth += 1,
-            RcclCall::Communication
-                if self.group_depth > 0 && self.grouped.len() < 2 && !self.grouped.contains(&name) =>
-            {
-                self.grouped.push(name);
+    /// Calls must come in the order of their starts. Returns what this one stands for, if it should launch a kernel.
+    pub fn enter(&mut self, name: NameId, call: RcclCall, times: Interval) -> Option<NameId> {
+        let end = times.end.max(times.start + 1);
+        let launched = match call {
+            RcclCall::Range => {
+                self.range = (Some(name), end);
+                return None;
             }
-            RcclCall::GroupEnd if self.group_depth > 1 => self.group_depth -= 1,
+            _ if times.start < self.call.1 => return None,
+            RcclCall::Operation(_) if self.group_depth == 0 => Some(name),
+            RcclCall::Operation(kind) => {
+                let (common, are_point_to_point) = self.grouped.unwrap_or((Some(name), true));
+                self.grouped = Some((
+                    common.filter(|common| *common == name),
+                    are_point_to_point && kind.is_point_to_point(),
+                ));
+                None
+            }
+            RcclCall::GroupStart => {
+                self.group_depth += 1;
+                None
+            }
             RcclCall::GroupEnd => {
-                if let [only] = self.grouped[..] {
-                    stands_for = only;
-                }
-                self.group_depth = 0;
-                self.grouped.clear();
+                self.group_depth = self.group_depth.saturating_sub(1);
+                let grouped = self.grouped.take_if(|_| self.group_depth == 0);
+                grouped.map(|(common, are_point_to_point)| {
+                    common.unwrap_or(if are_point_to_point { attribute::SEND_AND_RECEIVE } else { name })
+                })
             }
-            _ => {}
-        }
-        self.open = Some((stands_for, times.end.max(times.start + 1)));
+        };
+        self.call = (launched, end);
+        launched
     }
 
     pub fn call_at(&self, time: u64) -> Option<NameId> {
-        self.open.filter(|(_, end)| time < *end).map(|(name, _)| name)
+        self.call.0.filter(|_| time < self.call.1)
+    }
+
+    pub fn range_at(&self, time: u64) -> Option<NameId> {
+        self.range.0.filter(|_| time < self.range.1)
     }
 }

@@ -3,16 +3,7 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::model::{Agent, Extent, Interval};
-
-/// What keeps a GPU busy.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Activity {
-    Compute,
-    /// An RCCL kernel.
-    Communication,
-    Copy,
-}
+use crate::model::{Activity, Agent, Extent, Interval};
 
 /// The times are sums of durations, so work that overlaps counts in full.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

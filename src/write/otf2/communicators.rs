@@ -2,7 +2,7 @@
 //!
 //! As in Score-P, each paradigm has one list of all locations that communicate, and a communicator is a list
 //! of positions in that. A process with transfers has a communicator with an RMA window. Collectives share
-//! one if the same locations hold their members.
+//! one if the same locations hold their members, and the same group or none was recorded.
 
 use std::collections::BTreeMap;
 
@@ -45,8 +45,9 @@ impl Communicators {
         stop: &Stop,
     ) -> Result<Self> {
         let mut own = Self::default();
-        let uses =
-            |location: &WrittenLocation, library| location.collectives.iter().any(|(own, _)| *own == library);
+        let uses = |location: &WrittenLocation, library| {
+            location.collectives.iter().any(|own| own.library == library)
+        };
         let hip = Participants::new(processes, otf2::Paradigm::Hip, |location| {
             location.has_transfers || uses(location, Library::Rccl)
         });
@@ -61,7 +62,7 @@ impl Communicators {
 
     /// For each of the location's own references, the global one.
     pub fn of_location(&self, location: &WrittenLocation) -> Vec<CommRef> {
-        location.collectives.iter().map(|(_, collective)| self.of_collectives[collective]).collect()
+        location.collectives.iter().map(|collective| self.of_collectives[&collective.id]).collect()
     }
 
     fn participants(&mut self, list: &Participants, name: &str, strings: &mut GlobalStrings) -> Result<()> {
@@ -106,20 +107,25 @@ impl Communicators {
     ) -> Result<usize> {
         id!(MemberListId);
 
-        let mut members: BTreeMap<u64, Vec<LocationRef>> = BTreeMap::new();
-        for (reference, location) in processes.iter().flat_map(NumberedProcess::locations) {
+        let mut members: BTreeMap<u64, (Option<&str>, Vec<LocationRef>)> = BTreeMap::new();
+        for numbered in processes {
             stop.check()?;
-            for (_, collective) in location.collectives.iter().filter(|(own, _)| *own == library) {
-                members.entry(*collective).or_default().push(reference);
+            for (reference, location) in numbered.locations() {
+                for collective in location.collectives.iter().filter(|own| own.library == library) {
+                    let group =
+                        collective.group.map(|group| &*numbered.written.process_groups[group as usize]);
+                    members.entry(collective.id).or_insert((group, Vec::new())).1.push(reference);
+                }
             }
         }
-        let mut member_lists = Interner::<&[LocationRef], MemberListId>::default();
+        let mut member_lists = Interner::<(Option<&str>, &[LocationRef]), MemberListId>::default();
         let mut comms = Vec::new();
-        for (collective, members) in &members {
-            let list = member_lists.intern(members).index();
+        for (collective, (group, members)) in &members {
+            let list = member_lists.intern((*group, members)).index();
             if list == comms.len() {
                 let library = if library == Library::Rccl { "RCCL" } else { "MPI" };
-                let name = format!("{library} group {} (inferred)", list + 1);
+                let name =
+                    group.map_or_else(|| format!("{library} group {} (inferred)", list + 1), Into::into);
                 comms.push(self.communicator(&name, participants, members, strings)?);
             }
             self.of_collectives.insert(*collective, comms[list]);

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use foldhash::HashMap;
-use otf2_writer as otf2;
+
 use parking_lot::Mutex;
 
 use super::catalog::{Catalog, CatalogIds};
@@ -14,13 +14,17 @@ use super::locations::{Location, locations};
 use super::process_names::ProcessNames;
 use super::refs::{OWN_WINDOW, provisional_location};
 use super::vocabulary::collective_operation;
+use super::written_process::WrittenCollective;
 use super::written_process::{Metric, WrittenLocation, WrittenProcess};
 use crate::api::Options;
 use crate::model::Library;
+use crate::model::OperationKind;
+use crate::model::ProcessGroup;
 use crate::model::{Direction, Extent, NameId, Process, ProcessId, SeriesId, SeriesOrigin, Value, attribute};
 use crate::support::id::Id;
 use crate::support::interner::Interner;
 use crate::support::parallel::heaviest_first;
+use crate::support::text::printable;
 use crate::timeline::Point;
 use crate::timeline::{Content, Detail, Lane, LaneEvent, Span, Timeline, TrackKey, Transfer};
 use crate::write::staging::STAGED_NAME;
@@ -90,6 +94,7 @@ impl<'a> ProcessWriter<'a> {
                 times: self.times,
                 longest_mapping_table,
                 main_thread: self.main_thread,
+                process_groups: self.timeline.inventory.groups.iter().map(group_name).collect(),
             },
             ids,
         ))
@@ -176,7 +181,7 @@ struct SpanWriter<'a> {
     process: &'a ProcessWriter<'a>,
     refs: LocalRefs<'a>,
     library: Library,
-    collectives: Vec<(Library, u64)>,
+    collectives: Vec<WrittenCollective>,
 }
 
 impl SpanWriter<'_> {
@@ -221,9 +226,10 @@ impl SpanWriter<'_> {
             writer.rma(span.times.start, OWN_WINDOW, self.access(transfer))?;
         }
         if let Some(id) = collective {
-            let (operation, comm) = (self.operation(span)?, self.communicator(id)?);
-            ending.collective = Some(Collective { operation, comm, bytes_sent: 0, bytes_received: 0 });
-            writer.begin_collective(span.times.start)?;
+            ending.collective = self.collective(span, id)?;
+            if ending.collective.is_some() {
+                writer.begin_collective(span.times.start)?;
+            }
         }
         Ok(())
     }
@@ -243,23 +249,48 @@ impl SpanWriter<'_> {
         }
     }
 
-    /// A call says what it does by its name, and a kernel by an attribute.
-    fn operation(&self, span: &Span<'_>) -> Result<otf2::CollectiveOp> {
+    /// A call says what it does by its name, and a kernel by an attribute. OTF2 has no record for an unknown operation.
+    fn collective(&mut self, span: &Span<'_>, id: u64) -> Result<Option<Collective>> {
         let timeline = self.process.timeline;
-        let mut function =
-            if self.library == Library::Mpi { timeline.label(span.label).name } else { NameId::EMPTY };
+        let mut function = (self.library == Library::Mpi).then(|| timeline.name_of(span)).transpose()?;
+        let (mut bytes_sent, mut bytes_received, mut group) = (0, 0, None);
         span.for_each_detail(|detail| {
-            if let Detail::Attribute(attribute::COLLECTIVE, Value::Name(call)) = detail {
-                function = call;
+            match detail {
+                Detail::Attribute(attribute::COLLECTIVE, Value::Name(call)) => {
+                    function = Some(timeline.names.get(call)?)
+                }
+                Detail::Attribute(attribute::BYTES_SENT, Value::Unsigned(bytes)) => bytes_sent = bytes,
+                Detail::Attribute(attribute::BYTES_RECEIVED, Value::Unsigned(bytes)) => {
+                    bytes_received = bytes
+                }
+                Detail::Attribute(attribute::PROCESS_GROUP, Value::Text(name)) => {
+                    group = timeline.inventory.groups.iter().position(|own| own.name == name);
+                }
+                _ => {}
             }
             Ok(())
         })?;
-        Ok(collective_operation(&timeline.names.get(function)?))
+        let Some(operation) = function.as_deref().and_then(OperationKind::of).and_then(collective_operation)
+        else {
+            return Ok(None);
+        };
+        let comm = within_limit(
+            CommRef::from_index(self.collectives.len()),
+            Excess::Collectives,
+            self.process.options,
+        )?;
+        self.collectives.push(WrittenCollective {
+            library: self.library,
+            id,
+            group: group.map(|group| group as u32),
+        });
+        Ok(Some(Collective { operation, comm, bytes_sent, bytes_received }))
     }
+}
 
-    fn communicator(&mut self, collective: u64) -> Result<CommRef> {
-        let comm = CommRef::from_index(self.collectives.len());
-        self.collectives.push((self.library, collective));
-        within_limit(comm, Excess::Collectives, self.process.options)
-    }
+/// Like `process group 0 (default_pg)`.
+fn group_name(group: &ProcessGroup) -> String {
+    let name = format!("process group {}", group.name);
+    let has_description = !["", "undefined"].contains(&&*group.description);
+    printable(&if has_description { format!("{name} ({})", group.description) } else { name })
 }

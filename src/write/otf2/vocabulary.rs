@@ -2,7 +2,7 @@
 
 use otf2_writer as otf2;
 
-use crate::model::{Paradigm, RegionGroup, Role, ValueMode, mpi_function};
+use crate::model::{OperationKind, Paradigm, RegionGroup, Role, ValueMode};
 
 /// OTF2 3.0 has no role for a kernel.
 pub fn role(role: Role) -> otf2::RegionRole {
@@ -81,27 +81,27 @@ pub fn metric_mode(value_mode: ValueMode) -> otf2::MetricMode {
     }
 }
 
-/// The operation of a function of RCCL or MPI. OTF2 has no unknown operation, so any other name gives a
-/// barrier: that its members ended together is all that we know of it.
-pub fn collective_operation(name: &str) -> otf2::CollectiveOp {
-    let function = name.strip_prefix("nccl").or_else(|| mpi_function(name)).unwrap_or_default();
-    match function.to_ascii_lowercase().replace('_', "").as_str() {
-        "broadcast" | "bcast" => otf2::CollectiveOp::Bcast,
-        "gather" => otf2::CollectiveOp::Gather,
-        "gatherv" => otf2::CollectiveOp::Gatherv,
-        "scatter" => otf2::CollectiveOp::Scatter,
-        "scatterv" => otf2::CollectiveOp::Scatterv,
-        "allgather" => otf2::CollectiveOp::Allgather,
-        "allgatherv" => otf2::CollectiveOp::Allgatherv,
-        "alltoall" => otf2::CollectiveOp::Alltoall,
-        "alltoallv" => otf2::CollectiveOp::Alltoallv,
-        "alltoallw" => otf2::CollectiveOp::Alltoallw,
-        "allreduce" | "allreducewithbias" => otf2::CollectiveOp::Allreduce,
-        "reduce" => otf2::CollectiveOp::Reduce,
-        "reducescatter" => otf2::CollectiveOp::ReduceScatter,
-        "reducescatterblock" => otf2::CollectiveOp::ReduceScatterBlock,
-        "scan" => otf2::CollectiveOp::Scan,
-        "exscan" => otf2::CollectiveOp::Exscan,
-        _ => otf2::CollectiveOp::Barrier,
-    }
+/// `None` for sends and receives.
+pub fn collective_operation(kind: OperationKind) -> Option<otf2::CollectiveOp> {
+    use otf2::CollectiveOp as Op;
+    Some(match kind {
+        OperationKind::Send | OperationKind::Receive | OperationKind::SendAndReceive => return None,
+        OperationKind::Barrier => Op::Barrier,
+        OperationKind::Broadcast => Op::Bcast,
+        OperationKind::Scatter => Op::Scatter,
+        OperationKind::ScatterV => Op::Scatterv,
+        OperationKind::Gather => Op::Gather,
+        OperationKind::GatherV => Op::Gatherv,
+        OperationKind::Reduce => Op::Reduce,
+        OperationKind::Scan => Op::Scan,
+        OperationKind::ExclusiveScan => Op::Exscan,
+        OperationKind::AllReduce => Op::Allreduce,
+        OperationKind::AllGather => Op::Allgather,
+        OperationKind::AllGatherV => Op::Allgatherv,
+        OperationKind::AllToAll => Op::Alltoall,
+        OperationKind::AllToAllV => Op::Alltoallv,
+        OperationKind::AllToAllW => Op::Alltoallw,
+        OperationKind::ReduceScatter => Op::ReduceScatter,
+        OperationKind::ReduceScatterBlock => Op::ReduceScatterBlock,
+    })
 }

@@ -17,6 +17,8 @@ pub struct WrittenProcess {
     pub(super) longest_mapping_table: usize,
     /// The position of the main thread among the locations, or else of the first thread.
     pub(super) main_thread: usize,
+    /// The names of the communicators that were recorded.
+    pub(super) process_groups: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -30,8 +32,16 @@ pub struct WrittenLocation {
     pub metrics: Vec<Metric>,
     /// By its own references to communicators. Who else takes part is known only to the leader, so each
     /// collective has one.
-    pub collectives: Vec<(Library, u64)>,
+    pub collectives: Vec<WrittenCollective>,
     pub has_transfers: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct WrittenCollective {
+    pub library: Library,
+    pub id: u64,
+    /// A position in [`WrittenProcess::process_groups`].
+    pub group: Option<u32>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]

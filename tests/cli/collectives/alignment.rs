@@ -115,7 +115,7 @@ fn the_report_and_the_summary_give_each_hosts_fit() {
         vec![first_of(["Rank 0", "Rank 1"]), first_of(["Rank 2", "Rank 3"])]
     };
     let recorded = first_events("--align none");
-    assert_eq!(shifts(&scratch)[1], json!({"host": "node001", "shift_ns": 0}));
+    assert_eq!(shifts(&scratch)[1], json!({"host": "node001", "rank": null, "shift_ns": 0}));
     let aligned = first_events("");
     let shifts = shifts(&scratch);
     for (host, shift) in shifts.iter().enumerate() {
@@ -222,7 +222,7 @@ fn rccl_is_another_word_for_it_and_calls_alone_do_not_align() {
 
     let (scratch, _) = written(&Job { recording: Recording::CallsOnly, ..Job::default() });
     scratch.run("-i . --align rccl").fails_with("cannot align the clocks");
-    assert_refused(&scratch, "no RCCL kernel and no blocking MPI collective");
+    assert_refused(&scratch, "no kernel that communicates and no blocking MPI collective");
 }
 
 #[test]
@@ -231,7 +231,7 @@ fn two_runs_of_one_program_are_never_aligned() {
         let job = Job { seed, hosts: 1, steps: 20, recording: Recording::KernelsOnly, ..Job::default() };
         let (scratch, _) = written(&job);
         Job { first_host: 1, ..job }.write(&scratch.path("job"));
-        assert_refused(&scratch, "no host's collectives match another's");
+        assert_refused(&scratch, "do not end together");
     }
 }
 
@@ -240,11 +240,11 @@ fn too_little_evidence_is_refused() {
     let usual = Job { recording: Recording::KernelsOnly, ..Job::default() };
     let clock_step = Some(ClockStep { host: 1, at_step: 10, by_ns: 5_000_000 });
     for (job, reason) in [
-        (Job { layout: Layout::Independent, ..usual.clone() }, "no RCCL kernel"),
+        (Job { layout: Layout::Independent, ..usual.clone() }, "no kernel that communicates"),
         (Job { steps: 1, ..usual.clone() }, "fewer than 8 collectives"),
         (
             Job { layout: Layout::Pipeline { stages: 2, joined: false }, ..usual.clone() },
-            "no host's collectives",
+            "no host can be linked",
         ),
         (Job { steps: 20, clock_step, ..usual }, "as if one of the clocks was set"),
     ] {
@@ -270,7 +270,7 @@ fn hosts_that_cannot_be_fitted_are_named_and_the_others_are_fitted() {
         warnings.sort();
         assert_eq!(warnings.len(), 2, "{warnings:?}");
         assert!(warnings[0].contains("node002 (the offset to another host jumps"), "{warnings:?}");
-        assert!(warnings[1].contains("node003 (no RCCL kernels"), "{warnings:?}");
+        assert!(warnings[1].contains("node003 (no collectives"), "{warnings:?}");
         let is_fitted: Vec<_> = shifts(&scratch).iter().map(|shift| shift["residual_ns"].is_u64()).collect();
         assert_eq!(is_fitted, [true, true, false, false, false]);
     }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use otf2_sys::*;
-use rocpd_fixtures::Process;
 use rocpd_fixtures::job::{Job, Late, Layout, RCCL_KERNEL, Recording, Straggler, Truth};
+use rocpd_fixtures::{Capture, Process};
 
 use super::{RANK_IN_NAME, written};
 use crate::support::{Scratch, Span, one_capture, otf2};
@@ -27,7 +27,14 @@ fn an_rccl_kernel_has_the_name_and_the_role_of_its_call() {
     kernel(1_400).launched_by(c.call("hipExtLaunchKernel", 300..301));
     c.kernel("scale", 1_500..1_510).launched_by(rccl("ncclAllReduce", 400..409));
 
-    let expected = ["\"ncclAllReduce\"", "\"ncclBroadcast\"", "\"ncclSend\"", "\"ncclGroupEnd\"", "", ""];
+    let expected = [
+        "\"ncclAllReduce\"",
+        "\"ncclBroadcast\"",
+        "\"ncclSend\"",
+        "\"ncclSendRecv\"",
+        "",
+        "\"ncclAllReduce\"",
+    ];
     let collective = |span: &Span| span.attributes.get("collective").cloned().unwrap_or_default();
     let is_kernel = |span: &&Span| span.start >= 1_000;
     for selection in ["", "--categories kernel_dispatch", "--start 900"] {
@@ -140,21 +147,7 @@ fn a_cut_and_the_perfetto_trace_have_the_labels_of_the_whole() {
 }
 
 #[test]
-fn what_only_looks_alike_stays_unlabelled() {
-    // Sends and receives have the same kernel name, and no call says what they are.
-    let layout = Layout::Pipeline { stages: 4, joined: false };
-    let job = Job {
-        hosts: 1,
-        ranks_per_host: 4,
-        steps: 20,
-        layout,
-        recording: Recording::KernelsOnly,
-        ..Job::default()
-    };
-    let (scratch, _) = written(&job);
-    assert_eq!(labelled(&scratch, ""), BTreeMap::new());
-
-    // Two runs of one program each keep their own.
+fn two_runs_of_one_program_each_keep_their_own() {
     let job = Job { hosts: 1, ..Job::default() };
     let (scratch, mut truth) = written(&job);
     truth.collectives.extend(Job { first_host: 1, ..job }.write(&scratch.path("job")).collectives);
@@ -162,27 +155,101 @@ fn what_only_looks_alike_stays_unlabelled() {
 }
 
 #[test]
-fn receives_that_end_together_are_doubted_and_their_calls_settle_it() {
-    for (calls, collectives) in [(&[][..], 20), (&["ncclRecv"], 0), (&["ncclSend", "ncclRecv"], 0)] {
+fn a_send_is_paired_with_its_receive_and_is_no_collective() {
+    let both = &["ncclSend", "ncclRecv"][..];
+    let (send, receive) = both.split_at(1);
+    for (calls, pairs) in [([send, receive], 20), ([both, both], 20), ([receive, receive], 0)] {
         let scratch = Scratch::new();
         let mut random = fastrand::Rng::with_seed(3);
-        for rank in 0..2 {
+        for (rank, calls) in (0..).zip(calls) {
             let c = scratch.capture(&format!("{rank}.db"), &Process::rank(rank, "a"));
             for t in (1..=20).map(|round| round * 50_000_000) {
-                let times = t + random.i64(100..9_000_000)..t + 10_000_000 + random.i64(0..4_000);
-                let kernel = c.kernel(RCCL_KERNEL, times);
-                if !calls.is_empty() {
-                    c.region("RCCL_API", "ncclGroupStart", t..t + 1);
-                    for (start, name) in (t + 10..).step_by(10).zip(calls) {
-                        c.region("RCCL_API", name, start..start + 1);
-                    }
-                    kernel.launched_by(c.region("RCCL_API", "ncclGroupEnd", t + 50..t + 60));
+                let start = t + 5_000_000 * rank + random.i64(100..4_000_000);
+                c.region("RCCL_API", "ncclGroupStart", t..t + 1);
+                for (start, name) in (t + 10..).step_by(10).zip(calls) {
+                    c.region("RCCL_API", name, start..start + 1);
                 }
+                let kernel = c.kernel(RCCL_KERNEL, start..t + 10_000_000 + random.i64(0..4_000));
+                kernel.launched_by(c.region("RCCL_API", "ncclGroupEnd", t + 50..t + 60));
             }
         }
-        assert_eq!(labelled(&scratch, "").len(), collectives, "{calls:?}");
-        assert_eq!(scratch.report()["notes"].to_string().contains("--rccl-trace"), calls.is_empty());
+        let trace = scratch.otf2("--add collectives --kernel-names short --categories kernel_dispatch");
+        let paired: Vec<_> = trace.spans().filter(|span| span.attributes.contains_key("pair_id")).collect();
+        assert_eq!(paired.len(), 2 * pairs, "{calls:?}");
+        assert!(
+            paired
+                .iter()
+                .all(|span| number(span, "last_rank") == 1 && !span.attributes.contains_key("collective_id"))
+        );
+        assert!(trace.locations.iter().all(|location| location.collectives.is_empty()));
+        assert!(
+            trace
+                .regions
+                .iter()
+                .all(|own| own.role == OTF2_REGION_ROLE_POINT2POINT && own.name != "ncclGroupEnd")
+        );
     }
+}
+
+/// Ranks 0 and 1 each run `operation` 20 times, and rank 1 is always last.
+fn two_ranks(operation: impl Fn(&Capture, std::ops::Range<i64>)) -> Scratch {
+    let scratch = Scratch::new();
+    let mut random = fastrand::Rng::with_seed(5);
+    for rank in 0..2 {
+        let c = scratch.capture(&format!("{rank}.db"), &Process::rank(rank, "a"));
+        for t in (1..=20).map(|round| round * 50_000_000) {
+            operation(
+                &c,
+                t + 5_000_000 * rank + random.i64(100..4_000_000)..t + 10_000_000 + random.i64(0..4_000),
+            );
+        }
+    }
+    scratch
+}
+
+#[test]
+fn a_kernel_communicates_by_its_name_by_the_call_that_launched_it_or_by_the_users_word() {
+    let named = |name: &'static str| two_ranks(move |c, times| _ = c.kernel(name, times));
+    assert_eq!(labelled(&named("void vllm::cross_device_reduce_1stage<half, 2>(int)"), "").len(), 20);
+    let own = named("my_exchange");
+    assert_eq!(
+        (labelled(&own, "").len(), labelled(&own, "--communication ^my_ --communication other").len()),
+        (0, 20)
+    );
+
+    let launched = two_ranks(|c, times| {
+        let call = c.region("RCCL_API", "ncclAllReduce", times.start - 90..times.start - 10);
+        let launch = c.call("hipExtLaunchKernel", times.start - 80..times.start - 70).called_by(call);
+        c.kernel("next_years_kernel", times).launched_by(launch);
+    });
+    assert_eq!(labelled(&launched, "").len(), 20);
+    assert_eq!(launched.otf2("").span("next_years_kernel").attributes["collective"], "\"ncclAllReduce\"");
+}
+
+#[test]
+fn a_range_that_is_named_like_an_mpi_call_is_one() {
+    let scratch = two_ranks(|c, times| _ = c.range("MPI_Allreduce_c", times));
+    let trace = scratch.otf2("--add collectives");
+    assert_eq!(trace.region("MPI_Allreduce_c").paradigm, OTF2_PARADIGM_MPI);
+    let operations = trace.locations.iter().flat_map(|own| &own.collectives).map(|own| own.operation);
+    assert_eq!(operations.collect::<Vec<_>>(), [OTF2_COLLECTIVE_OP_ALLREDUCE; 40]);
+}
+
+#[test]
+fn broadcasts_are_placed_by_their_order_though_the_root_is_done_before_the_others_begin() {
+    let scratch = Scratch::new();
+    let mut random = fastrand::Rng::with_seed(6);
+    for rank in 0..3 {
+        let c = scratch.capture(&format!("{rank}.db"), &Process::rank(rank, "a"));
+        for t in (1..=10).map(|round| round * 50_000_000) {
+            let arrival = t + 2_000_000 * rank + random.i64(0..500_000);
+            c.kernel(RCCL_KERNEL, arrival..arrival + 10_000);
+            c.kernel(RCCL_KERNEL, arrival + 9_000_000..t + 15_000_000 + random.i64(0..4_000));
+        }
+    }
+    let found = labelled(&scratch, "");
+    assert_eq!(found.values().map(Vec::len).collect::<Vec<_>>(), [3; 20]);
+    assert!(found.values().flatten().all(|(_, span)| number(span, "last_rank") == 2));
 }
 
 #[test]

@@ -1,12 +1,13 @@
 //! Reads the names of kernels, which are mostly those of C++ functions.
 
+mod activity;
 mod function;
 mod mangled;
-mod rccl;
+
 mod short;
 #[cfg(test)]
 mod tests;
 mod words;
 
-pub use rccl::is_rccl_kernel;
+pub use activity::kernel_activity;
 pub use short::short_kernel_names;

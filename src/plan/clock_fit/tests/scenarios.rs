@@ -1,8 +1,7 @@
 //! The jobs that the tests simulate. A seed varies their sizes, periods and spreads.
 
-use super::operation::Pattern;
-use super::simulation::{Exchange, SECOND, Simulation, mpi, rccl};
-use super::statistics::{MS, US};
+use super::simulation::{Exchange, MS, SECOND, Simulation, US, mpi, rccl};
+use crate::model::OperationKind;
 
 /// The timing of a training step.
 #[derive(Clone, Copy)]
@@ -85,13 +84,16 @@ fn hybrid_with(mut job: Simulation, seed: u64, slowness: f64) -> Simulation {
             job.compute(job.all(), 2.0 * training.layer, training.jitter);
             job.now[0] += slowness * 2.0 * training.layer;
             for place in 0..per_host {
-                job.collective(job.across(place), Exchange { channel: channel(1), ..training.gradients });
+                job.collective(
+                    job.across(place),
+                    Exchange { channel: channel(1), site: 1, ..training.gradients },
+                );
             }
         }
         for rank in job.all() {
             let end = job.now[rank] + transfer * (1.0 + 5.0 * job.rng.f64());
             let resumed = job.now[rank] + 6.0 * transfer;
-            job.lone(rank, end, Exchange { channel: channel(2), ..training.gradients });
+            job.lone(rank, end, Exchange { channel: channel(2), site: 2, ..training.gradients });
             job.now[rank] = resumed;
         }
     }
@@ -184,7 +186,7 @@ pub fn pipeline(seed: u64, joined: bool) -> Simulation {
         }
         if joined {
             job.compute(job.all(), 0.2 * training.layer, training.jitter);
-            job.collective(job.all(), rccl(30.0 * US, 5.0 * US));
+            job.collective(job.all(), Exchange { site: 1, ..rccl(30.0 * US, 5.0 * US) });
         }
     }
     job
@@ -260,15 +262,15 @@ pub fn back_to_back(seed: u64) -> Simulation {
 pub fn solver(seed: u64) -> Simulation {
     let mut job = cluster(seed);
     let period = job.between(0.5 * MS, 200.0 * MS);
-    job.collective(job.all(), mpi(Pattern::Barrier));
+    job.collective(job.all(), mpi(OperationKind::Barrier));
     for _ in 0..job.between(12.0, 200.0) as usize {
         job.compute(job.all(), period, 0.03);
         let root = job.now[0];
         for rank in job.all() {
-            job.lone(rank, job.now[rank].max(root) + 9.0 * US, mpi(Pattern::PointToPoint));
+            job.lone(rank, job.now[rank].max(root) + 9.0 * US, mpi(OperationKind::Send));
         }
         job.compute(job.all(), period, 0.03);
-        job.collective(job.all(), mpi(Pattern::AllToAll));
+        job.collective(job.all(), mpi(OperationKind::AllReduce));
     }
     job
 }
@@ -296,10 +298,10 @@ pub fn micro_batches(seed: u64, joined: bool) -> Simulation {
             }
         }
         for &stage in &forward {
-            job.collective(job.on_host(stage), transfer);
+            job.collective(job.on_host(stage), Exchange { site: 2, ..transfer });
         }
         if joined {
-            job.collective(job.all(), rccl(40.0 * US, 5.0 * US));
+            job.collective(job.all(), Exchange { site: 1, ..rccl(40.0 * US, 5.0 * US) });
         }
     }
     job
@@ -313,5 +315,24 @@ pub fn slewed(seed: u64) -> Simulation {
     Training { steps: 100, layers: 4, layer: SECOND, jitter: 0.002, gradients }.run(&mut job, all);
     let at = (0.2 + 0.6 * job.rng.f64()) * job.duration();
     job.clocks[1].slew = Some((at, job.between(10e-6, 500e-6)));
+    job
+}
+
+/// A chain of ranks that only exchange halos with their neighbours. Odd seeds have a slow rank, which the others lead.
+pub fn halos(seed: u64) -> Simulation {
+    let mut job = Simulation::new(seed, 2 + seed as usize / 2 % 5, [1, 2, 4][seed as usize / 10 % 3]);
+    let (period, jitter) = (job.between(0.1 * MS, 20.0 * MS), job.between(0.003, 0.05));
+    let (message, slowness) = (job.between(0.01, 0.3) * period, (seed % 2) as f64 * job.between(0.05, 0.5));
+    let slow = job.rng.usize(job.all());
+    for _ in 0..job.between(100.0, 700.0) as usize {
+        job.compute(job.all(), period, jitter);
+        job.now[slow] += slowness * period;
+        let ready = job.now.clone();
+        for rank in job.all() {
+            let neighbours = &ready[rank.saturating_sub(1)..ready.len().min(rank + 2)];
+            let end = neighbours.iter().copied().fold(0.0, f64::max) + message + 5.0 * US * job.rng.f64();
+            job.lone(rank, end, rccl(0.0, 0.0));
+        }
+    }
     job
 }

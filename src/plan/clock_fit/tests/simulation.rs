@@ -4,11 +4,13 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
-use super::find::find_collectives;
-use super::fit::fit_clocks;
-use super::operation::{Collective, HostFit, Library, Operation, Participant, Pattern};
-use super::statistics::{MS, US};
+use crate::model::{Library, OperationKind};
+use crate::plan::clock_fit::{Basis, Fits, HostRecording, fit_clocks};
+use crate::plan::collectives::{Channel, Member, OnAxis, Operation, Participant, find_collectives};
 use crate::support::stop::Stop;
+
+pub const US: f64 = 1e3;
+pub const MS: f64 = 1e6;
 
 pub const SECOND: f64 = 1e3 * MS;
 
@@ -19,15 +21,17 @@ pub struct Exchange {
     pub spread: f64,
     pub channel: u64,
     pub library: Library,
-    pub pattern: Option<Pattern>,
+    pub kind: Option<OperationKind>,
+    /// Stands for the kernels around it.
+    pub site: u16,
 }
 
 pub fn rccl(transfer: f64, spread: f64) -> Exchange {
-    Exchange { transfer, spread, channel: 0, library: Library::Rccl, pattern: None }
+    Exchange { transfer, spread, channel: 0, library: Library::Rccl, kind: None, site: 0 }
 }
 
-pub fn mpi(pattern: Pattern) -> Exchange {
-    Exchange { library: Library::Mpi, pattern: Some(pattern), ..rccl(20.0 * US, 7.0 * US) }
+pub fn mpi(kind: OperationKind) -> Exchange {
+    Exchange { library: Library::Mpi, kind: Some(kind), ..rccl(20.0 * US, 7.0 * US) }
 }
 
 pub struct TrueClock {
@@ -143,40 +147,46 @@ impl Simulation {
         self.now.iter().copied().fold(0.0, f64::max)
     }
 
-    pub fn operations(&self) -> Vec<Vec<Operation>> {
+    pub fn participants(&self) -> Vec<Participant> {
         let of_rank = |(rank, records): (usize, &Vec<Record>)| {
             let clock = &self.clocks[rank / self.per_host];
-            let operation = |record: &Record| Operation {
-                start: clock.read(record.times.start),
-                end: clock.read(record.times.end),
-                library: record.exchange.library,
-                channel: record.exchange.channel,
-                pattern: record.exchange.pattern,
+            let operation = |(row_id, record): (u64, &Record)| {
+                let (start, Exchange { channel, kind, site, .. }) =
+                    (clock.read(record.times.start), record.exchange);
+                let end = clock.read(record.times.end).max(start);
+                Operation { start, end, row_id, channel: Channel::local(channel), kind, site }
             };
-            records.iter().map(operation).collect()
+            let mut operations: Vec<_> = (0..).zip(records).map(operation).collect();
+            operations.sort_by_key(|own| own.end);
+            let library = records.first().map_or(Library::Rccl, |record| record.exchange.library);
+            Participant { library, operations, groups: Vec::new() }
         };
         self.records.iter().enumerate().map(of_rank).collect()
     }
 
-    pub fn participants<'a>(&self, operations: &'a [Vec<Operation>]) -> Vec<Participant<'a>> {
-        let participant = |(rank, operations): (usize, &'a Vec<Operation>)| Participant {
-            host: rank / self.per_host,
-            operations,
+    pub fn fit_to(&self, basis: Basis) -> Fits {
+        let participants = self.participants();
+        let host = |own| {
+            let participants: Vec<&Participant> = Vec::from_iter(own);
+            let origin = participants.iter().flat_map(|own| &own.operations).map(|own| own.start).min();
+            HostRecording { origin: origin.unwrap_or(0), participants }
         };
-        operations.iter().enumerate().map(participant).collect()
+        fit_clocks(&participants.chunks(self.per_host).map(host).collect::<Vec<_>>(), basis, &Stop::default())
+            .unwrap()
     }
 
-    pub fn fit(&self) -> Vec<Result<HostFit, String>> {
-        fit_clocks(&self.participants(&self.operations()), self.clocks.len(), &Stop::default()).unwrap()
+    pub fn fit(&self) -> Fits {
+        self.fit_to(Basis::Collectives)
     }
 
-    pub fn find(&self, fits: &[Result<HostFit, String>]) -> Vec<Collective> {
-        let axes: Vec<_> = fits.iter().map(|fit| fit.as_ref().ok().copied()).collect();
-        find_collectives(&self.participants(&self.operations()), &axes, &Stop::default()).unwrap()
+    /// Whether no two fitted hosts are further apart than the larger of their bounds.
+    pub fn is_within_bounds(&self, fits: &Fits) -> bool {
+        let bound = fits.iter().flatten().map(|fit| fit.error_bound_ns).max();
+        self.error(fits) <= bound.unwrap_or(0) as f64
     }
 
     /// How far apart the fitted hosts put one true instant, at worst, while all of them were recording.
-    pub fn error(&self, fits: &[Result<HostFit, String>]) -> f64 {
+    pub fn error(&self, fits: &Fits) -> f64 {
         let fitted: Vec<_> =
             fits.iter().enumerate().filter_map(|(host, fit)| Some((host, fit.as_ref().ok()?))).collect();
         let records = |host: usize| self.records[self.on_host(host)].iter().flatten();
@@ -186,26 +196,43 @@ impl Simulation {
         let to = fitted.iter().map(|fit| last(fit.0)).fold(self.duration(), f64::min);
         let spread = |tenth: u8| {
             let time = from + (to - from) * f64::from(tenth) / 10.0;
-            let aligned = fitted.iter().map(|(host, fit)| fit.aligned(self.clocks[*host].read(time)));
+            let aligned = fitted.iter().map(|(host, fit)| {
+                let recorded = self.clocks[*host].read(time);
+                recorded as i64 + fit.clock.shift_at(recorded)
+            });
             (aligned.clone().max().unwrap_or(0) - aligned.min().unwrap_or(0)) as f64
         };
         (0..=10).map(spread).fold(0.0, f64::max)
     }
 
-    pub fn score(&self, found: &[Collective]) -> Score {
+    /// Of the matching on the fitted clocks.
+    pub fn score(&self, fits: &Fits) -> Score {
+        let participants = self.participants();
+        let clock = |rank: usize| fits[rank / self.per_host].unwrap().clock;
+        let origin = clock(0).origin;
+        let on_axis = participants.iter().enumerate().map(|(rank, participant)| OnAxis {
+            participant,
+            clock: clock(rank),
+            origin,
+        });
+        let on_axis: Vec<_> = on_axis.collect();
+        let clock_error = 3.0 * fits.iter().flatten().map(|fit| fit.residual_ns).max().unwrap() as f64;
+        let found = find_collectives(&on_axis, clock_error, &Stop::default()).unwrap();
+
         let mut sizes = vec![0; self.collectives];
         for collective in self.records.iter().flatten().filter_map(|record| record.collective) {
             sizes[collective] += 1;
         }
         let mut score = Score { real: sizes.iter().filter(|&&size| size > 1).count(), ..Score::default() };
-        for Collective { members } in found {
-            let truth = |&(rank, operation): &(usize, usize)| self.records[rank][operation].collective;
+        for members in found.iter().filter(|members| members.len() > 1) {
+            let truth = |member: &Member| {
+                self.records[member.participant as usize][member.of(&on_axis).row_id as usize].collective
+            };
             match truth(&members[0])
                 .filter(|&first| members.iter().all(|member| truth(member) == Some(first)))
             {
-                None => score.wrong += 1,
                 Some(collective) if sizes[collective] == members.len() => score.whole += 1,
-                Some(_) => score.partial += 1,
+                _ => {}
             }
         }
         score
@@ -216,8 +243,6 @@ impl Simulation {
 pub struct Score {
     /// How many collectives there are.
     pub real: usize,
-    /// How many of those found have all members of one, some members of one, and anything else.
+    /// How many were found with all their members and no others.
     pub whole: usize,
-    pub partial: usize,
-    pub wrong: usize,
 }

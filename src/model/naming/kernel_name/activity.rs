@@ -1,0 +1,89 @@
+//! Says from a kernel's name whether it computes, communicates or copies.
+
+use super::function::Function;
+use super::mangled;
+use crate::model::role::Activity;
+
+/// A namespace that the function or its arguments must be in, if any, and how the function's own name begins.
+const COMMUNICATING: &[(&str, &[&str])] = &[
+    ("", &["ncclDevKernel", "ncclKernel_", "ncclSymDevKernel", "ncclSymkDevKernel", "rcclGenericKernel"]),
+    ("", &["rccl_main_kernel", "mscclKernel_", "ddaAll", "ddaReduceScatter"]),
+    ("mscclpp", &["allreduce", "allgather"]),
+    // vLLM, SGLang and AITER.
+    ("", &["cross_device_reduce", "allreduce_prototype_"]),
+    (
+        "aiter",
+        &[
+            "reduce_scatter_",
+            "allgather_",
+            "allreduce_",
+            "qknorm_allreduce_",
+            "allReduce",
+            "ar_",
+            "ag_",
+            "rs_",
+        ],
+    ),
+    // MoRI.
+    ("", &["EpDispatch", "EpCombine", "OneShotAll"]),
+    ("deep_ep", &["dispatch", "combine", "notify_dispatch", "cached_notify", "barrier"]),
+    ("dpsk::ep", &["dispatch", "combine", "notify_dispatch", "cached_notify", "barrier"]),
+    ("", &["rocshmem_barrier", "rocshmem_sync", "rocshmem_alltoall", "rocshmem_broadcast"]),
+    ("", &["rocshmem_put", "rocshmem_get", "rocshmem_signal_wait"]),
+    // PyTorch's symmetric memory.
+    ("", &["multimem_all_", "multimem_one_shot_", "one_shot_all_reduce", "two_shot_all_reduce"]),
+];
+/// HIP copies within a GPU with these.
+const COPYING: &str = "__amd_rocclr_copyBuffer";
+
+/// `name` may be mangled.
+pub fn kernel_activity(name: &str) -> Activity {
+    if name.starts_with(COPYING) {
+        return Activity::Copy;
+    }
+    let parsed = mangled::function_name(name).map(|(function, _)| function);
+    let parsed = parsed.or_else(|| Some(Function::parse(name)?.name));
+    // A name that was cut off cannot be parsed.
+    let qualified =
+        parsed.as_deref().or(name.trim_start_matches("void ").split(['<', '(']).next()).unwrap_or(name);
+    let function = qualified.rsplit("::").next().unwrap_or(qualified);
+    let is_listed = |(namespace, starts): &(&str, &[&str])| {
+        starts.iter().any(|start| function.starts_with(start))
+            && (qualified.contains(namespace) || name.contains(namespace))
+    };
+    if COMMUNICATING.iter().any(is_listed) { Activity::Communication } else { Activity::Compute }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_function_decides_and_not_its_arguments() {
+        for name in [
+            "ncclDevKernelDebug_Generic_4(ncclDevKernelArgsStorage<4096ul>) [clone .kd]",
+            "_Z42ncclKernel_SendRecv_RING_SIMPLE_Sum_int8_tP11ncclDevComm.kd",
+            "void rcclGenericKernel<1, false>(ncclDevKernelArgsStorage<4096ul>)",
+            "void dda::common::ddaAllGatherIpc<float, 8>(float**)",
+            "void allreduce8<half>(half*, mscclpp::Channel*)",
+            "_ZN5aiter26cross_device_reduce_1stageIDF16bLi4EEEvPv",
+            "void deep_ep::internode_ll::combine<7168>(void*",
+            "void (anonymous namespace)::multimem_all_reduce_kernel<c10::BFloat16, 16>(void*)",
+            "EpCombineInterNodeKernel_fp8",
+        ] {
+            assert_eq!(kernel_activity(name), Activity::Communication, "{name}");
+        }
+        for name in [
+            "",
+            "my_ncclKernel_copy",
+            "void pack<ncclKernel_x>(ncclDevKernelArgsStorage<4096ul>)",
+            "void oneRankReduce<FuncSum<float> >(void*)",
+            "void deep_ep::layout::get_dispatch_layout<256>(long const*)",
+            "combine(float*)",
+            "__amd_rocclr_fillBufferAligned",
+        ] {
+            assert_eq!(kernel_activity(name), Activity::Compute, "{name}");
+        }
+        assert_eq!(kernel_activity("__amd_rocclr_copyBufferRect.kd"), Activity::Copy);
+    }
+}

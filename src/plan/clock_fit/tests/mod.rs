@@ -1,0 +1,273 @@
+//! Holds the fit and the matching against simulated jobs.
+
+mod scenarios;
+mod simulation;
+
+use std::ops::Range;
+use std::sync::atomic::Ordering;
+
+use self::scenarios::Training;
+use self::simulation::{MS, SECOND, Simulation, US, rccl};
+use super::{Basis, Fits, HostRecording, Refusal, fit_clocks};
+use crate::model::Library;
+use crate::plan::collectives::{Channel, Operation, Participant};
+use crate::support::stop::Stop;
+
+fn refusals(fits: &Fits) -> Vec<Option<Refusal>> {
+    fits.iter().map(|fit| fit.err()).collect()
+}
+
+/// Every host is fitted to within `limit` and its bound, and nearly every collective is found whole.
+#[track_caller]
+fn assert_solved(scenario: fn(u64) -> Simulation, seeds: Range<u64>, limit: f64) {
+    for seed in seeds {
+        let job = scenario(seed);
+        let fits = job.fit();
+        assert!(fits.iter().all(Result::is_ok), "seed {seed}: {fits:?}");
+        assert!(
+            job.error(&fits) <= limit && job.is_within_bounds(&fits),
+            "seed {seed}: {} ns",
+            job.error(&fits)
+        );
+        let score = job.score(&fits);
+        assert!(100 * score.whole >= 95 * score.real, "seed {seed}: {score:?}");
+    }
+}
+
+#[track_caller]
+fn assert_refused(scenario: fn(u64) -> Simulation, seeds: Range<u64>) {
+    for seed in seeds {
+        for fits in [Basis::Collectives, Basis::Events].map(|basis| scenario(seed).fit_to(basis)) {
+            assert!(fits.iter().all(Result::is_err), "seed {seed}: {fits:?}");
+        }
+    }
+}
+
+/// Returns how many hosts were fitted.
+#[track_caller]
+fn assert_never_wrong(scenario: fn(u64) -> Simulation, basis: Basis, seeds: Range<u64>) -> usize {
+    let fitted = |seed| {
+        let job = scenario(seed);
+        let fits = job.fit_to(basis);
+        assert!(job.is_within_bounds(&fits), "seed {seed}: {} ns, {fits:?}", job.error(&fits));
+        fits.iter().flatten().count()
+    };
+    seeds.map(fitted).sum()
+}
+
+#[test]
+fn a_data_parallel_job_is_solved() {
+    assert_solved(scenarios::data_parallel, 0..9, 100.0 * US);
+}
+
+#[test]
+fn recordings_may_begin_late_and_end_early() {
+    assert_solved(scenarios::late, 0..9, 100.0 * US);
+}
+
+#[test]
+fn groups_that_run_side_by_side_stay_apart() {
+    assert_solved(scenarios::hybrid, 0..4, 100.0 * US);
+}
+
+#[test]
+fn hosts_may_be_linked_only_through_others() {
+    assert_solved(scenarios::chain, 0..2, 200.0 * US);
+}
+
+#[test]
+fn steps_may_vary_less_than_the_ends_do() {
+    assert_solved(scenarios::regular, 0..2, 30.0 * US);
+}
+
+#[test]
+fn drift_may_exceed_the_period_of_dense_collectives() {
+    assert_solved(scenarios::dense, 0..4, 5.0 * US);
+}
+
+#[test]
+fn collectives_may_be_sparse_and_clocks_may_wander() {
+    assert_solved(scenarios::sparse, 0..3, 200.0 * US);
+}
+
+#[test]
+fn a_tiny_collective_is_not_taken_for_the_long_one_before_it() {
+    assert_solved(scenarios::back_to_back, 0..6, 5.0 * US);
+}
+
+#[test]
+fn mpi_collectives_serve_as_well() {
+    assert_solved(scenarios::solver, 0..9, 10.0 * US);
+}
+
+#[test]
+fn a_straggler_is_not_taken_for_a_sender() {
+    assert_solved(scenarios::straggling, 0..2, 100.0 * US);
+}
+
+#[test]
+fn one_short_collective_a_step_links_the_stages() {
+    assert_solved(|seed| scenarios::pipeline(seed, true), 0..2, 10.0 * US);
+}
+
+#[test]
+fn missing_ranks_never_make_a_fit_wrong() {
+    assert!(assert_never_wrong(scenarios::missing_ranks, Basis::Collectives, 0..3) >= 8);
+}
+
+#[test]
+fn stages_that_only_hand_over_are_refused_or_within_their_bounds() {
+    assert_never_wrong(|seed| scenarios::pipeline(seed, false), Basis::Collectives, 0..4);
+}
+
+#[test]
+fn a_buffered_send_is_not_taken_for_a_collective() {
+    assert!(assert_never_wrong(|seed| scenarios::micro_batches(seed, true), Basis::Collectives, 0..4) >= 9);
+}
+
+#[test]
+fn the_bound_holds_where_ranks_only_exchange_halos() {
+    assert!(assert_never_wrong(scenarios::halos, Basis::Events, 0..12) >= 30);
+}
+
+#[test]
+fn separate_runs_of_one_program_are_refused() {
+    assert_refused(scenarios::unrelated, 0..9);
+}
+
+#[test]
+fn separate_runs_over_the_same_inputs_are_refused() {
+    assert_refused(scenarios::replayed, 0..12);
+}
+
+#[test]
+fn a_line_that_holds_for_only_a_part_of_the_recording_is_refused() {
+    for seed in [0, 2, 3] {
+        assert_eq!(refusals(&scenarios::slewed(seed).fit()), [Some(Refusal::NotStraight); 2], "seed {seed}");
+    }
+}
+
+#[test]
+fn a_host_whose_clock_was_set_is_named_and_the_others_are_fitted() {
+    for seed in 0..8 {
+        let job = scenarios::clock_step(seed);
+        let fits = job.fit();
+        let (stepped, others) = fits.split_last().unwrap();
+        assert_eq!(stepped, &Err(Refusal::NotStraight), "seed {seed}");
+        assert!(others.iter().all(|fit| fit.is_ok() == (others.len() > 1)), "seed {seed}: {fits:?}");
+        assert!(job.error(&fits) <= 100.0 * US, "seed {seed}");
+    }
+}
+
+#[test]
+fn steps_of_exactly_one_length_are_paired_by_their_order_only_if_they_are_equally_many() {
+    let mut job = Simulation::new(1, 2, 1);
+    for step in 1..100 {
+        job.now.fill(f64::from(step) * 50.0 * MS);
+        job.compute(0..1, 10.0 * MS, 0.0);
+        job.compute(1..2, 5.0 * MS, 0.1);
+        job.collective(job.all(), rccl(MS, 20.0 * US));
+    }
+    assert!(job.fit().iter().all(Result::is_ok) && job.error(&job.fit()) < 10.0 * US);
+    job.keep(1..2, SECOND..f64::MAX);
+    assert_eq!(refusals(&job.fit()), [Some(Refusal::Ambiguous); 2]);
+}
+
+#[test]
+fn only_the_largest_linked_set_is_fitted() {
+    let mut job = Simulation::new(1, 6, 2);
+    let training = Training::vary(&mut job);
+    training.run(&mut job, 0..4);
+    training.run(&mut job, 4..10);
+    let other_set = Some(Refusal::OtherSet);
+    assert_eq!(refusals(&job.fit()), [other_set, other_set, None, None, None, Some(Refusal::NoOperations)]);
+}
+
+#[test]
+fn drifts_are_relative_to_the_fastest_clock() {
+    let mut job = Simulation::new(1, 3, 2);
+    let all = job.all();
+    let gradients = rccl(MS, 50.0 * US);
+    Training { steps: 40, layers: 2, layer: 0.2 * SECOND, jitter: 0.01, gradients }.run(&mut job, all);
+    let fastest = job.clocks.iter().map(|clock| clock.drift).fold(f64::MIN, f64::max);
+    for (fit, clock) in job.fit().into_iter().zip(&job.clocks) {
+        let fit = fit.unwrap();
+        assert!(
+            fit.clock.drift_ppm >= 0.0 && (fit.clock.drift_ppm - (fastest - clock.drift) * 1e6).abs() < 1.0,
+            "{fit:?}"
+        );
+        assert_eq!(fit.matched, 80);
+        // Two ends that are uniform within 50 us against four: 12.5 us.
+        assert!((9_000..16_000).contains(&fit.residual_ns), "{fit:?}");
+    }
+}
+
+#[test]
+fn the_bound_of_a_brief_link_grows_with_the_time_that_it_is_stretched_over() {
+    let mut job = Simulation::new(1, 2, 2);
+    for _ in 0..30 {
+        job.compute(job.all(), 3.0 * MS, 0.2);
+        job.collective(job.all(), rccl(0.5 * MS, 100.0 * US));
+    }
+    assert!(
+        job.fit().iter().all(|fit| fit.unwrap().error_bound_ns < 500_000) && job.is_within_bounds(&job.fit())
+    );
+    for _ in 0..6 {
+        job.compute(job.all(), 600.0 * SECOND, 0.01);
+        job.collective(job.on_host(0), rccl(MS, 50.0 * US));
+        job.collective(job.on_host(1), rccl(MS, 50.0 * US));
+    }
+    assert!(job.is_within_bounds(&job.fit()));
+}
+
+#[test]
+fn the_result_does_not_depend_on_threads() {
+    let job = scenarios::chain(2);
+    let fit =
+        |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| job.fit());
+    assert_eq!(fit(1), fit(3));
+}
+
+fn one_each(participants: &[Participant], origin: u64) -> Vec<HostRecording<'_>> {
+    participants.chunks(2).map(|own| HostRecording { origin, participants: own.iter().collect() }).collect()
+}
+
+#[test]
+fn a_stop_ends_it() {
+    let stop = Stop::default();
+    stop.0.store(true, Ordering::Relaxed);
+    assert!(
+        fit_clocks(&one_each(&scenarios::data_parallel(3).participants(), 0), Basis::Collectives, &stop)
+            .is_err()
+    );
+}
+
+#[test]
+fn senseless_times_are_survived() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..60 {
+        let base = *rng.choice(&[0, 1 << 62, i64::MAX as u64 - 5]).unwrap();
+        let range = *rng.choice(&[0, 3, 5_000, 1 << 40, 1 << 62]).unwrap();
+        let participant = |_| {
+            let count = rng.usize(0..40);
+            let operation = |_| {
+                let [a, b] = [0; 2].map(|_| (base + rng.u64(0..=range)).min(i64::MAX as u64));
+                Operation {
+                    start: a.min(b),
+                    end: a.max(b),
+                    row_id: 0,
+                    channel: Channel::local(rng.bool()),
+                    site: 0,
+                    kind: None,
+                }
+            };
+            let mut operations: Vec<_> = (0..count).map(operation).collect();
+            operations.sort_by_key(|operation| operation.end);
+            Participant { library: Library::Rccl, operations, groups: Vec::new() }
+        };
+        let participants: Vec<_> = (0..4).map(participant).collect();
+        let fits = fit_clocks(&one_each(&participants, base), Basis::Collectives, &Stop::default()).unwrap();
+        // Times that all but coincide may well be fitted.
+        assert!(fits.iter().all(Result::is_err) || range < 1 << 40 || base > 1 << 62, "{fits:?}");
+    }
+}

@@ -1,0 +1,257 @@
+//! Reads the operations by which one process communicates.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+
+use anyhow::Result;
+use foldhash::HashMap;
+use foldhash::fast::FixedState;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use super::repeated_events::RepeatedEvents;
+use crate::model::naming::{KernelClassifier, kernel_activity};
+use crate::model::{Activity, Agent, Interval, Inventory, Kernel, Library, NameId, Names, OperationKind};
+use crate::model::{Region, RegionName, Row, is_mpi_range, mpi_function};
+use crate::plan::collectives::{Channel, Operation, Participant, RecordedCall, RecordedGroup};
+use crate::read::{OpenProcess, RowChoice, RowRequest, RowVisitor};
+use crate::timeline::attribution::RcclCalls;
+
+/// Each reads more than the one before.
+#[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
+pub enum Depth {
+    /// The kernels and MPI calls that their own names show to communicate.
+    Names,
+    /// Also RCCL's calls, which say what a kernel does, and ranges that wrap MPI calls.
+    Calls,
+    /// Also what else repeats.
+    Events,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct OperationRequest {
+    pub depth: Depth,
+    /// Rows outside this are on another clock.
+    pub plausible: Interval,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct ProcessOperations {
+    pub participants: Vec<Participant>,
+    pub events: Option<Participant>,
+}
+
+struct Seen {
+    operation: Operation,
+    /// `None` for an MPI call.
+    gpu: Option<Agent>,
+    /// Counts the kernels of all kinds.
+    dispatch_id: u64,
+    correlation_id: u64,
+    /// A position among the process's groups, and the operation's number in it.
+    group: Option<Box<(usize, Option<u64>)>>,
+}
+
+struct Scan<'a> {
+    request: OperationRequest,
+    classifier: &'a KernelClassifier,
+    names: &'a Names,
+    activities: Mutex<HashMap<NameId, Activity>>,
+    seen: Mutex<Vec<Seen>>,
+}
+
+pub fn scan_operations(
+    source: OpenProcess<'_>,
+    request: OperationRequest,
+    classifier: &KernelClassifier,
+) -> Result<ProcessOperations> {
+    let names = &Names::new(source.store)?;
+    let scan = Scan { request, classifier, names, activities: Mutex::default(), seen: Mutex::default() };
+    let calls = RcclCalls::default();
+    let events =
+        (request.depth == Depth::Events).then(|| RepeatedEvents::new(source.store, request.plausible));
+    let kernel = |row: &Row<Kernel>| {
+        events.iter().try_for_each(|events| events.add_kernel(row))?;
+        if row.what.operation.is_some() || scan.communicates(row.what.symbol.display_name)? {
+            scan.add_kernel(row)?;
+        }
+        Ok(())
+    };
+    let region = |row: &Row<Region>| match &row.what.title {
+        RegionName::Function(name) => scan.add_region(row, &names.text(*name)?, &calls),
+        RegionName::Text { text, .. } if request.depth >= Depth::Calls => {
+            events.iter().try_for_each(|events| events.add_range(row, text))?;
+            scan.add_region(row, text, &calls)
+        }
+        RegionName::Text { .. } => Ok(()),
+    };
+    let inventory = RowVisitor { kernel: &kernel, region: &region }.read(source, scan.wanted(), names)?;
+    scan.add_kinds(calls, source)?;
+
+    let seen = scan.seen.into_inner();
+    source.store.note_held("the collectives of one process", size_of_val(&*seen) as u64);
+    Ok(ProcessOperations {
+        participants: participants(seen, &inventory),
+        events: events.map(|events| events.finish(names)).transpose()?,
+    })
+}
+
+fn mpi_collective(name: &str) -> Option<OperationKind> {
+    mpi_function(name).and_then(|_| OperationKind::of(name)).filter(|kind| !kind.is_point_to_point())
+}
+
+impl Scan<'_> {
+    fn wanted(&self) -> RowRequest {
+        let kernels = match self.request.depth == Depth::Events || self.classifier.has_patterns() {
+            true => RowChoice::All,
+            false => RowChoice::Named(|name| kernel_activity(name) == Activity::Communication),
+        };
+        match self.request.depth {
+            Depth::Names => {
+                let regions = RowChoice::Named(|name| mpi_collective(name).is_some());
+                RowRequest { links_and_texts: false, ..RowRequest::links_of(kernels, regions) }
+            }
+            // The text of a range is only known once its row has been read.
+            _ => RowRequest::links_of(
+                kernels,
+                RowChoice::Named(|name| {
+                    name.starts_with("nccl")
+                        || name.starts_with("roctx")
+                        || name == "UserMarker"
+                        || is_mpi_range(name)
+                }),
+            ),
+        }
+    }
+
+    fn communicates(&self, name: NameId) -> Result<bool> {
+        let mut activities = self.activities.lock();
+        if !activities.contains_key(&name) {
+            activities.insert(name, self.classifier.activity(&self.names.text(name)?));
+        }
+        Ok(activities[&name] == Activity::Communication)
+    }
+
+    fn operation<T>(&self, row: &Row<T>, channel: Channel, kind: Option<OperationKind>) -> Option<Operation> {
+        let Interval { start, end } = row.times().filter(|times| self.request.plausible.encloses(*times))?;
+        Some(Operation { start, end, row_id: row.id, channel, site: 0, kind })
+    }
+
+    fn add_kernel(&self, row: &Row<Kernel>) -> Result<()> {
+        let (placement, recorded) = (row.what.placement, row.what.operation.as_deref());
+        let name = recorded.map(|recorded| self.names.text(recorded.name)).transpose()?;
+        let channel = Channel::local((placement.queue, placement.stream));
+        if let Some(operation) = self.operation(row, channel, name.as_deref().and_then(OperationKind::of)) {
+            self.seen.lock().push(Seen {
+                operation,
+                gpu: Some(placement.agent),
+                dispatch_id: row.what.dispatch_id.unwrap_or(row.id),
+                correlation_id: row.correlation_id,
+                group: recorded.and_then(|recorded| Some(Box::new((recorded.group?, recorded.sequence)))),
+            });
+        }
+        Ok(())
+    }
+
+    fn add_region(&self, row: &Row<Region>, name: &str, calls: &RcclCalls) -> Result<()> {
+        let kind = mpi_collective(name).filter(|_| !row.what.is_instant);
+        if let Some(operation) = kind.and_then(|_| self.operation(row, Channel::local(row.thread), kind)) {
+            self.seen.lock().push(Seen {
+                operation,
+                gpu: None,
+                dispatch_id: 0,
+                correlation_id: 0,
+                group: None,
+            });
+        }
+        if self.request.depth >= Depth::Calls { calls.add(row, name, self.names) } else { Ok(()) }
+    }
+
+    fn add_kinds(&self, calls: RcclCalls, source: OpenProcess<'_>) -> Result<()> {
+        let launches = calls.launches(source, self.names)?;
+        let known: foldhash::HashSet<_> = self.seen.lock().iter().map(|seen| seen.correlation_id).collect();
+        let has_kernel = |id: &&u64| known.contains(*id);
+        // A call and its launch have an id each, and a kernel has one of the two.
+        if 2 * launches.in_calls.keys().filter(has_kernel).count() < launches.in_calls.len() {
+            let kernel = |row: &Row<Kernel>| {
+                let is_new = launches.in_calls.contains_key(&row.correlation_id)
+                    && !known.contains(&row.correlation_id);
+                let activity = || {
+                    Ok::<_, anyhow::Error>(
+                        self.classifier
+                            .activity_in_operation(&self.names.text(row.what.symbol.display_name)?),
+                    )
+                };
+                if is_new && activity()? == Activity::Communication { self.add_kernel(row) } else { Ok(()) }
+            };
+            let wanted = RowRequest::links_of(RowChoice::All, RowChoice::Nothing);
+            RowVisitor { kernel: &kernel, region: &|_| Ok(()) }.read(source, wanted, self.names)?;
+        }
+        for seen in self.seen.lock().iter_mut().filter(|seen| seen.operation.kind.is_none()) {
+            let id = &seen.correlation_id;
+            if let Some(call) = launches.in_calls.get(id).or(launches.in_ranges.get(id)) {
+                seen.operation.kind = OperationKind::of(&self.names.text(*call)?);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn participants(mut seen: Vec<Seen>, inventory: &Inventory) -> Vec<Participant> {
+    for own in &mut seen {
+        if let Some(group) = &own.group {
+            own.operation.channel = Channel::named(&inventory.groups[group.0].name);
+        }
+    }
+    seen.sort_unstable_by_key(|Seen { gpu, operation: own, .. }| {
+        (*gpu, own.channel, own.start, Reverse(own.end), own.row_id)
+    });
+    // One call may be recorded as `MPI_X` and, inside that, as `PMPI_X`.
+    seen.dedup_by(|inner, outer| {
+        (inner.gpu, inner.operation.channel) == (None, outer.operation.channel)
+            && inner.operation.end <= outer.operation.end
+    });
+    seen.chunk_by_mut(|a, b| (a.gpu, a.operation.channel) == (b.gpu, b.operation.channel))
+        .for_each(add_sites);
+    seen.chunk_by_mut(|a, b| a.gpu == b.gpu).map(|own| participant(own, inventory)).collect()
+}
+
+/// A place in a program is known by how many kernels come between its operation and those before and after it.
+fn add_sites(of_channel: &mut [Seen]) {
+    for position in 0..of_channel.len() {
+        let distance = |other: usize| {
+            Some(of_channel.get(other)?.dispatch_id.abs_diff(of_channel[position].dispatch_id))
+        };
+        let distances = [position.wrapping_sub(1), position + 1].map(distance);
+        of_channel[position].operation.site = FixedState::default().hash_one(distances) as u16;
+    }
+    // The first and the last have one neighbour each, and go with another that is like them on that side.
+    let distance = |a: usize, b: usize| of_channel[a].dispatch_id.abs_diff(of_channel[b].dispatch_id);
+    let last = of_channel.len() - 1;
+    let like_first = (1..last).find(|own| distance(*own, own + 1) == distance(0, 1));
+    let like_last = (1..last).rfind(|own| distance(*own, own - 1) == distance(last, last - 1));
+    for (position, like) in [(0, like_first), (last, like_last)] {
+        of_channel[position].operation.site = of_channel[like.unwrap_or(position)].operation.site;
+    }
+}
+
+fn participant(seen: &mut [Seen], inventory: &Inventory) -> Participant {
+    seen.sort_by_key(|own| own.operation.end);
+    // Each cycle of the profiler names the groups anew.
+    let mut groups = BTreeMap::new();
+    for (position, own) in (0..).zip(&*seen).filter(|(_, own)| !own.operation.is_point_to_point()) {
+        if let Some(&(group, sequence)) = own.group.as_deref() {
+            let group = &inventory.groups[group];
+            let recorded = groups
+                .entry(&group.name)
+                .or_insert_with(|| RecordedGroup { group: group.clone(), calls: Vec::new() });
+            recorded.calls.push(RecordedCall { operation: position, sequence });
+        }
+    }
+    Participant {
+        library: if seen[0].gpu.is_some() { Library::Rccl } else { Library::Mpi },
+        operations: seen.iter().map(|own| own.operation).collect(),
+        groups: groups.into_values().collect(),
+    }
+}

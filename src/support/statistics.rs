@@ -1,0 +1,94 @@
+//! Measures of some numbers that a few wild ones do not upset.
+
+/// The value that `share` of them lie below; 0 if there are none.
+pub fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
+    let mut values = Vec::from_iter(values);
+    let Some(last) = values.len().checked_sub(1) else { return 0.0 };
+    let place = last as f64 * share;
+    let (_, &mut below, above) = values.select_nth_unstable_by(place as usize, f64::total_cmp);
+    let next = above.iter().copied().reduce(f64::min).unwrap_or(below);
+    below + (next - below) * place.fract()
+}
+
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    quantile(values, 0.5)
+}
+
+/// 0 if there are none.
+pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    let (sum, count) = values.into_iter().fold((0.0, 0_u64), |(sum, count), value| (sum + value, count + 1));
+    sum / count.max(1) as f64
+}
+
+/// The standard deviation, if the values are normally distributed.
+pub fn robust_deviation(values: impl Iterator<Item = f64> + Clone) -> f64 {
+    let middle = median(values.clone());
+    1.48 * median(values.map(|value| (value - middle).abs()))
+}
+
+/// How steeply `y` may rise with `x`: the slope by least squares, plus three standard errors. No single `x` can decide it.
+pub fn highest_likely_slope(points: &[(f64, f64)]) -> f64 {
+    let xs = points.iter().map(|(x, _)| *x);
+    let (middle, limit) = (median(xs.clone()), 3.0 * robust_deviation(xs.clone()));
+    let xs = xs.map(|x| (x - middle).clamp(-limit, limit));
+    let (mean_x, mean_y) = (mean(xs.clone()), mean(points.iter().map(|(_, y)| *y)));
+    let centred = xs.zip(points).map(|(x, (_, y))| (x - mean_x, y - mean_y));
+    let squares: f64 = centred.clone().map(|(x, _)| x * x).sum();
+    if points.len() < 8 || squares == 0.0 {
+        return f64::INFINITY;
+    }
+    let slope = centred.clone().map(|(x, y)| x * y).sum::<f64>() / squares;
+    slope + 3.0 * (mean(centred.map(|(x, y)| (y - slope * x).powi(2))) / squares).sqrt()
+}
+
+/// The shortest stretch that holds some number of the values.
+#[derive(Clone, Copy, Default)]
+pub struct Densest {
+    pub centre: f64,
+    pub width: f64,
+}
+
+/// Finds where values of one origin lie, even if most values have other origins.
+pub fn densest(values: impl IntoIterator<Item = f64>, count: usize) -> Densest {
+    let mut values = Vec::from_iter(values);
+    values.sort_unstable_by(f64::total_cmp);
+    let count = count.min(values.len()).max(1);
+    let stretch = |own: &[f64]| Densest { centre: own[count / 2], width: own[count - 1] - own[0] };
+    values.windows(count).map(stretch).min_by(|a, b| a.width.total_cmp(&b.width)).unwrap_or_default()
+}
+
+/// At most `most` positions below `length`, rising and evenly spread. They keep no fixed distance, which could
+/// meet the same place of a loop every time.
+pub fn spread_positions(length: usize, most: usize) -> impl Iterator<Item = usize> + Clone {
+    const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
+    let count = length.min(most);
+    (0..count).map(move |number| {
+        let (first, next) = (number * length / count, (number + 1) * length / count);
+        first + ((number as f64 * GOLDEN_RATIO).fract() * (next - first) as f64) as usize
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quantile_lies_between_its_neighbours() {
+        assert_eq!(median([4.0, 1.0, 2.0, 9.0]), 3.0);
+        assert_eq!([0.0, 1.0].map(|share| quantile([4.0, 1.0, 2.0], share)), [1.0, 4.0]);
+        assert_eq!(median([]), 0.0);
+    }
+
+    #[test]
+    fn a_tight_minority_is_found_among_scattered_values() {
+        let found = densest([900.0, 51.0, -400.0, 50.0, 300.0, 52.0, -90.0, 120.0], 3);
+        assert_eq!((found.centre, found.width), (51.0, 2.0));
+    }
+
+    #[test]
+    fn spread_positions_reach_every_place_of_a_loop() {
+        assert_eq!(Vec::from_iter(spread_positions(3, 8)), [0, 1, 2]);
+        let positions = Vec::from_iter(spread_positions(64, 16));
+        assert!(positions.is_sorted() && (0..4).all(|place| positions.iter().any(|own| own % 4 == place)));
+    }
+}
