@@ -9,7 +9,7 @@
 //! # Ok::<(), rocpd2otf2::Error>(())
 //! ```
 //!
-//! [`summarize`] says where the time went. [`Converter`] adds progress, stopping, listing and MPI. An [`Error`] has a
+//! [`summarize`] says where the time went, and [`compare`] what changed. [`Converter`] adds progress, stopping, listing and MPI. An [`Error`] has a
 //! kind, and names the options that may help. `docs/design.md` explains the inside.
 
 mod analysis;
@@ -25,9 +25,10 @@ mod write;
 pub use api::{Account, ClockFit, ClockShift, Clocks, Coalescing, Output, ProcessReport, Report, Skipped};
 pub use api::{Additions, Alignment, Annotations, GroupBy, KernelNames, Options, RangeNames, TrackNames};
 pub use api::{Bound, Edges, IdSet, Level, ListedGpu, ListedProcess, Listing, Observer, Selection};
+pub use api::{BudgetRow, Comparison, ComparisonRow, StepRow};
 pub use api::{Finding, GpuRow, NameRow, RangeRow, Summary, SummaryFormat, SummaryOptions, SummaryTable};
 pub use model::{AgentIndex, Anomaly, RowCounts, RowKind};
-pub use run::{Converter, Team, convert, summarize};
+pub use run::{Converter, Team, compare, convert, summarize};
 pub use support::error::{Error, ErrorKind};
 pub use support::remedy::Remedy;
 

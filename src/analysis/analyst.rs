@@ -1,48 +1,41 @@
-//! One task's part in an overview: a digest of each of its processes.
+//! One task's part in an overview: a profile of each of its processes.
 
 use std::sync::Arc;
 
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::profile::{NameTotals, ProcessProfile, Resolution};
-use crate::api::{Edges, Options};
-use crate::model::AgentIndex;
-use crate::model::{Interval, Process};
+use super::profile::{NameTotals, ProcessProfile, ProfileSettings, Resolution};
+use crate::api::Options;
+use crate::model::Process;
 use crate::plan::JobSettings;
 use crate::support::spill::Store;
 use crate::timeline::{Needs, Timeline};
 
-pub struct Analyst {
-    clip: Interval,
-    agent_index: AgentIndex,
-    resolution: Resolution,
+pub struct Analyst<'a> {
+    settings: ProfileSettings<'a>,
     totals: Mutex<NameTotals>,
 }
 
-impl Analyst {
+impl<'a> Analyst<'a> {
     pub fn needs() -> Needs {
-        Needs { activity: true, occurrences: true, every_span: true, ..Needs::default() }
+        Needs { activity: true, ..Needs::default() }
     }
 
-    pub fn new(options: &Options, job_settings: &JobSettings, store: &Arc<Store>) -> Self {
+    pub fn new(options: &'a Options, job_settings: &JobSettings, store: Arc<Store>) -> Self {
+        let totals = Mutex::new(NameTotals::new(Some(&store)));
+        let resolution = Resolution::for_job_of(job_settings.processes);
         Self {
-            clip: if options.selection.edges == Edges::Clip {
-                job_settings.window
-            } else {
-                Interval::EVERYTHING
-            },
-            agent_index: options.agent_index,
-            resolution: Resolution::for_job_of(job_settings.processes),
-            totals: Mutex::new(NameTotals::new(Some(store))),
+            settings: ProfileSettings { options, resolution, lacks_ranks: job_settings.lacks_ranks, store },
+            totals,
         }
     }
 
     pub fn profile(&self, process: &Process, timeline: &Timeline) -> Result<ProcessProfile> {
-        ProcessProfile::of(process, timeline, self.clip, self.agent_index, self.resolution, &self.totals)
+        ProcessProfile::of(process, timeline, &self.settings, &self.totals)
     }
 
-    /// Those of all digests so far, whose ids refer to them.
+    /// Those of all profiles so far, whose ids refer to them.
     pub fn take_totals(&self) -> NameTotals {
         std::mem::replace(&mut self.totals.lock(), NameTotals::new(None))
     }

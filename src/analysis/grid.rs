@@ -49,12 +49,4 @@ impl Grid {
         let clamped = |bucket: u64| bucket.saturating_sub(self.first).min(self.buckets as u64) as usize;
         clamped(times.start >> self.shift)..clamped((times.end >> self.shift).saturating_add(1))
     }
-
-    /// Adds to each bucket's sum how much of `times` lies in it.
-    #[inline]
-    pub fn spread(&self, times: Interval, sums: &mut [u64]) {
-        for index in self.indexes(times) {
-            sums[index] = sums[index].saturating_add(self.bucket(index).overlap(times));
-        }
-    }
 }

@@ -1,33 +1,33 @@
 //! Where the time of a job went, and which part of it to open. The summary and the page both show this.
 //!
-//! An [`Analyst`] makes a [`ProcessProfile`] of each process, and an [`Overview`] of all digests has the tables and the
-//! findings.
+//! An [`Analyst`] makes a [`ProcessProfile`] of each process, in which every instant of a GPU belongs to one [`Part`]
+//! and has a cause. A `JobBudget` puts the GPUs' steps side by side. Findings are its large entries, and a comparison
+//! subtracts two of them. The [`Overview`] holds all that.
 
+mod analysed_process;
 mod analyst;
-mod command;
-mod durations;
+pub mod commands;
+mod comparison;
+mod devices;
 mod findings;
 mod grid;
-mod input_words;
-mod invocation;
-mod median;
+mod job_budget;
 mod notes;
 mod overview;
-mod participant;
+mod parts;
 mod profile;
-pub mod shell;
+mod runs;
 mod step_table;
-mod table;
 mod tables;
 pub mod units;
 
+pub use analysed_process::AnalysedProcess;
 pub use analyst::Analyst;
-pub use command::is_host_nameable;
+pub use comparison::compare;
 pub use findings::{Finding, FindingKind};
 pub use grid::Grid;
-pub use median::median;
 pub use overview::Overview;
-pub use participant::AnalysedProcess;
-pub use profile::{FULL, GpuTime, NameTotals, PROCESS_BYTES, ProcessProfile, StepGroup};
-pub use step_table::StepTable;
-pub use table::{Cell, Sheet};
+pub use parts::{MeanParts, Part};
+pub use profile::{FULL, GpuProfile, NameTotals, PROCESS_BYTES, ProcessProfile};
+pub use step_table::{StepCell, StepColumn, StepTable};
+pub use tables::{Cell, Excerpt, Sheet};

@@ -1,53 +1,111 @@
 //! What a reader must know to trust the figures.
 
-use super::invocation::Invocation;
-use super::participant::AnalysedProcess;
-use super::profile::{MOST_TEXTS, OTHER_TEXTS, ProcessProfile};
+use super::overview::Overview;
+use super::profile::{Doubts, MOST_TEXTS, OTHER_TEXTS};
 use crate::api::{ClockShift, Clocks};
-use crate::plan::Plan;
-use crate::support::text::counted;
+use crate::support::remedy::Remedy;
+use crate::support::text::{counted, listed};
 
-pub fn notes(plan: &Plan, participants: &[AnalysedProcess], invocation: &Invocation) -> Vec<String> {
-    let mut notes = Vec::new();
-    let missing = (plan.members.len() - participants.len()) as u64;
-    if missing > 0 {
-        notes.push(format!(
-            "{} missing, having been skipped.",
-            counted(missing, "process is", "processes are")
-        ));
-    }
-    notes.extend(on_clocks(&plan.clocks));
-    if !invocation.filters.is_empty() {
-        notes.push(format!(
-            "Work that {} left out counts as idle time here. Findings that rest on idle time or on waiting are withheld.",
-            invocation.filters.join(" and ")
-        ));
-    }
-    let sum =
-        |count: fn(&ProcessProfile) -> u64| participants.iter().map(|own| count(&own.profile)).sum::<u64>();
-    let left_out = sum(|profile| profile.ranges.left_out);
-    if left_out > 0 {
-        notes.push(format!(
-            "The ranges table leaves out {}, of too many families or with too long names.",
-            counted(left_out, "range", "ranges"),
-        ));
-    }
-    let unnamed = sum(|profile| profile.unnamed_kernels);
-    if unnamed > 0 {
-        notes.push(format!(
-            "The kernels table has {} under `{OTHER_TEXTS}`, since a process tells {} apart.",
-            counted(unnamed, "kernel", "kernels"),
-            counted(MOST_TEXTS as u64, "range's name", "ranges' names"),
-        ));
-    }
-    notes
+/// Returns all notes, and then those of them that are also warnings. `withheld` is why there are no findings.
+pub fn notes(overview: &Overview, clocks: &Clocks, withheld: Option<&str>) -> (Vec<String>, Vec<String>) {
+    let total = |count: fn(&Doubts) -> u64| {
+        Some(overview.processes.iter().map(|process| count(&process.profile.doubts)).sum::<u64>())
+            .filter(|sum| *sum > 0)
+    };
+    let warnings = [
+        total(|own| own.graphs_without_work).map(|count| {
+            format!(
+                "{} no GPU work, which the profiler probably lost. The gaps around them count as not recorded.",
+                counted(count, "graph launch has", "graph launches have")
+            )
+        }),
+        total(|own| own.repaired_kernels).map(|count| {
+            format!(
+                "{} long after later kernels of the same queue, which cannot be true. The budget and the tables of GPUs and \
+                 kernels take the start of the next kernel for the end.",
+                counted(count, "kernel ends", "kernels end")
+            )
+        }),
+    ];
+    let warnings = Vec::from_iter(warnings.into_iter().flatten());
+    let filters = &overview.invocation.filters;
+    let others = [
+        withheld.map(|reason| format!("Findings are withheld, since {reason}.")),
+        on_clocks(clocks),
+        total(|own| own.pauses).map(|count| format!("The time of {} of the profiler is in no budget.", counted(count, "pause", "pauses"))),
+        (!filters.is_empty()).then(|| {
+            format!("The budget, the findings and the GPUs' times include the work that {} left out of the other tables.", filters.join(" and "))
+        }),
+        total(|own| own.left_out_ranges).map(|count| {
+            format!("The ranges table leaves out {}, of too many families or with too long names.", counted(count, "range", "ranges"))
+        }),
+        total(|own| own.unnamed_kernels).map(|count| {
+            format!(
+                "The kernels table has {} under `{OTHER_TEXTS}`, since a process tells {} apart.",
+                counted(count, "kernel", "kernels"),
+                counted(MOST_TEXTS as u64, "range's name", "ranges' names"),
+            )
+        }),
+    ];
+    let notes = warnings.iter().cloned().chain(on_processes(overview).chain(others).flatten());
+    (notes.collect(), warnings)
+}
+
+fn on_processes(overview: &Overview) -> impl Iterator<Item = Option<String>> {
+    let processes = &overview.processes;
+    let incomplete = Vec::from_iter(
+        processes.iter().filter(|process| process.is_incomplete).map(|process| process.name()),
+    );
+    let other_steps = overview.budget().map_or(0, |budget| budget.with_other_steps) as u64;
+    let shared =
+        overview.budget().map_or(0, |budget| budget.devices.iter().filter(|users| users.len() > 1).count())
+            as u64;
+    let runs = overview.budgets.len();
+    let lacks_ranks = overview.budget().is_some_and(|budget| {
+        budget.gpus.first().map(|gpu| gpu.process) != budget.gpus.last().map(|gpu| gpu.process)
+    }) && processes.iter().all(|process| process.rank.is_none());
+    [
+        (!incomplete.is_empty()).then(|| {
+            format!(
+                "Incomplete: {}. Rows that were lost look like idle time, so an incomplete process is not held against the \
+                 others, and may be at fault unseen.",
+                listed(&incomplete)
+            )
+        }),
+        (runs > 1).then(|| {
+            format!(
+                "The inputs hold {runs} runs. Each is judged apart. The budget and the steps are those of run {}, and the other \
+                 tables add all up.",
+                overview.shown_run + 1
+            )
+        }),
+        (other_steps > 0).then(|| {
+            format!("The budget leaves out {} other steps than most, or none.", counted(other_steps, "GPU that takes", "GPUs that take"))
+        }),
+        (shared > 0).then(|| {
+            format!(
+                "Several processes share {}. What is idle time for one of them may be another's turn.",
+                counted(shared, "GPU", "GPUs")
+            )
+        }),
+        lacks_ranks.then(|| format!("No ranks were recorded. {}", Remedy::RankFromPaths.as_flags())),
+    ]
+    .into_iter()
+}
+
+/// Whether a host is on the common axis to well within a step.
+pub fn is_fitted(clocks: &Clocks, shift: &ClockShift) -> bool {
+    matches!(clocks.method, "marker" | "file")
+        || shift.fit.as_ref().is_some_and(|fit| fit.residual_ns.is_some())
 }
 
 fn on_clocks(clocks: &Clocks) -> Option<String> {
-    let is_fitted = |shift: &ClockShift| shift.fit.as_ref().is_some_and(|fit| fit.residual_ns.is_some());
     let state = match clocks.method {
-        _ if clocks.shifts.len() < 2 || clocks.shifts.iter().all(is_fitted) => return None,
-        "marker" | "file" => return None,
+        _ if clocks.shifts.len() < 2
+            || clocks.shifts.iter().all(|shift| shift.rank.is_some() || is_fitted(clocks, shift)) =>
+        {
+            return None;
+        }
         "none" => "not aligned",
         _ => "only coarsely aligned",
     };

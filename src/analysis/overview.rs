@@ -1,30 +1,49 @@
 //! Everything that is known of the job, which the summary and the page both show.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::findings::{self, Evidence, Finding};
-use super::invocation::Invocation;
-use super::notes::notes;
-use super::participant::AnalysedProcess;
-use super::profile::{JobTotals, NameTotals, ProcessProfile, Resolution};
-use super::step_table::StepTable;
-use crate::api::Options;
+use super::analysed_process::{AnalysedProcess, GpuIndex};
+use super::commands::Invocation;
+use super::comparison::compare;
+use super::findings::{self, Evidence, Finding, quoted, time};
+use super::job_budget::JobBudget;
+use super::notes::{is_fitted, notes};
+use super::parts::Part;
+use super::profile::{GpuProfile, JobTotals, NameTotals, ProcessProfile};
+use super::runs::runs;
+use crate::api::{Comparison, Options, Summary};
 use crate::model::Interval;
 use crate::plan::{JobProcess, Plan};
 use crate::support::duration::duration;
 use crate::support::id::Id;
+use crate::support::statistics::median;
 use crate::support::text::counted;
+
+const MOST_FINDINGS: usize = 12;
+/// Between the mean step and the median one.
+const NOTABLE_DIFFERENCE: f64 = 0.05;
+/// Of the work of the largest run. One with less is a test or a helper, and not what the user came to look at.
+const LEAST_WORK_OF_A_RUN: u64 = 10;
 
 pub struct Overview {
     /// In rank order.
-    pub participants: Vec<AnalysedProcess>,
+    pub processes: Vec<AnalysedProcess>,
     pub totals: JobTotals,
     pub invocation: Invocation,
-    pub steps: Option<StepTable>,
+    /// One for each run that the inputs hold, the earliest first.
+    pub budgets: Vec<JobBudget>,
+    /// The position of the one that is shown: the latest that is not small.
+    pub shown_run: usize,
+    /// By falling cost.
     pub findings: Vec<Finding>,
     pub notes: Vec<String>,
+    /// Those of the notes that nothing else has told the user.
+    pub warnings: Vec<String>,
+    /// With the summary of the base.
+    pub comparison: Option<(Comparison, Summary)>,
 }
 
 impl Overview {
@@ -36,50 +55,162 @@ impl Overview {
         totals: Vec<NameTotals>,
     ) -> Result<Self> {
         let (totals, new_ids) = JobTotals::of(totals)?;
-        let mut participants = Vec::new();
-        for (JobProcess { process, address, .. }, mut profile) in profiles {
-            for total in &mut profile.totals {
-                total.id = new_ids[address.task][total.id.index()];
-            }
-            profile.totals.sort_by_key(|total| total.id);
-            let host = process.host.name.clone();
-            participants.push(AnalysedProcess { host, pid: process.pid, rank: process.rank, profile });
+        let mut processes = Vec::new();
+        for (JobProcess { process, address, is_incomplete, .. }, mut profile) in profiles {
+            profile.rename(|id| new_ids[address.task][id.index()]);
+            let shifts = &plan.clocks.shifts;
+            let own_clock = shifts
+                .iter()
+                .position(|shift| shift.host == process.host.name && !is_fitted(&plan.clocks, shift));
+            processes.push(AnalysedProcess {
+                host: process.host.name.clone(),
+                pid: process.pid,
+                rank: process.rank,
+                is_incomplete: *is_incomplete,
+                time_axis: own_clock.filter(|_| !process.has_common_clock).unwrap_or(usize::MAX),
+                profile,
+            });
         }
 
-        let invocation = Invocation::of(options);
-        let steps = StepTable::of(&participants, Resolution::for_job_of(participants.len()).steps);
-        let findings = findings::find(&Evidence {
-            participants: &participants,
-            totals: &totals,
-            steps: steps.as_ref(),
-            has_all_rows: invocation.filters.is_empty(),
-        });
-        let notes = notes(plan, &participants, &invocation);
-        Ok(Self { participants, totals, invocation, steps, findings, notes })
+        let budgets =
+            runs(&processes).iter().map(|run| JobBudget::of(run, &processes)).collect::<Result<Vec<_>>>()?;
+        let work = |budget: &JobBudget| budget.profiles(&processes).map(|gpu| gpu.whole.busy()).sum::<u64>();
+        let most_work = budgets.iter().map(work).max().unwrap_or(0);
+        let is_large = |budget: &JobBudget| work(budget) >= most_work / LEAST_WORK_OF_A_RUN;
+        let mut findings = Vec::new();
+        for (number, budget) in (1..).zip(&budgets).filter(|(_, budget)| is_large(budget)) {
+            if withheld_for(budget, &processes, options).is_none() {
+                let mut own = findings::find(&Evidence::new(&processes, &totals, budget, budgets.len() > 1))?;
+                own.iter_mut()
+                    .filter(|_| budgets.len() > 1)
+                    .for_each(|finding| finding.text += &format!(" This is run {number}."));
+                findings.append(&mut own);
+            }
+        }
+        findings.sort_by_key(|finding| Reverse(finding.cost as u64));
+        findings.truncate(MOST_FINDINGS);
+
+        let mut overview = Self {
+            shown_run: budgets.iter().rposition(is_large).unwrap_or(0),
+            processes,
+            totals,
+            invocation: Invocation::of(options),
+            budgets,
+            findings,
+            notes: Vec::new(),
+            warnings: Vec::new(),
+            comparison: None,
+        };
+        let withheld =
+            overview.budget().and_then(|budget| withheld_for(budget, &overview.processes, options));
+        (overview.notes, overview.warnings) = notes(&overview, &plan.clocks, withheld);
+        Ok(overview)
+    }
+
+    pub fn compare_with(&mut self, base: Summary) -> Result<()> {
+        self.comparison = Some((compare(&base, &self.as_summary()?)?, base));
+        Ok(())
+    }
+
+    /// With those of the comparison.
+    pub fn all_notes(&self) -> impl Iterator<Item = &String> {
+        self.notes.iter().chain(self.comparison.iter().flat_map(|(comparison, _)| &comparison.notes))
+    }
+
+    /// `None` if no GPU did any work.
+    pub fn budget(&self) -> Option<&JobBudget> {
+        self.budgets.get(self.shown_run)
+    }
+
+    pub fn gpus(&self) -> impl Iterator<Item = (&AnalysedProcess, &GpuProfile)> {
+        GpuIndex::all(&self.processes).map(|gpu| (&self.processes[gpu.process], gpu.of(&self.processes)))
     }
 
     /// Of the work of the GPUs, or else of all rows.
     pub fn times(&self) -> Option<Interval> {
-        let profiles = || self.participants.iter().map(|participant| &participant.profile);
-        let of_gpus =
-            profiles().flat_map(|profile| &profile.gpus).map(|gpu| gpu.times).reduce(Interval::hull);
-        of_gpus.or_else(|| profiles().filter_map(|profile| profile.times).reduce(Interval::hull))
+        let of_gpus = self.gpus().map(|(_, gpu)| gpu.times).reduce(Interval::hull);
+        of_gpus.or_else(|| {
+            self.processes.iter().filter_map(|process| process.profile.times).reduce(Interval::hull)
+        })
     }
 
     /// `16 processes on 2 hosts, 16 GPUs, 26.3 s`.
     pub fn headline(&self) -> String {
-        let hosts: BTreeSet<_> = self.participants.iter().map(|participant| &participant.host).collect();
-        let gpus: usize = self.participants.iter().map(|participant| participant.profile.gpus.len()).sum();
+        let hosts: BTreeSet<_> = self.processes.iter().map(|process| &process.host).collect();
+        let gpus = self.budgets.iter().map(|budget| budget.devices.len()).max().unwrap_or(0);
         format!(
             "{} on {}, {}, {}",
-            counted(self.participants.len() as u64, "process", "processes"),
+            counted(self.processes.len() as u64, "process", "processes"),
             counted(hosts.len() as u64, "host", "hosts"),
             counted(gpus as u64, "GPU", "GPUs"),
             duration(self.times().map_or(0, Interval::duration)),
         )
     }
 
-    pub fn command(&self, finding: &Finding) -> String {
-        finding.cut.command(&finding.trace_name, &self.invocation, &self.participants)
+    /// What the budget is of, and how the steps were found.
+    pub fn steps_text(&self) -> Option<String> {
+        let budget = self.budget()?;
+        let length = time(budget.step.total());
+        let Some(table) = &budget.steps else {
+            return Some(format!(
+                "No steps were found, so this is the whole of {length}, with any start-up."
+            ));
+        };
+        let mut text = format!("{} of {length}", counted(budget.steady_steps, "steady step", "steady steps"));
+        let (median_step, _) = budget.median_step();
+        if (median_step - budget.step.total()).abs() > NOTABLE_DIFFERENCE * median_step {
+            text += &format!(" on average, with a median of {}", time(median_step));
+        }
+        let start_up = median(budget.profiles(&self.processes).map(|gpu| gpu.start_up.total() as f64));
+        if start_up > 0.0 {
+            text += &format!(", after {} of start-up and warm-up", time(start_up));
+        }
+        text += &match &table.family {
+            Some(family) => format!(". The steps are the ranges {}", quoted(&family.name.to_string())),
+            None => ". The steps were inferred from the repetition of the kernels".into(),
+        };
+        if let Some((number, longest)) = table.slowest.filter(|_| budget.steady_steps > 1) {
+            text += &format!(
+                "; the slowest is {}, with {}",
+                quoted(&table.name(number, number)),
+                duration(longest)
+            );
+        }
+        Some(text + ".")
+    }
+
+    /// `compute 92 ms   transfer 14 ms`, and so on.
+    pub fn parts_text(&self) -> Option<String> {
+        let step = self.budget()?.step.rounded();
+        let parts = Part::ALL.into_iter().filter(|part| step[*part] > 0);
+        Some(
+            Vec::from_iter(parts.map(|part| format!("{} {}", part.name(), duration(step[part])))).join("   "),
+        )
+    }
+
+    /// The one that cuts a trace of the finding at this position. No two write the same file.
+    pub fn command(&self, position: usize) -> String {
+        let Finding { kind, cut, .. } = &self.findings[position];
+        let mut name = kind.name().replace('_', "-");
+        let earlier = self.findings[..position].iter().filter(|other| other.kind == *kind).count();
+        if earlier > 0 {
+            name += &format!("-{}", earlier + 1);
+        }
+        cut.command(&name, &self.invocation, &self.processes)
+    }
+}
+
+/// Why a run has no findings, whatever its budget says.
+fn withheld_for(
+    budget: &JobBudget,
+    processes: &[AnalysedProcess],
+    options: &Options,
+) -> Option<&'static str> {
+    if budget.gpus.iter().any(|gpu| processes[gpu.process].is_incomplete) {
+        Some("every process is incomplete")
+    } else if budget.steps.is_none() && !options.selection.ranges.is_empty() {
+        Some("--range keeps no steady step")
+    } else {
+        None
     }
 }

@@ -1,75 +1,156 @@
-//! The steps of all processes, side by side.
+//! The steps of several GPUs, side by side.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::participant::AnalysedProcess;
-use super::profile::{FamilyNumbering, StepGroup, Steps};
+use anyhow::Result;
 
-/// A column is one step, or in a long run several in a row.
+use super::analysed_process::{AnalysedProcess, GpuIndex};
+use super::parts::{MeanParts, Parts};
+use super::profile::{GpuProfile, StepFamily, StepRow, StepSource};
+use crate::model::Interval;
+
+/// One step, or in a long run several in a row.
+#[derive(Clone, Copy)]
 pub struct StepColumn {
     pub first: u64,
     pub last: u64,
-    /// Of its first step.
-    pub name: String,
+}
+
+/// A GPU's steps of one column.
+#[derive(Clone, Copy)]
+pub struct StepCell {
+    count: u64,
+    sums: Parts,
+    pub is_steady: bool,
+    pub times: Interval,
+}
+
+impl StepCell {
+    pub fn mean(&self) -> MeanParts {
+        self.sums.over(self.count)
+    }
 }
 
 pub struct StepTable {
-    /// If `--range` understands its names.
-    pub numbering: Option<FamilyNumbering>,
+    /// `None` if they were found in the kernels.
+    pub family: Option<StepFamily>,
     pub columns: Vec<StepColumn>,
-    /// For each process, a cell for each column, or none at all.
-    rows: Vec<Vec<Option<StepGroup>>>,
+    /// By GPU and column.
+    pub cells: Vec<Vec<Option<StepCell>>>,
+    /// The longest steady step of any GPU.
+    pub slowest: Option<(u64, u64)>,
+    /// For each GPU, what is added to the numbers of its steps.
+    shifts: Vec<i64>,
 }
 
 impl StepTable {
-    /// Of the family that most processes have as their steps.
-    pub fn of(participants: &[AnalysedProcess], most_columns: usize) -> Option<Self> {
-        let all = || participants.iter().map(|participant| participant.profile.ranges.steps.as_ref());
-        let mut votes = BTreeMap::new();
-        for steps in all().flatten() {
-            votes.entry(&steps.family_key).or_insert((0, steps)).0 += 1;
-        }
-        let (_, model) = votes.into_values().max_by_key(|(votes, _)| *votes)?;
-        let is_alike =
-            |steps: &&Steps| steps.family_key == model.family_key && steps.numbering == model.numbering;
-        let alike = || all().flatten().filter(is_alike);
+    /// The GPUs must all have the same kind of steps.
+    pub fn of(gpus: &[GpuIndex], processes: &[AnalysedProcess], most_columns: usize) -> Result<Self> {
+        let mut families = gpus
+            .iter()
+            .filter(|gpu| gpu.of(processes).step_source == StepSource::Ranges)
+            .filter_map(|gpu| processes[gpu.process].profile.step_family.as_ref());
+        let family = families.next().cloned().map(|first| families.fold(first, merged));
+        let gpus = Vec::from_iter(gpus.iter().map(|gpu| gpu.of(processes)));
+        let is_numbered = family.as_ref().is_some_and(|family| family.counter.is_some());
+        let shifts = if is_numbered { vec![0; gpus.len()] } else { shifts(&gpus)? };
+        let mut table = Self { family, columns: Vec::new(), cells: Vec::new(), slowest: None, shifts };
 
-        let mut shift = alike().map(|steps| steps.shift).max()?;
-        let positions = alike().flat_map(|steps| &steps.groups).map(|group| group.first >> shift);
-        let mut keys: BTreeSet<u64> = positions.collect();
-        while keys.len() > most_columns {
-            keys = keys.iter().map(|key| key >> 1).collect();
-            shift += 1;
+        // Steps whose numbers are equal but for this many low bits share a column.
+        let mut low_bits = 0;
+        let mut keys = BTreeSet::new();
+        for (row, gpu) in gpus.iter().enumerate() {
+            gpu.steps.for_each(|step| {
+                keys.insert(table.number(row, &step) >> low_bits);
+                while keys.len() > most_columns {
+                    keys = keys.iter().map(|key| key >> 1).collect();
+                    low_bits += 1;
+                }
+                Ok(())
+            })?;
         }
         let keys = Vec::from_iter(keys);
-        let row = |steps: &Steps| {
-            let mut cells: Vec<Option<StepGroup>> = vec![None; keys.len()];
-            for group in &steps.groups {
-                match &mut cells[keys.partition_point(|key| *key < group.first >> shift)] {
-                    Some(cell) => cell.absorb(group),
-                    empty => *empty = Some(group.clone()),
-                }
-            }
-            cells
+        table.columns = vec![StepColumn { first: u64::MAX, last: 0 }; keys.len()];
+        for (row, gpu) in gpus.iter().enumerate() {
+            table.cells.push(vec![None; keys.len()]);
+            gpu.steps.for_each(|step| {
+                let number = table.number(row, &step);
+                table.add(row, keys.partition_point(|key| *key < number >> low_bits), number, &step);
+                Ok(())
+            })?;
+        }
+        Ok(table)
+    }
+
+    fn add(&mut self, row: usize, column: usize, number: u64, step: &StepRow) {
+        let StepColumn { first, last } = self.columns[column];
+        self.columns[column] = StepColumn { first: first.min(number), last: last.max(number) };
+        let empty = StepCell { count: 0, sums: Parts::default(), is_steady: true, times: step.times };
+        let cell = self.cells[row][column].get_or_insert(empty);
+        cell.count += 1;
+        cell.sums += step.parts;
+        cell.is_steady &= step.is_steady;
+        cell.times = cell.times.hull(step.times);
+        if step.is_steady && self.slowest.is_none_or(|(_, longest)| step.parts.total() > longest) {
+            self.slowest = Some((number, step.parts.total()));
+        }
+    }
+
+    /// The number that a step of the GPU in this row has in the job.
+    pub fn number(&self, row: usize, step: &StepRow) -> u64 {
+        step.number.saturating_add_signed(self.shifts[row])
+    }
+
+    /// Like `step 7`, `step {7..9}` or `decode#7`.
+    pub fn name(&self, first: u64, last: u64) -> String {
+        let numbers = if first == last { first.to_string() } else { format!("{{{first}..{last}}}") };
+        match &self.family {
+            Some(StepFamily { name, counter: Some(counter), .. }) => name.between(*counter, first, last),
+            Some(family) => format!("{}#{numbers}", family.name),
+            None => format!("step {numbers}"),
+        }
+    }
+
+    /// Whether `--range` takes what [`Self::name`] gives, and finds the same steps on every rank.
+    pub fn is_nameable(&self) -> bool {
+        self.family.as_ref().is_some_and(|family| family.is_nameable)
+            && self.shifts.iter().all(|shift| *shift == 0)
+    }
+}
+
+fn merged(mut family: StepFamily, other: &StepFamily) -> StepFamily {
+    family.name.merge(&other.name);
+    family.is_nameable &= other.is_nameable && family.counter == other.counter;
+    family
+}
+
+/// Steps that are only counted get the numbers of the GPU that has most, since a recording may have begun late.
+fn shifts(gpus: &[&GpuProfile]) -> Result<Vec<i64>> {
+    let Some(model) = gpus.iter().max_by_key(|gpu| gpu.all_steps) else { return Ok(Vec::new()) };
+    let mut model_ends = Vec::new();
+    if gpus.iter().any(|gpu| gpu.all_steps != model.all_steps) {
+        model.steps.for_each(|step| {
+            model_ends.push((step.times.end, step.number));
+            Ok(())
+        })?;
+    }
+    let shift = |gpu: &&GpuProfile| {
+        let mut middle = None;
+        let mut left = gpu.steps.count / 2;
+        if gpu.all_steps != model.all_steps {
+            gpu.steps.for_each(|step| {
+                middle = middle.or((left == 0).then_some(step));
+                left = left.saturating_sub(1);
+                Ok(())
+            })?;
+        }
+        let shift_of = |own: StepRow| {
+            let after = model_ends.partition_point(|(end, _)| *end < own.times.end);
+            let around = model_ends.iter().skip(after.saturating_sub(1)).take(2);
+            let (_, number) = around.min_by_key(|(end, _)| end.abs_diff(own.times.end))?;
+            Some(*number as i64 - own.number as i64)
         };
-        let rows: Vec<_> = all().map(|steps| steps.filter(is_alike).map(row).unwrap_or_default()).collect();
-
-        let column = |index: usize| {
-            let cells = || rows.iter().filter_map(|row| row.get(index)?.as_ref());
-            let first = cells().map(|cell| cell.first).min()?;
-            let last = cells().map(|cell| cell.last).max()?;
-            Some(StepColumn { first, last, name: model.numbering.name(first, first) })
-        };
-        let columns = (0..keys.len()).map(column).collect::<Option<_>>()?;
-        let is_nameable = alike().all(|steps| steps.is_nameable);
-        Some(Self { numbering: is_nameable.then(|| model.numbering.clone()), columns, rows })
-    }
-
-    pub fn cell(&self, participant: usize, column: usize) -> Option<&StepGroup> {
-        self.rows[participant].get(column)?.as_ref()
-    }
-
-    pub fn cells_of(&self, participant: usize) -> impl Iterator<Item = &StepGroup> {
-        self.rows[participant].iter().flatten()
-    }
+        Ok(middle.and_then(shift_of).unwrap_or(0))
+    };
+    gpus.iter().map(shift).collect()
 }

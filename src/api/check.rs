@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::options::Options;
 use super::selection::Bound;
-use super::summary_options::SummaryFormat;
+use super::summary_options::{SummaryFormat, SummaryTable};
 use crate::model::naming::{KernelClassifier, KernelPattern};
 use crate::support::error::{Error, ErrorKind, OrKind};
 use crate::support::paths::STANDARD_OUTPUT;
@@ -46,7 +46,15 @@ impl Options {
             .context("the rank pattern is not a regular expression")?;
         KernelPattern::new(&self.selection.kernels).context("the kernel patterns cannot be used")?;
         KernelClassifier::new(&self.communication)?;
+        ensure!(
+            self.compare.is_none() || self.summary.is_some() || self.html.is_some(),
+            "a comparison is shown in the summary or on the page, so one of them must be asked for"
+        );
         if let Some(summary) = &self.summary {
+            ensure!(
+                self.compare.is_some() || !summary.tables.contains(&SummaryTable::Comparison),
+                "the table `comparison` needs a run to compare with"
+            );
             ensure!(
                 summary.format != SummaryFormat::Csv || summary.tables.len() == 1,
                 "CSV holds one table\nName one, like `kernels`, or choose JSON for all."
@@ -66,6 +74,11 @@ impl Options {
                 !is_shared || *file != Path::new(STANDARD_OUTPUT),
                 "only one result can go to standard output\nSend the others to files."
             );
+            ensure!(
+                self.compare.as_ref().is_none_or(|base| !is_same_file(base, file)),
+                "{} is the base of the comparison, so it cannot be an output too",
+                shown(file)
+            );
             let is_in_archive = self.otf2.as_ref().is_some_and(|anchor| {
                 ["otf2", "def", ""].iter().any(|ending| file.starts_with(anchor.with_extension(ending)))
             });
@@ -73,4 +86,8 @@ impl Options {
         }
         Ok(())
     }
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }

@@ -20,5 +20,8 @@ pub use report::{
     Account, ClockFit, ClockShift, Clocks, Coalescing, Output, ProcessReport, REPORT_VERSION, Report, Skipped,
 };
 pub use selection::{Bound, Edges, Selection};
-pub use summary::{Finding, GpuRow, NameRow, RangeRow, Summary};
+pub use summary::{
+    BudgetRow, Comparison, ComparisonRow, Finding, GpuRow, NameRow, OUTSIDE_PHASES, RangeRow,
+    SUMMARY_VERSION, StepRow, Summary,
+};
 pub use summary_options::{SummaryFormat, SummaryOptions, SummaryTable};

@@ -24,6 +24,8 @@ pub struct Options {
     /// The overview page to write.
     pub html: Option<PathBuf>,
     pub summary: Option<SummaryOptions>,
+    /// The run that the summary and the page compare with: any input, or a summary that was saved as JSON.
+    pub compare: Option<PathBuf>,
     /// Where to write the [`Report`](crate::Report) as JSON.
     pub report: Option<PathBuf>,
     /// Deflate the Perfetto trace.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::summary::ComparisonRow;
 use crate::model::{Anomaly, RowCounts, RowKind};
 
 /// Fields may be added within a version, but none is removed or changes its meaning.
@@ -29,6 +30,8 @@ pub struct Report {
     /// The inputs of which only a part was left, each with what was lost.
     pub salvaged: Vec<Skipped>,
     pub coalesced: Option<Coalescing>,
+    /// The change of the step, if the run was compared with another.
+    pub comparison: Option<ComparisonRow>,
     pub warnings: Vec<String>,
     pub notes: Vec<String>,
     pub seconds: f64,

@@ -1,23 +1,35 @@
 //! The summary as data. `docs/summary.md` describes each field.
 
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufReader, Read};
 use std::path::Path;
 
-use anyhow::Context;
-use serde::Deserialize;
+use anyhow::{Context, ensure};
+use encoding_rs_io::DecodeReaderBytes;
+use serde::{Deserialize, Serialize};
 
 use crate::support::error::{Error, ErrorKind, OrKind};
 use crate::support::text::shown;
 
-/// A table that was not asked for is empty.
+/// Fields may be added within a version, but none is removed or changes its meaning.
+pub const SUMMARY_VERSION: u32 = 2;
+/// The `phase` of the time that is in none.
+pub const OUTSIDE_PHASES: &str = "(no phase)";
+
+/// A table that was not asked for is empty, and so is one that its version lacks.
 #[derive(Clone, Debug, Deserialize)]
 #[non_exhaustive]
 pub struct Summary {
     pub summary_version: u32,
     pub notes: Vec<String>,
     #[serde(default)]
+    pub comparison: Vec<ComparisonRow>,
+    #[serde(default)]
     pub findings: Vec<Finding>,
+    #[serde(default)]
+    pub budget: Vec<BudgetRow>,
+    #[serde(default)]
+    pub steps: Vec<StepRow>,
     #[serde(default)]
     pub gpus: Vec<GpuRow>,
     #[serde(default)]
@@ -33,8 +45,141 @@ pub struct Summary {
 impl Summary {
     /// Reads one that was saved as JSON.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let read = || anyhow::Ok(serde_json::from_reader(BufReader::new(File::open(path)?))?);
+        let read = || {
+            let summary: Self = serde_json::from_reader(text_of(path)?)?;
+            let version = summary.summary_version;
+            ensure!(
+                (1..=SUMMARY_VERSION).contains(&version),
+                "it has version {version}, and this program reads 1 to {SUMMARY_VERSION}"
+            );
+            Ok(summary)
+        };
         read().with_context(|| format!("cannot read the summary {}", shown(path))).or_kind(ErrorKind::Input)
+    }
+
+    /// Whether a file is a summary in JSON, even one that is cut off or whose keys were sorted, and not a capture.
+    pub(crate) fn is_in(path: &Path) -> bool {
+        const FIRST_KEYS: [&str; 10] = [
+            "summary_version",
+            "notes",
+            "budget",
+            "calls",
+            "comparison",
+            "copies",
+            "findings",
+            "gpus",
+            "kernels",
+            "ranges",
+        ];
+        let mut head = Vec::new();
+        let is_read =
+            path.is_file() && text_of(path).is_ok_and(|text| text.take(256).read_to_end(&mut head).is_ok());
+        let head = String::from_utf8_lossy(&head);
+        let first_key = head.trim_start().strip_prefix('{').and_then(|rest| rest.split('"').nth(1));
+        is_read && first_key.is_some_and(|key| FIRST_KEYS.contains(&key))
+    }
+}
+
+/// An editor or a shell may have saved it with a byte-order mark.
+fn text_of(path: &Path) -> std::io::Result<impl Read> {
+    Ok(BufReader::new(DecodeReaderBytes::new(File::open(path)?)))
+}
+
+/// The mean steady step over all GPUs, or one of its phases.
+#[derive(Clone, Debug, Deserialize)]
+#[non_exhaustive]
+pub struct BudgetRow {
+    /// `None` in the first row, which is the whole step.
+    pub phase: Option<String>,
+    pub total_ns: u64,
+    pub compute_ns: u64,
+    pub transfer_ns: u64,
+    pub wait_ns: u64,
+    pub unsplit_ns: u64,
+    pub copy_ns: u64,
+    pub idle_ns: u64,
+    /// Standard errors, which a single step does not have.
+    pub total_error_ns: Option<u64>,
+    // The rest is only in the first row.
+    /// How many steady steps there are; 0 if the budget is of the whole run.
+    pub steps: Option<u64>,
+    /// The family of ranges that they are.
+    pub step_name: Option<String>,
+    pub median_ns: Option<u64>,
+    pub median_error_ns: Option<u64>,
+    pub compute_error_ns: Option<u64>,
+    pub transfer_error_ns: Option<u64>,
+    pub wait_error_ns: Option<u64>,
+    pub unsplit_error_ns: Option<u64>,
+    pub copy_error_ns: Option<u64>,
+    pub idle_error_ns: Option<u64>,
+}
+
+impl BudgetRow {
+    pub(crate) fn parts(&self) -> [u64; 6] {
+        [self.compute_ns, self.transfer_ns, self.wait_ns, self.unsplit_ns, self.copy_ns, self.idle_ns]
+    }
+
+    pub(crate) fn part_errors(&self) -> [Option<u64>; 6] {
+        [
+            self.compute_error_ns,
+            self.transfer_error_ns,
+            self.wait_error_ns,
+            self.unsplit_error_ns,
+            self.copy_error_ns,
+            self.idle_error_ns,
+        ]
+    }
+}
+
+/// One step of one GPU.
+#[derive(Clone, Debug, Deserialize)]
+#[non_exhaustive]
+pub struct StepRow {
+    pub rank: Option<u64>,
+    pub host: String,
+    pub pid: i64,
+    pub gpu: u64,
+    pub step: u64,
+    pub name: String,
+    pub is_steady: bool,
+    pub start_ns: u64,
+    pub total_ns: u64,
+    pub compute_ns: u64,
+    pub transfer_ns: u64,
+    pub wait_ns: u64,
+    pub unsplit_ns: u64,
+    pub copy_ns: u64,
+    pub idle_ns: u64,
+}
+
+/// What changed from one run to another.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// The change of the step and its cause, for people.
+    pub text: String,
+    /// Where the runs differ otherwise, and what qualifies the result.
+    pub notes: Vec<String>,
+    /// The step, and then by falling change.
+    pub rows: Vec<ComparisonRow>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ComparisonRow {
+    /// `step`, `part`, `phase` or `kernel`.
+    pub kind: String,
+    pub name: String,
+    pub base_ns: u64,
+    pub new_ns: u64,
+    /// `None` where the scatter is not known.
+    pub is_significant: Option<bool>,
+}
+
+impl ComparisonRow {
+    pub fn change_ns(&self) -> i64 {
+        self.new_ns.wrapping_sub(self.base_ns) as i64
     }
 }
 
@@ -42,9 +187,15 @@ impl Summary {
 #[non_exhaustive]
 pub struct Finding {
     pub kind: String,
+    /// These four are of the one that is most at fault.
     pub rank: Option<u64>,
-    pub host: String,
-    pub pid: i64,
+    pub host: Option<String>,
+    pub pid: Option<i64>,
+    pub gpu: Option<u64>,
+    #[serde(default)]
+    pub ranks: Vec<u64>,
+    #[serde(default)]
+    pub cost_ns: u64,
     pub since: Option<String>,
     pub range: Option<String>,
     pub text: String,
@@ -65,6 +216,13 @@ pub struct GpuRow {
     pub exposed_comm_ns: u64,
     pub exposed_copy_ns: u64,
     pub idle_ns: u64,
+    #[serde(default)]
+    pub transfer_ns: u64,
+    #[serde(default)]
+    pub wait_ns: u64,
+    #[serde(default)]
+    pub unsplit_ns: u64,
+    pub gpu_model: Option<String>,
 }
 
 /// All kernels, calls or copies of one name.
@@ -83,18 +241,23 @@ pub struct NameRow {
     pub least_total_ns: u128,
     pub most_rank: Option<u64>,
     pub most_total_ns: u128,
+    pub imbalance: Option<f64>,
+    /// Only for kernels that compute in the steady steps.
+    pub step_ns: Option<u64>,
+    pub step_error_ns: Option<u64>,
     /// Only for copies.
     pub bytes: Option<u128>,
     pub bytes_per_second: Option<f64>,
 }
 
-/// All ranges whose texts differ only in a number.
+/// All ranges whose texts differ only in their numbers.
 #[derive(Clone, Debug, Deserialize)]
 #[non_exhaustive]
 pub struct RangeRow {
     pub name: String,
     pub count: u64,
     pub host_ns: u128,
+    pub self_ns: Option<u128>,
     pub gpu_ns: u128,
     pub compute_ns: u128,
     pub comm_ns: u128,
@@ -104,4 +267,6 @@ pub struct RangeRow {
     pub slowest: String,
     pub slowest_ns: u64,
     pub slowest_rank: Option<u64>,
+    pub imbalance: Option<f64>,
+    pub most_rank: Option<u64>,
 }

@@ -28,12 +28,15 @@ impl Default for SummaryOptions {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 #[non_exhaustive]
 pub enum SummaryTable {
+    Comparison,
     Findings,
+    Budget,
     Gpus,
     Kernels,
     Ranges,
     Calls,
     Copies,
+    Steps,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use clap::builder::NonEmptyStringValueParser;
-use clap::{Arg, ArgAction, Parser};
+use clap::{Arg, ArgAction, ArgGroup, Parser};
 use rocpd2otf2::internal::parse_duration;
 use rocpd2otf2::{AgentIndex, Alignment, Annotations, Bound, GroupBy, IdSet, KernelNames, RangeNames};
 use rocpd2otf2::{SummaryFormat, SummaryTable, TrackNames};
@@ -39,6 +39,7 @@ static VERSION: LazyLock<String> = LazyLock::new(|| {
 #[command(name = "rocpd2otf2", version = VERSION.as_str(), about = help::ABOUT, mut_args = allow_repeated_switch)]
 #[command(help_template = help::TEMPLATE, before_help = help::EXAMPLES, after_help = help::EXIT_CODES)]
 #[command(override_usage = "rocpd2otf2 [OPTIONS] <PATH>...", disable_help_flag = true)]
+#[command(group = ArgGroup::new("looking").multiple(true))]
 pub struct Flags {
     /// Databases, archives, quoted globs, folders (searched recursively), .rpdb packages or index.yaml files
     #[arg(value_name = "PATH")]
@@ -80,21 +81,29 @@ pub struct Flags {
     #[arg(long, value_name = "FILE", help_heading = OUTPUT)]
     pub report: Option<PathBuf>,
 
-    /// Print findings and where the time went; a trace too if -o, -d or -f asks for one [default: all tables]
+    /// Print where a step's time goes and what makes it slow; a trace too if -o, -d or -f asks for one [default: all tables]
     #[arg(long, num_args = 0.., value_delimiter = ',', ignore_case = true, value_name = "TABLES")]
-    #[arg(help_heading = LOOKING)]
+    #[arg(group = "looking", help_heading = LOOKING)]
     pub summary: Option<Vec<SummaryTable>>,
 
+    /// Say what changed since BASE, which is any input or a summary that was saved as JSON
+    #[arg(long, value_name = "BASE", group = "looking", help_heading = LOOKING)]
+    pub compare: Option<PathBuf>,
+
+    /// Exit with 4 if a step got significantly slower than in BASE by more than this, like 5%
+    #[arg(long, value_name = "PERCENT", value_parser = values::percentage, requires = "compare", help_heading = LOOKING)]
+    pub fail_above: Option<f64>,
+
     /// json and csv have every row; csv takes one table [default: text]
-    #[arg(long, value_name = "FORMAT", ignore_case = true, requires = "summary", help_heading = LOOKING)]
+    #[arg(long, value_name = "FORMAT", ignore_case = true, requires = "looking", help_heading = LOOKING)]
     pub summary_format: Option<SummaryFormat>,
 
     /// How many rows of each table the summary's text shows
-    #[arg(long, value_name = "N", value_parser = values::count, requires = "summary", help_heading = LOOKING)]
+    #[arg(long, value_name = "N", value_parser = values::count, requires = "looking", help_heading = LOOKING)]
     pub top: Option<NonZeroUsize>,
 
     /// Print the ranks, hosts, GPUs, time span, categories, ranges and marks
-    #[arg(long, conflicts_with_all = ["report", "summary"], help_heading = LOOKING)]
+    #[arg(long, conflicts_with_all = ["report", "looking"], help_heading = LOOKING)]
     pub list: bool,
 
     /// The recorded variable that holds the rank [default: the usual one that tells processes apart best]

@@ -2,7 +2,7 @@
 
 macro_rules! about {
     () => {
-        "Converts AMD GPU profiles (rocPD and rpd) to OTF2 and Perfetto traces"
+        "Converts AMD GPU profiles (rocPD, rpd, PyTorch) to OTF2 and Perfetto traces"
     };
 }
 
@@ -12,7 +12,7 @@ macro_rules! examples {
 Examples:
   rocpd2otf2 run.db                     # an OTF2 trace, for Vampir or ViTE
   rocpd2otf2 run.db -o run.pftrace      # a Perfetto trace
-  rocpd2otf2 job/ --summary             # where the time went, and what to open
+  rocpd2otf2 job/ --summary             # where the time goes, and who is at fault
   rocpd2otf2 job/ -o job.html           # the same as a page
   rocpd2otf2 job/ --range 'step 25' --ranks 0-7 -o step.pftrace"
     };
@@ -21,8 +21,7 @@ Examples:
 pub const ABOUT: &str = about!();
 pub const EXAMPLES: &str = examples!();
 pub const TEMPLATE: &str = "{about}\n\n{before-help}{usage-heading} {usage}\n\n{all-args}{after-help}";
-pub const EXIT_CODES: &str =
-    "Exit codes: 0 success, 1 failure, 2 wrong usage, 3 inputs were skipped or salvaged.";
+pub const EXIT_CODES: &str = "Exit codes: 0 success, 1 failure, 2 wrong usage, 3 inputs were skipped or salvaged, 4 slower than --fail-above.";
 
 /// What `-h` prints: the flags of the first day, on one screen of 80 columns.
 pub const SHORT: &str = concat!(
@@ -38,7 +37,8 @@ Output:
                        any other NAME gives FOLDER/NAME_results.otf2
   -d FOLDER            Default: rocpd-output-data
   -f FORMAT...         Any of otf2, pftrace and html, from one reading
-  --summary [TABLES]   Write no trace; print findings and totals
+  --summary [TABLES]   Write no trace; print the budget of a step, and findings
+  --compare BASE       Write no trace; print what changed since that run
   --list               Write no trace; print ranks, GPUs, categories and ranges
 
 Cutting a job down:

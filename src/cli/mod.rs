@@ -20,7 +20,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use rocpd2otf2::internal::writes_to_standard_output;
 use rocpd2otf2::{Converter, Level, Observer, Skipped, Team};
 
@@ -32,6 +32,7 @@ const SUCCESS: u8 = 0;
 const FAILURE: u8 = 1;
 const USAGE: u8 = 2;
 const INCOMPLETE: u8 = 3;
+const SLOWER: u8 = 4;
 
 pub fn run() -> ExitCode {
     // MPI starts before the flags are checked, so that only one task reports a mistake in them.
@@ -134,6 +135,19 @@ fn convert(converter: Converter<'_>, request: &Request, terminal: &Terminal) -> 
             _ = io::stderr().write_all(text.as_bytes());
         } else {
             _ = standard_output::print(&text);
+        }
+    }
+    if let Some((limit, step)) = request.fail_above.zip(report.comparison.as_ref()) {
+        let is_significant = step.is_significant.context(
+            "--fail-above cannot tell a change from chance, since neither run has several steady steps\n\
+             Record more steps, or mark them with ranges.",
+        )?;
+        let percent = 100.0 * step.change_ns() as f64 / step.base_ns.max(1) as f64;
+        if is_significant && percent > limit {
+            terminal.error(&anyhow!(
+                "a step takes {percent:.1}% longer than in the base, which is above the limit of {limit}%"
+            ));
+            return Ok(SLOWER);
         }
     }
     Ok(exit_code(&report.skipped, &report.salvaged))

@@ -7,6 +7,7 @@ use anyhow::Result;
 use rocpd2otf2::internal::expand_placeholders;
 use rocpd2otf2::{
     Additions, Annotations, Bound, Edges, GroupBy, IdSet, Options, Selection, SummaryFormat, SummaryOptions,
+    SummaryTable,
 };
 
 use super::flags::Flags;
@@ -20,6 +21,7 @@ pub fn from_flags(
     let mut options = Options::default();
     options.inputs = [&flags.input[..], &flags.paths].concat();
     options.summary = summary(flags);
+    options.compare = flags.compare.clone();
     options.compress = flags.compress;
     options.keep_going = flags.keep_going;
     options.salvage = flags.salvage;
@@ -54,7 +56,8 @@ pub fn from_flags(
 
 fn summary(flags: &Flags) -> Option<SummaryOptions> {
     let mut summary = SummaryOptions::default();
-    summary.tables = flags.summary.clone()?;
+    summary.tables =
+        flags.summary.clone().or(flags.compare.as_ref().map(|_| vec![SummaryTable::Comparison]))?;
     summary.format = flags.summary_format.unwrap_or(SummaryFormat::Text);
     summary.top = flags.top.map(NonZeroUsize::get);
     Some(summary)

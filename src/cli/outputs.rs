@@ -140,7 +140,7 @@ impl Naming {
         };
         let name = expanded(&flags.output_file, "out")?;
         let folder = expanded(&flags.output_path, "rocpd-output-data")?;
-        Ok(Self { exact: Exact::of(&name, flags.summary.is_some()), name, folder })
+        Ok(Self { exact: Exact::of(&name, flags.summary.is_some() || flags.compare.is_some()), name, folder })
     }
 
     fn path(&self, format: OutputFormat) -> PathBuf {

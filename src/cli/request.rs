@@ -20,6 +20,8 @@ const AMDS_PERFETTO_CONVERTER: &str = "rocpd2pftrace";
 pub struct Request {
     pub action: Action,
     pub options: Options,
+    /// In percent.
+    pub fail_above: Option<f64>,
     pub verbosity: Verbosity,
     /// About flags that have no effect, or probably not the one that was meant.
     pub warnings: Vec<String>,
@@ -85,7 +87,7 @@ impl Request {
             warnings = outputs::set(&mut options, flags, matches, format)?;
             options.check()?;
         }
-        Ok(Self { action, options, verbosity, warnings })
+        Ok(Self { action, options, fail_above: flags.fail_above, verbosity, warnings })
     }
 }
 

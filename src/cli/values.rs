@@ -47,6 +47,14 @@ pub fn truth(text: &str) -> Result<bool> {
     }
 }
 
+/// A bare 5 or 0.05 could mean either.
+pub fn percentage(text: &str) -> Result<f64> {
+    let number = text.trim().strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
+    number
+        .filter(|number| (0.0..f64::INFINITY).contains(number))
+        .context("expected a percentage, like 5% or 2.5%")
+}
+
 pub fn pattern(text: &str) -> Result<String> {
     Ok(regex::Regex::new(text)?.as_str().into())
 }

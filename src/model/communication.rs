@@ -91,6 +91,19 @@ impl OperationKind {
     }
 }
 
+impl Role {
+    /// That of a function of RCCL or MPI.
+    pub fn of_communication_call(name: &str) -> Self {
+        let is_of_files =
+            |function: &str| function.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("file_"));
+        match OperationKind::of(name) {
+            Some(kind) => kind.role(),
+            None if mpi_function(name).is_some_and(is_of_files) => Self::FileIo,
+            None => Self::ApiCall,
+        }
+    }
+}
+
 /// `Allreduce` for `MPI_Allreduce` and `PMPI_Allreduce`, also in Fortran's spellings.
 pub fn mpi_function(name: &str) -> Option<&str> {
     let (library, function) = name.split_once('_')?;

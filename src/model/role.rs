@@ -55,3 +55,7 @@ pub enum Activity {
     Communication,
     Copy,
 }
+
+pub fn launches_graph(call: &str) -> bool {
+    ["hipGraphLaunch", "cudaGraphLaunch", "cuGraphLaunch"].iter().any(|name| call.starts_with(name))
+}

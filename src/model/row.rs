@@ -4,14 +4,14 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::agent::{Agent, AgentInfo};
+use super::agent::{Agent, AgentInfo, AgentKind};
 use super::anomaly::Anomaly;
 use super::interval::Interval;
 use super::name_id::NameId;
 use super::row_stats::RowKind;
 use super::series::ValueMode;
 use super::value::Value;
-use crate::support::id::id;
+use crate::support::id::{Id, id};
 
 #[derive(Serialize, Deserialize)]
 pub struct Row<T> {
@@ -268,4 +268,11 @@ pub struct Inventory {
     pub unrecorded: Vec<Interval>,
     /// How many events of each sort say nothing that the rows do not. Those with a kind count as rows that are filtered.
     pub other_events: Vec<(&'static str, Option<RowKind>, u64)>,
+}
+
+impl Inventory {
+    /// `None` for an agent that is no GPU, or unknown.
+    pub fn gpu(&self, agent: Agent) -> Option<&AgentInfo> {
+        Some(&self.agents[agent.id()?.index()]).filter(|info| info.kind == AgentKind::Gpu)
+    }
 }

@@ -17,8 +17,7 @@ use crate::timeline::Membership;
 pub struct Labels {
     /// For each process of the job, in the order of their libraries and rows.
     pub memberships: Vec<Vec<Membership>>,
-    /// For each process, the first of those that it waits with, directly or through others.
-    pub first_peers: Vec<usize>,
+
     operations: u64,
     matched: u64,
     recorded: u64,
@@ -30,11 +29,7 @@ pub struct Labels {
 /// The matching and the waits use the fitted clocks, whatever `--align` shows.
 pub fn label_collectives(aligned: &AlignedJob, stop: &Stop) -> Result<Labels> {
     let members: Vec<_> = aligned.job.members.iter().map(|(member, _)| member).collect();
-    let mut labels = Labels {
-        memberships: vec![Vec::new(); members.len()],
-        first_peers: (0..members.len()).collect(),
-        ..Labels::default()
-    };
+    let mut labels = Labels { memberships: vec![Vec::new(); members.len()], ..Labels::default() };
     let (clocks, clock_error) = matching_clocks(aligned, &members);
     // A host that is not on the common axis is matched only within itself.
     let mut axes = BTreeMap::<_, (Vec<usize>, Vec<OnAxis<'_>>)>::new();
@@ -72,7 +67,7 @@ pub fn label_collectives(aligned: &AlignedJob, stop: &Stop) -> Result<Labels> {
         }
     }
     labels.memberships.iter_mut().for_each(|own| own.sort_unstable_by_key(Membership::order));
-    (0..members.len()).for_each(|index| labels.first_peers[index] = labels.first_peer(index));
+
     Ok(labels)
 }
 
@@ -134,17 +129,7 @@ impl Labels {
                 wait_ns: (start(last) - start(member)) as u64,
                 last_rank: job[process(last)].process.rank.and_then(|rank| rank.try_into().ok()),
             });
-            let peers = [self.first_peer(process(member)), self.first_peer(process(last))];
-            self.first_peers[peers[0].max(peers[1])] = peers[0].min(peers[1]);
         }
-    }
-
-    fn first_peer(&mut self, mut process: usize) -> usize {
-        while self.first_peers[process] != process {
-            self.first_peers[process] = self.first_peers[self.first_peers[process]];
-            process = self.first_peers[process];
-        }
-        process
     }
 
     /// What was matched, and on what evidence.

@@ -10,6 +10,7 @@ use super::clocks::AlignedJob;
 use super::collective_labels::label_collectives;
 use super::job_process::{JobProcess, ProcessAddress};
 use super::named_ranges::require;
+use super::ranks::missing_ranks;
 use super::window::window;
 use crate::api::Clocks;
 use crate::api::Options;
@@ -43,6 +44,8 @@ pub struct JobSettings {
     pub processes: usize,
     /// Enough for the highest rank.
     pub rank_digits: usize,
+    /// Whether the job had ranks that the inputs do not.
+    pub lacks_ranks: bool,
 }
 
 /// A process for a task to convert.
@@ -85,6 +88,9 @@ impl Plan {
             .filter(|_| options.additions.collectives)
             .for_each(|note| remarks.note(note));
         let AlignedJob { job, clocks, .. } = aligned;
+        let lacks_ranks = job.rank_variable.as_deref().is_some_and(|origin| {
+            !missing_ranks(job.members.iter().map(|(member, _)| member), origin).is_empty()
+        });
         let all_members = job.members.into_iter().map(|(member, _)| member);
         let (mut members, memberships): (Vec<_>, Vec<_>) =
             all_members.zip(labels.memberships).filter(|(member, _)| member.is_selected).unzip();
@@ -103,6 +109,7 @@ impl Plan {
             short_kernel_names: full_names.into_iter().zip(short_names).collect(),
             alignment: (clocks.method != "none").then(|| clocks.description.clone()),
             processes: members.len(),
+            lacks_ranks,
             rank_digits: members
                 .iter()
                 .filter_map(|member| member.process.rank)

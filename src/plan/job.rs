@@ -11,6 +11,7 @@ use crate::api::Remarks;
 use crate::api::{IdSet, Options, Selection};
 use crate::model::{Host, Process};
 use crate::support::error::ErrorKind;
+use crate::support::remedy::Remedy;
 use crate::support::text::{listed, printable};
 
 pub struct Job {
@@ -53,12 +54,14 @@ impl Job {
         let hosts: BTreeSet<_> = self.members.iter().map(|member| &member.process.host).collect();
         let ranks: IdSet = self.members.iter().filter_map(|member| member.process.rank).collect();
         let names_absent_ranks = selection.ranks.as_ref().is_some_and(|named| !named.is_within(&ranks));
+        let remedy = (ranks.is_empty() && selection.ranks.is_some()).then_some(Remedy::RankFromPaths);
         let ranks = if ranks.is_empty() { "no recorded ranks".into() } else { format!("the ranks {ranks}") };
         let existing = format!("{ranks} and the hosts {}", listed(hosts.iter().map(|host| &host.name)));
         ensure!(
             self.members.iter().any(|member| member.is_selected),
             ErrorKind::Selection
                 .error(format!("the selected ranks and hosts match no process\nThe inputs have {existing}."))
+                .remedy(remedy)
         );
         if names_absent_ranks {
             remarks.warn(format!("--ranks names ranks that the inputs lack; they have {ranks}"));
@@ -79,7 +82,9 @@ fn without_copies(mut members: Vec<JobProcess>, remarks: &mut Remarks<'_>) -> Ve
     for member in members {
         let process @ Process { fingerprint, .. } = &member.process;
         let start = process.start.or(process.first_event);
-        let earlier = with_same_identity.entry((process.host.clone(), process.pid, start)).or_default();
+        let earlier = with_same_identity
+            .entry((process.host.clone(), process.pid, start, process.variables.clone()))
+            .or_default();
         match earlier
             .iter()
             .find(|other| !fingerprint.is_empty() && kept[**other].process.fingerprint == *fingerprint)

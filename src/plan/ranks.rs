@@ -15,7 +15,8 @@ use crate::support::text::{counted, escaped, listed, printable};
 const FROM_PATHS: &str = "the paths";
 
 /// The innermost launcher first: under `srun torchrun`, a node's workers share `SLURM_PROCID`.
-const USUAL_VARIABLES: [&str; 12] = [
+const USUAL_VARIABLES: [&str; 13] = [
+    "ROCPROF_MPI_RANK_VAR",
     "MPI_COMM_WORLD_RANK",
     "RANK",
     "OMPI_COMM_WORLD_RANK",
@@ -31,7 +32,8 @@ const USUAL_VARIABLES: [&str; 12] = [
 ];
 
 /// Where a launcher says how many ranks it started, which shows if the last ones are missing.
-const SIZE_VARIABLES: [(&str, &str); 7] = [
+const SIZE_VARIABLES: [(&str, &str); 8] = [
+    ("ROCPROF_MPI_RANK_VAR", "ROCPROF_MPI_SIZE_VAR"),
     ("MPI_COMM_WORLD_RANK", "MPI_COMM_WORLD_SIZE"),
     ("RANK", "WORLD_SIZE"),
     ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
@@ -63,11 +65,7 @@ pub fn assign(
     let mut ranks = BTreeSet::new();
     let shared: IdSet =
         members.iter().filter_map(|member| member.process.rank).filter(|rank| !ranks.insert(*rank)).collect();
-    let size_variables = SIZE_VARIABLES.iter().filter(|(rank, _)| *rank == origin);
-    let size = size_variables
-        .flat_map(|(_, size)| members.iter().filter_map(|member| member.process.variables.get(*size)))
-        .max();
-    let gaps = ranks.iter().chain(size).copied().collect::<IdSet>().gaps();
+    let gaps = missing_ranks(members.iter(), origin);
     // One rank alone was picked by the user, not lost.
     if ranks.len() > 1 && !gaps.is_empty() {
         remarks.warn(format!("gaps in the ranks: {gaps} missing from the inputs (by {origin})"));
@@ -84,6 +82,15 @@ pub fn assign(
         ));
     }
     Ok(Some(origin.into()))
+}
+
+/// `origin` is where the ranks came from.
+pub fn missing_ranks<'a>(members: impl Iterator<Item = &'a JobProcess> + Clone, origin: &str) -> IdSet {
+    let size_variables = SIZE_VARIABLES.iter().filter(|(rank, _)| *rank == origin);
+    let sizes = size_variables
+        .flat_map(|(_, size)| members.clone().filter_map(|member| member.process.variables.get(*size)));
+    let size = sizes.max().copied();
+    members.filter_map(|member| member.process.rank).chain(size).collect::<IdSet>().gaps()
 }
 
 fn from_paths(members: &mut [JobProcess], pattern: &str) -> Result<&'static str> {

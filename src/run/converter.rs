@@ -1,5 +1,6 @@
 //! The library's entry points.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
@@ -14,10 +15,9 @@ use super::resources::temp_dir;
 use super::task::Task;
 use super::team::Team;
 use super::writing::Writing;
-use crate::api::Observer;
-use crate::api::Options;
-use crate::api::{Listing, Report};
-use crate::api::{Summary, SummaryFormat, SummaryOptions};
+use crate::analysis;
+use crate::api::{Comparison, Listing, Observer, Options, Report};
+use crate::api::{Summary, SummaryFormat, SummaryOptions, SummaryTable};
 use crate::plan::{self, Plan};
 use crate::support::error::{Error, ErrorKind, OrKind};
 use crate::support::scratch::Scratch;
@@ -32,13 +32,12 @@ pub fn convert(options: &Options) -> Result<Report, Error> {
 
 /// Says where the time went. Any outputs in `options` are written too, but not their summary.
 pub fn summarize(options: &Options) -> Result<Summary, Error> {
-    // By way of the JSON form, so that the two cannot differ.
-    let scratch = Scratch::new(&temp_dir(options));
-    let path = scratch.new_path().or_kind(ErrorKind::Resources)?;
-    let summary =
-        SummaryOptions { path: path.clone(), format: SummaryFormat::Json, ..SummaryOptions::default() };
-    convert(&Options { summary: Some(summary), ..options.clone() })?;
-    Summary::read(&path)
+    Ok(Converter::new(options).summarize()?.expect("a task alone is the leader"))
+}
+
+/// Says what changed from one run to another, for each steady step.
+pub fn compare(base: &Summary, new: &Summary) -> Result<Comparison, Error> {
+    analysis::compare(base, new).or_kind(ErrorKind::Input)
 }
 
 /// A conversion with more control than [`convert`] gives.
@@ -87,10 +86,12 @@ impl<'a> Converter<'a> {
             let folders = stages.folders();
             Ok((stages, folders))
         })?;
+        let base = options.compare.as_deref().map(|path| self.base(path, team)).transpose()?.flatten();
         let (worker, job) = prepare_job(task, &mut log, &settings.needs, false)?;
         let (plan, (job_settings, assignments)) = team.lead(job, Ok(()), |job, _| {
-            let (plan, job_settings, assignments) =
+            let (plan, mut job_settings, assignments) =
                 Plan::new(job, options, stop, &mut log.remarks).or_kind(ErrorKind::Selection)?;
+            job_settings.lacks_ranks |= !log.skipped.is_empty();
             let by_task = plan::by_task(assignments, team.size(), |(address, _)| *address);
             Ok((plan, by_task.into_iter().map(|own| (job_settings.clone(), own)).collect()))
         })?;
@@ -103,6 +104,7 @@ impl<'a> Converter<'a> {
             job_settings: &job_settings,
             assignments: &assignments,
             folders: &folders,
+            base: base.as_ref(),
         };
         let staged = writing.write_to_size(plan.as_ref(), stages.as_ref(), settings, &mut log)?;
 
@@ -118,6 +120,41 @@ impl<'a> Converter<'a> {
             },
         )?;
         Ok(report.into_inner())
+    }
+
+    /// By way of the JSON form, so that the two cannot differ. Returns it on the team's leader.
+    fn summarize(&self) -> Result<Option<Summary>, Error> {
+        let scratch = Scratch::new(&temp_dir(self.options));
+        let path = scratch.new_path().or_kind(ErrorKind::Resources)?;
+        let tables = self.options.summary.as_ref().map(|summary| summary.tables.clone()).unwrap_or_default();
+        let summary = SummaryOptions { path: path.clone(), format: SummaryFormat::Json, tables, top: None };
+        let options = Options { summary: Some(summary), ..self.options.clone() };
+        let report = Converter { options: &options, stop: self.stop.clone(), ..*self }.convert()?;
+        report.map(|_| Summary::read(&path)).transpose()
+    }
+
+    /// A capture is read with the same options as the run that is compared with it. Returns it on the team's leader.
+    fn base(&self, path: &Path, team: &Team) -> Result<Option<Summary>> {
+        let (saved, is_saved) = team.lead_all(team.start(), Ok(()), |(), _| {
+            let saved = Summary::is_in(path).then(|| Summary::read(path)).transpose()?;
+            let is_saved = saved.is_some();
+            Ok((saved, is_saved))
+        })?;
+        if is_saved {
+            return Ok(saved.into_inner().flatten());
+        }
+        let tables = vec![SummaryTable::Budget, SummaryTable::Gpus, SummaryTable::Kernels];
+        let options = Options {
+            inputs: vec![path.into()],
+            summary: Some(SummaryOptions { tables, ..SummaryOptions::default() }),
+            compare: None,
+            otf2: None,
+            perfetto: None,
+            html: None,
+            report: None,
+            ..self.options.clone()
+        };
+        Ok(Converter { options: &options, stop: self.stop.clone(), ..*self }.summarize()?)
     }
 
     /// Reads the selected processes and writes nothing. Returns the listing on the team's leader.

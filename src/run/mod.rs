@@ -23,5 +23,5 @@ mod threads;
 mod worker;
 mod writing;
 
-pub use converter::{Converter, convert, summarize};
+pub use converter::{Converter, compare, convert, summarize};
 pub use team::Team;

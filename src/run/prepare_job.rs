@@ -65,7 +65,7 @@ pub fn prepare_job<'a>(
         let (prescans, failed) = log.split_results(passes, &job.members)?;
         Ok((PrescannedJob::new(job, prescans, &failed, shared, options).or_kind(ErrorKind::Input)?, ()))
     })?;
-    let needs_collectives = needs.waits || (options.additions.collectives && !is_listing);
+    let needs_collectives = needs.activity || (options.additions.collectives && !is_listing);
     let job = align(task, &worker, job, needs_collectives, log)?;
     Ok((worker, job))
 }

@@ -11,13 +11,14 @@ use super::task::Task;
 use super::worker::MemoryUse;
 use crate::api::Remark;
 use crate::api::Remarks;
-use crate::api::{Account, Coalescing, Output, ProcessReport, REPORT_VERSION, Report};
+use crate::api::{Account, Coalescing, ComparisonRow, Output, ProcessReport, REPORT_VERSION, Report};
 use crate::model::ProcessId;
 use crate::model::{Anomalies, Anomaly, RowStats};
 use crate::plan::Plan;
 use crate::support::id::Id;
 use crate::support::text::{counted, escaped, printable};
 use crate::timeline::{Coalesced, Timeline};
+use crate::write::Written;
 
 /// What became of one process's rows.
 #[derive(Serialize, Deserialize)]
@@ -42,16 +43,18 @@ pub struct StagedResults {
     /// Each with whether it is a trace.
     outputs: Vec<(Output, bool)>,
     warnings: Vec<String>,
+    step_comparison: Option<ComparisonRow>,
 }
 
 impl StagedResults {
     pub fn new(outcomes: Vec<(ProcessId, ProcessOutcome)>, coalesce_below: u64) -> Self {
-        Self { outcomes, coalesce_below, outputs: Vec::new(), warnings: Vec::new() }
+        Self { outcomes, coalesce_below, outputs: Vec::new(), warnings: Vec::new(), step_comparison: None }
     }
 
-    pub fn add_output(&mut self, output: Output, is_trace: bool, warnings: Vec<String>) {
+    pub fn add_output(&mut self, output: Output, is_trace: bool, written: Written) {
         self.outputs.push((output, is_trace));
-        self.warnings.extend(warnings);
+        self.warnings.extend(written.warnings);
+        self.step_comparison = written.step_comparison.or(self.step_comparison.take());
     }
 
     /// In bytes.
@@ -169,6 +172,7 @@ pub fn report(
         skipped: log.skipped.into_iter().collect(),
         salvaged: log.salvaged,
         coalesced: (staged.coalesce_below > 0).then_some(coalescing),
+        comparison: staged.step_comparison,
         warnings: log.remarks.warnings,
         notes: log.remarks.notes,
         seconds: started.elapsed().as_secs_f64(),

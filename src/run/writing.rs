@@ -18,7 +18,7 @@ use super::size_search::{Decision, SizeSearch};
 use super::task::Task;
 use super::team::LeaderOnly;
 use super::worker::Worker;
-use crate::api::Output;
+use crate::api::{Output, Summary};
 use crate::model::ProcessId;
 use crate::model::{Anomalies, RowStats};
 use crate::plan::JobProcess;
@@ -31,7 +31,7 @@ use crate::support::system::hostname;
 use crate::support::text::shown;
 use crate::timeline::{self, SizeEstimate, Timeline, TimelineSettings};
 use crate::write::staging;
-use crate::write::{self, AnyFormat, AnyMerged, AnySink, SinkContext, SinkMessage};
+use crate::write::{self, AnyFormat, AnyMerged, AnySink, SinkContext, SinkMessage, Written};
 
 /// Of the time that a process takes; the rest is the sinks'.
 const BUILDING_SHARE: f64 = 0.7;
@@ -44,6 +44,7 @@ pub struct Writing<'a> {
     pub assignments: &'a [Assignment],
     /// The stages, in the order of [`write::wanted`].
     pub folders: &'a [OsString],
+    pub base: Option<&'a Summary>,
 }
 
 struct ActiveSink<'a> {
@@ -144,8 +145,13 @@ impl Writing<'_> {
         let completed = threads.run(|| sinks.iter().zip(instructions).try_for_each(complete));
         let (staged, ()) = team.lead_all(merged, completed, |(mut staged, all_merged), _| {
             for (active, merged) in sinks.iter().zip(all_merged) {
-                let (output, warnings) = threads.run(|| active.as_output_error(active.finish(merged)))?;
-                staged.add_output(output, active.format.is_trace, warnings);
+                let warnings = &log.remarks.warnings;
+                let written = threads.run(|| active.as_output_error(active.sink.finish(merged, warnings)))?;
+                staged.add_output(
+                    active.as_output_error(active.output(&written))?,
+                    active.format.is_trace,
+                    written,
+                );
             }
             Ok((staged, ()))
         })?;
@@ -168,6 +174,7 @@ impl Writing<'_> {
             let context = SinkContext {
                 options,
                 job_settings: self.job_settings,
+                base: self.base,
                 target,
                 folder,
                 budget: &self.worker.budget,
@@ -249,16 +256,14 @@ impl ActiveSink<'_> {
         as_output_error(self.context.target, result)
     }
 
-    fn finish(&self, merged: AnyMerged) -> Result<(Output, Vec<String>)> {
-        let written = self.sink.finish(merged)?;
-        let output = Output {
+    fn output(&self, written: &Written) -> Result<Output> {
+        Ok(Output {
             format: self.format.name,
             path: self.context.target.display().to_string(),
             bytes: staging::bytes_in(self.context.folder)?,
             locations: written.locations,
-            how_to_open: written.how_to_open,
-        };
-        Ok((output, written.warnings))
+            how_to_open: written.how_to_open.clone(),
+        })
     }
 }
 

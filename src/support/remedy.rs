@@ -19,6 +19,8 @@ pub enum Remedy {
     FewerThreads,
     /// Choose another [`Options::alignment`](crate::Options::alignment).
     OtherAlignment,
+    /// Set [`Options::rank_pattern`](crate::Options::rank_pattern).
+    RankFromPaths,
     /// See what there is with [`Converter::list`](crate::Converter::list).
     List,
     /// Keep fewer processes or less time in [`Options::selection`](crate::Options::selection).
@@ -50,6 +52,9 @@ impl Remedy {
             Self::FewerThreads => "Pass a smaller -j, or raise `ulimit -u`.".into(),
             Self::OtherAlignment => {
                 "Choose another --align: marker:NAME, start, or a file of offsets.".into()
+            }
+            Self::RankFromPaths => {
+                r"If the files' names hold the ranks, pass --rank-from, like --rank-from '-(\d+)\.db'.".into()
             }
             Self::List => "--list shows what there is.".into(),
             Self::SelectLess => {

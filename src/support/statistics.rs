@@ -14,6 +14,21 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     quantile(values, 0.5)
 }
 
+/// The lower of the middle two, so that it is a value that occurred; 0 if there are none.
+pub fn lower_median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    let Some(last) = values.len().checked_sub(1) else { return 0.0 };
+    *values.select_nth_unstable_by(last / 2, f64::total_cmp).1
+}
+
+/// That of the mean. `None` for fewer than two values.
+pub fn standard_error(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let values = Vec::from_iter(values);
+    let middle = mean(values.iter().copied());
+    let variance = mean(values.iter().map(|value| (value - middle).powi(2)));
+    (values.len() > 1).then(|| (variance / (values.len() - 1) as f64).sqrt())
+}
+
 /// 0 if there are none.
 pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     let (sum, count) = values.into_iter().fold((0.0, 0_u64), |(sum, count), value| (sum + value, count + 1));

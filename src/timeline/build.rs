@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::activity::{ActivityRecords, ProcessActivity};
 use super::busy_curve;
 use super::coalesce::{Coalesced, Coalescer};
 use super::deferred_work::DeferredWork;
-use super::gpu_activity::{Activities, GpuActivity};
 use super::gpu_ranges::project;
 use super::gpu_rows::GpuRows;
 use super::graph_replays::GraphNodes;
@@ -27,7 +27,9 @@ use super::track_name::track_name;
 use super::track_records::TrackRecords;
 use super::work_writer::WorkTargets;
 use crate::api::Remark;
-use crate::model::{Anomalies, FAR_APART_NS, Interval, Inventory, NameTable, Names, RowKind, RowStats};
+use crate::model::{
+    Anomalies, FAR_APART_NS, Interval, Inventory, NameTable, Names, Paradigm, RowKind, RowStats,
+};
 use crate::read::{OpenProcess, ReadContext};
 use crate::support::duration::duration;
 use crate::support::error::ErrorKind;
@@ -67,7 +69,7 @@ pub fn build(
     }
     let names = names.into_table();
     store.note_held("the names of one process's functions, kernels and counters", names.held_bytes());
-    let timeline = lay_out(unsorted, names, settings, process_plan, time_selection.clip(), store)?;
+    let timeline = lay_out(unsorted, names, settings, process_plan, time_selection, store)?;
     progress(1.0 - READING_SHARE);
     Ok(timeline)
 }
@@ -78,7 +80,7 @@ struct UnsortedTimeline {
     labels: Vec<Label>,
     block_labels: Vec<LabelId>,
     inventory: Arc<Inventory>,
-    activity: Vec<GpuActivity>,
+    activity: ProcessActivity,
     occurrences: Occurrences,
     stats: RowStats,
     remarks: Vec<Remark>,
@@ -108,10 +110,10 @@ fn read_rows(
         anomalies,
         rccl_launches,
     };
-    let tracks = TrackRecords::new(store);
+    let tracks = TrackRecords::new(store, settings.has_tracks());
 
     let gpu_filters = RowFilters::new(build, process);
-    let activities = Activities::new(store, inventory.agents.len());
+    let activities = ActivityRecords::new(store);
     let graph_nodes = GraphNodes::new(store);
     let work_targets = WorkTargets {
         build,
@@ -137,6 +139,7 @@ fn read_rows(
         filters: &host_filters,
         tracks: &tracks,
         sweep: &sweep,
+        activities: &activities,
         has_deferred_work,
     };
     let host_rows = |feed_order| HostRows::new(host_targets, feed_order);
@@ -157,8 +160,10 @@ fn read_rows(
         derived_spans += project(&occurrences, build, &mut derived)?;
     }
     let activity = activities.finish()?;
-    for gpu in activity.iter().filter(|_| settings.adds_busy()) {
-        busy_curve::add_curve(gpu, names, &mut derived)?;
+    for (agent, work) in
+        activity.work.iter().filter(|(agent, _)| settings.adds_busy() && inventory.gpu(*agent).is_some())
+    {
+        busy_curve::add_curve(*agent, work, time_selection.clip(), names, &mut derived)?;
     }
     derived.finish()?;
 
@@ -176,7 +181,7 @@ fn read_rows(
         block_labels,
         inventory,
         activity,
-        occurrences: if settings.needs.occurrences { occurrences } else { Occurrences::default() },
+        occurrences: if settings.needs.activity { occurrences } else { Occurrences::default() },
         stats,
         remarks: memory_note.map(Remark::note).into_iter().chain(warning.map(Remark::warning)).collect(),
         has_calls_without_kernel: has_calls_without_kernel && gpu_stats.kinds.contains_key(&RowKind::Kernel),
@@ -199,7 +204,7 @@ fn lay_out(
     names: NameTable,
     settings: &TimelineSettings<'_>,
     process_plan: &ProcessPlan,
-    clip: Interval,
+    time_selection: TimeSelection,
     store: &Arc<Store>,
 ) -> Result<Timeline> {
     let UnsortedTimeline {
@@ -213,13 +218,21 @@ fn lay_out(
         remarks,
         ..
     } = unsorted;
+    let clip = time_selection.clip();
     let (records, series, facts) = tracks.finish()?;
     let first_grouping = settings.needs.groupings.first().copied();
-    let coalescer =
-        Coalescer { below: settings.coalesce_below, labels: &labels, block_labels: &block_labels, store };
+    let calls_mpi = labels.iter().any(|label| label.paradigm == Paradigm::Mpi);
     let weights = records.values().map(|records| records.bytes()).collect();
     let packed = heaviest_first(records, weights, |(key, records)| {
         let name = track_name(&key, &inventory.agents, &process_plan.process, settings.options);
+        let splits_paradigms = calls_mpi && key.content == Content::Calls;
+        let coalescer = Coalescer {
+            below: settings.coalesce_below,
+            labels: &labels,
+            block_labels: &block_labels,
+            store,
+            splits_paradigms,
+        };
         let must_nest = settings.needs.nesting || coalescer.below > 0;
         let runs = split_into_lanes(records, key.content, must_nest, store).or_else(|error| {
             match error.downcast_ref() {
@@ -231,21 +244,17 @@ fn lay_out(
         })?;
         let mut lanes: Vec<_> = runs.into_iter().map(|records| Lane { records, clip }).collect();
         let mut coalesced = Coalesced::default();
-        let mut uncoalesced = Vec::new();
+
         for lane in
             lanes.iter_mut().filter(|_| coalescer.below > 0 && !matches!(key.content, Content::Metrics(_)))
         {
             let (merged, count) = coalescer.coalesce(lane)?;
-            let whole = std::mem::replace(lane, merged);
-            uncoalesced.extend(settings.needs.every_span.then_some(whole));
+            *lane = merged;
             if !key.content.is_derived() && (key.grouping.is_none() || key.grouping == first_grouping) {
                 coalesced += count;
             }
         }
-        Ok((
-            Track { key, name, has_transfers: facts.with_transfers.contains(&key), lanes, uncoalesced },
-            coalesced,
-        ))
+        Ok((Track { key, name, has_transfers: facts.with_transfers.contains(&key), lanes }, coalesced))
     })?;
 
     let mut coalesced = Coalesced::default();
@@ -261,6 +270,7 @@ fn lay_out(
         memory_points: facts.memory_points,
         activity,
         occurrences,
+        time_selection,
         stats,
         coalesced,
         remarks,

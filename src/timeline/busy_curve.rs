@@ -2,20 +2,38 @@
 
 use anyhow::Result;
 
-use super::gpu_activity::GpuActivity;
+use super::activity::Rows;
+use super::attribution::SelectionResult;
 use super::lane::Point;
 use super::track_records::TrackRecordsFeed;
-use crate::model::{Agent, Names, Series, SeriesOrigin, ValueMode};
+use crate::model::{Agent, Extent, Interval, Names, Series, SeriesOrigin, ValueMode};
 
 /// About one for each pixel of a wide screen.
 const SLICES: u64 = 2_000;
 
-pub fn add_curve(gpu: &GpuActivity, names: &Names, tracks: &mut TrackRecordsFeed<'_>) -> Result<()> {
-    let Some(span) = gpu.all.get().filter(|span| span.duration() > 0) else { return Ok(()) };
+/// `clip` is what the selection cuts spans to.
+pub fn add_curve(
+    gpu: Agent,
+    work: &Rows,
+    clip: Interval,
+    names: &Names,
+    tracks: &mut TrackRecordsFeed<'_>,
+) -> Result<()> {
+    let for_each_busy = |visit: &mut dyn FnMut(Interval)| {
+        work.for_each_work(|work| {
+            if let SelectionResult::Written | SelectionResult::CountsAsWork = work.selection {
+                visit(work.times.clipped_to(clip));
+            }
+            Ok(())
+        })
+    };
+    let mut extent = Extent::default();
+    for_each_busy(&mut |times| extent.cover(times))?;
+    let Some(span) = extent.get().filter(|span| span.duration() > 0) else { return Ok(()) };
     let width = span.duration().div_ceil(SLICES);
     let mut busy = vec![0; span.duration().div_ceil(width) as usize];
     let mut counted_until = span.start;
-    gpu.for_each_of_all(|times, _, _| {
+    for_each_busy(&mut |times| {
         let mut time = times.start.max(counted_until);
         while time < times.end {
             let slice = (time - span.start) / width;
@@ -24,14 +42,11 @@ pub fn add_curve(gpu: &GpuActivity, names: &Names, tracks: &mut TrackRecordsFeed
             time = until;
         }
         counted_until = counted_until.max(times.end);
-        Ok(())
     })?;
 
     let series =
         Series { name: names.intern("Busy")?, unit: names.intern("%")?, value_mode: ValueMode::Step };
-    let mut point = |time, percent| {
-        tracks.point(SeriesOrigin::Busy, Agent::Known(gpu.agent), series, time, Point::Real(percent))
-    };
+    let mut point = |time, percent| tracks.point(SeriesOrigin::Busy, gpu, series, time, Point::Real(percent));
     let mut previous = None;
     for (slice, busy_ns) in (0..).zip(busy) {
         let start = span.start + slice * width;

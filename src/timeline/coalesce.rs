@@ -2,6 +2,9 @@
 //!
 //! A run ends at a long span, at a long gap and at the end of its parent. So a block hides no stretch of
 //! work or of idleness that is as long as the threshold, and its `busy_ns` is the exact sum of its spans.
+//!
+//! A viewer's profile counts a block's length for the block's paradigm. Where a process calls MPI, that profile is what
+//! users read first. So there a run becomes a block for each paradigm, each as long as the time spent in it.
 
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
@@ -14,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::label::{Label, LabelId};
 use super::lane::Lane;
 use super::span::{Detail, Span, SpanRecord, span_key};
-use crate::model::{Interval, RowKind, Value, attribute};
+use crate::model::{Interval, Paradigm, RowKind, Value, attribute};
 use crate::support::id::Id;
 use crate::support::spill::{RunWriter, STREAM_BLOCK, Store};
 
@@ -40,6 +43,7 @@ pub struct Coalescer<'a> {
     /// For each label, that of a block of such spans.
     pub block_labels: &'a [LabelId],
     pub store: &'a Arc<Store>,
+    pub splits_paradigms: bool,
 }
 
 /// Some neighbouring spans, with all that is inside them.
@@ -48,13 +52,22 @@ struct Merged {
     times: Interval,
     /// Those that are not inside another of them.
     outermost: u64,
+    count: u64,
+    /// Under `None` unless paradigms are kept apart.
+    blocks: BTreeMap<Option<Paradigm>, Block>,
+    /// The end and the block of each span around the latest.
+    open: Vec<(u64, Option<Paradigm>)>,
+    /// As it is written if it stays alone.
+    first: (Interval, SpanRecord),
+}
+
+#[derive(Default)]
+struct Block {
     busy_ns: u64,
     kinds: BTreeMap<RowKind, u64>,
     /// Each with the ordinal of its first span, which settles ties.
     time_by_label: HashMap<LabelId, (u64, u64)>,
     time_by_text: HashMap<Box<str>, (u64, u64, LabelId)>,
-    /// As it is written if it stays alone.
-    first: (Interval, SpanRecord),
 }
 
 impl Coalescer<'_> {
@@ -108,28 +121,38 @@ impl Coalescer<'_> {
     }
 
     fn add(&self, merged: &mut Merged, span: &Span<'_>) -> Result<()> {
-        *merged.kinds.entry(self.labels[span.label.index()].kind).or_default() += 1;
-        if merged.outermost == 0 {
+        let label = &self.labels[span.label.index()];
+        let paradigm = self.splits_paradigms.then_some(label.paradigm);
+        let duration = span.times.duration();
+        if merged.count == 0 {
             merged.times = span.times;
             merged.first.0 = span.times;
             self.keep(span, &mut merged.first.1)?;
-        } else if span.times.start < merged.times.end {
+        }
+        merged.count += 1;
+        while merged.open.pop_if(|(end, _)| *end <= span.times.start).is_some() {}
+        let parent = merged.open.last().map(|(_, paradigm)| *paradigm);
+        merged.open.push((span.times.end, paradigm));
+        match parent {
+            None => (merged.outermost, merged.times.end) = (merged.outermost + 1, span.times.end),
+            Some(parent) => merged.blocks.entry(parent).or_default().busy_ns -= duration,
+        }
+        let block = merged.blocks.entry(paradigm).or_default();
+        *block.kinds.entry(label.kind).or_default() += 1;
+        block.busy_ns += duration;
+        if parent == Some(paradigm) {
             return Ok(());
         }
-        let duration = span.times.duration();
-        merged.outermost += 1;
-        merged.times.end = span.times.end;
-        merged.busy_ns += duration;
         match span.text {
-            None => merged.time_by_label.entry(span.label).or_insert((0, merged.outermost)).0 += duration,
-            Some(text) if let Some((time, ..)) = merged.time_by_text.get_mut(text) => *time += duration,
+            None => block.time_by_label.entry(span.label).or_insert((0, merged.count)).0 += duration,
+            Some(text) if let Some((time, ..)) = block.time_by_text.get_mut(text) => *time += duration,
             Some(text) => {
-                if merged.time_by_text.len() == MOST_TEXTS_COMPARED {
-                    let mut entries: Vec<_> = merged.time_by_text.drain().collect();
+                if block.time_by_text.len() == MOST_TEXTS_COMPARED {
+                    let mut entries: Vec<_> = block.time_by_text.drain().collect();
                     entries.sort_unstable_by_key(|(_, (time, ordinal, _))| (!time, *ordinal));
-                    merged.time_by_text.extend(entries.into_iter().take(MOST_TEXTS_COMPARED / 2));
+                    block.time_by_text.extend(entries.into_iter().take(MOST_TEXTS_COMPARED / 2));
                 }
-                merged.time_by_text.insert(text.into(), (duration, merged.outermost, span.label));
+                block.time_by_text.insert(text.into(), (duration, merged.count, span.label));
             }
         }
         Ok(())
@@ -138,54 +161,66 @@ impl Coalescer<'_> {
     fn end_run(&self, run: &mut Merged, inside: &mut Merged, out: &mut Output) -> Result<()> {
         if run.outermost == 1 {
             out.push_first(run)?;
-            match inside.kinds.values().sum() {
-                0_u64 => {}
+            match inside.count {
+                0 => {}
                 1 => out.push_first(inside)?,
-                _ => self.push_block(inside, out)?,
+                _ => self.push_blocks(inside, out)?,
             }
         } else if run.outermost > 1 {
-            self.push_block(run, out)?;
+            self.push_blocks(run, out)?;
         }
         run.clear();
         inside.clear();
         Ok(())
     }
 
-    fn push_block(&self, merged: &Merged, out: &mut Output) -> Result<()> {
+    fn push_blocks(&self, merged: &Merged, out: &mut Output) -> Result<()> {
+        let gaps = merged.times.duration() - merged.blocks.values().map(|block| block.busy_ns).sum::<u64>();
+        let gap = gaps / (merged.blocks.len() as u64 + 1);
+        let mut start = merged.times.start + gap;
+        for block in merged.blocks.values() {
+            let times = if self.splits_paradigms {
+                Interval { start, end: start + block.busy_ns }
+            } else {
+                merged.times
+            };
+            self.push_block(block, times, out)?;
+            start = times.end + gap;
+        }
+        Ok(())
+    }
+
+    fn push_block(&self, block: &Block, times: Interval, out: &mut Output) -> Result<()> {
         let by_label =
-            merged.time_by_label.iter().map(|(label, (time, ordinal))| (*time, !ordinal, *label, None));
-        let by_text = merged
+            block.time_by_label.iter().map(|(label, (time, ordinal))| (*time, !ordinal, *label, None));
+        let by_text = block
             .time_by_text
             .iter()
             .map(|(text, (time, ordinal, label))| (*time, !ordinal, *label, Some(&**text)));
         let Some((.., label, text)) = by_label.chain(by_text).max() else { return Ok(()) };
-        let count: u64 = merged.kinds.values().sum();
-        let name = match merged.kinds.len() {
-            1 | 2 => merged
-                .kinds
-                .iter()
-                .map(|(kind, count)| kind.counted(*count))
-                .collect::<Vec<_>>()
-                .join(" and "),
+        let count: u64 = block.kinds.values().sum();
+        let name = match block.kinds.len() {
+            1 | 2 => {
+                block.kinds.iter().map(|(kind, count)| kind.counted(*count)).collect::<Vec<_>>().join(" and ")
+            }
             _ => crate::support::text::counted(count, "span", "spans"),
         };
         out.record.begin(self.block_labels[label.index()], Some(&name), false);
         out.record.number(attribute::COUNT, Some(count));
-        out.record.number(attribute::BUSY_NS, Some(merged.busy_ns));
+        out.record.number(attribute::BUSY_NS, Some(block.busy_ns));
         let mostly = text.map_or(Value::Name(self.labels[label.index()].name), Value::Text);
         out.record.add(Detail::Attribute(attribute::MOSTLY, mostly));
         out.count += Coalesced { spans: count, blocks: 1 };
-        out.writer.push(span_key(merged.times, true), out.record.bytes())
+        out.writer.push(span_key(times, true), out.record.bytes())
     }
 }
 
 impl Merged {
     fn clear(&mut self) {
         self.outermost = 0;
-        self.busy_ns = 0;
-        self.kinds.clear();
-        self.time_by_label.clear();
-        self.time_by_text.clear();
+        self.count = 0;
+        self.blocks.clear();
+        self.open.clear();
     }
 }
 

@@ -20,9 +20,7 @@ pub fn project(
     let mut count = 0;
     occurrences.for_each(|range| {
         record.begin(label, Some(build.settings.range_name(range.text)), false);
-        for (agent, times) in
-            range.work.by_agent.iter().filter_map(|(agent, extent)| Some((*agent, extent.get()?)))
-        {
+        for (agent, times) in range.work.by_agent.iter() {
             tracks.span(TrackKey::gpu_ranges(range.thread, agent), times, times, &record)?;
             count += 1;
         }

@@ -88,14 +88,16 @@ impl<'a> GpuRows<'a> {
         };
         let (selection, shown) =
             filter.selection(&row, passes && (row.class.matches_kernel_pattern || recorded_text_matches()));
-        let is_of_interest = selection != SelectionResult::Filtered
-            && (selection != SelectionResult::OutsideWindow || settings.watches_window());
+        let is_of_interest = settings.needs.activity
+            || (selection != SelectionResult::Filtered
+                && (selection != SelectionResult::OutsideWindow || settings.watches_window()));
         // Also if it is not written, so that its RCCL call is seen to have a kernel.
         let is_communication = activity == Some(Activity::Communication);
         if wants_context || is_communication || (self.links_operations && is_of_interest) {
             let operation = LinkedWork {
                 start: shown.start,
                 duration: shown.duration(),
+                clipped_ends: [shown.start - row.times.start, row.times.end - shown.end],
                 agent: work.device(),
                 activity,
                 selection,

@@ -2,22 +2,23 @@
 
 use anyhow::Result;
 
-use super::attribution::LinkedHostReceiver;
+use super::activity::{ActivityFeed, ActivityRecords, Call, Wait, Work};
+use super::attribution::{LinkedHostReceiver, SelectionResult, WorkTotals};
 use super::graph_replays::Replay;
 use super::label::LabelKey;
 use super::lane::Point;
 use super::row_filter::{BuildContext, PendingRow, RowFilter, RowFilters};
 use super::settings::ProcessPlan;
 use super::span::{Detail, RowOrigin, SpanRecord};
-use super::track::TrackKey;
+use super::track::{Content, TrackKey};
 use super::track_records::{TrackRecords, TrackRecordsFeed};
 use crate::api::RangeNames;
-use crate::model::naming::{range_fields, short_range_name};
+use crate::model::naming::{is_operator, range_fields, short_range_name};
+use crate::model::{Activity, Library, Role, is_mpi_range};
 use crate::model::{
     Anomaly, Interval, NameId, Region, RegionGroup, RegionName, Row, RowKind, Sample, Series, SeriesOrigin,
     Value, attribute,
 };
-use crate::model::{Library, OperationKind, is_mpi_range};
 use crate::support::id::Id;
 use crate::support::spill::FeedOrder;
 use crate::timeline::attribution::{HostRow, Launch, Launched, RangeSweep, RangeSweepFeed, RcclCall};
@@ -30,6 +31,7 @@ pub struct HostTargets<'a> {
     pub filters: &'a RowFilters<'a>,
     pub tracks: &'a TrackRecords,
     pub sweep: &'a RangeSweep,
+    pub activities: &'a ActivityRecords,
     /// Whether some GPU work waits for the context of its launch.
     pub has_deferred_work: bool,
 }
@@ -40,6 +42,7 @@ pub struct HostRows<'a> {
     filter: RowFilter<'a>,
     tracks: TrackRecordsFeed<'a>,
     sweep: RangeSweepFeed<'a>,
+    activities: Option<ActivityFeed<'a>>,
     record: SpanRecord,
     has_deferred_work: bool,
     credits_ranges: bool,
@@ -54,6 +57,7 @@ impl<'a> HostRows<'a> {
             filter: targets.filters.filter(),
             tracks: targets.tracks.feed(feed_order),
             sweep: targets.sweep.feed(feed_order),
+            activities: targets.build.settings.needs.activity.then(|| targets.activities.feed(feed_order)),
             record: SpanRecord::default(),
             has_deferred_work: targets.has_deferred_work,
             credits_ranges: targets.build.settings.credits_ranges(),
@@ -70,7 +74,7 @@ impl LinkedHostReceiver for HostRows<'_> {
         let label_key = match *title {
             RegionName::Function(name) => LabelKey::Function { name, category, is_instant },
             RegionName::Text { ref text, .. } if !is_instant && is_mpi_range(text) => {
-                LabelKey::MpiRange { category, kind: OperationKind::of(text) }
+                LabelKey::MpiRange { category, role: Role::of_communication_call(text) }
             }
             RegionName::Text { .. } => LabelKey::Text { category, is_instant },
         };
@@ -88,6 +92,7 @@ impl LinkedHostReceiver for HostRows<'_> {
         if let Some(launched) = launched.filter(|_| is_picked) {
             self.note_launch(row, &pending, launched)?;
         }
+        self.add_activity(row, &pending, launched, shown.is_some())?;
         let Some(shown) = shown else { return Ok(()) };
 
         match title {
@@ -131,11 +136,58 @@ impl LinkedHostReceiver for HostRows<'_> {
     fn finish(self) -> Result<()> {
         self.filter.finish()?;
         self.tracks.finish()?;
+        self.activities.map_or(Ok(()), ActivityFeed::finish)?;
         self.sweep.finish()
     }
 }
 
 impl HostRows<'_> {
+    #[inline]
+    fn add_activity(
+        &mut self,
+        row: &Row<Region>,
+        pending: &PendingRow,
+        launched: Option<&Launched>,
+        is_written: bool,
+    ) -> Result<()> {
+        let PendingRow { class, times, .. } = *pending;
+        let Some(activities) = self.activities.as_mut().filter(|_| !class.is_instant) else { return Ok(()) };
+        let Row { thread, correlation_id, .. } = *row;
+        if class.activity == Some(Activity::Copy) {
+            return activities.migration(&Work {
+                times,
+                label: class.label,
+                text: None,
+                activity: Activity::Copy,
+                selection: if is_written { SelectionResult::Written } else { SelectionResult::Filtered },
+                thread,
+                correlation_id,
+                channel: [None; 2],
+                bytes: row.readings().first().map(|reading| reading.value as u64),
+                wait: None,
+            });
+        }
+        let is_mpi = class.purpose == Some(RegionGroup::Mpi);
+        let is_call = class.kind == RowKind::Call && class.host_content == Content::Calls;
+        if !is_call && !is_mpi && launched.is_none() {
+            return Ok(());
+        }
+        let membership = is_mpi.then(|| self.process_plan.membership(Library::Mpi, row.id)).flatten();
+        activities.call(&Call {
+            times,
+            label: class.label,
+            text: match &row.what.title {
+                RegionName::Text { text, .. } if is_mpi => Some(text.trim_end()),
+                _ => None,
+            },
+            is_written,
+            thread,
+            correlation_id,
+            launched: launched.map(|launched| launched.extents.clone()).unwrap_or_default(),
+            wait: membership.and_then(Wait::of),
+        })
+    }
+
     #[inline]
     fn add_to_sweep(
         &mut self,
@@ -157,24 +209,31 @@ impl HostRows<'_> {
         }
         let follows_ranges = self.credits_ranges || self.build.names_kernels_by_launch();
         let part = match (&row.what.title, pending.class.rccl_call) {
-            (RegionName::Text { text, .. }, _) if follows_ranges && !row.what.is_instant => {
-                HostRow::Range { text, is_written }
-            }
+            (RegionName::Text { text, .. }, _) if follows_ranges && !row.what.is_instant => HostRow::Range {
+                text,
+                is_written,
+                is_operator: pending.class.is_operator || is_operator(text),
+            },
             // A mark is no range, but counts in `NAME#3`.
             (RegionName::Text { text, .. }, _)
-                if self.build.settings.needs.occurrences && launched.is_none() =>
+                if self.build.settings.needs.activity && launched.is_none() =>
             {
-                HostRow::Range { text, is_written: false }
+                HostRow::Range { text, is_written: false, is_operator: false }
             }
             (RegionName::Function(name), Some(call)) => HostRow::Rccl(*name, call),
             _ => HostRow::OtherCall,
         };
-        let credits_work = self.credits_ranges && is_picked;
+        let work = |launched: &Launched| match is_picked {
+            true => launched.work.clone(),
+            false => WorkTotals { unfiltered_ns: launched.work.unfiltered_ns, ..WorkTotals::default() },
+        };
         let launch =
-            launched.filter(|launched| credits_work || launched.wants_context).map(|launched| Launch {
-                work: if credits_work { launched.work.clone() } else { Default::default() },
-                context_id: launched.wants_context.then_some(row.correlation_id),
-                is_picked,
+            launched.filter(|launched| self.credits_ranges || launched.wants_context).map(|launched| {
+                Launch {
+                    work: if self.credits_ranges { work(launched) } else { WorkTotals::default() },
+                    context_id: launched.wants_context.then_some(row.correlation_id),
+                    is_picked,
+                }
             });
         if matches!(part, HostRow::OtherCall) && launch.is_none() {
             return Ok(());
@@ -194,9 +253,8 @@ impl HostRows<'_> {
         }
         let label = self.build.labeler.class(LabelKey::GpuGraph)?.label;
         let work = &launched.work;
-        let operations = if work.by_agent.len() == 1 { work.count } else { 0 };
-        for (agent, times) in work.by_agent.iter().filter_map(|(agent, extent)| Some((*agent, extent.get()?)))
-        {
+        let operations = if work.by_agent.iter().count() == 1 { work.count } else { 0 };
+        for (agent, times) in work.by_agent.iter() {
             Replay { agent, times, exec_id: None, correlation_id: row.correlation_id, operations }
                 .write(label, &mut self.tracks)?;
             self.filter.stats.derived_spans += 1;

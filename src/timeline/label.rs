@@ -48,7 +48,7 @@ pub enum LabelKey {
     /// A range that wraps an MPI call.
     MpiRange {
         category: NameId,
-        kind: Option<OperationKind>,
+        role: Role,
     },
     Sample {
         category: NameId,
@@ -103,13 +103,8 @@ impl LabelKey {
                 )?;
                 Label { is_instant: true, ..label }
             }
-            Self::MpiRange { category, kind } => {
-                let label = plain(
-                    no_name,
-                    &names.text(category)?,
-                    RowKind::Range,
-                    kind.map_or(Role::ApiCall, OperationKind::role),
-                )?;
+            Self::MpiRange { category, role } => {
+                let label = plain(no_name, &names.text(category)?, RowKind::Range, role)?;
                 Label { paradigm: Paradigm::Mpi, purpose: Some(RegionGroup::Mpi), ..label }
             }
             Self::Sample { category } => Label {
@@ -151,7 +146,9 @@ impl Label {
     pub fn activity(&self) -> Option<Activity> {
         match (self.kind, self.purpose) {
             (RowKind::Kernel, Some(RegionGroup::Rccl)) => Some(Activity::Communication),
-            (RowKind::Copy, _) | (RowKind::Kernel, Some(RegionGroup::Copy)) => Some(Activity::Copy),
+            (RowKind::Copy, _) | (RowKind::Kernel | RowKind::KfdEvent, Some(RegionGroup::Copy)) => {
+                Some(Activity::Copy)
+            }
             (RowKind::Kernel, _) => Some(Activity::Compute),
             _ => None,
         }
@@ -242,9 +239,11 @@ fn kernel_description(full_name: Option<&str>, symbol: &Symbol) -> String {
 }
 
 fn part_of_function(name: &str, category: &str) -> (Role, Option<RegionGroup>) {
-    let communication = || OperationKind::of(name).map_or(Role::ApiCall, OperationKind::role);
+    let communication = || Role::of_communication_call(name);
     match category {
-        category::KFD_EVENTS => (Role::Artificial, None),
+        category::KFD_EVENTS => {
+            (Role::Artificial, name.contains("PAGE_MIGRATE").then_some(RegionGroup::Copy))
+        }
         category::RCCL_API => (communication(), Some(RegionGroup::Rccl)),
         category::MPI => (communication(), Some(RegionGroup::Mpi)),
         "host" if mpi_function(name).is_some() => (communication(), Some(RegionGroup::Mpi)),

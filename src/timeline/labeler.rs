@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::label::{KernelNaming, Label, LabelId, LabelKey};
 use super::settings::TimelineSettings;
 use super::track::Content;
-use crate::model::{Activity, NameId, Names, RegionGroup, Role, RowKind, category};
+use crate::model::{Activity, NameId, Names, RegionGroup, Role, RowKind, category, launches_graph};
 use crate::support::interner::Interner;
 use crate::timeline::attribution::RcclCall;
 
@@ -26,6 +26,7 @@ pub struct RowClass {
     pub host_content: Content,
     pub rccl_call: Option<RcclCall>,
     pub launches_graph: bool,
+    pub is_operator: bool,
 }
 
 pub struct Labeler<'a> {
@@ -70,9 +71,8 @@ impl<'a> Labeler<'a> {
                 _ => Content::Calls,
             },
             rccl_call: RcclCall::of(&call_name),
-            launches_graph: ["hipGraphLaunch", "cudaGraphLaunch", "cuGraphLaunch"]
-                .iter()
-                .any(|name| call_name.starts_with(name)),
+            launches_graph: launches_graph(&call_name),
+            is_operator: category == category::OPERATOR,
         };
         self.classes.lock().insert(label_key, class);
         Ok(class)

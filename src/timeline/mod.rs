@@ -3,12 +3,12 @@
 //! [`build`] reads a process from its source. Out comes a [`Timeline`] whose lanes are named, sorted and
 //! well nested, so that a sink only has to encode it.
 
+mod activity;
 pub mod attribution;
 mod build;
 mod busy_curve;
 mod coalesce;
 mod deferred_work;
-mod gpu_activity;
 mod gpu_ranges;
 mod gpu_rows;
 mod graph_replays;
@@ -31,9 +31,9 @@ mod track_records;
 mod work_row;
 mod work_writer;
 
+pub use activity::{Call, RowCursor, Rows, Wait, Work};
 pub use build::build;
 pub use coalesce::Coalesced;
-pub use gpu_activity::GpuActivity;
 pub use label::{Label, LabelId};
 pub use lane::{Lane, LaneEvent, Point};
 pub use process_timeline::Timeline;

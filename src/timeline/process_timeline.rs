@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::activity::ProcessActivity;
 use super::coalesce::Coalesced;
-use super::gpu_activity::GpuActivity;
 use super::label::{Label, LabelId};
 use super::span::Span;
+use super::time_selection::TimeSelection;
 use super::track::Track;
 use crate::api::GroupBy;
 use crate::api::Remark;
@@ -28,8 +29,9 @@ pub struct Timeline {
     pub written: Extent,
     pub memory_points: Extent,
     /// Empty unless a sink needs them. Coalescing changes neither.
-    pub activity: Vec<GpuActivity>,
+    pub activity: ProcessActivity,
     pub occurrences: Occurrences,
+    pub time_selection: TimeSelection,
 
     pub stats: RowStats,
     /// Of the rows, under the first grouping.

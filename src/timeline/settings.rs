@@ -18,7 +18,7 @@ static NO_SHORT_NAMES: BTreeMap<String, String> = BTreeMap::new();
 /// What a sink takes from a timeline beyond its spans.
 #[derive(Clone, Default)]
 pub struct Needs {
-    /// GPU work is laid out once for each. Empty if any will do.
+    /// GPU work is laid out once for each. Without any, there are no tracks.
     pub groupings: Vec<GroupBy>,
     /// All attributes, and the views that `--add` asks for. Without this, only copies have their `bytes`.
     pub attributes: bool,
@@ -29,12 +29,8 @@ pub struct Needs {
     pub row_origin: bool,
     pub memory: bool,
     pub counters: bool,
+    /// The rows in time order, the work of each range, and the waits of matched collectives.
     pub activity: bool,
-    pub occurrences: bool,
-    /// Also those that are coalesced for another sink.
-    pub every_span: bool,
-    /// That collectives are matched.
-    pub waits: bool,
 }
 
 impl Needs {
@@ -52,9 +48,6 @@ impl Needs {
         self.memory |= other.memory;
         self.counters |= other.counters;
         self.activity |= other.activity;
-        self.occurrences |= other.occurrences;
-        self.every_span |= other.every_span;
-        self.waits |= other.waits;
     }
 }
 
@@ -73,10 +66,7 @@ pub struct TimelineSettings<'a> {
 }
 
 impl<'a> TimelineSettings<'a> {
-    pub fn new(options: &'a Options, mut needs: Needs) -> Result<Self> {
-        if needs.groupings.is_empty() {
-            needs.groupings.push(GroupBy::Stream);
-        }
+    pub fn new(options: &'a Options, needs: Needs) -> Result<Self> {
         let kernels = &options.selection.kernels;
         let pattern = (!kernels.is_empty()).then(|| KernelPattern::new(kernels)).transpose();
         Ok(Self {
@@ -137,13 +127,17 @@ impl<'a> TimelineSettings<'a> {
         self.options.additions.collectives
     }
 
+    pub(super) fn has_tracks(&self) -> bool {
+        !self.needs.groupings.is_empty()
+    }
+
     pub(super) fn adds_busy(&self) -> bool {
         self.needs.attributes && self.options.additions.busy
     }
 
     /// Whether the work of each range must be added up.
     pub(super) fn credits_ranges(&self) -> bool {
-        self.projects_ranges() || self.needs.occurrences
+        self.projects_ranges() || self.needs.activity
     }
 
     /// A window by markers may miss the work that they launched, which the user must be told.

@@ -6,7 +6,7 @@ use crate::model::{Interval, Periods, Thread};
 use crate::timeline::attribution::PickedRanges;
 
 pub struct TimeSelection {
-    window: Interval,
+    pub window: Interval,
     edges: Edges,
     picked: Option<PickedRanges>,
     /// The window, or with `--range` the parts of it in which a picked range or its work ran.

@@ -101,13 +101,4 @@ pub struct Track {
     pub has_transfers: bool,
     /// At least one.
     pub lanes: Vec<Lane>,
-    /// Empty unless the lanes were coalesced and a sink needs every span.
-    pub(super) uncoalesced: Vec<Lane>,
-}
-
-impl Track {
-    /// For a sink that needs every span.
-    pub fn lanes_before_coalescing(&self) -> &[Lane] {
-        if self.uncoalesced.is_empty() { &self.lanes } else { &self.uncoalesced }
-    }
 }

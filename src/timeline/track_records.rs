@@ -28,15 +28,18 @@ pub struct TrackRecords {
     series: Mutex<Interner<Series, SeriesId>>,
     facts: Mutex<TrackFacts>,
     store: Arc<Store>,
+    /// Without this, only the facts are gathered.
+    keeps_records: bool,
 }
 
 impl TrackRecords {
-    pub fn new(store: &Arc<Store>) -> Self {
+    pub fn new(store: &Arc<Store>, keeps_records: bool) -> Self {
         Self {
             records: Sorter::new(store, STREAM_BLOCK),
             series: Mutex::default(),
             facts: Mutex::default(),
             store: store.clone(),
+            keeps_records,
         }
     }
 
@@ -79,6 +82,9 @@ impl TrackRecordsFeed<'_> {
         record: &SpanRecord,
     ) -> Result<()> {
         self.facts.written.cover(shown);
+        if !self.tracks.keeps_records {
+            return Ok(());
+        }
         self.records.push(track, span_key(times, track.content.nests()), |body| {
             body.extend_from_slice(record.bytes())
         })
@@ -99,8 +105,15 @@ impl TrackRecordsFeed<'_> {
             &mut self.facts.written
         };
         times.cover(Interval::at(time));
+        if !self.tracks.keeps_records {
+            return Ok(());
+        }
         self.records
             .push(TrackKey::metrics(origin, agent), time.into(), |record| encode(&(id, point), record))
+    }
+
+    pub fn note_written(&mut self, times: Interval) {
+        self.facts.written.cover(times);
     }
 
     pub fn note_transfer(&mut self, ends: [TrackKey; 2]) {

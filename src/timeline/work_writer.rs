@@ -3,7 +3,7 @@
 use anyhow::Result;
 use foldhash::HashMap;
 
-use super::gpu_activity::{Activities, ActivitiesFeed};
+use super::activity::{ActivityFeed, ActivityRecords, Wait, Work};
 use super::graph_replays::{GraphNodes, GraphNodesFeed};
 use super::lane::Point;
 use super::row_filter::{BuildContext, PendingRow, RowFilter, RowFilters};
@@ -16,7 +16,7 @@ use crate::api::GroupBy;
 use crate::model::Library;
 use crate::model::attribute as key;
 use crate::model::{
-    Activity, Agent, AgentKind, Interval, Kernel, MemoryCopy, NameId, Placement, SeriesOrigin, ValueMode,
+    Activity, Agent, Interval, Kernel, MemoryCopy, NameId, Placement, SeriesOrigin, ValueMode,
 };
 use crate::model::{Row, Series, Thread, Value};
 use crate::support::id::Id;
@@ -30,7 +30,7 @@ pub struct WorkTargets<'a> {
     pub process_plan: &'a ProcessPlan,
     pub filters: &'a RowFilters<'a>,
     pub tracks: &'a TrackRecords,
-    pub activities: &'a Activities,
+    pub activities: &'a ActivityRecords,
     pub graph_nodes: &'a GraphNodes,
 }
 
@@ -39,7 +39,7 @@ pub struct WorkWriter<'a> {
     process_plan: &'a ProcessPlan,
     pub filter: RowFilter<'a>,
     pub tracks: TrackRecordsFeed<'a>,
-    activities: Option<ActivitiesFeed<'a>>,
+    activities: Option<ActivityFeed<'a>>,
     graph_nodes: Option<GraphNodesFeed<'a>>,
     record: SpanRecord,
     agent_names: HashMap<Agent, NameId>,
@@ -90,10 +90,17 @@ impl<'a> WorkWriter<'a> {
         }
         let (selection, shown) = self.filter.selection(&row, passes);
         self.filter.count(&row, selection);
-        if let SelectionResult::Written | SelectionResult::CountsAsWork = selection {
-            self.add_to_views(work, &row, shown, selection == SelectionResult::Written)?;
+        self.add_activity(work, &row, text, selection)?;
+        if let SelectionResult::Written | SelectionResult::CountsAsWork = selection
+            && let Some((nodes, node)) = self.graph_nodes.as_mut().zip(work.graph_node())
+        {
+            nodes.push(work.device(), node, work.correlation_id(), shown)?;
         }
         if selection != SelectionResult::Written {
+            return Ok(());
+        }
+        if !settings.has_tracks() {
+            self.tracks.note_written(shown);
             return Ok(());
         }
 
@@ -125,24 +132,37 @@ impl<'a> WorkWriter<'a> {
     }
 
     #[inline]
-    fn add_to_views(
+    fn add_activity(
         &mut self,
         work: WorkRow<'_>,
         row: &PendingRow,
-        shown: Interval,
-        is_written: bool,
+        text: Option<&str>,
+        selection: SelectionResult,
     ) -> Result<()> {
-        let device = work.device();
-        if let Some(activities) = &mut self.activities
-            && let Some((agent, activity)) = device.id().zip(row.class.activity)
-            && self.build.inventory.agents[agent.index()].kind == AgentKind::Gpu
-        {
-            activities.push(agent, shown, activity, is_written)?;
+        let Some((activities, activity)) = self.activities.as_mut().zip(row.class.activity) else {
+            return Ok(());
+        };
+        let mut own = Work {
+            times: row.times,
+            label: row.class.label,
+            text,
+            activity,
+            selection,
+            thread: work.thread(),
+            correlation_id: work.correlation_id(),
+            channel: [None; 2],
+            bytes: None,
+            wait: None,
+        };
+        match work {
+            WorkRow::Kernel(kernel) if activity == Activity::Communication => {
+                own.wait = self.process_plan.membership(Library::Rccl, kernel.id).and_then(Wait::of);
+            }
+            WorkRow::Kernel(Row { what, .. }) => own.channel = [what.placement.queue, what.placement.stream],
+            WorkRow::Copy(copy) => own.bytes = copy.what.bytes,
+            WorkRow::HipEvent(_) => {}
         }
-        match self.graph_nodes.as_mut().zip(work.graph_node()) {
-            Some((nodes, node)) => nodes.push(device, node, work.correlation_id(), shown),
-            None => Ok(()),
-        }
+        activities.work(work.device(), &own)
     }
 
     #[inline]
@@ -282,7 +302,7 @@ impl<'a> WorkWriter<'a> {
     pub fn finish(self) -> Result<()> {
         self.filter.finish()?;
         self.tracks.finish()?;
-        self.activities.map_or(Ok(()), ActivitiesFeed::finish)?;
+        self.activities.map_or(Ok(()), ActivityFeed::finish)?;
         self.graph_nodes.map_or(Ok(()), GraphNodesFeed::finish)
     }
 }

@@ -54,7 +54,7 @@ pub trait AnySink: Sync {
         task_results: Vec<SinkMessage>,
     ) -> Result<(AnyMerged, Vec<SinkMessage>)>;
     fn complete(&self, instructions: SinkMessage) -> Result<()>;
-    fn finish(&self, merged: AnyMerged) -> Result<Written>;
+    fn finish(&self, merged: AnyMerged, warnings: &[String]) -> Result<Written>;
 }
 
 impl<S: Sink> AnySink for S {
@@ -93,7 +93,7 @@ impl<S: Sink> AnySink for S {
         Sink::complete(self, instructions.open()?)
     }
 
-    fn finish(&self, merged: AnyMerged) -> Result<Written> {
-        Sink::finish(self, unbox(merged.0)?)
+    fn finish(&self, merged: AnyMerged, warnings: &[String]) -> Result<Written> {
+        Sink::finish(self, unbox(merged.0)?, warnings)
     }
 }

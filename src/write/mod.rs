@@ -16,7 +16,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 pub use any_sink::{AnyFormat, AnyMerged, AnySink};
-pub use sink::SinkContext;
+pub use sink::{SinkContext, Written};
 pub use sink_message::SinkMessage;
 
 use crate::api::Options;

@@ -18,7 +18,7 @@ use crate::write::staging::{STAGED_NAME, close};
 
 pub struct OverviewSink<'a> {
     context: SinkContext<'a>,
-    analyst: Analyst,
+    analyst: Analyst<'a>,
     presentation: Presentation,
 }
 
@@ -31,7 +31,7 @@ pub struct Presentation {
 impl<'a> OverviewSink<'a> {
     pub fn new(context: SinkContext<'a>, presentation: Presentation) -> Self {
         let store = Store::new(context.budget, context.stop);
-        Self { context, analyst: Analyst::new(context.options, context.job_settings, &store), presentation }
+        Self { context, analyst: Analyst::new(context.options, context.job_settings, store), presentation }
     }
 }
 
@@ -63,13 +63,23 @@ impl Sink for OverviewSink<'_> {
         Ok(())
     }
 
-    fn finish(&self, overview: Overview) -> Result<Written> {
+    fn finish(&self, mut overview: Overview, warnings: &[String]) -> Result<Written> {
+        if let Some(base) = self.context.base {
+            overview.compare_with(base.clone())?;
+        }
+        // What qualifies a result must stay with it. The advice on further lines need not.
+        overview.notes.splice(
+            ..0,
+            warnings.iter().filter_map(|warning| Some(format!("Warning: {}", warning.lines().next()?))),
+        );
         let mut out = BufWriter::new(File::create(self.context.folder.join(STAGED_NAME))?);
         (self.presentation.write)(&overview, self.context.options, &mut out)?;
         close(out.into_inner()?)?;
         Ok(Written {
             how_to_open: (self.presentation.how_to_open)(self.context.target),
-            ..Written::default()
+            step_comparison: overview.comparison.map(|(mut comparison, _)| comparison.rows.swap_remove(0)),
+            warnings: overview.warnings,
+            locations: None,
         })
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::api::Options;
+use crate::api::{ComparisonRow, Options, Summary};
 use crate::model::Process;
 use crate::plan::{JobProcess, JobSettings, Plan};
 use crate::support::spill::Budget;
@@ -41,6 +41,8 @@ pub trait Format: Sync {
 pub struct SinkContext<'a> {
     pub options: &'a Options,
     pub job_settings: &'a JobSettings,
+    /// The run to compare with. Only the leader has it.
+    pub base: Option<&'a Summary>,
     /// Where the result will be published. Only for messages.
     pub target: &'a Path,
     /// The stage, which all tasks share. The result goes to [`STAGED_NAME`](crate::write::staging::STAGED_NAME) in it.
@@ -94,8 +96,8 @@ pub trait Sink: Sync {
     /// On every task.
     fn complete(&self, instructions: Self::TaskInstructions) -> Result<()>;
 
-    /// On the leader, after all tasks have completed.
-    fn finish(&self, merged: Self::Merged) -> Result<Written>;
+    /// On the leader, after all tasks have completed. `warnings` are those that the run has given so far.
+    fn finish(&self, merged: Self::Merged, warnings: &[String]) -> Result<Written>;
 }
 
 /// What there is to say about a finished output.
@@ -104,6 +106,7 @@ pub struct Written {
     /// Only for a format that has such.
     pub locations: Option<u64>,
     pub warnings: Vec<String>,
+    pub step_comparison: Option<ComparisonRow>,
     /// A sentence that names the target; empty if there is nothing to open.
     pub how_to_open: String,
 }

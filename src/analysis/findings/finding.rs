@@ -1,36 +1,29 @@
-//! A thing that is worth a look, and what it is looked for in.
+//! A large entry of the budget.
 
-use crate::analysis::command::Cut;
-use crate::analysis::participant::AnalysedProcess;
-use crate::analysis::profile::JobTotals;
-use crate::analysis::step_table::StepTable;
-
-/// A finding's trace shows at most this many processes.
-pub const MOST_IN_A_CUT: usize = 4;
-
-pub struct Evidence<'a> {
-    pub participants: &'a [AnalysedProcess],
-    pub totals: &'a JobTotals,
-    pub steps: Option<&'a StepTable>,
-    /// False if a filter dropped rows from within the run.
-    pub has_all_rows: bool,
-}
+use crate::analysis::analysed_process::GpuIndex;
+use crate::analysis::commands::Cut;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FindingKind {
     Straggler,
-    SlowRange,
-    Idle,
+    Wait,
     ExposedCommunication,
+    Copy,
+    Idle,
+    Trend,
+    StartUp,
 }
 
 impl FindingKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Straggler => "straggler",
-            Self::SlowRange => "slow_range",
-            Self::Idle => "idle",
+            Self::Wait => "wait",
             Self::ExposedCommunication => "exposed_communication",
+            Self::Copy => "copy",
+            Self::Idle => "idle",
+            Self::Trend => "trend",
+            Self::StartUp => "start_up",
         }
     }
 }
@@ -38,28 +31,15 @@ impl FindingKind {
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub kind: FindingKind,
+    /// Nanoseconds of each steady step, or of the whole run if it has none.
+    pub cost: f64,
     /// With the evidence. It is printable.
     pub text: String,
-    /// The index of the process that it is about.
-    pub participant: usize,
-    /// The step from which a straggler is slow.
+    /// Those at fault, the worst first.
+    pub culprits: Vec<GpuIndex>,
+    /// The step from which it holds.
     pub since: Option<String>,
-    /// The occurrence that is slow.
+    /// The step that its cut is around.
     pub range: Option<String>,
     pub cut: Cut,
-    pub trace_name: String,
-}
-
-impl Finding {
-    pub fn new(kind: FindingKind, participant: usize, text: String, cut: Cut) -> Self {
-        Self {
-            kind,
-            text,
-            participant,
-            since: None,
-            range: None,
-            cut,
-            trace_name: kind.name().replace('_', "-"),
-        }
-    }
 }

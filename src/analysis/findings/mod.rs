@@ -1,31 +1,36 @@
-//! Finds what is worth a look. A finding is inferred, so it gives its evidence, and is withheld if that is weak.
+//! The large entries of a budget, each with its cause and its cost.
+//!
+//! Time that one finding explains is taken from what the later ones may claim. First come the ranks that keep the
+//! others waiting, then a step that grows longer, and then what all ranks lose alike.
 
-mod comparison;
+mod blame;
+mod change;
+mod evidence;
 mod finding;
-mod gaps;
-mod peers;
-mod rounds;
-mod shares;
-mod slow_range;
+mod hidden_wait;
+mod losses;
+mod moving_delay;
+mod start_up;
 mod straggler;
+mod trend;
+mod wording;
 
-pub use finding::{Evidence, Finding, FindingKind};
+use anyhow::Result;
 
-pub fn find(evidence: &Evidence<'_>) -> Vec<Finding> {
-    let mut findings = straggler::find(evidence);
-    let straggler = findings.first().map(|finding| finding.participant);
-    findings.extend(slow_range::find(evidence));
-    if evidence.has_all_rows {
-        let gaps = gaps::find(evidence);
-        let shares = shares::find(evidence, straggler, !gaps.is_empty());
-        findings.extend(gaps.into_iter().chain(shares));
-    }
-    // So that no command replaces the trace of another.
-    for index in 0..findings.len() {
-        let earlier = findings[..index].iter().filter(|other| other.kind == findings[index].kind).count();
-        if earlier > 0 {
-            findings[index].trace_name += &format!("-{}", earlier + 1);
-        }
-    }
-    findings
+pub use evidence::Evidence;
+pub use finding::{Finding, FindingKind};
+pub use wording::{quoted, time};
+
+/// Of a step. Less than this is not worth a finding.
+const LEAST_SHARE: f64 = 0.05;
+
+pub fn find(evidence: &Evidence<'_>) -> Result<Vec<Finding>> {
+    let blamed = blame::blame(evidence);
+    let mut findings =
+        blamed.iter().map(|blame| straggler::finding(evidence, blame)).collect::<Result<Vec<_>>>()?;
+    let mut losses = losses::Losses::left_by(&blamed, evidence);
+    findings.extend(trend::find(evidence, &mut losses)?);
+    findings.extend(losses.findings()?);
+    findings.extend(start_up::find(evidence));
+    Ok(findings)
 }

@@ -1,30 +1,28 @@
-//! The classes of span whose time is totalled by name.
+//! What a name is the name of.
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{RegionGroup, RowKind};
+use crate::model::{Role, RowKind};
 use crate::timeline::Label;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Class {
-    ComputeKernel,
-    RcclKernel,
+    Kernel,
     Copy,
     Call,
-    MpiCall,
+    FileCall,
+    /// The key of a family. Its time is not totalled by name.
+    Range,
 }
 
 impl Class {
-    #[inline]
-    pub fn of(label: &Label) -> Option<Self> {
-        match (label.kind, label.purpose) {
-            _ if label.is_instant => None,
-            (RowKind::Kernel, Some(RegionGroup::Rccl)) => Some(Self::RcclKernel),
-            (RowKind::Kernel, _) => Some(Self::ComputeKernel),
-            (RowKind::Copy, _) => Some(Self::Copy),
-            (RowKind::Call, Some(RegionGroup::Mpi)) => Some(Self::MpiCall),
-            (RowKind::Call, _) => Some(Self::Call),
-            _ => None,
+    /// The label is that of a `Work` or a `Call`.
+    pub fn of(label: &Label) -> Self {
+        match label.kind {
+            RowKind::Kernel => Self::Kernel,
+            RowKind::Copy | RowKind::KfdEvent => Self::Copy,
+            _ if label.role == Role::FileIo => Self::FileCall,
+            _ => Self::Call,
         }
     }
 }

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use crate::analysis::grid::Grid;
 use crate::analysis::units::share;
 use crate::model::Interval;
-use crate::timeline::Span;
 
 /// What a Perfetto trace with short names takes, roughly. `.ci/judges/page.py` holds these against real sizes.
 pub const PROCESS_BYTES: f64 = 800.0;
@@ -29,10 +28,19 @@ impl Density {
     }
 
     #[inline]
-    pub fn add_span(&mut self, span: &Span<'_>, runs_on_host: bool) {
-        if let Some(index) = self.grid.index(span.times.start) {
-            let bytes = if runs_on_host { HOST_SPAN_BYTES } else { GPU_SPAN_BYTES };
-            self.span_bytes[index] += bytes + span.text.map_or(0, str::len) as u64;
+    pub fn add_work(&mut self, start: u64, text: Option<&str>) {
+        self.add(start, GPU_SPAN_BYTES, text);
+    }
+
+    #[inline]
+    pub fn add_host_row(&mut self, start: u64, text: Option<&str>) {
+        self.add(start, HOST_SPAN_BYTES, text);
+    }
+
+    #[inline]
+    fn add(&mut self, start: u64, bytes: u64, text: Option<&str>) {
+        if let Some(index) = self.grid.index(start) {
+            self.span_bytes[index] += bytes + text.map_or(0, str::len) as u64;
         }
     }
 

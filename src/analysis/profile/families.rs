@@ -1,22 +1,32 @@
 //! Sums up a process's ranges by family.
 
+use std::cmp::Reverse;
+
+use anyhow::Result;
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::numbering::{FamilyNumbering, NumberingCheck, OccurrenceName, spanning};
-use super::register::{PlacedOccurrence, Register};
-use crate::analysis::median::{Quantiles, Reservoir};
+use super::density::Density;
+use super::quantiles::{Quantiles, Reservoir};
+use super::register::{Register, Registered};
+use super::resolution::Resolution;
+use crate::model::naming::{FamilyName, Numbers, plain_range_name};
+use crate::model::{Interval, Thread, is_mpi_range};
+use crate::timeline::Timeline;
+use crate::timeline::attribution::Occurrence;
 
 /// The families that occur first keep a large sample for their median, and the others a small one.
 const FIRST_FAMILIES: usize = 128;
 const LARGE_SAMPLE: usize = 4096;
 const SMALL_SAMPLE: usize = 512;
 
-/// Nanoseconds, apart from the count.
+/// Nanoseconds, apart from the count. An occurrence within another of its family adds only to `count` and `own`.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct RangeSums {
     pub count: u64,
     pub host: u128,
-    pub elapsed: u128,
+    /// The part of `host` that is outside the ranges nested in it.
+    pub own: u128,
     pub compute: u128,
     pub communication: u128,
     pub copy: u128,
@@ -26,7 +36,7 @@ impl RangeSums {
     pub fn merge(&mut self, other: &Self) {
         self.count += other.count;
         self.host += other.host;
-        self.elapsed += other.elapsed;
+        self.own += other.own;
         self.compute += other.compute;
         self.communication += other.communication;
         self.copy += other.copy;
@@ -35,101 +45,201 @@ impl RangeSums {
     pub fn gpu(&self) -> u128 {
         self.compute + self.communication + self.copy
     }
+
+    /// A checkpoint takes its time on the host, and a range of a host that runs ahead on the GPU.
+    pub fn larger_time(&self) -> u128 {
+        self.host.max(self.gpu())
+    }
 }
 
+/// The selected occurrences of a family.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Family {
     /// The same in every process.
     pub key: String,
-    /// Any of its names.
-    pub member: String,
-    /// The least and the greatest in its texts.
-    pub numbers: Option<(u64, u64)>,
+    pub name: FamilyName,
     pub sums: RangeSums,
     pub elapsed: Quantiles,
+    /// As `--range` takes it.
     pub slowest: String,
     pub slowest_elapsed: u64,
 }
 
-/// A family, with what only its own process needs to know.
-pub struct FamilyProfile {
-    pub family: Family,
-    pub numbering: FamilyNumbering,
-    pub operations: Quantiles,
-    /// Whether `--range` would take its `NAME#3` for a recorded text.
-    pub is_shadowed: bool,
+/// All occurrences of a family, selected or not, apart from those within another of it.
+pub struct FamilyShape {
+    pub key: Box<str>,
+    pub name: FamilyName,
+    pub count: u64,
+    pub host: u128,
+    /// The time of the work that they launched.
+    pub work: u128,
+    pub is_operator: bool,
+    pub has_children: bool,
+    /// `None` if they are on several.
+    pub thread: Option<Thread>,
+    /// Whether each text has greater numbers than the one before.
+    rises: bool,
+    last_numbers: Numbers,
 }
 
-struct Counter {
-    numbers: Option<(u64, u64)>,
+impl FamilyShape {
+    /// The position of a number in its texts that tells the occurrences apart, if there is one.
+    pub fn counter(&self) -> Option<usize> {
+        self.name.counter().filter(|_| self.rises)
+    }
+}
+
+/// What is summed of the selected occurrences.
+struct Selected {
+    name: Option<FamilyName>,
     sums: RangeSums,
     elapsed: Reservoir,
-    operations: Reservoir,
-    numbering: NumberingCheck,
-    slowest: OccurrenceName,
-    slowest_elapsed: u64,
+    slowest: Option<(u64, String, Registered)>,
+}
+
+struct OpenRange {
+    family: usize,
+    end: u64,
+    /// Its selected part that no child has claimed yet.
+    unclaimed: Interval,
 }
 
 #[derive(Default)]
-pub struct FamilyCounter(Vec<Counter>);
+pub struct Families {
+    pub shapes: Vec<FamilyShape>,
+    selected: Vec<Selected>,
+    /// Selected occurrences whose family found no room.
+    left_out: u64,
+    stacks: HashMap<Thread, Vec<OpenRange>>,
+    /// Until when a family is open on a thread.
+    open_until: HashMap<(Thread, usize), u64>,
+}
 
-impl FamilyCounter {
-    pub fn add(&mut self, entry: &PlacedOccurrence<'_>) {
-        if entry.family == self.0.len() {
-            self.0.push(Counter {
-                numbers: None,
-                sums: RangeSums::default(),
-                elapsed: Reservoir::new(if entry.family < FIRST_FAMILIES {
-                    LARGE_SAMPLE
-                } else {
-                    SMALL_SAMPLE
-                }),
-                operations: Reservoir::new(SMALL_SAMPLE),
-                numbering: NumberingCheck::new(entry),
-                slowest: OccurrenceName::default(),
-                slowest_elapsed: 0,
-            });
-        }
-        let counter = &mut self.0[entry.family];
-        counter.numbering.add(entry);
-        if !entry.is_selected {
-            return;
-        }
-        let elapsed = entry.elapsed.duration();
-        if counter.sums.count == 0 || elapsed > counter.slowest_elapsed {
-            counter.slowest = OccurrenceName::of(entry);
-            counter.slowest_elapsed = elapsed;
-        }
-        counter.numbers = entry.number.map(|number| spanning(counter.numbers, number));
-        counter.sums.merge(&RangeSums {
-            count: 1,
-            host: entry.host.duration().into(),
-            elapsed: elapsed.into(),
-            compute: entry.work.compute_ns.into(),
-            communication: entry.work.communication_ns.into(),
-            copy: entry.work.copy_ns.into(),
-        });
-        counter.elapsed.add(elapsed);
-        counter.operations.add(entry.work.count);
+impl Families {
+    pub fn of(timeline: &Timeline, density: &mut Density) -> Result<Self> {
+        let mut families = Self::default();
+        let mut register = Register::default();
+        timeline.occurrences.for_each(|occurrence| {
+            let name = plain_range_name(occurrence.text);
+            match register.enter(&name) {
+                Some(registered) => {
+                    if registered.family == families.shapes.len() {
+                        families.open(&register.keys[registered.family], &name, &registered, occurrence);
+                    }
+                    families.add(&name, registered, occurrence, timeline.time_selection.clip());
+                }
+                None if is_mpi_range(&name) => return Ok(()),
+                None => families.left_out += u64::from(occurrence.is_written),
+            }
+            if occurrence.is_written {
+                density.add_host_row(occurrence.times.start, Some(occurrence.text));
+            }
+            Ok(())
+        })?;
+        Ok(families)
     }
 
-    /// In the register's order, also for those of which nothing is selected.
-    pub fn finish(self, register: &Register) -> Vec<FamilyProfile> {
-        let shadowed = register.shadowed();
-        let profile = |(position, counter): (usize, Counter)| {
-            let numbering = counter.numbering.finish();
-            let family = Family {
-                key: register.keys[position].to_string(),
-                numbers: counter.numbers,
-                sums: counter.sums,
-                elapsed: counter.elapsed.into_quantiles(),
-                slowest: counter.slowest.shown(&numbering),
-                slowest_elapsed: counter.slowest_elapsed,
-                member: counter.slowest.name,
+    fn open(&mut self, key: &str, name: &str, registered: &Registered, first: &Occurrence<'_>) {
+        let sample = if self.shapes.len() < FIRST_FAMILIES { LARGE_SAMPLE } else { SMALL_SAMPLE };
+        self.selected.push(Selected {
+            name: None,
+            sums: RangeSums::default(),
+            elapsed: Reservoir::new(sample),
+            slowest: None,
+        });
+        self.shapes.push(FamilyShape {
+            key: key.into(),
+            name: FamilyName::new(name, &registered.numbers),
+            count: 0,
+            host: 0,
+            work: 0,
+            is_operator: first.is_operator,
+            has_children: false,
+            thread: Some(first.thread),
+            rises: true,
+            last_numbers: Numbers::new(),
+        });
+    }
+
+    fn add(&mut self, name: &str, registered: Registered, occurrence: &Occurrence<'_>, clip: Interval) {
+        let Occurrence { thread, times, is_written, ref work, .. } = *occurrence;
+        let clipped = |times: Interval| if times.meets(clip) { times.clipped_to(clip) } else { times };
+        let family = registered.family;
+        let open_until = self.open_until.entry((thread, family)).or_default();
+        let is_outermost = times.end > *open_until || times.start >= *open_until;
+        *open_until = times.end.max(*open_until);
+        self.nest(family, thread, times, if is_written { clipped(times) } else { Interval::default() });
+
+        let shape = &mut self.shapes[family];
+        shape.name.add(name, &registered.numbers);
+        shape.rises &= registered.numbers > shape.last_numbers;
+        shape.last_numbers.clone_from(&registered.numbers);
+        if is_outermost && times.duration() > 0 {
+            shape.count += 1;
+            shape.host += u128::from(times.duration());
+            shape.work += u128::from(work.unfiltered_ns);
+            shape.thread.take_if(|own| *own != thread);
+        }
+        if !is_written {
+            return;
+        }
+
+        let selected = &mut self.selected[family];
+        selected
+            .name
+            .get_or_insert_with(|| FamilyName::new(name, &registered.numbers))
+            .add(name, &registered.numbers);
+        let host = clipped(times).duration().into();
+        let mut sums = RangeSums { count: 1, own: host, ..RangeSums::default() };
+        if is_outermost {
+            sums.host = host;
+            [sums.compute, sums.communication, sums.copy] =
+                [work.compute_ns, work.communication_ns, work.copy_ns].map(u128::from);
+        }
+        selected.sums.merge(&sums);
+        let elapsed = clipped(occurrence.elapsed()).duration();
+        selected.elapsed.add(elapsed);
+        if selected.slowest.as_ref().is_none_or(|(slowest, ..)| elapsed > *slowest) {
+            selected.slowest = Some((elapsed, name.into(), registered));
+        }
+    }
+
+    /// Takes the range's time from that of the one around it.
+    fn nest(&mut self, family: usize, thread: Thread, times: Interval, selected: Interval) {
+        let stack = self.stacks.entry(thread).or_default();
+        while stack.pop_if(|open| open.end <= times.start).is_some() {}
+        if let Some(parent) = stack.last_mut().filter(|_| times.duration() > 0) {
+            self.shapes[parent.family].has_children = true;
+            self.selected[parent.family].sums.own -= u128::from(parent.unclaimed.overlap(times));
+            parent.unclaimed.start = times.end.clamp(parent.unclaimed.start, parent.unclaimed.end);
+        }
+        stack.push(OpenRange { family, end: times.end, unclaimed: selected });
+    }
+
+    /// Returns those that take the most time, and how many selected occurrences are in none of them.
+    pub fn into_largest(self, resolution: Resolution) -> (Vec<Family>, u64) {
+        let family = |(shape, selected): (FamilyShape, Selected)| {
+            let (slowest_elapsed, name, registered) = selected.slowest?;
+            let slowest = match registered.repeat {
+                _ if shape.rises => name,
+                Some(repeat) => format!("{name}#{repeat}"),
+                None => format!("{}#{}", shape.name, registered.ordinal),
             };
-            let operations = counter.operations.into_quantiles();
-            FamilyProfile { family, numbering, operations, is_shadowed: shadowed.contains(&position) }
+            let elapsed = selected.elapsed.into_quantiles().thinned(resolution.quantiles);
+            Some(Family {
+                key: shape.key.into(),
+                name: selected.name?,
+                sums: selected.sums,
+                elapsed,
+                slowest,
+                slowest_elapsed,
+            })
         };
-        self.0.into_iter().enumerate().map(profile).collect()
+        let mut families: Vec<_> = self.shapes.into_iter().zip(self.selected).filter_map(family).collect();
+        families.sort_by_key(|family| Reverse(family.sums.larger_time()));
+        let least = families.drain(resolution.families.min(families.len())..);
+        let left_out = self.left_out + least.map(|family| family.sums.count).sum::<u64>();
+        families.shrink_to_fit();
+        (families, left_out)
     }
 }

@@ -1,30 +1,38 @@
-//! What is kept of one process. It does not grow with the number of rows.
+//! What is kept of one process. Apart from a row for each step, which can spill, it does not grow with the rows.
 
+mod account;
+mod cause;
 mod class;
 mod density;
+mod durations;
 mod families;
-mod gpu_time;
+mod gpu;
+mod gpu_work;
+mod host_sweep;
+mod kernel_steps;
+mod launches;
+mod ledger;
 mod name_totals;
-mod numbering;
-mod outliers;
-mod pace;
 mod process;
-mod ranges;
+mod quantiles;
+mod range_roles;
 mod register;
 mod resolution;
-mod stalls;
+mod settings;
+mod slots;
 mod steps;
-mod totals;
+mod work_reader;
 
+pub use cause::{CauseTotal, Place};
 pub use class::Class;
 pub use density::PROCESS_BYTES;
 pub use families::{Family, RangeSums};
-pub use gpu_time::{FULL, GpuTime};
-pub use name_totals::{JobTotals, NameTotals, Sum, Total, TotalId};
-pub use numbering::FamilyNumbering;
-pub use outliers::Outlier;
-pub use process::ProcessProfile;
+pub use gpu::{FULL, GpuProfile, StepSource};
+pub use name_totals::{JobTotals, NameTotals, Sum, TotalId};
+pub use process::{Doubts, ProcessProfile};
+pub use quantiles::Quantiles;
+pub use range_roles::StepFamily;
 pub use resolution::Resolution;
-pub use stalls::Stall;
-pub use steps::{StepGroup, Steps};
-pub use totals::{MOST_TEXTS, OTHER_TEXTS};
+pub use settings::ProfileSettings;
+pub use slots::{MOST_TEXTS, OTHER_TEXTS};
+pub use steps::StepRow;

@@ -1,5 +1,6 @@
 //! The time of each name, over many processes. Ranks share their names, so a name is held once and not by each.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -9,7 +10,7 @@ use serde::ser::SerializeSeq;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use super::class::Class;
-use crate::analysis::durations::Durations;
+use super::durations::Durations;
 use crate::model::{NameId, NameTable};
 use crate::support::id::{Id, id};
 use crate::support::spill::Store;
@@ -40,7 +41,6 @@ impl Sum {
 pub struct Total {
     pub id: TotalId,
     pub class: Class,
-    pub count: u64,
     pub time: u64,
 }
 
@@ -54,9 +54,12 @@ pub struct NameTotals {
 }
 
 impl NameTotals {
-    /// With a store, long names can spill.
+    /// With a store, the names can spill.
     pub fn new(store: Option<&Arc<Store>>) -> Self {
-        Self { names: NameTable::new(store), sums: Sums::default() }
+        Self {
+            names: store.map_or_else(|| NameTable::new(None), NameTable::for_millions),
+            sums: Sums::default(),
+        }
     }
 
     pub fn add(&mut self, class: Class, name: &str, sum: &Sum) -> Result<TotalId> {
@@ -89,7 +92,7 @@ impl<'de> Deserialize<'de> for NameTotals {
 
 /// Those of all tasks.
 pub struct JobTotals {
-    pub names: Arc<NameTable>,
+    names: NameTable,
     sums: Sums,
 }
 
@@ -115,16 +118,28 @@ impl JobTotals {
         for id in ids.iter_mut().flatten() {
             *id = TotalId::from_index(sums.entry(old_keys[id.index()]).index());
         }
-        Ok((Self { names: Arc::new(names), sums }, ids))
+        Ok((Self { names, sums }, ids))
     }
 
     pub fn sum(&self, id: TotalId) -> &Sum {
         &self.sums[id.index()]
     }
 
-    pub fn names_of(&self, class: Class) -> impl Iterator<Item = (NameId, TotalId)> {
+    pub fn class(&self, id: TotalId) -> Class {
+        self.key(id).0
+    }
+
+    pub fn name(&self, id: TotalId) -> Result<Cow<'_, str>> {
+        self.names.get(self.key(id).1)
+    }
+
+    fn key(&self, id: TotalId) -> (Class, NameId) {
+        *self.sums.get_index(id.index()).expect("ids are positions").0
+    }
+
+    pub fn ids_of(&self, class: Class) -> impl Iterator<Item = TotalId> {
         let of_class = self.sums.keys().enumerate().filter(move |(_, (own, _))| *own == class);
-        of_class.map(|(index, (_, name))| (*name, TotalId::from_index(index)))
+        of_class.map(|(index, _)| TotalId::from_index(index))
     }
 }
 
@@ -142,10 +157,7 @@ mod tests {
             postcard::from_bytes(&postcard::to_stdvec(&totals).unwrap()).unwrap()
         };
         let (job, ids) = JobTotals::of(tasks.iter().map(task).collect()).unwrap();
-        let describe = |id: &TotalId| {
-            let (name, _) = job.names_of(Class::Copy).find(|(_, own)| own == id).unwrap();
-            format!("{}{}", job.names.get(name).unwrap(), job.sum(*id).bytes)
-        };
+        let describe = |id: &TotalId| format!("{}{}", job.name(*id).unwrap(), job.sum(*id).bytes);
         (ids.iter().flatten().map(describe).collect(), ids.concat())
     }
 

@@ -6,116 +6,132 @@ use serde::{Deserialize, Serialize};
 
 use super::class::Class;
 use super::density::Density;
-use super::gpu_time::GpuTime;
-use super::name_totals::{NameTotals, Total};
-use super::pace::{Pace, PaceMeter};
-use super::ranges::Ranges;
-use super::resolution::Resolution;
-use super::stalls::{Stall, StallWatch};
-use super::totals::Totals;
-use crate::model::AgentIndex;
+use super::families::{Families, Family};
+use super::gpu::GpuProfile;
+use super::gpu_work::GpuWork;
+use super::host_sweep::HostSweep;
+use super::launches::Launches;
+use super::ledger::Sums;
+use super::name_totals::{NameTotals, Total, TotalId};
+use super::range_roles::{RangeRoles, StepFamily};
+use super::settings::ProfileSettings;
+use super::slots::Slots;
+use super::work_reader::WorkReader;
 use crate::model::{Interval, Process, RowKind};
-use crate::timeline::{Content, Timeline};
+use crate::timeline::Timeline;
 
-/// Its size depends on the [`Resolution`] and on the number of names of kernels and calls.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct ProcessProfile {
     /// Of the work of its GPUs, or else of all its rows.
     pub times: Option<Interval>,
-    pub gpus: Vec<GpuTime>,
+    pub gpus: Vec<GpuProfile>,
+    /// Several may have one id.
     pub totals: Vec<Total>,
-    /// Kernels that were totalled without their name.
-    pub unnamed_kernels: u64,
-    pub ranges: Ranges,
-    pub pace: Pace,
-    pub stalls: Vec<Stall>,
+    pub families: Vec<Family>,
+    pub step_family: Option<StepFamily>,
     pub density: Density,
+    pub doubts: Doubts,
+}
+
+/// How often each thing happened that a reader of the figures must be told of.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Doubts {
+    /// Those that were totalled without their name.
+    pub unnamed_kernels: u64,
+    /// Those that are in no family, because there were too many.
+    pub left_out_ranges: u64,
+    pub repaired_kernels: u64,
+    pub pauses: u64,
+    pub graphs_without_work: u64,
 }
 
 impl ProcessProfile {
-    /// `clip` is what the selection cuts spans to. The ids of its totals are those of `shared`.
+    /// The ids of its names are those of `shared`.
     pub fn of(
         process: &Process,
         timeline: &Timeline,
-        clip: Interval,
-        agent_index: AgentIndex,
-        resolution: Resolution,
+        settings: &ProfileSettings<'_>,
         shared: &Mutex<NameTotals>,
     ) -> Result<Self> {
         let Some(all_times) = timeline.written.get() else { return Ok(Self::default()) };
-        let mut gpus = Vec::new();
-        for activity in &timeline.activity {
-            gpus.extend(GpuTime::of(activity, &timeline.inventory, agent_index, resolution.buckets)?);
-        }
-        gpus.sort_by_key(|gpu| gpu.number);
-        let times = gpus.iter().map(|gpu| gpu.times).reduce(Interval::hull).unwrap_or(all_times);
-        let busy = gpus.iter().map(|gpu| u128::from(gpu.times.duration() - gpu.idle)).sum();
-        let mut ranges = Ranges::of(&timeline.occurrences, clip, times, busy, resolution)?;
+        let plausible = process.clock.align_loosely(process.plausible_times());
+        let work =
+            timeline.activity.work.iter().map(|(agent, rows)| Ok((*agent, GpuWork::new(rows, plausible)?)));
+        let work = work.collect::<Result<Vec<_>>>()?;
+        let window = timeline.time_selection.window;
+        let work_times = work.iter().filter_map(|(_, work)| work.span).reduce(Interval::hull);
+        let times = work_times
+            .filter(|times| times.meets(window))
+            .map_or(all_times, |times| times.clipped_to(window));
 
-        let mut totals = Totals::new(timeline);
-        let mut pace = PaceMeter::new(times);
-        let mut stalls = StallWatch::new(&gpus);
-        let mut density = Density::new(times, resolution.buckets / 2);
-        for track in timeline.tracks_once() {
-            let content = track.key.content;
-            if content.is_derived() || matches!(content, Content::Metrics(_)) {
-                continue;
-            }
-            let is_main_thread = track.key.thread == Some(process.main_thread());
-            for lane in track.lanes_before_coalescing() {
-                let mut in_mpi_until = 0;
-                lane.for_each_span(|span| {
-                    density.add_span(&span, content.runs_on_host());
-                    if content == Content::Calls {
-                        stalls.add(&span, is_main_thread, timeline)?;
-                    }
-                    // The frames of a sampled stack were not timed, and so are no calls.
-                    let class = Class::of(timeline.label(span.label));
-                    let Some(class) = class.filter(|_| content != Content::SampledStacks) else {
-                        return Ok(());
-                    };
-                    let slot = totals.add(&span, class)?;
-                    if class == Class::ComputeKernel {
-                        pace.add_kernel(slot, span.times);
-                    }
-                    // One call may be recorded as `MPI_X` and, inside that, as `PMPI_X`.
-                    if class == Class::MpiCall && span.times.start >= in_mpi_until {
-                        in_mpi_until = span.times.end;
-                        pace.add_mpi_call(span.times);
-                        if let Some(steps) = &mut ranges.steps {
-                            steps.add_mpi_call(span.times);
-                        }
-                    }
-                    Ok(())
-                })?;
-            }
-        }
-        let samples = timeline.stats.kinds.get(&RowKind::Sample).map_or(0, |rows| rows.written);
-        density.set_samples(samples, all_times);
+        let mut slots = Slots::new(timeline);
+        let mut density = Density::new(times, settings.resolution.buckets);
+        density.set_samples(
+            timeline.stats.kinds.get(&RowKind::Sample).map_or(0, |rows| rows.written),
+            all_times,
+        );
+        let families = Families::of(timeline, &mut density)?;
+        let roles =
+            RangeRoles::of(&families.shapes, work.iter().map(|(_, work)| work.time).sum(), &mut slots);
+        let (families, left_out_ranges) = families.into_largest(settings.resolution);
+        let main_thread = process.main_thread();
+        let host = HostSweep::new(timeline, settings, &roles, main_thread)?;
+        let mut launches = Launches::of(host, timeline, settings, &mut slots, &mut density)?;
 
-        Ok(Self {
-            times: Some(times),
-            gpus,
-            unnamed_kernels: totals.unnamed,
-            ranges,
-            pace: pace.finish(&totals),
-            stalls: stalls.finish(),
+        let cycles = timeline.inventory.unrecorded.iter().map(|times| process.clock.align_loosely(*times));
+        let unrecorded = &launches.unrecorded.drain(..).chain(cycles).collect();
+        let mut reader = WorkReader {
+            timeline,
+            settings,
+            roles: &roles,
+            main_thread,
+            unrecorded,
+            slots,
             density,
-            totals: totals.finish(timeline, shared)?,
-        })
-    }
-
-    pub fn totals_of(&self, class: Class) -> impl Iterator<Item = &Total> {
-        self.totals.iter().filter(move |total| total.class == class)
-    }
-
-    /// About how long, during `times`, its average GPU did nothing but communicate, or its host was in MPI.
-    pub fn waiting_in(&self, times: Interval) -> f64 {
-        let exposed = |gpu: &GpuTime| {
-            let [compute, kernels, _] = gpu.filled_in(times);
-            kernels - compute
+            last_copy: None,
         };
-        let on_gpu = self.gpus.iter().map(exposed).sum::<f64>() / self.gpus.len().max(1) as f64;
-        (on_gpu + self.pace.in_mpi(times)).min(times.duration() as f64)
+        let is_only_gpu =
+            work.iter().filter(|(agent, _)| timeline.inventory.gpu(*agent).is_some()).count() == 1;
+        let mut gpus = Vec::new();
+        for (agent, work) in &work {
+            let launches = launches.by_gpu.remove(agent).unwrap_or_default();
+            gpus.extend(reader.read(timeline.inventory.gpu(*agent), work, &launches, is_only_gpu)?);
+        }
+        timeline.activity.migrations.for_each_work(|work| {
+            reader.total(&work);
+            Ok(())
+        })?;
+
+        let WorkReader { slots, density, .. } = reader;
+        let (totals, name) = slots.share(shared)?;
+        let with_causes = |(mut gpu, sums): (GpuProfile, Sums)| {
+            gpu.set_causes(sums.causes(&name), settings.resolution.causes);
+            gpu
+        };
+        let mut gpus: Vec<_> = gpus.into_iter().map(with_causes).collect();
+        gpus.sort_by_key(|gpu| gpu.number);
+        let has_gpus = u64::from(!gpus.is_empty());
+        let doubts = Doubts {
+            unnamed_kernels: slots.unnamed_kernels(),
+            left_out_ranges,
+            repaired_kernels: work.iter().map(|(_, work)| work.repaired()).sum(),
+            pauses: has_gpus * launches.pauses,
+            graphs_without_work: has_gpus * launches.graphs_without_work,
+        };
+        let times = gpus.iter().map(|gpu| gpu.times).reduce(Interval::hull).or(Some(all_times));
+        Ok(Self { times, gpus, totals, families, step_family: roles.steps.clone(), density, doubts })
+    }
+
+    pub fn totals_of(&self, classes: &[Class]) -> impl Iterator<Item = &Total> {
+        self.totals.iter().filter(move |total| classes.contains(&total.class))
+    }
+
+    /// Changes the ids of a task to those of the job.
+    pub fn rename(&mut self, new_id: impl Fn(TotalId) -> TotalId) {
+        self.totals.iter_mut().for_each(|total| total.id = new_id(total.id));
+        for gpu in &mut self.gpus {
+            gpu.causes.iter_mut().for_each(|own| own.cause = own.cause.renamed(&new_id));
+            gpu.phases.iter_mut().for_each(|phase| phase.name = phase.name.map(&new_id));
+        }
     }
 }

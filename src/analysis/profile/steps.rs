@@ -1,124 +1,154 @@
-//! A process's steps: the occurrences of the family that best divides its run.
+//! One GPU's steps, and which of them are steady.
 
-use std::cmp::Reverse;
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use anyhow::Result;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
-use super::families::FamilyProfile;
-use super::numbering::FamilyNumbering;
-use super::register::PlacedOccurrence;
-use crate::model::Interval;
+use super::launches::LaunchedStep;
+use crate::analysis::parts::Parts;
+use crate::model::{Interval, Periods};
+use crate::support::spill::{Budget, Run, RunWriter, STREAM_BLOCK, Store, decode, encode};
+use crate::support::statistics::median;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Steps {
-    pub family_key: String,
-    pub numbering: FamilyNumbering,
-    /// Whether `--range` understands what the numbering calls them.
-    pub is_nameable: bool,
-    /// Steps whose positions are equal but for this many low bits share a group.
-    pub shift: u32,
-    pub groups: Vec<StepGroup>,
-}
+/// A step at the beginning that takes this many times the usual is still warming up.
+const WARM_UP_FACTOR: f64 = 1.25;
+/// Compiling and tuning can come back after a step of the usual length, but only this early.
+const LATEST_WARM_UP: usize = 10;
 
-/// One step, or in a long run several in a row. Durations are sums.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct StepGroup {
-    pub first: u64,
-    pub last: u64,
-    pub count: u64,
-    pub host: Interval,
-    /// As the GPU lived it.
+#[derive(Clone, Copy)]
+pub struct Step {
+    pub number: u64,
     pub times: Interval,
-    pub elapsed: u64,
-    pub operations: u64,
-    pub compute: u64,
-    /// In RCCL's kernels and MPI's calls.
-    pub communication: u64,
+    pub is_selected: bool,
+    pub is_steady: bool,
 }
 
-impl StepGroup {
-    pub fn absorb(&mut self, later: &Self) {
-        self.last = later.last;
-        self.count += later.count;
-        self.host = self.host.hull(later.host);
-        self.times = self.times.hull(later.times);
-        self.elapsed = self.elapsed.saturating_add(later.elapsed);
-        self.operations += later.operations;
-        self.compute = self.compute.saturating_add(later.compute);
-        self.communication = self.communication.saturating_add(later.communication);
-    }
-}
-
-/// The index of the family whose occurrences are steps. `busy` is the time that the GPUs worked in `times`.
-///
-/// Steps hold most of the work. Epochs, steps and layers may all do that, so of those it takes one that is
-/// called a step, then one that occurs more than a few times, and then the outermost.
-pub fn step_family(profiles: &[FamilyProfile], times: Interval, busy: u128) -> Option<usize> {
-    const ENOUGH_FOR_A_PATTERN: u64 = 5;
-    let has_launches = profiles.iter().any(|profile| profile.family.sums.gpu() > 0);
-    let whole = if has_launches { busy } else { times.duration().into() };
-    let held = |profile: &FamilyProfile| {
-        let sums = &profile.family.sums;
-        if has_launches { sums.gpu() } else { sums.host }
-    };
-    let is_candidate =
-        |profile: &FamilyProfile| profile.family.sums.count >= 2 && held(profile) * 2 >= whole.max(1);
-    let candidates = || profiles.iter().enumerate().filter(|(_, profile)| is_candidate(profile));
-    let most_held = candidates().map(|(_, profile)| held(profile)).max()?;
-    let preference = |(_, profile): &(usize, &FamilyProfile)| {
-        let name = profile.family.key.to_lowercase();
-        let count = profile.family.sums.count;
-        let is_called_step = name.contains("step") || name.contains("iter");
-        (!is_called_step, count < ENOUGH_FOR_A_PATTERN, count, Reverse(profile.family.sums.host))
-    };
-    let holding_most = candidates().filter(|(_, profile)| held(profile) * 5 >= most_held * 4);
-    holding_most.min_by_key(preference).map(|(index, _)| index)
-}
-
-impl Steps {
-    pub fn new(profile: &FamilyProfile) -> Self {
-        Self {
-            family_key: profile.family.key.clone(),
-            numbering: profile.numbering.clone(),
-            is_nameable: !profile.is_shadowed,
-            shift: 0,
-            groups: Vec::new(),
+/// Each runs from the end of the previous step's work to the end of its own.
+pub fn steps_of_ranges(launched: &[LaunchedStep], is_selected: impl Fn(&LaunchedStep) -> bool) -> Vec<Step> {
+    // From the last, so that one kernel with a wild end cannot swallow the steps after it.
+    let mut end = u64::MAX;
+    let step = |own: &LaunchedStep| {
+        end = end.min(own.work.end);
+        Step {
+            number: own.range.number,
+            times: Interval::at(end),
+            is_selected: is_selected(own),
+            is_steady: true,
         }
+    };
+    let mut steps: Vec<_> = launched.iter().rev().map(step).collect();
+    steps.reverse();
+    let mut start = launched
+        .first()
+        .map_or(0, |first| first.range.times.start.max(first.earlier_work_end).min(first.work.start));
+    for step in &mut steps {
+        step.times.start = start.min(step.times.end);
+        start = step.times.end;
+    }
+    steps
+}
+
+/// Warm-up is not steady, and neither is a step of which a part was not recorded.
+pub fn mark_unsteady(steps: &mut [Step], unrecorded: &Periods) {
+    let lengths = Vec::from_iter(steps.iter().map(|step| step.times.duration() as f64));
+    let warm_up = warm_up(&lengths);
+    for (position, step) in steps.iter_mut().enumerate() {
+        step.is_steady = position >= warm_up && !unrecorded.meet(step.times);
+    }
+}
+
+/// How many steps it takes.
+fn warm_up(lengths: &[f64]) -> usize {
+    if lengths.len() < 3 {
+        return usize::from(matches!(lengths, [first, second] if *first > WARM_UP_FACTOR * second));
+    }
+    // The first step has no step before it, and the ranks come to it at different times.
+    let usual = median(lengths[1..].iter().copied());
+    let slow =
+        lengths[1..].iter().take(lengths.len() / 4).take_while(|own| **own > WARM_UP_FACTOR * usual).count();
+    let early = LATEST_WARM_UP.min(lengths.len() / 4);
+    let longest_later = lengths[early..].iter().copied().fold(0.0, f64::max);
+    let last_outlier = lengths[..early].iter().rposition(|own| *own > WARM_UP_FACTOR * longest_later);
+    1 + slow.max(last_outlier.unwrap_or(0))
+}
+
+/// A step with its account.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct StepRow {
+    pub number: u64,
+    pub times: Interval,
+    pub is_steady: bool,
+    pub parts: Parts,
+}
+
+/// In order. They can spill.
+#[derive(Default)]
+pub struct StepRows {
+    run: Run,
+    pub count: usize,
+}
+
+impl StepRows {
+    pub fn for_each(&self, mut visit: impl FnMut(StepRow) -> Result<()>) -> Result<()> {
+        self.run.for_each(|_, mut record| visit(decode(&mut record)?))
+    }
+}
+
+pub struct StepRowsWriter {
+    writer: RunWriter,
+    record: Vec<u8>,
+    count: usize,
+}
+
+impl StepRowsWriter {
+    pub fn new(store: &Arc<Store>) -> Self {
+        Self { writer: RunWriter::new(store, STREAM_BLOCK), record: Vec::new(), count: 0 }
     }
 
-    pub fn add(&mut self, entry: &PlacedOccurrence<'_>, most_groups: usize) {
-        let position = self.numbering.position(entry);
-        let step = StepGroup {
-            first: position,
-            last: position,
-            count: 1,
-            host: entry.host,
-            times: entry.elapsed,
-            elapsed: entry.elapsed.duration(),
-            operations: entry.work.count,
-            compute: entry.work.compute_ns,
-            communication: entry.work.communication_ns,
+    pub fn push(&mut self, row: &StepRow) -> Result<()> {
+        self.record.clear();
+        encode(row, &mut self.record);
+        self.count += 1;
+        self.writer.push(0.into(), &self.record)
+    }
+
+    pub fn finish(self) -> Result<StepRows> {
+        Ok(StepRows { run: self.writer.finish()?, count: self.count })
+    }
+}
+
+impl Serialize for StepRows {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut rows = Vec::new();
+        let keep = |row| {
+            rows.push(row);
+            Ok(())
         };
-        match self.groups.last_mut() {
-            Some(group) if group.first >> self.shift == position >> self.shift => group.absorb(&step),
-            _ => self.groups.push(step),
-        }
-        while self.groups.len() > most_groups {
-            self.shift += 1;
-            self.groups.dedup_by(|later, group| {
-                let belongs = group.first >> self.shift == later.first >> self.shift;
-                if belongs {
-                    group.absorb(later);
-                }
-                belongs
-            });
-        }
+        self.for_each(keep).map_err(ser::Error::custom)?;
+        rows.serialize(serializer)
     }
+}
 
-    pub fn add_mpi_call(&mut self, call: Interval) {
-        let begun = self.groups.partition_point(|group| group.host.start <= call.start);
-        if let Some(group) = self.groups[..begun].last_mut() {
-            group.communication = group.communication.saturating_add(group.host.overlap(call));
-        }
+impl<'de> Deserialize<'de> for StepRows {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let in_memory = Store::new(&Budget::new(u64::MAX, Default::default()), &Default::default());
+        let mut writer = StepRowsWriter::new(&in_memory);
+        let written = Vec::deserialize(deserializer)?.iter().try_for_each(|row| writer.push(row));
+        written.and_then(|()| writer.finish()).map_err(de::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn warm_up_is_what_only_the_beginning_has() {
+        let of = |slow: &[usize]| {
+            warm_up(&Vec::from_iter((0..40).map(|at| if slow.contains(&at) { 9.0 } else { 1.0 })))
+        };
+        assert_eq!([of(&[]), of(&[0, 1, 2]), of(&[0, 3]), of(&[3, 13, 23]), of(&[25])], [1, 3, 4, 1, 1]);
+        assert_eq!([warm_up(&[5.0]), warm_up(&[5.0, 5.0]), warm_up(&[9.0, 5.0])], [0, 0, 1]);
     }
 }

@@ -1,8 +1,14 @@
-//! A family is the texts that differ only in their number, like `step 0` to `step 39`.
+//! A family is the texts that differ only in their numbers, like `step 0` to `step 39`.
 
+use std::fmt;
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use super::range_text::short_range_name;
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::range_text::{plain_range_name, short_range_name};
 
 /// Digits that touch a word are mostly part of it (`fp16`, `log10`, `MulBackward0`), and to fold those would mix
 /// different things. After these words they count something.
@@ -18,51 +24,117 @@ pub struct Numbered<'a> {
     pub suffix: &'a str,
 }
 
+/// Those of a text, in their order.
+pub type Numbers = SmallVec<[u64; 2]>;
+
 /// Splits `text` at the last digits that number it. The fields of an `emit_nvtx` text number nothing.
 pub fn numbered(text: &str) -> Option<Numbered<'_>> {
-    let name = short_range_name(text);
-    digit_runs_from_end(name).find_map(|digits| {
-        if !is_numbering(&name[..digits.start], &name[digits.end..]) {
-            return None;
-        }
-        let number = name[digits.clone()].parse().ok()?;
-        Some(Numbered { prefix: &text[..digits.start], number, suffix: &text[digits.end..] })
-    })
+    let (digits, number) = numberings(short_range_name(text)).last()?;
+    Some(Numbered { prefix: &text[..digits.start], number, suffix: &text[digits.end..] })
 }
 
-/// Replaces `key` with a text that is equal for all members of a family, and returns the number of `text`.
-pub fn family_key(text: &str, key: &mut String) -> Option<u64> {
-    let name = short_range_name(text);
+/// Replaces `key` with a text that is equal for all members of a family, and returns the numbers of `text`.
+pub fn family_key(text: &str, key: &mut String) -> Numbers {
+    let name = plain_range_name(text);
+    let mut numbers = Numbers::new();
+    let mut copied = 0;
     key.clear();
-    let Some(Numbered { prefix, number, suffix }) = numbered(name) else {
-        key.push_str(name);
-        return None;
-    };
-    // The key is the family's member 0, so no text outside the family can equal it.
-    key.extend([prefix, "0", suffix]);
-    Some(number)
+    for (digits, number) in numberings(&name) {
+        // The key is the family's member 0, so no text outside the family can equal it.
+        key.extend([&name[copied..digits.start], "0"]);
+        numbers.push(number);
+        copied = digits.end;
+    }
+    key.push_str(&name[copied..]);
+    numbers
 }
 
-/// `step {0..39}`, from any member and the family's least and greatest number. As a `RangeName`, it matches
-/// every member, however its number is padded.
-pub fn family_name(member: &str, numbers: Option<(u64, u64)>) -> String {
-    let name = short_range_name(member);
-    match (numbered(name), numbers) {
-        (Some(Numbered { prefix, suffix, .. }), Some((least, greatest))) if least != greatest => {
-            format!("{prefix}{{{least}..{greatest}}}{suffix}")
+/// What is the same in a family's name in every run: `step {0..39}` and `step {5..9}` both give `step 0`.
+pub fn family_pattern(name: &str) -> String {
+    static SPAN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\{[0-9]+\.\.[0-9]+\}").expect("it is valid"));
+    let mut key = String::new();
+    family_key(&SPAN.replace_all(name, "0"), &mut key);
+    key
+}
+
+/// Shows as `step {0..39}`. As a `RangeName`, that matches every member, however its numbers are padded.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FamilyName {
+    /// The alphabetically first, so that the order of adding leaves no mark.
+    member: String,
+    /// The least and the greatest of each number.
+    spans: SmallVec<[(u64, u64); 2]>,
+}
+
+impl FamilyName {
+    /// `name` is a [`plain_range_name`], and `numbers` are its own.
+    pub fn new(name: &str, numbers: &[u64]) -> Self {
+        Self { member: name.into(), spans: numbers.iter().map(|number| (*number, *number)).collect() }
+    }
+
+    #[inline]
+    pub fn add(&mut self, name: &str, numbers: &[u64]) {
+        self.include(name, numbers.iter().map(|number| (*number, *number)));
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.include(&other.member, other.spans.iter().copied());
+    }
+
+    fn include(&mut self, member: &str, spans: impl Iterator<Item = (u64, u64)>) {
+        if !self.spans.is_empty() && *member < *self.member {
+            member.clone_into(&mut self.member);
         }
-        _ => name.to_owned(),
+        for (own, (least, greatest)) in self.spans.iter_mut().zip(spans) {
+            *own = (own.0.min(least), own.1.max(greatest));
+        }
+    }
+
+    /// The position of the number that tells the members apart, unless there is none or several do.
+    pub fn counter(&self) -> Option<usize> {
+        let mut varying = (0..self.spans.len()).filter(|at| self.spans[*at].0 != self.spans[*at].1);
+        match (varying.next(), varying.next()) {
+            (None, _) => self.spans.len().checked_sub(1),
+            (first, second) => first.filter(|_| second.is_none()),
+        }
+    }
+
+    /// The name of the members whose number at `counter` lies from `first` to `last`.
+    pub fn between(&self, counter: usize, first: u64, last: u64) -> String {
+        let mut part = self.clone();
+        part.spans[counter] = (first, last);
+        part.to_string()
     }
 }
 
-fn digit_runs_from_end(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let mut rest = text.as_bytes();
-    std::iter::from_fn(move || {
-        let end = rest.iter().rposition(u8::is_ascii_digit)? + 1;
-        let start = rest[..end].iter().rposition(|byte| !byte.is_ascii_digit()).map_or(0, |at| at + 1);
-        rest = &rest[..start];
+impl fmt::Display for FamilyName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut copied = 0;
+        for ((digits, _), (least, greatest)) in numberings(&self.member).zip(&self.spans) {
+            f.write_str(&self.member[copied..digits.start])?;
+            let width = if self.member[digits.clone()].starts_with('0') { digits.len() } else { 0 };
+            if least == greatest {
+                write!(f, "{least:0width$}")
+            } else {
+                write!(f, "{{{least}..{greatest}}}")
+            }?;
+            copied = digits.end;
+        }
+        f.write_str(&self.member[copied..])
+    }
+}
+
+fn numberings(name: &str) -> impl Iterator<Item = (Range<usize>, u64)> {
+    let mut end = 0;
+    let digit_runs = std::iter::from_fn(move || {
+        let start = end + name.as_bytes()[end..].iter().position(u8::is_ascii_digit)?;
+        end = start + name[start..].bytes().take_while(u8::is_ascii_digit).count();
         Some(start..end)
-    })
+    });
+    digit_runs
+        .filter(|digits| is_numbering(&name[..digits.start], &name[digits.end..]))
+        .filter_map(|digits| Some((digits.clone(), name[digits].parse().ok()?)))
 }
 
 /// Judges digits by the text on either side of them.
@@ -127,14 +199,27 @@ mod tests {
     fn only_members_share_a_key() {
         assert_eq!(key("step 007"), key("step 120, op_id = 3"));
         assert_eq!(key("aten::add, seq = 1"), key("aten::add"));
+        assert_eq!(key("step    9   "), key("step   10"));
+        assert_eq!(key("step[bs=64 tokens=900]"), key("step[bs=32 tokens=1000]"));
         assert_ne!(key("step 1"), key("step "));
         assert_ne!(key("iter 1 (train)"), key("iter 1 (eval)"));
     }
 
     #[test]
-    fn a_family_is_named_by_its_span() {
-        assert_eq!(family_name("iter 05 (train)", Some((0, 39))), "iter {0..39} (train)");
-        assert_eq!(family_name("step 007", Some((7, 7))), "step 007");
-        assert_eq!(family_name("aten::add, seq = 1", None), "aten::add");
+    fn a_family_is_named_by_its_spans() {
+        let name = |members: &[&str]| {
+            let numbers = |member| family_key(member, &mut String::new());
+            let mut name = FamilyName::new(members[0], &numbers(members[0]));
+            members.iter().for_each(|member| name.add(member, &numbers(member)));
+            name
+        };
+        let padded = name(&["iter 39 (train)", "iter 05 (train)"]);
+        assert_eq!(
+            [padded.to_string(), padded.between(0, 7, 7)],
+            ["iter {5..39} (train)", "iter 07 (train)"]
+        );
+        let several = name(&["e 1 bs 8 step 4", "e 2 bs 8 step 0"]);
+        assert_eq!((several.to_string(), several.counter()), ("e {1..2} bs 8 step {0..4}".into(), None));
+        assert_eq!(name(&["step 1 bs 8", "step 2 bs 8"]).counter(), Some(0));
     }
 }

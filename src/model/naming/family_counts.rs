@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::family::{family_key, family_name};
-use super::range_text::short_range_name;
+use super::family::{FamilyName, family_key};
+use super::range_text::plain_range_name;
 
 const MOST_FAMILIES: usize = 2048;
 const LONGEST_NAME: usize = 512;
@@ -43,51 +43,43 @@ impl PartialOrd for Key {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Family {
-    /// The alphabetically first, so that the order of adding leaves no mark.
-    member: String,
-    numbers: Option<(u64, u64)>,
+    name: FamilyName,
     count: u64,
-}
-
-impl Family {
-    fn include(&mut self, member: &str, numbers: Option<(u64, u64)>, count: u64) {
-        if *member < *self.member {
-            member.clone_into(&mut self.member);
-        }
-        self.numbers = self.numbers.zip(numbers).map(|(old, new)| (old.0.min(new.0), old.1.max(new.1)));
-        self.count += count;
-    }
-
-    fn name(&self) -> String {
-        family_name(&self.member, self.numbers)
-    }
 }
 
 impl FamilyCounts {
     pub fn add(&mut self, text: &str) {
-        let name = short_range_name(text);
+        let name = plain_range_name(text);
         if name.len() > LONGEST_NAME {
             self.left_out += 1;
             return;
         }
         let mut key = std::mem::take(&mut self.scratch);
-        let number = family_key(name, &mut key.0);
-        self.include(&key, name, number.map(|number| (number, number)), 1);
+        let numbers = family_key(&name, &mut key.0);
+        match self.families.get_mut(&key) {
+            Some(family) => {
+                family.name.add(&name, &numbers);
+                family.count += 1;
+            }
+            None => self.insert(&key, 1, || FamilyName::new(&name, &numbers)),
+        }
         self.scratch = key;
     }
 
     pub fn merge(&mut self, other: &Self) {
         self.left_out += other.left_out;
         for (key, family) in &other.families {
-            self.include(key, &family.member, family.numbers, family.count);
+            match self.families.get_mut(key) {
+                Some(own) => {
+                    own.name.merge(&family.name);
+                    own.count += family.count;
+                }
+                None => self.insert(key, family.count, || family.name.clone()),
+            }
         }
     }
 
-    fn include(&mut self, key: &Key, member: &str, numbers: Option<(u64, u64)>, count: u64) {
-        if let Some(family) = self.families.get_mut(key) {
-            family.include(member, numbers, count);
-            return;
-        }
+    fn insert(&mut self, key: &Key, count: u64, name: impl FnOnce() -> FamilyName) {
         if self.families.len() >= MOST_FAMILIES
             && let Some(last) = self.families.last_entry()
         {
@@ -97,12 +89,13 @@ impl FamilyCounts {
             }
             self.left_out += last.remove().count;
         }
-        self.families.insert(key.clone(), Family { member: member.to_owned(), numbers, count });
+        self.families.insert(key.clone(), Family { name: name(), count });
     }
 
     /// The name and count of each family that was kept, by falling count and then by name.
     pub fn most_frequent(&self) -> Vec<(String, u64)> {
-        let mut counts: Vec<_> = self.families.values().map(|family| (family.name(), family.count)).collect();
+        let mut counts: Vec<_> =
+            self.families.values().map(|family| (family.name.to_string(), family.count)).collect();
         counts.sort();
         counts.sort_by_key(|&(_, count)| Reverse(count));
         counts

@@ -8,10 +8,10 @@ mod kernel_pattern;
 mod range_name;
 mod range_text;
 
-pub use family::{family_key, family_name, numbered};
+pub use family::{FamilyName, Numbers, family_key, family_pattern, numbered};
 pub use family_counts::FamilyCounts;
 pub use kernel_classifier::KernelClassifier;
-pub use kernel_name::{kernel_activity, short_kernel_names};
+pub use kernel_name::{kernel_activity, short_kernel_names, user_code_name};
 pub use kernel_pattern::{ELLIPSIS, KernelPattern};
 pub use range_name::{Pick, RangeName};
-pub use range_text::{range_fields, short_range_name};
+pub use range_text::{is_operator, plain_range_name, range_fields, short_range_name};

@@ -1,9 +1,11 @@
-//! What a user types to name ranges: `step 25`, `step {20..22}`, `decode#3`, `decode#slowest`.
+//! What a user types to name ranges: `step 25`, `step {20..22}`, `step {3..}`, `decode#3`, `decode#slowest`.
+
+use std::ops::{Range, RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
 use super::family::numbered;
-use super::range_text::short_range_name;
+use super::range_text::{short_range_name, unpadded};
 
 /// Which of the matching ranges are meant.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,12 +26,8 @@ pub struct RangeName {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 enum Pattern {
     Exact(String),
-    Span {
-        prefix: String,
-        least: u64,
-        greatest: u64,
-        suffix: String,
-    },
+    /// Each span of numbers with the text before it, and then the text after the last.
+    Spans(Vec<(String, RangeInclusive<u64>)>, String),
     /// A family without its number: `step` for `step 7`.
     Family(String),
 }
@@ -38,10 +36,12 @@ impl RangeName {
     /// All ways to understand `typed`, best first. The caller takes the first that matches a recorded text, so
     /// `ProfilerStep#16` means itself where there is such a range, and else the 16th `ProfilerStep`.
     pub fn interpretations(typed: &str) -> Vec<Self> {
+        let typed = &*unpadded(typed);
         let mut all: Vec<_> = patterns(typed).map(|pattern| Self { pick: Pick::All, pattern }).collect();
         if let Some((text, after)) = typed.rsplit_once('#')
             && let Some(pick) = parse_pick(after)
         {
+            let text = text.trim_end();
             all.extend(patterns(text).map(|pattern| Self { pick: pick.clone(), pattern }));
             if pick == Pick::Slowest {
                 all.push(Self { pick, pattern: Pattern::Family(text.to_owned()) });
@@ -53,7 +53,8 @@ impl RangeName {
     /// An `emit_nvtx` text also matches by its operator.
     pub fn matches(&self, text: &str) -> bool {
         let operator = short_range_name(text);
-        self.pattern.matches(operator) || (operator.len() < text.len() && self.pattern.matches(text))
+        self.pattern.matches(&unpadded(operator))
+            || (operator.len() < text.len() && self.pattern.matches(&unpadded(text)))
     }
 
     /// Whether it names texts with different numbers.
@@ -63,12 +64,16 @@ impl RangeName {
 }
 
 impl Pattern {
-    fn matches(&self, text: &str) -> bool {
+    fn matches<'a>(&self, text: &'a str) -> bool {
         match self {
             Self::Exact(exact) => text == exact,
-            Self::Span { prefix, least, greatest, suffix } => {
-                let digits = text.strip_prefix(prefix).and_then(|rest| rest.strip_suffix(suffix));
-                digits.and_then(parse_number).is_some_and(|number| (*least..=*greatest).contains(&number))
+            Self::Spans(spans, suffix) => {
+                let after_span = |rest: &'a str, (before, span): &(String, RangeInclusive<u64>)| {
+                    let rest = rest.strip_prefix(before)?;
+                    let after = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+                    span.contains(&rest[..rest.len() - after.len()].parse().ok()?).then_some(after)
+                };
+                text.strip_suffix(suffix).and_then(|rest| spans.iter().try_fold(rest, after_span)) == Some("")
             }
             Self::Family(family) => numbered(text).is_some_and(|member| {
                 let is_separator = |c: char| !c.is_alphanumeric();
@@ -81,19 +86,27 @@ impl Pattern {
     }
 }
 
-/// The text itself, and then each `{a..b}` in it taken as a span, from the last.
+/// The text itself, then with every `{a..b}` in it taken as a span, and then with each alone, from the last.
 fn patterns(text: &str) -> impl Iterator<Item = Pattern> {
-    let spans = text.rmatch_indices('{').filter_map(|(start, _)| {
+    let span_at = |(start, _)| {
         let end = start + text[start..].find('}')? + 1;
         let (least, greatest) = parse_span(&text[start..end])?;
-        Some(Pattern::Span {
-            prefix: text[..start].to_owned(),
-            least,
-            greatest,
-            suffix: text[end..].to_owned(),
-        })
-    });
-    std::iter::once(Pattern::Exact(text.to_owned())).chain(spans)
+        Some((start..end, least..=greatest))
+    };
+    let found: Vec<_> = text.match_indices('{').filter_map(span_at).collect();
+    let with = |chosen: &[(Range<usize>, RangeInclusive<u64>)]| {
+        let mut copied = 0;
+        let mut spans = Vec::new();
+        for (place, span) in chosen {
+            spans.push((text[copied..place.start].to_owned(), span.clone()));
+            copied = place.end;
+        }
+        Pattern::Spans(spans, text[copied..].to_owned())
+    };
+    let mut all = vec![Pattern::Exact(text.to_owned())];
+    all.extend((found.len() > 1).then(|| with(&found)));
+    all.extend(found.chunks(1).rev().map(with));
+    all.into_iter()
 }
 
 fn parse_pick(text: &str) -> Option<Pick> {
@@ -104,11 +117,11 @@ fn parse_pick(text: &str) -> Option<Pick> {
     (first >= 1).then_some(Pick::Numbers(first, last))
 }
 
-/// As in a shell, `{5..3}` holds the same numbers as `{3..5}`.
+/// As in a shell, `{5..3}` holds the same numbers as `{3..5}`. `{3..}` has no end.
 fn parse_span(text: &str) -> Option<(u64, u64)> {
     let (from, to) = text.strip_prefix('{')?.strip_suffix('}')?.split_once("..")?;
     let from = parse_number(from)?;
-    let to = parse_number(to)?;
+    let to = if to.is_empty() { u64::MAX } else { parse_number(to)? };
     Some((from.min(to), from.max(to)))
 }
 
@@ -119,7 +132,7 @@ fn parse_number(text: &str) -> Option<u64> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::family::{family_key, family_name};
+    use super::super::{FamilyName, family_key, plain_range_name};
     use super::*;
 
     /// What a caller would make of `typed`.
@@ -134,14 +147,29 @@ mod tests {
     fn each_form_finds_its_ranges() {
         let add = "aten::add, seq = 1";
         let recorded = [
-            "step 1", "step 02", "step +2", "step 30", "P#15", "P#16", "decode", "a {1..2}", "a 1",
-            "i 5 (x)", add,
+            "step 1",
+            "step 02",
+            "step +2",
+            "step 30",
+            "P#15",
+            "P#16",
+            "decode",
+            "a {1..2}",
+            "a 1",
+            "i 5 (x)",
+            add,
+            "pad   8  ",
+            "e 1 s 4",
         ];
         for (typed, pick, texts) in [
             ("step 1", Pick::All, &["step 1"][..]),
             ("P#16", Pick::All, &["P#16"]),
             ("a {1..2}", Pick::All, &["a {1..2}"]),
             ("step {1..3}", Pick::All, &["step 1", "step 02"]),
+            ("step {3..}", Pick::All, &["step 30"]),
+            ("pad 8", Pick::All, &["pad   8  "]),
+            ("pad {8..9}", Pick::All, &["pad   8  "]),
+            ("e {0..1} s {4..}", Pick::All, &["e 1 s 4"]),
             ("P#{17..15}", Pick::All, &["P#15", "P#16"]),
             ("decode#3", Pick::Numbers(3, 3), &["decode"]),
             ("decode#{3..5}", Pick::Numbers(3, 5), &["decode"]),
@@ -155,7 +183,7 @@ mod tests {
         ] {
             assert_eq!(chosen(typed, &recorded), Some((pick, texts.to_vec())), "{typed}");
         }
-        for typed in ["step", "step#2", "ste#slowest", "decode#0", "decode#", "step {1..}", "P#17", ""] {
+        for typed in ["step", "step#2", "ste#slowest", "decode#0", "decode#", "step {31..}", "P#17", ""] {
             assert_eq!(chosen(typed, &recorded), None, "{typed}");
         }
     }
@@ -174,8 +202,11 @@ mod tests {
         for _ in 0..5000 {
             let text: String = (0..random.usize(..8)).map(|_| pieces[random.usize(..pieces.len())]).collect();
             let mut key = String::new();
-            let number = family_key(&text, &mut key);
-            let name = family_name(&text, number.map(|number| (0, number + 1)));
+            let numbers = family_key(&text, &mut key);
+            let mut name = FamilyName::new(&plain_range_name(&text), &numbers);
+            name.add(&plain_range_name(&text), &vec![0; numbers.len()]);
+            name.add(&plain_range_name(&text), &vec![1; numbers.len()]);
+            let name = name.to_string();
             let understood = RangeName::interpretations(&name);
             assert!(
                 understood.iter().any(|name| name.matches(&text) && name.matches(&key)),

@@ -1,5 +1,7 @@
 //! Takes apart the texts of PyTorch's `emit_nvtx`, like `aten::add, seq = 12, sizes = [[64, 8], []]`.
 
+use std::borrow::Cow;
+
 /// Any of them can come first. Old versions of PyTorch wrote `stashed seq`, and no blanks around `=`.
 const KEYS: [&str; 5] = ["seq", "stashed seq", "op_id", "sizes", "input_op_ids"];
 const SEPARATOR: &str = ", ";
@@ -11,6 +13,29 @@ pub fn short_range_name(text: &str) -> &str {
         Some(end) => &text[..end],
         None => text,
     }
+}
+
+/// The name by which a range is found and counted: [`short_range_name`], without the blanks that Fortran pads it with.
+#[inline]
+pub fn plain_range_name(text: &str) -> Cow<'_, str> {
+    unpadded(short_range_name(text))
+}
+
+#[inline]
+pub(super) fn unpadded(text: &str) -> Cow<'_, str> {
+    let text = text.trim_matches(' ');
+    if text.as_bytes().windows(2).any(|pair| pair == b"  ") {
+        Vec::from_iter(text.split(' ').filter(|word| !word.is_empty())).join(" ").into()
+    } else {
+        text.into()
+    }
+}
+
+/// Whether PyTorch made the range for an operator, so that it is no part of the user's own structure.
+pub fn is_operator(text: &str) -> bool {
+    let has_prefix =
+        ["aten::", "autograd::", "torch::", "c10d::", "nccl:"].iter().any(|own| text.starts_with(own));
+    has_prefix || short_range_name(text).len() < text.len()
 }
 
 /// What [`short_range_name`] leaves out, as keys and values.

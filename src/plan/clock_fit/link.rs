@@ -253,7 +253,7 @@ impl Attempt<'_> {
         if !is_convincing {
             return Err(Refusal::NoMatch);
         }
-        if !found.is_unique && !(found.is_by_order && is_pure) {
+        if !(found.is_unique || (found.is_by_order && is_pure)) {
             return Err(Refusal::Ambiguous);
         }
 

@@ -74,9 +74,8 @@ fn classes(participant: &OnAxis<'_>, index: usize, sets: &OperationSets) -> Vec<
     let mut classes = indexmap::IndexMap::<_, Vec<_>>::new();
     for (position, own) in operations.iter().enumerate() {
         // The place of a broadcast among the other collectives says more than its times.
-        if !sets.is_recorded(Member::new(index, position))
-            && !(own.is_rooted() && ends_together[&own.channel])
-        {
+        let is_placed_by_order = own.is_rooted() && ends_together[&own.channel];
+        if !sets.is_recorded(Member::new(index, position)) && !is_placed_by_order {
             let site = (counts[&(own.channel, own.kind, own.site)] >= SMALLEST_CLASS).then_some(own.site);
             classes.entry((own.channel, own.kind, site)).or_default().push(Member::new(index, position));
         }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
 use std::hash::BuildHasher;
 
 use anyhow::Result;
@@ -126,11 +127,11 @@ impl Scan<'_> {
     }
 
     fn communicates(&self, name: NameId) -> Result<bool> {
-        let mut activities = self.activities.lock();
-        if !activities.contains_key(&name) {
-            activities.insert(name, self.classifier.activity(&self.names.text(name)?));
-        }
-        Ok(activities[&name] == Activity::Communication)
+        let activity = match self.activities.lock().entry(name) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => *new.insert(self.classifier.activity(&self.names.text(name)?)),
+        };
+        Ok(activity == Activity::Communication)
     }
 
     fn operation<T>(&self, row: &Row<T>, channel: Channel, kind: Option<OperationKind>) -> Option<Operation> {

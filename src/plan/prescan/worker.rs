@@ -82,6 +82,7 @@ impl<'a> GpuPrescan<'a> {
             return Ok(());
         }
         let operation = attribution::LinkedWork {
+            clipped_ends: [0; 2],
             start: times.start,
             duration: times.duration(),
             agent,
@@ -207,7 +208,7 @@ impl LinkedHostReceiver for HostPrescan<'_> {
             RegionName::Text { text, .. } => {
                 self.seen.families.add(text);
                 if launch.is_some() || search.wants(text, false) {
-                    part = HostRow::Range { text, is_written: true };
+                    part = HostRow::Range { text, is_written: true, is_operator: false };
                 }
             }
             RegionName::Function(name) => {
@@ -215,7 +216,7 @@ impl LinkedHostReceiver for HostPrescan<'_> {
                     self.sweep.push(
                         row.thread,
                         times,
-                        HostRow::Range { text: &names.text(*name)?, is_written: false },
+                        HostRow::Range { text: &names.text(*name)?, is_written: false, is_operator: false },
                         None,
                     )?;
                 }

@@ -49,7 +49,12 @@ pub fn leaves<'a>(key: &'a str, json: &'a Json, found: &mut Vec<(&'a str, &'a Js
 pub fn numeric_variables(environment: &[u8], wanted: &[&str]) -> BTreeMap<String, u64> {
     let environment: Json = serde_json::from_str(&String::from_utf8_lossy(environment)).unwrap_or_default();
     let number = |value: &Json| value.as_u64().or_else(|| value.as_str()?.trim().parse().ok());
-    wanted.iter().filter_map(|name| Some((name.to_string(), number(environment.get(name)?)?))).collect()
+    let value = |name: &str| match environment.get(name)? {
+        // rocprofv3 notes which variable it was told to take the rank or the size from.
+        Json::String(other) if name.starts_with("ROCPROF_MPI_") => environment.get(other),
+        value => Some(value),
+    };
+    wanted.iter().filter_map(|name| Some((name.to_string(), number(value(name)?)?))).collect()
 }
 
 /// Like `0000:c1:00.0`.

@@ -15,7 +15,7 @@ mod texts;
 pub use codec::{decode, encode};
 pub use index::{Index, IndexBuilder, IndexFeed};
 pub use merge::Sorted;
-pub use run::{Key, Run, RunWriter, SMALL_BLOCK, STREAM_BLOCK};
+pub use run::{Key, Run, RunCursor, RunWriter, SMALL_BLOCK, STREAM_BLOCK};
 pub use sorter::{Feed, FeedOrder, Sorter};
 pub use store::{Budget, Store};
 pub use texts::Texts;

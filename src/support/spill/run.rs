@@ -51,6 +51,45 @@ impl Run {
     }
 }
 
+/// Reads a run a record at a time, so that several can be merged.
+pub struct RunCursor<'a> {
+    blocks: std::slice::Iter<'a, (Key, Block)>,
+    records: Records<'a>,
+    has_record: bool,
+}
+
+impl<'a> RunCursor<'a> {
+    /// It stands at the first record.
+    pub fn new(run: &'a Run) -> Result<Self> {
+        let mut cursor = Self { blocks: run.blocks.iter(), records: Records::default(), has_record: false };
+        cursor.advance()?;
+        Ok(cursor)
+    }
+
+    /// `None` past the last record.
+    #[inline]
+    pub fn key(&self) -> Option<Key> {
+        self.has_record.then_some(self.records.key)
+    }
+
+    #[inline]
+    pub fn body(&self) -> &[u8] {
+        self.records.body()
+    }
+
+    #[inline]
+    pub fn advance(&mut self) -> Result<()> {
+        self.has_record = self.records.advance()?;
+        while !self.has_record
+            && let Some((_, block)) = self.blocks.next()
+        {
+            self.records = Records::new(block.read()?);
+            self.has_record = self.records.advance()?;
+        }
+        Ok(())
+    }
+}
+
 pub struct RunWriter {
     store: Arc<Store>,
     block_bytes: usize,

@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::work_totals::WorkTotals;
+use super::work_totals::{AgentExtents, WorkTotals};
 use crate::model::{Activity, Agent, Clock, Interval, Region, Row, Sample};
 use crate::read::{HostReader, HostReceiver};
 use crate::support::spill::{FeedOrder, Index, IndexBuilder, IndexFeed, Store};
@@ -33,6 +33,8 @@ pub enum SelectionResult {
 pub struct LinkedWork {
     pub start: u64,
     pub duration: u64,
+    /// What the window cut off before and after that.
+    pub clipped_ends: [u64; 2],
     pub agent: Agent,
     /// `None` for what is not work, like a HIP event.
     pub activity: Option<Activity>,
@@ -56,6 +58,10 @@ pub struct Flow {
 pub struct Launched {
     pub has_written_work: bool,
     pub work: WorkTotals,
+    /// Of all its work, selected or not.
+    pub extents: AgentExtents,
+    /// The copies of one batch are all recorded with its start and end.
+    last_copy: Option<Interval>,
     pub outside_window: u64,
     pub has_known_graph: bool,
     pub wants_context: bool,
@@ -277,9 +283,18 @@ impl Joined {
         let launched = self.at(position);
         launched.wants_context |= operation.wants_context;
         launched.has_known_graph |= operation.is_of_known_graph;
+        let is_rest_of_batch =
+            operation.activity == Some(Activity::Copy) && launched.last_copy.replace(times) == Some(times);
+        if operation.activity.is_some() {
+            let [before, after] = operation.clipped_ends;
+            let whole = Interval { start: times.start - before, end: times.end + after };
+            launched.extents.on(operation.agent).cover(whole);
+            launched.work.unfiltered_ns = launched.work.unfiltered_ns.saturating_add(whole.duration());
+        }
         match (operation.activity, operation.selection) {
             (Some(activity), SelectionResult::Written | SelectionResult::CountsAsWork) => {
-                launched.work.add(operation.agent, activity, times)
+                let counted = if is_rest_of_batch { Interval::at(times.start) } else { times };
+                launched.work.add(operation.agent, activity, counted)
             }
             (Some(_), SelectionResult::OutsideWindow) => launched.outside_window += 1,
             _ => {}

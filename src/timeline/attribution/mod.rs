@@ -17,9 +17,9 @@ pub use launches::{
     LaunchIndexBuilder, LaunchIndexFeed, Launched, LinkedHostReceiver, LinkedWork, SelectionResult,
     SharedIds, until_unambiguous,
 };
-pub use occurrence::{Occurrence, Occurrences};
+pub use occurrence::{Occurrence, OccurrenceCursor, Occurrences};
 pub use picked_ranges::{PickedRange, PickedRanges};
 pub use range_sweep::{HostRow, Launch, LaunchContext, LaunchContexts, RangeSweep, RangeSweepFeed, Swept};
 pub use rccl_calls::RcclCall;
 pub use rccl_launches::{RcclCalls, RcclLaunches};
-pub use work_totals::WorkTotals;
+pub use work_totals::{AgentExtents, WorkTotals};

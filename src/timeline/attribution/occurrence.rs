@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::work_totals::WorkTotals;
 use crate::model::{Interval, Thread};
-use crate::support::spill::{Run, decode};
+use crate::support::spill::{Run, RunCursor, decode};
 
 #[derive(Serialize, Deserialize)]
 pub struct Occurrence<'a> {
@@ -15,6 +15,8 @@ pub struct Occurrence<'a> {
     pub times: Interval,
     /// Whether the range itself is in the selection. Those that are not still count in `NAME#3`.
     pub is_written: bool,
+    /// Whether it is one of PyTorch's operators.
+    pub is_operator: bool,
     pub work: WorkTotals,
     /// When the work that was launched before it ended; 0 if there was none.
     pub earlier_work_end: u64,
@@ -39,7 +41,29 @@ impl Occurrence<'_> {
 pub struct Occurrences(pub(super) Run);
 
 impl Occurrences {
+    pub fn cursor(&self) -> Result<OccurrenceCursor<'_>> {
+        Ok(OccurrenceCursor(RunCursor::new(&self.0)?))
+    }
+
     pub fn for_each(&self, mut visit: impl FnMut(&Occurrence<'_>) -> Result<()>) -> Result<()> {
         self.0.for_each(|_, mut record| visit(&decode(&mut record)?))
+    }
+}
+
+pub struct OccurrenceCursor<'a>(RunCursor<'a>);
+
+impl OccurrenceCursor<'_> {
+    /// `None` past the last.
+    #[inline]
+    pub fn start(&self) -> Option<u64> {
+        self.0.key().map(|key| key.major)
+    }
+
+    pub fn occurrence(&self) -> Result<Occurrence<'_>> {
+        decode(&mut self.0.body())
+    }
+
+    pub fn advance(&mut self) -> Result<()> {
+        self.0.advance()
     }
 }

@@ -58,7 +58,7 @@ impl OpenRangeTotals {
 
     #[inline]
     fn add(&mut self, position: usize, work: &WorkTotals) {
-        if work.count == 0 {
+        if work.is_empty() {
             return;
         }
         self.slots[position].work.merge(work);

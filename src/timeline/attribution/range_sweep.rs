@@ -20,7 +20,7 @@ use crate::support::spill::{
 /// What a host row is to the sweep.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum HostRow<'a> {
-    Range { text: &'a str, is_written: bool },
+    Range { text: &'a str, is_written: bool, is_operator: bool },
     Rccl(NameId, RcclCall),
     OtherCall,
 }
@@ -155,6 +155,7 @@ struct OpenRange {
     text: Box<str>,
     times: Interval,
     is_written: bool,
+    is_operator: bool,
     earlier_work_end: u64,
     /// What it launched itself, where HIP calls were not traced. When is unknown, so this only counts
     /// for the ranges that enclose it.
@@ -184,19 +185,20 @@ impl Sweep<'_> {
         mut launch: Option<Launch>,
     ) -> Result<()> {
         let work = launch.as_mut().map(|launch| std::mem::take(&mut launch.work)).unwrap_or_default();
-        let is_foreign_work = thread != self.main_thread && work.count > 0;
+        let is_foreign_work = thread != self.main_thread && !work.is_empty();
         let own = self.threads.entry(thread).or_default();
-        if let HostRow::Rccl(name, call) = part {
-            if own.rccl.enter(name, call, times).is_some() {
-                self.has_calls_without_kernel |= std::mem::replace(&mut own.owes_kernel, true);
-            }
+        if let HostRow::Rccl(name, call) = part
+            && own.rccl.enter(name, call, times).is_some()
+        {
+            self.has_calls_without_kernel |= std::mem::replace(&mut own.owes_kernel, true);
         }
-        if let HostRow::Range { text, is_written } = part {
+        if let HostRow::Range { text, is_written, is_operator } = part {
             self.last_ordinal += 1;
             let range = OpenRange {
                 text: text.into(),
                 times,
                 is_written,
+                is_operator,
                 earlier_work_end: self.work_end,
                 own_work: work,
             };
@@ -240,13 +242,15 @@ impl Sweep<'_> {
             let own = self.threads.entry(thread).or_default();
             let Some(range) = own.open.remove(&ordinal) else { continue };
             let work = own.totals.close(ordinal, &range.own_work);
-            if thread != self.main_thread && range.own_work.count > 0 {
+            if thread != self.main_thread && !range.own_work.is_empty() {
                 self.threads.entry(self.main_thread).or_default().totals.close(ordinal, &range.own_work);
             }
             self.work_end = self.work_end.max(range.own_work.times().map_or(0, |times| times.end));
-            let OpenRange { ref text, times, is_written, earlier_work_end, .. } = range;
-            let occurrence = Occurrence { text, thread, times, is_written, work, earlier_work_end };
-            self.occurrences.push((), ordinal.into(), |record| encode(&occurrence, record))?;
+            let OpenRange { ref text, times, is_written, is_operator, earlier_work_end, .. } = range;
+            let occurrence =
+                Occurrence { text, thread, times, is_written, is_operator, work, earlier_work_end };
+            let key = Key { major: times.start, minor: ordinal as i64 };
+            self.occurrences.push((), key, |record| encode(&occurrence, record))?;
         }
         Ok(())
     }
@@ -281,8 +285,11 @@ mod tests {
                         Interval { start: start + 7, end: start + random.u64(7..99) },
                     );
                 }
-                let part =
-                    if is_range { HostRow::Range { text: "", is_written: true } } else { HostRow::OtherCall };
+                let part = if is_range {
+                    HostRow::Range { text: "", is_written: true, is_operator: false }
+                } else {
+                    HostRow::OtherCall
+                };
                 // A call that begins together with a shorter range was already open.
                 let is_ambiguous =
                     |(_, other, _, _): &(Thread, Interval, bool, WorkTotals)| other.start == start;

@@ -10,9 +10,12 @@ use super::rccl_calls::{RcclCall, RcclThread};
 use crate::model::{Interval, NameId, Names, Region, RegionName, Row, Thread};
 use crate::read::{OpenProcess, RowChoice, RowRequest, RowVisitor};
 
+/// With its correlation id.
+type SeenCall = (Thread, Interval, u64, NameId, RcclCall);
+
 /// RCCL's calls and PyTorch's ranges around them, in any order.
 #[derive(Default)]
-pub struct RcclCalls(Mutex<Vec<(Thread, Interval, u64, NameId, RcclCall)>>);
+pub struct RcclCalls(Mutex<Vec<SeenCall>>);
 
 /// The names of the calls that launches were made in, by correlation id.
 #[derive(Default)]

@@ -12,8 +12,29 @@ pub struct WorkTotals {
     pub compute_ns: u64,
     pub communication_ns: u64,
     pub copy_ns: u64,
-    /// From the first start to the last end on each GPU.
-    pub by_agent: SmallVec<[(Agent, Extent); 1]>,
+    pub by_agent: AgentExtents,
+    /// The time of all work, also of what the selection leaves out.
+    pub unfiltered_ns: u64,
+}
+
+/// From the first start to the last end on each GPU.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct AgentExtents(SmallVec<[(Agent, Extent); 1]>);
+
+impl AgentExtents {
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = (Agent, Interval)> {
+        self.0.iter().filter_map(|(agent, extent)| Some((*agent, extent.get()?)))
+    }
+
+    #[inline]
+    pub fn on(&mut self, agent: Agent) -> &mut Extent {
+        let position = self.0.iter().position(|(own, _)| *own == agent).unwrap_or_else(|| {
+            self.0.push((agent, Extent::default()));
+            self.0.len() - 1
+        });
+        &mut self.0[position].1
+    }
 }
 
 impl WorkTotals {
@@ -26,7 +47,7 @@ impl WorkTotals {
         };
         *sum = sum.saturating_add(times.duration());
         self.count += 1;
-        self.on(agent).cover(times);
+        self.by_agent.on(agent).cover(times);
     }
 
     #[inline]
@@ -35,23 +56,20 @@ impl WorkTotals {
         self.compute_ns = self.compute_ns.saturating_add(other.compute_ns);
         self.communication_ns = self.communication_ns.saturating_add(other.communication_ns);
         self.copy_ns = self.copy_ns.saturating_add(other.copy_ns);
-        for (agent, extent) in &other.by_agent {
-            self.on(*agent).merge(*extent);
+        self.unfiltered_ns = self.unfiltered_ns.saturating_add(other.unfiltered_ns);
+        for (agent, times) in other.by_agent.iter() {
+            self.by_agent.on(agent).cover(times);
         }
     }
 
     /// From the first start to the last end on any GPU.
     #[inline]
     pub fn times(&self) -> Option<Interval> {
-        self.by_agent.iter().filter_map(|(_, extent)| extent.get()).collect::<Extent>().get()
+        self.by_agent.iter().map(|(_, times)| times).collect::<Extent>().get()
     }
 
     #[inline]
-    fn on(&mut self, agent: Agent) -> &mut Extent {
-        let position = self.by_agent.iter().position(|(own, _)| *own == agent).unwrap_or_else(|| {
-            self.by_agent.push((agent, Extent::default()));
-            self.by_agent.len() - 1
-        });
-        &mut self.by_agent[position].1
+    pub fn is_empty(&self) -> bool {
+        self.count == 0 && self.unfiltered_ns == 0
     }
 }

@@ -143,7 +143,7 @@ impl Sink for ArchiveWriter<'_> {
             .try_for_each(|(provisional, ids, refs)| mapper.finish(provisional, ids, refs))
     }
 
-    fn finish(&self, Defined { locations }: Defined) -> Result<Written> {
+    fn finish(&self, Defined { locations }: Defined, _: &[String]) -> Result<Written> {
         let SinkContext { folder, target, .. } = self.context;
         // The anchor comes last, so that it never points at a part that is missing.
         for part in [GLOBAL_DEFINITIONS, ANCHOR] {
@@ -152,6 +152,7 @@ impl Sink for ArchiveWriter<'_> {
         }
         fs::remove_dir_all(self.leaders_folder())?;
         Ok(Written {
+            step_comparison: None,
             locations: Some(locations),
             warnings: limits::warnings(target, bytes_in(folder)?, locations),
             how_to_open: limits::how_to_open(target),

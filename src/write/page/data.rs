@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::maps::{self, StepMap, TimeMap};
-use crate::analysis::shell::{flag, is_typable, quoted};
-use crate::analysis::{AnalysedProcess, Finding, Overview, PROCESS_BYTES, StepTable, is_host_nameable};
+use crate::analysis::commands::{flag, is_host_nameable, is_typable, quoted};
+use crate::analysis::{AnalysedProcess, Finding, Overview, PROCESS_BYTES, StepTable};
 use crate::support::text::printable;
 
 #[derive(Serialize)]
@@ -15,7 +15,11 @@ pub struct Data<'a> {
     processes: Vec<(Option<String>, String, usize)>,
     time_map: TimeMap,
     step_map: Option<StepMap>,
-    findings: Vec<FindingPlace<'a>>,
+    /// For each GPU of the budget: its process, its number and its mean step.
+    budgets: Vec<(usize, u64, [u64; 6])>,
+    /// The length of the base's mean step.
+    base_step: Option<u64>,
+    findings: Vec<FindingPlace>,
     command: CommandParts<'a>,
 }
 
@@ -27,9 +31,10 @@ struct Host {
 }
 
 #[derive(Serialize)]
-struct FindingPlace<'a> {
-    process: usize,
-    processes: &'a [usize],
+struct FindingPlace {
+    culprits: Vec<usize>,
+    /// Those that its command keeps.
+    processes: Vec<usize>,
     offsets: [f64; 2],
 }
 
@@ -56,20 +61,21 @@ struct StepFlags {
 impl<'a> Data<'a> {
     pub fn new(overview: &'a Overview) -> Self {
         let axis = maps::axis(overview);
-        let steps = &overview.steps;
+        let budget = overview.budget();
+        let steps = budget.and_then(|budget| budget.steps.as_ref());
         let mut names = indexmap::IndexSet::new();
-        let process = |participant: &'a AnalysedProcess| {
-            let (host, _) = names.insert_full(&participant.host);
-            (participant.rank.map(|rank| rank.to_string()), participant.pid.to_string(), host)
+        let process = |process: &'a AnalysedProcess| {
+            let (host, _) = names.insert_full(&process.host);
+            (process.rank.map(|rank| rank.to_string()), process.pid.to_string(), host)
         };
-        let processes = overview.participants.iter().map(process).collect();
+        let processes = overview.processes.iter().map(process).collect();
         let host = |name: &String| Host {
             name: printable(name),
             word: is_host_nameable(name).then(|| quoted(name)),
         };
         let place = |finding: &'a Finding| FindingPlace {
-            process: finding.participant,
-            processes: &finding.cut.participants,
+            culprits: finding.culprits.iter().map(|gpu| gpu.process).collect(),
+            processes: finding.cut.kept(&overview.processes),
             offsets: maps::offsets(finding.cut.times, axis),
         };
         let invocation = &overview.invocation;
@@ -77,7 +83,16 @@ impl<'a> Data<'a> {
             hosts: names.into_iter().map(host).collect(),
             processes,
             time_map: TimeMap::new(overview, axis),
-            step_map: steps.as_ref().map(|steps| StepMap::new(overview, steps, axis)),
+            step_map: steps.map(|steps| StepMap::new(steps, axis)),
+            budgets: budget
+                .iter()
+                .flat_map(|budget| &budget.gpus)
+                .map(|index| {
+                    let gpu = index.of(&overview.processes);
+                    (index.process, gpu.number, gpu.step.rounded().0)
+                })
+                .collect(),
+            base_step: overview.comparison.as_ref().map(|(comparison, _)| comparison.rows[0].base_ns),
             findings: overview.findings.iter().map(place).collect(),
             command: CommandParts {
                 start: &invocation.start,
@@ -85,7 +100,9 @@ impl<'a> Data<'a> {
                 hosts: invocation.hosts.as_deref(),
                 ranges: invocation.ranges.as_deref(),
                 end: format!("{} -o selection.pftrace", invocation.names),
-                steps: steps.as_ref().and_then(step_flags),
+                steps: steps
+                    .filter(|steps| steps.is_nameable() && overview.budgets.len() == 1)
+                    .and_then(step_flags),
                 process_bytes: PROCESS_BYTES,
             },
         }
@@ -93,9 +110,8 @@ impl<'a> Data<'a> {
 }
 
 fn step_flags(steps: &StepTable) -> Option<StepFlags> {
-    let numbering = steps.numbering.as_ref()?;
     let range = |first, last| {
-        Some(numbering.name(first, last)).filter(|name| is_typable(name)).map(|name| flag("--range", name))
+        Some(steps.name(first, last)).filter(|name| is_typable(name)).map(|name| flag("--range", name))
     };
     // Digits and dots are quoted alike whatever their value, so any numbers can take the place of these.
     let model = range(u64::MAX - 1, u64::MAX)?;

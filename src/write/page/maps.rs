@@ -6,11 +6,14 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Serialize;
 
-use crate::analysis::{AnalysedProcess, FULL, GpuTime, Grid, Overview, StepGroup, StepTable, median};
+use crate::analysis::{
+    AnalysedProcess, FULL, GpuProfile, Grid, MeanParts, Overview, Part, StepCell, StepColumn, StepTable,
+};
 use crate::model::Interval;
+use crate::support::statistics::{lower_median, mean};
 use crate::support::text::printable;
 
-const MOST_TIME_CELLS: usize = 1 << 19;
+const MOST_TIME_CELLS: usize = 1 << 18;
 const MOST_COLUMNS: usize = 16_384;
 const LEAST_COLUMNS: usize = 16;
 /// The bytes of a trace are estimated in buckets that are `1 << DENSITY_SHIFT` columns wide.
@@ -30,7 +33,7 @@ pub struct TimeMap {
     columns: usize,
     /// For each GPU: its process, its number, and the columns of its first and last work.
     gpus: Vec<(usize, u64, f32, f32)>,
-    /// By GPU and column, the three shares of [`GpuTime::filled`].
+    /// By GPU and column, the share of each part.
     filled: String,
     /// By process and bucket.
     density: String,
@@ -40,7 +43,7 @@ pub struct TimeMap {
 
 /// The columns of the time map.
 pub fn axis(overview: &Overview) -> Grid {
-    let rows = overview.gpus().count().max(overview.participants.len()).max(1);
+    let rows = overview.gpus().count().max(overview.processes.len()).max(1);
     let times = overview.times().unwrap_or_default();
     let fitting = Grid::covering(times, (MOST_TIME_CELLS / rows).clamp(LEAST_COLUMNS, MOST_COLUMNS));
     // Finer columns than the profiles have would only claim resolution.
@@ -58,14 +61,14 @@ impl TimeMap {
         let mut gpus = Vec::new();
         let mut filled = Vec::new();
         let mut density = Vec::new();
-        for (process, participant) in overview.participants.iter().enumerate() {
-            for gpu in &participant.profile.gpus {
+        for (index, process) in overview.processes.iter().enumerate() {
+            for gpu in &process.profile.gpus {
                 let [first, last] =
                     offsets(gpu.times, axis).map(|offset| (offset / axis.width() as f64) as f32);
-                gpus.push((process, gpu.number, first, last));
+                gpus.push((index, gpu.number, first, last));
                 filled.extend(shares(gpu, axis));
             }
-            density.extend(trace_bytes(participant, axis));
+            density.extend(trace_bytes(process, axis));
         }
         let start = axis.bucket(0).start;
         Self {
@@ -82,16 +85,16 @@ impl TimeMap {
     }
 }
 
-fn shares(gpu: &GpuTime, axis: Grid) -> impl Iterator<Item = u8> {
+fn shares(gpu: &GpuProfile, axis: Grid) -> impl Iterator<Item = u8> {
     let share = move |time: f64| (time / axis.width() as f64 * f64::from(FULL)).round() as u8;
-    (0..axis.buckets).flat_map(move |column| gpu.filled_in(axis.bucket(column)).map(share))
+    (0..axis.buckets).flat_map(move |column| gpu.parts_in(axis.bucket(column)).0.map(share))
 }
 
-fn trace_bytes(participant: &AnalysedProcess, axis: Grid) -> impl Iterator<Item = u8> {
+fn trace_bytes(process: &AnalysedProcess, axis: Grid) -> impl Iterator<Item = u8> {
     let together = 1 << DENSITY_SHIFT;
     (0..axis.buckets).step_by(together).map(move |first| {
         let last = (first + together).min(axis.buckets) - 1;
-        let bytes = participant.profile.density.bytes_in(axis.bucket(first).hull(axis.bucket(last)));
+        let bytes = process.profile.density.bytes_in(axis.bucket(first).hull(axis.bucket(last)));
         ((1.0 + bytes).log2() * DENSITY_STEPS).round() as u8
     })
 }
@@ -99,16 +102,15 @@ fn trace_bytes(participant: &AnalysedProcess, axis: Grid) -> impl Iterator<Item 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StepMap {
-    /// Those that have steps.
-    processes: Vec<usize>,
-    columns: Vec<StepColumn>,
-    /// By process and column, the mean step's elapsed, compute and communication time. 0 stands for no step.
+    columns: Vec<ShownColumn>,
+    /// By GPU of the budget and column, the mean step's length, compute and own time. 0 stands for no step.
     cells: String,
     duration_steps: f64,
 }
 
 #[derive(Serialize)]
-struct StepColumn {
+#[serde(rename_all = "camelCase")]
+struct ShownColumn {
     name: String,
     first: String,
     last: String,
@@ -116,41 +118,38 @@ struct StepColumn {
     offsets: [f64; 2],
     /// All of it, on all ranks.
     window: [String; 2],
+    /// The mean over the GPUs.
+    parts: [u64; 6],
+    is_steady: bool,
 }
 
 impl StepMap {
-    pub fn new(overview: &Overview, steps: &StepTable, axis: Grid) -> Self {
-        let has_steps = |process: &usize| steps.cells_of(*process).next().is_some();
-        let processes: Vec<usize> = (0..overview.participants.len()).filter(has_steps).collect();
-        let mut cells = Vec::new();
-        for process in &processes {
-            for column in 0..steps.columns.len() {
-                let codes = steps.cell(*process, column).map_or([0; 3], durations);
-                cells.extend(codes.into_iter().flat_map(u16::to_le_bytes));
-            }
-        }
-        let column = |index: usize| {
-            let cells = || processes.iter().filter_map(|process| steps.cell(*process, index));
-            let usual =
-                |end: usize| median(cells().map(|cell| offsets(cell.times, axis)[end])).unwrap_or(0.0);
-            let window =
-                cells().map(|cell| cell.times.hull(cell.host)).reduce(Interval::hull).unwrap_or_default();
-            let column = &steps.columns[index];
-            StepColumn {
-                name: printable(&column.name),
+    pub fn new(steps: &StepTable, axis: Grid) -> Self {
+        let codes = steps.cells.iter().flatten().flat_map(|cell| cell.map_or([0; 3], durations));
+        let column = |(index, column): (usize, &StepColumn)| {
+            let cells = || steps.cells.iter().filter_map(|row| row[index]);
+            let usual = |end: usize| lower_median(cells().map(|cell| offsets(cell.times, axis)[end]));
+            let window = cells().map(|cell| cell.times).reduce(Interval::hull).unwrap_or_default();
+            ShownColumn {
+                name: printable(&steps.name(column.first, column.first)),
                 first: column.first.to_string(),
                 last: column.last.to_string(),
                 offsets: [usual(0), usual(1)],
                 window: [window.start.to_string(), window.end.to_string()],
+                parts: MeanParts::from_fn(|part| mean(cells().map(|cell| cell.mean()[part]))).rounded().0,
+                is_steady: cells().all(|cell| cell.is_steady),
             }
         };
-        let columns = (0..steps.columns.len()).map(column).collect();
-        Self { processes, columns, cells: STANDARD.encode(cells), duration_steps: DURATION_STEPS }
+        Self {
+            columns: steps.columns.iter().enumerate().map(column).collect(),
+            cells: STANDARD.encode(Vec::from_iter(codes.flat_map(u16::to_le_bytes))),
+            duration_steps: DURATION_STEPS,
+        }
     }
 }
 
-fn durations(cell: &StepGroup) -> [u16; 3] {
-    let code =
-        |sum: u64| (1.0 + (1.0 + sum as f64 / cell.count as f64).log2() * DURATION_STEPS).round() as u16;
-    [cell.elapsed, cell.compute, cell.communication].map(code)
+fn durations(cell: StepCell) -> [u16; 3] {
+    let parts = cell.mean();
+    [parts.total(), parts[Part::Compute], parts.own()]
+        .map(|time| (1.0 + (1.0 + time).log2() * DURATION_STEPS).round() as u16)
 }

@@ -1,8 +1,10 @@
 //! The overview page: one HTML file that needs no network and no server.
 
+mod bars;
 mod data;
 mod document;
 mod maps;
+mod tables;
 
 use std::path::Path;
 

@@ -119,9 +119,10 @@ impl Sink for TraceWriter<'_> {
         close(trace)
     }
 
-    fn finish(&self, total: Size) -> Result<Written> {
+    fn finish(&self, total: Size, _: &[String]) -> Result<Written> {
         let target = self.context.target;
         Ok(Written {
+            step_comparison: None,
             locations: None,
             warnings: size_warning(target, &total).into_iter().collect(),
             how_to_open: format!("Open {} at https://ui.perfetto.dev.", shown(target)),

@@ -3,42 +3,36 @@
 use std::io::Write;
 
 use anyhow::Result;
-use serde::{Serialize, Serializer};
 
-use crate::analysis::{Cell, Sheet};
+use crate::analysis::Sheet;
+use crate::api::SUMMARY_VERSION;
 use crate::support::text::inert_json;
 
 pub const BEGINNING: &str = "{\n  \"summary_version\": ";
-/// Fields may be added within a version, but none is removed or changes its meaning.
-const SUMMARY_VERSION: u32 = 1;
 
-struct Row<'a> {
-    table: &'a Sheet,
-    cells: &'a [Cell],
-}
-
-impl Serialize for Row<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.table.keys().map(|(index, key)| (key, &self.cells[index])))
-    }
-}
-
-pub fn write(tables: &[Sheet], notes: &[String], out: &mut dyn Write) -> Result<()> {
+pub fn write<'a>(
+    tables: &[Sheet<'_>],
+    mut notes: impl Iterator<Item = &'a String>,
+    out: &mut dyn Write,
+) -> Result<()> {
     write!(out, "{BEGINNING}{SUMMARY_VERSION}")?;
-    write_list("notes", notes, out)?;
+    write_list("notes", out, |add| notes.try_for_each(|note| add(serde_json::to_string(note)?)))?;
     for table in tables {
-        write_list(table.name, table.rows.iter().map(|cells| Row { table, cells }), out)?;
+        write_list(table.name, out, |add| table.for_each_row(|cells| add(table.as_json(cells)?)))?;
     }
     Ok(writeln!(out, "\n}}")?)
 }
 
-fn write_list(name: &str, items: impl IntoIterator<Item: Serialize>, out: &mut dyn Write) -> Result<()> {
+fn write_list(
+    name: &str,
+    out: &mut dyn Write,
+    add_items: impl FnOnce(&mut dyn FnMut(String) -> Result<()>) -> Result<()>,
+) -> Result<()> {
     write!(out, ",\n  \"{name}\": [")?;
     let mut is_empty = true;
-    for item in items {
-        let comma = if is_empty { "" } else { "," };
-        write!(out, "{comma}\n    {}", inert_json(&serde_json::to_string(&item)?))?;
-        is_empty = false;
-    }
+    add_items(&mut |json| {
+        let comma = if std::mem::take(&mut is_empty) { "" } else { "," };
+        Ok(write!(out, "{comma}\n    {}", inert_json(&json))?)
+    })?;
     Ok(write!(out, "{}]", if is_empty { "" } else { "\n  " })?)
 }

@@ -9,25 +9,14 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
+use clap::ValueEnum;
 
 use super::overview::{OverviewSink, Presentation};
 use super::sink::{Format, SinkContext};
-use crate::analysis::{Analyst, Overview, Sheet};
+use crate::analysis::{Analyst, Overview};
 use crate::api::{Options, SummaryFormat, SummaryTable};
 use crate::timeline::Needs;
 use crate::write::staging::{OutputLayout, check_file};
-
-type MakeTable = fn(&Overview) -> Sheet;
-
-/// In the order in which they are written.
-const TABLES: [(SummaryTable, MakeTable); 6] = [
-    (SummaryTable::Findings, Overview::findings_table),
-    (SummaryTable::Gpus, Overview::gpus_table),
-    (SummaryTable::Kernels, Overview::kernels_table),
-    (SummaryTable::Ranges, Overview::ranges_table),
-    (SummaryTable::Calls, Overview::calls_table),
-    (SummaryTable::Copies, Overview::copies_table),
-];
 
 pub struct Summary;
 
@@ -52,20 +41,20 @@ impl Format for Summary {
     }
 }
 
-fn wanted(options: &Options) -> impl Iterator<Item = MakeTable> {
-    let named = options.summary.as_ref().map_or(&[][..], |summary| &summary.tables);
-    TABLES
-        .into_iter()
-        .filter(move |(table, _)| named.is_empty() || named.contains(table))
-        .map(|(_, make)| make)
-}
-
 fn write(overview: &Overview, options: &Options, out: &mut dyn Write) -> Result<()> {
     let summary = options.summary.clone().unwrap_or_default();
-    let tables: Vec<_> = wanted(options).map(|make| make(overview)).collect();
+    let is_wanted = |table: &&SummaryTable| match table {
+        _ if !summary.tables.is_empty() => summary.tables.contains(table),
+        SummaryTable::Comparison => options.compare.is_some(),
+        // Its first rows would say nothing.
+        SummaryTable::Steps => summary.format != SummaryFormat::Text,
+        _ => true,
+    };
+    let tables = SummaryTable::value_variants().iter().filter(is_wanted).map(|table| overview.table(*table));
+    let tables = tables.collect::<Result<Vec<_>>>()?;
     match summary.format {
         SummaryFormat::Text => text::write(overview, &tables, summary.top, out),
-        SummaryFormat::Json => json::write(&tables, &overview.notes, out),
+        SummaryFormat::Json => json::write(&tables, overview.all_notes(), out),
         SummaryFormat::Csv => tables.iter().try_for_each(|table| spreadsheet::write(table, out)),
     }
 }

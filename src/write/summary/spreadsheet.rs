@@ -8,26 +8,32 @@ use crate::analysis::{Cell, Sheet};
 use crate::support::text::escaped;
 
 /// How the tables begin.
-pub const BEGINNINGS: [&str; 4] =
-    ["kind,rank,host,pid,", "rank,host,pid,gpu,", "name,calls,total_ns,", "name,count,host_ns,"];
+pub const BEGINNINGS: [&str; 6] = [
+    "kind,rank,host,pid,",
+    "rank,host,pid,gpu,",
+    "name,calls,total_ns,",
+    "name,count,host_ns,",
+    "phase,total_ns,",
+    "kind,name,base_ns,",
+];
 
-pub fn write(table: &Sheet, out: &mut dyn Write) -> Result<()> {
+pub fn write(table: &Sheet<'_>, out: &mut dyn Write) -> Result<()> {
     // Many spreadsheets also split at semicolons. A cell that holds the comment character is quoted.
     let mut writer = csv::WriterBuilder::new().comment(Some(b';')).from_writer(out);
     writer.write_record(table.keys().map(|(_, key)| key))?;
-    for row in &table.rows {
+    table.for_each_row(|row| {
         for (index, _) in table.keys() {
             writer.write_field(field(&row[index])?)?;
         }
-        writer.write_record(None::<&[u8]>)?;
-    }
+        Ok(writer.write_record(None::<&[u8]>)?)
+    })?;
     Ok(writer.flush()?)
 }
 
 fn field(cell: &Cell) -> Result<String> {
     Ok(match cell {
         Cell::Missing | Cell::Process { rank: None, .. } => String::new(),
-        Cell::Text(_) | Cell::Name(..) => inert(&cell.shown()?),
+        Cell::Text(_) | Cell::Ranks(_) => inert(&cell.shown()),
         number => serde_json::to_string(number)?,
     })
 }

@@ -1,4 +1,4 @@
-//! The summary for a terminal: the findings, and the top of each table.
+//! The summary for a terminal: the budget of a step, the findings, and the top of each table.
 
 use std::io::Write;
 
@@ -6,10 +6,9 @@ use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
 use super::shorten::shortened;
-
 use crate::analysis::units::estimated_size;
-use crate::analysis::{Overview, Sheet};
-use crate::model::naming::short_kernel_names;
+use crate::analysis::{Cell, Excerpt, Overview, Part, Sheet};
+use crate::model::naming::{short_kernel_names, user_code_name};
 use crate::support::text::{counted, escaped};
 
 pub const BEGINNING: &str = "Summary of ";
@@ -23,66 +22,90 @@ const NARROWEST_NAME: usize = 32;
 /// Two hosts of eight are shown whole.
 const LEAST_GPUS_SHOWN: usize = 16;
 
-pub fn write(overview: &Overview, tables: &[Sheet], top: Option<usize>, out: &mut dyn Write) -> Result<()> {
+pub fn write(
+    overview: &Overview,
+    tables: &[Sheet<'_>],
+    top: Option<usize>,
+    out: &mut dyn Write,
+) -> Result<()> {
     let top = top.unwrap_or(USUAL_TOP);
     writeln!(out, "{BEGINNING}{}", overview.headline())?;
-    for note in &overview.notes {
-        write_wrapped("", &format!("note: {note}"), out)?;
+    for note in overview.all_notes() {
+        write_wrapped("", "", &format!("note: {note}"), out)?;
     }
     for table in tables {
         match table.name {
             "findings" => write_findings(overview, out)?,
             // A table that was asked for alone must not leave the user wondering.
-            _ if table.rows.is_empty() && tables.len() > 1 => {}
-            _ if table.rows.is_empty() => writeln!(out, "\n{}: none", table.name)?,
+            _ if table.len == 0 && tables.len() > 1 => {}
+            _ if table.len == 0 => writeln!(out, "\n{}: none", table.name)?,
+            // The findings have shown the only row.
+            "budget" if table.len == 1 && tables.iter().any(|other| other.name == "findings") => {}
             "gpus" => write_gpus(overview, table, top.max(LEAST_GPUS_SHOWN), out)?,
             _ => {
-                let shown = table.rows.len().min(top);
-                let part = if shown < table.rows.len() {
-                    format!(": the top {shown} of {}", rows(table))
+                if let Some((comparison, _)) =
+                    overview.comparison.as_ref().filter(|_| table.name == "comparison")
+                {
+                    writeln!(out)?;
+                    write_wrapped("", "", &comparison.text, out)?;
+                }
+                let which = if table.name == "steps" { "first" } else { "top" };
+                let part = if top < table.len {
+                    format!(": the {which} {top} of {}", rows(table))
                 } else {
                     String::new()
                 };
                 writeln!(out, "\n{}{part}", table.name)?;
-                write_rows(table, &Vec::from_iter(0..shown), out)?;
+                write_rows(
+                    &table.excerpt(|row| row < top)?,
+                    matches!(table.name, "kernels" | "comparison"),
+                    out,
+                )?;
             }
         }
     }
     Ok(())
 }
 
-fn rows(table: &Sheet) -> String {
-    counted(table.rows.len() as u64, "row", "rows") + " (--top shows more)"
+fn rows(table: &Sheet<'_>) -> String {
+    counted(table.len as u64, "row", "rows") + " (--top shows more)"
 }
 
 fn write_findings(overview: &Overview, out: &mut dyn Write) -> Result<()> {
+    if let Some((steps, parts)) = overview.steps_text().zip(overview.parts_text()) {
+        writeln!(out)?;
+        write_wrapped("", "", &steps, out)?;
+        writeln!(out, "{INDENT}{parts}")?;
+    }
     if overview.findings.is_empty() {
         return Ok(writeln!(out, "\nfindings: none")?);
     }
     writeln!(out, "\nfindings, each with a command that cuts a trace of it")?;
-    for finding in &overview.findings {
-        let bytes = estimated_size(finding.cut.estimated_bytes(&overview.participants));
-        let text = format!("{}: {} Its trace takes about {bytes}.", finding.kind.name(), finding.text);
-        write_wrapped(INDENT, &text, out)?;
-        writeln!(out, "{INDENT}{INDENT}{}", overview.command(finding))?;
+    for (position, finding) in overview.findings.iter().enumerate() {
+        let bytes = estimated_size(finding.cut.estimated_bytes(&overview.processes));
+        let number = format!("{:>3}. ", position + 1);
+        let hanging = " ".repeat(number.len());
+        write_wrapped(&number, &hanging, &format!("{} Its trace takes about {bytes}.", finding.text), out)?;
+        writeln!(out, "{hanging}{INDENT}{}", overview.command(position))?;
     }
     Ok(())
 }
 
-fn write_wrapped(indent: &str, text: &str, out: &mut dyn Write) -> Result<()> {
-    let options = textwrap::Options::new(WIDTH).initial_indent(indent).subsequent_indent(indent);
-    let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
+fn write_wrapped(first_indent: &str, indent: &str, text: &str, out: &mut dyn Write) -> Result<()> {
+    let options = textwrap::Options::new(WIDTH).initial_indent(first_indent).subsequent_indent(indent);
+    let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation).break_words(false);
     Ok(writeln!(out, "{}", textwrap::fill(text, options))?)
 }
 
 /// Of many GPUs, those at both ends tell the most.
-fn write_gpus(overview: &Overview, table: &Sheet, most: usize, out: &mut dyn Write) -> Result<()> {
-    let mut shown = Vec::from_iter(0..table.rows.len());
+fn write_gpus(overview: &Overview, table: &Sheet<'_>, most: usize, out: &mut dyn Write) -> Result<()> {
+    let mut shown = Vec::from_iter(0..table.len);
     if shown.len() > most {
-        let compute: Vec<u64> = overview.gpus().map(|(_, gpu)| gpu.compute).collect();
+        let compute: Vec<u64> = overview.gpus().map(|(_, gpu)| gpu.whole[Part::Compute]).collect();
         shown.sort_by_key(|row| std::cmp::Reverse(compute[*row]));
         let least = most / 2;
-        shown.drain(most - least..table.rows.len() - least);
+        shown.drain(most - least..table.len - least);
+        shown.sort_unstable();
         writeln!(
             out,
             "\ngpus: the {} that compute most and the {least} that compute least, of {}",
@@ -92,28 +115,27 @@ fn write_gpus(overview: &Overview, table: &Sheet, most: usize, out: &mut dyn Wri
     } else {
         writeln!(out, "\ngpus")?;
     }
-    write_rows(table, &shown, out)
+    write_rows(&table.excerpt(|row| shown.binary_search(&row).is_ok())?, false, out)
 }
 
 /// The name comes last, where it can take what room is left.
-fn write_rows(table: &Sheet, rows: &[usize], out: &mut dyn Write) -> Result<()> {
-    let mut columns = table.titles();
-    columns.sort_by_key(|(_, title)| *title == "name");
-    let mut lines = vec![String::from(INDENT); rows.len() + 1];
-    for (index, title) in columns {
+fn write_rows(excerpt: &Excerpt, has_kernels: bool, out: &mut dyn Write) -> Result<()> {
+    let mut columns = Vec::from_iter(excerpt.columns.iter().copied().enumerate());
+    columns.sort_by_key(|(_, (title, _))| *title == "name");
+    let mut lines = vec![String::from(INDENT); excerpt.rows.len() + 1];
+    for (index, (title, is_text)) in columns {
         let room = if title == "name" {
             WIDTH.saturating_sub(lines[0].len()).max(NARROWEST_NAME)
         } else {
             WIDEST_INNER_TEXT
         };
-        let mut cells = rows.iter().map(|row| table.rows[*row][index].shown()).collect::<Result<Vec<_>>>()?;
-        if (table.name, title) == ("kernels", "name") {
-            shorten_kernel_names(&mut cells, table, index, room)?;
+        let mut cells = Vec::from_iter(excerpt.rows.iter().map(|row| Cell::shown(&row[index])));
+        if has_kernels && title == "name" {
+            shorten_kernel_names(&mut cells, room);
         }
         let cells = shortened(&Vec::from_iter(cells.iter().map(|cell| escaped(cell))), room);
         let cells: Vec<String> = std::iter::once(title.into()).chain(cells).collect();
         let width = cells.iter().map(|cell| cell.width()).max().unwrap_or(0);
-        let is_text = table.holds_text(index);
         for (line, cell) in lines.iter_mut().zip(&cells) {
             let padding = " ".repeat(width - cell.width());
             line.extend(if is_text { [cell, &*padding, GAP] } else { [&*padding, cell, GAP] });
@@ -123,13 +145,11 @@ fn write_rows(table: &Sheet, rows: &[usize], out: &mut dyn Write) -> Result<()> 
 }
 
 /// The beginning of a long name tells little, since many are `void at::native::` and so on.
-fn shorten_kernel_names(names: &mut [String], table: &Sheet, column: usize, room: usize) -> Result<()> {
-    let all = table.rows.iter().map(|row| row[column].shown()).collect::<Result<Vec<_>>>()?;
-    let short_names = short_kernel_names(&Vec::from_iter(all.iter().map(String::as_str)));
+fn shorten_kernel_names(names: &mut [String], room: usize) {
+    let short_names = short_kernel_names(&Vec::from_iter(names.iter().map(String::as_str)));
     for (name, short_name) in names.iter_mut().zip(short_names) {
-        if name.width() > room {
+        if name.width() > room || user_code_name(name).is_some() {
             *name = short_name;
         }
     }
-    Ok(())
 }

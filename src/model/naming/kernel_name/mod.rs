@@ -3,11 +3,12 @@
 mod activity;
 mod function;
 mod mangled;
-
 mod short;
 #[cfg(test)]
 mod tests;
+mod user_code;
 mod words;
 
 pub use activity::kernel_activity;
 pub use short::short_kernel_names;
+pub use user_code::user_code_name;

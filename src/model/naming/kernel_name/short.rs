@@ -11,6 +11,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::function::{Function, list_items};
 use super::mangled;
+use super::user_code::user_code_name;
 use super::words::{Words, is_word_character, lambda_name, word_length};
 
 /// Template arguments as short as `<float, 64, 2>` read better whole than in part.
@@ -82,8 +83,9 @@ impl<'a> Kernel<'a> {
     fn new(full: &'a str) -> Self {
         let (name, mangled) = mangled::function_name(full).unzip();
         let plain = |name| Function { name, template: "", parameters: "" };
-        let function =
+        let mut function =
             name.map(plain).or_else(|| Function::parse(full)).unwrap_or_else(|| plain(full.to_owned()));
+        function.name = user_code_name(full).unwrap_or(function.name);
         Self {
             function,
             mangled,

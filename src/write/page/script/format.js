@@ -13,6 +13,7 @@ const size = (bytes) => scaled(Math.round(bytes), SIZE_UNITS, 2);
 const percent = (share) => `${Math.round(share * 100)}%`;
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 const sequence = (first, end) => Array.from({ length: end - first }, (_, index) => first + index);
+const sum = (values) => values.reduce((total, value) => total + value, 0);
 const element = (id) => document.getElementById(id);
 
 /** The least of 1, 2, 5, 10, 20 and so on that is at least `value`. */

@@ -47,12 +47,17 @@ function listenToPointer(map, setSelection) {
     press.isDrag ||= Math.hypot(place.x - press.x, place.y - press.y) >= LEAST_DRAG;
     if (!press.isDrag) return;
     hideTip();
-    // A drag along the ruler takes all rows.
+    // A drag along the ruler takes all rows, and one that begins on the labels takes all columns until it leaves them.
     const isOnRuler = press.y < map.plot.y && place.y < map.plot.y;
-    setSelection(selectBetween(map, press, isOnRuler ? { ...place, row: map.view.bottom - 1 } : place));
+    const isOnLabels = press.x < map.plot.x && place.x < map.plot.x;
+    const row = isOnRuler ? map.view.bottom - 1 : place.row;
+    setSelection(selectBetween(map, press, { row, column: isOnLabels ? map.view.right - 1 : place.column }));
   });
   map.box.addEventListener('pointerup', () => {
-    if (press && !press.isDrag) setSelection(map.content.pick(press.column));
+    if (press && !press.isDrag) {
+      const wholeRow = () => selectBetween(map, press, { row: press.row, column: map.view.right - 1 });
+      setSelection(press.x < map.plot.x ? wholeRow() : map.content.pick(map.rowsInView(), press.column));
+    }
     press = null;
   });
   map.box.addEventListener('pointercancel', () => (press = null));
@@ -79,7 +84,7 @@ function listenToKeys(map, setSelection) {
   map.box.addEventListener('keydown', (event) => {
     if (event.ctrlKey || event.metaKey) return;
     if (event.key in ARROWS) move(ARROWS[event.key], event);
-    else if (event.key === 'Enter') setSelection(map.content.pick(map.cursor?.column ?? map.view.left));
+    else if (event.key === 'Enter') setSelection(map.content.pick(map.rowsInView(), map.cursor?.column ?? map.view.left));
     else if (event.key.toLowerCase() === 'z') map.zoomToSelection();
     else if (event.key === '0') map.show(map.everything);
     else return;

@@ -1,7 +1,7 @@
 // Ties the findings, the maps and the command together.
 
 const maps = [];
-const findingButtons = [...document.querySelectorAll('.finding')];
+const findingButtons = [...document.querySelectorAll('.finding button')];
 
 function setSelection(selection) {
   for (const map of maps) {
@@ -9,17 +9,20 @@ function setSelection(selection) {
     map.drawOverlay();
   }
   for (const button of findingButtons) button.setAttribute('aria-pressed', button === selection?.button);
-  element('cut').hidden = !selection;
+  element('cut').hidden = !selection?.command;
   element('command').textContent = selection?.command ?? '';
   element('copy').textContent = 'Copy';
   if (!selection) {
-    element('chosen').textContent = 'Drag over a map, or click a step or a finding, for the command that cuts that trace.';
+    const ways = [maps.length > 0 && 'drag over a map', steps.length > 0 && 'click a step', findingButtons.length > 0 && 'choose a finding'];
+    const hint = ways.filter(Boolean).join(', or ');
+    element('chosen').textContent = hint && `For the command that cuts a trace, ${hint}.`;
     return;
   }
   const title = document.createElement('strong');
   title.textContent = selection.title;
   const advice = selection.isLarge ? ' That is much for a viewer: select less, or add --max-size 200M.' : '';
-  element('chosen').replaceChildren(title, ` About ${selection.size}. Run it where this page was made.${advice}`);
+  const text = selection.command ? `About ${selection.size}. Run it where this page was made.${advice}` : 'No GPU has work there.';
+  element('chosen').replaceChildren(title, ` ${text}`);
 }
 
 async function copyCommand() {
@@ -31,6 +34,20 @@ async function copyCommand() {
     // A page that comes over plain HTTP has no clipboard.
     element('copy').textContent = document.execCommand('copy') ? 'Copied' : 'Press Ctrl+C';
   }
+}
+
+function goToRank(event) {
+  event.preventDefault();
+  const input = element('rank');
+  const process = processes.find((own) => own.rank === input.value.trim());
+  input.setCustomValidity(process ? '' : 'This page has no such rank.');
+  if (!input.reportValidity()) return;
+  for (const map of maps) map.goTo(process);
+  for (const node of document.querySelectorAll('.sought')) node.classList.remove('sought');
+  openTable(element('tab-gpus'));
+  for (const node of [scrollToBudgetOf(process), markRank(process.rank)]) node?.classList.add('sought');
+  const rows = maps[0].content.rows.filter((row) => row.process === process);
+  setSelection(rows.length > 0 ? selectTime(rows, 0, axis.columns - 1) : null);
 }
 
 function setTheme(isDark) {
@@ -46,6 +63,14 @@ for (const map of maps) {
   listenToKeys(map, setSelection);
 }
 element('keys').hidden = maps.length === 0;
+if (budgets.length > 1) showRankBudgets();
+if (steps.length > 0) {
+  const pick = (column) => setSelection(selectSteps(maps.at(-1).rowsInView(), column, column));
+  new ResizeObserver(() => drawPace(pick)).observe(document.querySelector('header'));
+}
+element('go').hidden = gpus.length < 2 || processes.every((process) => process.rank === null);
+element('go').addEventListener('submit', goToRank);
+element('rank').addEventListener('input', () => element('rank').setCustomValidity(''));
 
 const prefersDark = matchMedia('(prefers-color-scheme: dark)');
 prefersDark.addEventListener('change', () => setTheme(prefersDark.matches));
@@ -57,6 +82,6 @@ element('copy').addEventListener('click', copyCommand);
 addEventListener('keydown', (event) => event.key === 'Escape' && setSelection(null));
 addEventListener('scroll', hideTip);
 
-setUpTables();
+const openTable = setUpTables();
 setTheme(prefersDark.matches);
 setSelection(null);

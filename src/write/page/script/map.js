@@ -4,7 +4,7 @@
 // `paint` and `paintRuler`, `describe` for a cell, `select` and `pick` for a drag and a click, and `columnsOf` a
 // selection.
 
-const MARGIN = { left: 144, right: 16, bottom: 14 };
+const MARGIN = { left: hasSeveralGpus ? 144 : 92, right: 16, bottom: 14 };
 const USUAL_HEIGHT = 256;
 const MOST_HEIGHT = 384;
 const THINNEST_ROW = 6;
@@ -12,6 +12,7 @@ const TALLEST_ROW = 72;
 /** Rows that are thinner share a band of this height, so that one that stands out can be seen. */
 const THINNEST_BAND = 3;
 const LABEL_HEIGHT = 14;
+const ROWS_AROUND = 8;
 
 class RankMap {
   constructor(section, content) {
@@ -51,6 +52,20 @@ class RankMap {
     this.view = view;
     this.cursor = null;
     this.draw();
+  }
+
+  rowsInView() {
+    return this.content.rows.slice(this.view.top, this.view.bottom);
+  }
+
+  /** Shows the rows of a process among their neighbours. */
+  goTo(process) {
+    const { rows } = this.content;
+    const row = rows.findIndex((own) => own.process === process);
+    if (row < 0) return;
+    const top = clamp(row - ROWS_AROUND, 0, Math.max(rows.length - 2 * ROWS_AROUND, 0));
+    this.sought = process;
+    this.show({ ...this.view, top, bottom: Math.min(top + 2 * ROWS_AROUND, rows.length) });
   }
 
   selectedRows() {
@@ -111,7 +126,7 @@ class RankMap {
       const y = Math.max(this.yOf(row + 0.5), this.plot.y + LABEL_HEIGHT / 3);
       if (taken.some((other) => Math.abs(other - y) < LABEL_HEIGHT - 1)) continue;
       taken.push(y);
-      context.fillStyle = colour(named.includes(row) ? 'more' : 'quiet');
+      context.fillStyle = colour(named.includes(row) ? 'more' : rows[row].process === this.sought ? 'accent' : 'quiet');
       context.fillText(rows[row].label, this.plot.x - 14, y, this.plot.x - 20);
       if (named.includes(row)) context.fill(new Path2D(`M${this.plot.x - 9} ${y - 4}l6 4l-6 4z`));
     }

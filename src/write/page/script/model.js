@@ -13,27 +13,27 @@ const processes = data.processes.map(([rank, pid, host], index) => ({
 const axis = data.timeMap;
 const filled = bytesOf(axis.filled);
 const density = bytesOf(axis.density);
+const PARTS = ['compute', 'transfer', 'wait', 'unsplit', 'copy', 'idle'];
 const gpus = axis.gpus.map(([process, number, first, last]) => ({ process: processes[process], number, first, last }));
 
 const timestampOf = (column) => BigInt(axis.start) + BigInt(column) * BigInt(axis.columnWidth);
 const clockAt = (offset, digits = 4) => duration(Math.max(offset - axis.zero, 0), digits);
 
-/** The shares of compute, communication, copy and idle time on a GPU, between two columns or parts of them. */
+/** The share of each part on a GPU, between two columns or parts of them. What is left was not recorded. */
 function activityOf(row, from, to) {
-  let compute = 0;
-  let kernels = 0;
-  let busy = 0;
+  const shares = PARTS.map(() => 0);
   for (let column = Math.floor(from); column < Math.min(to, axis.columns); column++) {
     const weight = (Math.min(to, column + 1) - Math.max(from, column)) / (to - from) / 255;
-    const at = 3 * (row * axis.columns + column);
-    compute += weight * filled[at];
-    kernels += weight * filled[at + 1];
-    busy += weight * filled[at + 2];
+    const at = PARTS.length * (row * axis.columns + column);
+    for (let part = 0; part < PARTS.length; part++) shares[part] += weight * filled[at + part];
   }
-  // Before its first work and after its last, a GPU is not idle but unknown.
-  const known = (Math.min(to, gpus[row].last) - Math.max(from, gpus[row].first)) / (to - from);
-  return [compute, kernels - compute, busy - kernels, Math.max(known - busy, 0)];
+  return shares;
 }
+
+const hasSeveralGpus = new Set(gpus.map((gpu) => gpu.process)).size < gpus.length;
+/** A row of a map. */
+const rowOf = (process, gpu) => ({ process, gpu, label: process.name + (hasSeveralGpus ? `, GPU ${gpu}` : '') });
+const budgets = data.budgets.map(([process, gpu, parts]) => ({ ...rowOf(processes[process], gpu), parts }));
 
 /** About how many bytes of trace a process has between two offsets. */
 function traceBytesOf(process, [from, to]) {
@@ -48,11 +48,10 @@ function traceBytesOf(process, [from, to]) {
 }
 
 const steps = data.stepMap?.columns ?? [];
-const stepProcesses = data.stepMap?.processes.map((index) => processes[index]) ?? [];
 const stepCells = new DataView(bytesOf(data.stepMap?.cells ?? '').buffer);
-const STEP_FIELDS = ['elapsed', 'compute', 'communication'];
+const STEP_FIELDS = ['duration', 'compute', 'own time'];
 
-/** In nanoseconds, or NaN if the process lacks the step. */
+/** In nanoseconds, or NaN if the GPU lacks the step. */
 function stepTime(row, column, field) {
   const at = 3 * (row * steps.length + column) + STEP_FIELDS.indexOf(field);
   const code = stepCells.getUint16(2 * at, true);
@@ -61,5 +60,5 @@ function stepTime(row, column, field) {
 
 const stepAt = (offset) => steps.findIndex(({ offsets: [from, to] }) => from <= offset && offset < to);
 const stepTitle = (step) => (step.first === step.last ? step.name : `${step.name} to ${step.last}`);
-const flagged = new Set(data.findings.map((finding) => processes[finding.process]));
+const flagged = new Set(data.findings.flatMap((finding) => finding.culprits.map((index) => processes[index])));
 

@@ -44,7 +44,7 @@ function whoIs(picked) {
 function selectionOf(wanted, offsets, when, timeFlags, sizeOf = (process) => traceBytesOf(process, offsets)) {
   const { picked, flags } = choose([...new Set(wanted)]);
   const words = [data.command.start, ...flags, ...timeFlags, data.command.end];
-  const bytes = picked.reduce((sum, process) => sum + data.command.processBytes + sizeOf(process), 0);
+  const bytes = sum(picked.map((process) => data.command.processBytes + sizeOf(process)));
   return {
     processes: new Set(picked),
     offsets,
@@ -64,6 +64,8 @@ function selectTime(rows, first, last) {
   const when = `${clockAt(offsets[0])} to ${clockAt(offsets[1])}`;
   const flags = windowFlags(timestampOf(first), timestampOf(last + 1));
   const whole = selectionOf(wanted, offsets, when, flags);
+  const hasWork = ({ process, first: from, last: to }) => whole.processes.has(process) && from < last + 1 && to > first;
+  if (!gpus.some(hasWork)) return { ...whole, command: null };
   const gpuNumbers = new Set(rows.map((row) => row.gpu));
   if (gpus.every((gpu) => !whole.processes.has(gpu.process) || gpuNumbers.has(gpu.number))) return whole;
   const list = numberList(gpuNumbers);
@@ -72,8 +74,9 @@ function selectTime(rows, first, last) {
   return { ...part, gpuNumbers, size: `${part.size} at most` };
 }
 
-/** The columns of the step map from `first` to `last`. */
-function selectSteps(wanted, first, last) {
+/** Some rows of a map, and the columns of the step map from `first` to `last`. */
+function selectSteps(rows, first, last) {
+  const wanted = rows.map((row) => row.process);
   const names = data.command.steps;
   let flags = windowFlags(steps[first].window[0], steps[last].window[1]);
   if (names && first === last) flags = [names.each[first]];
@@ -92,7 +95,7 @@ function selectFinding(button, place) {
   return {
     processes: new Set(picked),
     offsets: place.offsets,
-    title: `${button.querySelector('strong').textContent}: ${whoIs(picked)}`,
+    title: `${button.parentElement.querySelector('strong').textContent}: ${whoIs(picked)}`,
     command: button.dataset.command,
     size: button.dataset.size,
     button,

@@ -1,4 +1,4 @@
-// The content of the map of processes against steps.
+// The content of the map of GPUs against steps.
 
 /** With up to this many rows, a cell is a bar as high as its time. */
 const MOST_ROWS_OF_BARS = 4;
@@ -6,13 +6,13 @@ const MOST_ROWS_OF_BARS = 4;
 /** Each compares a cell with the median of its column, or of its row. `reach` gets the full colour. */
 const MEASURES = [
   { title: 'Compute, against the median rank', field: 'compute', acrossRanks: true, reach: 0.3 },
-  { title: 'Duration, against the median step', field: 'elapsed', acrossRanks: false, reach: 0.5 },
-  { title: 'Communication, against the median rank', field: 'communication', acrossRanks: true, reach: 1 },
+  { title: 'All but communication, against the median rank', field: 'own time', acrossRanks: true, reach: 0.3 },
+  { title: 'Duration, against the median step', field: 'duration', acrossRanks: false, reach: 0.5 },
 ];
 
 /** Gives a function from a row and a column to the cell's time over the median, less 1. */
 function deviations({ field, acrossRanks }) {
-  const rows = sequence(0, stepProcesses.length);
+  const rows = sequence(0, budgets.length);
   const columns = sequence(0, steps.length);
   const medians = acrossRanks
     ? columns.map((column) => median(rows.map((row) => stepTime(row, column, field))))
@@ -34,7 +34,7 @@ function mostDeviant(deviation, rows, columns) {
 
 function paintSteps(context, map, measure, deviation) {
   const [less, more] = ['less', 'more'].map(channels);
-  const hasBars = stepProcesses.length <= MOST_ROWS_OF_BARS;
+  const hasBars = budgets.length <= MOST_ROWS_OF_BARS;
   const usual = hasBars ? blend([0.35], [channels('quiet')], channels('usual')) : channels('usual');
   const timeOf = (cell) => stepTime(cell.row, cell.column, measure.field);
   map.paintPixels(context, (fill, width, rowBands) => {
@@ -70,12 +70,12 @@ function paintStepNames(context, map) {
 }
 
 function describeStep({ row, column }, measure, deviation) {
-  const title = `${stepProcesses[row].name}, ${stepTitle(steps[column])}`;
+  const title = `${budgets[row].label}, ${stepTitle(steps[column])}`;
   const value = deviation(row, column);
   if (Number.isNaN(value)) return `${title}\nnot recorded`;
   const line = (field) => {
     const against = field === measure.field ? ` (${value < 0 ? '−' : '+'}${percent(Math.abs(value))})` : '';
-    return `${field === 'elapsed' ? 'duration' : field} ${duration(stepTime(row, column, field))}${against}`;
+    return `${field} ${duration(stepTime(row, column, field))}${against}`;
   };
   const isGroup = steps[column].first !== steps[column].last;
   return [title + (isGroup ? ', the mean' : ''), ...STEP_FIELDS.map(line)].join('\n');
@@ -92,10 +92,14 @@ function stepsOf(selection) {
 
 /** `onChange` is called when the reader chooses another measure. */
 function stepContent(onChange) {
-  const canCompareRanks = stepProcesses.length > 1 && gpus.length > 0;
+  const canCompareRanks = budgets.length > 1;
   const measures = MEASURES.filter((measure) => canCompareRanks || !measure.acrossRanks);
   const choice = element('measure');
   choice.append(...measures.map((measure) => new Option(measure.title)));
+  // A rank whose host is late computes like the others.
+  const [worst] = budgets.filter((budget) => flagged.has(budget.process));
+  const excess = (part) => worst.parts[PARTS.indexOf(part)] - median(budgets.map((own) => own.parts[PARTS.indexOf(part)]));
+  if (worst && excess('idle') + excess('copy') > Math.max(excess('compute'), 0)) choice.selectedIndex = 1;
   let measure;
   let deviation;
   const useChoice = () => {
@@ -110,14 +114,14 @@ function stepContent(onChange) {
     onChange();
   });
   return {
-    rows: stepProcesses.map((process) => ({ process, label: process.name })),
+    rows: budgets,
     columns: steps.length,
     rulerHeight: 22,
     paint: (context, map) => paintSteps(context, map, measure, deviation),
     paintRuler: paintStepNames,
     describe: (cell) => describeStep(cell, measure, deviation),
-    select: (rows, first, last) => selectSteps(rows.map((row) => row.process), first, last),
-    pick: (column) => selectSteps(stepProcesses, column, column),
+    select: selectSteps,
+    pick: (rows, column) => selectSteps(rows, column, column),
     columnsOf: stepsOf,
   };
 }

@@ -37,6 +37,14 @@ function setUpTables() {
   });
   open(tabs[0]);
   for (const header of document.querySelectorAll('th')) header.addEventListener('click', () => sortBy(header));
-  for (const cell of document.querySelectorAll('td:not([data-n])')) cell.title = cell.textContent;
+  return open;
+}
+
+/** Returns the first row of the table of GPUs that is of this rank. */
+function markRank(rank) {
+  const panel = element('gpus');
+  const row = [...panel.querySelector('tbody').rows].find((own) => own.cells[0].textContent === rank);
+  if (row) panel.scrollTop = row.offsetTop - panel.clientHeight / 2;
+  return row;
 }
 

@@ -1,12 +1,11 @@
 // The content of the map of GPUs against time.
 
-const ACTIVITIES = ['compute', 'communication', 'copy', 'idle'];
 /** In CSS pixels. A taller row stacks its shares, and a thinner one blends their colours. */
 const LEAST_STACKED_HEIGHT = 5;
 const STEP_LANE = { top: 22, height: 16 };
 
 function paintActivity(context, map) {
-  const palette = ACTIVITIES.map(channels);
+  const palette = PARTS.map(channels);
   const background = channels('card');
   const { left, right } = map.view;
   map.paintPixels(context, (fill, width, bands) => {
@@ -18,10 +17,10 @@ function paintActivity(context, map) {
       const named = sequence(band.first, band.end).filter((row) => flagged.has(gpus[row].process));
       const rows = named.length > 0 ? named : sequence(band.first, band.end);
       for (let x = 0; x < width; x++) {
-        const shares = [0, 0, 0, 0];
+        const shares = PARTS.map(() => 0);
         for (const row of rows) {
           const own = activityOf(row, columnAt(x), columnAt(x + 1));
-          for (let part = 0; part < 4; part++) shares[part] += own[part] / rows.length;
+          for (let part = 0; part < PARTS.length; part++) shares[part] += own[part] / rows.length;
         }
         if (!isStacked) {
           fill(x, x + 1, band.from, band.to, blend(shares, palette, background));
@@ -100,7 +99,7 @@ function describeMoment({ row, column }, map) {
   const shares = activityOf(row, column, column + reach);
   const offset = (column + 0.5) * axis.columnWidth;
   const step = steps[stepAt(offset)];
-  const parts = ACTIVITIES.map((name, part) => `${name} ${percent(shares[part])}`).filter((_, part) => shares[part] >= 0.005);
+  const parts = PARTS.map((name, part) => `${name} ${percent(shares[part])}`).filter((_, part) => shares[part] >= 0.005);
   return [
     `${gpu.process.name}, GPU ${gpu.number} of ${gpu.process.host.name}`,
     clockAt(offset) + (step ? `, in ${stepTitle(step)}` : ''),
@@ -109,13 +108,8 @@ function describeMoment({ row, column }, map) {
 }
 
 function timeContent() {
-  const hasSeveral = new Set(gpus.map((gpu) => gpu.process)).size < gpus.length;
   return {
-    rows: gpus.map(({ process, number }) => ({
-      process,
-      gpu: number,
-      label: process.name + (hasSeveral ? `, GPU ${number}` : ''),
-    })),
+    rows: gpus.map(({ process, number }) => rowOf(process, number)),
     columns: axis.columns,
     rulerHeight: steps.length > 0 ? STEP_LANE.top + STEP_LANE.height + 2 : STEP_LANE.top,
     paint: paintActivity,
@@ -125,9 +119,9 @@ function timeContent() {
     },
     describe: describeMoment,
     select: selectTime,
-    pick(column) {
+    pick(rows, column) {
       const step = stepAt((column + 0.5) * axis.columnWidth);
-      return step < 0 ? null : selectSteps(stepProcesses, step, step);
+      return step < 0 ? null : selectSteps(rows, step, step);
     },
     columnsOf: (selection) => selection.offsets.map((offset) => offset / axis.columnWidth),
   };

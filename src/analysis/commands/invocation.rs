@@ -20,7 +20,7 @@ pub struct Invocation {
     pub ranges: Option<String>,
     /// The flags for short names.
     pub names: String,
-    /// The names of the flags that drop rows from within the run, so that a gap need not be idle time.
+    /// The names of the flags that drop rows from within the run, which the budget ignores.
     pub filters: Vec<&'static str>,
 }
 
@@ -40,13 +40,14 @@ impl Invocation {
 
         let mut start = vec![program(options), "-i".into(), input_words(&options.inputs)];
         start.extend(reading_flags(options));
+        start.extend(options.communication.iter().map(|pattern| flag("--communication", pattern)));
         start.extend(selection.gpus.as_ref().map(|gpus| flag("--gpus", gpus.to_string())));
         start.extend(filters.iter().map(|(name, value)| flag(name, value)));
 
         let ranges: Vec<_> = selection.ranges.iter().map(|range| flag("--range", range)).collect();
         let mut filters: Vec<_> = filters.into_iter().map(|(name, _)| name).collect();
         filters.dedup();
-        filters.extend((!ranges.is_empty()).then_some("--range"));
+
         Self {
             start: start.join(" "),
             ranks: selection.ranks.as_ref().map(|ranks| flag("--ranks", ranks.to_string())),

@@ -1,17 +1,6 @@
-//! Medians, and a bounded stand-in for any number of values.
+//! A bounded stand-in for any number of values.
 
 use serde::{Deserialize, Serialize};
-
-/// The lower of the middle two, so that it is a value that occurred.
-pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let mut values: Vec<f64> = values.into_iter().collect();
-    let middle = values.len().checked_sub(1)? / 2;
-    Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
-}
-
-pub fn upper_median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    median(values.into_iter().map(|value| -value)).map(|value| -value)
-}
 
 /// Keeps all values while it has room, and then a uniform sample. Its seed is fixed, so that a summary is the same on every run.
 pub struct Reservoir {
@@ -49,11 +38,6 @@ pub struct Quantiles {
 }
 
 impl Quantiles {
-    /// The value that `percent` of the others do not exceed.
-    pub fn at(&self, percent: usize) -> u64 {
-        self.points.get(self.points.len().saturating_sub(1) * percent / 100).copied().unwrap_or(0)
-    }
-
     pub fn is_exact(&self) -> bool {
         self.points.len() as u64 == self.count
     }

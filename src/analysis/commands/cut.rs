@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::invocation::Invocation;
-use super::participant::AnalysedProcess;
-use super::profile::PROCESS_BYTES;
 use super::shell::{flag, is_typable};
+use crate::analysis::{AnalysedProcess, PROCESS_BYTES};
 use crate::api::IdSet;
 use crate::model::Interval;
 
@@ -15,8 +14,8 @@ const MOST_MEGABYTES: u64 = 50;
 /// A part of the job.
 #[derive(Clone, Debug)]
 pub struct Cut {
-    /// Indexes of participants.
-    pub participants: Vec<usize>,
+    /// Indexes into those of the job.
+    pub processes: Vec<usize>,
     pub times: Interval,
     /// What `--range` takes for the same part. Without it, the times make the window.
     pub range: Option<String>,
@@ -30,25 +29,25 @@ struct ProcessFlags<'a> {
 
 impl<'a> ProcessFlags<'a> {
     fn of(cut: &Cut, all: &'a [AnalysedProcess]) -> Self {
-        let wanted = || cut.participants.iter().map(|index| &all[*index]);
+        let wanted = || cut.processes.iter().map(|index| &all[*index]);
         let mut choice = Self { ranks: None, hosts: None };
-        let picks_others = |choice: &Self| choice.picked(all).count() > cut.participants.len();
+        let picks_others = |choice: &Self| choice.picked(all).count() > cut.processes.len();
         if picks_others(&choice) {
-            choice.ranks = wanted().map(|participant| participant.rank).collect();
+            choice.ranks = wanted().map(|process| process.rank).collect();
         }
         if picks_others(&choice) {
-            let host = |participant: &'a AnalysedProcess| {
-                is_host_nameable(&participant.host).then_some(&*participant.host)
-            };
+            let host =
+                |process: &'a AnalysedProcess| is_host_nameable(&process.host).then_some(&*process.host);
             choice.hosts = wanted().map(host).collect();
         }
         choice
     }
 
-    fn picked<'b>(&self, all: &'b [AnalysedProcess]) -> impl Iterator<Item = &'b AnalysedProcess> {
-        all.iter().filter(|participant| {
-            let has_rank = |ranks: &IdSet| participant.rank.is_some_and(|rank| ranks.contains(rank));
-            let has_host = |hosts: &BTreeSet<&str>| hosts.contains(&*participant.host);
+    fn picked(&self, all: &[AnalysedProcess]) -> impl Iterator<Item = usize> {
+        (0..all.len()).filter(|index| {
+            let process = &all[*index];
+            let has_rank = |ranks: &IdSet| process.rank.is_some_and(|rank| ranks.contains(rank));
+            let has_host = |hosts: &BTreeSet<&str>| hosts.contains(&*process.host);
             self.ranks.as_ref().is_none_or(has_rank) && self.hosts.as_ref().is_none_or(has_host)
         })
     }
@@ -60,11 +59,14 @@ pub fn is_host_nameable(host: &str) -> bool {
 }
 
 impl Cut {
+    /// The indexes of the processes that its command keeps.
+    pub fn kept(&self, all: &[AnalysedProcess]) -> Vec<usize> {
+        ProcessFlags::of(self, all).picked(all).collect()
+    }
+
     pub fn estimated_bytes(&self, all: &[AnalysedProcess]) -> u64 {
-        let choice = ProcessFlags::of(self, all);
-        let bytes =
-            |participant: &AnalysedProcess| PROCESS_BYTES + participant.profile.density.bytes_in(self.times);
-        choice.picked(all).map(bytes).sum::<f64>() as u64
+        let bytes = |index: usize| PROCESS_BYTES + all[index].profile.density.bytes_in(self.times);
+        self.kept(all).into_iter().map(bytes).sum::<f64>() as u64
     }
 
     /// It writes `NAME.pftrace`.

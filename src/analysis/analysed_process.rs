@@ -1,0 +1,43 @@
+//! One process of the job, with its profile.
+
+use super::profile::{GpuProfile, ProcessProfile};
+
+pub struct AnalysedProcess {
+    pub host: String,
+    pub pid: i64,
+    pub rank: Option<u64>,
+    /// Whether it was salvaged, so that a gap may be rows that were lost.
+    pub is_incomplete: bool,
+    /// Processes with equal values have times that can be compared to well within a step.
+    pub time_axis: usize,
+    pub profile: ProcessProfile,
+}
+
+impl AnalysedProcess {
+    /// `rank 5`, or `pid 4411`.
+    pub fn name(&self) -> String {
+        match self.rank {
+            Some(rank) => format!("rank {rank}"),
+            None => format!("pid {}", self.pid),
+        }
+    }
+}
+
+/// A GPU as one process uses it: indexes into the job's processes, and into the GPUs of that one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct GpuIndex {
+    pub process: usize,
+    pub gpu: usize,
+}
+
+impl GpuIndex {
+    pub fn all(processes: &[AnalysedProcess]) -> impl Iterator<Item = Self> {
+        let of_process =
+            |process: usize| (0..processes[process].profile.gpus.len()).map(move |gpu| Self { process, gpu });
+        (0..processes.len()).flat_map(of_process)
+    }
+
+    pub fn of(self, processes: &[AnalysedProcess]) -> &GpuProfile {
+        &processes[self.process].profile.gpus[self.gpu]
+    }
+}

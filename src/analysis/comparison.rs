@@ -1,0 +1,259 @@
+//! Subtracts the budget of one run from that of another.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, ensure};
+use indexmap::IndexMap;
+
+use super::findings::{quoted, time};
+use super::parts::Part;
+use crate::api::{BudgetRow, Comparison, ComparisonRow, NameRow, OUTSIDE_PHASES, RangeRow, Summary};
+use crate::model::naming::{family_pattern, short_kernel_names, user_code_name};
+use crate::support::error::ErrorKind;
+use crate::support::text::{counted, listed};
+
+/// In standard errors of the difference.
+const LEAST_EVIDENCE: f64 = 2.5;
+/// Of the change of the step. A part or a kernel with less is not named as its cause.
+const LEAST_NAMED: f64 = 0.25;
+const MOST_NAMED: usize = 3;
+
+/// Nanoseconds of a step, with their standard error if that is known.
+#[derive(Clone, Copy)]
+struct Measured(f64, Option<f64>);
+
+const ABSENT: Measured = Measured(0.0, None);
+
+impl Measured {
+    fn new(time: u64, error: Option<u64>) -> Self {
+        Self(time as f64, error.map(|error| error as f64))
+    }
+
+    /// An error that is not known is taken to be like the other.
+    fn differs_from(self, other: Self) -> Option<bool> {
+        let error = self.1.or(other.1)?.hypot(other.1.or(self.1)?);
+        Some((self.0 - other.0).abs() > LEAST_EVIDENCE * error)
+    }
+}
+
+fn row(kind: &str, name: String, base: Measured, new: Measured) -> ComparisonRow {
+    let [base_ns, new_ns] = [base, new].map(|own| own.0.round() as u64);
+    ComparisonRow { kind: kind.into(), name, base_ns, new_ns, is_significant: base.differs_from(new) }
+}
+
+pub fn compare(base: &Summary, new: &Summary) -> Result<Comparison> {
+    let mut comparison = subtract(base, new)
+        .map_err(|error| ErrorKind::Input.error(format!("the runs cannot be compared: {error:#}")))?;
+    comparison.rows[1..].sort_by_key(|row| Reverse(row.change_ns().unsigned_abs()));
+    comparison.text = explanation(&comparison.rows, base, new);
+    comparison.notes.extend(differences(base, new));
+    comparison.notes.extend(base.notes.iter().map(|note| format!("Of the base: {note}")));
+    Ok(comparison)
+}
+
+fn subtract(base: &Summary, new: &Summary) -> Result<Comparison> {
+    let (new_step, new_phases) = new.budget.split_first().context("the new run has no work on a GPU")?;
+    if base.summary_version == 1 {
+        return by_ranges(base, new, new_step);
+    }
+    let (base_step, base_phases) = base
+        .budget
+        .split_first()
+        .context("the base has no budget\nIt must have work on a GPU, and be saved with all tables.")?;
+    let has_steps = |row: &BudgetRow| row.steps.is_some_and(|steps| steps > 0);
+    let which = if has_steps(base_step) { "the base" } else { "the new run" };
+    ensure!(has_steps(base_step) == has_steps(new_step), "only {which} has steps");
+
+    let total = |row: &BudgetRow| Measured::new(row.total_ns, row.total_error_ns);
+    let median = |row: &BudgetRow| Measured::new(row.median_ns.unwrap_or(0), row.median_error_ns);
+    let mut step = row(
+        "step",
+        if has_steps(new_step) { "step" } else { "run" }.into(),
+        total(base_step),
+        total(new_step),
+    );
+    // A checkpoint now and then makes the mean uncertain, but the medians can still show that it has moved.
+    let moved = (median(new_step).0 - median(base_step).0) / step.change_ns() as f64;
+    if moved >= 0.5 && median(base_step).differs_from(median(new_step)) == Some(true) {
+        step.is_significant = Some(true);
+    }
+    let mut rows = vec![step];
+    let names = [base_step, new_step].map(|own| own.step_name.as_deref().map(family_pattern));
+    for part in Part::ALL {
+        let [base, new] = [base_step, new_step]
+            .map(|own| Measured::new(own.parts()[part as usize], own.part_errors()[part as usize]));
+        rows.extend((base.0 + new.0 > 0.0).then(|| row("part", part.name().into(), base, new)));
+    }
+    if !base_phases.is_empty() && !new_phases.is_empty() {
+        let phases = |rows: &[BudgetRow]| {
+            Vec::from_iter(rows.iter().map(|own| (own.phase.clone().unwrap_or_default(), total(own))))
+        };
+        rows.extend(paired("phase", phases(base_phases), phases(new_phases), family_pattern));
+    }
+    if !base.kernels.is_empty() && !new.kernels.is_empty() {
+        let kernels = |summary: &Summary| {
+            let in_steps = summary.kernels.iter().filter_map(|own| {
+                Some((kernel_name(&own.name), Measured::new(own.step_ns?, own.step_error_ns)))
+            });
+            Vec::from_iter(in_steps)
+        };
+        let kernels = paired("kernel", kernels(base), kernels(new), str::to_owned);
+        let is_shared = |row: &ComparisonRow| row.base_ns > 0 && row.new_ns > 0;
+        ensure!(
+            kernels.is_empty()
+                || kernels.iter().any(is_shared)
+                || (names[0].is_some() && names[0] == names[1]),
+            "they have neither a kernel nor the name of their steps in common"
+        );
+        rows.extend(kernels);
+    }
+    let note = (names[0] != names[1]).then(|| {
+        "The steps of the two runs were found in different ways, so check that they are the same.".into()
+    });
+    Ok(Comparison { rows, text: String::new(), notes: note.into_iter().collect() })
+}
+
+/// The name of an offloaded loop has the id of its file, which a new build changes.
+fn kernel_name(full: &str) -> String {
+    user_code_name(full).unwrap_or_else(|| full.into())
+}
+
+/// A row for each key of a name. What only one run has takes no time in the other.
+fn paired(
+    kind: &str,
+    base: Vec<(String, Measured)>,
+    new: Vec<(String, Measured)>,
+    key: fn(&str) -> String,
+) -> Vec<ComparisonRow> {
+    let mut pairs: IndexMap<String, (String, [Measured; 2])> = IndexMap::new();
+    for (side, own) in [(1, new), (0, base)] {
+        for (name, Measured(time, error)) in own {
+            let sum = &mut pairs.entry(key(&name)).or_insert((name, [ABSENT; 2])).1[side];
+            *sum = Measured(sum.0 + time, error.map(|error| error.hypot(sum.1.unwrap_or(0.0))));
+        }
+    }
+    pairs.into_values().map(|(name, [base, new])| row(kind, name, base, new)).collect()
+}
+
+/// A summary of version 1 has no budget, but it has the median of the steps' ranges, and totals.
+fn by_ranges(base: &Summary, new: &Summary, new_step: &BudgetRow) -> Result<Comparison> {
+    let family = new_step.step_name.as_deref().map(family_pattern);
+    let steps_in =
+        |summary: &Summary| summary.ranges.iter().position(|own| Some(family_pattern(&own.name)) == family);
+    let (base_at, new_at) = steps_in(base).zip(steps_in(new)).context(
+        "a summary of version 1 is compared by the ranges of its steps, and the two runs have none in common\n\
+         Pass the base's capture in its place.",
+    )?;
+    let (base_steps, new_steps) = (&base.ranges[base_at], &new.ranges[new_at]);
+    let median = |own: &RangeRow, error| Measured::new(own.median_ns, error);
+    let error = new_step.median_error_ns.or(new_step.total_error_ns);
+    let mut rows = vec![row("step", "step".into(), median(base_steps, None), median(new_steps, error))];
+    let kernels = |summary: &Summary, steps: &RangeRow| {
+        let per_step = |own: &NameRow| Measured(own.total_ns as f64 / steps.count as f64, None);
+        Vec::from_iter(summary.kernels.iter().map(|own| (kernel_name(&own.name), per_step(own))))
+    };
+    if !base.kernels.is_empty() {
+        rows.extend(paired("kernel", kernels(base, base_steps), kernels(new, new_steps), str::to_owned));
+    }
+    let note = "The base is a summary of version 1, which has no budget. So the step is the median of its ranges, and a \
+                kernel's time is its total over the number of steps, with the start-up.";
+    Ok(Comparison { rows, text: String::new(), notes: vec![note.into()] })
+}
+
+/// The change of the step, and then the most specific thing that explains it.
+fn explanation(rows: &[ComparisonRow], base: &Summary, new: &Summary) -> String {
+    let step = &rows[0];
+    let change = step.change_ns() as f64;
+    let signed = |row: &ComparisonRow| {
+        format!("{}{}", if row.change_ns() < 0 { '-' } else { '+' }, time(row.change_ns().abs() as f64))
+    };
+    let verdict = match step.is_significant {
+        Some(true) if change > 0.0 => "so it got slower",
+        Some(true) => "so it got faster",
+        Some(false) => "which is within the scatter of the steps",
+        None => "but without several steps it is not known whether that is chance",
+    };
+    let text = format!(
+        "A {} takes {} against {} in the base: {} ({:+.1}%), {verdict}.",
+        step.name,
+        time(step.new_ns as f64),
+        time(step.base_ns as f64),
+        signed(step),
+        100.0 * change / step.base_ns.max(1) as f64
+    );
+    let is_large = |row: &&ComparisonRow| {
+        row.is_significant != Some(false) && row.change_ns().abs() as f64 >= LEAST_NAMED * change.abs()
+    };
+    let large = |kind: &'static str| rows.iter().filter(move |row| row.kind == kind).filter(is_large);
+    if step.is_significant == Some(false) {
+        return text;
+    }
+    let part = large("part").find(|row| row.change_ns() as f64 * change > 0.0);
+    let kernels = Vec::from_iter(large("kernel").take(MOST_NAMED));
+    let Some(part) = part.filter(|part| part.name != Part::Compute.name() || kernels.is_empty()) else {
+        let names = short_kernel_names(&Vec::from_iter(kernels.iter().map(|row| &*row.name)));
+        let kernel = |(row, name): (&&ComparisonRow, String)| {
+            let fate = if row.base_ns == 0 {
+                ", new"
+            } else if row.new_ns == 0 {
+                ", gone"
+            } else {
+                ""
+            };
+            format!("{} ({}{fate})", quoted(&name), signed(row))
+        };
+        let kernels = Vec::from_iter(kernels.iter().zip(names).map(kernel));
+        return if kernels.is_empty() {
+            text
+        } else {
+            format!("{text} The change is in {}.", kernels.join(" and "))
+        };
+    };
+    let position = Part::ALL.iter().position(|own| own.name() == part.name).unwrap_or(0);
+    let time_in = |summary: &Summary, phase: &str| {
+        let rows = summary
+            .budget
+            .iter()
+            .filter(|own| own.phase.as_deref().map(family_pattern) == Some(family_pattern(phase)));
+        rows.map(|own| own.parts()[position] as f64).sum::<f64>()
+    };
+    let holds_most = |row: &&ComparisonRow| {
+        (time_in(new, &row.name) - time_in(base, &row.name)) / part.change_ns() as f64 > 0.5
+    };
+    let phase = rows.iter().filter(|row| row.kind == "phase" && row.name != OUTSIDE_PHASES).find(holds_most);
+    let place = phase.map_or(String::new(), |phase| format!(" in {}", quoted(&phase.name)));
+    format!("{text} The change is {} time{place} ({}).", part.name, signed(part))
+}
+
+/// Where the runs differ in their ranks or GPUs.
+fn differences(base: &Summary, new: &Summary) -> Vec<String> {
+    let processes = |summary: &Summary| {
+        BTreeSet::from_iter(summary.gpus.iter().map(|gpu| (gpu.host.clone(), gpu.pid))).len() as u64
+    };
+    let hosts =
+        |summary: &Summary| BTreeSet::from_iter(summary.gpus.iter().map(|gpu| &gpu.host)).len() as u64;
+    let size = |summary: &Summary| {
+        let gpus = counted(summary.gpus.len() as u64, "GPU", "GPUs");
+        format!(
+            "{} with {gpus} on {}",
+            counted(processes(summary), "rank", "ranks"),
+            counted(hosts(summary), "host", "hosts")
+        )
+    };
+    let models = |summary: &Summary| {
+        listed(BTreeSet::from_iter(summary.gpus.iter().filter_map(|gpu| gpu.gpu_model.as_deref())))
+    };
+    let mut notes = Vec::new();
+    if !base.gpus.is_empty() && size(base) != size(new) {
+        notes.push(format!("The base has {}, and the new run {}.", size(base), size(new)));
+    }
+    if base.gpus.iter().any(|gpu| gpu.gpu_model.is_some()) && models(base) != models(new) {
+        notes.push(format!(
+            "The GPUs of the base are {}, and those of the new run {}.",
+            models(base),
+            models(new)
+        ));
+    }
+    notes
+}

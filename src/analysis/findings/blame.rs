@@ -1,0 +1,174 @@
+//! Finds the GPUs that keep the others waiting.
+//!
+//! In each step, a GPU's own time is held against that of the median GPU. One that only waits, for the culprit or for
+//! a rank that the culprit held up, has no more own time than the rest, so it is never blamed.
+
+use std::collections::BTreeSet;
+
+use super::evidence::Evidence;
+use super::hidden_wait;
+use crate::analysis::job_budget::SteadyColumn;
+use crate::analysis::parts::{MeanParts, Part};
+use crate::analysis::profile::Place;
+use crate::support::statistics::{lower_median, mean, standard_error};
+
+/// Culprits stand out if the least of them has this many times the excess of the next GPU.
+pub const CLEAR_LEAD: f64 = 3.0;
+/// A smaller lead will do if it is this many standard errors, as it is for a GPU that is a little slow in every step.
+const STEADY_LEAD: f64 = 1.5;
+const LEAST_EVIDENCE: f64 = 3.0;
+/// Of the excess of whichever GPU has most in each step. With less, the fault moves about.
+const LEAST_EXPLAINED: f64 = 0.5;
+
+pub struct Blame {
+    /// The worst first.
+    pub culprits: Vec<usize>,
+    pub cost: f64,
+    /// The part of that for which they wait for each other, being late at different moments.
+    pub mutual_wait: f64,
+    /// The worst culprit's excess in each steady step, if that is known.
+    pub series: Option<Vec<f64>>,
+    /// Where they spend more than the median of the others, by falling excess.
+    pub excesses: Vec<Excess>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Excess {
+    pub place: Place,
+    pub time: f64,
+    /// What the median of the others spends there.
+    pub usual: f64,
+}
+
+/// A GPU's idle time may be waiting that was not recorded, as MPI's is under rocprofv3. So its work is compared as
+/// well as its own time, and work is the better evidence.
+pub fn blame(evidence: &Evidence<'_>) -> Vec<Blame> {
+    let is_work = |part| matches!(part, Part::Compute | Part::Copy);
+    let by_work = by_measure(evidence, MeanParts::busy, is_work);
+    // Without steps, idle time is mostly start-up, which every rank does at its own pace.
+    let has_steps = evidence.budget.steps.is_some();
+    let by_own_time = has_steps
+        .then(|| by_measure(evidence, MeanParts::own, |part| is_work(part) || part == Part::Idle))
+        .flatten();
+    match (by_work, by_own_time) {
+        (Some(work), Some(own))
+            if own.culprits.contains(&work.culprits[0])
+                && own.culprits.iter().all(|gpu| work.culprits.contains(gpu)) =>
+        {
+            vec![if own.cost > work.cost { own } else { work }]
+        }
+        (Some(work), Some(mut own)) => {
+            let is_named = |excess: &Excess| excess.place.part == Part::Idle && excess.place.work.is_none();
+            own.culprits.retain(|gpu| !work.culprits.contains(gpu));
+            own.excesses = excesses(evidence, &own.culprits, |part| part == Part::Idle);
+            let is_second_fault = own
+                .excesses
+                .first()
+                .is_some_and(|first| is_named(first) && first.time >= evidence.least_cost());
+            [work].into_iter().chain(is_second_fault.then_some(own)).collect()
+        }
+        (None, None) if has_steps => hidden_wait::blame(evidence).into_iter().collect(),
+        (work, own) => work.or(own).into_iter().collect(),
+    }
+}
+
+/// For each steady step and each GPU that has it, how far `measure` lies above that of the median GPU.
+pub fn excess_by_step(
+    evidence: &Evidence<'_>,
+    measure: impl Fn(&MeanParts) -> f64 + Copy,
+) -> Vec<Vec<Option<f64>>> {
+    let of_step = |column: &SteadyColumn| {
+        let usual = lower_median(column.values(measure));
+        column.by_gpu.iter().map(|parts| Some(measure(parts.as_ref()?) - usual)).collect()
+    };
+    evidence.budget.steady.iter().map(of_step).collect()
+}
+
+/// The greatest in each step.
+pub fn worst_excess(by_step: &[Vec<Option<f64>>]) -> Vec<f64> {
+    by_step.iter().map(|step| step.iter().flatten().copied().fold(0.0, f64::max)).collect()
+}
+
+/// The ways to split GPUs by their excess, with at most half of them above and each of those worth a finding. The
+/// split at the widest gap comes first. Each has the GPUs above, the worst first, and the next.
+pub fn splits(evidence: &Evidence<'_>, excess: &[f64]) -> impl Iterator<Item = (Vec<usize>, usize)> + use<> {
+    let mut order = Vec::from_iter(0..excess.len());
+    order.sort_by(|a, b| excess[*b].total_cmp(&excess[*a]));
+    let gap = |count: &usize| excess[order[count - 1]] - excess[order[*count]].max(0.0);
+    let mut counts = Vec::from_iter(
+        (1..=excess.len() / 2).take_while(|count| excess[order[count - 1]] >= evidence.least_cost()),
+    );
+    counts.sort_by(|a, b| gap(b).total_cmp(&gap(a)));
+    counts.into_iter().map(move |count| (order[..count].to_vec(), order[count]))
+}
+
+fn by_measure(
+    evidence: &Evidence<'_>,
+    measure: fn(&MeanParts) -> f64,
+    includes: impl Fn(Part) -> bool,
+) -> Option<Blame> {
+    let by_step = excess_by_step(evidence, measure);
+    // An excess only costs what the others make up for it. Ranks that do not depend on each other differ at no cost.
+    let made_up = excess_by_step(evidence, |parts| measure(parts) - parts.total());
+    let mean_of =
+        |by_step: &[Vec<Option<f64>>], gpu: usize| mean(by_step.iter().filter_map(|step| step[gpu]));
+    let excess = Vec::from_iter(
+        (0..evidence.gpus.len()).map(|gpu| mean_of(&by_step, gpu).min(mean_of(&made_up, gpu))),
+    );
+    let stands_out = |(culprits, next): &(Vec<usize>, usize)| {
+        let least = culprits[culprits.len() - 1];
+        let leads = by_step.iter().filter_map(|step| Some(step[least]? - step[*next]?));
+        let is_steady = standard_error(leads)
+            .is_some_and(|error| excess[least] - excess[*next] >= LEAST_EVIDENCE * error);
+        excess[least] >= excess[*next] * if is_steady { STEADY_LEAD } else { CLEAR_LEAD }
+    };
+    let (culprits, _) = splits(evidence, &excess).find(stands_out)?;
+
+    let of_culprits = |step: &Vec<Option<f64>>| culprits.iter().filter_map(|gpu| step[*gpu]).reduce(f64::max);
+    let delay = mean(by_step.iter().filter_map(of_culprits));
+    if delay < LEAST_EXPLAINED * mean(worst_excess(&by_step)) {
+        return None;
+    }
+    let mutual_wait = mean(culprits.iter().map(|gpu| wait_for(evidence, *gpu, &culprits)));
+    let cost = mean(culprits.iter().map(|gpu| excess[*gpu])) + mutual_wait;
+    let cost = cost.max(excess[culprits[0]]);
+
+    let excesses = excesses(evidence, &culprits, includes);
+    // A rank with more neighbours has more of the copies that all ranks make, and those are the fault.
+    let is_common_copy = excesses
+        .first()
+        .is_some_and(|first| first.place.part == Part::Copy && first.usual >= first.time / 2.0);
+    let series = Some(by_step.iter().map(|step| of_culprits(step).unwrap_or(0.0)).collect());
+    (!is_common_copy).then_some(Blame { culprits, cost, mutual_wait, series, excesses })
+}
+
+/// How long in a step a GPU waits in operations to which one of the culprits comes last.
+pub fn wait_for(evidence: &Evidence<'_>, gpu: usize, culprits: &[usize]) -> f64 {
+    let is_culprit = |rank: u32| {
+        culprits.iter().any(|culprit| *culprit != gpu && evidence.process(*culprit).rank == Some(rank.into()))
+    };
+    evidence.gpus[gpu]
+        .awaited
+        .iter()
+        .filter(|(rank, _)| is_culprit(*rank))
+        .map(|(_, time)| f64::from(*time))
+        .sum()
+}
+
+/// The mean of the culprits' values, and the median of the others'.
+pub fn against_others(values: &[f64], culprits: &[usize]) -> (f64, f64) {
+    let culprits = BTreeSet::from_iter(culprits.iter().copied());
+    let others = (0..values.len()).filter(|gpu| !culprits.contains(gpu));
+    (mean(culprits.iter().map(|gpu| values[*gpu])), lower_median(others.map(|gpu| values[gpu])))
+}
+
+pub fn excesses(evidence: &Evidence<'_>, culprits: &[usize], includes: impl Fn(Part) -> bool) -> Vec<Excess> {
+    let by_place = evidence.times_by(|own| Some(own.cause.place).filter(|place| includes(place.part)));
+    let excess = |(place, times): (Place, Vec<f64>)| {
+        let (own, usual) = against_others(&times, culprits);
+        (own > usual).then_some(Excess { place, time: own - usual, usual })
+    };
+    let mut excesses: Vec<_> = by_place.into_iter().filter_map(excess).collect();
+    excesses.sort_by(|a, b| b.time.total_cmp(&a.time));
+    excesses
+}

@@ -1,0 +1,78 @@
+//! Finds a rank whose host is late where the waiting of the others was not recorded, and looks like idle time too.
+//!
+//! The rank at fault is longer in one range, and the others make up for it in another. But a rank that comes early to
+//! an exchange is also longer in one range. What tells them apart is that only the one at fault is ever behind.
+
+use std::collections::BTreeMap;
+
+use super::blame::{Blame, CLEAR_LEAD, against_others, excesses, splits};
+use super::evidence::Evidence;
+use crate::analysis::parts::Part;
+use crate::analysis::profile::{GpuProfile, TotalId};
+use crate::support::statistics::lower_median;
+
+/// Of its excess. Ranks next to a culprit are held up as well, so it is not behind them by all of it.
+const LEAST_LATENESS: f64 = 0.25;
+
+pub fn blame(evidence: &Evidence<'_>) -> Option<Blame> {
+    let by_place = evidence.times_by(|own| {
+        let place = own.cause.place;
+        (place.part == Part::Idle).then_some((place.range, place.work))
+    });
+    let starts = Vec::from_iter(evidence.gpus.iter().map(|gpu| kernel_starts(gpu)));
+    let own_times = Vec::from_iter(evidence.gpus.iter().map(|gpu| gpu.step.own()));
+    let suspects = |(key, times): (_, Vec<f64>)| {
+        let usual = lower_median(times.iter().copied());
+        let excess = Vec::from_iter(times.iter().map(|time| time - usual));
+        let (culprits, next) = splits(evidence, &excess).next()?;
+        let least = excess[culprits[culprits.len() - 1]];
+        // What the others do not make up for in idle time is no hidden wait.
+        let (own_time, usual_time) = against_others(&own_times, &culprits);
+        let cost = excess[culprits[0]] - (own_time - usual_time).max(0.0);
+        // Both ends of a slow link are longer in the exchange, and neither is at fault.
+        let is_on_one_host =
+            culprits.iter().all(|gpu| evidence.process(*gpu).host == evidence.process(culprits[0]).host);
+        let is_clear = cost >= evidence.least_cost().max(least / 2.0)
+            && least >= CLEAR_LEAD * excess[next]
+            && is_on_one_host;
+        let is_late = |gpu: &usize| lateness(evidence, &starts, *gpu) >= LEAST_LATENESS * least;
+        (is_clear && culprits.iter().all(is_late)).then_some((key, culprits, cost))
+    };
+    let fewest =
+        |(_, culprits, cost): &(_, Vec<usize>, f64)| (culprits.len(), std::cmp::Reverse(*cost as u64));
+    let (key, culprits, cost) = by_place.into_iter().filter_map(suspects).min_by_key(fewest)?;
+    let mut excesses = excesses(evidence, &culprits, |part| part == Part::Idle);
+    excesses.retain(|own| (own.place.range, own.place.work) == key);
+    Some(Blame { culprits, cost, mutual_wait: 0.0, series: None, excesses })
+}
+
+/// For each kernel, how often it ran in the steady steps, and the sum of its starts.
+type KernelStarts = BTreeMap<TotalId, (u64, u128)>;
+
+fn kernel_starts(gpu: &GpuProfile) -> KernelStarts {
+    let mut starts = KernelStarts::new();
+    for (kernel, own) in
+        gpu.causes.iter().filter(|own| own.count > 0).filter_map(|own| Some((own.cause.place.work?, own)))
+    {
+        let (count, sum) = starts.entry(kernel).or_default();
+        *count += own.count;
+        *sum += u128::from(own.count) * u128::from(own.mean_start);
+    }
+    starts
+}
+
+/// How much later in a step than the median GPU it starts the kernel for which that is most.
+fn lateness(evidence: &Evidence<'_>, starts: &[KernelStarts], gpu: usize) -> f64 {
+    let steps = evidence.gpus[gpu].steady_steps;
+    let is_peer = |other: &usize| {
+        *other != gpu
+            && evidence.gpus[*other].steady_steps == steps
+            && evidence.process(*other).time_axis == evidence.process(gpu).time_axis
+    };
+    let peers = Vec::from_iter((0..starts.len()).filter(is_peer));
+    let of_kernel = |(kernel, (count, sum)): (&TotalId, &(u64, u128))| {
+        let alike = peers.iter().filter_map(|peer| starts[*peer].get(kernel)).filter(|(own, _)| own == count);
+        lower_median(alike.map(|(_, own)| (*sum as i128 - *own as i128) as f64)) / steps as f64
+    };
+    starts[gpu].iter().map(of_kernel).fold(0.0, f64::max)
+}

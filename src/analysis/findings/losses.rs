@@ -1,0 +1,247 @@
+//! What all ranks lose alike, or each in its turn.
+
+use anyhow::Result;
+
+use super::blame::{Blame, against_others};
+use super::evidence::{Evidence, Focus};
+use super::finding::{Finding, FindingKind};
+use super::moving_delay::MovingDelay;
+use super::wording::{time, together};
+use crate::analysis::job_budget::SteadyColumn;
+use crate::analysis::parts::{MeanParts, Part};
+use crate::analysis::profile::{CauseTotal, Place};
+use crate::support::statistics::mean;
+
+const MOST_NAMED: usize = 3;
+/// Of the largest place of a finding. A smaller one is not named.
+const LEAST_NAMED: f64 = 0.2;
+/// Of the waiting. A delay that is smaller does not explain it.
+const LEAST_EXPLAINED: f64 = 0.25;
+
+/// The time of each part that no finding has explained yet.
+pub struct Losses<'a> {
+    evidence: &'a Evidence<'a>,
+    culprits: Vec<usize>,
+    left: MeanParts,
+    /// Waiting that is due to the communication of other ranks.
+    passed_on: f64,
+}
+
+impl<'a> Losses<'a> {
+    pub fn left_by(blamed: &[Blame], evidence: &'a Evidence<'a>) -> Self {
+        let culprits = blamed.iter().flat_map(|blame| &blame.culprits).copied().collect();
+        let mut losses = Self { evidence, culprits, left: MeanParts::default(), passed_on: 0.0 };
+        losses.left = MeanParts::from_fn(|part| {
+            losses.common(&Vec::from_iter(evidence.gpus.iter().map(|gpu| gpu.step[part])))
+        });
+        // Where waiting was not recorded, the others idle as much as a culprit whose host is late.
+        let idle = Vec::from_iter(evidence.gpus.iter().map(|gpu| gpu.step[Part::Idle]));
+        for blame in blamed {
+            losses.take(Part::Wait, blame.mutual_wait);
+            let excess: f64 =
+                blame.excesses.iter().filter(|own| own.place.part == Part::Idle).map(|own| own.time).sum();
+            losses.left[Part::Idle] =
+                losses.left[Part::Idle].min(against_others(&idle, &blame.culprits).0 - excess).max(0.0);
+        }
+        losses
+    }
+
+    pub fn has_culprits(&self) -> bool {
+        !self.culprits.is_empty()
+    }
+
+    /// Takes a time for each GPU. What culprits have more is their fault, and so is what the others have more.
+    fn common(&self, times: &[f64]) -> f64 {
+        if self.culprits.is_empty() {
+            return mean(times.iter().copied());
+        }
+        let (own, usual) = against_others(times, &self.culprits);
+        own.min(usual)
+    }
+
+    /// The same for each steady step.
+    fn series(&self, measure: impl Fn(&MeanParts) -> f64 + Copy) -> Vec<f64> {
+        let of_culprits = |column: &SteadyColumn| {
+            mean(self.culprits.iter().filter_map(|gpu| column.by_gpu[*gpu].as_ref()).map(measure))
+        };
+        let steps = self.evidence.series(measure).into_iter().zip(&self.evidence.budget.steady);
+        steps
+            .map(
+                |(usual, column)| {
+                    if self.culprits.is_empty() { usual } else { usual.min(of_culprits(column)) }
+                },
+            )
+            .collect()
+    }
+
+    /// Returns what is missing.
+    pub fn take(&mut self, part: Part, time: f64) -> f64 {
+        let taken = time.min(self.left[part]);
+        self.left[part] -= taken;
+        time - taken
+    }
+
+    pub fn findings(mut self) -> Result<Vec<Finding>> {
+        let mut findings = Vec::from_iter(self.wait()?);
+        findings.extend(self.communication()?);
+        findings.extend(self.copies()?);
+        // While one process leaves a GPU idle, another may use it.
+        let shared = self.evidence.budget.devices.iter().filter(|users| users.len() > 1).flatten();
+        if 2 * shared.count() <= self.evidence.gpus.len() {
+            findings.extend(self.idle()?);
+        }
+        Ok(findings)
+    }
+
+    /// The places of the causes that `matter`, by falling time.
+    fn places(&self, matter: impl Fn(&CauseTotal) -> bool) -> Vec<(Place, f64)> {
+        let by_place = self.evidence.times_by(|own| matter(own).then_some(own.cause.place));
+        let mut places = Vec::from_iter(by_place.iter().map(|(place, times)| (*place, self.common(times))));
+        places.sort_by(|a, b| b.1.total_cmp(&a.1));
+        places
+    }
+
+    /// `text` gets the largest places of the causes that `matter`.
+    fn finding(
+        &self,
+        kind: FindingKind,
+        cost: f64,
+        series: &[f64],
+        matter: &dyn Fn(&CauseTotal) -> bool,
+        text: impl FnOnce(String) -> String,
+    ) -> Result<Option<Finding>> {
+        if cost < self.evidence.least_cost() {
+            return Ok(None);
+        }
+        let places = self.places(matter);
+        let largest = places.first().map_or(0.0, |(_, time)| *time);
+        let named = places.iter().take(MOST_NAMED).take_while(|(_, own)| *own >= LEAST_NAMED * largest);
+        let named =
+            named.map(|(place, own)| Ok(format!("{} {}", time(own.min(cost)), self.evidence.place(place)?)));
+        let named = named.collect::<Result<Vec<_>>>()?;
+        let places = if named.is_empty() { String::new() } else { format!(": {}", together(named)) };
+        let all = Vec::from_iter(0..self.evidence.gpus.len());
+        let focus = Focus { series, gpu: None, is_in_steps: self.evidence.is_in_steps(&all, matter) };
+        Ok(Some(self.evidence.finding(kind, cost, text(places), focus)))
+    }
+
+    /// A late rank costs more than the wait that it causes, if the others would have hidden a transfer behind their work.
+    fn wait(&mut self) -> Result<Option<Finding>> {
+        let evidence = self.evidence;
+        let delay = MovingDelay::of(evidence, &self.culprits);
+        let late = if self.culprits.is_empty() { delay.cost } else { 0.0 };
+        // A rank that comes last because its own communication took longer passes that on as a wait.
+        let communication =
+            || evidence.gpus.iter().map(|gpu| gpu.step[Part::Transfer] + gpu.step[Part::Unsplit]);
+        let longest = communication().fold(0.0, f64::max) - mean(communication());
+        let passed_on = longest.min(self.left[Part::Wait] - late).max(0.0);
+        if self.culprits.is_empty() && 2.0 * passed_on >= self.left[Part::Wait] {
+            self.left[Part::Wait] -= passed_on;
+            self.passed_on = passed_on;
+        }
+        let cost = late.max(self.left[Part::Wait]);
+        if cost < evidence.least_cost() {
+            return Ok(None);
+        }
+        let reason = delay.reason(evidence, late >= LEAST_EXPLAINED * cost)?;
+        let series =
+            if late > self.left[Part::Wait] { delay.series } else { self.series(|parts| parts[Part::Wait]) };
+        let text = |places| format!("the ranks wait for whichever comes last{places}. {reason}");
+        let finding =
+            self.finding(FindingKind::Wait, cost, &series, &|own| own.cause.place.part == Part::Wait, text)?;
+        [Part::Wait, Part::Unsplit, Part::Transfer, Part::Idle]
+            .into_iter()
+            .fold(cost, |missing, part| self.take(part, missing));
+        if self.culprits.is_empty() {
+            // The late rank's own idle time is part of the same loss.
+            self.left[Part::Idle] =
+                self.left[Part::Idle].min(mean(evidence.series(|parts| parts[Part::Idle])));
+        }
+        Ok(finding)
+    }
+
+    fn communication(&self) -> Result<Option<Finding>> {
+        let (transfer, unsplit) = (self.left[Part::Transfer], self.left[Part::Unsplit]);
+        let measure = |parts: &MeanParts| parts[Part::Transfer] + parts[Part::Unsplit];
+        let series = self.series(measure);
+        let mut uneven = String::new();
+        if self.passed_on > 0.0 {
+            let times = Vec::from_iter(self.evidence.gpus.iter().map(|gpu| measure(&gpu.step)));
+            let edge = transfer + unsplit + self.passed_on / 2.0;
+            let slowest =
+                self.evidence.who(&Vec::from_iter((0..times.len()).filter(|gpu| times[*gpu] >= edge)));
+            uneven = format!(
+                " It takes longest for {slowest}, and the others wait for that. A slow link shows at both of its ends, so no rank is blamed."
+            );
+        }
+        let text = |places| match transfer >= unsplit {
+            true => format!(
+                "data is transferred and no computation hides it{places}. All members have arrived by then.{uneven}"
+            ),
+            false => format!(
+                "there is communication that no computation hides{places}. It was not matched with all of its members, so it may include waiting for them.{uneven}"
+            ),
+        };
+        let matter = |own: &CauseTotal| matches!(own.cause.place.part, Part::Transfer | Part::Unsplit);
+        self.finding(
+            FindingKind::ExposedCommunication,
+            transfer + unsplit + self.passed_on,
+            &series,
+            &matter,
+            text,
+        )
+    }
+
+    fn copies(&self) -> Result<Option<Finding>> {
+        let series = self.series(|parts| parts[Part::Copy]);
+        let text = |places| format!("the GPU does nothing but copy{places}.");
+        self.finding(
+            FindingKind::Copy,
+            self.left[Part::Copy],
+            &series,
+            &|own| own.cause.place.part == Part::Copy,
+            text,
+        )
+    }
+
+    /// A finding for each range whose long gaps are worth one, and one for the rest.
+    fn idle(&self) -> Result<Vec<Finding>> {
+        let is_idle = |own: &CauseTotal| own.cause.place.part == Part::Idle;
+        let range_of =
+            |own: &CauseTotal| own.cause.place.range.filter(|_| is_idle(own) && !own.cause.is_short_gap);
+        let mut ranges = Vec::from_iter(
+            self.evidence.times_by(range_of).iter().map(|(range, times)| (*range, self.common(times))),
+        );
+        ranges.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let series = self.series(|parts| parts[Part::Idle]);
+        let mut left = self.left[Part::Idle];
+        let (mut findings, mut named) = (Vec::new(), Vec::new());
+        for (range, own) in ranges {
+            let text = |places| format!("the GPU has no work{places}.");
+            let Some(finding) = self.finding(
+                FindingKind::Idle,
+                own.min(left),
+                &series,
+                &|own| range_of(own) == Some(range),
+                text,
+            )?
+            else {
+                break;
+            };
+            left -= finding.cost;
+            findings.push(finding);
+            named.push(range);
+        }
+        let short_gaps = self.evidence.times_by(|own| (is_idle(own) && own.cause.is_short_gap).then_some(()));
+        let text = |places| match short_gaps.get(&()).is_some_and(|times| self.common(times) > left / 2.0) {
+            true => format!(
+                "the GPU has no work, mostly in short gaps, so the host does not launch it fast enough{places}."
+            ),
+            false => format!("the GPU has no work{places}."),
+        };
+        let is_rest =
+            |own: &CauseTotal| is_idle(own) && range_of(own).is_none_or(|range| !named.contains(&range));
+        findings.extend(self.finding(FindingKind::Idle, left, &series, &is_rest, text)?);
+        Ok(findings)
+    }
+}

@@ -1,0 +1,79 @@
+//! The delay of whichever GPU is last in each step, where that is not always the same.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::blame::{excess_by_step, worst_excess};
+use super::evidence::Evidence;
+use crate::analysis::parts::{MeanParts, Part};
+use crate::analysis::profile::Place;
+use crate::support::statistics::mean;
+
+pub struct MovingDelay {
+    pub cost: f64,
+    /// In each steady step.
+    pub series: Vec<f64>,
+    /// Where own time differs most between the GPUs that are not blamed.
+    place: Option<Place>,
+}
+
+impl MovingDelay {
+    pub fn of(evidence: &Evidence<'_>, culprits: &[usize]) -> Self {
+        let worst = |measure: fn(&MeanParts) -> f64| worst_excess(&excess_by_step(evidence, measure));
+        let most = |measure: fn(&MeanParts) -> f64| {
+            mean(evidence.budget.steady.iter().map(|own| own.values(measure).fold(0.0, f64::max)))
+        };
+        let delay = |series: Vec<f64>, limit: f64| (mean(series.iter().copied()).min(limit), series);
+        // A delay costs no more than the others spend waiting. Where that was not recorded, it shows in steps that are
+        // equally long although their work is not.
+        let visible = most(MeanParts::communication);
+        let hidden = (mean(worst(MeanParts::busy)) - mean(worst(MeanParts::total)))
+            .min(most(|parts| parts[Part::Idle]));
+        let (by_own_time, by_work) =
+            (delay(worst(MeanParts::own), visible), delay(worst(MeanParts::busy), visible.max(hidden)));
+        let (cost, series) = if by_own_time.0 >= by_work.0 { by_own_time } else { by_work };
+        let cost = if evidence.budget.steps.is_some() { cost } else { 0.0 };
+
+        // Idle time that differs may be the waiting itself, unless waiting was recorded.
+        let is_own = |part: &Part| *part != Part::Idle || visible >= hidden;
+        let parts = [Part::Compute, Part::Copy, Part::Idle].into_iter().filter(is_own);
+        let part = parts
+            .max_by_key(|part| mean(worst_excess(&excess_by_step(evidence, |parts| parts[*part]))) as u64);
+        Self { cost, series, place: part.and_then(|part| most_uneven(evidence, culprits, part)) }
+    }
+
+    /// For a wait that it explains, or does not.
+    pub fn reason(&self, evidence: &Evidence<'_>, explains: bool) -> Result<String> {
+        let mut reason = String::from(if explains {
+            "That is not one rank throughout, so none is blamed."
+        } else {
+            "Unequal totals of work do not explain that, so it comes from the order of the work, as a pipeline's bubbles \
+             do, or from work that is uneven within the step."
+        });
+        if let Some(place) = &self.place {
+            reason += &format!(" They differ most in their time {}.", evidence.place(place)?);
+        }
+        Ok(reason)
+    }
+}
+
+/// The place of a part whose time scatters most, between steps and between GPUs.
+fn most_uneven(evidence: &Evidence<'_>, culprits: &[usize], part: Part) -> Option<Place> {
+    let gpus = Vec::from_iter((0..evidence.gpus.len()).filter(|gpu| !culprits.contains(gpu)));
+    let mut sums: BTreeMap<Place, (f64, f64)> = BTreeMap::new();
+    for gpu in &gpus {
+        let mut own: BTreeMap<Place, (f64, f64)> = BTreeMap::new();
+        for total in evidence.gpus[*gpu].causes.iter().filter(|total| total.cause.place.part == part) {
+            let (mean, variance) = own.entry(total.cause.place).or_default();
+            (*mean, *variance) = (*mean + total.mean, *variance + total.variance);
+        }
+        for (place, (mean, variance)) in own {
+            let (means, squares) = sums.entry(place).or_default();
+            *means += mean / gpus.len() as f64;
+            *squares += (variance + mean * mean) / gpus.len() as f64;
+        }
+    }
+    let variance = |(mean, squares): &(f64, f64)| squares - mean * mean;
+    sums.into_iter().max_by(|a, b| variance(&a.1).total_cmp(&variance(&b.1))).map(|(place, _)| place)
+}

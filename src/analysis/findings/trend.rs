@@ -1,0 +1,58 @@
+//! Steps that get longer as the run goes on.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::change::Change;
+use super::evidence::{Evidence, Focus};
+use super::finding::{Finding, FindingKind};
+use super::losses::Losses;
+use super::wording::time;
+use crate::analysis::parts::{MeanParts, Part};
+use crate::analysis::profile::Place;
+use crate::support::statistics::median;
+
+pub fn find(evidence: &Evidence<'_>, losses: &mut Losses<'_>) -> Result<Option<Finding>> {
+    // What a straggler adds to a step is its own finding.
+    let (measure, subject): (fn(&MeanParts) -> f64, _) = if losses.has_culprits() {
+        (MeanParts::busy, "the work of a step")
+    } else {
+        (MeanParts::total, "a step")
+    };
+    let series = evidence.series(measure);
+    let Some(change) = Change::of(&series).filter(|change| change.cost >= evidence.least_cost()) else {
+        return Ok(None);
+    };
+    let growth = |part: &Part| {
+        let own = evidence.series(|parts| parts[*part]);
+        let edge = if change.is_gradual { own.len() / 2 } else { change.at };
+        (median(own[edge..].iter().copied()) - median(own[..edge].iter().copied())) as i64
+    };
+    let is_measured = |part: &Part| measure(&MeanParts::from_fn(|own| f64::from(own == *part))) > 0.0;
+    let part = Part::ALL.into_iter().filter(is_measured).max_by_key(growth).unwrap_or(Part::Compute);
+    // A loss that sets in at one step has a finding of its own kind, which says since when.
+    if !change.is_gradual && part != Part::Compute {
+        return Ok(None);
+    }
+    losses.take(part, change.cost);
+
+    let mut growths: BTreeMap<Place, f64> = BTreeMap::new();
+    for own in evidence.gpus.iter().flat_map(|gpu| &gpu.causes).filter(|own| own.cause.place.part == part) {
+        *growths.entry(own.cause.place).or_default() += own.growth;
+    }
+    let manner = if change.is_gradual { "creeps up" } else { "jumps" };
+    let mut text = format!(
+        "{subject} {manner} from {} to {} on the median rank. That is {}",
+        time(change.before),
+        time(change.after),
+        part.name()
+    );
+    if let Some((place, _)) = growths.iter().max_by(|a, b| a.1.total_cmp(b.1)) {
+        text += &format!(", most of all {}", evidence.place(place)?);
+    }
+    let focus = Focus { series: &series, gpu: None, is_in_steps: true };
+    let mut finding = evidence.finding(FindingKind::Trend, change.cost, text + ".", focus);
+    finding.since = evidence.step_name(change.at);
+    Ok(Some(finding))
+}

@@ -1,0 +1,192 @@
+//! The budget of one run: the mean steady step of its GPUs, and how well that is known.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::analysed_process::{AnalysedProcess, GpuIndex};
+use super::devices::devices;
+use super::parts::{MeanParts, Part};
+use super::profile::{GpuProfile, Resolution, StepSource, TotalId};
+use super::step_table::StepTable;
+use crate::support::statistics::{lower_median, mean, median, robust_deviation, standard_error};
+
+/// Of the busiest GPU's work. One with less, like that of a launcher which only probed it, takes no part in the job.
+const LEAST_WORK: f64 = 0.01;
+/// Steps that were found in the kernels are other steps if they differ from the usual by this factor.
+const OTHER_STEPS_FACTOR: f64 = 1.8;
+/// Another run gets other GPUs, or the same at another temperature. How much those of this run differ shows what
+/// that may do, up to this share. Past it they differ in their work.
+const MOST_GPU_SCATTER: f64 = 0.015;
+
+pub struct JobBudget {
+    /// Those that it is of, in rank order.
+    pub gpus: Vec<GpuIndex>,
+    /// How many of the run's take other steps than most, or none.
+    pub with_other_steps: usize,
+    /// For each device of the run, its users.
+    pub devices: Vec<Vec<GpuIndex>>,
+    /// `None` if the budget is of the whole run.
+    pub steps: Option<StepTable>,
+    /// How many the GPU with most has.
+    pub steady_steps: u64,
+    pub step: MeanParts,
+    /// The steady steps, in order. The whole run stands for one where there are none.
+    pub steady: Vec<SteadyColumn>,
+    gpu_scatter: f64,
+}
+
+pub struct SteadyColumn {
+    /// In the table of steps.
+    pub column: usize,
+    pub by_gpu: Vec<Option<MeanParts>>,
+}
+
+impl SteadyColumn {
+    pub fn values(&self, measure: impl Fn(&MeanParts) -> f64) -> impl Iterator<Item = f64> {
+        self.by_gpu.iter().flatten().map(measure)
+    }
+}
+
+/// A phase or a kernel in the mean steady step.
+#[derive(Clone, Copy, Default)]
+pub struct Entry {
+    pub parts: MeanParts,
+    variance: f64,
+}
+
+impl JobBudget {
+    /// `run` has the indexes of some processes that use GPUs.
+    pub fn of(run: &[usize], processes: &[AnalysedProcess]) -> Result<Self> {
+        let of_process = |&process: &usize| {
+            (0..processes[process].profile.gpus.len()).map(move |gpu| GpuIndex { process, gpu })
+        };
+        let mut gpus: Vec<_> = run.iter().flat_map(of_process).collect();
+        let devices = devices(gpus.iter().copied(), processes);
+        let work = |gpu: &GpuIndex| gpu.of(processes).whole.total() - gpu.of(processes).whole[Part::Idle];
+        let most_work = gpus.iter().map(work).max().unwrap_or(0);
+        gpus.retain(|gpu| work(gpu) as f64 >= LEAST_WORK * most_work as f64);
+        if gpus.iter().any(|gpu| !processes[gpu.process].is_incomplete) {
+            gpus.retain(|gpu| !processes[gpu.process].is_incomplete);
+        }
+        let all = gpus.len();
+        keep_usual_steps(&mut gpus, processes);
+
+        let profiles = || gpus.iter().map(|gpu| gpu.of(processes));
+        let has_steps = profiles().all(|gpu| gpu.step_source != StepSource::None);
+        let steps = has_steps
+            .then(|| StepTable::of(&gpus, processes, Resolution::for_job_of(gpus.len()).steps))
+            .transpose()?;
+        let mut steady = Vec::from_iter(steps.iter().flat_map(steady_columns));
+        if steady.is_empty() {
+            steady.push(SteadyColumn { column: 0, by_gpu: profiles().map(|gpu| Some(gpu.step)).collect() });
+        }
+        let step = MeanParts::from_fn(|part| mean(profiles().map(|gpu| gpu.step[part])));
+        let scatter = robust_deviation(profiles().map(|gpu| gpu.step[Part::Compute]));
+        Ok(Self {
+            with_other_steps: all - gpus.len(),
+            devices,
+            steps,
+            steady_steps: profiles().map(|gpu| gpu.steady_steps).max().unwrap_or(0),
+            step,
+            steady,
+            gpu_scatter: (scatter / step[Part::Compute].max(1.0)).min(MOST_GPU_SCATTER),
+            gpus,
+        })
+    }
+
+    pub fn profiles<'a>(&self, processes: &'a [AnalysedProcess]) -> impl Iterator<Item = &'a GpuProfile> {
+        self.gpus.iter().map(|gpu| gpu.of(processes))
+    }
+
+    /// By falling time. `None` stands for the time outside all phases.
+    pub fn phases(&self, processes: &[AnalysedProcess]) -> Vec<(Option<TotalId>, Entry)> {
+        let all = self.profiles(processes).flat_map(|gpu| &gpu.phases);
+        let mut phases =
+            Vec::from_iter(self.means(all.map(|phase| (phase.name, phase.parts, phase.variance))));
+        phases.sort_by_key(|(_, entry)| Reverse(entry.parts.total() as u64));
+        phases
+    }
+
+    /// The time for which each kernel is what its GPU computes.
+    pub fn kernels(&self, processes: &[AnalysedProcess]) -> BTreeMap<TotalId, Entry> {
+        let all = self.profiles(processes).flat_map(|gpu| &gpu.causes);
+        self.means(all.filter(|own| own.cause.place.part == Part::Compute).filter_map(|own| {
+            let mut parts = MeanParts::default();
+            parts[Part::Compute] = own.mean;
+            Some((own.cause.place.work?, parts, own.variance))
+        }))
+    }
+
+    fn means<K: Ord>(&self, items: impl Iterator<Item = (K, MeanParts, f64)>) -> BTreeMap<K, Entry> {
+        let count = self.gpus.len() as f64;
+        let mut entries: BTreeMap<K, Entry> = BTreeMap::new();
+        for (key, parts, variance) in items {
+            let entry = entries.entry(key).or_default();
+            entry.parts += MeanParts::from_fn(|part| parts[part] / count);
+            entry.variance += variance / count;
+        }
+        entries
+    }
+
+    /// The standard error of an entry's time, as an estimate of what another run would give. `None` for a single step.
+    pub fn error_of_entry(&self, entry: &Entry) -> Option<f64> {
+        let of_steps = (entry.variance / self.steady_steps.saturating_sub(1).max(1) as f64).sqrt();
+        (self.steady_steps > 1).then(|| of_steps.hypot(self.gpu_scatter * entry.parts[Part::Compute]))
+    }
+
+    /// The same for a measure of the whole step. The ranks of one step go together, so only the steps count as samples.
+    pub fn error_of(&self, measure: impl Fn(&MeanParts) -> f64 + Copy) -> Option<f64> {
+        Some(self.with_gpu_scatter(
+            standard_error(self.steady.iter().map(|own| mean(own.values(measure))))?,
+            measure,
+        ))
+    }
+
+    /// The length of the median step, and its standard error. Unlike the mean's, that is small despite checkpoints.
+    pub fn median_step(&self) -> (f64, Option<f64>) {
+        const MEDIAN_AGAINST_MEAN: f64 = 1.25;
+        let lengths = Vec::from_iter(self.steady.iter().map(|own| mean(own.values(MeanParts::total))));
+        let of_steps =
+            MEDIAN_AGAINST_MEAN * robust_deviation(lengths.iter().copied()) / (lengths.len() as f64).sqrt();
+        let error = (lengths.len() > 2).then(|| self.with_gpu_scatter(of_steps, MeanParts::total));
+        (median(lengths), error)
+    }
+
+    /// A slower GPU adds to its own compute, and to the wait of the others.
+    fn with_gpu_scatter(&self, error: f64, measure: impl Fn(&MeanParts) -> f64) -> f64 {
+        let scatter = self.gpu_scatter * self.step[Part::Compute];
+        let moved =
+            MeanParts::from_fn(|part| if matches!(part, Part::Compute | Part::Wait) { scatter } else { 0.0 });
+        error.hypot(measure(&moved).min(scatter))
+    }
+}
+
+fn steady_columns(table: &StepTable) -> impl Iterator<Item = SteadyColumn> {
+    let column = |column: usize| {
+        let by_gpu =
+            table.cells.iter().map(|row| row[column].filter(|cell| cell.is_steady).map(|cell| cell.mean()));
+        SteadyColumn { column, by_gpu: by_gpu.collect() }
+    };
+    (0..table.columns.len()).map(column).filter(|own| own.by_gpu.iter().any(Option::is_some))
+}
+
+/// Keeps the GPUs with the kind of steps that most have.
+fn keep_usual_steps(gpus: &mut Vec<GpuIndex>, processes: &[AnalysedProcess]) {
+    let kind = |gpu: &GpuIndex| {
+        let source = gpu.of(processes).step_source;
+        let family =
+            processes[gpu.process].profile.step_family.as_ref().filter(|_| source == StepSource::Ranges);
+        (source, family.map(|family| &family.key))
+    };
+    let mut votes: BTreeMap<_, usize> = BTreeMap::new();
+    gpus.iter().for_each(|gpu| *votes.entry(kind(gpu)).or_default() += 1);
+    let Some((usual, _)) = votes.into_iter().max_by_key(|(_, votes)| *votes) else { return };
+    gpus.retain(|gpu| kind(gpu) == usual);
+    if usual.0 == StepSource::Kernels {
+        let length = |gpu: &GpuIndex| gpu.of(processes).step.total();
+        let usual = lower_median(gpus.iter().map(length));
+        gpus.retain(|gpu| (usual / OTHER_STEPS_FACTOR..=usual * OTHER_STEPS_FACTOR).contains(&length(gpu)));
+    }
+}

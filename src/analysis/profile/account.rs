@@ -1,0 +1,260 @@
+//! Gives every instant of a GPU to one part and one cause.
+//!
+//! While work runs, the cause is that work. In a gap, it is what the thread that launches the next work is doing,
+//! unless that work had been launched already.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+use anyhow::Result;
+use foldhash::HashMap;
+
+use super::cause::{Cause, Place};
+use super::host_sweep::HostSweep;
+use super::launches::Launch;
+use super::ledger::{Charge, Ledger, Sums};
+use super::range_roles::RangeKind;
+use super::settings::ProfileSettings;
+use super::slots::{Slot, Slots};
+use super::steps::StepRows;
+use crate::analysis::parts::Part;
+use crate::model::{Activity, Interval, Periods, Thread};
+use crate::support::spill::{RunCursor, decode};
+use crate::timeline::{RowCursor, Timeline, Work};
+
+/// About what a few launches take a host that does nothing else.
+const LONGEST_SHORT_GAP: u64 = 100_000;
+const FEWEST_LAUNCHES_PURGED: usize = 64;
+
+/// What runs at the same time is ranked like this. A kernel stands still while a page that it touched is on its way.
+const LAYERS: [Part; 6] = [Part::Copy, Part::Compute, Part::Transfer, Part::Wait, Part::Unsplit, Part::Copy];
+const PAGE_FAULTS: usize = 0;
+
+fn layer_of(part: Part) -> usize {
+    part as usize + 1
+}
+
+pub struct Account<'a> {
+    ledger: Ledger<'a>,
+    timeline: &'a Timeline,
+    settings: &'a ProfileSettings<'a>,
+    host: HostSweep<'a>,
+    launch_records: RunCursor<'a>,
+    /// By correlation id, those whose work has begun.
+    launches: HashMap<u64, Launch>,
+    purge_at: usize,
+    migrations: Option<RowCursor<'a>>,
+    unrecorded: &'a Periods,
+    /// All time before this has been charged.
+    now: u64,
+    /// The ends of what is running, rising. Work that an earlier one of its layer outlasts is never seen.
+    layers: [VecDeque<(u64, Charge)>; 6],
+    /// The start, end, layer and cause of communication whose last member has not arrived yet.
+    arrivals: BinaryHeap<Reverse<(u64, u64, usize, Charge)>>,
+}
+
+/// The work that ends a gap.
+struct Next {
+    name: Option<Slot>,
+    thread: Thread,
+    launch: Option<Launch>,
+}
+
+/// What an account reads besides the work.
+pub struct Surroundings<'a> {
+    pub timeline: &'a Timeline,
+    pub settings: &'a ProfileSettings<'a>,
+    pub host: HostSweep<'a>,
+    pub launches: RunCursor<'a>,
+    pub migrations: Option<RowCursor<'a>>,
+    pub unrecorded: &'a Periods,
+}
+
+impl<'a> Account<'a> {
+    pub fn new(ledger: Ledger<'a>, start: u64, surroundings: Surroundings<'a>) -> Self {
+        let Surroundings { timeline, settings, host, launches, migrations, unrecorded } = surroundings;
+        Self {
+            ledger,
+            timeline,
+            settings,
+            host,
+            launch_records: launches,
+            launches: HashMap::default(),
+            purge_at: FEWEST_LAUNCHES_PURGED,
+            migrations,
+            unrecorded,
+            now: start,
+            layers: Default::default(),
+            arrivals: BinaryHeap::new(),
+        }
+    }
+
+    /// Work must come in the order of its starts.
+    #[inline]
+    pub fn add(&mut self, work: &Work<'_>, name: Slot, slots: &mut Slots<'_>) -> Result<()> {
+        let launch = self.launch_of(work)?;
+        let Interval { start, end } = work.times;
+        let thread = launch.map_or(work.thread, |launch| launch.thread);
+        self.advance_to(start, &Next { name: Some(name), thread, launch }, slots)?;
+        let cause = |part, call| Cause {
+            place: Place { call, ..Place::of_work(part, Some(name)) },
+            phase: launch.and_then(|launch| launch.phase),
+            is_short_gap: false,
+            is_in_step: launch.is_some_and(|launch| launch.is_in_step),
+        };
+        match work.activity {
+            Activity::Compute => {
+                let charge = self.ledger.open(cause(Part::Compute, None));
+                self.ledger.count(charge, start)?;
+                self.run(layer_of(Part::Compute), end, charge);
+            }
+            Activity::Copy => {
+                let charge = self.ledger.open(cause(Part::Copy, launch.and_then(|launch| launch.call)));
+                self.run(layer_of(Part::Copy), end, charge);
+            }
+            Activity::Communication => {
+                let (wait, after) = self.settings.split(work.wait);
+                // The root of a broadcast can be done before the last member has come.
+                let arrival = start.saturating_add(wait).min(end);
+                if arrival > start {
+                    let charge = self.ledger.open(cause(Part::Wait, None));
+                    let last_rank = work.wait.and_then(|wait| wait.last_rank);
+                    self.run(layer_of(Part::Wait), arrival, Charge { last_rank, ..charge });
+                }
+                let charge = self.ledger.open(cause(after, None));
+                self.arrivals.push(Reverse((arrival, end, layer_of(after), charge)));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn launch_of(&mut self, work: &Work<'_>) -> Result<Option<Launch>> {
+        if self.launches.len() >= self.purge_at {
+            self.launches.retain(|_, launch| launch.end >= work.times.start);
+            self.purge_at = FEWEST_LAUNCHES_PURGED.max(2 * self.launches.len());
+        }
+        while self.launch_records.key().is_some_and(|key| key.major <= work.times.start) {
+            let launch: Launch = decode(&mut self.launch_records.body())?;
+            self.launches.insert(launch.correlation_id, launch);
+            self.launch_records.advance()?;
+        }
+        Ok(self.launches.get(&work.correlation_id).copied())
+    }
+
+    #[inline]
+    fn run(&mut self, layer: usize, end: u64, charge: Charge) {
+        if self.layers[layer].back().is_none_or(|(latest, _)| *latest < end) {
+            self.layers[layer].push_back((end, charge));
+        }
+    }
+
+    pub fn finish(mut self, end: u64, slots: &mut Slots<'_>) -> Result<(StepRows, Sums)> {
+        self.advance_to(end, &Next { name: None, thread: Thread::None, launch: None }, slots)?;
+        self.ledger.finish()
+    }
+
+    /// Charges all time before `time`, when the `next` work starts.
+    #[inline]
+    fn advance_to(&mut self, time: u64, next: &Next, slots: &mut Slots<'_>) -> Result<()> {
+        while self.now < time {
+            let mut until = time.min(self.start_migrations(next.thread, slots)?);
+            while let Some(&Reverse((start, end, layer, charge))) = self.arrivals.peek() {
+                if start > self.now {
+                    until = until.min(start);
+                    break;
+                }
+                self.arrivals.pop();
+                self.run(layer, end, charge);
+            }
+            let mut top = None;
+            for (running, part) in self.layers.iter_mut().zip(LAYERS) {
+                while running.front().is_some_and(|(end, _)| *end <= self.now) {
+                    running.pop_front();
+                }
+                top = top.or(running.front().map(|(end, charge)| (*end, part, *charge)));
+            }
+            match top {
+                Some((end, part, charge)) => {
+                    until = until.min(end);
+                    self.ledger.charge(Interval { start: self.now, end: until }, part, charge)?;
+                }
+                None => self.charge_gap(Interval { start: self.now, end: until }, next, slots)?,
+            }
+            self.now = until;
+        }
+        Ok(())
+    }
+
+    /// Returns when the next begins.
+    #[inline]
+    fn start_migrations(&mut self, thread: Thread, slots: &mut Slots<'_>) -> Result<u64> {
+        while let Some(cursor) = &mut self.migrations
+            && let Some(times) = cursor.times()
+        {
+            if times.start > self.now {
+                return Ok(times.start);
+            }
+            let label = cursor.work()?.label;
+            cursor.advance()?;
+            let is_fault =
+                self.timeline.names.get(self.timeline.label(label).name)?.contains("PAGEFAULT_GPU");
+            self.host.advance_to(self.now, slots)?;
+            let host = self.host.state(thread, self.now);
+            let place = Place::of_work(Part::Copy, Some(slots.of(label, None)));
+            let charge = self.ledger.open(Cause {
+                place,
+                phase: host.phase,
+                is_short_gap: false,
+                is_in_step: host.step.is_some(),
+            });
+            self.run(if is_fault { PAGE_FAULTS } else { layer_of(Part::Copy) }, times.end, charge);
+        }
+        Ok(u64::MAX)
+    }
+
+    fn charge_gap(&mut self, gap: Interval, next: &Next, slots: &mut Slots<'_>) -> Result<()> {
+        if self.unrecorded.meet(gap) {
+            return Ok(());
+        }
+        let is_short = gap.duration() <= LONGEST_SHORT_GAP;
+        if let Some(launch) = next.launch.filter(|launch| launch.returned <= gap.start) {
+            let place =
+                Place { is_queued: true, ..Place::of_work(Part::Idle, next.name.filter(|_| !is_short)) };
+            let charge = self.ledger.open(Cause {
+                place,
+                phase: launch.phase,
+                is_short_gap: false,
+                is_in_step: launch.is_in_step,
+            });
+            return self.ledger.charge(gap, Part::Idle, charge);
+        }
+        let mut start = gap.start;
+        while start < gap.end {
+            let next_change = self.host.advance_to(start, slots)?;
+            let host = self.host.state(next.thread, start);
+            let end = gap.end.min(next_change).min(host.until);
+            let has_own_range = host.range.is_some_and(|range| range.kind == RangeKind::Plain);
+            let is_idle = host.part == Part::Idle;
+            let charge = self.ledger.open(Cause {
+                place: Place {
+                    part: host.part,
+                    range: host.range.map(|range| range.name),
+                    call: host.call,
+                    work: next.name.filter(|_| is_idle && !has_own_range && host.call.is_none()),
+                    is_queued: false,
+                },
+                phase: host.phase,
+                is_short_gap: is_idle && is_short,
+                is_in_step: host.step.is_some(),
+            });
+            self.ledger.charge(
+                Interval { start, end },
+                host.part,
+                Charge { last_rank: host.last_rank, ..charge },
+            )?;
+            start = end;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,230 @@
+//! Follows what each thread of the host is in, as time goes on.
+
+use anyhow::Result;
+use foldhash::HashMap;
+
+use super::range_roles::{RangeKind, RangeRole, RangeRoles};
+use super::register::Register;
+use super::settings::ProfileSettings;
+use super::slots::{Slot, Slots};
+use crate::analysis::parts::Part;
+use crate::model::naming::plain_range_name;
+use crate::model::{Interval, RegionGroup, Role, RowKind, Thread, category};
+use crate::timeline::attribution::OccurrenceCursor;
+use crate::timeline::{Call, RowCursor, Timeline};
+
+/// Ranges that start and stop freely can be open by the thousand. Those past this many are not followed.
+const DEEPEST: usize = 64;
+
+/// One occurrence of the family of steps.
+#[derive(Clone, Copy)]
+pub struct StepRange {
+    pub number: u64,
+    pub thread: Thread,
+    pub times: Interval,
+}
+
+struct OpenRange {
+    end: u64,
+    role: RangeRole,
+}
+
+struct OpenCall {
+    end: u64,
+    name: Slot,
+    /// For a call of MPI that communicates: until when it waits, and what it does then.
+    mpi: Option<(u64, Part)>,
+    last_rank: Option<u32>,
+}
+
+#[derive(Default)]
+struct ThreadState {
+    ranges: Vec<OpenRange>,
+    calls: Vec<OpenCall>,
+    step: Option<StepRange>,
+}
+
+/// What a thread is in at one moment.
+#[derive(Clone, Copy)]
+pub struct HostState {
+    pub step: Option<StepRange>,
+    pub phase: Option<Slot>,
+    /// The innermost of the user's own.
+    pub range: Option<RangeRole>,
+    /// Or else the innermost operator.
+    pub call: Option<Slot>,
+    /// What a GPU that has no work is doing meanwhile: idling, unless the call communicates.
+    pub part: Part,
+    /// The rank that the call waits for.
+    pub last_rank: Option<u32>,
+    /// It holds until then, unless another call or range begins.
+    pub until: u64,
+}
+
+pub struct HostSweep<'a> {
+    timeline: &'a Timeline,
+    settings: &'a ProfileSettings<'a>,
+    roles: &'a RangeRoles,
+    ranges: OccurrenceCursor<'a>,
+    calls: RowCursor<'a>,
+    register: Register,
+    /// By label. HSA's calls only say how HIP's are made.
+    is_internal: Vec<Option<bool>>,
+    threads: HashMap<Thread, ThreadState>,
+    /// The thread whose ranges also cover the others: that of the latest step, or else the main thread.
+    leader: Thread,
+    main_thread: Thread,
+}
+
+impl<'a> HostSweep<'a> {
+    pub fn new(
+        timeline: &'a Timeline,
+        settings: &'a ProfileSettings<'a>,
+        roles: &'a RangeRoles,
+        main_thread: Thread,
+    ) -> Result<Self> {
+        Ok(Self {
+            timeline,
+            settings,
+            roles,
+            ranges: timeline.occurrences.cursor()?,
+            calls: timeline.activity.calls.cursor()?,
+            register: Register::default(),
+            is_internal: vec![None; timeline.labels.len()],
+            threads: HashMap::default(),
+            leader: main_thread,
+            main_thread,
+        })
+    }
+
+    /// Enters all that begins by `time`, and returns when the next begins.
+    pub fn advance_to(&mut self, time: u64, slots: &mut Slots<'_>) -> Result<u64> {
+        self.visit_calls_until(time, slots, |_, _, _, _| Ok(()))
+    }
+
+    /// As [`Self::advance_to`]. `visit` gets each call with its name, and with the state of its thread if it launched work.
+    #[inline]
+    pub fn visit_calls_until(
+        &mut self,
+        time: u64,
+        slots: &mut Slots<'_>,
+        mut visit: impl FnMut(&Call<'_>, Option<Slot>, &dyn Fn() -> HostState, &mut Slots<'_>) -> Result<()>,
+    ) -> Result<u64> {
+        loop {
+            let next_call = self.calls.times().map(|times| times.start);
+            let next_range = self.ranges.start();
+            let Some(next) = next_call.into_iter().chain(next_range).min() else { return Ok(u64::MAX) };
+            if next > time {
+                return Ok(next);
+            }
+            if next_range == Some(next) {
+                self.enter_range()?;
+                self.ranges.advance()?;
+                continue;
+            }
+            let call = self.calls.call()?;
+            let label = self.timeline.label(call.label);
+            let is_mpi = label.purpose == Some(RegionGroup::Mpi);
+            let name = (label.kind == RowKind::Call || is_mpi).then(|| slots.of(call.label, call.text));
+            let is_internal = match &mut self.is_internal[call.label.0 as usize] {
+                Some(known) => *known,
+                unknown => *unknown.insert(self.timeline.names.get(label.category)? == category::HSA_API),
+            };
+            if let Some(name) = name {
+                let calls = &mut self.threads.entry(call.thread).or_default().calls;
+                calls.retain(|open| open.end > next);
+                if calls.is_empty() || (!is_internal && calls.len() < DEEPEST) {
+                    let (wait, part) = self.settings.split(call.wait);
+                    let mpi =
+                        (is_mpi && label.role != Role::FileIo).then(|| (next.saturating_add(wait), part));
+                    calls.push(OpenCall {
+                        end: call.times.end,
+                        name,
+                        mpi,
+                        last_rank: call.wait.and_then(|wait| wait.last_rank),
+                    });
+                }
+            }
+            visit(&call, name, &|| self.state(call.thread, next), slots)?;
+            self.calls.advance()?;
+        }
+    }
+
+    fn enter_range(&mut self) -> Result<()> {
+        let occurrence = self.ranges.occurrence()?;
+        let Some(registered) = self.register.enter(&plain_range_name(occurrence.text)) else { return Ok(()) };
+        let (thread, times) = (occurrence.thread, occurrence.times);
+        let role = self.roles.by_family[registered.family];
+        let own = self.threads.entry(thread).or_default();
+        own.ranges.retain(|open| open.end > times.start);
+        let is_within_step = own.step.is_some_and(|step| times.end <= step.times.end);
+        if times.duration() == 0
+            || own.ranges.len() == DEEPEST
+            || (role.kind == RangeKind::Step && is_within_step)
+        {
+            return Ok(());
+        }
+        own.ranges.push(OpenRange { end: times.end, role });
+        if role.kind == RangeKind::Step {
+            let counter = self.roles.steps.as_ref().and_then(|family| family.counter);
+            let number = counter.map_or(registered.ordinal, |counter| registered.numbers[counter]);
+            own.step = Some(StepRange { number, thread, times });
+            self.leader = thread;
+        }
+        Ok(())
+    }
+
+    /// All that begins by `time` must have been entered, and nothing later.
+    pub fn state(&self, thread: Thread, time: u64) -> HostState {
+        let mut state = HostState {
+            step: None,
+            phase: None,
+            range: None,
+            call: None,
+            part: Part::Idle,
+            last_rank: None,
+            until: u64::MAX,
+        };
+        let own = self.threads.get(&thread);
+        let leader = match own {
+            Some(own) if own.step.is_some() => None,
+            _ => self.threads.get(&self.leader).filter(|_| thread != self.leader),
+        };
+        for (owner, is_own) in [(leader, false), (own, true)] {
+            let Some(owner) = owner else { continue };
+            state.step = owner.step.filter(|step| step.times.end > time).or(state.step);
+            for OpenRange { end, role } in owner.ranges.iter().filter(|open| open.end > time) {
+                state.until = state.until.min(*end);
+                match role.kind {
+                    RangeKind::Step => state.phase = None,
+                    RangeKind::Wrapper => {}
+                    RangeKind::Operator | RangeKind::Plain => state.phase = state.phase.or(Some(role.phase)),
+                }
+                match role.kind {
+                    RangeKind::Operator if is_own => state.call = Some(role.name),
+                    RangeKind::Operator => {}
+                    _ => state.range = Some(*role),
+                }
+            }
+        }
+
+        // In a code with OpenMP, any thread may launch the next kernel while the main thread does the communicating.
+        let main = self.threads.get(&self.main_thread).filter(|_| thread != self.main_thread);
+        for (owner, is_own) in [(own, true), (main, false)] {
+            for call in owner.iter().flat_map(|owner| &owner.calls).filter(|open| open.end > time) {
+                state.until = state.until.min(call.end);
+                if is_own || call.mpi.is_some() {
+                    state.call = Some(call.name);
+                }
+                if let Some((arrival, after)) = call.mpi {
+                    let is_waiting = time < arrival;
+                    state.part = if is_waiting { Part::Wait } else { after };
+                    state.last_rank = call.last_rank.filter(|_| is_waiting);
+                    state.until = if is_waiting { state.until.min(arrival) } else { state.until };
+                    return state;
+                }
+            }
+        }
+        state
+    }
+}

@@ -1,0 +1,166 @@
+//! Goes through the host's calls once: where each GPU's work was launched, and what that makes of the steps.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::density::Density;
+use super::host_sweep::{HostSweep, StepRange};
+use super::settings::ProfileSettings;
+use super::slots::{Slot, Slots};
+use crate::model::{Agent, Interval, RowKind, Thread, launches_graph};
+use crate::support::id::Id;
+use crate::support::spill::{FeedOrder, Run, STREAM_BLOCK, Sorter, encode};
+use crate::timeline::{Label, Timeline};
+
+/// Threads that take steps side by side come back to one of the last few.
+const STEPS_SEARCHED: usize = 64;
+
+/// Where some work came from.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Launch {
+    pub correlation_id: u64,
+    /// Of the last of its work.
+    pub end: u64,
+    /// When the call returned.
+    pub returned: u64,
+    pub thread: Thread,
+    pub call: Option<Slot>,
+    pub phase: Option<Slot>,
+    pub is_in_step: bool,
+}
+
+/// A step's range, and the work that it launched on one GPU.
+pub struct LaunchedStep {
+    pub range: StepRange,
+    pub work: Interval,
+    /// When the work that was launched before it ended.
+    pub earlier_work_end: u64,
+}
+
+#[derive(Default)]
+pub struct GpuLaunches {
+    /// [`Launch`]es, by the start of their work.
+    pub records: Run,
+    pub steps: Vec<LaunchedStep>,
+    /// The replays of graphs outside all steps.
+    pub graphs: Vec<Interval>,
+    work_end: u64,
+}
+
+#[derive(Default)]
+pub struct Launches {
+    pub by_gpu: BTreeMap<Agent, GpuLaunches>,
+    /// When the profiler was paused, or lost the work of a graph.
+    pub unrecorded: Vec<Interval>,
+    pub pauses: u64,
+    pub graphs_without_work: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum CallKind {
+    GraphLaunch,
+    Pause,
+    Resume,
+    Other,
+}
+
+impl CallKind {
+    fn of(label: &Label, timeline: &Timeline) -> Result<Self> {
+        if label.kind != RowKind::Call {
+            return Ok(Self::Other);
+        }
+        Ok(match &*timeline.names.get(label.name)? {
+            "roctxProfilerPause" => Self::Pause,
+            "roctxProfilerResume" => Self::Resume,
+            name if launches_graph(name) => Self::GraphLaunch,
+            _ => Self::Other,
+        })
+    }
+}
+
+impl Launches {
+    /// Also totals the calls.
+    pub fn of(
+        mut host: HostSweep<'_>,
+        timeline: &Timeline,
+        settings: &ProfileSettings<'_>,
+        slots: &mut Slots<'_>,
+        density: &mut Density,
+    ) -> Result<Self> {
+        let kinds =
+            timeline.labels.iter().map(|label| CallKind::of(label, timeline)).collect::<Result<Vec<_>>>()?;
+        let clip = timeline.time_selection.clip();
+        let sorter = Sorter::new(&settings.store, STREAM_BLOCK);
+        let mut records = sorter.feed(FeedOrder(0));
+        let mut launches = Self::default();
+        let mut paused_since = None;
+        host.visit_calls_until(u64::MAX, slots, |call, name, state, slots| {
+            if let Some(name) = name.filter(|_| call.is_written) {
+                slots.sum(name).durations.add(call.times.overlap(clip));
+                density.add_host_row(call.times.start, call.text);
+            }
+            let has_work = call.launched.iter().next().is_some();
+            match kinds[call.label.index()] {
+                CallKind::GraphLaunch if !has_work => {
+                    launches.graphs_without_work += 1;
+                    launches.unrecorded.push(call.times);
+                }
+                CallKind::Pause => paused_since = paused_since.or(Some(call.times.end)),
+                CallKind::Resume if let Some(start) = paused_since.take() => {
+                    launches.pauses += 1;
+                    launches.unrecorded.push(Interval { start, end: call.times.start.max(start) });
+                }
+                _ => {}
+            }
+            if !has_work {
+                return Ok(());
+            }
+            let state = state();
+            for (agent, work) in call.launched.iter() {
+                let gpu = launches.by_gpu.entry(agent).or_default();
+                gpu.add(state.step, work);
+                gpu.graphs.extend(
+                    (kinds[call.label.index()] == CallKind::GraphLaunch && state.step.is_none())
+                        .then_some(work),
+                );
+                let launch = Launch {
+                    correlation_id: call.correlation_id,
+                    end: work.end,
+                    returned: call.times.end,
+                    thread: call.thread,
+                    call: name,
+                    phase: state.phase,
+                    is_in_step: state.step.is_some(),
+                };
+                records.push(agent, work.start.into(), |record| encode(&launch, record))?;
+            }
+            Ok(())
+        })?;
+        records.finish()?;
+        for (agent, sorted) in sorter.into_groups()? {
+            launches.by_gpu.entry(agent).or_default().records = sorted.into_run()?;
+        }
+        Ok(launches)
+    }
+}
+
+impl GpuLaunches {
+    #[inline]
+    fn add(&mut self, step: Option<StepRange>, work: Interval) {
+        if let Some(range) = step {
+            let mut recent = self
+                .steps
+                .iter_mut()
+                .rev()
+                .take(STEPS_SEARCHED)
+                .take_while(|own| own.range.times.end > range.times.start);
+            match recent.find(|own| own.range.number == range.number) {
+                Some(own) => own.work = own.work.hull(work),
+                None => self.steps.push(LaunchedStep { range, work, earlier_work_end: self.work_end }),
+            }
+        }
+        self.work_end = self.work_end.max(work.end);
+    }
+}

@@ -1,0 +1,236 @@
+//! Adds up a GPU's time by part, by step and by cause.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+
+use super::cause::{Cause, CauseTotal, Place};
+use super::name_totals::TotalId;
+use super::slots::Slot;
+use super::steps::{Step, StepRow, StepRows, StepRowsWriter};
+use crate::analysis::grid::Grid;
+use crate::analysis::parts::{Part, Parts};
+use crate::model::Interval;
+use crate::support::id::{Id, id};
+use crate::support::spill::Store;
+
+/// Past this many, a new cause keeps only its part and its phase.
+const MOST_CAUSES: usize = 1 << 15;
+
+/// Of the ranks that a GPU waits for.
+const MOST_AWAITED: usize = 32;
+
+id!(CauseId);
+
+/// What some time is booked under.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Charge {
+    pub id: CauseId,
+    /// For a wait, the rank that came last.
+    pub last_rank: Option<u32>,
+}
+
+/// Over the steady steps.
+#[derive(Default)]
+struct Tally {
+    in_step: u64,
+    time: u64,
+    squares: f64,
+    /// Each step's time, times the number of steady steps before it.
+    weighted: f64,
+    count: u64,
+    starts: u128,
+}
+
+pub struct Ledger<'a> {
+    /// Those that are not over yet.
+    steps: &'a [Step],
+    periods: &'a [Interval],
+    span: Interval,
+    grid: Grid,
+    in_step: Parts,
+    touched: Vec<CauseId>,
+    rows: StepRowsWriter,
+    sums: Sums,
+}
+
+#[derive(Default)]
+pub struct Sums {
+    /// Over the selected part of the GPU's span.
+    pub whole: Parts,
+    pub by_bucket: Vec<Parts>,
+    /// Before the first steady step.
+    pub start_up: Parts,
+    pub steady: Parts,
+    pub steady_steps: u64,
+    causes: IndexMap<Cause<Slot>, Tally, RandomState>,
+    /// By the rank that came last.
+    waits: IndexMap<u32, u64, RandomState>,
+}
+
+impl<'a> Ledger<'a> {
+    /// Only time within `periods` counts. The first step may begin before the `span` of the GPU's work.
+    pub fn new(
+        steps: &'a [Step],
+        periods: &'a [Interval],
+        span: Interval,
+        grid: Grid,
+        store: &Arc<Store>,
+    ) -> Self {
+        let sums = Sums { by_bucket: vec![Parts::default(); grid.buckets], ..Sums::default() };
+        Self {
+            steps,
+            periods,
+            span,
+            grid,
+            in_step: Parts::default(),
+            touched: Vec::new(),
+            rows: StepRowsWriter::new(store),
+            sums,
+        }
+    }
+
+    #[inline]
+    pub fn open(&mut self, mut cause: Cause<Slot>) -> Charge {
+        let causes = &mut self.sums.causes;
+        if causes.len() >= MOST_CAUSES && !causes.contains_key(&cause) {
+            cause.place = Place::of_work(cause.place.part, None);
+        }
+        let entry = causes.entry(cause);
+        let id = CauseId::from_index(entry.index());
+        entry.or_default();
+        Charge { id, last_rank: None }
+    }
+
+    /// Counts a kernel that starts now. All time before it must have been charged.
+    #[inline]
+    pub fn count(&mut self, Charge { id, .. }: Charge, start: u64) -> Result<()> {
+        self.close_steps_until(start)?;
+        if self.steps.first().is_some_and(|step| step.is_steady && step.times.start <= start) {
+            let tally = &mut self.sums.causes[id.index()];
+            tally.count += 1;
+            tally.starts += u128::from(start);
+        }
+        Ok(())
+    }
+
+    /// Times must come in order.
+    #[inline]
+    pub fn charge(&mut self, mut times: Interval, part: Part, charge: Charge) -> Result<()> {
+        while let Some((period, later)) = self.periods.split_first()
+            && period.start < times.end
+        {
+            if period.end > times.start {
+                self.charge_selected(times.clipped_to(*period), part, charge)?;
+            }
+            if period.end > times.end {
+                break;
+            }
+            times.start = times.start.max(period.end);
+            self.periods = later;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn charge_selected(
+        &mut self,
+        mut times: Interval,
+        part: Part,
+        Charge { id, last_rank }: Charge,
+    ) -> Result<()> {
+        if times.end > self.span.start {
+            let in_span = times.clipped_to(self.span);
+            self.sums.whole[part] += in_span.duration();
+            for index in self.grid.indexes(in_span) {
+                self.sums.by_bucket[index][part] += self.grid.bucket(index).overlap(in_span);
+            }
+        }
+        while times.duration() > 0 {
+            self.close_steps_until(times.start)?;
+            let Some(step) = self.steps.first() else { break };
+            let has_begun = step.times.start <= times.start;
+            let end = times.end.min(if has_begun { step.times.end } else { step.times.start });
+            let time = end - times.start;
+            times.start = end;
+            if has_begun {
+                self.in_step[part] += time;
+            }
+            if has_begun && step.is_steady {
+                let tally = &mut self.sums.causes[id.index()];
+                if tally.in_step == 0 {
+                    self.touched.push(id);
+                }
+                tally.in_step += time;
+                if let Some(rank) = last_rank {
+                    *self.sums.waits.entry(rank).or_default() += time;
+                }
+            } else if self.sums.steady_steps == 0 {
+                self.sums.start_up[part] += time;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn close_steps_until(&mut self, time: u64) -> Result<()> {
+        while let Some((&Step { number, times, is_steady, .. }, later)) = self.steps.split_first()
+            && times.end <= time
+        {
+            self.steps = later;
+            let parts = std::mem::take(&mut self.in_step);
+            self.rows.push(&StepRow { number, times, is_steady, parts })?;
+            for id in self.touched.drain(..) {
+                let tally = &mut self.sums.causes[id.index()];
+                let time = std::mem::take(&mut tally.in_step);
+                tally.time += time;
+                tally.squares += (time as f64).powi(2);
+                tally.weighted += time as f64 * self.sums.steady_steps as f64;
+            }
+            if is_steady {
+                self.sums.steady += parts;
+                self.sums.steady_steps += 1;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<(StepRows, Sums)> {
+        self.close_steps_until(u64::MAX)?;
+        Ok((self.rows.finish()?, self.sums))
+    }
+}
+
+impl Sums {
+    /// The ranks that it waits for most, each with that wait in the mean steady step.
+    pub fn awaited(&self) -> Vec<(u32, f32)> {
+        let mut waits = Vec::from_iter(self.waits.iter());
+        waits.sort_by_key(|(_, time)| std::cmp::Reverse(**time));
+        waits
+            .into_iter()
+            .take(MOST_AWAITED)
+            .map(|(rank, time)| (*rank, (*time as f64 / self.steady_steps as f64) as f32))
+            .collect()
+    }
+
+    /// In the order in which they first occurred.
+    pub fn causes(&self, name: impl Fn(Slot) -> TotalId) -> Vec<CauseTotal> {
+        let steps = self.steady_steps as f64;
+        let total = |(cause, tally): (&Cause<Slot>, &Tally)| {
+            let mean = tally.time as f64 / steps;
+            let covariance = tally.weighted / steps - mean * (steps - 1.0) / 2.0;
+            CauseTotal {
+                cause: cause.renamed(&name),
+                mean,
+                variance: (tally.squares / steps - mean * mean).max(0.0),
+                // The variance of the numbers from 0 to n - 1 is (n - 1)(n + 1) / 12.
+                growth: 12.0 * covariance / (steps + 1.0),
+                count: tally.count,
+                mean_start: (tally.starts / u128::from(tally.count.max(1))) as u64,
+            }
+        };
+        self.causes.iter().filter(|(_, tally)| tally.time > 0).map(total).collect()
+    }
+}

@@ -1,0 +1,124 @@
+//! Which family of ranges is the steps, and what the others are to a step.
+
+use serde::{Deserialize, Serialize};
+
+use super::class::Class;
+use super::families::FamilyShape;
+use super::slots::{Slot, Slots};
+use crate::model::naming::{FamilyName, family_key};
+
+/// Of the work of the GPUs. Start-up can take much of a run, so a range that is called a step needs less.
+const LEAST_WORK_IN_STEPS: f64 = 0.5;
+const LEAST_WORK_IN_NAMED_STEPS: f64 = 0.1;
+/// Of the work of the repeated family that launches most.
+const NEARLY_AS_MUCH: f64 = 0.75;
+/// Fewer occurrences are more likely stages of the program than its steps.
+const ENOUGH_FOR_A_PATTERN: u64 = 5;
+/// A range with this much of the steps' time and work only wraps the phases, as `main` or `train_step` does.
+const WRAPPER_SHARE: f64 = 0.9;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StepFamily {
+    /// The same in every process.
+    pub key: String,
+    pub name: FamilyName,
+    /// The position of the number in its texts that counts the steps. Without one, they are counted from 1.
+    pub counter: Option<usize>,
+    /// Whether `--range` finds a step by its number.
+    pub is_nameable: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum RangeKind {
+    Step,
+    Wrapper,
+    Operator,
+    Plain,
+}
+
+#[derive(Clone, Copy)]
+pub struct RangeRole {
+    pub kind: RangeKind,
+    pub name: Slot,
+    /// What it is called as a phase.
+    pub phase: Slot,
+}
+
+pub struct RangeRoles {
+    pub by_family: Vec<RangeRole>,
+    pub steps: Option<StepFamily>,
+    /// Whether several threads take steps, like one for each GPU. Their numbers then say nothing of one GPU's order.
+    pub has_steps_on_several_threads: bool,
+}
+
+impl RangeRoles {
+    /// `work` is the time of all the process's kernels and copies.
+    pub fn of(shapes: &[FamilyShape], work: u128, slots: &mut Slots<'_>) -> Self {
+        let steps = step_family(shapes, work);
+        let (whole_host, whole_work) = steps.map_or((0, work), |steps| (steps.host, steps.work));
+        let is_most = |part: u128, whole: u128| part as f64 >= WRAPPER_SHARE * whole as f64;
+        let role = |shape: &FamilyShape| {
+            let kind = match () {
+                () if steps.is_some_and(|steps| steps.key == shape.key) => RangeKind::Step,
+                () if shape.is_operator => RangeKind::Operator,
+                () if shape.has_children
+                    && is_most(shape.host, whole_host)
+                    && is_most(shape.work, whole_work) =>
+                {
+                    RangeKind::Wrapper
+                }
+                () => RangeKind::Plain,
+            };
+            // The backward pass is many ranges like `autograd::engine::evaluate_function: MulBackward0`.
+            let phase = shape
+                .key
+                .split_once(": ")
+                .filter(|_| shape.is_operator)
+                .map_or(&*shape.key, |(phase, _)| phase);
+            RangeRole {
+                kind,
+                name: slots.of_text(Class::Range, &shape.key),
+                phase: slots.of_text(Class::Range, phase),
+            }
+        };
+        let describe = |shape: &FamilyShape| StepFamily {
+            key: shape.key.to_string(),
+            name: shape.name.clone(),
+            counter: shape.counter(),
+            is_nameable: shape.counter().is_some() || (shape.thread.is_some() && !is_shadowed(shape, shapes)),
+        };
+        Self {
+            by_family: shapes.iter().map(role).collect(),
+            steps: steps.map(describe),
+            has_steps_on_several_threads: steps.is_some_and(|steps| steps.thread.is_none()),
+        }
+    }
+}
+
+/// Steps hold most of the work. Epochs, steps and layers may all do that, so of those it takes one that is called a
+/// step, then one that occurs more than a few times, and then the outermost.
+fn step_family(shapes: &[FamilyShape], work: u128) -> Option<&FamilyShape> {
+    let is_called = |shape: &FamilyShape, word| shape.key.to_lowercase().contains(word);
+    let is_candidate = |shape: &&FamilyShape| {
+        let (least_count, least_work) = match is_called(shape, "step") {
+            // PyTorch is often told to record a single `ProfilerStep#5`.
+            true => (if shape.counter().is_some() { 1 } else { 2 }, LEAST_WORK_IN_NAMED_STEPS),
+            false => (2, LEAST_WORK_IN_STEPS),
+        };
+        !shape.is_operator && shape.count >= least_count && shape.work as f64 > least_work * work as f64
+    };
+    let candidates = || shapes.iter().filter(is_candidate);
+    let most = candidates().map(|shape| shape.work).max()?;
+    let preference = |shape: &&FamilyShape| {
+        let is_rare = shape.count < ENOUGH_FOR_A_PATTERN && !is_called(shape, "iter");
+        (!is_called(shape, "step"), is_called(shape, "epoch"), is_rare, shape.count, !shape.host)
+    };
+    candidates().filter(|shape| shape.work as f64 >= NEARLY_AS_MUCH * most as f64).min_by_key(preference)
+}
+
+/// Whether `--range` would take its `NAME#3` for a recorded text, since there are such texts.
+fn is_shadowed(shape: &FamilyShape, shapes: &[FamilyShape]) -> bool {
+    let mut key = String::new();
+    family_key(&format!("{}#3", shape.key), &mut key);
+    shapes.iter().any(|other| *other.key == key)
+}

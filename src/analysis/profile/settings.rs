@@ -1,0 +1,29 @@
+//! What the profiles of all processes are made to.
+
+use std::sync::Arc;
+
+use super::resolution::Resolution;
+use crate::analysis::parts::Part;
+use crate::api::Options;
+use crate::support::spill::Store;
+use crate::timeline::Wait;
+
+pub struct ProfileSettings<'a> {
+    pub options: &'a Options,
+    pub resolution: Resolution,
+    /// Whether the job had ranks that the inputs do not.
+    pub lacks_ranks: bool,
+    pub store: Arc<Store>,
+}
+
+impl ProfileSettings<'_> {
+    /// How long an operation waits, and what it does after that. It may go on waiting for a rank that is missing.
+    #[inline]
+    pub(super) fn split(&self, wait: Option<Wait>) -> (u64, Part) {
+        match wait {
+            Some(wait) if wait.is_whole.unwrap_or(!self.lacks_ranks) => (wait.nanoseconds, Part::Transfer),
+            Some(wait) => (wait.nanoseconds, Part::Unsplit),
+            None => (0, Part::Unsplit),
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! The names of one process's kernels, calls, copies and ranges, and the time that each took.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use foldhash::HashMap;
+use parking_lot::Mutex;
+
+use super::class::Class;
+use super::name_totals::{NameTotals, Sum, Total, TotalId};
+use crate::support::id::{Id, id};
+use crate::timeline::{LabelId, Timeline};
+
+/// Kernels that are named after their ranges may all differ. A process tells this many texts apart.
+pub const MOST_TEXTS: usize = 16_384;
+/// The name under which it totals the rest.
+pub const OTHER_TEXTS: &str = "(other names)";
+
+id!(
+    /// A label's or a text's place among the names of its process. The labels come first.
+    Slot
+);
+
+pub struct Slots<'a> {
+    timeline: &'a Timeline,
+    by_text: BTreeMap<Class, HashMap<Box<str>, Slot>>,
+    texts: Vec<(Class, Box<str>)>,
+    /// For each slot that has been asked for, its place in `sums`.
+    places: Vec<Option<u32>>,
+    sums: Vec<(Slot, Sum)>,
+}
+
+impl<'a> Slots<'a> {
+    pub fn new(timeline: &'a Timeline) -> Self {
+        let places = vec![None; timeline.labels.len()];
+        Self { timeline, by_text: BTreeMap::new(), texts: Vec::new(), places, sums: Vec::new() }
+    }
+
+    #[inline]
+    pub fn of(&mut self, label: LabelId, text: Option<&str>) -> Slot {
+        match text {
+            None => self.opened(Slot(label.0)),
+            Some(text) => self.of_text(Class::of(self.timeline.label(label)), text),
+        }
+    }
+
+    pub fn of_text(&mut self, class: Class, text: &str) -> Slot {
+        let slots = self.by_text.entry(class).or_default();
+        let text = if slots.len() < MOST_TEXTS || slots.contains_key(text) { text } else { OTHER_TEXTS };
+        if let Some(slot) = slots.get(text) {
+            return *slot;
+        }
+        let slot = Slot::from_index(self.places.len());
+        slots.insert(text.into(), slot);
+        self.texts.push((class, text.into()));
+        self.places.push(None);
+        self.opened(slot)
+    }
+
+    #[inline]
+    fn opened(&mut self, slot: Slot) -> Slot {
+        if self.places[slot.index()].is_none() {
+            self.places[slot.index()] = Some(self.sums.len() as u32);
+            self.sums.push((slot, Sum::default()));
+        }
+        slot
+    }
+
+    #[inline]
+    fn place(&self, slot: Slot) -> usize {
+        self.places[slot.index()].expect("a slot is opened before it is handed out") as usize
+    }
+
+    #[inline]
+    pub fn sum(&mut self, slot: Slot) -> &mut Sum {
+        let place = self.place(slot);
+        &mut self.sums[place].1
+    }
+
+    pub fn name(&self, slot: Slot) -> Result<(Class, Cow<'_, str>)> {
+        Ok(match self.timeline.labels.get(slot.index()) {
+            Some(label) => (Class::of(label), self.timeline.names.get(label.name)?),
+            None => {
+                let (class, text) = &self.texts[slot.index() - self.timeline.labels.len()];
+                (*class, Cow::Borrowed(&**text))
+            }
+        })
+    }
+
+    /// How many kernels went under [`OTHER_TEXTS`].
+    pub fn unnamed_kernels(&self) -> u64 {
+        let slot = self.by_text.get(&Class::Kernel).and_then(|slots| slots.get(OTHER_TEXTS));
+        slot.map_or(0, |slot| self.sums[self.place(*slot)].1.durations.count)
+    }
+
+    /// Adds the sums to those of other processes. Returns this one's part, and what each slot is called there.
+    pub fn share(&self, shared: &Mutex<NameTotals>) -> Result<(Vec<Total>, impl Fn(Slot) -> TotalId)> {
+        let mut totals = Vec::new();
+        let mut ids = Vec::new();
+        for (slot, sum) in &self.sums {
+            let (class, name) = self.name(*slot)?;
+            let id = shared.lock().add(class, &name, sum)?;
+            ids.push(id);
+            if sum.durations.count > 0 {
+                totals.push(Total { id, class, time: sum.durations.total.try_into().unwrap_or(u64::MAX) });
+            }
+        }
+        Ok((totals, move |slot| ids[self.place(slot)]))
+    }
+}

@@ -1,0 +1,69 @@
+//! Finds the user's own code in the name of a kernel that a portability layer launched.
+
+use super::function::{Function, list_items};
+use super::mangled;
+
+/// `cfd::Solver::flux::lambda#1` for a kernel of Kokkos, or `flux:112` for a loop of OpenMP offload. It is the same for
+/// every build of the code. `None` for any other kernel.
+pub fn user_code_name(full: &str) -> Option<String> {
+    offloaded_loop(full).or_else(|| kokkos_functor(full))
+}
+
+/// The compiler's name is `__omp_offloading_DEVICE_FILE_PROCEDURE_lLINE`.
+fn offloaded_loop(full: &str) -> Option<String> {
+    let rest = full.strip_prefix("__omp_offloading_")?;
+    let rest = rest.strip_suffix(".kd").unwrap_or(rest).splitn(3, '_').nth(2)?;
+    let (procedure, line) =
+        rest.rsplit_once("_l").filter(|(_, line)| line.starts_with(|c: char| c.is_ascii_digit()))?;
+    let procedure = match procedure.strip_prefix("_Q") {
+        // Flang writes names in lower case, with a capital before each of the module, the host and the procedure.
+        Some(scopes) => scopes.rsplit(|c: char| c.is_ascii_uppercase()).next()?.to_owned(),
+        None => mangled::function_name(procedure).map_or(procedure.into(), |(name, _)| name),
+    };
+    Some(format!("{procedure}:{line}"))
+}
+
+/// The launcher's first template argument is a pattern like `ParallelFor`, whose own first is the user's functor.
+fn kokkos_functor(full: &str) -> Option<String> {
+    let mut function = Some(full).filter(|full| full.contains("Kokkos::Impl::")).and_then(Function::parse)?;
+    if !function.name.starts_with("Kokkos::Impl::") {
+        return None;
+    }
+    while function.name.starts_with("Kokkos::Impl::") {
+        let first = list_items(function.template.strip_prefix('<')?.strip_suffix('>')?)[0];
+        let Some(inner) = Function::parse(first) else { return Some(first.into()) };
+        function = inner;
+    }
+    Some(match function.name.split_once("::{") {
+        Some((enclosing, lambda)) => {
+            format!("{enclosing}::lambda{}", lambda[lambda.rfind('#')?..].trim_end_matches('}'))
+        }
+        None => function.name,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kernel_is_known_by_the_users_code() {
+        let kokkos = |functor: &str| {
+            format!(
+                "void Kokkos::Impl::hip_parallel_launch_local_memory<Kokkos::Impl::ParallelFor<{functor}, \
+                 Kokkos::RangePolicy<Kokkos::HIP>, Kokkos::HIP>, 1024u, 1u>(int)"
+            )
+        };
+        for (full, name) in [
+            (kokkos("sea::Grid::relax(double)::{lambda(int, int)#2}"), "sea::Grid::relax::lambda#2"),
+            (kokkos("sea::Mix<sea::Salt<3>, true>"), "sea::Mix"),
+            (kokkos("Kokkos::Impl::CombinedFunctorReducer<Norm, Kokkos::Sum<double>, void>"), "Norm"),
+            ("__omp_offloading_fd00_1a2b__QMsea_modPmix_layers_l31.kd".into(), "mix_layers:31"),
+            ("__omp_offloading_fd00_1a2b__ZN3sea4Grid5relaxEPd_l7".into(), "sea::Grid::relax:7"),
+            ("__omp_offloading_10302_ff_main_l9_1".into(), "main:9_1"),
+        ] {
+            assert_eq!(user_code_name(&full).as_deref(), Some(name));
+        }
+        assert_eq!(user_code_name("void own<Kokkos::Impl::View>(int)"), None);
+    }
+}

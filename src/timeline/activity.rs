@@ -1,0 +1,165 @@
+//! What each GPU and the host did, in time order and whichever tracks it is on.
+//!
+//! It includes what the selection keeps out of a trace, since the gaps that a filter leaves were not idle time.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::attribution::{AgentExtents, SelectionResult};
+use super::label::LabelId;
+use super::settings::Membership;
+use super::span::{span_key, span_times};
+use crate::model::{Activity, Agent, Interval, Thread};
+use crate::support::spill::{Feed, FeedOrder, Run, RunCursor, STREAM_BLOCK, Sorter, Store, decode, encode};
+
+/// A kernel, a copy or a migration of pages.
+#[derive(Serialize, Deserialize)]
+pub struct Work<'a> {
+    #[serde(skip)]
+    pub times: Interval,
+    pub label: LabelId,
+    /// What it is called, if its label has no name.
+    pub text: Option<&'a str>,
+    pub activity: Activity,
+    pub selection: SelectionResult,
+    pub thread: Thread,
+    pub correlation_id: u64,
+    /// A kernel's queue and stream.
+    pub channel: [Option<u64>; 2],
+    pub bytes: Option<u64>,
+    pub wait: Option<Wait>,
+}
+
+/// A call, or a range that wraps an MPI call or that launched work itself.
+#[derive(Serialize, Deserialize)]
+pub struct Call<'a> {
+    #[serde(skip)]
+    pub times: Interval,
+    pub label: LabelId,
+    pub text: Option<&'a str>,
+    pub is_written: bool,
+    pub thread: Thread,
+    pub correlation_id: u64,
+    pub launched: AgentExtents,
+    pub wait: Option<Wait>,
+}
+
+/// How long an operation had to wait for the last of its members.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Wait {
+    pub nanoseconds: u64,
+    /// Whether all members are among the inputs, where their number is known.
+    pub is_whole: Option<bool>,
+    pub last_rank: Option<u32>,
+}
+
+impl Wait {
+    pub(super) fn of(membership: &Membership) -> Option<Self> {
+        let Membership { wait_ns, is_whole, last_rank, has_others, .. } = *membership;
+        has_others.then_some(Self { nanoseconds: wait_ns, is_whole, last_rank })
+    }
+}
+
+/// In the order of their starts.
+#[derive(Default)]
+pub struct Rows(Run);
+
+impl Rows {
+    pub fn cursor(&self) -> Result<RowCursor<'_>> {
+        Ok(RowCursor(RunCursor::new(&self.0)?))
+    }
+
+    #[inline]
+    pub fn for_each_work(&self, mut visit: impl FnMut(Work<'_>) -> Result<()>) -> Result<()> {
+        self.0.for_each(|key, mut record| visit(Work { times: span_times(key), ..decode(&mut record)? }))
+    }
+}
+
+pub struct RowCursor<'a>(RunCursor<'a>);
+
+impl RowCursor<'_> {
+    /// `None` past the last row.
+    #[inline]
+    pub fn times(&self) -> Option<Interval> {
+        self.0.key().map(span_times)
+    }
+
+    #[inline]
+    pub fn work(&self) -> Result<Work<'_>> {
+        Ok(Work { times: self.times().unwrap_or_default(), ..decode(&mut self.0.body())? })
+    }
+
+    #[inline]
+    pub fn call(&self) -> Result<Call<'_>> {
+        Ok(Call { times: self.times().unwrap_or_default(), ..decode(&mut self.0.body())? })
+    }
+
+    #[inline]
+    pub fn advance(&mut self) -> Result<()> {
+        self.0.advance()
+    }
+}
+
+#[derive(Default)]
+pub struct ProcessActivity {
+    /// By the agent that it keeps busy, which for a copy within the host is no GPU.
+    pub work: Vec<(Agent, Rows)>,
+    pub migrations: Rows,
+    pub calls: Rows,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Group {
+    Work(Agent),
+    Migrations,
+    Calls,
+}
+
+pub struct ActivityRecords(Sorter<Group>);
+
+impl ActivityRecords {
+    pub fn new(store: &Arc<Store>) -> Self {
+        Self(Sorter::new(store, STREAM_BLOCK))
+    }
+
+    pub fn feed(&self, feed_order: FeedOrder) -> ActivityFeed<'_> {
+        ActivityFeed(self.0.feed(feed_order))
+    }
+
+    pub fn finish(self) -> Result<ProcessActivity> {
+        let mut activity = ProcessActivity::default();
+        for (group, records) in self.0.into_groups()? {
+            let rows = Rows(records.into_run()?);
+            match group {
+                Group::Work(agent) => activity.work.push((agent, rows)),
+                Group::Migrations => activity.migrations = rows,
+                Group::Calls => activity.calls = rows,
+            }
+        }
+        Ok(activity)
+    }
+}
+
+pub struct ActivityFeed<'a>(Feed<'a, Group>);
+
+impl ActivityFeed<'_> {
+    #[inline]
+    pub fn work(&mut self, agent: Agent, work: &Work<'_>) -> Result<()> {
+        self.0.push(Group::Work(agent), span_key(work.times, false), |record| encode(work, record))
+    }
+
+    pub fn migration(&mut self, work: &Work<'_>) -> Result<()> {
+        self.0.push(Group::Migrations, span_key(work.times, false), |record| encode(work, record))
+    }
+
+    #[inline]
+    pub fn call(&mut self, call: &Call<'_>) -> Result<()> {
+        self.0.push(Group::Calls, span_key(call.times, true), |record| encode(call, record))
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.0.finish()
+    }
+}
