@@ -252,6 +252,13 @@ fn the_summary_comes_as_data() {
     let kernels = Vec::from_iter(summary.kernels.iter().map(|row| (&*row.name, row.calls, row.total_ns)));
     assert_eq!(kernels, [("void gemm<8>(float*)", 2, 600), ("relu", 2, 200)]);
     assert_eq!((summary.gpus.len(), summary.gpus[0].compute_ns, summary.ranges[0].gpu_ns), (4, 300, 600));
+    assert_eq!(summary.budget[0].total_ns, summary.budget[0].compute_ns);
+
+    let comparison = rocpd2otf2::compare(&summary, &summary).unwrap();
+    assert!(comparison.rows.len() > 2 && comparison.rows.iter().all(|row| row.change_ns() == 0));
+    let mut empty = summary.clone();
+    empty.budget.clear();
+    assert_eq!(rocpd2otf2::compare(&empty, &summary).unwrap_err().kind(), ErrorKind::Input);
 }
 
 #[test]

@@ -12,7 +12,7 @@ macro_rules! examples {
 Examples:
   rocpd2otf2 run.db                     # an OTF2 trace, for Vampir or ViTE
   rocpd2otf2 run.db -o run.pftrace      # a Perfetto trace
-  rocpd2otf2 job/ --summary             # where the time goes, and who is at fault
+  rocpd2otf2 job/ --summary             # where the time goes, and why
   rocpd2otf2 job/ -o job.html           # the same as a page
   rocpd2otf2 job/ --range 'step 25' --ranks 0-7 -o step.pftrace"
     };
@@ -37,7 +37,7 @@ Output:
                        any other NAME gives FOLDER/NAME_results.otf2
   -d FOLDER            Default: rocpd-output-data
   -f FORMAT...         Any of otf2, pftrace and html, from one reading
-  --summary [TABLES]   Write no trace; print the budget of a step, and findings
+  --summary [TABLES]   Write no trace; print what a step costs, and why
   --compare BASE       Write no trace; print what changed since that run
   --list               Write no trace; print ranks, GPUs, categories and ranges
 

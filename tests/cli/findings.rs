@@ -2,23 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use rocpd_fixtures::Process;
 use rocpd_fixtures::job::{Job, Late, Layout, Recording, Serving, Straggler};
 use serde_json::{Value, json};
 
+use crate::lockstep::{JOB, KERNELS_ONLY, Lockstep, MS, USUAL, Work, assert_has, causes, first_finding};
 use crate::summary::{fields, summary};
-use crate::support::{Run, Scratch, one_capture, perfetto};
+use crate::support::{Run, Scratch, perfetto};
 
-const MS: i64 = 1_000_000;
 const SLOW_RANK: Option<Straggler> = Some(Straggler { rank: 2, from_step: 6, factor: 1.25 });
 
-fn findings(scratch: &Scratch, arguments: &str, kind: &str) -> Value {
-    let all = summary(scratch, arguments)["findings"].take();
-    all.as_array().unwrap().iter().filter(|finding| finding["kind"] == kind).cloned().collect()
-}
-
-fn stragglers(scratch: &Scratch, arguments: &str) -> Value {
-    fields(&findings(scratch, arguments, "straggler"), &["rank", "since"])
+/// The ranks and the onset of each finding that blames any.
+pub fn blamed(scratch: &Scratch, arguments: &str) -> Value {
+    let mut all = fields(&summary(scratch, arguments)["findings"], &["ranks", "since"]);
+    all.as_array_mut().unwrap().retain(|finding| finding[0] != json!([]));
+    all
 }
 
 fn written(job: &Job) -> Scratch {
@@ -39,57 +36,17 @@ fn names<'a>(trace: &'a perfetto::Trace, prefix: &str) -> Vec<&'a str> {
     Vec::from_iter(names.collect::<BTreeSet<_>>())
 }
 
-/// What a rank does in a step, before the all-reduce that ends it.
-#[derive(Clone, Copy)]
-struct Work {
-    host_delay: i64,
-    kernels: i64,
-    each: i64,
-    last_kernel: &'static str,
-}
-
-const USUAL: Work = Work { host_delay: MS / 10, kernels: 4, each: 10 * MS, last_kernel: "gemm" };
-
-/// Ranks that meet after each of 30 steps. `text` names a step's range, if it has one.
-fn lockstep(ranks: i64, text: fn(i64) -> Option<String>, work: impl Fn(i64, i64) -> Work) -> Scratch {
-    let scratch = Scratch::new();
-    for rank in 0..ranks {
-        let capture = scratch.capture(&format!("job/{rank}.db"), &Process::rank(rank, "node1"));
-        capture.sql("BEGIN");
-        let mut start = 1_000 * MS;
-        for step in 0..30 {
-            let length = |work: Work| work.host_delay + work.kernels * work.each;
-            let end = start + (0..ranks).map(|rank| length(work(rank, step))).max().unwrap() + MS;
-            let own = work(rank, step);
-            let mut now = start + own.host_delay;
-            capture.call("read_batch", start + 1..now - 100);
-            let launch = capture.call("hipGraphLaunch", now - 50..now - 10);
-            for kernel in 1..=own.kernels {
-                let name = if kernel == own.kernels { own.last_kernel } else { "gemm" };
-                capture.kernel(name, now..now + own.each).launched_by(launch);
-                now += own.each;
-            }
-            capture.kernel("ncclDevKernel_Generic(int)", now..end).launched_by(launch);
-            if let Some(text) = text(step) {
-                capture.range(&text, start..end);
-            }
-            start = end + 1;
-        }
-        capture.sql("COMMIT");
-    }
-    scratch
-}
-
-fn numbered(step: i64) -> Option<String> {
-    Some(format!("step {step}"))
+/// A number from 0 to `most` that is the same whenever it is asked for.
+fn chance(seed: i64, rank: i64, step: i64, most: i64) -> i64 {
+    fastrand::Rng::with_seed((seed * 10_000 + rank * 100 + step) as u64).i64(0..most)
 }
 
 #[test]
 fn a_straggler_is_named_with_its_step_and_its_trace_shows_the_onset() {
     let scratch = written(&Job { hosts: 2, ranks_per_host: 3, straggler: SLOW_RANK, ..Job::default() });
-    let all = summary(&scratch, "-i job")["findings"].take();
-    assert_eq!(fields(&all, &["kind", "rank", "since"]), json!([["straggler", 2, "step 6"]]));
-    let trace = trace_of(&scratch, &all[0]);
+    let finding = first_finding(&scratch, "-i job");
+    assert_eq!(fields(&json!([finding]), &["kind", "rank", "since"]), json!([["straggler", 2, "step 6"]]));
+    let trace = trace_of(&scratch, &finding);
     assert_eq!(names(&trace, "step"), ["step 5", "step 6", "step 7"]);
     assert!(trace.processes.len() == 4 && trace.processes.iter().any(|(name, _)| name.contains("ank 2")));
 }
@@ -98,190 +55,164 @@ fn a_straggler_is_named_with_its_step_and_its_trace_shows_the_onset() {
 fn a_straggler_is_found_in_any_kind_of_job() {
     let slow = Job { steps: 16, straggler: SLOW_RANK, ..Job::default() };
     let late = Some(Late { host: 1, from_step: 3 });
-    for (job, since) in [
-        (Job { layout: Layout::Hybrid, recording: Recording::KernelsOnly, ..slow.clone() }, None),
-        (Job { recording: Recording::KernelsOnly, late, ..slow.clone() }, None),
-        (Job { late, ..slow.clone() }, Some("step 6")),
-        (
-            Job { ranks_per_host: 3, layout: Layout::Pipeline { stages: 2, joined: true }, ..slow.clone() },
-            Some("step 6"),
-        ),
-        (Job { layout: Layout::Mpi, ..slow.clone() }, Some("step 6")),
+    for job in [
+        Job { layout: Layout::Hybrid, recording: Recording::KernelsOnly, ..slow.clone() },
+        Job { recording: Recording::KernelsOnly, late, ..slow.clone() },
+        Job { recording: Recording::WithoutHip, late, ..slow.clone() },
+        Job { ranks_per_host: 3, layout: Layout::Pipeline { stages: 2, joined: true }, ..slow.clone() },
+        Job { layout: Layout::Mpi, ..slow.clone() },
     ] {
         let scratch = written(&job);
-        assert_eq!(stragglers(&scratch, "-i job"), json!([[2, since]]), "{job:?}");
-        assert!(trace_of(&scratch, &findings(&scratch, "-i job", "straggler")[0]).spans().count() > 0);
+        assert_eq!(blamed(&scratch, "-i job"), json!([[[2], "step 6"]]), "{job:?}");
+        assert!(trace_of(&scratch, &first_finding(&scratch, "-i job")).spans().count() > 0);
     }
 }
 
 #[test]
-fn a_healthy_job_has_no_straggler() {
+fn nobody_is_blamed_in_a_healthy_job_or_where_nobody_waits() {
     let layouts =
         [Layout::DataParallel, Layout::Hybrid, Layout::Pipeline { stages: 4, joined: false }, Layout::Mpi];
     for (seed, layout) in (1..).zip(layouts) {
         for recording in [Recording::Full, Recording::KernelsOnly] {
             let job = Job { seed, layout, recording, ranks_per_host: 4, ..Job::default() };
-            assert_eq!(stragglers(&written(&job), "-i job"), json!([]), "{job:?}");
+            assert_eq!(blamed(&written(&job), "-i job"), json!([]), "{job:?}");
         }
+    }
+    let independent = Job { layout: Layout::Independent, straggler: SLOW_RANK, ..Job::default() };
+    assert_eq!(causes(&written(&independent), "-i job"), json!([]));
+    assert_eq!(causes(&JOB.with(|_, _| USUAL), "-i job"), json!([]));
+}
+
+#[test]
+fn a_late_host_is_blamed_for_what_it_costs_with_the_range_that_it_is_in() {
+    let work = |rank, step| if rank == 1 && step >= 10 { Work { data: 30 * MS, ..USUAL } } else { USUAL };
+    // Steps that are found in the kernels end before their all-reduce, so the last wait is in none.
+    for (job, place, cost) in [(JOB, "while the host is in `data`", 20), (KERNELS_ONLY, "before `gemm`", 19)]
+    {
+        let scratch = job.with(work);
+        assert_eq!(causes(&scratch, "-i job"), json!([["straggler", [1], cost]]));
+        let finding = first_finding(&scratch, "-i job");
+        assert_eq!(finding["since"], "step 10");
+        assert_has(&finding["text"], place);
     }
 }
 
 #[test]
-fn a_rank_whose_host_starves_its_gpu_is_a_straggler() {
-    let work =
-        |rank, step| if rank == 1 && step >= 12 { Work { host_delay: 12 * MS, ..USUAL } } else { USUAL };
-    let scratch = lockstep(4, numbered, work);
-    assert_eq!(stragglers(&scratch, "-i job"), json!([[1, "step 12"]]));
-    scratch.run("-i job --summary").says("look at its host");
-    assert_eq!(stragglers(&lockstep(4, |_| None, work), "-i job"), json!([[1, null]]));
+fn several_ranks_can_be_at_fault_and_one_stall_is_enough() {
+    let stage = JOB.with(|rank, _| if rank >= 2 { Work { gemm: 14 * MS, ..USUAL } } else { USUAL });
+    assert_eq!(causes(&stage, "-i job"), json!([["straggler", [2, 3], 16]]));
+    assert_has(&first_finding(&stage, "-i job")["text"], "16 ms in `gemm`");
+
+    let scratch =
+        JOB.with(|rank, step| if (rank, step) == (3, 20) { Work { data: 291 * MS, ..USUAL } } else { USUAL });
+    assert_eq!(causes(&scratch, "-i job"), json!([["straggler", [3], 10]]));
+    let trace = trace_of(&scratch, &first_finding(&scratch, "-i job"));
+    assert!(trace.spans().any(|span| span.name == "data" && span.end - span.start > 290 * MS as u64));
+}
+
+#[test]
+fn a_fault_that_moves_from_rank_to_rank_blames_none() {
+    let scratch =
+        JOB.with(|rank, step| if rank == step % 4 { Work { data: 21 * MS, ..USUAL } } else { USUAL });
+    assert_eq!(causes(&scratch, "-i job"), json!([["wait", [], 20]]));
+    assert_has(&first_finding(&scratch, "-i job")["text"], "while the host is in `data`");
 }
 
 #[test]
 fn uneven_batches_make_no_straggler_and_hide_none() {
+    let job = Lockstep { ranks: 6, ..JOB };
     for seed in 0..4 {
-        let uneven = |rank: i64, step: i64| {
-            fastrand::Rng::with_seed((seed * 1_000 + rank * 30 + step) as u64).i64(8 * MS..12 * MS)
-        };
-        let scratch = lockstep(6, numbered, |rank, step| Work { each: uneven(rank, step), ..USUAL });
-        assert_eq!(stragglers(&scratch, "-i job"), json!([]), "seed {seed}");
-        let factor = |rank| if rank == 4 { 3 } else { 2 };
-        let scratch =
-            lockstep(6, numbered, |rank, step| Work { each: uneven(rank, step) * factor(rank) / 2, ..USUAL });
-        assert_eq!(
-            fields(&findings(&scratch, "-i job", "straggler"), &["rank"]),
-            json!([[4]]),
-            "seed {seed}"
+        let uneven = |rank, step| 8 * MS + chance(seed, rank, step, 4 * MS);
+        let scratch = job.with(|rank, step| Work { gemm: uneven(rank, step), ..USUAL });
+        assert_eq!(blamed(&scratch, "-i job"), json!([]), "seed {seed}");
+        let scratch = job
+            .with(|rank, step| Work { gemm: uneven(rank, step) * (2 + i64::from(rank == 4)) / 2, ..USUAL });
+        assert_eq!(first_finding(&scratch, "-i job")["ranks"], json!([4]), "seed {seed}");
+    }
+}
+
+#[test]
+fn what_all_ranks_lose_is_stated_by_falling_cost() {
+    let scratch =
+        JOB.with(|_, step| Work { data: 6 * MS, transfer: if step >= 10 { 30 * MS } else { MS }, ..USUAL });
+    assert_eq!(causes(&scratch, "-i job"), json!([["exposed_communication", [], 21], ["idle", [], 6]]));
+    assert_eq!(
+        fields(&summary(&scratch, "-i job")["findings"], &["since", "rank"]),
+        json!([["step 10", null], [null, null]])
+    );
+}
+
+#[test]
+fn steps_that_get_longer_are_a_trend() {
+    let creeping = JOB.with(|_, step| Work { data: MS + step * MS, ..USUAL });
+    assert_eq!(causes(&creeping, "-i job")[0].as_array().unwrap()[..2], [json!("trend"), json!([])]);
+    assert_has(&first_finding(&creeping, "-i job")["text"], "creeps up");
+
+    let jumping = JOB.with(|_, step| if step >= 15 { Work { gemm: 15 * MS, ..USUAL } } else { USUAL });
+    assert_eq!(causes(&jumping, "-i job"), json!([["trend", [], 10]]));
+    let finding = first_finding(&jumping, "-i job");
+    assert_eq!(finding["since"], "step 15");
+    assert_has(&finding["text"], "`gemm`");
+}
+
+#[test]
+fn the_slowest_step_is_named_even_if_it_costs_little_and_keeps_its_number_in_a_window() {
+    let scratch = Scratch::new();
+    let truth = Serving { replays: 200, ..Serving::default() }.write(&scratch.path("job"));
+    for flags in ["", "--start +3ms"] {
+        let run = scratch.run(&format!("-i job --summary findings {flags}")).succeeds();
+        assert!(
+            run.stdout.replace('\n', " ").contains(&format!("slowest is `decode#{}`", truth.stalled + 1)),
+            "{run:?}"
         );
     }
 }
 
 #[test]
-fn other_work_is_no_straggling() {
-    let more_layers = Work { kernels: 6, ..USUAL };
-    let other_kernels = Work { each: 14 * MS, last_kernel: "cross_entropy", ..USUAL };
-    let slower = Work { each: 14 * MS, ..USUAL };
-    for text in [numbered, |_| None] {
-        for (from_rank, other) in [(3, more_layers), (3, other_kernels), (2, slower)] {
-            let scratch = lockstep(4, text, |rank, _| if rank >= from_rank { other } else { USUAL });
-            assert_eq!(stragglers(&scratch, "-i job"), json!([]));
-        }
-    }
-}
-
-#[test]
-fn one_stall_of_all_ranks_is_one_slow_range_and_one_gap() {
-    let work =
-        |rank, step| if (rank, step) == (5, 20) { Work { host_delay: 400 * MS, ..USUAL } } else { USUAL };
-    let scratch = lockstep(6, numbered, work);
-    assert_eq!(stragglers(&scratch, "-i job"), json!([]));
-    assert_eq!(
-        fields(&findings(&scratch, "-i job", "slow_range"), &["rank", "range"]),
-        json!([[5, "step 20"]])
-    );
-    let gaps = findings(&scratch, "-i job", "idle");
-    assert_eq!(fields(&gaps, &["rank"]), json!([[5]]));
-    assert!(gaps[0]["text"].as_str().unwrap().contains("in `read_batch`, within `step 20`"));
-    assert!(
-        trace_of(&scratch, &gaps[0])
-            .spans()
-            .any(|span| span.end - span.start > 399 * MS as u64 && span.name == "read_batch")
-    );
-    assert_eq!(stragglers(&lockstep(6, |_| None, work), "-i job"), json!([]));
-}
-
-#[test]
-fn the_slow_token_is_found_and_keeps_its_number_in_a_window() {
-    let scratch = Scratch::new();
-    let truth = Serving { replays: 200, ..Serving::default() }.write(&scratch.path("job"));
-    let expected = json!([[format!("decode#{}", truth.stalled + 1)]]);
-    let found = findings(&scratch, "-i job", "slow_range");
-    assert_eq!(fields(&found, &["range"]), expected);
-    let trace = trace_of(&scratch, &found[0]);
-    assert!(trace.spans().any(|span| span.name == "decode" && span.end - span.start > 25 * MS as u64));
-    assert_eq!(fields(&findings(&scratch, "-i job --start +3ms", "slow_range"), &["range"]), expected);
-}
-
-#[test]
-fn warm_up_larger_steps_and_a_change_of_pace_are_no_slow_ranges() {
-    let slow = Work { each: 40 * MS, ..USUAL };
-    let cases: [&dyn Fn(i64) -> Work; 3] = [
-        &|step| if step < 1 { slow } else { USUAL },
-        &|step| if step == 20 { Work { kernels: 20, ..USUAL } } else { USUAL },
-        &|step| if step >= 27 { slow } else { USUAL },
-    ];
-    for work in cases {
-        assert_eq!(findings(&lockstep(1, numbered, |_, step| work(step)), "-i job", "slow_range"), json!([]));
-    }
-}
-
-#[test]
-fn high_shares_are_reported_unless_a_filter_made_them() {
-    let (scratch, capture) = one_capture();
-    for step in 0..10 {
-        capture.kernel("k", step * 10 * MS..(step * 10 + 3) * MS);
-        capture.kernel("ncclDevKernel_Generic(int)", (step * 10 + 2) * MS..(step * 10 + 7) * MS);
-    }
-    let all = summary(&scratch, "-i run.db")["findings"].take();
-    assert_eq!(fields(&all, &["kind"]), json!([["idle"], ["exposed_communication"]]));
-    assert_eq!(names(&trace_of(&scratch, &all[1]), "nccl").len(), 1);
-
-    let filtered = summary(&scratch, "-i run.db --min-duration 4ms");
-    assert_eq!(filtered["findings"], json!([]));
-    assert!(filtered["notes"][0].as_str().unwrap().contains("--min-duration"));
-}
-
-#[test]
-fn a_long_gap_is_not_reported_again_as_a_share() {
-    let (scratch, capture) = one_capture();
-    capture.kernel("k", MS..2 * MS);
-    capture.kernel("k", 500 * MS..501 * MS);
-    let all = summary(&scratch, "-i run.db")["findings"].take();
-    assert_eq!(fields(&all, &["kind"]), json!([["idle"]]));
-    assert!(all[0]["text"].as_str().unwrap().contains("No call of the host was recorded"));
-}
-
-#[test]
 fn a_window_that_cuts_steps_apart_makes_no_finding() {
-    let scratch = written(&Job { steps: 30, ..Job::default() });
+    let scratch = JOB.with(|_, _| USUAL);
     for flags in ["--start 31% --end 93%", "--start 37% --end 88% --clip", "--start 43% --inclusive false"] {
-        assert_eq!(summary(&scratch, &format!("-i job {flags}"))["findings"], json!([]), "{flags}");
+        assert_eq!(causes(&scratch, &format!("-i job {flags}")), json!([]), "{flags}");
     }
+    assert_has(&summary(&scratch, "-i job --range train")["notes"], "Findings are withheld");
 }
 
 #[test]
 fn a_command_keeps_the_ranks_and_the_filters() {
     let scratch = written(&Job { straggler: SLOW_RANK, ..Job::mpi() });
-    let flags = r"-i job --rank-from=-(\d+)\.db --ranks 1-3 --exclude-categories hip_api --command";
-    let finding = findings(&scratch, flags, "straggler")[0].take();
+    let finding = first_finding(
+        &scratch,
+        r"-i job --rank-from=-(\d+)\.db --ranks 1-3 --exclude-categories hip_api --command",
+    );
     assert_eq!(finding["rank"], 2);
-    assert!(finding["command"].as_str().unwrap().contains("--command"));
+    assert_has(&finding["command"], "--command");
     let trace = trace_of(&scratch, &finding);
     assert_eq!((trace.processes.len(), names(&trace, "hip").len()), (3, 0));
 }
 
 #[test]
 fn a_command_survives_any_recorded_text_and_any_path() {
-    let texts: [fn(i64) -> Option<String>; 5] = [
-        |step| Some(format!("-it's $(touch ran) `touch ran` {step}")),
-        |_| Some("--help".into()),
-        |step| Some(format!("\x1b[2J\nstep {step}")),
-        |step| Some(format!("step {step:03}")),
-        |step| Some(format!("step {}", step % 10)),
+    let texts: [fn(i64) -> String; 5] = [
+        |step| format!("-it's $(touch ran) `touch ran` step {step}"),
+        |_| "--help-step".into(),
+        |step| format!("\x1b[2J\nstep {step}"),
+        |step| format!("step {step:03}"),
+        |step| format!("step {}", step % 10),
     ];
     for text in texts {
-        let scratch =
-            lockstep(1, text, |_, step| if step == 14 { Work { each: 90 * MS, ..USUAL } } else { USUAL });
-        let folder = "-a b'\x07";
-        std::fs::rename(scratch.path("job"), scratch.path(folder)).unwrap();
-        let run =
-            Run::of(scratch.command("--summary --summary-format json").arg(format!("--input={folder}")))
-                .succeeds();
-        let finding = serde_json::from_str::<Value>(&run.stdout).unwrap()["findings"][0].take();
+        let job = Lockstep { ranks: 1, folder: "-a b'\x07", text: Some(text), ..JOB };
+        let scratch = job.with(|_, step| if step == 14 { Work { data: 900 * MS, ..USUAL } } else { USUAL });
+        let run = Run::of(
+            scratch.command("--summary --summary-format json").arg(format!("--input={}", job.folder)),
+        );
+        let finding = serde_json::from_str::<Value>(&run.succeeds().stdout).unwrap()["findings"][0].take();
         assert!(!finding["command"].as_str().unwrap().contains(char::is_control));
         let trace = trace_of(&scratch, &finding);
-        let kernels: Vec<_> =
-            trace.spans().filter(|span| span.name == "gemm").map(|span| span.end - span.start).collect();
-        assert_eq!(kernels, [90 * MS as u64; 4], "{finding}");
+        let lengths = trace
+            .spans()
+            .filter(|span| span.name == "data")
+            .map(|span| (span.end - span.start).div_ceil(MS as u64));
+        assert_eq!(Vec::from_iter(lengths), [1, 900, 1], "{finding}");
         assert!(!scratch.path("ran").exists());
     }
 }
@@ -293,7 +224,7 @@ fn a_command_keeps_the_clocks_and_folds_many_inputs_into_a_pattern() {
     let scratch = Scratch::new();
     let truth = job.write(&scratch.path("job"));
     let inputs = Vec::from_iter(truth.files.iter().map(|file| file.to_str().unwrap()));
-    let finding = findings(&scratch, &format!("-i {} --align none", inputs.join(" ")), "straggler")[0].take();
+    let finding = first_finding(&scratch, &format!("-i {} --align none", inputs.join(" ")));
     let command = finding["command"].as_str().unwrap();
     assert!(
         command.contains("_results.db' --align none") && command.matches(".db").count() == 1,

@@ -1,6 +1,7 @@
 //! `--mpi` gives what one process gives. These need Open MPI's `mpirun`, and use this machine only.
 
-use rocpd_fixtures::job::{Job, Layout};
+use rocpd_fixtures::job::{Fault, Job, Layout, Solver};
+use rocpd_fixtures::pytorch::Times;
 
 use crate::support::{PROGRAM, Run, Scratch, otf2};
 
@@ -128,6 +129,15 @@ fn the_summary_and_the_page_are_those_of_one_process() {
     scratch.workload("job", 2_000, 7);
     let flags = "-i job --summary --summary-format json";
     assert_eq!(mpirun(&scratch, 3, flags).succeeds().stdout, scratch.run(flags).succeeds().stdout);
+    Solver { fault: Some(Fault::SlowHost { rank: 2 }), ..Solver::default() }.write(&scratch.path("solver"));
+    Solver::default().write(&scratch.path("base"));
+    (0..3).for_each(|rank| {
+        scratch.write(&format!("torch/{rank}.json"), crate::pytorch::steps(rank, Times::BaseFirst, 0..4))
+    });
+    for inputs in ["solver --compare base", "torch"] {
+        let flags = format!("{inputs} --summary --summary-format json");
+        assert_eq!(mpirun(&scratch, 3, &flags).succeeds().stdout, scratch.run(&flags).succeeds().stdout);
+    }
     mpirun(&scratch, 3, "-i job -o together.html").succeeds();
     scratch.run("-i job -o alone.html").succeeds();
     assert!(scratch.read("together.html") == scratch.read("alone.html"));

@@ -144,3 +144,11 @@ fn released_results_are_replaced_and_the_report_keeps_its_fields() {
     scratch.run("-i fixtures/demo.db -o t.otf2 -f otf2 pftrace html --report report.json").succeeds();
     assert_keeps_fields(&released_report, &scratch.report(), "report");
 }
+
+#[test]
+fn a_summary_of_version_1_is_read_as_a_base_and_replaced_as_ours() {
+    let scratch = with_released_results();
+    let run = scratch.run("-i fixtures/demo.db --compare summary.json --fail-above 1%").succeeds();
+    run.says("(+0.0%)").says("summary of version 1");
+    scratch.run("-i fixtures/demo.db --summary -o summary.json").succeeds();
+}

@@ -1,8 +1,8 @@
 //! Runs the README's commands, and holds it and the manual against the program.
 
 #[expect(dead_code, reason = "its main function")]
-#[path = "../../fixtures/examples/job.rs"]
-mod job_example;
+#[path = "../../fixtures/examples/solver.rs"]
+mod solver_example;
 
 use std::path::Path;
 
@@ -12,11 +12,9 @@ const README: &str = include_str!("../../README.md");
 const CHECKS: &str = concat!(include_str!("../../.ci/run"), include_str!("../../.ci/packages"));
 
 /// Commands that compile the program cannot run inside its tests. The checks run them with these words.
-const RUN_BY_THE_CHECKS: [(&str, &str); 4] = [
+const RUN_BY_THE_CHECKS: [(&str, &str); 2] = [
     ("cargo test --workspace", "\ncargo test --workspace\n"),
     ("cargo install --locked --path .", "\ncargo install --locked --path . "),
-    ("scripts/wheel", "$(scripts/wheel)"),
-    ("pip install target/dist/python/rocpd2otf2-*.whl", "/pip\" install -q --no-index \"$wheel\""),
 ];
 
 enum Line {
@@ -44,8 +42,9 @@ fn run(command: &str, scratch: &Scratch) -> String {
         assert!(CHECKS.contains(words), "the checks no longer run `{command}`");
         return String::new();
     }
-    if let Some(folder) = command.strip_prefix("cargo run -p rocpd-fixtures --example job -- ") {
-        job_example::write(&[scratch.path(folder).to_str().unwrap().into()]).unwrap();
+    if let Some(folders) = command.strip_prefix("cargo run -p rocpd-fixtures --example solver -- ") {
+        let (job, base) = folders.split_once(' ').unwrap();
+        solver_example::write(&scratch.path(job), &scratch.path(base));
         return String::new();
     }
     let command = command.replace("cargo run --release --", "rocpd2otf2");
@@ -61,6 +60,9 @@ fn run(command: &str, scratch: &Scratch) -> String {
 fn every_command_of_the_readme_works_and_prints_what_it_shows() {
     let scratch = Scratch::new();
     scratch.write("fixtures/demo.db", include_bytes!("../../fixtures/demo.db"));
+    scratch.write("run.db", include_bytes!("../../fixtures/demo.db"));
+    scratch
+        .write("torch/rank0.json", crate::pytorch::steps(0, rocpd_fixtures::pytorch::Times::BaseFirst, 0..4));
     let mut printed = String::new();
     for line in lines() {
         match line {

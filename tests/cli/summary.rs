@@ -79,7 +79,7 @@ fn names_are_totalled_over_ranks() {
         capture.range("no call", 50..700);
     }
     let all = summary(&scratch, "-i .");
-    assert_eq!(all["summary_version"], 1);
+    assert_eq!(all["summary_version"], 2);
     let keys =
         ["name", "calls", "total_ns", "mean_ns", "min_ns", "max_ns", "percent", "least_rank", "most_rank"];
     assert_eq!(
@@ -183,7 +183,7 @@ fn families_past_the_cap_are_counted_and_a_sampled_median_is_marked() {
     let (scratch, capture) = one_capture();
     capture.sql("BEGIN");
     for index in 0..5_000 {
-        capture.range("often", index * 10_000..index * 10_000 + 1 + index);
+        capture.range("often", 1 + index * 10_000..2 + index * 10_000 + index);
     }
     for index in 0..1_100 {
         capture.range(&format!("request {index}x"), 60_000_000 + index * 10..60_000_005 + index * 10);
@@ -252,5 +252,54 @@ fn csv_takes_one_table() {
 fn threads_and_the_memory_limit_change_nothing() {
     let scratch = Scratch::new();
     Job::default().write(&scratch.path("job"));
-    assert_eq!(summary(&scratch, "-i job -j 1"), summary(&scratch, "-i job -j 4 --memory-limit 32M"));
+    let text = |flags: &str| summary(&scratch, flags).to_string().replace(" --memory-limit 32M", "");
+    assert_eq!(text("-i job -j 1"), text("-i job -j 4 --memory-limit 32M"));
+}
+
+#[test]
+fn a_range_counts_once_within_itself_and_its_own_time_is_outside_its_children() {
+    let (scratch, capture) = one_capture();
+    capture.range("step", 100..1_100);
+    for level in 0..3 {
+        let start = 200 + 100 * level;
+        capture.range("cycle", start..1_000 - level);
+        capture
+            .kernel("k", start + 20..start + 70)
+            .launched_by(capture.call("hipLaunchKernel", start + 5..start + 9));
+    }
+    capture.range("checkpoint", 2_000..9_000);
+    assert_eq!(
+        fields(&summary(&scratch, "-i run.db")["ranges"], &["name", "count", "host_ns", "self_ns", "gpu_ns"]),
+        json!([
+            ["checkpoint", 1, 7_000, 7_000, 0],
+            ["step", 1, 1_000, 200, 150],
+            ["cycle", 3, 800, 800, 150]
+        ])
+    );
+}
+
+#[test]
+fn a_row_says_how_uneven_it_is_over_the_ranks() {
+    let scratch = Scratch::new();
+    for (rank, length) in [(0, 100), (1, 100), (2, 400)] {
+        let capture = scratch.capture(&format!("{rank}.db"), &Process::rank(rank, "node1"));
+        capture.kernel("k", 100..100 + length);
+        capture.range("r", 100..100 + length);
+    }
+    let all = summary(&scratch, "-i .");
+    for table in ["kernels", "ranges"] {
+        assert_eq!(fields(&all[table], &["imbalance", "most_rank"]), json!([[2.0, 2]]));
+    }
+    scratch.run("-i . --summary kernels").says("max/mean").says("2.00");
+}
+
+#[test]
+fn the_copies_of_a_batch_take_their_time_once() {
+    let (scratch, capture) = one_capture();
+    capture.range("upload", 100..900);
+    let call = capture.call("hipMemcpyBatchAsync", 200..300);
+    (0..8).for_each(|_| _ = capture.copy(CPU, GPU0, 500, 1_000..3_000).launched_by(call));
+    let all = summary(&scratch, "-i run.db");
+    assert_eq!(fields(&all["copies"], &["calls", "total_ns", "bytes_per_second"]), json!([[8, 2_000, 2e9]]));
+    assert_eq!(all["ranges"][0]["copy_ns"], 2_000);
 }

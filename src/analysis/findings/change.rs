@@ -39,21 +39,22 @@ impl Change {
         if rise <= LEAST_EVIDENCE * error {
             return None;
         }
-        let after = before + rise;
+
         if is_gradual {
-            return Some(Self { at: 0, is_gradual, before, after, cost: rise / 2.0 });
+            return Some(Self { at: 0, is_gradual, before, after: before + rise, cost: rise / 2.0 });
         }
         let near = edge(split - 1)..edge(split + 1);
         let misplaced = |at: &usize| {
             near.clone().filter(|own| (own >= at) != (series[*own] > before + rise / 2.0)).count()
         };
-        let at = near.clone().min_by_key(misplaced)?;
+        let at = near.clone().skip(1).min_by_key(misplaced)?;
+        let [before, after] = [&series[..at], &series[at..]].map(|part| median(part.iter().copied()));
         Some(Self {
             at,
             is_gradual,
             before,
             after,
-            cost: rise * (series.len() - at) as f64 / series.len() as f64,
+            cost: (after - before) * (series.len() - at) as f64 / series.len() as f64,
         })
     }
 }

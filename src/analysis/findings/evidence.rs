@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::LEAST_SHARE;
 use super::change::Change;
 use super::finding::{Finding, FindingKind};
 use crate::analysis::analysed_process::AnalysedProcess;
@@ -16,6 +15,8 @@ use crate::analysis::profile::{CauseTotal, GpuProfile, JobTotals, TotalId};
 use crate::model::Interval;
 use crate::support::statistics::{lower_median, mean};
 
+/// Of a step. Less than this is not worth a finding.
+const LEAST_SHARE: f64 = 0.05;
 /// A finding's trace shows at most this many processes.
 const MOST_IN_A_CUT: usize = 4;
 /// Of a step. A cause that no GPU spends this much on is not compared.

@@ -21,9 +21,6 @@ pub use evidence::Evidence;
 pub use finding::{Finding, FindingKind};
 pub use wording::{quoted, time};
 
-/// Of a step. Less than this is not worth a finding.
-const LEAST_SHARE: f64 = 0.05;
-
 pub fn find(evidence: &Evidence<'_>) -> Result<Vec<Finding>> {
     let blamed = blame::blame(evidence);
     let mut findings =

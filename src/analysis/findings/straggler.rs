@@ -22,12 +22,13 @@ pub fn finding(evidence: &Evidence<'_>, blame: &Blame) -> Result<Finding> {
     let mut text = format!("{} {verb} for {}", evidence.count_of(others), evidence.who(culprits));
     if let Some(first) = excesses.first() {
         let named = excesses.iter().take(MOST_NAMED).take_while(|own| own.time >= LEAST_NAMED * first.time);
-        let is_spread = 2.0 * named.clone().map(|own| own.time).sum::<f64>() < excesses.iter().map(|own| own.time).sum();
+        let is_spread =
+            2.0 * named.clone().map(|own| own.time).sum::<f64>() < excesses.iter().map(|own| own.time).sum();
         let excess = |own: &Excess| Ok(format!("{} {}", time(own.time), evidence.place(&own.place)?));
         text += &format!(
             ", whose {}. Against the median of the others, the extra time is {}{}",
- manner(evidence, blame, first),
- if is_spread { "spread widely, with " } else { "" },
+            manner(evidence, blame, first),
+            if is_spread { "spread widely, with " } else { "" },
             together(named.map(excess).collect::<Result<_>>()?)
         );
     }

@@ -1,0 +1,124 @@
+//! `--compare` and `--fail-above`.
+
+use serde_json::{Value, json};
+
+use crate::lockstep::{JOB, KERNELS_ONLY, Lockstep, MS, USUAL, Work};
+use crate::summary::{fields, summary};
+use crate::support::Scratch;
+
+/// Steps that scatter by a few percent, differently in each run.
+fn noisy(seed: i64, work: Work) -> impl Fn(i64, i64) -> Work {
+    move |_, step| Work {
+        gemm: work.gemm + fastrand::Rng::with_seed((100 * seed + step) as u64).i64(0..MS / 2),
+        ..work
+    }
+}
+
+/// The folders `base` and `job`, which has fewer steps.
+fn runs(job: Lockstep, work: Work) -> Scratch {
+    let scratch = Lockstep { folder: "base", ..job }.with(noisy(1, USUAL));
+    Lockstep { steps: 20, ..job }.write(&scratch, noisy(2, work));
+    scratch
+}
+
+fn text(scratch: &Scratch, arguments: &str) -> String {
+    scratch.run(arguments).succeeds().stdout.replace('\n', " ")
+}
+
+#[test]
+fn the_text_leads_with_the_step_and_then_with_what_explains_it() {
+    let slower = Work { gemm: 12 * MS, ..USUAL };
+    for (job, work, cause) in [
+        (JOB, slower, "so it got slower. The change is in `gemm` (+"),
+        (KERNELS_ONLY, slower, "so it got slower. The change is in `gemm` (+"),
+        (JOB, Work { data: 9 * MS, ..USUAL }, "The change is idle time in `data` (+8 ms)."),
+        (JOB, USUAL, "which is within the scatter of the steps."),
+    ] {
+        let text = text(&runs(job, work), "-i job --compare base");
+        assert!(text.contains(cause), "{text}");
+    }
+}
+
+#[test]
+fn the_table_has_what_appeared_and_what_went_and_marks_what_is_chance() {
+    let scratch = runs(JOB, Work { optimizer: "fused_adam", data: 5 * MS, ..USUAL });
+    let table = summary(&scratch, "-i job --compare base")["comparison"].take();
+    let row = |kind: &str, name: &str| {
+        let row =
+            table.as_array().unwrap().iter().find(|row| row["kind"] == kind && row["name"] == name).unwrap();
+        fields(&json!([row]), &["base_ns", "new_ns", "is_significant"])[0].take()
+    };
+    assert_eq!((&table[0]["kind"], &table[0]["is_significant"]), (&json!("step"), &json!(true)));
+    assert_eq!(row("part", "idle"), json!([MS, 5 * MS, true]));
+    assert_eq!(
+        [row("kernel", "adam"), row("kernel", "fused_adam")],
+        [json!([MS, 0, true]), json!([0, MS, true])]
+    );
+    assert_eq!([&row("kernel", "gemm")[2], &row("phase", "train")[2]], [false; 2]);
+    let csv = text(&scratch, "-i job --compare base --summary-format csv");
+    assert!(csv.starts_with("kind,name,base_ns,new_ns,is_significant step,step,"), "{csv}");
+}
+
+#[test]
+fn the_gate_fails_only_for_a_slowdown_that_is_significant_and_above_the_limit() {
+    let scratch = runs(JOB, Work { gemm: 11 * MS, ..USUAL });
+    scratch.run("-i job --compare base --fail-above 5%").exits(4).says("above the limit of 5%");
+    scratch.run("-i job --compare base --fail-above 15%").succeeds();
+    scratch.run("-i base --compare job --fail-above 0%").succeeds();
+    runs(JOB, USUAL).run("-i job --compare base --fail-above 0%").succeeds();
+    for wrong in ["--compare base --fail-above 5", "--fail-above 5%", "--summary comparison"] {
+        scratch.run(&format!("-i job {wrong}")).exits(2);
+    }
+}
+
+#[test]
+fn runs_that_cannot_be_compared_never_pass() {
+    let scratch = runs(JOB, USUAL);
+    scratch.capture("once.db", &Default::default()).kernel("gemm", 100..200);
+    scratch.capture("host.db", &Default::default()).call("hipInit", 100..200);
+    let other = scratch.capture("other.db", &Default::default());
+    (1..20).for_each(|step| _ = other.kernel("stencil", 100 * step..100 * step + 90));
+    scratch.run("-i base --summary kernels -o kernels.json").succeeds();
+    scratch.write("later.json", r#"{"summary_version": 3, "notes": []}"#);
+    scratch.write("cut.json", &scratch.read("kernels.json")[..90]);
+    for (arguments, cause) in [
+        ("job --compare once.db", "only the new run has steps"),
+        ("once.db --compare once.db", "neither run has several steady steps"),
+        ("host.db --compare base", "no work on a GPU"),
+        ("other.db --compare base", "neither a kernel nor the name of their steps"),
+        ("job --compare kernels.json", "the base has no budget"),
+        ("job --compare later.json", "it has version 3"),
+        ("job --compare cut.json", "cannot read the summary cut.json"),
+        ("job --compare nowhere", "nowhere"),
+    ] {
+        scratch.run(&format!("{arguments} --fail-above 5%")).exits(1).says(cause);
+    }
+}
+
+#[test]
+fn a_saved_summary_is_as_good_as_its_capture_however_it_was_saved_again() {
+    let scratch = runs(JOB, Work { gemm: 12 * MS, ..USUAL });
+    scratch.run("-i base --summary -o base.json").succeeds();
+    let expected = text(&scratch, "-i job --compare base");
+    let sorted =
+        serde_json::to_string_pretty(&serde_json::from_slice::<Value>(&scratch.read("base.json")).unwrap())
+            .unwrap();
+    let wide = format!("\u{feff}{sorted}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for saved in
+        [scratch.read("base.json"), format!("\u{feff}{}", sorted.replace('\n', "\r\n")).into_bytes(), wide]
+    {
+        scratch.write("again.json", saved);
+        assert_eq!(text(&scratch, "-i job --compare again.json"), expected);
+    }
+    scratch.run("-i job --compare base.json --summary -o base.json").exits(2).says("cannot be an output too");
+}
+
+#[test]
+fn it_says_where_the_runs_differ_in_size() {
+    let scratch = Lockstep { folder: "base", ranks: 2, ..JOB }.with(|_, _| USUAL);
+    JOB.write(&scratch, |_, _| USUAL);
+    assert!(
+        text(&scratch, "-i job --compare base")
+            .contains("The base has 2 ranks with 2 GPUs on 1 host, and the new run 4 ranks")
+    );
+}
