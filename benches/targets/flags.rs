@@ -5,6 +5,18 @@ pub struct Flags {
     /// A program that runs AMD's converter, as `PROGRAM DATABASE FOLDER`
     #[arg(long, value_name = "PROGRAM")]
     pub amd: Option<PathBuf>,
+    /// A program that only scans the rows and writes as many events, as `PROGRAM DATABASE FOLDER`
+    #[arg(long, value_name = "PROGRAM")]
+    pub floor: Option<PathBuf>,
+    /// A folder with one job's gzipped PyTorch traces
+    #[arg(long, value_name = "FOLDER")]
+    pub pytorch: Option<PathBuf>,
+    /// A Python that has HolisticTraceAnalysis
+    #[arg(long, value_name = "PYTHON", requires = "pytorch")]
+    pub hta: Option<PathBuf>,
+    /// Inflates and parses the traces of `--pytorch`, and does nothing else
+    #[arg(long, hide = true)]
+    pub only_parse: bool,
     /// Another build of rocpd2otf2 to compare with, such as the static one or an earlier release
     #[arg(long, value_name = "PROGRAM")]
     pub other: Option<PathBuf>,
@@ -19,9 +31,9 @@ pub struct Flags {
     /// Multiplies the rows of the inputs that must stay within the memory limit
     #[arg(long, default_value_t = 1)]
     pub scale: u64,
-    /// Measures only the targets whose line has this text
+    /// Measures only the targets whose line has this text; can be repeated
     #[arg(long, value_name = "TEXT")]
-    pub only: Option<String>,
+    pub only: Vec<String>,
     /// Writes the inputs and measures nothing
     #[arg(long)]
     pub only_generate: bool,

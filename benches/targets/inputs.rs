@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
-use rocpd_fixtures::job::Job;
+use anyhow::{Result, bail};
+use rocpd_fixtures::job::{AllReduces, Job};
 use rocpd_fixtures::shapes::Shape;
 use rocpd_fixtures::workload::{self, Order};
 
@@ -26,8 +26,19 @@ pub enum Input {
         ranks: i64,
     },
     Shaped(Shape, u64),
-    /// Sixteen ranks on two hosts, with this many steps.
-    Collectives(usize),
+    /// Eight ranks on each host.
+    Collectives {
+        hosts: usize,
+        steps: usize,
+    },
+    AllReduces(AllReduces),
+    /// Only the first four ranks of [`Self::Collectives`].
+    FourOf {
+        hosts: usize,
+        steps: usize,
+    },
+    /// The folder of `--pytorch`.
+    Pytorch,
 }
 
 impl fmt::Display for Input {
@@ -37,7 +48,12 @@ impl fmt::Display for Input {
             Self::Workload { rows, ranks } => write!(f, "workload-{ranks}x{}", short(rows)),
             Self::Merged { rows, ranks } => write!(f, "merged-{ranks}x{}", short(rows)),
             Self::Shaped(shape, rows) => write!(f, "{}-{}", format!("{shape:?}").to_lowercase(), short(rows)),
-            Self::Collectives(steps) => write!(f, "collectives-{steps}"),
+            Self::Collectives { hosts, steps } => write!(f, "collectives-{hosts}x8x{steps}"),
+            Self::FourOf { hosts, steps } => write!(f, "four-of-{}", Self::Collectives { hosts, steps }),
+            Self::AllReduces(AllReduces { hosts, ranks_per_host, steps }) => {
+                write!(f, "allreduces-{hosts}x{ranks_per_host}x{}", short(steps as u64))
+            }
+            Self::Pytorch => f.write_str("pytorch"),
         }
     }
 }
@@ -52,7 +68,7 @@ fn short(rows: u64) -> String {
 
 impl Input {
     pub fn folder(self, flags: &Flags) -> PathBuf {
-        flags.folder.join(self.to_string())
+        flags.pytorch.clone().filter(|_| self == Self::Pytorch).unwrap_or(flags.folder.join(self.to_string()))
     }
 
     pub fn generate(self, flags: &Flags) -> Result<()> {
@@ -81,9 +97,16 @@ impl Input {
                 workload::write_merged(&folder.join("merged.db"), rows, ranks)
             }
             (Self::Shaped(shape, rows), _) => shape.write(&folder.join("shape.db"), rows),
-            (Self::Collectives(steps), _) => {
-                _ = Job { hosts: 2, ranks_per_host: 8, steps, ..Job::default() }.write(folder)
+            (Self::Collectives { hosts, steps }, _) => {
+                _ = Job { hosts, ranks_per_host: 8, steps, ..Job::default() }.write(folder)
             }
+            (Self::FourOf { hosts, steps }, _) => {
+                Job { hosts, ranks_per_host: 8, steps, ..Job::default() }.write(folder).files[4..]
+                    .iter()
+                    .try_for_each(fs::remove_file)?
+            }
+            (Self::AllReduces(job), _) => job.write(folder),
+            (Self::Pytorch, _) => bail!("the folder of --pytorch does not exist"),
         }
         Ok(())
     }

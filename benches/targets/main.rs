@@ -19,12 +19,20 @@ use measure::Samples;
 use runs::Run;
 
 /// AMD's converter takes a minute a run.
-const MOST_ROUNDS_OF_AMD: u32 = 3;
+const MOST_SLOW_ROUNDS: u32 = 3;
 
 fn main() -> Result<()> {
     let flags = Flags::parse();
+    if flags.only_parse {
+        return flags.pytorch.iter().flat_map(|folder| runs::files_in(folder)).try_for_each(|file| {
+            let text = std::io::read_to_string(flate2::read::GzDecoder::new(fs::File::open(file)?))?;
+            Ok(serde_json::from_str::<serde::de::IgnoredAny>(&text).map(drop)?)
+        });
+    }
     let mut targets = targets::all(flags.scale);
-    targets.retain(|target| flags.only.as_ref().is_none_or(|only| target.measure.contains(only)));
+    targets.retain(|target| {
+        flags.only.is_empty() || flags.only.iter().any(|only| target.measure.contains(only))
+    });
     targets.retain(|target| target.runs().all(|run| run.is_available(&flags)));
     ensure!(!targets.is_empty(), "no target is left to measure");
     let mut runs: Vec<Run> = Vec::new();
@@ -50,7 +58,7 @@ fn main() -> Result<()> {
     // Round 0 warms the cache. Taking turns lets a drifting machine affect both sides of a ratio alike.
     for round in 0..=flags.rounds {
         eprintln!("round {round} of {}", flags.rounds);
-        for run in runs.iter().filter(|run| !run.is_amd() || (1..=MOST_ROUNDS_OF_AMD).contains(&round)) {
+        for run in runs.iter().filter(|run| !run.is_slow() || (1..=MOST_SLOW_ROUNDS).contains(&round)) {
             if output.exists() {
                 fs::remove_dir_all(&output)?;
             }

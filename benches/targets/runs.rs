@@ -1,7 +1,7 @@
 //! One program on one input with some flags.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -9,18 +9,25 @@ use anyhow::{Context, Result};
 use crate::flags::Flags;
 use crate::inputs::Input;
 
+const TEMPORAL_BREAKDOWN: &str = "import sys; from hta.trace_analysis import TraceAnalysis; \
+    print(TraceAnalysis(trace_dir=sys.argv[1]).get_temporal_breakdown(visualize=False))";
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Program {
     Ours,
     Other,
     Amd,
+    Floor,
+    Hta,
+    /// The benchmark itself, with `--only-parse`.
+    Parser,
 }
 
 #[derive(Clone, PartialEq)]
 pub struct Run {
     pub program: Program,
     pub input: Input,
-    /// The flags that decide what is written.
+    /// The flags that decide what is written, with `_` for a blank within one.
     pub what: &'static str,
     /// Those that must not: threads and memory.
     pub how: &'static str,
@@ -28,23 +35,27 @@ pub struct Run {
 
 impl fmt::Display for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.program {
+        let program = match self.program {
             Program::Ours => {
-                f.write_str(&format!("{} {} {}", self.input, self.what, self.how).replace("  ", " "))
+                return f.write_str(&format!("{} {} {}", self.input, self.what, self.how).replace("  ", " "));
             }
-            Program::Other => write!(f, "{}, the other build", self.input),
-            Program::Amd => write!(f, "{}, AMD's converter", self.input),
-        }
+            Program::Other => "the other build",
+            Program::Amd => "AMD's converter",
+            Program::Floor => "only scanning and writing",
+            Program::Hta => "HolisticTraceAnalysis",
+            Program::Parser => "only inflating and parsing",
+        };
+        write!(f, "{}, {program}", self.input)
     }
 }
 
 impl Run {
-    pub fn is_amd(&self) -> bool {
-        self.program == Program::Amd
+    pub fn is_slow(&self) -> bool {
+        matches!(self.program, Program::Amd | Program::Hta)
     }
 
     pub fn is_available(&self, flags: &Flags) -> bool {
-        self.path(flags).is_some()
+        self.path(flags).is_some() && (self.input != Input::Pytorch || flags.pytorch.is_some())
     }
 
     /// Equal for runs that must write the same bytes. `None` if it writes no trace of ours.
@@ -56,21 +67,38 @@ impl Run {
     pub fn command(&self, flags: &Flags, output: &Path) -> Result<Command> {
         let input = self.input.folder(flags);
         let mut command = Command::new(self.path(flags).context("the program was not given")?);
-        if self.is_amd() {
-            let files = walkdir::WalkDir::new(input).into_iter().flatten().map(walkdir::DirEntry::into_path);
-            command.args(files.filter(|path| path.is_file())).arg(output);
-        } else {
-            command.arg("-i").arg(input).arg("-d").arg(output);
-            command.args(self.what.split_whitespace()).args(self.how.split_whitespace());
-        }
+        match self.program {
+            Program::Amd | Program::Floor => command.args(files_in(&input)).arg(output),
+            Program::Hta => command.args(["-c", TEMPORAL_BREAKDOWN]).arg(input),
+            Program::Parser => command.args(["--only-parse", "--pytorch"]).arg(input),
+            Program::Ours | Program::Other => {
+                command.arg("-i").arg(input);
+                if !self.what.contains("--summary") {
+                    command.arg("-d").arg(output);
+                }
+                let words = self.what.split_whitespace().chain(self.how.split_whitespace());
+                command.args(words.map(|word| word.replace('_', " ")))
+            }
+        };
         Ok(command)
     }
 
-    fn path<'a>(&self, flags: &'a Flags) -> Option<&'a Path> {
+    fn path(&self, flags: &Flags) -> Option<PathBuf> {
         match self.program {
-            Program::Ours => Some(Path::new(env!("CARGO_BIN_EXE_rocpd2otf2"))),
-            Program::Other => flags.other.as_deref(),
-            Program::Amd => flags.amd.as_deref(),
+            Program::Ours => Some(env!("CARGO_BIN_EXE_rocpd2otf2").into()),
+            Program::Other => flags.other.clone(),
+            Program::Amd => flags.amd.clone(),
+            Program::Floor => flags.floor.clone(),
+            Program::Hta => flags.hta.clone(),
+            Program::Parser => std::env::current_exe().ok(),
         }
     }
+}
+
+pub fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    walkdir::WalkDir::new(folder)
+        .into_iter()
+        .flatten()
+        .map(walkdir::DirEntry::into_path)
+        .filter(|path| path.is_file())
 }

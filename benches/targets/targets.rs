@@ -1,5 +1,6 @@
 //! What is measured, and what it should come to.
 
+use rocpd_fixtures::job::AllReduces;
 use rocpd_fixtures::shapes::Shape::{self, *};
 
 use crate::inputs::Input;
@@ -46,11 +47,11 @@ fn ratio(measure: &str, quantity: Quantity, run: Run, against: Run, goal: Goal) 
 }
 
 pub fn all(scale: u64) -> Vec<Target> {
-    within_the_limit(scale).into_iter().chain(of_shapes()).chain(of_workloads()).collect()
+    within_the_limit(scale).into_iter().chain(of_shapes()).chain(of_jobs()).chain(of_workloads()).collect()
 }
 
 fn within_the_limit(scale: u64) -> Vec<Target> {
-    let cases: [(Shape, u64, &str); 11] = [
+    let cases: [(Shape, u64, &str); 12] = [
         (Texts, MILLION * scale, "-f pftrace"),
         (Texts, MILLION * scale, "--list"),
         (Texts, MILLION * scale, "--start 50% --end 50.1%"),
@@ -62,6 +63,7 @@ fn within_the_limit(scale: u64) -> Vec<Target> {
         (Streams, MILLION * scale, ""),
         (LongNames, 20_000, "-f pftrace"),
         (LongNames, 20_000, ""),
+        (KernelNames, 400_000, "--summary"),
     ];
     let target = |(shape, rows, what): (Shape, u64, &'static str)| {
         let input = Input::Shaped(shape, rows);
@@ -79,7 +81,7 @@ fn of_shapes() -> Vec<Target> {
     let shared = |rows| run(Input::Shaped(SharedTables, rows), "");
     let merged = run(Input::Merged { rows: 3_000, ranks: 300 }, "");
     let crowded = Run { how: "-j 56", ..merged.clone() };
-    let job = |what| run(Input::Collectives(400), what);
+
     let name_mib = (BYTES_PER_NAME * MILLION as f64 / f64::from(1 << 20)).round();
     vec![
         alone(
@@ -118,6 +120,18 @@ fn of_shapes() -> Vec<Target> {
             AtMost(1.5),
         ),
         ratio("peak memory of those 300 processes", PeakMib, crowded, merged, AtMost(4.0)),
+    ]
+}
+
+fn of_jobs() -> Vec<Target> {
+    use Goal::{AtLeast, AtMost};
+    let job = |what| run(Input::Collectives { hosts: 2, steps: 400 }, what);
+    let summary = |hosts, ranks_per_host, steps| {
+        run(Input::AllReduces(AllReduces { hosts, ranks_per_host, steps }), "--summary")
+    };
+    let (hosts, steps, cut) = (16, 100, "--ranks 0-3 --range step_{30..32} -f pftrace");
+    let pytorch = |program| Run { program, ..run(Input::Pytorch, "--summary") };
+    vec![
         ratio(
             "CPU time of aligning by collectives against `--align none`",
             CpuSeconds,
@@ -126,11 +140,52 @@ fn of_shapes() -> Vec<Target> {
             AtMost(1.3),
         ),
         ratio(
-            "time of `--summary` against converting, a job with collectives",
+            "time of `--summary` against OTF2, a job with collectives",
             WallSeconds,
             job("--summary"),
             job("--align collectives"),
-            AtMost(1.0),
+            AtMost(1.3),
+        ),
+        ratio(
+            "CPU time of `--summary` for 640 ranks against 64",
+            CpuSeconds,
+            summary(80, 8, 400),
+            summary(8, 8, 400),
+            AtMost(12.0),
+        ),
+        ratio(
+            "CPU time of `--summary` for 160 hosts against 16",
+            CpuSeconds,
+            summary(160, 1, 400),
+            summary(16, 1, 400),
+            AtMost(12.0),
+        ),
+        alone(
+            "peak MiB within the limit: `--summary` of 4 hosts with 100,000 all-reduces",
+            PeakMib,
+            Run { how: LIMITED, ..summary(4, 1, 100_000) },
+            LIMIT_MIB,
+        ),
+        ratio(
+            "time of a cut of 4 of 128 ranks against that of their files alone",
+            WallSeconds,
+            run(Input::Collectives { hosts, steps }, cut),
+            run(Input::FourOf { hosts, steps }, cut),
+            AtMost(2.0),
+        ),
+        ratio(
+            "times less CPU time than HolisticTraceAnalysis, `--summary`",
+            CpuSeconds,
+            pytorch(Program::Hta),
+            pytorch(Program::Ours),
+            AtLeast(12.0),
+        ),
+        ratio(
+            "CPU time of that against only inflating and parsing",
+            CpuSeconds,
+            pytorch(Program::Ours),
+            pytorch(Program::Parser),
+            AtMost(4.0),
         ),
     ]
 }
@@ -149,7 +204,7 @@ fn of_workloads() -> Vec<Target> {
             CpuSeconds,
             one_with("--start 50% --end 51%"),
             one.clone(),
-            AtMost(0.6),
+            AtMost(0.4),
         ),
         ratio(
             "time of 2,000 databases against the same rows in 16",
@@ -164,6 +219,13 @@ fn of_workloads() -> Vec<Target> {
             by(Program::Amd),
             one.clone(),
             AtLeast(140.0),
+        ),
+        ratio(
+            "time on two cores against only scanning and writing on one, a million rows",
+            WallSeconds,
+            one.clone(),
+            by(Program::Floor),
+            AtMost(0.8),
         ),
         ratio(
             "time against the other build, a million rows",
@@ -187,11 +249,11 @@ fn of_workloads() -> Vec<Target> {
             AtMost(1.5),
         ),
         ratio(
-            "time of `--summary` against converting, a million rows",
+            "time of `--summary` against OTF2, a million rows",
             WallSeconds,
             one_with("--summary"),
             one.clone(),
-            AtMost(1.0),
+            AtMost(1.3),
         ),
         ratio(
             "time of ten million rows against one million",

@@ -1,6 +1,6 @@
 //! One process of the job, with its profile.
 
-use super::profile::{GpuProfile, ProcessProfile};
+use super::profile::{Family, GpuProfile, ProcessProfile};
 
 pub struct AnalysedProcess {
     pub host: String,
@@ -40,4 +40,16 @@ impl GpuIndex {
     pub fn of(self, processes: &[AnalysedProcess]) -> &GpuProfile {
         &processes[self.process].profile.gpus[self.gpu]
     }
+}
+
+/// What the family with this key is called in the whole job.
+pub fn family_name(processes: &[AnalysedProcess], key: &str) -> String {
+    let families = processes.iter().flat_map(|process| &process.profile.families);
+    merged_name(families.filter(|family| family.key == key)).unwrap_or_else(|| key.into())
+}
+
+pub fn merged_name<'a>(mut families: impl Iterator<Item = &'a Family>) -> Option<String> {
+    let mut name = families.next()?.name.clone();
+    families.for_each(|family| name.merge(&family.name));
+    Some(name.to_string())
 }

@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
 
-use super::findings::{quoted, time};
 use super::parts::Part;
+use super::units::{quoted, time};
 use crate::api::{BudgetRow, Comparison, ComparisonRow, NameRow, OUTSIDE_PHASES, RangeRow, Summary};
 use crate::model::naming::{family_pattern, short_kernel_names, user_code_name};
 use crate::support::error::ErrorKind;

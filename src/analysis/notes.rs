@@ -1,18 +1,30 @@
 //! What a reader must know to trust the figures.
 
-use super::overview::Overview;
+use super::analysed_process::AnalysedProcess;
+use super::job_budget::JobBudget;
 use super::profile::{Doubts, MOST_TEXTS, OTHER_TEXTS};
 use crate::api::{ClockShift, Clocks};
 use crate::support::remedy::Remedy;
 use crate::support::text::{counted, listed};
 
-/// Returns all notes, and then those of them that are also warnings. `withheld` is why there are no findings.
-pub fn notes(overview: &Overview, clocks: &Clocks, withheld: Option<&str>) -> (Vec<String>, Vec<String>) {
-    let total = |count: fn(&Doubts) -> u64| {
-        Some(overview.processes.iter().map(|process| count(&process.profile.doubts)).sum::<u64>())
-            .filter(|sum| *sum > 0)
-    };
-    let warnings = [
+/// What the notes are about.
+pub struct Subject<'a> {
+    pub processes: &'a [AnalysedProcess],
+    /// One for each run.
+    pub budgets: &'a [JobBudget],
+    pub shown_run: usize,
+    /// The flags that keep work out of the tables.
+    pub filters: &'a [&'static str],
+}
+
+impl Subject<'_> {
+    /// Returns all notes, and then those of them that are also warnings. `withheld` is why there are no findings.
+    pub fn notes(&self, clocks: &Clocks, withheld: Option<&str>) -> (Vec<String>, Vec<String>) {
+        let total = |count: fn(&Doubts) -> u64| {
+            Some(self.processes.iter().map(|process| count(&process.profile.doubts)).sum::<u64>())
+                .filter(|sum| *sum > 0)
+        };
+        let warnings = [
         total(|own| own.graphs_without_work).map(|count| {
             format!(
                 "{} no GPU work, which the profiler probably lost. The gaps around them count as not recorded.",
@@ -27,9 +39,9 @@ pub fn notes(overview: &Overview, clocks: &Clocks, withheld: Option<&str>) -> (V
             )
         }),
     ];
-    let warnings = Vec::from_iter(warnings.into_iter().flatten());
-    let filters = &overview.invocation.filters;
-    let others = [
+        let warnings = Vec::from_iter(warnings.into_iter().flatten());
+        let filters = self.filters;
+        let others = [
         withheld.map(|reason| format!("Findings are withheld, since {reason}.")),
         on_clocks(clocks),
         total(|own| own.pauses).map(|count| format!("The time of {} of the profiler is in no budget.", counted(count, "pause", "pauses"))),
@@ -47,24 +59,24 @@ pub fn notes(overview: &Overview, clocks: &Clocks, withheld: Option<&str>) -> (V
             )
         }),
     ];
-    let notes = warnings.iter().cloned().chain(on_processes(overview).chain(others).flatten());
-    (notes.collect(), warnings)
-}
+        let notes = warnings.iter().cloned().chain(self.on_processes().chain(others).flatten());
+        (notes.collect(), warnings)
+    }
 
-fn on_processes(overview: &Overview) -> impl Iterator<Item = Option<String>> {
-    let processes = &overview.processes;
-    let incomplete = Vec::from_iter(
-        processes.iter().filter(|process| process.is_incomplete).map(|process| process.name()),
-    );
-    let other_steps = overview.budget().map_or(0, |budget| budget.with_other_steps) as u64;
-    let shared =
-        overview.budget().map_or(0, |budget| budget.devices.iter().filter(|users| users.len() > 1).count())
-            as u64;
-    let runs = overview.budgets.len();
-    let lacks_ranks = overview.budget().is_some_and(|budget| {
-        budget.gpus.first().map(|gpu| gpu.process) != budget.gpus.last().map(|gpu| gpu.process)
-    }) && processes.iter().all(|process| process.rank.is_none());
-    [
+    fn on_processes(&self) -> impl Iterator<Item = Option<String>> {
+        let processes = self.processes;
+        let budget = self.budgets.get(self.shown_run);
+        let incomplete = Vec::from_iter(
+            processes.iter().filter(|process| process.is_incomplete).map(|process| process.name()),
+        );
+        let other_steps = budget.map_or(0, |budget| budget.with_other_steps) as u64;
+        let shared =
+            budget.map_or(0, |budget| budget.devices.iter().filter(|users| users.len() > 1).count()) as u64;
+        let runs = self.budgets.len();
+        let lacks_ranks = budget.is_some_and(|budget| {
+            budget.gpus.first().map(|gpu| gpu.process) != budget.gpus.last().map(|gpu| gpu.process)
+        }) && processes.iter().all(|process| process.rank.is_none());
+        [
         (!incomplete.is_empty()).then(|| {
             format!(
                 "Incomplete: {}. Rows that were lost look like idle time, so an incomplete process is not held against the \
@@ -76,7 +88,7 @@ fn on_processes(overview: &Overview) -> impl Iterator<Item = Option<String>> {
             format!(
                 "The inputs hold {runs} runs. Each is judged apart. The budget and the steps are those of run {}, and the other \
                  tables add all up.",
-                overview.shown_run + 1
+                self.shown_run + 1
             )
         }),
         (other_steps > 0).then(|| {
@@ -91,6 +103,7 @@ fn on_processes(overview: &Overview) -> impl Iterator<Item = Option<String>> {
         lacks_ranks.then(|| format!("No ranks were recorded. {}", Remedy::RankFromPaths.as_flags())),
     ]
     .into_iter()
+    }
 }
 
 /// Whether a host is on the common axis to well within a step.

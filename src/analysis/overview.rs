@@ -8,12 +8,13 @@ use anyhow::Result;
 use super::analysed_process::{AnalysedProcess, GpuIndex};
 use super::commands::Invocation;
 use super::comparison::compare;
-use super::findings::{self, Evidence, Finding, quoted, time};
+use super::findings::{self, Evidence, Finding};
 use super::job_budget::JobBudget;
-use super::notes::{is_fitted, notes};
+use super::notes::{Subject, is_fitted};
 use super::parts::Part;
 use super::profile::{GpuProfile, JobTotals, NameTotals, ProcessProfile};
 use super::runs::runs;
+use super::units::{quoted, time};
 use crate::api::{Comparison, Options, Summary};
 use crate::model::Interval;
 use crate::plan::{JobProcess, Plan};
@@ -90,21 +91,23 @@ impl Overview {
         findings.sort_by_key(|finding| Reverse(finding.cost as u64));
         findings.truncate(MOST_FINDINGS);
 
-        let mut overview = Self {
-            shown_run: budgets.iter().rposition(is_large).unwrap_or(0),
+        let shown_run = budgets.iter().rposition(is_large).unwrap_or(0);
+        let invocation = Invocation::of(options);
+        let withheld = budgets.get(shown_run).and_then(|budget| withheld_for(budget, &processes, options));
+        let subject =
+            Subject { processes: &processes, budgets: &budgets, shown_run, filters: &invocation.filters };
+        let (notes, warnings) = subject.notes(&plan.clocks, withheld);
+        Ok(Self {
             processes,
             totals,
-            invocation: Invocation::of(options),
+            invocation,
             budgets,
+            shown_run,
             findings,
-            notes: Vec::new(),
-            warnings: Vec::new(),
+            notes,
+            warnings,
             comparison: None,
-        };
-        let withheld =
-            overview.budget().and_then(|budget| withheld_for(budget, &overview.processes, options));
-        (overview.notes, overview.warnings) = notes(&overview, &plan.clocks, withheld);
-        Ok(overview)
+        })
     }
 
     pub fn compare_with(&mut self, base: Summary) -> Result<()> {

@@ -1,6 +1,18 @@
-//! Sizes and shares, for people.
+//! Times, sizes, shares and names, for people.
+
+use crate::support::duration::duration;
+use crate::support::text::printable;
 
 const UNITS: [&str; 6] = ["B", "kB", "MB", "GB", "TB", "PB"];
+
+pub fn time(nanoseconds: f64) -> String {
+    duration(nanoseconds.round() as u64)
+}
+
+/// The page tells names from text by the backticks.
+pub fn quoted(name: &str) -> String {
+    format!("`{}`", printable(name).replace('`', "'"))
+}
 
 /// `412 B`, `27.1 MB`: in powers of 1,000, as bandwidths are given.
 pub fn size(bytes: f64) -> String {

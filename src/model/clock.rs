@@ -25,7 +25,9 @@ impl Clock {
             return self.shift_ns;
         }
         let since_origin = time.wrapping_sub(self.origin) as i64 as f64;
-        self.shift_ns.saturating_add((since_origin * self.drift_ppm * 1e-6).round() as i64)
+        let drift = since_origin * self.drift_ppm * 1e-6;
+        // `round` is a library call on the processors that the packages are built for.
+        self.shift_ns.saturating_add((drift + 0.5_f64.copysign(drift)) as i64)
     }
 
     #[inline]

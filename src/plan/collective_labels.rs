@@ -126,7 +126,7 @@ impl Labels {
                 is_pair,
                 has_others: collective.len() > 1,
                 is_whole: is_pair.then_some(true).or(size.map(|size| size == collective.len() as u64)),
-                wait_ns: (start(last) - start(member)) as u64,
+                wait_ns: (start(last) - start(member)).round() as u64,
                 last_rank: job[process(last)].process.rank.and_then(|rank| rank.try_into().ok()),
             });
         }

@@ -42,8 +42,30 @@ pub struct Call<'a> {
     pub is_written: bool,
     pub thread: Thread,
     pub correlation_id: u64,
-    pub launched: AgentExtents,
     pub wait: Option<Wait>,
+}
+
+/// The times of the work that a call launched, on each GPU. They are decoded only on request.
+pub struct LaunchedTimes<'a> {
+    /// The rest of the call's record, in which times count from the call's start.
+    record: &'a [u8],
+    call_start: u64,
+}
+
+impl LaunchedTimes<'_> {
+    pub fn is_empty(&self) -> bool {
+        self.record.is_empty()
+    }
+
+    #[inline]
+    pub fn take(&mut self) -> Result<Option<(Agent, Interval)>> {
+        if self.is_empty() {
+            return Ok(None);
+        }
+        let (agent, delay, duration): (Agent, u64, u64) = decode(&mut self.record)?;
+        let start = self.call_start.wrapping_add(delay);
+        Ok(Some((agent, Interval { start, end: start + duration })))
+    }
 }
 
 /// How long an operation had to wait for the last of its members.
@@ -92,8 +114,9 @@ impl RowCursor<'_> {
     }
 
     #[inline]
-    pub fn call(&self) -> Result<Call<'_>> {
-        Ok(Call { times: self.times().unwrap_or_default(), ..decode(&mut self.0.body())? })
+    pub fn call(&self) -> Result<(Call<'_>, LaunchedTimes<'_>)> {
+        let (times, mut record) = (self.times().unwrap_or_default(), self.0.body());
+        Ok((Call { times, ..decode(&mut record)? }, LaunchedTimes { record, call_start: times.start }))
     }
 
     #[inline]
@@ -155,8 +178,13 @@ impl ActivityFeed<'_> {
     }
 
     #[inline]
-    pub fn call(&mut self, call: &Call<'_>) -> Result<()> {
-        self.0.push(Group::Calls, span_key(call.times, true), |record| encode(call, record))
+    pub fn call(&mut self, call: &Call<'_>, launched: Option<&AgentExtents>) -> Result<()> {
+        self.0.push(Group::Calls, span_key(call.times, true), |record| {
+            encode(call, record);
+            for (agent, work) in launched.into_iter().flat_map(AgentExtents::iter) {
+                encode(&(agent, work.start.wrapping_sub(call.times.start), work.duration()), record);
+            }
+        })
     }
 
     pub fn finish(self) -> Result<()> {

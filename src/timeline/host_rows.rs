@@ -173,19 +173,21 @@ impl HostRows<'_> {
             return Ok(());
         }
         let membership = is_mpi.then(|| self.process_plan.membership(Library::Mpi, row.id)).flatten();
-        activities.call(&Call {
-            times,
-            label: class.label,
-            text: match &row.what.title {
-                RegionName::Text { text, .. } if is_mpi => Some(text.trim_end()),
-                _ => None,
+        activities.call(
+            &Call {
+                times,
+                label: class.label,
+                text: match &row.what.title {
+                    RegionName::Text { text, .. } if is_mpi => Some(text.trim_end()),
+                    _ => None,
+                },
+                is_written,
+                thread,
+                correlation_id,
+                wait: membership.and_then(Wait::of),
             },
-            is_written,
-            thread,
-            correlation_id,
-            launched: launched.map(|launched| launched.extents.clone()).unwrap_or_default(),
-            wait: membership.and_then(Wait::of),
-        })
+            launched.map(|launched| &launched.extents),
+        )
     }
 
     #[inline]

@@ -3,42 +3,17 @@
 //! In each step, a GPU's own time is held against that of the median GPU. One that only waits, for the culprit or for
 //! a rank that the culprit held up, has no more own time than the rest, so it is never blamed.
 
-use std::collections::BTreeSet;
-
 use super::evidence::Evidence;
+use super::excess::{Blame, CLEAR_LEAD, Excess, excess_by_step, excesses, splits, wait_for, worst_excess};
 use super::hidden_wait;
-use crate::analysis::job_budget::SteadyColumn;
 use crate::analysis::parts::{MeanParts, Part};
-use crate::analysis::profile::Place;
-use crate::support::statistics::{lower_median, mean, standard_error};
+use crate::support::statistics::{mean, standard_error};
 
-/// Culprits stand out if the least of them has this many times the excess of the next GPU.
-pub const CLEAR_LEAD: f64 = 3.0;
 /// A smaller lead will do if it is this many standard errors, as it is for a GPU that is a little slow in every step.
 const STEADY_LEAD: f64 = 1.5;
 const LEAST_EVIDENCE: f64 = 3.0;
 /// Of the excess of whichever GPU has most in each step. With less, the fault moves about.
 const LEAST_EXPLAINED: f64 = 0.5;
-
-pub struct Blame {
-    /// The worst first.
-    pub culprits: Vec<usize>,
-    pub cost: f64,
-    /// The part of that for which they wait for each other, being late at different moments.
-    pub mutual_wait: f64,
-    /// The worst culprit's excess in each steady step, if that is known.
-    pub series: Option<Vec<f64>>,
-    /// Where they spend more than the median of the others, by falling excess.
-    pub excesses: Vec<Excess>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Excess {
-    pub place: Place,
-    pub time: f64,
-    /// What the median of the others spends there.
-    pub usual: f64,
-}
 
 /// A GPU's idle time may be waiting that was not recorded, as MPI's is under rocprofv3. So its work is compared as
 /// well as its own time, and work is the better evidence.
@@ -70,36 +45,6 @@ pub fn blame(evidence: &Evidence<'_>) -> Vec<Blame> {
         (None, None) if has_steps => hidden_wait::blame(evidence).into_iter().collect(),
         (work, own) => work.or(own).into_iter().collect(),
     }
-}
-
-/// For each steady step and each GPU that has it, how far `measure` lies above that of the median GPU.
-pub fn excess_by_step(
-    evidence: &Evidence<'_>,
-    measure: impl Fn(&MeanParts) -> f64 + Copy,
-) -> Vec<Vec<Option<f64>>> {
-    let of_step = |column: &SteadyColumn| {
-        let usual = lower_median(column.values(measure));
-        column.by_gpu.iter().map(|parts| Some(measure(parts.as_ref()?) - usual)).collect()
-    };
-    evidence.budget.steady.iter().map(of_step).collect()
-}
-
-/// The greatest in each step.
-pub fn worst_excess(by_step: &[Vec<Option<f64>>]) -> Vec<f64> {
-    by_step.iter().map(|step| step.iter().flatten().copied().fold(0.0, f64::max)).collect()
-}
-
-/// The ways to split GPUs by their excess, with at most half of them above and each of those worth a finding. The
-/// split at the widest gap comes first. Each has the GPUs above, the worst first, and the next.
-pub fn splits(evidence: &Evidence<'_>, excess: &[f64]) -> impl Iterator<Item = (Vec<usize>, usize)> + use<> {
-    let mut order = Vec::from_iter(0..excess.len());
-    order.sort_by(|a, b| excess[*b].total_cmp(&excess[*a]));
-    let gap = |count: &usize| excess[order[count - 1]] - excess[order[*count]].max(0.0);
-    let mut counts = Vec::from_iter(
-        (1..=excess.len() / 2).take_while(|count| excess[order[count - 1]] >= evidence.least_cost()),
-    );
-    counts.sort_by(|a, b| gap(b).total_cmp(&gap(a)));
-    counts.into_iter().map(move |count| (order[..count].to_vec(), order[count]))
 }
 
 fn by_measure(
@@ -140,35 +85,4 @@ fn by_measure(
         .is_some_and(|first| first.place.part == Part::Copy && first.usual >= first.time / 2.0);
     let series = Some(by_step.iter().map(|step| of_culprits(step).unwrap_or(0.0)).collect());
     (!is_common_copy).then_some(Blame { culprits, cost, mutual_wait, series, excesses })
-}
-
-/// How long in a step a GPU waits in operations to which one of the culprits comes last.
-pub fn wait_for(evidence: &Evidence<'_>, gpu: usize, culprits: &[usize]) -> f64 {
-    let is_culprit = |rank: u32| {
-        culprits.iter().any(|culprit| *culprit != gpu && evidence.process(*culprit).rank == Some(rank.into()))
-    };
-    evidence.gpus[gpu]
-        .awaited
-        .iter()
-        .filter(|(rank, _)| is_culprit(*rank))
-        .map(|(_, time)| f64::from(*time))
-        .sum()
-}
-
-/// The mean of the culprits' values, and the median of the others'.
-pub fn against_others(values: &[f64], culprits: &[usize]) -> (f64, f64) {
-    let culprits = BTreeSet::from_iter(culprits.iter().copied());
-    let others = (0..values.len()).filter(|gpu| !culprits.contains(gpu));
-    (mean(culprits.iter().map(|gpu| values[*gpu])), lower_median(others.map(|gpu| values[gpu])))
-}
-
-pub fn excesses(evidence: &Evidence<'_>, culprits: &[usize], includes: impl Fn(Part) -> bool) -> Vec<Excess> {
-    let by_place = evidence.times_by(|own| Some(own.cause.place).filter(|place| includes(place.part)));
-    let excess = |(place, times): (Place, Vec<f64>)| {
-        let (own, usual) = against_others(&times, culprits);
-        (own > usual).then_some(Excess { place, time: own - usual, usual })
-    };
-    let mut excesses: Vec<_> = by_place.into_iter().filter_map(excess).collect();
-    excesses.sort_by(|a, b| b.time.total_cmp(&a.time));
-    excesses
 }

@@ -5,8 +5,8 @@
 
 use std::collections::BTreeMap;
 
-use super::blame::{Blame, CLEAR_LEAD, against_others, excesses, splits};
 use super::evidence::Evidence;
+use super::excess::{Blame, CLEAR_LEAD, against_others, excesses, splits};
 use crate::analysis::parts::Part;
 use crate::analysis::profile::{GpuProfile, TotalId};
 use crate::support::statistics::lower_median;

@@ -2,14 +2,15 @@
 
 use anyhow::Result;
 
-use super::blame::{Blame, against_others};
 use super::evidence::{Evidence, Focus};
+use super::excess::{Blame, against_others};
 use super::finding::{Finding, FindingKind};
 use super::moving_delay::MovingDelay;
-use super::wording::{time, together};
+use super::wording::together;
 use crate::analysis::job_budget::SteadyColumn;
 use crate::analysis::parts::{MeanParts, Part};
 use crate::analysis::profile::{CauseTotal, Place};
+use crate::analysis::units::time;
 use crate::support::statistics::mean;
 
 const MOST_NAMED: usize = 3;

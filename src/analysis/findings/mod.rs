@@ -6,6 +6,7 @@
 mod blame;
 mod change;
 mod evidence;
+mod excess;
 mod finding;
 mod hidden_wait;
 mod losses;
@@ -19,7 +20,6 @@ use anyhow::Result;
 
 pub use evidence::Evidence;
 pub use finding::{Finding, FindingKind};
-pub use wording::{quoted, time};
 
 pub fn find(evidence: &Evidence<'_>) -> Result<Vec<Finding>> {
     let blamed = blame::blame(evidence);

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::blame::{excess_by_step, worst_excess};
 use super::evidence::Evidence;
+use super::excess::{excess_by_step, worst_excess};
 use crate::analysis::parts::{MeanParts, Part};
 use crate::analysis::profile::Place;
 use crate::support::statistics::mean;

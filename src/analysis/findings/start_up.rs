@@ -2,7 +2,7 @@
 
 use super::evidence::Evidence;
 use super::finding::{Finding, FindingKind};
-use super::wording::time;
+use crate::analysis::units::time;
 
 /// Less is what starting any job takes.
 const SHORTEST_WAIT: f64 = 1e9;

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use super::blame::{Blame, Excess, against_others, wait_for};
 use super::evidence::{Evidence, Focus};
+use super::excess::{Blame, Excess, against_others, wait_for};
 use super::finding::{Finding, FindingKind};
-use super::wording::{time, together};
+use super::wording::together;
 use crate::analysis::parts::{MeanParts, Part};
-use crate::analysis::units::{percent, share};
+use crate::analysis::units::{percent, share, time};
 use crate::support::statistics::mean;
 use crate::support::text::counted;
 

@@ -8,9 +8,9 @@ use super::change::Change;
 use super::evidence::{Evidence, Focus};
 use super::finding::{Finding, FindingKind};
 use super::losses::Losses;
-use super::wording::time;
 use crate::analysis::parts::{MeanParts, Part};
 use crate::analysis::profile::Place;
+use crate::analysis::units::time;
 use crate::support::statistics::median;
 
 pub fn find(evidence: &Evidence<'_>, losses: &mut Losses<'_>) -> Result<Option<Finding>> {

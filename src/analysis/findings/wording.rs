@@ -6,19 +6,14 @@ use anyhow::Result;
 use foldhash::HashMap;
 
 use super::evidence::Evidence;
+use crate::analysis::analysed_process::family_name;
 use crate::analysis::parts::Part;
 use crate::analysis::profile::{Class, Place, TotalId};
-use crate::analysis::tables::family_name;
-use crate::analysis::units::{percent, share};
+use crate::analysis::units::{percent, quoted, share, time};
 use crate::api::IdSet;
 use crate::model::Host;
 use crate::model::naming::short_kernel_names;
-use crate::support::duration::duration;
 use crate::support::text::{counted, listed, printable};
-
-pub fn time(nanoseconds: f64) -> String {
-    duration(nanoseconds.round() as u64)
-}
 
 /// `a, b and c`.
 pub fn together(mut items: Vec<String>) -> String {
@@ -26,11 +21,6 @@ pub fn together(mut items: Vec<String>) -> String {
         Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
         last => last.unwrap_or_default(),
     }
-}
-
-/// The page tells names from text by the backticks.
-pub fn quoted(name: &str) -> String {
-    format!("`{}`", printable(name).replace('`', "'"))
 }
 
 impl Evidence<'_> {

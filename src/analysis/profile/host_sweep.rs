@@ -11,7 +11,7 @@ use crate::analysis::parts::Part;
 use crate::model::naming::plain_range_name;
 use crate::model::{Interval, RegionGroup, Role, RowKind, Thread, category};
 use crate::timeline::attribution::OccurrenceCursor;
-use crate::timeline::{Call, RowCursor, Timeline};
+use crate::timeline::{Call, LaunchedTimes, RowCursor, Timeline};
 
 /// Ranges that start and stop freely can be open by the thousand. Those past this many are not followed.
 const DEEPEST: usize = 64;
@@ -99,16 +99,39 @@ impl<'a> HostSweep<'a> {
 
     /// Enters all that begins by `time`, and returns when the next begins.
     pub fn advance_to(&mut self, time: u64, slots: &mut Slots<'_>) -> Result<u64> {
-        self.visit_calls_until(time, slots, |_, _, _, _| Ok(()))
+        self.sweep(time, time, slots, |_, _, _, _, _| Ok(()))
     }
 
-    /// As [`Self::advance_to`]. `visit` gets each call with its name, and with the state of its thread if it launched work.
+    /// `visit` gets each call with what it launched, its name, and the state of its thread.
     #[inline]
-    pub fn visit_calls_until(
+    pub fn visit_calls(
+        mut self,
+        slots: &mut Slots<'_>,
+        visit: impl FnMut(
+            &Call<'_>,
+            LaunchedTimes<'_>,
+            Option<Slot>,
+            &dyn Fn() -> HostState,
+            &mut Slots<'_>,
+        ) -> Result<()>,
+    ) -> Result<()> {
+        self.sweep(0, u64::MAX, slots, visit).map(drop)
+    }
+
+    /// Calls that end before `needed_from` are passed over.
+    #[inline]
+    fn sweep(
         &mut self,
+        needed_from: u64,
         time: u64,
         slots: &mut Slots<'_>,
-        mut visit: impl FnMut(&Call<'_>, Option<Slot>, &dyn Fn() -> HostState, &mut Slots<'_>) -> Result<()>,
+        mut visit: impl FnMut(
+            &Call<'_>,
+            LaunchedTimes<'_>,
+            Option<Slot>,
+            &dyn Fn() -> HostState,
+            &mut Slots<'_>,
+        ) -> Result<()>,
     ) -> Result<u64> {
         loop {
             let next_call = self.calls.times().map(|times| times.start);
@@ -122,7 +145,11 @@ impl<'a> HostSweep<'a> {
                 self.ranges.advance()?;
                 continue;
             }
-            let call = self.calls.call()?;
+            if self.calls.times().is_some_and(|times| times.end < needed_from) {
+                self.calls.advance()?;
+                continue;
+            }
+            let (call, launched) = self.calls.call()?;
             let label = self.timeline.label(call.label);
             let is_mpi = label.purpose == Some(RegionGroup::Mpi);
             let name = (label.kind == RowKind::Call || is_mpi).then(|| slots.of(call.label, call.text));
@@ -145,7 +172,7 @@ impl<'a> HostSweep<'a> {
                     });
                 }
             }
-            visit(&call, name, &|| self.state(call.thread, next), slots)?;
+            visit(&call, launched, name, &|| self.state(call.thread, next), slots)?;
             self.calls.advance()?;
         }
     }

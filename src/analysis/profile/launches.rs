@@ -83,7 +83,7 @@ impl CallKind {
 impl Launches {
     /// Also totals the calls.
     pub fn of(
-        mut host: HostSweep<'_>,
+        host: HostSweep<'_>,
         timeline: &Timeline,
         settings: &ProfileSettings<'_>,
         slots: &mut Slots<'_>,
@@ -96,12 +96,12 @@ impl Launches {
         let mut records = sorter.feed(FeedOrder(0));
         let mut launches = Self::default();
         let mut paused_since = None;
-        host.visit_calls_until(u64::MAX, slots, |call, name, state, slots| {
+        host.visit_calls(slots, |call, mut launched, name, state, slots| {
             if let Some(name) = name.filter(|_| call.is_written) {
                 slots.sum(name).durations.add(call.times.overlap(clip));
                 density.add_host_row(call.times.start, call.text);
             }
-            let has_work = call.launched.iter().next().is_some();
+            let has_work = !launched.is_empty();
             match kinds[call.label.index()] {
                 CallKind::GraphLaunch if !has_work => {
                     launches.graphs_without_work += 1;
@@ -118,7 +118,7 @@ impl Launches {
                 return Ok(());
             }
             let state = state();
-            for (agent, work) in call.launched.iter() {
+            while let Some((agent, work)) = launched.take()? {
                 let gpu = launches.by_gpu.entry(agent).or_default();
                 gpu.add(state.step, work);
                 gpu.graphs.extend(

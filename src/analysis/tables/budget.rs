@@ -2,9 +2,8 @@
 
 use anyhow::Result;
 
-use super::ranges::family_name;
 use super::sheet::{Cell, Heading, Sheet};
-use crate::analysis::analysed_process::AnalysedProcess;
+use crate::analysis::analysed_process::{AnalysedProcess, family_name};
 use crate::analysis::job_budget::Entry;
 use crate::analysis::overview::Overview;
 use crate::analysis::parts::{MeanParts, Part, Parts};

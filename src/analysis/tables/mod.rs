@@ -9,7 +9,6 @@ mod unevenness;
 
 use anyhow::Result;
 
-pub use ranges::family_name;
 pub use sheet::{Cell, Excerpt, Sheet};
 
 use super::overview::Overview;

@@ -5,21 +5,9 @@ use std::collections::BTreeMap;
 
 use super::sheet::{Cell, Heading, Sheet};
 use super::unevenness::Unevenness;
-use crate::analysis::analysed_process::AnalysedProcess;
+use crate::analysis::analysed_process::merged_name;
 use crate::analysis::overview::Overview;
 use crate::analysis::profile::{Family, Quantiles, RangeSums};
-
-/// What the family with this key is called in the whole job.
-pub fn family_name(processes: &[AnalysedProcess], key: &str) -> String {
-    let families = processes.iter().flat_map(|process| &process.profile.families);
-    merged_name(families.filter(|family| family.key == key)).unwrap_or_else(|| key.into())
-}
-
-fn merged_name<'a>(mut families: impl Iterator<Item = &'a Family>) -> Option<String> {
-    let mut name = families.next()?.name.clone();
-    families.for_each(|family| name.merge(&family.name));
-    Some(name.to_string())
-}
 
 impl Overview {
     pub(super) fn ranges_table(&self) -> Sheet<'_> {

@@ -68,14 +68,19 @@ impl Axis<'_> {
         let (start, end) = (own.start(participants), own.end(participants));
         let positions =
             near.saturating_sub(NEIGHBOURS)..participants[partner].operations().len().min(near + NEIGHBOURS);
+        let theirs = &participants[partner];
         let mut nearest = (f64::INFINITY, None);
-        for other in positions.map(|position| Member::new(partner, position)) {
-            let other_end = other.end(participants);
-            if (other_end - end).abs() < nearest.0
-                && start.max(other.start(participants)) <= end.min(other_end) + clock_error
-                && own.of(participants).may_meet(other.of(participants))
+        for (position, other) in positions.clone().zip(&theirs.operations()[positions]) {
+            let other_end = theirs.time(other.end);
+            if other_end - end >= nearest.0 {
+                break;
+            }
+            if other_end + clock_error >= start
+                && start.max(theirs.time(other.start)) <= end.min(other_end) + clock_error
+                && own.of(participants).may_meet(other)
+                && (other_end - end).abs() < nearest.0
             {
-                nearest = ((other_end - end).abs(), Some(other));
+                nearest = ((other_end - end).abs(), Some(Member::new(partner, position)));
             }
         }
         nearest.1

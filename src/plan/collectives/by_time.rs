@@ -35,11 +35,17 @@ pub fn join(
     evidence: Evidence,
     stop: &Stop,
 ) -> Result<()> {
+    if participants.len() < 2 {
+        return Ok(());
+    }
     let all = participants.iter().enumerate().flat_map(|(index, own)| {
         (0..own.operations().len()).map(move |operation| Member::new(index, operation))
     });
-    let mut by_end: Vec<_> = all.filter(|member| !sets.is_recorded(*member)).collect();
-    by_end.sort_by(|a, b| a.end(participants).total_cmp(&b.end(participants)));
+    let mut by_end: Vec<_> = all
+        .filter(|member| !sets.is_recorded(*member))
+        .map(|member| (member.end(participants), member))
+        .collect();
+    by_end.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
     let mut search = Search { axis: Axis { participants, clock_error }, evidence, by_end, strides: vec![1] };
 
     for index in 1..participants.len() {
@@ -86,7 +92,7 @@ fn classes(participant: &OnAxis<'_>, index: usize, sets: &OperationSets) -> Vec<
 struct Search<'a> {
     axis: Axis<'a>,
     evidence: Evidence,
-    by_end: Vec<Member>,
+    by_end: Vec<(f64, Member)>,
     /// How far back the latest partners were. Groups are laid out regularly, so these are tried first.
     strides: Vec<usize>,
 }
@@ -184,14 +190,14 @@ impl Search<'_> {
         for own in spread_positions(operations.len(), 24).map(|position| operations[position]) {
             let end = own.end(participants);
             let (before, after) =
-                self.by_end.split_at(self.by_end.partition_point(|other| other.end(participants) < end));
-            let is_candidate = |other: &&Member| {
+                self.by_end.split_at(self.by_end.partition_point(|(other_end, _)| *other_end < end));
+            let is_candidate = |(_, other): &&(f64, Member)| {
                 other.participant != own.participant && (other.participant as usize) < limit
             };
             let before = before.iter().rev().take(MOST_PASSED).filter(is_candidate).take(NEAREST);
             let after = after.iter().take(MOST_PASSED).filter(is_candidate).take(NEAREST);
             let mut near: Vec<_> =
-                before.chain(after).map(|other| ((other.end(participants) - end).abs(), other)).collect();
+                before.chain(after).map(|(other_end, other)| ((other_end - end).abs(), other)).collect();
             near.sort_by(|a, b| a.0.total_cmp(&b.0));
             for (place, (_, other)) in near.iter().enumerate() {
                 *votes.entry(other.participant).or_default() += 1000 / (place + 2);

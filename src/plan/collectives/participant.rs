@@ -120,7 +120,9 @@ impl<'a> OnAxis<'a> {
 
     #[inline]
     pub fn time(&self, recorded: u64) -> f64 {
-        (recorded.wrapping_sub(self.origin) as i64).wrapping_add(self.clock.shift_at(recorded)) as f64
+        let Clock { origin, shift_ns, drift_ppm } = self.clock;
+        let drift = recorded.wrapping_sub(origin) as i64 as f64 * (drift_ppm * 1e-6);
+        (recorded.wrapping_sub(self.origin) as i64).wrapping_add(shift_ns) as f64 + drift
     }
 
     /// The position of the first operation that ends at `time` or later.

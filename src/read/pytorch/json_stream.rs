@@ -185,7 +185,10 @@ impl<'a> JsonStream<'a> {
     /// `serde_json` has no limit for the values that it passes over or leaves raw.
     #[inline]
     fn check_nesting(&self, text: &[u8]) -> Result<()> {
-        if count(text, b'[') + count(text, b'{') <= DEEPEST_NESTING {
+        // Counting in bytes lets the compiler use vector instructions.
+        let brackets =
+            |part: &[u8]| part.iter().map(|byte| u8::from(matches!(byte, b'[' | b'{'))).sum::<u8>();
+        if text.chunks(128).map(|part| usize::from(brackets(part))).sum::<usize>() <= DEEPEST_NESTING {
             return Ok(());
         }
         let (mut depth, mut is_in_string, mut is_escaped) = (0_usize, false, false);
