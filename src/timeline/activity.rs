@@ -12,6 +12,7 @@ use super::label::LabelId;
 use super::settings::Membership;
 use super::span::{span_key, span_times};
 use crate::model::{Activity, Agent, Interval, Thread};
+use crate::support::parallel::heaviest_first;
 use crate::support::spill::{Feed, FeedOrder, Run, RunCursor, STREAM_BLOCK, Sorter, Store, decode, encode};
 
 /// A kernel, a copy or a migration of pages.
@@ -153,8 +154,11 @@ impl ActivityRecords {
 
     pub fn finish(self) -> Result<ProcessActivity> {
         let mut activity = ProcessActivity::default();
-        for (group, records) in self.0.into_groups()? {
-            let rows = Rows(records.into_run()?);
+        let groups = self.0.into_groups()?;
+        let weights = groups.iter().map(|(_, records)| records.bytes()).collect();
+        for (group, rows) in
+            heaviest_first(groups, weights, |(group, records)| Ok((group, Rows(records.into_run()?))))?
+        {
             match group {
                 Group::Work(agent) => activity.work.push((agent, rows)),
                 Group::Migrations => activity.migrations = rows,

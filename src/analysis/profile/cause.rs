@@ -1,12 +1,15 @@
 //! Why a GPU spent some time as it did.
 
+use std::hash::{Hash, Hasher};
+
 use serde::{Deserialize, Serialize};
 
 use super::name_totals::TotalId;
 use crate::analysis::parts::Part;
+use crate::support::id::Id;
 
 /// `N` is the type of its names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Cause<N> {
     pub place: Place<N>,
     /// The outermost range within the step.
@@ -29,6 +32,17 @@ pub struct Place<N = TotalId> {
     pub work: Option<N>,
     /// Whether the next work had been launched, so that the host is no cause of the gap.
     pub is_queued: bool,
+}
+
+/// One is looked up for every kernel and every gap, and a derived hash takes its fields one by one.
+impl<N: Id> Hash for Cause<N> {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Place { part, range, call, work, .. } = self.place;
+        let names =
+            [range, call, work, self.phase].map(|name| name.map_or(0, |name| name.index() as u128 + 1));
+        state.write_u128(names.into_iter().fold(part as u128, |all, name| all << 31 ^ name));
+    }
 }
 
 impl<N> Place<N> {

@@ -47,6 +47,17 @@ pub struct Link {
     pub is_of_most: bool,
 }
 
+impl Link {
+    /// Of several parts of one sequence, some part always scatters less than the whole, by chance.
+    fn cost(&self) -> f64 {
+        match (self.is_of_most, self.is_settled) {
+            (true, _) => self.doubt,
+            (_, true) => 1.5 * self.doubt,
+            _ => 1.6 * self.doubt,
+        }
+    }
+}
+
 pub fn link(own: &[Sequence], other: &[Sequence], basis: Basis) -> Result<Link, Refusal> {
     let mut best: Result<Link, Refusal> = Err(Refusal::TooFew);
     let last_end =
@@ -71,7 +82,7 @@ pub fn link(own: &[Sequence], other: &[Sequence], basis: Basis) -> Result<Link, 
         let outcome =
             outcome.map(|link| Link { is_of_most: link.is_settled && 2 * link.matched > operations, ..link });
         best = match (best, outcome) {
-            (Ok(old), Ok(new)) => Ok(if new.doubt < old.doubt { new } else { old }),
+            (Ok(old), Ok(new)) => Ok(if new.cost() < old.cost() { new } else { old }),
             (Err(old), Err(new)) => Err(old.max(new)),
             (old, new) => old.or(new),
         };

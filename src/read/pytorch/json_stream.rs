@@ -13,7 +13,7 @@ const LONGEST_VALUE_MIB: usize = 32;
 /// Real files nest 7 deep.
 const DEEPEST_NESTING: usize = 64;
 const WINDOW_BYTES: usize = 256 << 10;
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// Where the text stops being usable. What came before is exact.
 #[derive(Debug)]
@@ -39,7 +39,12 @@ impl std::error::Error for Flaw {}
 
 pub struct JsonStream<'a> {
     reader: &'a mut dyn Read,
-    window: Vec<u8>,
+    /// As text, since checking it once is much quicker than checking each string in it.
+    window: String,
+    /// The bytes behind it that make no whole character.
+    undecoded: Vec<u8>,
+    /// Whether those never will, so that the text ends before them.
+    is_undecodable: bool,
     position: usize,
     has_ended: bool,
     /// Of the text that has left the window.
@@ -52,9 +57,9 @@ pub type Parsed<T> = serde_json::Result<(T, usize)>;
 
 /// Parses the value with which `text` begins.
 #[inline]
-pub fn parse_first<'t, T: serde::Deserialize<'t>>(text: &'t [u8]) -> Parsed<T> {
-    let mut values = Deserializer::from_slice(text).into_iter();
-    let value = values.next().unwrap_or_else(|| serde_json::from_slice(text))?;
+pub fn parse_first<'t, T: serde::Deserialize<'t>>(text: &'t str) -> Parsed<T> {
+    let mut values = Deserializer::from_str(text).into_iter();
+    let value = values.next().unwrap_or_else(|| serde_json::from_str(text))?;
     Ok((value, values.byte_offset()))
 }
 
@@ -62,7 +67,9 @@ impl<'a> JsonStream<'a> {
     pub fn new(reader: &'a mut dyn Read) -> Result<Self> {
         let mut stream = Self {
             reader,
-            window: Vec::new(),
+            window: String::new(),
+            undecoded: Vec::new(),
+            is_undecodable: false,
             position: 0,
             has_ended: false,
             earlier_lines: 0,
@@ -109,11 +116,11 @@ impl<'a> JsonStream<'a> {
 
     /// Takes the next value. `parse` is called again with more text if it meets the end of the window.
     #[inline]
-    pub fn value<T>(&mut self, mut parse: impl FnMut(&[u8]) -> Parsed<T>) -> Result<T> {
+    pub fn value<T>(&mut self, mut parse: impl FnMut(&str) -> Parsed<T>) -> Result<T> {
         self.next_byte()?;
         loop {
-            let text = &self.window[self.position..];
-            match parse(text) {
+            let text = &self.window.as_bytes()[self.position..];
+            match parse(&self.window[self.position..]) {
                 // A number that reaches the end of the window may go on.
                 Ok((value, length))
                     if length < text.len() || self.has_ended || !text[length - 1].is_ascii_digit() =>
@@ -141,7 +148,10 @@ impl<'a> JsonStream<'a> {
     }
 
     pub fn expect_end(&mut self) -> Result<()> {
-        self.next_byte()?.map_or(Ok(()), |_| Err(self.flaw_here("more text follows its end".into())))
+        match self.next_byte()?.is_none() && self.undecoded.is_empty() {
+            true => Ok(()),
+            false => Err(self.flaw_here("more text follows its end".into())),
+        }
     }
 
     /// For a fault in the value that was taken last.
@@ -165,7 +175,7 @@ impl<'a> JsonStream<'a> {
             let rest = self.window[self.position..].trim_ascii_start();
             self.position = self.window.len() - rest.len();
             if !rest.is_empty() || self.has_ended {
-                return Ok(rest.first().copied());
+                return Ok(rest.bytes().next());
             }
             self.read_more()?;
         }
@@ -173,12 +183,19 @@ impl<'a> JsonStream<'a> {
 
     /// Doubles what is left in the window, so that a long value is parsed only a few times over.
     fn read_more(&mut self) -> Result<()> {
-        self.earlier_lines += count(&self.window[..self.position], b'\n') as u64;
+        self.earlier_lines += count_lines(&self.window.as_bytes()[..self.position]) as u64;
         self.earlier_bytes += self.position as u64;
         self.window.drain(..std::mem::take(&mut self.position));
         let wanted = self.window.len().clamp(WINDOW_BYTES, LONGEST_VALUE_MIB << 18);
-        self.window.reserve_exact(wanted);
-        self.has_ended = self.reader.take(wanted as u64).read_to_end(&mut self.window)? < wanted;
+        self.has_ended = self.reader.take(wanted as u64).read_to_end(&mut self.undecoded)? < wanted;
+        let text = str::from_utf8(&self.undecoded).or_else(|error| {
+            self.is_undecodable = error.error_len().is_some();
+            str::from_utf8(&self.undecoded[..error.valid_up_to()])
+        })?;
+        self.has_ended |= self.is_undecodable;
+        self.window.reserve_exact(text.len());
+        self.window.push_str(text);
+        self.undecoded.drain(..text.len());
         Ok(())
     }
 
@@ -212,7 +229,7 @@ impl<'a> JsonStream<'a> {
 
     /// Just behind the byte at which the parser gave up.
     fn offset_of(&self, error: &serde_json::Error) -> usize {
-        let lines = self.window[self.position..].split_inclusive(|byte| *byte == b'\n');
+        let lines = self.window.as_bytes()[self.position..].split_inclusive(|byte| *byte == b'\n');
         lines.take(error.line().saturating_sub(1)).map(<[u8]>::len).sum::<usize>() + error.column()
     }
 
@@ -224,14 +241,14 @@ impl<'a> JsonStream<'a> {
 
     fn flaw(&self, offset: usize, cause: Option<String>) -> anyhow::Error {
         let position = (self.position + offset).min(self.window.len());
-        let line = 1 + self.earlier_lines + count(&self.window[..position], b'\n') as u64;
+        let line = 1 + self.earlier_lines + count_lines(&self.window.as_bytes()[..position]) as u64;
         // A file that Python has saved again is one line.
         let byte = self.earlier_bytes + position as u64;
+        let cause = cause.or(self.is_undecodable.then(|| "the text is not UTF-8".into()));
         Flaw { line, byte, cause }.into()
     }
 }
 
-#[inline]
-fn count(text: &[u8], wanted: u8) -> usize {
-    memchr::memchr_iter(wanted, text).count()
+fn count_lines(text: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', text).count()
 }
