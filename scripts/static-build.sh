@@ -1,10 +1,7 @@
 # shellcheck shell=bash disable=SC2034
 # The settings of the static build. scripts/release and scripts/wheel both source them, and so share one compilation.
 
-# Without extension loading, SQLite needs no dlopen, which in a static glibc would want that same glibc at run time.
-export LIBSQLITE3_FLAGS="-USQLITE_ENABLE_LOAD_EXTENSION -DSQLITE_OMIT_LOAD_EXTENSION"
 export RUSTFLAGS="${RUSTFLAGS:-} -C target-feature=+crt-static"
-export CARGO_PROFILE_RELEASE_STRIP=true
 
 # Naming the target keeps the static flag away from build scripts.
 host=$(rustc --print host-tuple)

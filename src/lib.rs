@@ -1,4 +1,4 @@
-//! Converts AMD GPU profiles (rocPD and rpd) to OTF2 and Perfetto traces: [`Options`] in, a [`Report`] out.
+//! Converts AMD GPU profiles (rocPD, rpd and PyTorch's) to OTF2 and Perfetto traces: [`Options`] in, a [`Report`] out.
 //!
 //! ```no_run
 //! let mut options = rocpd2otf2::Options::default();
@@ -9,8 +9,8 @@
 //! # Ok::<(), rocpd2otf2::Error>(())
 //! ```
 //!
-//! [`summarize`] says where the time went, and [`compare`] what changed. [`Converter`] adds progress, stopping, listing and MPI. An [`Error`] has a
-//! kind, and names the options that may help. `docs/design.md` explains the inside.
+//! [`summarize`] says where the time went, and [`compare`] what changed. [`Converter`] adds progress, stopping,
+//! listing and MPI. An [`Error`] has a kind, and names the options that may help. `docs/design.md` explains the inside.
 
 mod analysis;
 mod api;

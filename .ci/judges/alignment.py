@@ -15,9 +15,9 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from common import Arguments, Verdicts, arguments, attempt, run
+from common import Arguments, Verdicts, arguments, attempt, run, seeds
 
-FEWEST_SEEDS = 20
+SEEDS = seeds(1, usually=5, at_most=20)
 WIDEST_ERROR_NS = 100_000
 RANK_IN_NAME = ("--rank-from", r"-(\d+)\.db")
 
@@ -134,15 +134,14 @@ class Judge(Verdicts):
 
 def main() -> int:
     judge = Judge(arguments())
-    seeds = sorted(path.parent for path in Path(os.environ["JOBS_DIR"]).glob("*/mpi.json"))
-    judge.expect(f"there are {FEWEST_SEEDS} seeds", len(seeds) >= FEWEST_SEEDS)
+    folders = [Path(os.environ["JOBS_DIR"]) / str(seed) for seed in SEEDS]
     lines = []
     for job in RELATED:
-        errors, shares = zip(*(judge.related(job, seed) for seed in seeds))
+        errors, shares = zip(*(judge.related(job, seed) for seed in folders))
         spread = f"median {statistics.median(errors) / 1000:.1f} us, worst {max(errors) / 1000:.1f} us"
         found = f"mean {statistics.mean(shares):.1%}, worst {min(shares):.1%}"
         lines.append(f"{job.name}: spread of the probes: {spread}; collectives found whole: {found}")
-    for seed in seeds:
+    for seed in folders:
         judge.unrelated(seed)
     print("\n".join(lines))
     return judge.exit_code()

@@ -71,7 +71,9 @@ def main() -> int:
         verdicts.expect(f"{name}: otf2-print resolves every reference", "INVALID" not in printed.stdout)
 
         collectives = read_collectives(anchor)
-        verdicts.expect(f"{name}: PyPI's otf2 finds collectives", sum(len(parts) > 1 for parts in collectives) >= 4)
+        # That job has no calls, so nothing says what its operations are, and OTF2 has no record for an unknown one.
+        found = min(sum(len(parts) > 1 for parts in collectives), 4)
+        verdicts.expect(f"{name}: how many collectives PyPI's otf2 finds", found, 0 if job == "hybrid" else 4)
         verdicts.expect(f"{name}: each has the members of its communicator", all(map(is_whole, collectives)))
         verdicts.expect(f"{name}: none ends before all have begun", all(map(is_simultaneous, collectives)))
 

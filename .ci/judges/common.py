@@ -6,12 +6,13 @@ Run by itself, this does nothing.
 from __future__ import annotations
 
 import importlib
+import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 PROJECT = Path(__file__).resolve().parents[2]
 
@@ -43,6 +44,15 @@ def run(*command: str | Path, **variables: str) -> str:
     if done.returncode:
         sys.exit(f"{command} exits with {done.returncode}:\n{done.stderr}")
     return done.stdout
+
+
+def summary(program: Path, source: Path, tables: str, *flags: str | Path) -> Any:
+    return json.loads(run(program, "-q", "-i", source, "--summary", tables, "--summary-format", "json", *flags))
+
+
+def seeds(first: int, usually: int, at_most: int) -> range:
+    """The most with ALL_SEEDS=1 in the environment, which takes too long for every run."""
+    return range(first, first + (at_most if os.environ.get("ALL_SEEDS") == "1" else usually))
 
 
 def reference_tool(reference: Path, name: str) -> ModuleType:

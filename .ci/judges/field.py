@@ -7,97 +7,13 @@ from __future__ import annotations
 
 import json
 import sys
-from collections import defaultdict
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
 
 import otf2
-from common import Arguments, Verdicts, arguments, attempt, reference_tool, run
+from case import Case, judge_cases
+from common import run
 
 ARROWS = """SELECT call.name AS cause, work.name FROM flow JOIN slice call ON call.id = slice_out
             JOIN slice work ON work.id = slice_in ORDER BY 1, 2"""
-
-
-class Case:
-    """One case's inputs, and its latest conversion to both formats."""
-
-    def __init__(self, name: str, given: Arguments, verdicts: Verdicts) -> None:
-        self.name = name
-        self.program = given.program
-        self.inputs = given.scratch / "cases" / name
-        self.outputs = given.scratch / "traces" / name
-        self.anchor = self.outputs / "trace.otf2"
-        self.pftrace = self.outputs / "trace.pftrace"
-        self.checker = reference_tool(given.reference, "check_trace")
-        self.verdicts = verdicts
-        self.report: Any = None
-
-    def expect(self, what: str, found: object, expected: object = True) -> None:
-        self.verdicts.expect(f"{self.name}: {what}", found, expected)
-
-    def attempt(self, *flags: str) -> tuple[int, str]:
-        """Returns the exit code and the messages."""
-        outputs = ("-o", self.anchor, "-f", "otf2", "pftrace", "--report", "-")
-        done = attempt(self.program, "-i", self.inputs, *outputs, *flags)
-        self.report = json.loads(done.stdout) if done.returncode in (0, 3) else None
-        return done.returncode, done.stderr
-
-    def convert(self, *flags: str) -> None:
-        code, messages = self.attempt(*flags)
-        if code:
-            sys.exit(f"{self.name} exits with {code}:\n{messages}")
-
-    def has_every_row(self) -> None:
-        databases = [str(path) for path in sorted(self.inputs.glob("*.db"))]
-        for trace in (self.anchor, self.pftrace):
-            self.expect(f"every row is in the {trace.suffix}", self.checker.check(str(trace), databases)[1], [])
-
-    def spans(self) -> list[Any]:
-        faults: list[str] = []
-        spans: list[Any] = self.checker.read_otf2(str(self.anchor), faults)
-        self.expect("the archive keeps the rules", faults, [])
-        return spans
-
-    def sql(self, query: str) -> list[tuple[Any, ...]]:
-        faults: list[str] = []
-        rows = self.checker.query_perfetto(str(self.pftrace), query, faults)
-        self.expect("the trace processor has no complaint", faults, [])
-        return [tuple(row.values()) for row in rows]
-
-    def metrics(self) -> dict[str, list[tuple[int, float]]]:
-        points = defaultdict(list)
-        with otf2.reader.open(str(self.anchor)) as trace:
-            for _, event in trace.events:
-                if isinstance(event, otf2.events.Metric):
-                    points[event.member.name].append((event.time, float(event.value)))
-        return dict(points)
-
-    def has_series(self, expected: dict[str, list[float]]) -> None:
-        values = {name: [value for _, value in points] for name, points in self.metrics().items()}
-        self.expect("the values in OTF2", values, expected)
-        by_track = defaultdict(list)
-        for track, value in self.sql("SELECT track_id, value FROM counter ORDER BY ts"):
-            by_track[track].append(value)
-        self.expect("the values in Perfetto", sorted(by_track.values()), sorted(expected.values()))
-
-    def outline(self) -> dict[str, list[str]]:
-        """The names on each location, each after a `>` for every span around it."""
-        names = defaultdict(list)
-        depths: dict[str, int] = defaultdict(int)
-        with otf2.reader.open(str(self.anchor)) as trace:
-            for location, event in trace.events:
-                if isinstance(event, otf2.events.Enter):
-                    names[location.name].append(">" * depths[location.name] + event.region.name)
-                    depths[location.name] += 1
-                elif isinstance(event, otf2.events.Leave):
-                    depths[location.name] -= 1
-        return dict(names)
-
-    def says(self, level: str, *words: str) -> None:
-        said = self.report[level]
-        is_said = any(all(word in text for word in words) for text in said)
-        self.expect(f"one of the {level} has {words}", is_said or said)
 
 
 def polled_gauges(case: Case) -> None:
@@ -254,9 +170,10 @@ def secrets(case: Case) -> None:
     case.expect("no message has it", "hunter2" not in messages)
     files = [path for path in case.outputs.rglob("*") if path.is_file()]
     case.expect("no file has it", [path for path in files if b"hunter2" in path.read_bytes()], [])
-    kept = "python3 serve.py --api-key=*** --hf-token *** --db postgres://me:***@db/x HF_TOKEN=*** --max-tokens 512"
-    case.expect("OTF2 has the other words", kept in run("otf2-print", "-G", case.anchor))
-    case.expect("Perfetto has them", b"--max-tokens" in case.pftrace.read_bytes())
+    case.expect("OTF2 has the program's name", "python3" in run("otf2-print", "-G", case.anchor))
+    case.convert("--command")
+    case.expect("with --command, OTF2 has the whole line", "hunter2" in run("otf2-print", "-G", case.anchor))
+    case.expect("and so has Perfetto", b"hunter2" in case.pftrace.read_bytes())
 
 
 def cold_journal(case: Case) -> None:
@@ -283,18 +200,5 @@ def schema_4_views(case: Case) -> None:
     case.expect("the spans", names, ["MEMORY_COPY_HOST_TO_DEVICE", "hipLaunchKernel", "k"])
 
 
-def main() -> int:
-    given = arguments()
-    verdicts = Verdicts()
-    run(sys.executable, given.reference / "tools/field_cases.py", given.scratch / "cases")
-    for folder in sorted(Path(given.scratch / "cases").iterdir()):
-        check: Callable[[Case], None] | None = globals().get(folder.name)
-        if check is None:
-            verdicts.expect(f"{folder.name} has a check", False)
-        else:
-            check(Case(folder.name, given, verdicts))
-    return verdicts.exit_code()
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(judge_cases("field_cases.py", globals()))

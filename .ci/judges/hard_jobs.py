@@ -1,8 +1,7 @@
 """Tries to provoke a confident wrong alignment, with synthetic jobs that share no code with the program's tests.
 
 Only RCCL's kernels are recorded, all under one name. A refusal is right unless the job says otherwise. The hosts
-that are fitted must have their marks `probe`, made at the same true instants, no further apart than the ends of
-one collective are.
+that are fitted must have their marks `probe`, made at the same true instants, within the bounds that they are given.
 """
 
 from __future__ import annotations
@@ -16,9 +15,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from alignment import Judge
-from common import arguments, reference_tool
+from common import arguments, reference_tool, seeds
 
-SEEDS = range(1, 11)
 US, MS, SECOND = 1e3, 1e6, 1e9
 KERNEL = "ncclDevKernel_Generic(ncclDevKernelArgsStorage<4096ul>)"
 PROBES = 5
@@ -166,13 +164,25 @@ def one_rank_a_host(rng: random.Random) -> Job:
     return job
 
 
+def any_size(rng: random.Random) -> Job:
+    job = Job(rng, round(2 ** rng.uniform(1, 6)), rng.choice((1, 1, 2)))
+    transfer, jitter = 10 ** rng.uniform(4.5, 6.7), 10 ** rng.uniform(-2.5, -1)
+    work, spread = transfer * 10 ** rng.uniform(0, 2), transfer * rng.uniform(0.005, 0.1)
+    for _ in range(rng.randrange(20, 80)):
+        job.compute(job.ranks, work, jitter)
+        job.collective(job.ranks, transfer, spread)
+    return job
+
+
 class Kind(NamedTuple):
     name: str
     make: Callable[[random.Random], Job]
     must_be_fitted: bool = False
+    own_seeds: range = seeds(1, usually=5, at_most=10)
 
 
 KINDS = (
+    Kind("2 to 64 hosts", any_size, own_seeds=seeds(1001, usually=50, at_most=500)),
     Kind("one rank on each of four hosts", one_rank_a_host, must_be_fitted=True),
     Kind("pipeline stages with a short collective a step", lambda rng: pipeline(rng, True)),
     Kind("pipeline stages that only hand over", lambda rng: pipeline(rng, False)),
@@ -190,16 +200,20 @@ KINDS = (
 )
 
 
-def error_of_fit(judge: Judge, folder: Path, per_host: int) -> int | None:
-    """The widest spread of a probe among the hosts that were fitted, if any were."""
+def error_of_fit(judge: Judge, folder: Path, per_host: int) -> tuple[int, bool] | None:
+    """The widest spread of a probe among the hosts that were fitted, if any were, and whether their bounds hold."""
     shifts = judge.convert(folder, "--categories", "marker_mark")["clocks"]["shifts"]
     fitted = {host for host, shift in enumerate(shifts) if shift.get("residual_ns") is not None}
     by_location = defaultdict(list)
     for span in judge.spans():
         by_location[span.location].append(span.start)
     by_rank = enumerate(times for _, times in sorted(by_location.items()))
-    probes = [times for rank, times in by_rank if rank // per_host in fitted]
-    return max((max(times) - min(times) for times in zip(*probes)), default=None)
+    probes = [(times, shifts[rank // per_host]) for rank, times in by_rank if rank // per_host in fitted]
+    if not probes:
+        return None
+    error = max(max(times) - min(times) for times in zip(*(times for times, _ in probes)))
+    first = probes[0][0]
+    return error, all(abs(a - b) <= shift["error_bound_ns"] for times, shift in probes for a, b in zip(times, first))
 
 
 def main() -> int:
@@ -209,16 +223,17 @@ def main() -> int:
     folder = given.scratch / "job"
     for kind in KINDS:
         errors = []
-        for seed in SEEDS:
+        for seed in kind.own_seeds:
             shutil.rmtree(folder, ignore_errors=True)
             job = kind.make(random.Random(f"{kind.name} {seed}"))
             job.write(folder, capture)
-            error = error_of_fit(judge, folder, job.per_host)
-            is_right = not kind.must_be_fitted if error is None else error <= WIDEST_ERROR
+            error, is_right = error_of_fit(judge, folder, job.per_host) or (None, True)
+            if kind.must_be_fitted:
+                is_right &= error is not None and error <= WIDEST_ERROR
             judge.expect(f"{kind.name}, seed {seed}: the error in ns", is_right or error)
             errors += [] if error is None else [error]
         worst = f", worst {max(errors) / US:.0f} us" if errors else ""
-        print(f"{kind.name}: {len(errors)} of {len(SEEDS)} fitted{worst}")
+        print(f"{kind.name}: {len(errors)} of {len(kind.own_seeds)} fitted{worst}")
     return judge.exit_code()
 
 

@@ -1,6 +1,7 @@
 """Drives the overview page in Chromium, runs the commands that it shows, and reads their traces.
 
-It needs `pip install playwright`, `chromium` on the PATH, and JOBS_DIR/1 from the reference's jobs.py.
+It needs `pip install playwright`, `chromium` on the PATH, and JOBS_DIR/page from the example `job` with 16 ranks and 40
+steps. It needs no reference folder.
 """
 
 from __future__ import annotations
@@ -9,18 +10,17 @@ import json
 import os
 import re
 import shutil
-import sqlite3
 import sys
-from contextlib import closing
 from pathlib import Path
+from typing import Any
 
-from common import Verdicts, arguments, reference_tool, run
+from common import Verdicts, arguments, run
 from playwright.sync_api import Page, sync_playwright
 from suggested import Span, cut, spans_of
 
 RANKS = 16
 STEPS = 40
-MS = 1_000_000
+STRAGGLER = 11
 HOSTILE = "</script><img src=x onerror=alert(1)>'$(touch ran)`touch ran`"
 # Draws the map's pixel at a point of the window onto a canvas of its own, and reads it there.
 PIXEL = """(canvas, [x, y]) => {
@@ -30,9 +30,8 @@ PIXEL = """(canvas, [x, y]) => {
     return [...copy.getImageData(0, 0, 1, 1).data];
 }"""
 
-PROGRAM, REFERENCE, SCRATCH = arguments()
-JOB = Path(os.environ["JOBS_DIR"]).resolve() / "1" / "ddp"
-STRAGGLER = json.loads(JOB.with_suffix(".json").read_text())["straggler"]
+PROGRAM, _, SCRATCH = arguments()
+JOB = Path(os.environ["JOBS_DIR"]).resolve() / "page"
 verdicts = Verdicts()
 
 
@@ -102,13 +101,16 @@ def pick_steps(page: Page, whole: list[Span]) -> None:
 
     drag(page, "steps", (10.5 / STEPS, row(0)), (19.5 / STEPS, row(7)))
     page.click("#steps .zoom")
+    page.mouse.click(*point(page, "steps", 0.55, row(3, 8)))
+    _, spans, _ = copy_and_cut(page)
+    verdicts.expect("a click after zooming", (ranks_in(spans), steps_in(spans)), (list(range(8)), [15]))
     drag(page, "steps", (0.25, row(2, 8)), (0.45, row(3, 8)))
     _, spans, _ = copy_and_cut(page)
     verdicts.expect("a drag after zooming", (ranks_in(spans), steps_in(spans)), ([2, 3], [12, 13, 14]))
 
 
 def use_keyboard(page: Page) -> None:
-    for key in ("Tab", "Tab", "Enter"):
+    for key in ("Tab", "Tab", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     verdicts.expect("the keyboard reaches a finding", STRAGGLER in ranks_in(copy_and_cut(page)[1]))
     page.focus("#steps .map")
@@ -131,22 +133,91 @@ def spot_straggler(page: Page) -> None:
         usual = lightness((STRAGGLER + 1) % RANKS)
         verdicts.expect("the map follows the theme", usual < 128, is_dark)
         verdicts.expect("the straggler stands out by lightness alone", abs(lightness(STRAGGLER) - usual) > 60)
-    page.get_by_role("button", name="compute", exact=True).click()
-    verdicts.expect("sorting by compute puts it first", page.locator("#gpus td").first.inner_text(), str(STRAGGLER))
+    verdicts.expect("sorting by compute puts it first", top_rank_by(page, "compute"), str(STRAGGLER))
 
 
-def write_rank(path: Path, host: str, prefix: str, steps: int) -> None:
-    capture_class = reference_tool(REFERENCE, "rocpd_db").Capture
-    with capture_class(path, host, env={"RANK": "0"}, end=(steps + 1) * 2**23) as capture:
-        for step in range(steps):
-            start = step * 2**23 + MS // 100
-            capture.range(f"{prefix}step {step}", start, start + 8 * MS)
-            capture.kernel(f"{prefix}k", start + MS, start + 7 * MS, capture.call(prefix + "f", start + 9, start + 99))
+def top_rank_by(page: Page, column: str) -> str:
+    page.click("#tab-gpus")
+    page.locator("#gpus").get_by_role("button", name=column, exact=True).click()
+    return page.locator("#gpus td").first.inner_text()
+
+
+def read_budget(page: Page) -> None:
+    verdicts.expect("the budget comes first", page.locator("section").first.get_attribute("id"), "budget")
+    text = page.inner_text("#phases")
+    verdicts.expect("it has the phases", "forward" in text and "backward" in text)
+    verdicts.expect("and a bar for each rank", page.locator("#ranks .bar").count(), RANKS)
+    verdicts.expect(
+        "with the straggler marked", page.locator("#ranks .blamed").all_inner_texts(), [f"rank {STRAGGLER}"]
+    )
+    steps = (page.locator("#pace .unsteady").count() > 0, page.locator("#pace g").count())
+    verdicts.expect("the start-up is set apart among the steps", steps, (True, STEPS))
+    verdicts.expect(
+        "the map tells waiting from transfers", page.locator("#time .legend :is(.wait, .transfer)").count(), 2
+    )
+    page.locator(".finding span").first.click(click_count=3)
+    verdicts.expect("a finding's text can be selected", "wait for rank" in page.evaluate("String(getSelection())"))
+    verdicts.expect("no heading says `most on`", "most on" not in str(page.locator("th").all_text_contents()))
+    for table in ("kernels", "ranges", "calls"):
+        cells = page.locator(f"#{table} td").all_text_contents()
+        with_units = [cell for cell in cells if re.fullmatch(r"[\d.,]+\s\w?s", cell)]
+        has_unit = bool(re.search(r"\(\w?s\)", str(page.locator(f"#{table} th").all_text_contents())))
+        verdicts.expect(f"the units of {table} are in its headings, and in no cell", (has_unit, with_units), (True, []))
+
+
+def drag_from_labels(page: Page) -> None:
+    for name in ("time", "steps"):
+        for across in (-0.02, 0.1):
+            drag(page, name, (-0.03, row(2)), (across, row(4)))
+            ranks = ranks_in(copy_and_cut(page)[1])
+            verdicts.expect(f"a drag from the labels of {name}, to {across}", ranks, [2, 3, 4])
+    page.locator(".finding button").first.click()
+    named = re.search(r"ranks (\d+)-(\d+)", page.inner_text("#chosen"))
+    kept = ranks_in(copy_and_cut(page)[1])
+    verdicts.expect(
+        "the foot names the ranks that it keeps", named and list(range(int(named[1]), int(named[2]) + 1)), kept
+    )
+
+
+def fit_the_window(page: Page) -> None:
+    for width in (390, 1280, 1400):
+        page.set_viewport_size({"width": width, "height": 1300})
+        overflow = page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth")
+        verdicts.expect(f"nothing overflows at {width} px", overflow, 0)
+
+
+def write_rank(path: Path, rank: int, steps: int, kernels: list[str], prefix: str = "", **header: str) -> None:
+    """A PyTorch trace in which step N launches each kernel on a GPU of its own. The last rank of 1,100 is slower."""
+    events: list[dict[str, Any]] = []
+
+    def add(category: str, name: str, start: float, duration: float, **details: int) -> None:
+        times = {"ts": 10**6 + start, "dur": duration}
+        events.append({"ph": "X", "cat": category, "name": name, "pid": rank + 9, "tid": 9, **times, "args": details})
+
+    for step in range(max(steps, 1)):
+        start = step * 2**23 / 1000
+        if steps:
+            add("user_annotation", f"{prefix}step {step}", start, 8000)
+        for gpu, name in enumerate(kernels):
+            launch = len(events) + 1
+            add("cuda_runtime", prefix + "f", start + 1 + 2 * gpu, 1, correlation=launch)
+            add("kernel", name, start + 1000, 6500 if rank == 1099 else 6000, correlation=launch, device=gpu, stream=0)
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps({"distributedInfo": {"rank": rank}, **header, "traceEvents": events}))
+
+
+def compare_runs(page: Page) -> None:
+    write_rank(SCRATCH / "base.json", 0, 20, ["k"])
+    open_page(page, JOB, "--compare", SCRATCH / "base.json")
+    verdicts.expect("a comparison leads with the step", "got slower" in page.inner_text("#change"))
+    verdicts.expect("and has a bar of each run", page.locator("#phases .quiet").all_inner_texts()[:2], ["base", "new"])
+    fit_the_window(page)
 
 
 def hostile_text(page: Page) -> None:
-    write_rank(SCRATCH / "hostile" / "a'$(touch ran).db", HOSTILE, HOSTILE, 4)
-    open_page(page, SCRATCH / "hostile" / "a'$(touch ran).db")
+    file = SCRATCH / "hostile" / "a'$(touch ran).json"
+    write_rank(file, 0, 4, [HOSTILE + "k"], HOSTILE, host_name=HOSTILE)
+    open_page(page, file)
     drag(page, "steps", (0.3, 0.5), (0.6, 0.5))
     _, spans, _ = copy_and_cut(page)
     verdicts.expect("a command survives hostile text", (steps_in(spans), (SCRATCH / "ran").exists()), ([1, 2], False))
@@ -154,12 +225,24 @@ def hostile_text(page: Page) -> None:
     verdicts.expect("which stays text in the page", (shown, page.locator("img").count()), (HOSTILE + "k", 0))
 
 
+def long_names(page: Page) -> None:
+    names = [f"void fused<{'Tile<half, 64>, ' * 30}{kind}, {'int, ' * 30}int>()" for kind in ("first", "other")]
+    write_rank(SCRATCH / "long.json", 0, 4, names)
+    open_page(page, SCRATCH / "long.json")
+    page.click("#tab-kernels")
+    verdicts.expect("long names look different", len(set(page.locator("#kernels summary").all_inner_texts())), 2)
+    for name in page.locator("#kernels summary").all():
+        name.click()
+    verdicts.expect("and open to their whole text", sorted(page.locator("#kernels code").all_inner_texts()), names)
+    fit_the_window(page)
+
+
 def two_gpus(page: Page) -> None:
-    tools = reference_tool(REFERENCE, "rocpd_db")
-    with tools.Capture(SCRATCH / "two.db") as capture:
-        capture.kernel("on the first", 2_000, 900_000)
-        capture.kernel("on the second", 2_000, 900_000, agent=tools.GPU1)
-    open_page(page, SCRATCH / "two.db")
+    write_rank(SCRATCH / "two.json", 0, 0, ["on the first", "on the second"])
+    open_page(page, SCRATCH / "two.json")
+    verdicts.expect(
+        "without steps, no hint is about them", "step" not in page.inner_text("#keys") + page.inner_text("footer")
+    )
     drag(page, "time", (0.2, row(1, 2)), (0.6, row(1, 2)))
     names = [span.name for span in copy_and_cut(page)[1]]
     verdicts.expect("a drag over one of a process's GPUs gives that one", names, ["on the second"])
@@ -168,25 +251,24 @@ def two_gpus(page: Page) -> None:
 def many_ranks(page: Page) -> None:
     """128 steps of 2**23 ns fill both maps to their limits."""
     folder = SCRATCH / "many"
-    write_rank(folder / "0.db", "node", "", 128)
-    for rank in range(1, 1024):
-        with closing(sqlite3.connect(shutil.copy(folder / "0.db", folder / f"{rank}.db"))) as database:
-            query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'rocpd_info_process_*'"
-            (table,) = database.execute(query).fetchone()
-            database.execute("PRAGMA synchronous = OFF")
-            database.execute(f"UPDATE {table} SET environment = ?, start = ?", (json.dumps({"RANK": str(rank)}), rank))
-            database.commit()
+    for rank in range(1100):
+        write_rank(folder / f"{rank}.json", rank, 128, ["k"])
     size = open_page(page, folder).stat().st_size
-    verdicts.expect(f"the page of 1,024 ranks has {size:,} bytes", size < 5_000_000)
+    verdicts.expect(f"the page of 1,100 ranks has {size:,} bytes", size < 6_000_000)
     drag(page, "steps", (0.502, 0.25), (0.512, 0.27))
     ranks = ranks_in(copy_and_cut(page)[1])
-    verdicts.expect("a drag over it gives those ranks", abs(ranks[0] - 256) <= 3 and abs(ranks[-1] - 276) <= 3)
+    verdicts.expect("a drag over it gives those ranks", abs(ranks[0] - 275) <= 3 and abs(ranks[-1] - 297) <= 3)
+    verdicts.expect("sorting finds the last of them", top_rank_by(page, "compute"), "1099")
+    page.fill("#rank", "1050")
+    page.press("#rank", "Enter")
+    found = (page.locator("#gpus .sought td").first.inner_text(), ranks_in(copy_and_cut(page)[1]))
+    verdicts.expect("a rank is found by its number", found, ("1050", [1050]))
     shutil.rmtree(folder)
 
 
-def open_page(page: Page, source: Path) -> Path:
+def open_page(page: Page, source: Path, *flags: str | Path) -> Path:
     file = SCRATCH / "page.html"
-    run(PROGRAM, "-q", "-i", source, "-o", file)
+    run(PROGRAM, "-q", "-i", source, "-o", file, *flags)
     page.goto(file.as_uri())
     return file
 
@@ -208,10 +290,15 @@ def main() -> int:
         page.on("request", lambda request: None if request.is_navigation_request() else complaints.append(request.url))
         open_page(page, JOB)
         use_keyboard(page)
+        read_budget(page)
+        drag_from_labels(page)
         drag_over_time(page, whole)
         spot_straggler(page)
         pick_steps(page, whole)
+        fit_the_window(page)
+        compare_runs(page)
         hostile_text(page)
+        long_names(page)
         two_gpus(page)
         many_ranks(page)
     verdicts.expect("the page raised no error and asked for nothing", complaints, [])

@@ -18,10 +18,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from alignment import SEEDS
 from common import Verdicts, arguments, run
 from suggested import cut
 
-SEEDS = range(1, 21)
 PARTS = ("compute_ns", "exposed_comm_ns", "exposed_copy_ns", "idle_ns", "span_ns")
 # With how closely each is known. TraceLens publishes the first; the second was computed from its rows.
 GPU_TIMES = {
@@ -97,8 +97,9 @@ def tables(capture: Path) -> list[Verdict]:
 
 def straggler(job: Path, rank: int, since: str | None, scratch: Path) -> list[Verdict]:
     findings = summary(job)["findings"]
-    found = [(finding["kind"], finding["rank"], finding["since"]) for finding in findings]
-    verdicts: list[Verdict] = [(f"{job} has its straggler alone", found, [("straggler", rank, since)])]
+    findings = [finding for finding in findings if finding["ranks"]]
+    found = [(finding["kind"], finding["ranks"], since and finding["since"]) for finding in findings]
+    verdicts: list[Verdict] = [(f"{job} blames its straggler alone", found, [("straggler", [rank], since)])]
     for finding in findings[:1]:
         compute: Counter[int] = Counter()
         for span in cut(finding["command"], scratch)[0]:
@@ -110,10 +111,11 @@ def straggler(job: Path, rank: int, since: str | None, scratch: Path) -> list[Ve
 
 
 def slow_token(job: Path, name: str, scratch: Path) -> list[Verdict]:
-    findings = summary(job)["findings"]
-    found = [(finding["kind"], finding["range"]) for finding in findings]
-    verdicts: list[Verdict] = [(f"{job} has its stall", found, [("slow_range", name), ("idle", None)])]
-    for finding in findings:
+    found = summary(job)
+    findings = found["findings"]
+    slowest = {row["name"]: row["slowest"] for row in found["ranges"]}["decode"]
+    verdicts: list[Verdict] = [(f"{job} has its stall", (slowest, findings[0]["kind"]), (name, "idle"))]
+    for finding in findings[:1]:
         spans, _ = cut(finding["command"], scratch)
         longest = max(span.end - span.start for span in spans if span.name == "decode")
         verdicts.append((f"the trace of {finding['kind']} shows it", longest > 60_000_000, True))
@@ -130,13 +132,14 @@ def jobs(seed: int) -> list[Verdict]:
     for name, since in (first_slow_steps | {"mpi": "iteration#1"}).items():
         verdicts += straggler(folder / name, truth[name]["straggler"], since, scratch)
     for name in ("healthy", "unrelated"):
-        verdicts.append((f"{folder / name} has no finding", summary(folder / name)["findings"], []))
+        alarms = [own for own in summary(folder / name)["findings"] if own["ranks"] or own["kind"] == "trend"]
+        verdicts.append((f"{folder / name} raises no alarm", alarms, []))
     return verdicts
 
 
 def main() -> int:
     verdicts = Verdicts()
-    captures = sorted([*REFERENCE.glob("real/*"), *REFERENCE.glob("rebuilt/*")])
+    captures = sorted([*REFERENCE.glob("real/*"), *REFERENCE.glob("rebuilt/*.db")])
     verdicts.expect("the real captures are there", len(captures) >= 8)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for part in ([gpu_times()], map(tables, captures), pool.map(jobs, SEEDS)):

@@ -16,13 +16,15 @@ pub struct Work {
     pub data: i64,
     /// Of each of four layers.
     pub gemm: i64,
+    /// After each layer.
+    pub gap: i64,
     pub optimizer: &'static str,
     /// Of the all-reduce that ends the step, from when the last rank has come.
     pub transfer: i64,
 }
 
 /// A step takes 43 ms, of which 41 are compute.
-pub const USUAL: Work = Work { data: MS, gemm: 10 * MS, optimizer: "adam", transfer: MS };
+pub const USUAL: Work = Work { data: MS, gemm: 10 * MS, gap: 0, optimizer: "adam", transfer: MS };
 
 #[derive(Clone, Copy)]
 pub struct Lockstep {
@@ -52,7 +54,7 @@ impl Lockstep {
     }
 
     pub fn write(self, scratch: &Scratch, work: impl Fn(i64, i64) -> Work) {
-        let length = |work: Work| work.data + LAYERS * work.gemm + MS;
+        let length = |work: Work| work.data + LAYERS * (work.gemm + work.gap) + MS;
         for rank in 0..self.ranks {
             let process = Process { pid: self.start / MS + rank, ..Process::rank(rank, "node1") };
             let capture = scratch.capture(&format!("{}/{}.db", self.folder, process.pid), &process);
@@ -76,7 +78,7 @@ impl Lockstep {
                 for (name, length) in kernels {
                     let kernel = capture.kernel(name, now..now.saturating_add(length).min(end));
                     launch.map(|launch| kernel.launched_by(launch));
-                    now = now.saturating_add(length);
+                    now = now.saturating_add(length + if name == "gemm" { own.gap } else { 0 });
                 }
                 start = end;
             }

@@ -47,10 +47,9 @@ fn run(command: &str, scratch: &Scratch) -> String {
         solver_example::write(&scratch.path(job), &scratch.path(base));
         return String::new();
     }
-    let command = command.replace("cargo run --release --", "rocpd2otf2");
     assert!(command.starts_with("rocpd2otf2 "), "nothing runs `{command}`");
     let mut shell = scratch.program("/bin/sh");
-    shell.env("PATH", Path::new(PROGRAM).parent().unwrap()).args(["-c", &command]);
+    shell.env("PATH", Path::new(PROGRAM).parent().unwrap()).args(["-c", command]);
     let run = Run::of(&mut shell).succeeds();
     assert!(!run.stderr.contains("warning:"), "{command}: {run:#?}");
     run.stdout + &run.stderr
@@ -59,7 +58,6 @@ fn run(command: &str, scratch: &Scratch) -> String {
 #[test]
 fn every_command_of_the_readme_works_and_prints_what_it_shows() {
     let scratch = Scratch::new();
-    scratch.write("fixtures/demo.db", include_bytes!("../../fixtures/demo.db"));
     scratch.write("run.db", include_bytes!("../../fixtures/demo.db"));
     scratch
         .write("torch/rank0.json", crate::pytorch::steps(0, rocpd_fixtures::pytorch::Times::BaseFirst, 0..4));

@@ -26,12 +26,15 @@ pub struct Losses<'a> {
     left: MeanParts,
     /// Waiting that is due to the communication of other ranks.
     passed_on: f64,
+    /// Waiting that is due to the short gaps of other ranks.
+    passed_on_gaps: f64,
 }
 
 impl<'a> Losses<'a> {
     pub fn left_by(blamed: &[Blame], evidence: &'a Evidence<'a>) -> Self {
         let culprits = blamed.iter().flat_map(|blame| &blame.culprits).copied().collect();
-        let mut losses = Self { evidence, culprits, left: MeanParts::default(), passed_on: 0.0 };
+        let mut losses =
+            Self { evidence, culprits, left: MeanParts::default(), passed_on: 0.0, passed_on_gaps: 0.0 };
         losses.left = MeanParts::from_fn(|part| {
             losses.common(&Vec::from_iter(evidence.gpus.iter().map(|gpu| gpu.step[part])))
         });
@@ -144,6 +147,13 @@ impl<'a> Losses<'a> {
         if cost < evidence.least_cost() {
             return Ok(None);
         }
+        // Where no host keeps up with its GPU, the slowest sets the pace, and the wait for it is part of that fault.
+        let is_launch_bound =
+            2.0 * self.short_gaps() > self.left[Part::Idle].max(2.0 * evidence.least_cost());
+        if is_launch_bound && delay.is_from_idling() && late >= LEAST_EXPLAINED * cost {
+            self.passed_on_gaps = self.left[Part::Wait];
+            return Ok(None);
+        }
         let reason = delay.reason(evidence, late >= LEAST_EXPLAINED * cost)?;
         let series =
             if late > self.left[Part::Wait] { delay.series } else { self.series(|parts| parts[Part::Wait]) };
@@ -205,6 +215,12 @@ impl<'a> Losses<'a> {
         )
     }
 
+    fn short_gaps(&self) -> f64 {
+        let is_one = |own: &CauseTotal| own.cause.place.part == Part::Idle && own.cause.is_short_gap;
+        let times = self.evidence.times_by(|own| is_one(own).then_some(()));
+        times.get(&()).map_or(0.0, |times| self.common(times))
+    }
+
     /// A finding for each range whose long gaps are worth one, and one for the rest.
     fn idle(&self) -> Result<Vec<Finding>> {
         let is_idle = |own: &CauseTotal| own.cause.place.part == Part::Idle;
@@ -233,16 +249,28 @@ impl<'a> Losses<'a> {
             findings.push(finding);
             named.push(range);
         }
-        let short_gaps = self.evidence.times_by(|own| (is_idle(own) && own.cause.is_short_gap).then_some(()));
-        let text = |places| match short_gaps.get(&()).is_some_and(|times| self.common(times) > left / 2.0) {
+        let waiting = match self.passed_on_gaps > 0.0 {
             true => format!(
-                "the GPU has no work, mostly in short gaps, so the host does not launch it fast enough{places}."
+                " The cost includes {} of waiting for whichever host is slowest.",
+                time(self.passed_on_gaps)
+            ),
+            false => String::new(),
+        };
+        let text = |places| match self.short_gaps() > left / 2.0 {
+            true => format!(
+                "the GPU has no work, mostly in short gaps, so the host does not launch it fast enough{places}.{waiting}"
             ),
             false => format!("the GPU has no work{places}."),
         };
         let is_rest =
             |own: &CauseTotal| is_idle(own) && range_of(own).is_none_or(|range| !named.contains(&range));
-        findings.extend(self.finding(FindingKind::Idle, left, &series, &is_rest, text)?);
+        findings.extend(self.finding(
+            FindingKind::Idle,
+            left + self.passed_on_gaps,
+            &series,
+            &is_rest,
+            text,
+        )?);
         Ok(findings)
     }
 }

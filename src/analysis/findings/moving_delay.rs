@@ -43,6 +43,10 @@ impl MovingDelay {
         Self { cost, series, place: part.and_then(|part| most_uneven(evidence, culprits, part)) }
     }
 
+    pub fn is_from_idling(&self) -> bool {
+        self.place.is_some_and(|place| place.part == Part::Idle)
+    }
+
     /// For a wait that it explains, or does not.
     pub fn reason(&self, evidence: &Evidence<'_>, explains: bool) -> Result<String> {
         let mut reason = String::from(if explains {

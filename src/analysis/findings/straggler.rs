@@ -53,6 +53,10 @@ pub fn finding(evidence: &Evidence<'_>, blame: &Blame) -> Result<Finding> {
             late_steps.len(),
             counted(series.len() as u64, "steady step", "steady steps")
         );
+        if 4 * late_steps.len() <= 3 * series.len() {
+            let delay = time(mean(late_steps.iter().map(|step| series[*step])));
+            text += &format!(", with {delay} in each; the other figures are means over all");
+        }
     }
 
     let is_in_steps = excesses

@@ -201,6 +201,17 @@ impl Attempt<'_> {
         }
     }
 
+    /// Otherwise the own operation has no partner, and its distance to a neighbour's would pass for scatter.
+    fn is_mutual(&self, line: Line, pair: &Pair) -> bool {
+        let neighbours =
+            [pair.own.wrapping_sub(1), pair.own + 1].map(|position| self.own.operations.get(position));
+        let theirs = self.other.operations[pair.other].end;
+        neighbours
+            .iter()
+            .flatten()
+            .all(|next| (theirs - line.apply(next.end)).abs() >= pair.end_difference.abs())
+    }
+
     fn judge(&self, found: &Found) -> Result<Link, Refusal> {
         let own = &self.own.operations;
         let pair = |own: usize, end| {
@@ -210,8 +221,9 @@ impl Attempt<'_> {
             .filter_map(|position| pair(position, own[position].end))
             .collect();
         let scatter = scatter(&pairs);
-        let close: Vec<_> =
-            pairs.iter().filter(|pair| pair.end_difference.abs() <= 6.0 * scatter).copied().collect();
+        let is_close =
+            |pair: &&Pair| pair.end_difference.abs() <= 6.0 * scatter && self.is_mutual(found.line, pair);
+        let close: Vec<_> = pairs.iter().filter(is_close).copied().collect();
         let closeness = quantile(pairs.iter().map(|pair| pair.end_difference.abs() / pair.spacing), 0.4);
         let is_loose = scatter > LARGEST_STRAY_NS && self.basis == Basis::Collectives;
         if close.len() < FEWEST_PAIRS || closeness > 0.1 || is_loose {

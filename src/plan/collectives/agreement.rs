@@ -5,7 +5,7 @@ use super::participant::OnAxis;
 use crate::support::statistics::{densest, highest_likely_slope, mean, median, spread_positions};
 
 /// Timers and wake-ups alone make ends differ by this much.
-const NOISE_NS: f64 = 10_000.0;
+pub const NOISE_NS: f64 = 10_000.0;
 /// The ends of real collectives on tens of hosts have been seen to spread over 3 ms.
 pub const LARGEST_END_SPREAD_NS: f64 = 6e6;
 const SAMPLE: usize = 128;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::agreement::LARGEST_END_SPREAD_NS;
+use super::agreement::{LARGEST_END_SPREAD_NS, NOISE_NS};
 use super::operation_sets::{Member, OperationSets};
 use super::participant::{Channel, OnAxis};
 
@@ -50,6 +50,7 @@ fn run_from(
         let is_loose =
             |member: &Member| sets.size(sets.set_of(*member)) == 1 || member.of(participants).is_rooted();
         if !row.iter().any(is_loose)
+            || !run_at_once(row.iter().filter(|member| !is_loose(member)), participants)
             || !(can_be_one(&row, participants, sets) || are_left_out(&row, participants, sets))
         {
             return None;
@@ -57,6 +58,12 @@ fn run_from(
         rows.push(row);
     }
     None
+}
+
+/// Whether none ends before another starts.
+fn run_at_once<'a>(members: impl Iterator<Item = &'a Member> + Clone, participants: &[OnAxis<'_>]) -> bool {
+    let last_start = members.clone().map(|member| member.start(participants)).fold(f64::MIN, f64::max);
+    members.into_iter().all(|member| member.end(participants) >= last_start)
 }
 
 fn next_on_channel(member: Member, direction: isize, participants: &[OnAxis<'_>]) -> Option<Member> {
@@ -105,7 +112,7 @@ fn are_left_out(members: &[Member], participants: &[OnAxis<'_>], sets: &Operatio
 
 /// Members that start together cannot be seen to wait, and those of one host may end much closer to each other than to
 /// the rest. Such parts are one collective if the whole is a communicator that other collectives have shown.
-pub fn join_parts_of_communicators(participants: &[OnAxis<'_>], sets: &mut OperationSets) {
+pub fn join_parts_of_communicators(participants: &[OnAxis<'_>], sets: &mut OperationSets, clock_error: f64) {
     let collectives = sets.collectives();
     let mut communicators = BTreeMap::<Vec<(u32, Channel)>, Vec<&[Member]>>::new();
     for members in collectives.iter().filter(|members| !members[0].of(participants).is_point_to_point()) {
@@ -126,7 +133,9 @@ pub fn join_parts_of_communicators(participants: &[OnAxis<'_>], sets: &mut Opera
                 .iter()
                 .filter(|(whole, own)| whole.len() > part.len() && 2 * own.len() >= uses.len().max(4));
             for members in uses.iter() {
-                let ends_with = |(whole, _): &(&Vec<_>, _)| ending_with(members[0], whole, participants);
+                let ends_with = |(whole, _): &(&Vec<_>, _)| {
+                    ending_with(members[0], whole, participants, sets, clock_error)
+                };
                 let found =
                     wholes.clone().filter_map(ends_with).find(|all| can_be_one(all, participants, sets));
                 sets.join_all(&found.unwrap_or_default());
@@ -135,20 +144,30 @@ pub fn join_parts_of_communicators(participants: &[OnAxis<'_>], sets: &mut Opera
     }
 }
 
-/// An operation at each of the places, if all end at about the same time as `own`.
-fn ending_with(own: Member, places: &[(u32, Channel)], participants: &[OnAxis<'_>]) -> Option<Vec<Member>> {
+/// An operation at each of the places, if all end at about the same time as `own` and are in smaller collectives so far.
+fn ending_with(
+    own: Member,
+    places: &[(u32, Channel)],
+    participants: &[OnAxis<'_>],
+    sets: &OperationSets,
+    clock_error: f64,
+) -> Option<Vec<Member>> {
     let end = own.end(participants);
     let at_place = |&(index, channel): &(u32, Channel)| {
         let theirs = &participants[index as usize];
-        let spread = |duration: f64| (END_SPREAD * duration).min(LARGEST_END_SPREAD_NS);
+        let spread =
+            |duration: f64| (END_SPREAD * duration).min(LARGEST_END_SPREAD_NS) + 2.0 * NOISE_NS + clock_error;
         let from = theirs.first_from(end - spread(own.of(participants).duration()));
         let positions =
             (from..theirs.operations().len()).take(4).map(|position| Member::new(index as usize, position));
-        positions.into_iter().find(|other| {
+        let distance = |other: &Member| (other.end(participants) - end).abs();
+        let is_near = |other: &Member| {
             let shorter = own.of(participants).duration().min(other.of(participants).duration());
             other.of(participants).channel == channel
-                && (other.end(participants) - end).abs() <= spread(shorter)
-        })
+                && distance(other) <= spread(shorter)
+                && sets.size(sets.set_of(*other)) < places.len()
+        };
+        positions.filter(is_near).min_by(|a, b| distance(a).total_cmp(&distance(b)))
     };
     places.iter().map(at_place).collect()
 }

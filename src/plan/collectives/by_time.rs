@@ -19,6 +19,8 @@ use crate::support::stop::Stop;
 const SMALLEST_CLASS: usize = 16;
 /// Of partners for one class, which may still mix communicators.
 const MOST_PARTNERS: usize = 8;
+/// Operations that a partner leaves over are its outliers if it has taken this many times as many.
+const OUTLIER_RARITY: usize = 16;
 
 /// What it takes for a candidate to be a partner. Close means about as close as the closest candidate.
 #[derive(Clone, Copy, PartialEq)]
@@ -102,7 +104,12 @@ impl Search<'_> {
     fn link_class(&mut self, mut class: Vec<Member>, links: &mut Vec<(Member, Member)>) {
         for _ in 0..MOST_PARTNERS {
             let Some(closest) = self.closest(&class, self.axis.participants.len()) else { return };
-            let pairs = self.take_pairs(&mut class, closest, false);
+            let mut pairs = self.take_pairs(&mut class, closest, false);
+            // Among all other participants, one ends close to each of a few outliers by chance.
+            if OUTLIER_RARITY * class.len() <= pairs.len() {
+                pairs.extend(self.take_pairs(&mut class, closest, true));
+                pairs.sort_unstable();
+            }
             let own = pairs.iter().map(|(own, _)| *own);
             match pairs.first() {
                 None => return,

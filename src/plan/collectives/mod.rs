@@ -27,7 +27,7 @@ pub fn find_collectives(participants: &[OnAxis<'_>], clock_error: f64, stop: &St
     by_time::join(participants, &mut sets, clock_error, Evidence::CloseAndTight, stop)?;
     by_part::join(participants, &mut sets, clock_error, stop)?;
     by_order::join_between_collectives(participants, &mut sets);
-    by_order::join_parts_of_communicators(participants, &mut sets);
+    by_order::join_parts_of_communicators(participants, &mut sets, clock_error);
     Ok(sets.collectives())
 }
 

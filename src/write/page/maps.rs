@@ -137,7 +137,7 @@ impl StepMap {
                 offsets: [usual(0), usual(1)],
                 window: [window.start.to_string(), window.end.to_string()],
                 parts: MeanParts::from_fn(|part| mean(cells().map(|cell| cell.mean()[part]))).rounded().0,
-                is_steady: cells().all(|cell| cell.is_steady),
+                is_steady: cells().any(|cell| cell.is_steady),
             }
         };
         Self {

@@ -111,6 +111,14 @@ fn one_short_collective_a_step_links_the_stages() {
 }
 
 #[test]
+fn the_collectives_of_stages_that_never_run_at_once_are_not_joined_by_their_order() {
+    for job in (0..4).map(scenarios::staggered_stages) {
+        let score = job.score(&job.fit());
+        assert_eq!(score.whole, score.real);
+    }
+}
+
+#[test]
 fn missing_ranks_never_make_a_fit_wrong() {
     assert!(assert_never_wrong(scenarios::missing_ranks, Basis::Collectives, 0..3) >= 8);
 }

@@ -336,3 +336,20 @@ pub fn halos(seed: u64) -> Simulation {
     }
     job
 }
+
+/// Stages that finish one after the other, each with an all-reduce of its own, and then sum one number all together.
+/// Now and then a rank leaves its stage's all-reduce late.
+pub fn staggered_stages(seed: u64) -> Simulation {
+    let mut job = Simulation::new(seed, 3, 4);
+    for step in 0..40 {
+        for stage in 0..3 {
+            job.compute(job.on_host(stage), (20.0 + 10.0 * stage as f64) * MS, 0.05);
+            job.collective(
+                job.on_host(stage),
+                rccl(2.0 * MS, if step % 10 == 5 { 150.0 * US } else { 5.0 * US }),
+            );
+        }
+        job.collective(job.all(), rccl(30.0 * US, 10.0 * US));
+    }
+    job
+}
