@@ -135,7 +135,7 @@ def ranks_apart(case: Case) -> None:
 
 def two_clocks(case: Case) -> None:
     case.convert()
-    case.says("warnings", "run.db", "3 days apart")
+    case.says("warnings", "run.db", "3 d apart")
     case.has_every_row()
 
 

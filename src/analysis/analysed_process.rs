@@ -1,6 +1,6 @@
 //! One process of the job, with its profile.
 
-use super::profile::{Family, GpuProfile, ProcessProfile};
+use super::per_process::{Family, GpuProfile, ProcessProfile};
 
 pub struct AnalysedProcess {
     pub host: String,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::profile::{NameTotals, ProcessProfile, ProfileSettings, Resolution};
+use super::per_process::{NameTotals, ProcessProfile, ProfileSettings, Resolution};
 use crate::api::Options;
 use crate::model::Process;
 use crate::plan::JobSettings;

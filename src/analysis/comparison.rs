@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
 
-use super::parts::Part;
+use super::budget_parts::Part;
 use super::units::{quoted, time};
 use crate::api::{BudgetRow, Comparison, ComparisonRow, NameRow, OUTSIDE_PHASES, RangeRow, Summary};
 use crate::model::naming::{family_pattern, short_kernel_names, user_code_name};

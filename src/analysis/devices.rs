@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::analysed_process::{AnalysedProcess, GpuIndex};
+use super::budget_parts::{MeanParts, Part};
 use super::grid::Grid;
-use super::parts::{MeanParts, Part};
 use crate::model::Interval;
 
 /// Processes take turns if together they fill this much of a GPU's time, and never much more than all of it.

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::analysed_process::{AnalysedProcess, GpuIndex};
+use super::budget_parts::{MeanParts, Part};
 use super::devices::devices;
-use super::parts::{MeanParts, Part};
-use super::profile::{GpuProfile, Resolution, StepSource, TotalId};
+use super::per_process::{GpuProfile, Resolution, StepSource, TotalId};
 use super::step_table::StepTable;
 use crate::support::statistics::{lower_median, mean, median, robust_deviation, standard_error};
 

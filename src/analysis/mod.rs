@@ -6,7 +6,7 @@
 
 mod analysed_process;
 mod analyst;
-pub mod commands;
+mod budget_parts;
 mod comparison;
 mod devices;
 mod findings;
@@ -14,20 +14,20 @@ mod grid;
 mod job_budget;
 mod notes;
 mod overview;
-mod parts;
-mod profile;
+mod per_process;
 mod runs;
 mod step_table;
+pub mod suggested_commands;
 mod tables;
 pub mod units;
 
 pub use analysed_process::AnalysedProcess;
 pub use analyst::Analyst;
+pub use budget_parts::{MeanParts, Part};
 pub use comparison::compare;
 pub use findings::{Finding, FindingKind};
 pub use grid::Grid;
 pub use overview::Overview;
-pub use parts::{MeanParts, Part};
-pub use profile::{FULL, GpuProfile, NameTotals, PROCESS_BYTES, ProcessProfile};
+pub use per_process::{FULL, GpuProfile, NameTotals, PROCESS_BYTES, ProcessProfile};
 pub use step_table::{StepCell, StepColumn, StepTable};
 pub use tables::{Cell, Excerpt, Sheet};

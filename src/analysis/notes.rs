@@ -2,7 +2,7 @@
 
 use super::analysed_process::AnalysedProcess;
 use super::job_budget::JobBudget;
-use super::profile::{Doubts, MOST_TEXTS, OTHER_TEXTS};
+use super::per_process::{Doubts, MOST_TEXTS, OTHER_TEXTS};
 use crate::api::{ClockShift, Clocks};
 use crate::support::remedy::Remedy;
 use crate::support::text::{counted, listed};

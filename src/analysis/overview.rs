@@ -6,14 +6,14 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::analysed_process::{AnalysedProcess, GpuIndex};
-use super::commands::Invocation;
+use super::budget_parts::Part;
 use super::comparison::compare;
 use super::findings::{self, Evidence, Finding};
 use super::job_budget::JobBudget;
 use super::notes::{Subject, is_fitted};
-use super::parts::Part;
-use super::profile::{GpuProfile, JobTotals, NameTotals, ProcessProfile};
+use super::per_process::{GpuProfile, JobTotals, NameTotals, ProcessProfile};
 use super::runs::runs;
+use super::suggested_commands::Invocation;
 use super::units::{quoted, time};
 use crate::api::{Comparison, Options, Summary};
 use crate::model::Interval;

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::analysed_process::{AnalysedProcess, GpuIndex};
-use super::parts::{MeanParts, Parts};
-use super::profile::{GpuProfile, StepFamily, StepRow, StepSource};
+use super::budget_parts::{MeanParts, Parts};
+use super::per_process::{GpuProfile, StepFamily, StepRow, StepSource};
 use crate::model::Interval;
 
 /// One step, or in a long run several in a row.

@@ -1,9 +1,9 @@
 //! Writes timelines as outputs, and publishes those. Each format has a folder, and a line in [`FORMATS`].
 
 mod any_sink;
+mod html_page;
 mod otf2;
 mod overview;
-mod page;
 mod perfetto;
 mod sink;
 mod sink_message;
@@ -28,7 +28,7 @@ use crate::timeline::Needs;
 static FORMATS: &[AnyFormat] = &[
     AnyFormat::of::<otf2::Otf2>(),
     AnyFormat::of::<perfetto::Perfetto>(),
-    AnyFormat::of::<page::Page>(),
+    AnyFormat::of::<html_page::Page>(),
     AnyFormat::of::<summary::Summary>(),
 ];
 

@@ -238,11 +238,11 @@ fn the_wait_for_the_slowest_host_of_a_launch_bound_job_is_part_of_that_fault() {
     let gap = |rank, step| 10_000 + chance(1, rank, step, 85_000);
     let work =
         |rank, step| Work { data: 1_000, gemm: 10_000, gap: gap(rank, step), transfer: 5_000, ..USUAL };
-    let scratch = Lockstep { ranks: 8, ..JOB }.with(work);
+    let scratch = Lockstep { ranks: 8, ..KERNELS_ONLY }.with(work);
     let found = summary(&scratch, "-i job");
     let part = |name: &str| found["budget"][0][name].as_i64().unwrap();
     let lost = part("idle_ns") + part("wait_ns");
-    assert_eq!(fields(&found["findings"], &["kind"]), json!([["idle"]]));
+    assert_eq!(fields(&found["findings"], &["kind"]), json!([["idle"]]), "{}", found["findings"]);
     assert!(
         part("wait_ns") > lost / 4
             && (found["findings"][0]["cost_ns"].as_i64().unwrap() - lost).abs() < lost / 50

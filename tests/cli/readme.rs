@@ -60,7 +60,7 @@ fn every_command_of_the_readme_works_and_prints_what_it_shows() {
     let scratch = Scratch::new();
     scratch.write("run.db", include_bytes!("../../fixtures/demo.db"));
     scratch
-        .write("torch/rank0.json", crate::pytorch::steps(0, rocpd_fixtures::pytorch::Times::BaseFirst, 0..4));
+        .write("torch/rank0.json", crate::pytorch::steps(0, rocpd_fixtures::pytorch::Times::BaseFirst, 1..5));
     let mut printed = String::new();
     for line in lines() {
         match line {

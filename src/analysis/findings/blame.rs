@@ -4,9 +4,11 @@
 //! a rank that the culprit held up, has no more own time than the rest, so it is never blamed.
 
 use super::evidence::Evidence;
-use super::excess::{Blame, CLEAR_LEAD, Excess, excess_by_step, excesses, splits, wait_for, worst_excess};
+use super::excess_over_median::{
+    Blame, CLEAR_LEAD, Excess, excess_by_step, excesses, splits, wait_for, worst_excess,
+};
 use super::hidden_wait;
-use crate::analysis::parts::{MeanParts, Part};
+use crate::analysis::budget_parts::{MeanParts, Part};
 use crate::support::statistics::{mean, standard_error};
 
 /// A smaller lead will do if it is this many standard errors, as it is for a GPU that is a little slow in every step.

@@ -8,10 +8,10 @@ use foldhash::HashMap;
 use super::change::Change;
 use super::finding::{Finding, FindingKind};
 use crate::analysis::analysed_process::AnalysedProcess;
-use crate::analysis::commands::Cut;
+use crate::analysis::budget_parts::MeanParts;
 use crate::analysis::job_budget::JobBudget;
-use crate::analysis::parts::MeanParts;
-use crate::analysis::profile::{CauseTotal, GpuProfile, JobTotals, TotalId};
+use crate::analysis::per_process::{CauseTotal, GpuProfile, JobTotals, TotalId};
+use crate::analysis::suggested_commands::Cut;
 use crate::model::Interval;
 use crate::support::statistics::{lower_median, mean};
 

@@ -1,7 +1,7 @@
 //! A large entry of the budget.
 
 use crate::analysis::analysed_process::GpuIndex;
-use crate::analysis::commands::Cut;
+use crate::analysis::suggested_commands::Cut;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FindingKind {

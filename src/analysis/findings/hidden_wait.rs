@@ -6,9 +6,9 @@
 use std::collections::BTreeMap;
 
 use super::evidence::Evidence;
-use super::excess::{Blame, CLEAR_LEAD, against_others, excesses, splits};
-use crate::analysis::parts::Part;
-use crate::analysis::profile::{GpuProfile, TotalId};
+use super::excess_over_median::{Blame, CLEAR_LEAD, against_others, excesses, splits};
+use crate::analysis::budget_parts::Part;
+use crate::analysis::per_process::{GpuProfile, TotalId};
 use crate::support::statistics::lower_median;
 
 /// Of its excess. Ranks next to a culprit are held up as well, so it is not behind them by all of it.

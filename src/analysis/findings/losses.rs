@@ -3,13 +3,13 @@
 use anyhow::Result;
 
 use super::evidence::{Evidence, Focus};
-use super::excess::{Blame, against_others};
+use super::excess_over_median::{Blame, against_others};
 use super::finding::{Finding, FindingKind};
 use super::moving_delay::MovingDelay;
 use super::wording::together;
+use crate::analysis::budget_parts::{MeanParts, Part};
 use crate::analysis::job_budget::SteadyColumn;
-use crate::analysis::parts::{MeanParts, Part};
-use crate::analysis::profile::{CauseTotal, Place};
+use crate::analysis::per_process::{CauseTotal, Place};
 use crate::analysis::units::time;
 use crate::support::statistics::mean;
 

@@ -6,7 +6,7 @@
 mod blame;
 mod change;
 mod evidence;
-mod excess;
+mod excess_over_median;
 mod finding;
 mod hidden_wait;
 mod losses;

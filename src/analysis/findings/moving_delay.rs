@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::evidence::Evidence;
-use super::excess::{excess_by_step, worst_excess};
-use crate::analysis::parts::{MeanParts, Part};
-use crate::analysis::profile::Place;
+use super::excess_over_median::{excess_by_step, worst_excess};
+use crate::analysis::budget_parts::{MeanParts, Part};
+use crate::analysis::per_process::Place;
 use crate::support::statistics::mean;
 
 pub struct MovingDelay {

@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::evidence::{Evidence, Focus};
-use super::excess::{Blame, Excess, against_others, wait_for};
+use super::excess_over_median::{Blame, Excess, against_others, wait_for};
 use super::finding::{Finding, FindingKind};
 use super::wording::together;
-use crate::analysis::parts::{MeanParts, Part};
+use crate::analysis::budget_parts::{MeanParts, Part};
 use crate::analysis::units::{percent, share, time};
 use crate::support::statistics::mean;
 use crate::support::text::counted;

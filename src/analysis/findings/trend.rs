@@ -8,8 +8,8 @@ use super::change::Change;
 use super::evidence::{Evidence, Focus};
 use super::finding::{Finding, FindingKind};
 use super::losses::Losses;
-use crate::analysis::parts::{MeanParts, Part};
-use crate::analysis::profile::Place;
+use crate::analysis::budget_parts::{MeanParts, Part};
+use crate::analysis::per_process::Place;
 use crate::analysis::units::time;
 use crate::support::statistics::median;
 

@@ -7,8 +7,8 @@ use foldhash::HashMap;
 
 use super::evidence::Evidence;
 use crate::analysis::analysed_process::family_name;
-use crate::analysis::parts::Part;
-use crate::analysis::profile::{Class, Place, TotalId};
+use crate::analysis::budget_parts::Part;
+use crate::analysis::per_process::{Class, Place, TotalId};
 use crate::analysis::units::{percent, quoted, share, time};
 use crate::api::IdSet;
 use crate::model::Host;

@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use super::sheet::{Cell, Heading, Sheet};
 use crate::analysis::analysed_process::{AnalysedProcess, family_name};
+use crate::analysis::budget_parts::{MeanParts, Part, Parts};
 use crate::analysis::job_budget::Entry;
 use crate::analysis::overview::Overview;
-use crate::analysis::parts::{MeanParts, Part, Parts};
-use crate::analysis::profile::GpuProfile;
+use crate::analysis::per_process::GpuProfile;
 use crate::api::OUTSIDE_PHASES;
 
 const PART_HEADINGS: [Heading; 7] = [

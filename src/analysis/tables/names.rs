@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::sheet::{Cell, Heading, Sheet};
 use super::unevenness::Unevenness;
 use crate::analysis::overview::Overview;
-use crate::analysis::profile::{Class, Sum, TotalId};
+use crate::analysis::per_process::{Class, Sum, TotalId};
 
 impl Overview {
     pub(super) fn kernels_table(&self) -> Sheet<'_> {

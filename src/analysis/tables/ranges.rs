@@ -7,11 +7,13 @@ use super::sheet::{Cell, Heading, Sheet};
 use super::unevenness::Unevenness;
 use crate::analysis::analysed_process::merged_name;
 use crate::analysis::overview::Overview;
-use crate::analysis::profile::{Family, Quantiles, RangeSums};
+use crate::analysis::per_process::{Family, Quantiles, RangeSums};
+
+type ByProcess<'a> = Vec<(usize, &'a Family)>;
 
 impl Overview {
     pub(super) fn ranges_table(&self) -> Sheet<'_> {
-        let mut by_key: BTreeMap<&str, (RangeSums, Vec<(usize, &Family)>)> = BTreeMap::new();
+        let mut by_key: BTreeMap<&str, (RangeSums, ByProcess<'_>)> = BTreeMap::new();
         for (index, process) in self.processes.iter().enumerate() {
             for family in &process.profile.families {
                 let (sums, parts) = by_key.entry(&family.key).or_default();

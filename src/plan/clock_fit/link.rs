@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::line::Line;
 use super::offset_search::{Found, MOST_PAIRS, Sequences};
-use super::recording::{Basis, FEWEST_PAIRS};
+use super::recording::{Basis, FEWEST_PAIRS, SUM_NS};
 use super::refusal::Refusal;
 use super::sequence::Sequence;
 use crate::support::statistics::{
@@ -20,8 +20,6 @@ const LITTLE_DOUBT_NS: f64 = 15e3;
 pub const LARGEST_STRAY_NS: f64 = 2e6;
 /// Events that scatter more than this do not follow the arrival of one message.
 const ARRIVAL_SCATTER_NS: f64 = 30e3;
-/// A collective of one number, like that which joins the stages of a pipeline, takes less than this.
-const SUM_NS: f64 = 150e3;
 /// One host may always finish a collective later than another, by up to this share of the transfer.
 pub const LAG_SHARE: f64 = 0.125;
 

@@ -4,6 +4,8 @@ use crate::plan::collectives::Participant;
 
 /// Of operations that two hosts share. Fewer prove nothing.
 pub const FEWEST_PAIRS: usize = 8;
+/// A collective of one number, like that which joins the stages of a pipeline, takes less than this.
+pub const SUM_NS: f64 = 150e3;
 
 /// What the operations are.
 #[derive(Clone, Copy, Debug, PartialEq)]

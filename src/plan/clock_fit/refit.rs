@@ -9,6 +9,7 @@ use super::link::{LAG_SHARE, LARGEST_STRAY_NS};
 use super::placed::Placed;
 use super::recording::HostRecording;
 use super::refusal::Refusal;
+use super::sequence::common_end;
 use crate::model::Library;
 use crate::plan::collectives::{OnAxis, find_collectives};
 use crate::support::statistics::{mean, quantile};
@@ -186,9 +187,10 @@ fn shared_collectives(hosts: &[&HostRecording<'_>], places: &[Placed], stop: &St
                     shortest.truncate(SHORTEST_KEPT);
                 }
                 let since_origin = |end: u64| end.wrapping_sub(hosts[host as usize].origin) as i64 as f64;
-                shared
-                    .ends
-                    .push((host, mean(own.iter().map(|member| since_origin(member.of(&participants).end)))));
+                let ends = own.iter().map(|member| since_origin(member.of(&participants).end));
+                let transfer = own[0].end(&participants) - last_start;
+                let last_start = since_origin(own[0].of(&participants).end) - transfer;
+                shared.ends.push((host, common_end(ends, last_start)));
             }
             shared.collectives.push((shared.ends.len() as u32, (last_end - last_start) as f32));
         }

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use anyhow::Result;
 use indexmap::IndexMap;
 
-use super::recording::{Basis, HostRecording};
+use super::recording::{Basis, HostRecording, SUM_NS};
 use crate::model::{Clock, Library, OperationKind};
 use crate::plan::collectives::{Channel, Member, OnAxis, find_within_host};
 use crate::support::statistics::mean;
@@ -50,6 +50,13 @@ impl Sequence {
     }
 }
 
+/// The mean of some members' ends, without those that left long before the rest, as the root of a broadcast does.
+pub fn common_end(ends: impl Iterator<Item = f64> + Clone, last_start: f64) -> f64 {
+    let last_end = ends.clone().fold(f64::MIN, f64::max);
+    let spread = ((last_end - last_start) / 2.0).max(SUM_NS);
+    mean(ends.filter(|end| last_end - end <= spread))
+}
+
 /// Of many, the sends and receives are left out first.
 pub fn of_host(host: &HostRecording<'_>, basis: Basis, stop: &Stop) -> Result<Vec<Sequence>> {
     let mut sequences = IndexMap::<_, Sequence>::new();
@@ -75,7 +82,7 @@ pub fn of_host(host: &HostRecording<'_>, basis: Basis, stop: &Stop) -> Result<Ve
             let operation = HostOperation {
                 start: last_start(members),
                 likely_start: likely_starts[members[0].participant as usize][members[0].operation as usize],
-                end: mean(members.iter().map(|member| member.end(own))),
+                end: common_end(members.iter().map(|member| member.end(own)), last_start(members)),
             };
 
             if first.is_rooted() {

@@ -3,9 +3,9 @@
 //! The evidence is used in this order: recorded groups; then times, to find which sequences of operations belong
 //! together; and the order within those sequences for operations whose times say nothing. `docs/clocks.md` explains it.
 
+mod across_hosts;
 mod agreement;
 mod by_order;
-mod by_part;
 mod by_record;
 mod by_time;
 mod operation_sets;
@@ -25,7 +25,7 @@ pub fn find_collectives(participants: &[OnAxis<'_>], clock_error: f64, stop: &St
     let mut sets = OperationSets::new(participants);
     by_record::join(participants, &mut sets);
     by_time::join(participants, &mut sets, clock_error, Evidence::CloseAndTight, stop)?;
-    by_part::join(participants, &mut sets, clock_error, stop)?;
+    across_hosts::join(participants, &mut sets, clock_error, stop)?;
     by_order::join_between_collectives(participants, &mut sets);
     by_order::join_parts_of_communicators(participants, &mut sets, clock_error);
     Ok(sets.collectives())

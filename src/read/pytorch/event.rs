@@ -40,16 +40,22 @@ impl<'a> Raw<'a> {
         self.json().trim_matches('"')
     }
 
+    /// A tool that holds all numbers as doubles saves 7 as `7.0`.
+    #[inline]
+    fn digits(self) -> &'a str {
+        self.unquoted().strip_suffix(".0").unwrap_or(self.unquoted())
+    }
+
     /// Also the 7 of `"stream 7"`.
     #[inline]
     pub fn integer(self) -> Option<i64> {
-        let text = self.unquoted();
+        let text = self.digits();
         text.strip_prefix("stream ").unwrap_or(text).parse().ok()
     }
 
     #[inline]
     pub fn unsigned(self) -> Option<u64> {
-        self.unquoted().parse().ok()
+        self.digits().parse().ok()
     }
 
     pub fn string(self) -> Option<String> {

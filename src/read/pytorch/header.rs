@@ -60,7 +60,9 @@ pub struct Device {
 }
 
 pub fn number(value: &Json) -> Option<u64> {
-    value.as_u64().or_else(|| value.as_str()?.parse().ok())
+    // Past 2^53, a double has lost digits.
+    let whole = || value.as_f64().filter(|own| own.fract() == 0.0 && (0.0..9e15).contains(own));
+    value.as_u64().or_else(|| value.as_str()?.parse().ok()).or_else(|| Some(whole()? as u64))
 }
 
 impl Header {

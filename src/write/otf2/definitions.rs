@@ -12,9 +12,9 @@ use otf2_writer as otf2;
 use super::catalog::Style;
 use super::communicators::Communicators;
 
+use super::earlier_output::CREATOR;
 use super::mappings::GlobalRefs;
 use super::numbering::Numbering;
-use super::replaceable::CREATOR;
 use super::written_process::NumberedProcess;
 use super::{metrics, system_tree, vocabulary};
 use crate::model::{Extent, Paradigm, RegionGroup};

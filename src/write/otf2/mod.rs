@@ -7,6 +7,7 @@
 mod catalog;
 mod communicators;
 mod definitions;
+mod earlier_output;
 mod events;
 mod format;
 mod limits;
@@ -17,7 +18,6 @@ mod metrics;
 mod numbering;
 mod process_names;
 mod refs;
-mod replaceable;
 mod system_tree;
 mod vocabulary;
 mod writer;

@@ -12,13 +12,13 @@ use rayon::prelude::*;
 
 use super::catalog::{Catalog, CatalogIds};
 use super::definitions::GlobalDefinitions;
+use super::earlier_output::{ANCHOR, GLOBAL_DEFINITIONS};
 use super::events::ProcessWriter;
 use super::limits;
 use super::locations::locations;
 use super::mappings::{Mapper, TaskMappings};
 use super::numbering::{Numbering, TaskNames};
 use super::refs::provisional_location;
-use super::replaceable::{ANCHOR, GLOBAL_DEFINITIONS};
 use super::written_process::{NumberedProcess, WrittenProcess};
 use crate::model::{Process, ProcessId};
 use crate::plan::JobProcess;

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::earlier_output;
 use super::process::grouping;
-use super::replaceable;
 use super::writer::TraceWriter;
 use crate::api::{Annotations, Options};
 use crate::timeline::Needs;
@@ -20,7 +20,7 @@ impl Format for Perfetto {
     const NAME: &'static str = "pftrace";
     const ENDINGS: &'static [&'static str] =
         &[".pftrace", ".pftrace.gz", ".perfetto-trace", ".perfetto-trace.gz"];
-    const LAYOUT: OutputLayout = OutputLayout::trace(&[], replaceable::check);
+    const LAYOUT: OutputLayout = OutputLayout::trace(&[], earlier_output::check);
     const IS_TRACE: bool = true;
 
     fn target(options: &Options) -> Option<&Path> {

@@ -5,6 +5,7 @@
 
 mod annotations;
 mod descriptors;
+mod earlier_output;
 mod events;
 mod format;
 mod name_iids;
@@ -12,7 +13,6 @@ mod process;
 mod process_ids;
 mod proto;
 mod recent_texts;
-mod replaceable;
 mod slice;
 mod spool;
 mod track_layout;

@@ -1,6 +1,6 @@
 //! Reads the names of kernels, which are mostly those of C++ functions.
 
-mod activity;
+mod communication_kernels;
 mod function;
 mod mangled;
 mod short;
@@ -9,6 +9,6 @@ mod tests;
 mod user_code;
 mod words;
 
-pub use activity::kernel_activity;
+pub use communication_kernels::kernel_activity;
 pub use short::short_kernel_names;
 pub use user_code::user_code_name;

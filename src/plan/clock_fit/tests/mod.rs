@@ -134,6 +134,11 @@ fn a_buffered_send_is_not_taken_for_a_collective() {
 }
 
 #[test]
+fn the_early_end_of_a_root_does_not_move_its_host() {
+    assert!(assert_never_wrong(scenarios::broadcasts, Basis::Collectives, 0..4) > 0);
+}
+
+#[test]
 fn the_bound_holds_where_ranks_only_exchange_halos() {
     assert!(assert_never_wrong(scenarios::halos, Basis::Events, 0..12) >= 30);
 }

@@ -343,13 +343,30 @@ pub fn staggered_stages(seed: u64) -> Simulation {
     let mut job = Simulation::new(seed, 3, 4);
     for step in 0..40 {
         for stage in 0..3 {
-            job.compute(job.on_host(stage), (20.0 + 10.0 * stage as f64) * MS, 0.05);
+            job.compute(job.on_host(stage), (20.0 + 10.0 * ((stage + step) % 3) as f64) * MS, 0.05);
             job.collective(
                 job.on_host(stage),
                 rccl(2.0 * MS, if step % 10 == 5 { 150.0 * US } else { 5.0 * US }),
             );
         }
         job.collective(job.all(), rccl(30.0 * US, 10.0 * US));
+    }
+    job
+}
+
+/// The root leaves each broadcast at once, and the others a steady while after it.
+pub fn broadcasts(seed: u64) -> Simulation {
+    let mut job = Simulation::new(seed, 2, 2);
+    let exchange = rccl(3.0 * MS, 50.0 * US);
+    for _ in 0..100 {
+        job.compute(0..1, 50.0 * MS, 0.02);
+        job.compute(1..4, 30.0 * MS, 0.02);
+        let sent = job.now[0] + 500.0 * US;
+        job.lone(0, sent, exchange);
+        for rank in 1..4 {
+            let received = sent + exchange.transfer + exchange.spread * job.rng.f64();
+            job.lone(rank, received, exchange);
+        }
     }
     job
 }

@@ -1,26 +1,26 @@
 //! What is kept of one process. Apart from a row for each step, which can spill, it does not grow with the rows.
 
-mod account;
 mod cause;
 mod class;
 mod density;
 mod durations;
 mod families;
+mod family_index;
 mod gpu;
 mod gpu_work;
 mod host_sweep;
 mod kernel_steps;
 mod launches;
-mod ledger;
 mod name_totals;
 mod process;
 mod quantiles;
 mod range_roles;
-mod register;
 mod resolution;
 mod settings;
 mod slots;
 mod steps;
+mod time_totals;
+mod work_and_gaps;
 mod work_reader;
 
 pub use cause::{CauseTotal, Place};

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use super::launches::LaunchedStep;
-use crate::analysis::parts::Parts;
+use crate::analysis::budget_parts::Parts;
 use crate::model::{Interval, Periods};
 use crate::support::spill::{Budget, Run, RunWriter, STREAM_BLOCK, Store, decode, encode};
 use crate::support::statistics::median;

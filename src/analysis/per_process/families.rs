@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::density::Density;
+use super::family_index::{FamilyIndex, InFamily};
 use super::quantiles::{Quantiles, Reservoir};
-use super::register::{Register, Registered};
 use super::resolution::Resolution;
 use crate::model::naming::{FamilyName, Numbers, plain_range_name};
 use crate::model::{Interval, Thread, is_mpi_range};
@@ -94,7 +94,7 @@ struct Selected {
     name: Option<FamilyName>,
     sums: RangeSums,
     elapsed: Reservoir,
-    slowest: Option<(u64, String, Registered)>,
+    slowest: Option<(u64, String, InFamily)>,
 }
 
 struct OpenRange {
@@ -118,15 +118,15 @@ pub struct Families {
 impl Families {
     pub fn of(timeline: &Timeline, density: &mut Density) -> Result<Self> {
         let mut families = Self::default();
-        let mut register = Register::default();
+        let mut family_index = FamilyIndex::default();
         timeline.occurrences.for_each(|occurrence| {
             let name = plain_range_name(occurrence.text);
-            match register.enter(&name) {
-                Some(registered) => {
-                    if registered.family == families.shapes.len() {
-                        families.open(&register.keys[registered.family], &name, &registered, occurrence);
+            match family_index.enter(&name) {
+                Some(in_family) => {
+                    if in_family.family == families.shapes.len() {
+                        families.open(&family_index.keys[in_family.family], &name, &in_family, occurrence);
                     }
-                    families.add(&name, registered, occurrence, timeline.time_selection.clip());
+                    families.add(&name, in_family, occurrence, timeline.time_selection.clip());
                 }
                 None if is_mpi_range(&name) => return Ok(()),
                 None => families.left_out += u64::from(occurrence.is_written),
@@ -139,7 +139,7 @@ impl Families {
         Ok(families)
     }
 
-    fn open(&mut self, key: &str, name: &str, registered: &Registered, first: &Occurrence<'_>) {
+    fn open(&mut self, key: &str, name: &str, in_family: &InFamily, first: &Occurrence<'_>) {
         let sample = if self.shapes.len() < FIRST_FAMILIES { LARGE_SAMPLE } else { SMALL_SAMPLE };
         self.selected.push(Selected {
             name: None,
@@ -149,7 +149,7 @@ impl Families {
         });
         self.shapes.push(FamilyShape {
             key: key.into(),
-            name: FamilyName::new(name, &registered.numbers),
+            name: FamilyName::new(name, &in_family.numbers),
             count: 0,
             host: 0,
             work: 0,
@@ -161,19 +161,19 @@ impl Families {
         });
     }
 
-    fn add(&mut self, name: &str, registered: Registered, occurrence: &Occurrence<'_>, clip: Interval) {
+    fn add(&mut self, name: &str, in_family: InFamily, occurrence: &Occurrence<'_>, clip: Interval) {
         let Occurrence { thread, times, is_written, ref work, .. } = *occurrence;
         let clipped = |times: Interval| if times.meets(clip) { times.clipped_to(clip) } else { times };
-        let family = registered.family;
+        let family = in_family.family;
         let open_until = self.open_until.entry((thread, family)).or_default();
         let is_outermost = times.end > *open_until || times.start >= *open_until;
         *open_until = times.end.max(*open_until);
         self.nest(family, thread, times, if is_written { clipped(times) } else { Interval::default() });
 
         let shape = &mut self.shapes[family];
-        shape.name.add(name, &registered.numbers);
-        shape.rises &= registered.numbers > shape.last_numbers;
-        shape.last_numbers.clone_from(&registered.numbers);
+        shape.name.add(name, &in_family.numbers);
+        shape.rises &= in_family.numbers > shape.last_numbers;
+        shape.last_numbers.clone_from(&in_family.numbers);
         if is_outermost && times.duration() > 0 {
             shape.count += 1;
             shape.host += u128::from(times.duration());
@@ -187,8 +187,8 @@ impl Families {
         let selected = &mut self.selected[family];
         selected
             .name
-            .get_or_insert_with(|| FamilyName::new(name, &registered.numbers))
-            .add(name, &registered.numbers);
+            .get_or_insert_with(|| FamilyName::new(name, &in_family.numbers))
+            .add(name, &in_family.numbers);
         let host = clipped(times).duration().into();
         let mut sums = RangeSums { count: 1, own: host, ..RangeSums::default() };
         if is_outermost {
@@ -200,7 +200,7 @@ impl Families {
         let elapsed = clipped(occurrence.elapsed()).duration();
         selected.elapsed.add(elapsed);
         if selected.slowest.as_ref().is_none_or(|(slowest, ..)| elapsed > *slowest) {
-            selected.slowest = Some((elapsed, name.into(), registered));
+            selected.slowest = Some((elapsed, name.into(), in_family));
         }
     }
 
@@ -219,11 +219,11 @@ impl Families {
     /// Returns those that take the most time, and how many selected occurrences are in none of them.
     pub fn into_largest(self, resolution: Resolution) -> (Vec<Family>, u64) {
         let family = |(shape, selected): (FamilyShape, Selected)| {
-            let (slowest_elapsed, name, registered) = selected.slowest?;
-            let slowest = match registered.repeat {
+            let (slowest_elapsed, name, in_family) = selected.slowest?;
+            let slowest = match in_family.repeat {
                 _ if shape.rises => name,
                 Some(repeat) => format!("{name}#{repeat}"),
-                None => format!("{}#{}", shape.name, registered.ordinal),
+                None => format!("{}#{}", shape.name, in_family.ordinal),
             };
             let elapsed = selected.elapsed.into_quantiles().thinned(resolution.quantiles);
             Some(Family {

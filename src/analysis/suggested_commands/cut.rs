@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::invocation::Invocation;
 use super::shell::{flag, is_typable};
 use crate::analysis::analysed_process::AnalysedProcess;
-use crate::analysis::profile::PROCESS_BYTES;
+use crate::analysis::per_process::PROCESS_BYTES;
 use crate::api::IdSet;
 use crate::model::Interval;
 

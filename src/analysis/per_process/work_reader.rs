@@ -2,20 +2,20 @@
 
 use anyhow::Result;
 
-use super::account::{Account, Surroundings};
 use super::density::Density;
 use super::gpu::{FULL, GpuProfile, StepSource};
 use super::gpu_work::GpuWork;
 use super::host_sweep::HostSweep;
 use super::kernel_steps::kernel_steps;
 use super::launches::GpuLaunches;
-use super::ledger::{Ledger, Sums};
 use super::range_roles::RangeRoles;
 use super::settings::ProfileSettings;
 use super::slots::{Slot, Slots};
 use super::steps::{Step, StepRows, mark_unsteady, steps_of_ranges};
+use super::time_totals::{Sums, TimeTotals};
+use super::work_and_gaps::{Account, Surroundings};
+use crate::analysis::budget_parts::Parts;
 use crate::analysis::grid::Grid;
-use crate::analysis::parts::Parts;
 use crate::model::{Activity, AgentInfo, Interval, Periods, Thread};
 use crate::support::spill::RunCursor;
 use crate::timeline::attribution::SelectionResult;
@@ -105,8 +105,8 @@ impl WorkReader<'_> {
             migrations: is_only_gpu.then(|| timeline.activity.migrations.cursor()).transpose()?,
             unrecorded: self.unrecorded,
         };
-        let ledger = Ledger::new(&steps, periods, span, grid, &settings.store);
-        let mut account = Account::new(ledger, span.start.min(steps[0].times.start), surroundings);
+        let time_totals = TimeTotals::new(&steps, periods, span, grid, &settings.store);
+        let mut account = Account::new(time_totals, span.start.min(steps[0].times.start), surroundings);
         work.for_each(|work, is_plausible| {
             let name = self.total(work);
             if is_plausible { account.add(work, name, &mut self.slots) } else { Ok(()) }

@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use serde::{Deserialize, Serialize};
 
 use super::name_totals::TotalId;
-use crate::analysis::parts::Part;
+use crate::analysis::budget_parts::Part;
 use crate::support::id::Id;
 
 /// `N` is the type of its names.

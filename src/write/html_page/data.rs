@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::maps::{self, StepMap, TimeMap};
-use crate::analysis::commands::{flag, is_host_nameable, is_typable, quoted};
+use crate::analysis::suggested_commands::{flag, is_host_nameable, is_typable, quoted};
 use crate::analysis::{AnalysedProcess, Finding, Overview, PROCESS_BYTES, StepTable};
 use crate::support::text::printable;
 

@@ -3,11 +3,11 @@
 use anyhow::Result;
 use foldhash::HashMap;
 
+use super::family_index::FamilyIndex;
 use super::range_roles::{RangeKind, RangeRole, RangeRoles};
-use super::register::Register;
 use super::settings::ProfileSettings;
 use super::slots::{Slot, Slots};
-use crate::analysis::parts::Part;
+use crate::analysis::budget_parts::Part;
 use crate::model::naming::plain_range_name;
 use crate::model::{Interval, RegionGroup, Role, RowKind, Thread, category};
 use crate::timeline::attribution::OccurrenceCursor;
@@ -67,7 +67,7 @@ pub struct HostSweep<'a> {
     roles: &'a RangeRoles,
     ranges: OccurrenceCursor<'a>,
     calls: RowCursor<'a>,
-    register: Register,
+    family_index: FamilyIndex,
     /// By label. HSA's calls only say how HIP's are made.
     is_internal: Vec<Option<bool>>,
     threads: HashMap<Thread, ThreadState>,
@@ -89,7 +89,7 @@ impl<'a> HostSweep<'a> {
             roles,
             ranges: timeline.occurrences.cursor()?,
             calls: timeline.activity.calls.cursor()?,
-            register: Register::default(),
+            family_index: FamilyIndex::default(),
             is_internal: vec![None; timeline.labels.len()],
             threads: HashMap::default(),
             leader: main_thread,
@@ -179,9 +179,11 @@ impl<'a> HostSweep<'a> {
 
     fn enter_range(&mut self) -> Result<()> {
         let occurrence = self.ranges.occurrence()?;
-        let Some(registered) = self.register.enter(&plain_range_name(occurrence.text)) else { return Ok(()) };
+        let Some(in_family) = self.family_index.enter(&plain_range_name(occurrence.text)) else {
+            return Ok(());
+        };
         let (thread, times) = (occurrence.thread, occurrence.times);
-        let role = self.roles.by_family[registered.family];
+        let role = self.roles.by_family[in_family.family];
         let own = self.threads.entry(thread).or_default();
         own.ranges.retain(|open| open.end > times.start);
         let is_within_step = own.step.is_some_and(|step| times.end <= step.times.end);
@@ -194,7 +196,7 @@ impl<'a> HostSweep<'a> {
         own.ranges.push(OpenRange { end: times.end, role });
         if role.kind == RangeKind::Step {
             let counter = self.roles.steps.as_ref().and_then(|family| family.counter);
-            let number = counter.map_or(registered.ordinal, |counter| registered.numbers[counter]);
+            let number = counter.map_or(in_family.ordinal, |counter| in_family.numbers[counter]);
             own.step = Some(StepRange { number, thread, times });
             self.leader = thread;
         }

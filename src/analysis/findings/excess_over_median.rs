@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::evidence::Evidence;
+use crate::analysis::budget_parts::{MeanParts, Part};
 use crate::analysis::job_budget::SteadyColumn;
-use crate::analysis::parts::{MeanParts, Part};
-use crate::analysis::profile::Place;
+use crate::analysis::per_process::Place;
 use crate::support::statistics::{lower_median, mean};
 
 /// Culprits stand out if the least of them has this many times the excess of the next GPU.

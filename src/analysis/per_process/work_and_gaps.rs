@@ -12,12 +12,12 @@ use foldhash::HashMap;
 use super::cause::{Cause, Place};
 use super::host_sweep::HostSweep;
 use super::launches::Launch;
-use super::ledger::{Charge, Ledger, Sums};
 use super::range_roles::RangeKind;
 use super::settings::ProfileSettings;
 use super::slots::{Slot, Slots};
 use super::steps::StepRows;
-use crate::analysis::parts::Part;
+use super::time_totals::{Charge, Sums, TimeTotals};
+use crate::analysis::budget_parts::Part;
 use crate::model::{Activity, Interval, Periods, Thread};
 use crate::support::spill::{RunCursor, decode};
 use crate::timeline::{RowCursor, Timeline, Work};
@@ -35,7 +35,7 @@ fn layer_of(part: Part) -> usize {
 }
 
 pub struct Account<'a> {
-    ledger: Ledger<'a>,
+    time_totals: TimeTotals<'a>,
     timeline: &'a Timeline,
     settings: &'a ProfileSettings<'a>,
     host: HostSweep<'a>,
@@ -71,10 +71,10 @@ pub struct Surroundings<'a> {
 }
 
 impl<'a> Account<'a> {
-    pub fn new(ledger: Ledger<'a>, start: u64, surroundings: Surroundings<'a>) -> Self {
+    pub fn new(time_totals: TimeTotals<'a>, start: u64, surroundings: Surroundings<'a>) -> Self {
         let Surroundings { timeline, settings, host, launches, migrations, unrecorded } = surroundings;
         Self {
-            ledger,
+            time_totals,
             timeline,
             settings,
             host,
@@ -104,12 +104,12 @@ impl<'a> Account<'a> {
         };
         match work.activity {
             Activity::Compute => {
-                let charge = self.ledger.open(cause(Part::Compute, None));
-                self.ledger.count(charge, start)?;
+                let charge = self.time_totals.open(cause(Part::Compute, None));
+                self.time_totals.count(charge, start)?;
                 self.run(layer_of(Part::Compute), end, charge);
             }
             Activity::Copy => {
-                let charge = self.ledger.open(cause(Part::Copy, launch.and_then(|launch| launch.call)));
+                let charge = self.time_totals.open(cause(Part::Copy, launch.and_then(|launch| launch.call)));
                 self.run(layer_of(Part::Copy), end, charge);
             }
             Activity::Communication => {
@@ -117,11 +117,11 @@ impl<'a> Account<'a> {
                 // The root of a broadcast can be done before the last member has come.
                 let arrival = start.saturating_add(wait).min(end);
                 if arrival > start {
-                    let charge = self.ledger.open(cause(Part::Wait, None));
+                    let charge = self.time_totals.open(cause(Part::Wait, None));
                     let last_rank = work.wait.and_then(|wait| wait.last_rank);
                     self.run(layer_of(Part::Wait), arrival, Charge { last_rank, ..charge });
                 }
-                let charge = self.ledger.open(cause(after, None));
+                let charge = self.time_totals.open(cause(after, None));
                 self.arrivals.push(Reverse((arrival, end, layer_of(after), charge)));
             }
         }
@@ -151,7 +151,7 @@ impl<'a> Account<'a> {
 
     pub fn finish(mut self, end: u64, slots: &mut Slots<'_>) -> Result<(StepRows, Sums)> {
         self.advance_to(end, &Next { name: None, thread: Thread::None, launch: None }, slots)?;
-        self.ledger.finish()
+        self.time_totals.finish()
     }
 
     /// Charges all time before `time`, when the `next` work starts.
@@ -177,7 +177,7 @@ impl<'a> Account<'a> {
             match top {
                 Some((end, part, charge)) => {
                     until = until.min(end);
-                    self.ledger.charge(Interval { start: self.now, end: until }, part, charge)?;
+                    self.time_totals.charge(Interval { start: self.now, end: until }, part, charge)?;
                 }
                 None => self.charge_gap(Interval { start: self.now, end: until }, next, slots)?,
             }
@@ -202,7 +202,7 @@ impl<'a> Account<'a> {
             self.host.advance_to(self.now, slots)?;
             let host = self.host.state(thread, self.now);
             let place = Place::of_work(Part::Copy, Some(slots.of(label, None)));
-            let charge = self.ledger.open(Cause {
+            let charge = self.time_totals.open(Cause {
                 place,
                 phase: host.phase,
                 is_short_gap: false,
@@ -221,13 +221,13 @@ impl<'a> Account<'a> {
         if let Some(launch) = next.launch.filter(|launch| launch.returned <= gap.start) {
             let place =
                 Place { is_queued: true, ..Place::of_work(Part::Idle, next.name.filter(|_| !is_short)) };
-            let charge = self.ledger.open(Cause {
+            let charge = self.time_totals.open(Cause {
                 place,
                 phase: launch.phase,
                 is_short_gap: false,
                 is_in_step: launch.is_in_step,
             });
-            return self.ledger.charge(gap, Part::Idle, charge);
+            return self.time_totals.charge(gap, Part::Idle, charge);
         }
         let mut start = gap.start;
         while start < gap.end {
@@ -236,7 +236,7 @@ impl<'a> Account<'a> {
             let end = gap.end.min(next_change).min(host.until);
             let has_own_range = host.range.is_some_and(|range| range.kind == RangeKind::Plain);
             let is_idle = host.part == Part::Idle;
-            let charge = self.ledger.open(Cause {
+            let charge = self.time_totals.open(Cause {
                 place: Place {
                     part: host.part,
                     range: host.range.map(|range| range.name),
@@ -248,7 +248,7 @@ impl<'a> Account<'a> {
                 is_short_gap: is_idle && is_short,
                 is_in_step: host.step.is_some(),
             });
-            self.ledger.charge(
+            self.time_totals.charge(
                 Interval { start, end },
                 host.part,
                 Charge { last_rank: host.last_rank, ..charge },

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::cause::CauseTotal;
 use super::name_totals::TotalId;
 use super::steps::StepRows;
+use crate::analysis::budget_parts::{MeanParts, Parts};
 use crate::analysis::grid::Grid;
-use crate::analysis::parts::{MeanParts, Parts};
 use crate::model::{AgentInfo, Interval};
 
 /// The share of a bucket that is all of it.

@@ -10,8 +10,8 @@ use super::cause::{Cause, CauseTotal, Place};
 use super::name_totals::TotalId;
 use super::slots::Slot;
 use super::steps::{Step, StepRow, StepRows, StepRowsWriter};
+use crate::analysis::budget_parts::{Part, Parts};
 use crate::analysis::grid::Grid;
-use crate::analysis::parts::{Part, Parts};
 use crate::model::Interval;
 use crate::support::id::{Id, id};
 use crate::support::spill::Store;
@@ -44,7 +44,7 @@ struct Tally {
     starts: u128,
 }
 
-pub struct Ledger<'a> {
+pub struct TimeTotals<'a> {
     /// Those that are not over yet.
     steps: &'a [Step],
     periods: &'a [Interval],
@@ -70,7 +70,7 @@ pub struct Sums {
     waits: IndexMap<u32, u64, RandomState>,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> TimeTotals<'a> {
     /// Only time within `periods` counts. The first step may begin before the `span` of the GPU's work.
     pub fn new(
         steps: &'a [Step],

@@ -17,7 +17,7 @@ const LONGEST_NAME: usize = 512;
 
 /// An occurrence's place in its family.
 #[derive(Clone)]
-pub struct Registered {
+pub struct InFamily {
     /// Families are numbered in the order in which they first occur.
     pub family: usize,
     /// The 7 of `step 7`.
@@ -29,30 +29,30 @@ pub struct Registered {
 }
 
 #[derive(Default)]
-pub struct Register {
+pub struct FamilyIndex {
     /// Each is the same in every process.
     pub keys: IndexSet<Box<str>, RandomState>,
     ordinals: Vec<u64>,
-    names: HashMap<Box<str>, Registered>,
+    names: HashMap<Box<str>, InFamily>,
     key: String,
 }
 
-impl Register {
+impl FamilyIndex {
     /// Takes a `plain_range_name`. `None` if its family finds no room, or if it is an MPI call.
-    pub fn enter(&mut self, name: &str) -> Option<Registered> {
-        let mut registered = match self.names.get_mut(name) {
+    pub fn enter(&mut self, name: &str) -> Option<InFamily> {
+        let mut in_family = match self.names.get_mut(name) {
             Some(known) => {
                 known.repeat = known.repeat.map(|repeat| repeat + 1);
                 known.clone()
             }
             None => self.learn(name)?,
         };
-        self.ordinals[registered.family] += 1;
-        registered.ordinal = self.ordinals[registered.family];
-        Some(registered)
+        self.ordinals[in_family.family] += 1;
+        in_family.ordinal = self.ordinals[in_family.family];
+        Some(in_family)
     }
 
-    fn learn(&mut self, name: &str) -> Option<Registered> {
+    fn learn(&mut self, name: &str) -> Option<InFamily> {
         if name.len() > LONGEST_NAME || is_mpi_range(name) {
             return None;
         }
@@ -66,10 +66,10 @@ impl Register {
             }
         };
         let has_room = self.names.len() < MOST_NAMES;
-        let registered = Registered { family, numbers, ordinal: 0, repeat: has_room.then_some(1) };
+        let in_family = InFamily { family, numbers, ordinal: 0, repeat: has_room.then_some(1) };
         if has_room {
-            self.names.insert(name.into(), registered.clone());
+            self.names.insert(name.into(), in_family.clone());
         }
-        Some(registered)
+        Some(in_family)
     }
 }

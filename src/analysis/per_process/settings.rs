@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::resolution::Resolution;
-use crate::analysis::parts::Part;
+use crate::analysis::budget_parts::Part;
 use crate::api::Options;
 use crate::support::spill::Store;
 use crate::timeline::Wait;
