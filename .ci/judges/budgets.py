@@ -19,7 +19,7 @@ from typing import Any
 from alignment import Judge
 from common import arguments, attempt, reference_tool, run, seeds, summary
 
-SEEDS = seeds(102, usually=1, at_most=10)
+SEEDS = seeds(201, usually=1, at_most=10)
 GIVEN = arguments()
 SIMULATOR: Any = reference_tool(GIVEN.reference, "simulate")
 # A job and its bare twin are one simulation.

@@ -182,7 +182,9 @@ class Kind(NamedTuple):
 
 
 KINDS = (
-    Kind("2 to 64 hosts", any_size, own_seeds=seeds(1001, usually=50, at_most=500)),
+    Kind("2 to 64 hosts", any_size, own_seeds=seeds(2001, usually=50, at_most=500)),
+    # Twelve collectives of two of its hosts agree by luck, at a wrong offset.
+    Kind("2 to 64 hosts", any_size, own_seeds=range(1106, 1107)),
     Kind("one rank on each of four hosts", one_rank_a_host, must_be_fitted=True),
     Kind("pipeline stages with a short collective a step", lambda rng: pipeline(rng, True)),
     Kind("pipeline stages that only hand over", lambda rng: pipeline(rng, False)),
@@ -195,7 +197,7 @@ KINDS = (
     Kind("a clock step of 2 s near the end", lambda rng: clock_step(rng, 2 * SECOND, (0.93, 0.97))),
     Kind("a rate that changes by 1 ppm", lambda rng: slewed_clock(rng, 1e-6)),
     Kind("a rate that changes by 20 ppm", lambda rng: slewed_clock(rng, 20e-6)),
-    Kind("recordings with no common time", no_common_time),
+    Kind("recordings with no common time", no_common_time, own_seeds=range(1, 21)),
     Kind("two very steady runs of one program", steady_twins),
 )
 

@@ -10,7 +10,7 @@ from common import Verdicts, arguments, reference_tool, seeds, summary
 
 GIVEN = arguments()
 REBUILDER: Any = reference_tool(GIVEN.reference, "real_jobs")
-SEEDS = seeds(101, usually=2, at_most=20)
+SEEDS = seeds(201, usually=2, at_most=20)
 # Its ranks, the share of its collectives that must be whole, and how far apart its hosts may be in microseconds.
 JOBS = {"amd-ddp4": (4, 1, 50), "megatron-tp8": (8, 1, 50), "pipeline-st": (8, 0.99, 200)}
 BLAMED = {"amd-ddp4": [3], "megatron-tp8": [0, 6], "pipeline-st": [6, 7], "pipeline-ar": [0]}

@@ -48,8 +48,11 @@ pub fn label_collectives(aligned: &AlignedJob, stop: &Stop) -> Result<Labels> {
             participants.push(OnAxis { participant, clock, origin });
         }
     }
+    let mut axes_by_library = BTreeMap::<Library, usize>::new();
+    axes.keys().for_each(|(_, library)| *axes_by_library.entry(*library).or_default() += 1);
     for ((_, library), (processes, participants)) in &axes {
         let collectives = find_collectives(participants, clock_error, stop)?;
+        let may_lack_members = axes_by_library[library] > 1;
         for (collective, is_recorded) in collectives.iter().zip(collectives.are_recorded()) {
             labels.operations += collective.len() as u64;
             if collective.len() > 1 || *is_recorded {
@@ -57,6 +60,7 @@ pub fn label_collectives(aligned: &AlignedJob, stop: &Stop) -> Result<Labels> {
                     Found {
                         collective,
                         is_recorded: *is_recorded,
+                        may_lack_members,
                         library: *library,
                         participants,
                         processes,
@@ -94,6 +98,8 @@ fn matching_clocks(aligned: &AlignedJob, members: &[&JobProcess]) -> (Vec<Option
 struct Found<'a> {
     collective: &'a [Member],
     is_recorded: bool,
+    /// Whether hosts that are not on its axis communicate too.
+    may_lack_members: bool,
     library: Library,
     participants: &'a [OnAxis<'a>],
     /// Of each participant.
@@ -102,7 +108,7 @@ struct Found<'a> {
 
 impl Labels {
     fn add(&mut self, found: Found<'_>, job: &[&JobProcess]) {
-        let Found { collective, is_recorded, library, participants, processes } = found;
+        let Found { collective, is_recorded, may_lack_members, library, participants, processes } = found;
         let process = |member: &Member| processes[member.participant as usize];
         let start = |member: &Member| member.start(participants);
         let last = collective.iter().max_by(|a, b| start(a).total_cmp(&start(b))).expect("it has members");
@@ -110,6 +116,11 @@ impl Labels {
         let is_pair = collective.len() == 2 && first.is_point_to_point();
         let groups = &participants[collective[0].participant as usize].participant.groups;
         let size = groups.iter().find(|own| own.channel() == first.channel).and_then(|own| own.group.size);
+
+        let is_whole = is_pair
+            .then_some(true)
+            .or(size.map(|size| size == collective.len() as u64))
+            .or(may_lack_members.then_some(false));
 
         *match () {
             () if is_recorded => &mut self.recorded,
@@ -125,7 +136,7 @@ impl Labels {
                 id: (self.recorded + self.inferred + self.pairs) as u32,
                 is_pair,
                 has_others: collective.len() > 1,
-                is_whole: is_pair.then_some(true).or(size.map(|size| size == collective.len() as u64)),
+                is_whole,
                 wait_ns: (start(last) - start(member)).round() as u64,
                 last_rank: job[process(last)].process.rank.and_then(|rank| rank.try_into().ok()),
             });

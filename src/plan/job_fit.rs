@@ -143,7 +143,12 @@ pub fn study_communication(
             if best.fitted() < clocks && options.alignment != Alignment::Collectives {
                 let by_events = fit(job, Basis::Events, &sample)?;
                 let has_no_collectives = best.fits.values().all(|fit| *fit == Err(Refusal::NoOperations));
-                if by_events.fitted() > best.fitted() || has_no_collectives {
+                // Collectives that do not end together count for more than events that merely keep pace.
+                let is_contradicted = by_events.fits.iter().any(|(owner, fit)| {
+                    fit.is_ok_and(|fit| !fit.is_settled)
+                        && best.fits.get(owner) == Some(&Err(Refusal::NoMatch))
+                });
+                if (by_events.fitted() > best.fitted() && !is_contradicted) || has_no_collectives {
                     best = by_events;
                 }
             }

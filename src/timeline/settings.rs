@@ -171,7 +171,7 @@ pub struct Membership {
     pub is_pair: bool,
     /// A recorded collective may have no other member among the inputs.
     pub has_others: bool,
-    /// Whether all members are among the inputs, where their number is known.
+    /// Whether all members were matched. `None` if that only depends on whether ranks are missing from the inputs.
     pub is_whole: Option<bool>,
     pub wait_ns: u64,
     pub last_rank: Option<u32>,

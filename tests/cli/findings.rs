@@ -2,10 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use rocpd_fixtures::Process;
 use rocpd_fixtures::job::{Job, Late, Layout, Recording, Serving, Straggler};
 use serde_json::{Value, json};
 
-use crate::lockstep::{JOB, KERNELS_ONLY, Lockstep, MS, USUAL, Work, assert_has, causes, first_finding};
+use crate::lockstep::{
+    JOB, KERNELS_ONLY, Lockstep, MS, RCCL, USUAL, Work, assert_has, causes, first_finding,
+};
 use crate::summary::{fields, summary};
 use crate::support::{Run, Scratch, perfetto};
 
@@ -247,4 +250,41 @@ fn the_wait_for_the_slowest_host_of_a_launch_bound_job_is_part_of_that_fault() {
         part("wait_ns") > lost / 4
             && (found["findings"][0]["cost_ns"].as_i64().unwrap() - lost).abs() < lost / 50
     );
+}
+
+#[test]
+fn a_rank_that_has_fallen_behind_and_keeps_pace_is_not_blamed() {
+    // The hosts set the pace. Rank 1 pauses once, in step 10, and is then 3 ms late for every all-reduce.
+    let scratch = Scratch::new();
+    let start = |rank, step| 1_000 * MS + 10 * MS * step + if rank == 1 && step >= 10 { 3 * MS } else { 0 };
+    for rank in 0..4 {
+        let capture = scratch.capture(&format!("job/{rank}.db"), &Process::rank(rank, "node1"));
+        for step in 0..40 {
+            let (now, last) = (start(rank, step), start(1, step));
+            capture.kernel("gemm", now..now + MS);
+            capture.kernel(RCCL, now + MS + chance(1, rank, step, 100_000)..last + 2 * MS);
+            capture.kernel("adam", now + 9 * MS..now + 10 * MS - 1);
+        }
+    }
+    assert!(summary(&scratch, "-i job")["budget"][0]["wait_ns"].as_i64().unwrap() > MS);
+    assert_eq!(blamed(&scratch, "-i job"), json!([]));
+}
+
+#[test]
+fn waiting_for_a_host_that_could_not_be_fitted_is_not_taken_for_transfer() {
+    let scratch = Scratch::new();
+    for rank in 0..4 {
+        let host = if rank < 2 { "a" } else { "b" };
+        let capture = scratch.capture(&format!("job/{rank}.db"), &Process::rank(rank, host));
+        // Seven collectives are too few for a fit.
+        for step in 0..7 {
+            let start = 1_000 * MS + 50 * MS * step;
+            let ready = start + (10 + 10 * rank) * MS + chance(1, rank, step, 2 * MS);
+            capture.kernel("gemm", start..ready);
+            capture.kernel(RCCL, ready..start + 49 * MS);
+        }
+    }
+    let budget = &summary(&scratch, "-i job")["budget"][0];
+    let has = |part: &str| budget[part].as_i64().unwrap() > 0;
+    assert_eq!(["wait_ns", "unsplit_ns", "transfer_ns"].map(has), [true, true, false], "{budget}");
 }

@@ -9,13 +9,16 @@ use super::excess_over_median::{
 };
 use super::hidden_wait;
 use crate::analysis::budget_parts::{MeanParts, Part};
-use crate::support::statistics::{mean, standard_error};
+use crate::support::statistics::{lower_median, mean, standard_error};
 
 /// A smaller lead will do if it is this many standard errors, as it is for a GPU that is a little slow in every step.
 const STEADY_LEAD: f64 = 1.5;
 const LEAST_EVIDENCE: f64 = 3.0;
 /// Of the excess of whichever GPU has most in each step. With less, the fault moves about.
 const LEAST_EXPLAINED: f64 = 0.5;
+/// Of a delay's cost. At least this much must show in the length of the steps, if enough of them are without it.
+const LEAST_LENGTHENING: f64 = 0.25;
+const FEWEST_UNDELAYED: usize = 5;
 
 /// A GPU's idle time may be waiting that was not recorded, as MPI's is under rocprofv3. So its work is compared as
 /// well as its own time, and work is the better evidence.
@@ -80,11 +83,28 @@ fn by_measure(
     let cost = mean(culprits.iter().map(|gpu| excess[*gpu])) + mutual_wait;
     let cost = cost.max(excess[culprits[0]]);
 
+    let series = Vec::from_iter(by_step.iter().map(|step| of_culprits(step).unwrap_or(0.0)));
+    if lengthening(evidence, &culprits, &series).is_some_and(|time| time < LEAST_LENGTHENING * cost) {
+        return None;
+    }
+
     let excesses = excesses(evidence, &culprits, includes);
     // A rank with more neighbours has more of the copies that all ranks make, and those are the fault.
     let is_common_copy = excesses
         .first()
         .is_some_and(|first| first.place.part == Part::Copy && first.usual >= first.time / 2.0);
-    let series = Some(by_step.iter().map(|step| of_culprits(step).unwrap_or(0.0)).collect());
-    (!is_common_copy).then_some(Blame { culprits, cost, mutual_wait, series, excesses })
+    (!is_common_copy).then_some(Blame { culprits, cost, mutual_wait, series: Some(series), excesses })
+}
+
+/// How much longer the culprits' mean step is than their steps without the delay, if there are enough of those.
+///
+/// A rank that has fallen behind and keeps pace is waited for in every step, and makes none of them longer.
+fn lengthening(evidence: &Evidence<'_>, culprits: &[usize], delays: &[f64]) -> Option<f64> {
+    let lengths = evidence.budget.steady.iter().map(|column| {
+        mean(culprits.iter().filter_map(|gpu| column.by_gpu[*gpu].as_ref()).map(MeanParts::total))
+    });
+    let typical = mean(delays.iter().copied());
+    let undelayed = lengths.clone().zip(delays).filter(|(_, delay)| **delay < typical / 2.0);
+    let undelayed = Vec::from_iter(undelayed.map(|(length, _)| length));
+    (undelayed.len() >= FEWEST_UNDELAYED).then(|| mean(lengths) - lower_median(undelayed))
 }

@@ -260,6 +260,7 @@ impl Attempt<'_> {
         let is_convincing = match (found.is_by_order, is_pure) {
             (true, true) => true,
             (true, false) => clearly_waits && scatter < SUM_NS,
+            (false, true) if close.len() < 2 * FEWEST_PAIRS => 20.0 * scatter < start_scatter,
             (false, true) if clearly_waits => true,
             (false, true) => {
                 covers_both(&close, own.len())
@@ -323,9 +324,9 @@ impl Attempt<'_> {
         let points: Vec<_> = pairs.iter().map(|pair| (own[pair.own].end, other[pair.other].end)).collect();
         let (_, sums) = line.fitted_to(&points);
         let scatter = scatter(pairs);
-        let close: Vec<_> =
-            pairs.iter().filter(|pair| pair.end_difference.abs() <= 6.0 * scatter).copied().collect();
-        let covers_both = covers_both(&close, own.len());
+        // Real ends scatter with a long tail, and one that lies in it has a partner all the same.
+        let near: Vec<_> = pairs.iter().filter(|pair| pair.is_near(scatter)).copied().collect();
+        let covers_both = covers_both(&near, own.len());
         let distances = || pairs.iter().map(|pair| pair.end_difference.abs());
         let stray = parts(pairs)
             .map(|part| median(part.iter().map(|pair| pair.end_difference)).abs())

@@ -106,6 +106,21 @@ fn a_straggler_is_not_taken_for_a_sender() {
 }
 
 #[test]
+fn ends_may_scatter_with_a_long_tail() {
+    for seed in 0..4 {
+        let mut job = Simulation::new(seed, 2, 1);
+        for step in 0..120 {
+            job.compute(0..1, 10.0 * MS, 0.05);
+            job.compute(1..2, 20.0 * MS, 0.05);
+            job.collective(job.all(), rccl(2.0 * MS, if step % 3 == 0 { 300.0 * US } else { 5.0 * US }));
+        }
+        let fits = job.fit();
+        assert!(fits.iter().all(|fit| fit.is_ok_and(|fit| fit.error_bound_ns < 1_000_000)), "{fits:?}");
+        assert!(job.error(&fits) < 50.0 * US && job.is_within_bounds(&fits), "seed {seed}");
+    }
+}
+
+#[test]
 fn one_short_collective_a_step_links_the_stages() {
     assert_solved(|seed| scenarios::pipeline(seed, true), 0..2, 10.0 * US);
 }
