@@ -100,11 +100,13 @@ fn by_measure(
 ///
 /// A rank that has fallen behind and keeps pace is waited for in every step, and makes none of them longer.
 fn lengthening(evidence: &Evidence<'_>, culprits: &[usize], delays: &[f64]) -> Option<f64> {
-    let lengths = evidence.budget.steady.iter().map(|column| {
-        mean(culprits.iter().filter_map(|gpu| column.by_gpu[*gpu].as_ref()).map(MeanParts::total))
+    let steps = evidence.budget.steady.iter().zip(delays).filter_map(|(column, delay)| {
+        let mut recorded = culprits.iter().filter_map(|gpu| column.by_gpu[*gpu].as_ref()).peekable();
+        recorded.peek().is_some().then(|| (mean(recorded.map(MeanParts::total)), *delay))
     });
+    let (lengths, delays): (Vec<_>, Vec<_>) = steps.unzip();
     let typical = mean(delays.iter().copied());
-    let undelayed = lengths.clone().zip(delays).filter(|(_, delay)| **delay < typical / 2.0);
-    let undelayed = Vec::from_iter(undelayed.map(|(length, _)| length));
+    let undelayed = lengths.iter().zip(delays).filter(|(_, delay)| *delay < typical / 2.0);
+    let undelayed = Vec::from_iter(undelayed.map(|(length, _)| *length));
     (undelayed.len() >= FEWEST_UNDELAYED).then(|| mean(lengths) - lower_median(undelayed))
 }
