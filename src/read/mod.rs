@@ -21,7 +21,7 @@ pub use source::{
     FileContents, GpuReceiver, HostReader, HostReceiver, OpenContext, OpenProcess, ReadContext, RowChoice,
     RowRequest, Rows,
 };
-pub use sqlite::use_fast_allocator as use_fast_allocator_in_sqlite;
+pub use sqlite::{release_freed_memory, use_fast_allocator as use_fast_allocator_in_sqlite};
 
 /// The first that recognises a file reads it.
 const SOURCES: &[&dyn source::Source] = &[&pytorch::Pytorch, &rpd::Rpd, &rocpd::Rocpd];

@@ -95,6 +95,7 @@ impl<'a> Converter<'a> {
             let by_task = plan::by_task(assignments, team.size(), |(address, _)| *address);
             Ok((plan, by_task.into_iter().map(|own| (job_settings.clone(), own)).collect()))
         })?;
+        worker.threads.release_freed_memory();
         settings.window = job_settings.window;
         settings.short_kernel_names = &job_settings.short_kernel_names;
 

@@ -93,10 +93,13 @@ fn align(
             let operations =
                 found.values().flat_map(|own| &own.participants).map(|own| own.operations.len() as u64);
             worker.budget.note_held("the job's collectives", operations.sum::<u64>() * BYTES_PER_OPERATION);
+            worker.threads.release_freed_memory();
             Ok(found)
         };
         let fit = |job: &_, basis, operations: &_| {
-            worker.threads.run(|| plan::fit_job(job, basis, operations, stop))
+            let fit = worker.threads.run(|| plan::fit_job(job, basis, operations, stop));
+            worker.threads.release_freed_memory();
+            fit
         };
         let communication = plan::study_communication(&mut job, options, needs_collectives, &mut scan, &fit)?;
         let align = || AlignedJob::new(job, communication, &options.alignment, stop, &mut log.remarks);

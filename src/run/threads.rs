@@ -5,6 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 use anyhow::Result;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::read::release_freed_memory;
 use crate::support::error::ErrorKind;
 use crate::support::remedy::Remedy;
 use crate::support::stop::Stop;
@@ -22,6 +23,12 @@ impl Threads {
                 .remedy(Remedy::FewerThreads)
         })?;
         Ok(Self { pool, stop: stop.clone() })
+    }
+
+    /// Between the steps of a run. Each thread has a heap of its own.
+    pub fn release_freed_memory(&self) {
+        self.pool.broadcast(|_| release_freed_memory());
+        release_freed_memory();
     }
 
     /// Runs `work` on them. A panic becomes an error, so that other tasks hear of it.

@@ -56,10 +56,7 @@ pub struct NameTotals {
 impl NameTotals {
     /// With a store, the names can spill.
     pub fn new(store: Option<&Arc<Store>>) -> Self {
-        Self {
-            names: store.map_or_else(|| NameTable::new(None), NameTable::for_millions),
-            sums: Sums::default(),
-        }
+        Self { names: NameTable::new(store), sums: Sums::default() }
     }
 
     pub fn add(&mut self, class: Class, name: &str, sum: &Sum) -> Result<TotalId> {

@@ -1,9 +1,10 @@
-//! Makes SQLite's allocations cheap and free of global locks. Opening a capture takes over ten thousand.
+//! The calls to mimalloc. It makes SQLite's allocations cheap and free of global locks: opening a capture takes over ten
+//! thousand.
 #![allow(unsafe_code)]
 
 use std::ffi::{c_int, c_void};
 
-use libmimalloc_sys::{mi_free, mi_malloc, mi_realloc, mi_usable_size};
+use libmimalloc_sys::{mi_collect, mi_free, mi_malloc, mi_realloc, mi_usable_size};
 use rusqlite::ffi;
 
 /// This configures SQLite for the whole process, so only the program calls it, and never the library.
@@ -25,6 +26,12 @@ pub fn use_fast_allocator() {
         ffi::sqlite3_config(ffi::SQLITE_CONFIG_MEMSTATUS, 0);
         ffi::sqlite3_config(ffi::SQLITE_CONFIG_MALLOC, &raw const methods);
     }
+}
+
+/// The allocator keeps what was freed for a second, in which the next step of a run would add its own to it.
+pub fn release_freed_memory() {
+    // SAFETY: it has no preconditions.
+    unsafe { mi_collect(true) }
 }
 
 extern "C" fn allocate(bytes: c_int) -> *mut c_void {

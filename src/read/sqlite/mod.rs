@@ -16,7 +16,7 @@ mod text;
 mod vfs;
 mod wal;
 
-pub use allocator::use_fast_allocator;
+pub use allocator::{release_freed_memory, use_fast_allocator};
 pub use database::{Database, quoted};
 pub use relation::{Mismatch, Query, Relation, TableOrView};
 pub use scan::{BATCH_ROWS, Part, Scans};

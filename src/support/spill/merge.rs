@@ -49,7 +49,7 @@ impl Sorted {
             let fan_in = self.runs.len().div_ceil(most).min(MOST_RUNS_MERGED);
             let mut runs = std::mem::take(&mut self.runs).into_iter();
             while runs.len() > 0 {
-                let mut writer = RunWriter::new(&self.store, self.block_bytes);
+                let mut writer = RunWriter::new(&self.store, self.store.block_bytes(self.block_bytes));
                 merge(runs.by_ref().take(fan_in).collect(), |key, body| writer.push(key, body))?;
                 self.runs.push(writer.finish()?);
             }

@@ -119,7 +119,7 @@ impl<G: Copy + Ord + Hash> Sorter<G> {
     fn run(&self, mut records: Unsorted, bodies: &[u8]) -> Result<Run> {
         // Each block costs memory even when it has spilled, so large records get larger blocks.
         let block_bytes = self.block_bytes.max((bodies.len() / records.len().max(1) * 64).min(STREAM_BLOCK));
-        let mut writer = RunWriter::new(&self.store, block_bytes);
+        let mut writer = RunWriter::new(&self.store, self.store.block_bytes(block_bytes));
         records.sort_by_key(|(key, _)| *key);
         for (key, body) in records {
             writer.push(key, &bodies[body])?;

@@ -18,6 +18,9 @@ use crate::support::stop::Stop;
 
 /// What the allocator and the block's own handle add to its bytes.
 const BLOCK_OVERHEAD: u64 = 160;
+const BLOCKS_BEFORE_GROWING: u64 = 1 << 15;
+/// A lookup decodes a whole block.
+const LARGEST_GROWN_BLOCK: u64 = 8 << 10;
 
 /// The memory that the blocks of all processes in flight may fill, and where the rest goes.
 pub struct Budget {
@@ -104,6 +107,12 @@ impl Store {
         self.budget.note_held(what, bytes);
     }
 
+    /// Each block that has spilled keeps a handle in memory, so small blocks grow with the file.
+    pub(super) fn block_bytes(&self, wanted: usize) -> usize {
+        let least = (self.file_len.load(Relaxed) / BLOCKS_BEFORE_GROWING).min(LARGEST_GROWN_BLOCK);
+        wanted.max(least as usize)
+    }
+
     pub(super) fn keep(self: &Arc<Self>, bytes: &[u8]) -> Result<Block> {
         self.stop.check()?;
         let len = bytes.len() as u64;
@@ -179,5 +188,20 @@ impl Drop for Block {
         if let Place::Memory(_) = self.place {
             self.store.budget.give_back(self.len as u64 + BLOCK_OVERHEAD);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn small_blocks_grow_with_the_file_up_to_a_limit() {
+        let store = Store::new(&Budget::new(0, std::env::temp_dir()), &Default::default());
+        let sizes_at = |spilled: u64| {
+            store.file_len.store(spilled, Relaxed);
+            [2 << 10, 32 << 10].map(|wanted| store.block_bytes(wanted) >> 10)
+        };
+        assert_eq!([0, 128 << 20, 1 << 40].map(sizes_at), [[2, 32], [4, 32], [8, 32]]);
     }
 }

@@ -1,4 +1,4 @@
-//! Numbers distinct texts like an `Interner`, but packs them tightly and lets the long ones spill.
+//! Numbers distinct texts like an `Interner`, but packs them tightly and lets them spill.
 
 use std::borrow::Cow;
 use std::hash::BuildHasher;
@@ -45,7 +45,7 @@ enum Chunk {
 pub struct Texts<I> {
     /// Without one, everything stays in memory.
     store: Option<Arc<Store>>,
-    spills_short_texts: bool,
+
     entries: Vec<Entry>,
     table: HashTable<u32>,
     chunks: Vec<Chunk>,
@@ -59,7 +59,7 @@ impl<I: Id> Texts<I> {
     pub fn new(store: Option<&Arc<Store>>) -> Self {
         Self {
             store: store.cloned(),
-            spills_short_texts: false,
+
             entries: Vec::new(),
             table: HashTable::new(),
             chunks: vec![Chunk::Held(String::new())],
@@ -67,11 +67,6 @@ impl<I: Id> Texts<I> {
             full_chunks: 0,
             id: PhantomData,
         }
-    }
-
-    /// For texts of which there may be millions. Even short ones spill.
-    pub fn for_millions(store: &Arc<Store>) -> Self {
-        Self { spills_short_texts: true, ..Self::new(Some(store)) }
     }
 
     pub fn len(&self) -> usize {
@@ -116,12 +111,11 @@ impl<I: Id> Texts<I> {
             return Ok((self.open_chunk, open.len() - text.len()));
         }
         if let (Some(store), Chunk::Held(full)) = (&self.store, &self.chunks[self.open_chunk])
-            && self.spills_short_texts
             && self.full_chunks >= CHUNKS_ALWAYS_HELD
         {
             self.chunks[self.open_chunk] = Chunk::Stored(store.keep(full.as_bytes())?);
         }
-        let largest = if self.spills_short_texts { SPILLING_CHUNK_BYTES } else { LARGEST_CHUNK_BYTES };
+        let largest = if self.store.is_some() { SPILLING_CHUNK_BYTES } else { LARGEST_CHUNK_BYTES };
         let usual = (FIRST_CHUNK_BYTES << self.full_chunks.min(16)).min(largest);
         let mut open = String::with_capacity(usual.max(text.len()));
         open.push_str(text);
@@ -141,16 +135,6 @@ impl<I: Id> Texts<I> {
                 Cow::Owned(bytes) => String::from_utf8(bytes)?.into(),
             },
         })
-    }
-
-    /// `None` for a text that may have spilled.
-    #[inline]
-    pub fn in_memory(&self, id: I) -> Option<&str> {
-        let entry = self.entries[id.index()];
-        match &self.chunks[entry.chunk as usize] {
-            Chunk::Held(chunk) => Some(&chunk[entry.part()]),
-            Chunk::Stored(_) => None,
-        }
     }
 
     /// As [`Self::get`] on each, but a chunk that has spilled is read once for a run of its texts.
@@ -223,7 +207,7 @@ mod tests {
     #[test]
     fn short_texts_can_spill_too() {
         let store = Store::new(&Budget::new(0, std::env::temp_dir()), &Default::default());
-        let mut texts = Texts::<TextId>::for_millions(&store);
+        let mut texts = Texts::<TextId>::new(Some(&store));
         let all: Vec<String> =
             (0..20_000).map(|n| format!("{n:層>100}").repeat(1 + usize::from(n % 999 == 0))).collect();
         for _ in 0..2 {

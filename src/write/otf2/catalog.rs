@@ -78,7 +78,7 @@ pub struct Entries {
 
 impl Catalog {
     pub fn new(store: &Arc<Store>) -> Self {
-        Self::with(Strings::new(Texts::for_millions(store)))
+        Self::with(Strings::new(Texts::new(Some(store))))
     }
 
     fn with(strings: Strings) -> Self {

@@ -91,8 +91,8 @@ impl<'a> Annotator<'a> {
             (RowKind::Kernel, attribute::LDS_BYTES) => "LDS_Block_Size",
             (RowKind::Kernel, attribute::SCRATCH_BYTES) => "Scratch_Size",
             (RowKind::Kernel | RowKind::Copy | RowKind::HipEvent, attribute::STREAM) => "stream_id",
-            _ => match self.timeline.names.in_memory(name) {
-                Some(text) if ON_EVERY_CALL.contains(&text) => &format!("{text}_arg"),
+            _ => match self.timeline.names.get(name)? {
+                text if ON_EVERY_CALL.contains(&&*text) => &format!("{text}_arg"),
                 _ => return slice.annotate(AnnotationName::Name(name), value),
             },
         };
