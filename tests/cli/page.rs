@@ -96,3 +96,19 @@ fn timestamps_are_not_rounded() {
     capture.kernel("k", start..start + 1_000);
     assert_eq!(data(&page(&scratch, "-i run.db"))["timeMap"]["start"], start.to_string());
 }
+
+#[test]
+fn the_bar_of_a_steady_step_leaves_out_the_gpus_that_still_warm_up() {
+    let scratch = Scratch::new();
+    for rank in 0..2 {
+        let capture = scratch.capture(&format!("job/{rank}.db"), &Process::rank(rank, "node1"));
+        let mut start = 1_000_000;
+        for step in 0..20 {
+            let length = if (rank, step) == (0, 1) { 9_000 } else { 1_000 };
+            capture.kernel("solve", start..start + length);
+            start += length;
+        }
+    }
+    let second = data(&page(&scratch, "-i job"))["stepMap"]["columns"][1].take();
+    assert_eq!((&second["isSteady"], &second["parts"][0]), (&true.into(), &1_000.into()));
+}

@@ -118,7 +118,7 @@ struct ShownColumn {
     offsets: [f64; 2],
     /// All of it, on all ranks.
     window: [String; 2],
-    /// The mean over the GPUs.
+    /// The mean over the GPUs. As in the budget, those that are still warming up are left out if others are not.
     parts: [u64; 6],
     is_steady: bool,
 }
@@ -130,14 +130,16 @@ impl StepMap {
             let cells = || steps.cells.iter().filter_map(|row| row[index]);
             let usual = |end: usize| lower_median(cells().map(|cell| offsets(cell.times, axis)[end]));
             let window = cells().map(|cell| cell.times).reduce(Interval::hull).unwrap_or_default();
+            let is_steady = cells().any(|cell| cell.is_steady);
+            let counted = || cells().filter(|cell| cell.is_steady == is_steady);
             ShownColumn {
                 name: printable(&steps.name(column.first, column.first)),
                 first: column.first.to_string(),
                 last: column.last.to_string(),
                 offsets: [usual(0), usual(1)],
                 window: [window.start.to_string(), window.end.to_string()],
-                parts: MeanParts::from_fn(|part| mean(cells().map(|cell| cell.mean()[part]))).rounded().0,
-                is_steady: cells().any(|cell| cell.is_steady),
+                parts: MeanParts::from_fn(|part| mean(counted().map(|cell| cell.mean()[part]))).rounded().0,
+                is_steady,
             }
         };
         Self {
