@@ -32,7 +32,7 @@ CAUSES = {
     "throttle": ({"straggler"}, "kernels take"),
     "loader": ({"straggler"}, "`data`"),
     "loader_burst": ({"straggler"}, "`data`"),
-    "gc": ({"wait"}, "not one rank"),
+    "gc": ({"wait"}, "No rank stands out"),
     "link_ddp": ({"exposed_communication"}, "transferred"),
     "link_mpi": ({"exposed_communication", "idle"}, "MPI_Waitall"),
     "launch_bound": ({"idle"}, "short gaps"),

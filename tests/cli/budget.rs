@@ -154,3 +154,31 @@ fn a_recording_that_begins_late_gets_the_numbers_of_the_others() {
     let steps = fields(&summary(&scratch, "-i job")["steps"], &["rank", "step"]);
     assert_eq!(steps.as_array().unwrap().last(), Some(&json!([3, 15])));
 }
+
+/// The number of steady steps in 40, if `kernels` gives the name and the microseconds of those of each.
+fn steps_found_in(kernels: impl Fn(i64) -> Vec<(&'static str, i64)>) -> Value {
+    let (scratch, capture) = one_capture();
+    let mut now = 1_000_000;
+    for (name, length) in (0..40).flat_map(kernels) {
+        capture.kernel(name, now..now + 1_000 * length);
+        now += 1_000 * length;
+    }
+    summary(&scratch, "-i .")["budget"][0]["steps"].take()
+}
+
+#[test]
+fn steps_may_differ_in_their_kernels_or_widely_in_their_number() {
+    let serving = |step| {
+        let is_prefill = [3, 4, 11, 19, 26].contains(&step);
+        let layer =
+            if is_prefill { [("flash", 300), ("gemm", 600)] } else { [("paged", 300), ("gemv", 600)] };
+        [layer.repeat(4), vec![("pick_token", 20)]].concat()
+    };
+    assert_eq!(steps_found_in(serving), 39);
+    let solver = |step: i64| {
+        let iterations = [2, 5, 9, 5, 3, 9][step as usize % 6];
+        [vec![("assemble", 3_000)], [("spmv", 10), ("dot", 10)].repeat(iterations), vec![("update", 700)]]
+            .concat()
+    };
+    assert_eq!(steps_found_in(solver), 39);
+}

@@ -288,3 +288,32 @@ fn waiting_for_a_host_that_could_not_be_fitted_is_not_taken_for_transfer() {
     let has = |part: &str| budget[part].as_i64().unwrap() > 0;
     assert_eq!(["wait_ns", "unsplit_ns", "transfer_ns"].map(has), [true, true, false], "{budget}");
 }
+
+#[test]
+fn a_slow_rank_costs_what_the_next_slowest_would_not() {
+    // In every step, another rank draws a batch that takes 8 ms longer. Rank 2 always takes 12 ms longer.
+    let extra = |rank, step| if rank == 2 { 3 } else { 2 * i64::from(rank == 3 + step % 5) };
+    let work = |rank, step| Work { gemm: (10 + extra(rank, step)) * MS, ..USUAL };
+    let scratch = Lockstep { ranks: 8, ..JOB }.with(work);
+    assert_eq!(causes(&scratch, "-i job"), json!([["wait", [], 8], ["straggler", [2], 4]]));
+}
+
+#[test]
+fn a_rank_that_draws_long_batches_by_chance_is_not_blamed() {
+    for seed in 0..12 {
+        let work = |rank, step| Work { gemm: 2 * MS + chance(seed, rank, step, 16 * MS), ..USUAL };
+        let scratch = Lockstep { steps: 12, ..KERNELS_ONLY }.with(work);
+        assert_eq!(blamed(&scratch, "-i job"), json!([]), "seed {seed}");
+    }
+}
+
+#[test]
+fn each_of_two_faults_has_its_own_cost() {
+    let work = |rank, step| match (rank, step % 3) {
+        (2, _) => Work { gemm: 13 * MS, ..USUAL },
+        (6, 0) => Work { data: 21 * MS, ..USUAL },
+        _ => USUAL,
+    };
+    let scratch = Lockstep { ranks: 8, steps: 31, ..JOB }.with(work);
+    assert_eq!(causes(&scratch, "-i job"), json!([["straggler", [2], 12], ["straggler", [6], 7]]));
+}

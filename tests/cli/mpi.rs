@@ -29,7 +29,8 @@ fn results(scratch: &Scratch) -> (otf2::Trace, Vec<u8>, serde_json::Value) {
 fn assert_same_as_alone(scratch: &Scratch, tasks: usize, inputs: [&str; 2], flags: &str, code: i32) -> Run {
     scratch.run(&format!("-i {} -o t.otf2 {OUTPUTS} {flags}", inputs[0])).exits(code);
     let alone = results(scratch);
-    ["t.otf2", "t.pftrace", "report.json"]
+    std::fs::remove_dir_all(scratch.path("t")).unwrap();
+    ["t.otf2", "t.def", "t.pftrace", "report.json"]
         .iter()
         .for_each(|name| std::fs::remove_file(scratch.path(name)).unwrap());
     let run = mpirun(scratch, tasks, &format!("-i {} -o t.otf2 {OUTPUTS} {flags}", inputs[1])).exits(code);

@@ -6,6 +6,7 @@ use super::evidence::Evidence;
 use crate::analysis::budget_parts::{MeanParts, Part};
 use crate::analysis::job_budget::SteadyColumn;
 use crate::analysis::per_process::Place;
+use crate::analysis::units::share;
 use crate::support::statistics::{lower_median, mean};
 
 /// Culprits stand out if the least of them has this many times the excess of the next GPU.
@@ -15,8 +16,7 @@ pub struct Blame {
     /// The worst first.
     pub culprits: Vec<usize>,
     pub cost: f64,
-    /// The part of that for which they wait for each other, being late at different moments.
-    pub mutual_wait: f64,
+
     /// The worst culprit's excess in each steady step, if that is known.
     pub series: Option<Vec<f64>>,
     /// Where they spend more than the median of the others, by falling excess.
@@ -72,6 +72,15 @@ pub fn wait_for(evidence: &Evidence<'_>, gpu: usize, culprits: &[usize]) -> f64 
         .filter(|(rank, _)| is_culprit(*rank))
         .map(|(_, time)| f64::from(*time))
         .sum()
+}
+
+/// How much of the others' waiting is in operations to which one of the culprits comes last.
+pub fn share_of_waiting_for(evidence: &Evidence<'_>, culprits: &[usize]) -> f64 {
+    let others = || (0..evidence.gpus.len()).filter(|gpu| !culprits.contains(gpu));
+    share(
+        others().map(|gpu| wait_for(evidence, gpu, culprits)).sum(),
+        others().map(|gpu| evidence.gpus[gpu].step[Part::Wait]).sum(),
+    )
 }
 
 /// The mean of the culprits' values, and the median of the others'.

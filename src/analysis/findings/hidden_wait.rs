@@ -43,7 +43,7 @@ pub fn blame(evidence: &Evidence<'_>) -> Option<Blame> {
     let (key, culprits, cost) = by_place.into_iter().filter_map(suspects).min_by_key(fewest)?;
     let mut excesses = excesses(evidence, &culprits, |part| part == Part::Idle);
     excesses.retain(|own| (own.place.range, own.place.work) == key);
-    Some(Blame { culprits, cost, mutual_wait: 0.0, series: None, excesses })
+    Some(Blame { culprits, cost, series: None, excesses })
 }
 
 /// For each kernel, how often it ran in the steady steps, and the sum of its starts.

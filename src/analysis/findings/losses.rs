@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::evidence::{Evidence, Focus};
-use super::excess_over_median::{Blame, against_others};
+use super::excess_over_median::{Blame, against_others, wait_for};
 use super::finding::{Finding, FindingKind};
 use super::moving_delay::MovingDelay;
 use super::wording::together;
@@ -38,10 +38,18 @@ impl<'a> Losses<'a> {
         losses.left = MeanParts::from_fn(|part| {
             losses.common(&Vec::from_iter(evidence.gpus.iter().map(|gpu| gpu.step[part])))
         });
+        if losses.has_culprits() {
+            let mutual_wait =
+                mean(losses.culprits.iter().map(|gpu| wait_for(evidence, *gpu, &losses.culprits)));
+            losses.take(Part::Wait, mutual_wait);
+            // Culprits may take turns, and a transfer is only exposed if it is for the one that is late in that step.
+            for part in [Part::Transfer, Part::Unsplit] {
+                losses.left[part] = losses.left[part].min(mean(losses.series(|parts| parts[part])));
+            }
+        }
         // Where waiting was not recorded, the others idle as much as a culprit whose host is late.
         let idle = Vec::from_iter(evidence.gpus.iter().map(|gpu| gpu.step[Part::Idle]));
         for blame in blamed {
-            losses.take(Part::Wait, blame.mutual_wait);
             let excess: f64 =
                 blame.excesses.iter().filter(|own| own.place.part == Part::Idle).map(|own| own.time).sum();
             losses.left[Part::Idle] =
@@ -66,16 +74,10 @@ impl<'a> Losses<'a> {
     /// The same for each steady step.
     fn series(&self, measure: impl Fn(&MeanParts) -> f64 + Copy) -> Vec<f64> {
         let of_culprits = |column: &SteadyColumn| {
-            mean(self.culprits.iter().filter_map(|gpu| column.by_gpu[*gpu].as_ref()).map(measure))
+            self.culprits.iter().filter_map(|gpu| column.by_gpu[*gpu].as_ref()).map(measure).reduce(f64::min)
         };
         let steps = self.evidence.series(measure).into_iter().zip(&self.evidence.budget.steady);
-        steps
-            .map(
-                |(usual, column)| {
-                    if self.culprits.is_empty() { usual } else { usual.min(of_culprits(column)) }
-                },
-            )
-            .collect()
+        steps.map(|(usual, column)| of_culprits(column).map_or(usual, |own| own.min(usual))).collect()
     }
 
     /// Returns what is missing.
@@ -133,7 +135,7 @@ impl<'a> Losses<'a> {
     fn wait(&mut self) -> Result<Option<Finding>> {
         let evidence = self.evidence;
         let delay = MovingDelay::of(evidence, &self.culprits);
-        let late = if self.culprits.is_empty() { delay.cost } else { 0.0 };
+        let late = delay.cost;
         // A rank that comes last because its own communication took longer passes that on as a wait.
         let communication =
             || evidence.gpus.iter().map(|gpu| gpu.step[Part::Transfer] + gpu.step[Part::Unsplit]);

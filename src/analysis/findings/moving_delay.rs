@@ -1,4 +1,4 @@
-//! The delay of whichever GPU is last in each step, where that is not always the same.
+//! The delay of whichever GPU is last in each step, among those that are not blamed.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +20,11 @@ pub struct MovingDelay {
 
 impl MovingDelay {
     pub fn of(evidence: &Evidence<'_>, culprits: &[usize]) -> Self {
-        let worst = |measure: fn(&MeanParts) -> f64| worst_excess(&excess_by_step(evidence, measure));
+        let worst = |measure: fn(&MeanParts) -> f64| {
+            let mut by_step = excess_by_step(evidence, measure);
+            by_step.iter_mut().for_each(|step| culprits.iter().for_each(|gpu| step[*gpu] = None));
+            worst_excess(&by_step)
+        };
         let most = |measure: fn(&MeanParts) -> f64| {
             mean(evidence.budget.steady.iter().map(|own| own.values(measure).fold(0.0, f64::max)))
         };
@@ -50,7 +54,7 @@ impl MovingDelay {
     /// For a wait that it explains, or does not.
     pub fn reason(&self, evidence: &Evidence<'_>, explains: bool) -> Result<String> {
         let mut reason = String::from(if explains {
-            "That is not one rank throughout, so none is blamed."
+            "No rank stands out enough to be blamed."
         } else {
             "Unequal totals of work do not explain that, so it comes from the order of the work, as a pipeline's bubbles \
              do, or from work that is uneven within the step."

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::evidence::{Evidence, Focus};
-use super::excess_over_median::{Blame, Excess, against_others, wait_for};
+use super::excess_over_median::{Blame, Excess, against_others, share_of_waiting_for};
 use super::finding::{Finding, FindingKind};
 use super::wording::together;
 use crate::analysis::budget_parts::{MeanParts, Part};
@@ -32,11 +32,7 @@ pub fn finding(evidence: &Evidence<'_>, blame: &Blame) -> Result<Finding> {
             together(named.map(excess).collect::<Result<_>>()?)
         );
     }
-    let peers = || (0..evidence.gpus.len()).filter(|gpu| !culprits.contains(gpu));
-    let direct = share(
-        peers().map(|gpu| wait_for(evidence, gpu, culprits)).sum(),
-        peers().map(|gpu| evidence.gpus[gpu].step[Part::Wait]).sum(),
-    );
+    let direct = share_of_waiting_for(evidence, culprits);
     // In a pipeline, most ranks wait for a neighbour that passes the delay on.
     if direct >= 0.5 {
         let subject = if culprits.len() == 1 { "It" } else { "One of them" };

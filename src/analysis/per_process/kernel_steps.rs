@@ -29,6 +29,9 @@ const PLENTY_OF_STEPS: usize = 8;
 /// Steps are alike if this share of them has a number of kernels within this factor of the median.
 const LEAST_ALIKE: f64 = 0.75;
 const ALIKE_FACTOR: f64 = 1.5;
+/// For steps that one kernel ends, which must instead hold this share of all kernels.
+const LOOSELY_ALIKE_FACTOR: f64 = 2.0;
+const LEAST_COVERED: f64 = 0.9;
 
 struct Pattern {
     /// The kernels that matter.
@@ -105,6 +108,24 @@ fn learn(sample: &[(Slot, f32)], slots: &Slots<'_>) -> Result<Option<Pattern>> {
         optimisers.extend(OPTIMISERS.iter().any(|word| text.contains(word)).then_some(*name));
     }
 
+    let by_all = by_kernels_that_matter(sample, &uses, &optimisers);
+    Ok(match (by_all, by_one_kernel(sample, &uses)) {
+        (Some((fit, pattern)), Some((outer_fit, outer)))
+            if fit.kernels < LEAST_COVERED * outer_fit.kernels
+                && outer.has_steps_without(pattern.closer, sample) =>
+        {
+            Some(outer)
+        }
+        (by_all, by_one) => by_all.or(by_one).map(|(_, pattern)| pattern),
+    })
+}
+
+/// `uses` are by falling time.
+fn by_kernels_that_matter(
+    sample: &[(Slot, f32)],
+    uses: &[(Slot, Use)],
+    optimisers: &HashSet<Slot>,
+) -> Option<(Fit, Pattern)> {
     let mut fallback = None;
     for share in SHARES {
         let mut tried = Vec::new();
@@ -130,18 +151,43 @@ fn learn(sample: &[(Slot, f32)], slots: &Slots<'_>) -> Result<Option<Pattern>> {
                 best = Some((fit, pattern));
             }
         }
-        match best {
-            Some((fit, pattern)) if fit.steps >= PLENTY_OF_STEPS => return Ok(Some(pattern)),
-            _ => fallback = fallback.or(best),
+        if best.as_ref().is_some_and(|(fit, _)| fit.steps >= PLENTY_OF_STEPS) {
+            return best;
         }
+        fallback = fallback.or(best);
     }
-    Ok(fallback.map(|(_, pattern)| pattern))
+    fallback
+}
+
+/// Steps may differ in their kernels, as a prefill and a decode do, or widely in their number. Then the rarest kernel
+/// that comes round regularly all through the run ends them.
+fn by_one_kernel(sample: &[(Slot, f32)], uses: &[(Slot, Use)]) -> Option<(Fit, Pattern)> {
+    let mut positions: HashMap<Slot, Vec<u32>> = HashMap::default();
+    (0..).zip(sample).for_each(|(position, (name, _))| positions.entry(*name).or_default().push(position));
+    let regular = uses.iter().filter(|(_, own)| own.count > PLENTY_OF_STEPS).filter_map(|(name, own)| {
+        let distances = Vec::from_iter(positions[name].windows(2).map(|two| f64::from(two[1] - two[0])));
+        let fit = Fit::of(&distances, LOOSELY_ALIKE_FACTOR)?;
+        let after_start_up = (sample.len() - own.first).max(sample.len() / 2);
+        (fit.kernels >= LEAST_COVERED * after_start_up as f64).then_some((fit, *name, own))
+    });
+    let (fit, name, _) = regular.min_by_key(|(_, _, own)| (own.count, Reverse(own.last)))?;
+    Some((fit, Pattern { essential: HashSet::from_iter([name]), closer: name, opener: name }))
 }
 
 /// The steps that are alike, and the kernels in them.
 struct Fit {
     steps: usize,
     kernels: f64,
+}
+
+impl Fit {
+    /// Takes the number of kernels in each step.
+    fn of(lengths: &[f64], factor: f64) -> Option<Self> {
+        let usual = median(lengths.iter().copied());
+        let alike = || lengths.iter().filter(|length| (usual / factor..=usual * factor).contains(*length));
+        let fit = Self { steps: alike().count(), kernels: alike().sum() };
+        (fit.steps >= FEWEST_STEPS && fit.steps as f64 >= LEAST_ALIKE * lengths.len() as f64).then_some(fit)
+    }
 }
 
 impl Pattern {
@@ -161,13 +207,13 @@ impl Pattern {
         (0..)
             .zip(sample)
             .for_each(|(start, (name, _))| cutter.add(*name, Interval { start, end: start + 1 }));
-        let lengths = Vec::from_iter(cutter.finish().iter().map(|step| step.duration() as f64));
-        let usual = median(lengths.iter().copied());
-        let alike = || {
-            lengths.iter().filter(|length| (usual / ALIKE_FACTOR..=usual * ALIKE_FACTOR).contains(*length))
-        };
-        let fit = Fit { steps: alike().count(), kernels: alike().sum() };
-        (fit.steps >= FEWEST_STEPS && fit.steps as f64 >= LEAST_ALIKE * lengths.len() as f64).then_some(fit)
+        Fit::of(&Vec::from_iter(cutter.finish().iter().map(|step| step.duration() as f64)), ALIKE_FACTOR)
+    }
+
+    fn has_steps_without(&self, kernel: Slot, sample: &[(Slot, f32)]) -> bool {
+        let mut steps = sample.split_inclusive(|(name, _)| *name == self.closer).skip(1);
+        steps
+            .any(|step| step[step.len() - 1].0 == self.closer && step.iter().all(|(name, _)| *name != kernel))
     }
 }
 

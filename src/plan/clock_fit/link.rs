@@ -51,7 +51,9 @@ impl Link {
         match (self.is_of_most, self.is_settled) {
             (true, _) => self.doubt,
             (_, true) => 1.5 * self.doubt,
-            _ => 1.6 * self.doubt,
+            _ if self.both_wait => 1.6 * self.doubt,
+            // It only stands if the collectives of the whole job then show waiting on both sides.
+            _ => 3.0 * self.doubt,
         }
     }
 }
