@@ -157,16 +157,16 @@ fn the_report_has_the_fields_of_version_1() {
     assert!(report["seconds"].take().is_f64() && report["outputs"][0]["bytes"].take().as_u64() > Some(0));
     let rows = json!({"read": 1, "written": 1, "filtered": 0, "left_out": 0});
     let expected = json!({
-           "report_version": 1, "tool_version": env!("CARGO_PKG_VERSION"), "seconds": null,
-           "outputs": [{"format": "otf2", "path": "t.otf2", "bytes": null, "locations": 2}],
-           "rank_variable": null, "window_start_ns": null, "window_end_ns": null,
-           "clocks": {"method": "none", "description": "none", "shifts": [{"host": "node1", "rank": null, "shift_ns": 0}]},
-           "rows": rows, "rows_by_kind": {"kernel": rows}, "anomalies": {}, "other_events": {},
-           "processes": [{
-               "file": "run.db", "host": "node1", "pid": 7, "rank": null, "clock_shift_ns": 0,
-               "rows": rows, "rows_by_kind": {"kernel": rows}, "anomalies": {}, "other_events": {},
-    }],
-           "skipped": [], "salvaged": [], "coalesced": null, "comparison": null, "warnings": [], "notes": [],
-       });
+        "report_version": 1, "tool_version": env!("CARGO_PKG_VERSION"), "seconds": null,
+        "outputs": [{"format": "otf2", "path": "t.otf2", "bytes": null, "locations": 2}],
+        "rank_variable": null, "window_start_ns": null, "window_end_ns": null,
+        "clocks": {"method": "none", "description": "none", "shifts": [{"host": "node1", "rank": null, "shift_ns": 0}]},
+        "rows": rows, "rows_by_kind": {"kernel": rows}, "anomalies": {}, "other_events": {},
+        "processes": [{
+            "file": "run.db", "host": "node1", "pid": 7, "rank": null, "clock_shift_ns": 0,
+            "rows": rows, "rows_by_kind": {"kernel": rows}, "anomalies": {}, "other_events": {},
+        }],
+        "skipped": [], "salvaged": [], "coalesced": null, "comparison": null, "warnings": [], "notes": [],
+    });
     assert_eq!(report, expected);
 }
