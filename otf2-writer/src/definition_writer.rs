@@ -88,7 +88,7 @@ impl DefinitionWriter<'_> {
     pub fn define(&mut self, definition: &Definition) -> Result<()> {
         let (archive, w) = (self.archive, self.writer);
         archive.ensure_sound()?;
-        // SAFETY: the pointers are valid for as long as `self` exists; the only pointers are to values whose number goes with them.
+        // SAFETY: the writer lives as long as `self`, and each pointer to values comes with their number.
         archive.check(unsafe {
             match *definition {
                 Definition::Clock { start, length } => OTF2_GlobalDefWriter_WriteClockProperties(

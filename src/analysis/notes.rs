@@ -25,40 +25,50 @@ impl Subject<'_> {
                 .filter(|sum| *sum > 0)
         };
         let warnings = [
-        total(|own| own.graphs_without_work).map(|count| {
-            format!(
-                "{} no GPU work, which the profiler probably lost. The gaps around them count as not recorded.",
-                counted(count, "graph launch has", "graph launches have")
-            )
-        }),
-        total(|own| own.repaired_kernels).map(|count| {
-            format!(
-                "{} long after later kernels of the same queue, which cannot be true. The budget and the tables of GPUs and \
-                 kernels take the start of the next kernel for the end.",
-                counted(count, "kernel ends", "kernels end")
-            )
-        }),
-    ];
+            total(|own| own.graphs_without_work).map(|count| {
+                format!(
+                    "{} no GPU work, which the profiler probably lost. The gaps around them count as not \
+                     recorded.",
+                    counted(count, "graph launch has", "graph launches have")
+                )
+            }),
+            total(|own| own.repaired_kernels).map(|count| {
+                format!(
+                    "{} long after later kernels of the same queue, which cannot be true. The budget and \
+                     the tables of GPUs and kernels take the start of the next kernel for the end.",
+                    counted(count, "kernel ends", "kernels end")
+                )
+            }),
+        ];
         let warnings = Vec::from_iter(warnings.into_iter().flatten());
         let filters = self.filters;
         let others = [
-        withheld.map(|reason| format!("Findings are withheld, since {reason}.")),
-        on_clocks(clocks),
-        total(|own| own.pauses).map(|count| format!("The time of {} of the profiler is in no budget.", counted(count, "pause", "pauses"))),
-        (!filters.is_empty()).then(|| {
-            format!("The budget, the findings and the GPUs' times include the work that {} left out of the other tables.", filters.join(" and "))
-        }),
-        total(|own| own.left_out_ranges).map(|count| {
-            format!("The ranges table leaves out {}, of too many families or with too long names.", counted(count, "range", "ranges"))
-        }),
-        total(|own| own.unnamed_kernels).map(|count| {
-            format!(
-                "The kernels table has {} under `{OTHER_TEXTS}`, since a process tells {} apart.",
-                counted(count, "kernel", "kernels"),
-                counted(MOST_TEXTS as u64, "range's name", "ranges' names"),
-            )
-        }),
-    ];
+            withheld.map(|reason| format!("Findings are withheld, since {reason}.")),
+            on_clocks(clocks),
+            total(|own| own.pauses).map(|count| {
+                format!("The time of {} of the profiler is in no budget.", counted(count, "pause", "pauses"))
+            }),
+            (!filters.is_empty()).then(|| {
+                format!(
+                    "The budget, the findings and the GPUs' times include the work that {} left out of the \
+                     other tables.",
+                    filters.join(" and ")
+                )
+            }),
+            total(|own| own.left_out_ranges).map(|count| {
+                format!(
+                    "The ranges table leaves out {}, of too many families or with too long names.",
+                    counted(count, "range", "ranges")
+                )
+            }),
+            total(|own| own.unnamed_kernels).map(|count| {
+                format!(
+                    "The kernels table has {} under `{OTHER_TEXTS}`, since a process tells {} apart.",
+                    counted(count, "kernel", "kernels"),
+                    counted(MOST_TEXTS as u64, "range's name", "ranges' names"),
+                )
+            }),
+        ];
         let notes = warnings.iter().cloned().chain(self.on_processes().chain(others).flatten());
         (notes.collect(), warnings)
     }
@@ -77,32 +87,35 @@ impl Subject<'_> {
             budget.gpus.first().map(|gpu| gpu.process) != budget.gpus.last().map(|gpu| gpu.process)
         }) && processes.iter().all(|process| process.rank.is_none());
         [
-        (!incomplete.is_empty()).then(|| {
-            format!(
-                "Incomplete: {}. Rows that were lost look like idle time, so an incomplete process is not held against the \
-                 others, and may be at fault unseen.",
-                listed(&incomplete)
-            )
-        }),
-        (runs > 1).then(|| {
-            format!(
-                "The inputs hold {runs} runs. Each is judged apart. The budget and the steps are those of run {}, and the other \
-                 tables add all up.",
-                self.shown_run + 1
-            )
-        }),
-        (other_steps > 0).then(|| {
-            format!("The budget leaves out {} other steps than most, or none.", counted(other_steps, "GPU that takes", "GPUs that take"))
-        }),
-        (shared > 0).then(|| {
-            format!(
-                "Several processes share {}. What is idle time for one of them may be another's turn.",
-                counted(shared, "GPU", "GPUs")
-            )
-        }),
-        lacks_ranks.then(|| format!("No ranks were recorded. {}", Remedy::RankFromPaths.as_flags())),
-    ]
-    .into_iter()
+            (!incomplete.is_empty()).then(|| {
+                format!(
+                    "Incomplete: {}. Rows that were lost look like idle time, so an incomplete process is \
+                     not held against the others, and may be at fault unseen.",
+                    listed(&incomplete)
+                )
+            }),
+            (runs > 1).then(|| {
+                format!(
+                    "The inputs hold {runs} runs. Each is judged apart. The budget and the steps are those \
+                     of run {}, and the other tables add all up.",
+                    self.shown_run + 1
+                )
+            }),
+            (other_steps > 0).then(|| {
+                format!(
+                    "The budget leaves out {} other steps than most, or none.",
+                    counted(other_steps, "GPU that takes", "GPUs that take")
+                )
+            }),
+            (shared > 0).then(|| {
+                format!(
+                    "Several processes share {}. What is idle time for one of them may be another's turn.",
+                    counted(shared, "GPU", "GPUs")
+                )
+            }),
+            lacks_ranks.then(|| format!("No ranks were recorded. {}", Remedy::RankFromPaths.as_flags())),
+        ]
+        .into_iter()
     }
 }
 

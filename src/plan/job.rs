@@ -117,7 +117,13 @@ fn warn_of_unknown_hosts(members: &[JobProcess], remarks: &mut Remarks<'_>) {
         .map(|member| &member.file)
         .collect();
     if files.len() > 1 {
-        remarks.about_each(files, Remark::warning("records no host; all such inputs are taken to be from one, so convert those of different hosts one by one"));
+        remarks.about_each(
+            files,
+            Remark::warning(
+                "records no host; all such inputs are taken to be from one, so convert those of different \
+                 hosts one by one",
+            ),
+        );
     }
 }
 

@@ -184,15 +184,18 @@ impl<'a> Losses<'a> {
             let slowest =
                 self.evidence.who(&Vec::from_iter((0..times.len()).filter(|gpu| times[*gpu] >= edge)));
             uneven = format!(
-                " It takes longest for {slowest}, and the others wait for that. A slow link shows at both of its ends, so no rank is blamed."
+                " It takes longest for {slowest}, and the others wait for that. A slow link shows at both \
+                 of its ends, so no rank is blamed."
             );
         }
         let text = |places| match transfer >= unsplit {
             true => format!(
-                "data is transferred and no computation hides it{places}. All members have arrived by then.{uneven}"
+                "data is transferred and no computation hides it{places}. All members have arrived by \
+                 then.{uneven}"
             ),
             false => format!(
-                "there is communication that no computation hides{places}. It was not matched with all of its members, so it may include waiting for them.{uneven}"
+                "there is communication that no computation hides{places}. It was not matched with all of \
+                 its members, so it may include waiting for them.{uneven}"
             ),
         };
         let matter = |own: &CauseTotal| matches!(own.cause.place.part, Part::Transfer | Part::Unsplit);
@@ -260,7 +263,8 @@ impl<'a> Losses<'a> {
         };
         let text = |places| match self.short_gaps() > left / 2.0 {
             true => format!(
-                "the GPU has no work, mostly in short gaps, so the host does not launch it fast enough{places}.{waiting}"
+                "the GPU has no work, mostly in short gaps, so the host does not launch it fast \
+                 enough{places}.{waiting}"
             ),
             false => format!("the GPU has no work{places}."),
         };

@@ -56,8 +56,8 @@ impl MovingDelay {
         let mut reason = String::from(if explains {
             "No rank stands out enough to be blamed."
         } else {
-            "Unequal totals of work do not explain that, so it comes from the order of the work, as a pipeline's bubbles \
-             do, or from work that is uneven within the step."
+            "Unequal totals of work do not explain that, so it comes from the order of the work, as a \
+             pipeline's bubbles do, or from work that is uneven within the step."
         });
         if let Some(place) = &self.place {
             reason += &format!(" They differ most in their time {}.", evidence.place(place)?);

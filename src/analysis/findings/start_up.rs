@@ -16,8 +16,9 @@ pub fn find(evidence: &Evidence<'_>) -> Option<Finding> {
         kind: FindingKind::StartUp,
         cost: 0.0,
         text: format!(
-            "Before its steady steps, {} waits for {} in communication, as ranks do that start or begin to record at \
-             different times. That costs the steps nothing, but it is in the totals of the kernels.",
+            "Before its steady steps, {} waits for {} in communication, as ranks do that start or begin to \
+             record at different times. That costs the steps nothing, but it is in the totals of the \
+             kernels.",
             evidence.who(&[longest]),
             time(wait)
         ),

@@ -50,9 +50,12 @@ impl Database {
         let mut remarks = Vec::new();
         if let Some(wal) = &self.files.wal {
             remarks.push(match wal::verify(wal)? {
- LogEnd::Whole => Remark::note("rows in the -wal file were read too"),
- LogEnd::Torn => Remark::warning("the capture is unfinished: the last transaction in its -wal file is incomplete, and is left out"),
-});
+                LogEnd::Whole => Remark::note("rows in the -wal file were read too"),
+                LogEnd::Torn => Remark::warning(
+                    "the capture is unfinished: the last transaction in its -wal file is incomplete, and is \
+                     left out",
+                ),
+            });
         }
         if self.files.has_cold_journal {
             remarks.push(Remark::warning(
@@ -146,7 +149,8 @@ impl Database {
                 anyhow!("a name or another value is longer than the limit of {} MiB", LONGEST_NAME >> 20)
             }
             ErrorCode::OperationInterrupted => anyhow!(
-                "one of its views does not end, or takes more than the limit of {STEPS_PER_BYTE} steps for each byte of the file"
+                "one of its views does not end, or takes more than the limit of {STEPS_PER_BYTE} steps for \
+                 each byte of the file"
             ),
             _ => anyhow!("SQLite cannot read it: {message}"),
         }
