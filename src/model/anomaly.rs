@@ -50,7 +50,7 @@ anomalies! {
     IncompleteRow, "incomplete_row", "a salvaged row whose event or name was lost; left out";
     InvalidSize, "invalid_size", "a size or count that is negative; written without it";
     SampleInTicks, "sample_in_ticks", "a streamed counter sample that is timed in GPU ticks; placed inside its kernel, in order";
-    OutsideLifetime, "outside_lifetime", "a row that lies far outside the lifetime of its process, so it is probably on another clock; written as recorded";
+    OutsideLifetime, "outside_lifetime", "a row that lies far outside the lifetime of its process, so it is probably on another clock; written all the same";
     ArrowPastLimit, "arrow_past_limit", "GPU work past the first 100,000 of one call or range; it has no flow arrow";
 }
 

@@ -31,10 +31,13 @@ impl Clock {
     }
 
     #[inline]
-    pub fn align(self, time: u64) -> Result<u64> {
-        let shift = self.shift_at(time);
-        let aligned = time.checked_add_signed(shift).filter(|time| *time <= LATEST_TIME);
-        aligned.ok_or_else(|| anyhow!("the clock shift of {shift} ns takes the time {time} out of range"))
+    pub fn align(self, times: Interval) -> Result<Interval> {
+        let align = |time: u64| {
+            let shift = self.shift_at(time);
+            let aligned = time.checked_add_signed(shift).filter(|time| *time <= LATEST_TIME);
+            aligned.ok_or_else(|| anyhow!("the clock shift of {shift} ns takes the time {time} out of range"))
+        };
+        Ok(Interval { start: align(times.start)?, end: align(times.end)? })
     }
 
     /// For planning. A time out of range is reported when its row is read.

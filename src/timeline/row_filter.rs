@@ -132,11 +132,17 @@ impl RowFilter<'_> {
         if row.end < row.start {
             self.build.anomalies.note(Anomaly::EndBeforeStart);
         }
-        if !self.filters.plausible.encloses(recorded) {
-            self.build.anomalies.note(Anomaly::OutsideLifetime);
-        }
         let clock = self.filters.clock;
-        pending.times = Interval { start: clock.align(recorded.start)?, end: clock.align(recorded.end)? };
+        let aligned = clock.align(recorded);
+        // Where no lifetime is recorded, such a row shows only in that a fitted drift takes it out of range.
+        let is_beyond_fit = aligned.is_err() && clock.drift_ppm != 0.0;
+        pending.times = if self.filters.plausible.encloses(recorded) && !is_beyond_fit {
+            aligned?
+        } else {
+            self.build.anomalies.note(Anomaly::OutsideLifetime);
+            // The shift was made for another clock than this row's, so it is no fault if it does not fit.
+            aligned.or_else(|_| Clock::default().align(recorded))?
+        };
         self.recorded.cover(pending.times);
         Ok(Some(pending))
     }

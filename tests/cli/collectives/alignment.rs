@@ -33,11 +33,16 @@ fn shifts(scratch: &Scratch) -> Vec<Value> {
     scratch.report()["clocks"]["shifts"].as_array().unwrap().clone()
 }
 
-fn delete_rows(file: &Path, table: &str, condition: &str) {
+/// `statement` gets the table's whole name.
+fn edit(file: &Path, table: &str, statement: impl Fn(&str) -> String) {
     let database = rusqlite::Connection::open(file).unwrap();
     let sql = format!("SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'rocpd_{table}*'");
     let table: String = database.query_row(&sql, [], |row| row.get(0)).unwrap();
-    database.execute(&format!("DELETE FROM {table} WHERE {condition}"), []).unwrap();
+    database.execute(&statement(&table), []).unwrap();
+}
+
+fn delete_rows(file: &Path, table: &str, condition: &str) {
+    edit(file, table, |table| format!("DELETE FROM {table} WHERE {condition}"));
 }
 
 #[track_caller]
@@ -315,5 +320,29 @@ fn any_regions_name_is_a_marker_and_the_users_regions_are_ranges() {
         assert_eq!(on_one("--add gpu-ranges --categories gpu_range"), ["solve 5060..5070"]);
         let renamed = on_one("--kernel-names range --categories kernel_dispatch");
         assert_eq!(renamed, ["solve 5060..5070", "outside 5080..5090"]);
+    }
+}
+
+#[test]
+fn a_row_from_another_clock_is_written_wherever_the_fit_would_take_it() {
+    // A drift takes an early time below zero, and an offset takes a late one past the largest.
+    for (seed, start) in [(1, 1_000), (2, 1_000), (3, 1_000), (4, 1_000), (1, i64::MAX - 2_000)] {
+        let (scratch, truth) = written(&Job { seed, ..Job::default() });
+        for file in &truth.files {
+            edit(file, "kernel_dispatch", |table| {
+                format!("UPDATE {table} SET start = {start}, end = {start} + 1000 WHERE rowid = 3")
+            });
+        }
+        if start == 1_000 {
+            assert_aligned(&scratch, "-i job");
+        }
+        for file in &truth.files {
+            edit(file, "info_process", |table| format!("UPDATE {table} SET end = start + 60000000000"));
+        }
+        assert_aligned(&scratch, "-i job");
+        scratch.run("-i job -o t.pftrace --summary --report report.json").succeeds();
+        let report = scratch.report();
+        assert_eq!(report["anomalies"]["outside_lifetime"], truth.files.len());
+        assert_eq!(report["rows"]["written"], report["rows"]["read"]);
     }
 }
