@@ -171,6 +171,11 @@ def drag_from_labels(page: Page) -> None:
             drag(page, name, (-0.03, row(2)), (across, row(4)))
             ranks = ranks_in(copy_and_cut(page)[1])
             verdicts.expect(f"a drag from the labels of {name}, to {across}", ranks, [2, 3, 4])
+    # The foot shrinks as the drag replaces a long command, which must not move the map under the pointer.
+    page.locator("#command").evaluate("command => (command.textContent = 'long '.repeat(200))")
+    page.evaluate("scrollTo(0, document.documentElement.scrollHeight)")
+    drag(page, "steps", (0.5, row(6)), (0.6, row(8)))
+    verdicts.expect("a drag at the end of the page", ranks_in(copy_and_cut(page)[1]), [6, 7, 8])
     page.locator(".finding button").first.click()
     named = re.search(r"ranks (\d+)-(\d+)", page.inner_text("#chosen"))
     kept = ranks_in(copy_and_cut(page)[1])

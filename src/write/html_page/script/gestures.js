@@ -36,7 +36,10 @@ function listenToPointer(map, setSelection) {
     press = placeOf(event);
     map.cursor = null;
     map.box.setPointerCapture(event.pointerId);
+    // A shorter command in the foot would shorten the page, and so scroll the map under the pointer.
+    document.body.style.minHeight = `${document.body.offsetHeight}px`;
   });
+  map.box.addEventListener('lostpointercapture', () => (document.body.style.minHeight = ''));
   map.box.addEventListener('pointermove', (event) => {
     const place = placeOf(event);
     if (!press) {
