@@ -7,10 +7,11 @@ use anyhow::Result;
 
 use super::analysed_process::{AnalysedProcess, GpuIndex};
 use super::budget_parts::{MeanParts, Part};
+use super::cycle::{Cycle, Sample};
 use super::devices::devices;
 use super::per_process::{GpuProfile, Resolution, StepSource, TotalId};
 use super::step_table::StepTable;
-use crate::support::statistics::{lower_median, mean, median, robust_deviation, standard_error};
+use crate::support::statistics::{lower_median, mean, median, robust_deviation};
 
 /// Of the busiest GPU's work. One with less, like that of a launcher which only probed it, takes no part in the job.
 const LEAST_WORK: f64 = 0.01;
@@ -34,6 +35,9 @@ pub struct JobBudget {
     pub step: MeanParts,
     /// The steady steps, in order. The whole run stands for one where there are none.
     pub steady: Vec<SteadyColumn>,
+    cycle: Cycle,
+    /// The error of the mean step if it has a cycle, and else infinite.
+    error_in_cycle: f64,
     gpu_scatter: f64,
 }
 
@@ -84,7 +88,12 @@ impl JobBudget {
         }
         let step = MeanParts::from_fn(|part| mean(profiles().map(|gpu| gpu.step[part])));
         let scatter = robust_deviation(profiles().map(|gpu| gpu.step[Part::Compute]));
+        let lengths = samples(&steady, MeanParts::total);
+        let cycle = Cycle::of(&lengths);
+        let error_in_cycle = cycle.standard_error(&lengths).filter(|_| cycle != Cycle::NONE);
         Ok(Self {
+            cycle,
+            error_in_cycle: error_in_cycle.unwrap_or(f64::INFINITY),
             with_other_steps: all - gpus.len(),
             devices,
             steps,
@@ -133,15 +142,14 @@ impl JobBudget {
     /// The standard error of an entry's time, as an estimate of what another run would give. `None` for a single step.
     pub fn error_of_entry(&self, entry: &Entry) -> Option<f64> {
         let of_steps = (entry.variance / self.steady_steps.saturating_sub(1).max(1) as f64).sqrt();
+        // An entry's variance includes the cycle. What is left without that is no more than the step has.
+        let of_steps = of_steps.min(self.error_in_cycle);
         (self.steady_steps > 1).then(|| of_steps.hypot(self.gpu_scatter * entry.parts[Part::Compute]))
     }
 
     /// The same for a measure of the whole step. The ranks of one step go together, so only the steps count as samples.
     pub fn error_of(&self, measure: impl Fn(&MeanParts) -> f64 + Copy) -> Option<f64> {
-        Some(self.with_gpu_scatter(
-            standard_error(self.steady.iter().map(|own| mean(own.values(measure))))?,
-            measure,
-        ))
+        Some(self.with_gpu_scatter(self.cycle.standard_error(&samples(&self.steady, measure))?, measure))
     }
 
     /// The length of the median step, and its standard error. Unlike the mean's, that is small despite checkpoints.
@@ -161,6 +169,10 @@ impl JobBudget {
             MeanParts::from_fn(|part| if matches!(part, Part::Compute | Part::Wait) { scatter } else { 0.0 });
         error.hypot(measure(&moved).min(scatter))
     }
+}
+
+fn samples(steady: &[SteadyColumn], measure: impl Fn(&MeanParts) -> f64 + Copy) -> Vec<Sample> {
+    steady.iter().map(|own| (own.column, mean(own.values(measure)))).collect()
 }
 
 fn steady_columns(table: &StepTable) -> impl Iterator<Item = SteadyColumn> {

@@ -8,6 +8,7 @@ mod analysed_process;
 mod analyst;
 mod budget_parts;
 mod comparison;
+mod cycle;
 mod devices;
 mod findings;
 mod grid;

@@ -144,7 +144,8 @@ impl<'a> Converter<'a> {
         if is_saved {
             return Ok(saved.into_inner().flatten());
         }
-        let tables = vec![SummaryTable::Budget, SummaryTable::Gpus, SummaryTable::Kernels];
+        let tables =
+            vec![SummaryTable::Findings, SummaryTable::Budget, SummaryTable::Gpus, SummaryTable::Kernels];
         let options = Options {
             inputs: vec![path.into()],
             summary: Some(SummaryOptions { tables, ..SummaryOptions::default() }),

@@ -24,7 +24,7 @@ use crate::model::{Anomalies, RowStats};
 use crate::plan::JobProcess;
 use crate::plan::{Assignment, JobSettings, Plan, check_matches};
 use crate::read::OpenProcess;
-use crate::support::error::{ErrorKind, OrKind, ends_the_run};
+use crate::support::error::{Error, ErrorKind, OrKind};
 use crate::timeline::ProcessPlan;
 
 use crate::support::system::hostname;
@@ -267,9 +267,9 @@ impl ActiveSink<'_> {
     }
 }
 
-/// A sink's failure is the output's, so `--keep-going` must not skip the input that met it.
+/// A sink's failure that has no kind yet is the output's, so `--keep-going` must not skip the input that met it.
 fn as_output_error<T>(target: &Path, result: Result<T>) -> Result<T> {
-    result.map_err(|error| match ends_the_run(&error) {
+    result.map_err(|error| match error.is::<Error>() {
         true => error,
         false => {
             ErrorKind::Output.error(format!("cannot write the output {}: {error:#}", shown(target))).into()

@@ -175,10 +175,32 @@ fn steps_may_differ_in_their_kernels_or_widely_in_their_number() {
         [layer.repeat(4), vec![("pick_token", 20)]].concat()
     };
     assert_eq!(steps_found_in(serving), 39);
+    let with_common_end = |step| [serving(step), vec![("head", 900)]].concat();
+    assert_eq!(steps_found_in(with_common_end), 39);
     let solver = |step: i64| {
         let iterations = [2, 5, 9, 5, 3, 9][step as usize % 6];
         [vec![("assemble", 3_000)], [("spmv", 10), ("dot", 10)].repeat(iterations), vec![("update", 700)]]
             .concat()
     };
     assert_eq!(steps_found_in(solver), 39);
+}
+
+#[test]
+fn an_evaluation_is_no_step_wherever_it_is() {
+    let forward = [vec![("embed", 80)], [("gemm", 500), ("attention", 300)].repeat(4)].concat();
+    for evaluated_after in [20, 39] {
+        let step = |step| {
+            let batches = if step == evaluated_after { 70 } else { 0 };
+            [forward.clone(), [("gemm_back", 1_500)].repeat(4), vec![("adam", 700)], forward.repeat(batches)]
+                .concat()
+        };
+        assert_eq!(steps_found_in(step), 39, "after step {evaluated_after}");
+    }
+}
+
+#[test]
+fn the_levels_of_a_multigrid_cycle_are_no_steps() {
+    let level = |size: i64| [("smooth", 5 + 8 * size), ("residual", 4 + 3 * size)];
+    let cycle = |_| [[512, 64, 8, 1, 8, 64, 512].map(level).concat(), vec![("norm", 100)]].concat();
+    assert_eq!(steps_found_in(cycle), 39);
 }

@@ -40,6 +40,35 @@ fn the_text_leads_with_the_step_and_then_with_what_explains_it() {
 }
 
 #[test]
+fn a_straggler_explains_a_change_though_the_others_show_it_as_waiting() {
+    let scratch = Lockstep { folder: "base", ..JOB }.with(noisy(1, USUAL));
+    JOB.write(&scratch, |rank, step| {
+        noisy(2, Work { gemm: if rank == 2 { 13 * MS } else { 10 * MS }, ..USUAL })(rank, step)
+    });
+    for (arguments, cause) in [
+        ("job --compare base", "slower. The change is the wait for rank 2 (+12 ms)"),
+        ("base --compare job", "faster. The change is the wait for rank 2 of the base (-12 ms)"),
+    ] {
+        let text = text(&scratch, arguments);
+        assert!(text.contains(cause), "{text}");
+    }
+}
+
+#[test]
+fn a_pause_every_ten_steps_is_a_change_and_no_scatter() {
+    let scratch = Scratch::new();
+    for (folder, seed, steps, pause) in [("base", 1, 40, 0), ("short", 2, 39, 100), ("long", 3, 51, 100)] {
+        Lockstep { folder, steps, ..JOB }.write(&scratch, |rank, step| {
+            noisy(seed, Work { data: if step % 10 == 9 { MS + pause * MS } else { MS }, ..USUAL })(rank, step)
+        });
+    }
+    let slower = scratch.run("long --compare base --fail-above 5%").exits(4).stdout.replace('\n', " ");
+    assert!(slower.contains("The change is idle time in `data`"), "{slower}");
+    // They differ only in where they stop.
+    scratch.run("long --compare short --fail-above 0%").succeeds();
+}
+
+#[test]
 fn the_table_has_what_appeared_and_what_went_and_marks_what_is_chance() {
     let scratch = runs(JOB, Work { optimizer: "fused_adam", data: 5 * MS, ..USUAL });
     let table = summary(&scratch, "-i job --compare base")["comparison"].take();
@@ -78,6 +107,11 @@ fn runs_that_cannot_be_compared_never_pass() {
     scratch.capture("host.db", &Default::default()).call("hipInit", 100..200);
     let other = scratch.capture("other.db", &Default::default());
     (1..20).for_each(|step| _ = other.kernel("stencil", 100 * step..100 * step + 90));
+    for (name, layers) in [("steps.db", 4), ("cycles.db", 40)] {
+        let capture = scratch.capture(name, &Default::default());
+        let step = [vec!["gemm"; layers], vec!["adam"]].concat();
+        (1..).zip(step.repeat(10)).for_each(|(at, name)| _ = capture.kernel(name, 100 * at..100 * at + 90));
+    }
     scratch.run("-i base --summary kernels -o kernels.json").succeeds();
     scratch.write("later.json", r#"{"summary_version": 3, "notes": []}"#);
     scratch.write("cut.json", &scratch.read("kernels.json")[..90]);
@@ -86,6 +120,10 @@ fn runs_that_cannot_be_compared_never_pass() {
         ("once.db --compare once.db", "neither run has several steady steps"),
         ("host.db --compare base", "no work on a GPU"),
         ("other.db --compare base", "neither a kernel nor the name of their steps"),
+        (
+            "cycles.db --compare steps.db",
+            "error: the runs cannot be compared: steps were found in the kernels",
+        ),
         ("job --compare kernels.json", "the base has no budget"),
         ("job --compare later.json", "it has version 3"),
         ("job --compare cut.json", "cannot read the summary cut.json"),

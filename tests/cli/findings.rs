@@ -135,6 +135,15 @@ fn uneven_batches_make_no_straggler_and_hide_none() {
 }
 
 #[test]
+fn a_delay_does_not_begin_where_the_culprits_recording_does() {
+    let straggler = Some(Straggler { rank: 3, from_step: 0, factor: 1.4 });
+    let late = Some(Late { host: 1, from_step: 8 });
+    let finding = first_finding(&written(&Job { steps: 30, straggler, late, ..Job::default() }), "-i job");
+    assert_eq!(finding["ranks"], json!([3]));
+    assert!(!finding["text"].to_string().contains("from `step"), "{finding}");
+}
+
+#[test]
 fn what_all_ranks_lose_is_stated_by_falling_cost() {
     let scratch =
         JOB.with(|_, step| Work { data: 6 * MS, transfer: if step >= 10 { 30 * MS } else { MS }, ..USUAL });

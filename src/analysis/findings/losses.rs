@@ -16,8 +16,6 @@ use crate::support::statistics::mean;
 const MOST_NAMED: usize = 3;
 /// Of the largest place of a finding. A smaller one is not named.
 const LEAST_NAMED: f64 = 0.2;
-/// Of the waiting. A delay that is smaller does not explain it.
-const LEAST_EXPLAINED: f64 = 0.25;
 
 /// The time of each part that no finding has explained yet.
 pub struct Losses<'a> {
@@ -121,7 +119,12 @@ impl<'a> Losses<'a> {
         }
         let places = self.places(matter);
         let largest = places.first().map_or(0.0, |(_, time)| *time);
-        let named = places.iter().take(MOST_NAMED).take_while(|(_, own)| *own >= LEAST_NAMED * largest);
+        // A cost may be known from a delay whose waiting shows in none of these places.
+        let are_telling = places.iter().map(|(_, own)| own).sum::<f64>() >= LEAST_NAMED * cost;
+        let named = places
+            .iter()
+            .take(MOST_NAMED)
+            .take_while(|(_, own)| are_telling && *own >= LEAST_NAMED * largest);
         let named =
             named.map(|(place, own)| Ok(format!("{} {}", time(own.min(cost)), self.evidence.place(place)?)));
         let named = named.collect::<Result<Vec<_>>>()?;
@@ -152,11 +155,11 @@ impl<'a> Losses<'a> {
         // Where no host keeps up with its GPU, the slowest sets the pace, and the wait for it is part of that fault.
         let is_launch_bound =
             2.0 * self.short_gaps() > self.left[Part::Idle].max(2.0 * evidence.least_cost());
-        if is_launch_bound && delay.is_from_idling() && late >= LEAST_EXPLAINED * cost {
+        if is_launch_bound && delay.is_from_idling() && delay.explains(cost) {
             self.passed_on_gaps = self.left[Part::Wait];
             return Ok(None);
         }
-        let reason = delay.reason(evidence, late >= LEAST_EXPLAINED * cost)?;
+        let reason = delay.reason(evidence, cost)?;
         let series =
             if late > self.left[Part::Wait] { delay.series } else { self.series(|parts| parts[Part::Wait]) };
         let text = |places| format!("the ranks wait for whichever comes last{places}. {reason}");
@@ -263,8 +266,8 @@ impl<'a> Losses<'a> {
         };
         let text = |places| match self.short_gaps() > left / 2.0 {
             true => format!(
-                "the GPU has no work, mostly in short gaps, so the host does not launch it fast \
-                 enough{places}.{waiting}"
+                "the GPU has no work, mostly in short gaps, so its host launches too slowly or keeps stopping \
+                 to synchronise{places}.{waiting}"
             ),
             false => format!("the GPU has no work{places}."),
         };

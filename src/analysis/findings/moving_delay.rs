@@ -10,17 +10,22 @@ use crate::analysis::budget_parts::{MeanParts, Part};
 use crate::analysis::per_process::Place;
 use crate::support::statistics::mean;
 
+/// Of the waiting. A delay that is smaller does not explain it.
+const LEAST_EXPLAINED: f64 = 0.25;
+/// Of the waiting. A place whose time scatters less is not named.
+const LEAST_NAMED: f64 = 0.05;
+
 pub struct MovingDelay {
     pub cost: f64,
     /// In each steady step.
     pub series: Vec<f64>,
-    /// Where own time differs most between the GPUs that are not blamed.
-    place: Option<Place>,
+    /// Where own time differs most between the GPUs that are not blamed, and its standard deviation there.
+    place: Option<(Place, f64)>,
 }
 
 impl MovingDelay {
     pub fn of(evidence: &Evidence<'_>, culprits: &[usize]) -> Self {
-        let worst = |measure: fn(&MeanParts) -> f64| {
+        let worst = |measure: &dyn Fn(&MeanParts) -> f64| {
             let mut by_step = excess_by_step(evidence, measure);
             by_step.iter_mut().for_each(|step| culprits.iter().for_each(|gpu| step[*gpu] = None));
             worst_excess(&by_step)
@@ -32,34 +37,39 @@ impl MovingDelay {
         // A delay costs no more than the others spend waiting. Where that was not recorded, it shows in steps that are
         // equally long although their work is not.
         let visible = most(MeanParts::communication);
-        let hidden = (mean(worst(MeanParts::busy)) - mean(worst(MeanParts::total)))
+        let hidden = (mean(worst(&MeanParts::busy)) - mean(worst(&MeanParts::total)))
             .min(most(|parts| parts[Part::Idle]));
         let (by_own_time, by_work) =
-            (delay(worst(MeanParts::own), visible), delay(worst(MeanParts::busy), visible.max(hidden)));
+            (delay(worst(&MeanParts::own), visible), delay(worst(&MeanParts::busy), visible.max(hidden)));
         let (cost, series) = if by_own_time.0 >= by_work.0 { by_own_time } else { by_work };
         let cost = if evidence.budget.steps.is_some() { cost } else { 0.0 };
 
         // Idle time that differs may be the waiting itself, unless waiting was recorded.
         let is_own = |part: &Part| *part != Part::Idle || visible >= hidden;
         let parts = [Part::Compute, Part::Copy, Part::Idle].into_iter().filter(is_own);
-        let part = parts
-            .max_by_key(|part| mean(worst_excess(&excess_by_step(evidence, |parts| parts[*part]))) as u64);
+        let part = parts.max_by_key(|part| mean(worst(&|parts| parts[*part])) as u64);
         Self { cost, series, place: part.and_then(|part| most_uneven(evidence, culprits, part)) }
     }
 
     pub fn is_from_idling(&self) -> bool {
-        self.place.is_some_and(|place| place.part == Part::Idle)
+        self.place.is_some_and(|(place, _)| place.part == Part::Idle)
+    }
+
+    pub fn explains(&self, wait: f64) -> bool {
+        self.cost >= LEAST_EXPLAINED * wait
     }
 
     /// For a wait that it explains, or does not.
-    pub fn reason(&self, evidence: &Evidence<'_>, explains: bool) -> Result<String> {
-        let mut reason = String::from(if explains {
+    pub fn reason(&self, evidence: &Evidence<'_>, wait: f64) -> Result<String> {
+        let mut reason = String::from(if self.explains(wait) {
             "No rank stands out enough to be blamed."
         } else {
             "Unequal totals of work do not explain that, so it comes from the order of the work, as a \
              pipeline's bubbles do, or from work that is uneven within the step."
         });
-        if let Some(place) = &self.place {
+        if let Some((place, _)) =
+            self.place.as_ref().filter(|(_, deviation)| *deviation >= LEAST_NAMED * wait)
+        {
             reason += &format!(" They differ most in their time {}.", evidence.place(place)?);
         }
         Ok(reason)
@@ -67,7 +77,7 @@ impl MovingDelay {
 }
 
 /// The place of a part whose time scatters most, between steps and between GPUs.
-fn most_uneven(evidence: &Evidence<'_>, culprits: &[usize], part: Part) -> Option<Place> {
+fn most_uneven(evidence: &Evidence<'_>, culprits: &[usize], part: Part) -> Option<(Place, f64)> {
     let gpus = Vec::from_iter((0..evidence.gpus.len()).filter(|gpu| !culprits.contains(gpu)));
     let mut sums: BTreeMap<Place, (f64, f64)> = BTreeMap::new();
     for gpu in &gpus {
@@ -82,6 +92,7 @@ fn most_uneven(evidence: &Evidence<'_>, culprits: &[usize], part: Part) -> Optio
             *squares += (variance + mean * mean) / gpus.len() as f64;
         }
     }
-    let variance = |(mean, squares): &(f64, f64)| squares - mean * mean;
-    sums.into_iter().max_by(|a, b| variance(&a.1).total_cmp(&variance(&b.1))).map(|(place, _)| place)
+    let deviations =
+        sums.into_iter().map(|(place, (mean, squares))| (place, (squares - mean * mean).max(0.0).sqrt()));
+    deviations.max_by(|a, b| a.1.total_cmp(&b.1))
 }

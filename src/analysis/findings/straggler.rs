@@ -7,6 +7,7 @@ use super::excess_over_median::{Blame, Excess, against_others, share_of_waiting_
 use super::finding::{Finding, FindingKind};
 use super::wording::together;
 use crate::analysis::budget_parts::{MeanParts, Part};
+use crate::analysis::job_budget::SteadyColumn;
 use crate::analysis::units::{percent, share, time};
 use crate::support::statistics::mean;
 use crate::support::text::counted;
@@ -40,16 +41,25 @@ pub fn finding(evidence: &Evidence<'_>, blame: &Blame) -> Result<Finding> {
     }
     // Where the excess is not known by step, the length of the steps shows it.
     let is_by_step = series.is_some();
-    let series = &series.clone().unwrap_or_else(|| evidence.series(MeanParts::total));
+    let mut series = series.clone().unwrap_or_else(|| evidence.series(MeanParts::total));
+    // Before the culprit can be held against another GPU, nothing shows that the delay was not there.
+    let is_compared = |column: &SteadyColumn| {
+        column.by_gpu[culprits[0]].is_some() && column.by_gpu.iter().flatten().count() > culprits.len()
+    };
+    let first_compared = evidence.budget.steady.iter().position(is_compared).unwrap_or(0);
+    let at_first = series[first_compared];
+    series[..first_compared].fill(at_first);
+    let series = &series;
     let typical = mean(series.iter().copied());
-    let late_steps = Vec::from_iter((0..series.len()).filter(|steady| series[*steady] >= typical / 2.0));
+    let compared = first_compared..series.len();
+    let late_steps = Vec::from_iter(compared.clone().filter(|steady| series[*steady] >= typical / 2.0));
     if is_by_step && series.len() as u64 == evidence.budget.steady_steps && series.len() > 1 {
         text += &format!(
             ". The delay shows in {} of {}",
             late_steps.len(),
-            counted(series.len() as u64, "steady step", "steady steps")
+            counted(compared.len() as u64, "steady step", "steady steps")
         );
-        if 4 * late_steps.len() <= 3 * series.len() {
+        if 4 * late_steps.len() <= 3 * compared.len() {
             let delay = time(mean(late_steps.iter().map(|step| series[*step])));
             text += &format!(", with {delay} in each; the other figures are means over all");
         }
@@ -61,13 +71,13 @@ pub fn finding(evidence: &Evidence<'_>, blame: &Blame) -> Result<Finding> {
     let focus = Focus { series, gpu: Some(culprits[0]), is_in_steps };
     let mut finding = evidence.finding(FindingKind::Straggler, *cost, text + ".", focus);
     finding.culprits = culprits.iter().map(|gpu| evidence.budget.gpus[*gpu]).collect();
-    finding.since = finding.since.or_else(|| match late_steps.first()? {
-        0 => evidence
+    finding.since = finding.since.or_else(|| match *late_steps.first()? {
+        first if first == first_compared => evidence
             .budget
             .steps
             .as_ref()
             .map(|table| table.name(table.columns[0].first, table.columns[0].first)),
-        first => evidence.step_name(*first),
+        first => evidence.step_name(first),
     });
     Ok(finding)
 }

@@ -108,13 +108,15 @@ fn learn(sample: &[(Slot, f32)], slots: &Slots<'_>) -> Result<Option<Pattern>> {
         optimisers.extend(OPTIMISERS.iter().any(|word| text.contains(word)).then_some(*name));
     }
 
-    let by_all = by_kernels_that_matter(sample, &uses, &optimisers);
-    Ok(match (by_all, by_one_kernel(sample, &uses)) {
-        (Some((fit, pattern)), Some((outer_fit, outer)))
-            if fit.kernels < LEAST_COVERED * outer_fit.kernels
-                && outer.has_steps_without(pattern.closer, sample) =>
-        {
-            Some(outer)
+    Ok(match (by_kernels_that_matter(sample, &uses, &optimisers), by_one_kernel(sample, &uses)) {
+        (Some((fit, by_all)), Some((fit_of_one, by_one))) if by_all.essential.is_disjoint(&optimisers) => {
+            let misses_steps = fit.kernels < LEAST_COVERED * fit_of_one.kernels
+                && by_one.has_steps_that_lack(&by_all, sample);
+            // The levels of a multigrid cycle have the same kernels, but only whole cycles take the same time.
+            let cuts_steps = fit_of_one.steps < fit.steps
+                && by_all.fit_of_times(sample, LOOSELY_ALIKE_FACTOR).is_none()
+                && by_one.fit_of_times(sample, ALIKE_FACTOR).is_some();
+            Some(if misses_steps || cuts_steps { by_one } else { by_all })
         }
         (by_all, by_one) => by_all.or(by_one).map(|(_, pattern)| pattern),
     })
@@ -126,11 +128,15 @@ fn by_kernels_that_matter(
     uses: &[(Slot, Use)],
     optimisers: &HashSet<Slot>,
 ) -> Option<(Fit, Pattern)> {
+    // Training is where the optimiser runs, however much else comes after it.
+    let training =
+        uses.iter().find(|(name, _)| optimisers.contains(name)).map(|(_, own)| own.first.midpoint(own.last));
+    let places = training.into_iter().chain(PLACES.map(|place| (place * sample.len() as f64) as usize));
     let mut fallback = None;
     for share in SHARES {
         let mut tried = Vec::new();
         let mut best: Option<(Fit, Pattern)> = None;
-        for place in PLACES.map(|place| (place * sample.len() as f64) as usize) {
+        for place in places.clone() {
             let recurring = || uses.iter().filter(|(_, own)| (own.first..=own.last).contains(&place));
             let mut left = share * recurring().map(|(_, own)| own.time).sum::<f64>();
             let matters = |(name, own): &&(Slot, Use)| {
@@ -143,11 +149,16 @@ fn by_kernels_that_matter(
                 continue;
             }
             tried.push(essential.clone());
-            let Some(pattern) = Pattern::at_end_of(sample, essential) else { continue };
-            if let Some(fit) = pattern
-                .fit(sample)
-                .filter(|fit| best.as_ref().is_none_or(|(best, _)| fit.kernels > best.kernels))
-            {
+            let Some(pattern) = Pattern::at_end_of(sample, uses, essential) else { continue };
+            let Some(fit) = pattern.fit(sample) else { continue };
+            // A phase that repeats only a part of a step, as an evaluation does, shows the layers of that step.
+            let is_better = |(best_fit, best): &(Fit, Pattern)| {
+                let is_part = best_fit.steps >= PLENTY_OF_STEPS
+                    && best.essential.is_superset(&pattern.essential)
+                    && fit.steps > 2 * best_fit.steps;
+                fit.kernels > best_fit.kernels && !is_part
+            };
+            if best.as_ref().is_none_or(is_better) {
                 best = Some((fit, pattern));
             }
         }
@@ -181,7 +192,7 @@ struct Fit {
 }
 
 impl Fit {
-    /// Takes the number of kernels in each step.
+    /// Takes the number of kernels in each step, or their time.
     fn of(lengths: &[f64], factor: f64) -> Option<Self> {
         let usual = median(lengths.iter().copied());
         let alike = || lengths.iter().filter(|length| (usual / factor..=usual * factor).contains(*length));
@@ -191,10 +202,19 @@ impl Fit {
 }
 
 impl Pattern {
-    /// A run begins with start-up, but ends with a step. Going back from there, the opener is met last.
-    fn at_end_of(sample: &[(Slot, f32)], essential: HashSet<Slot>) -> Option<Self> {
-        let mut backwards =
-            sample.iter().rev().map(|(name, _)| *name).filter(|name| essential.contains(name)).peekable();
+    /// A run begins with start-up, but its loop ends with a step. Going back from there, the opener is met last.
+    fn at_end_of(sample: &[(Slot, f32)], uses: &[(Slot, Use)], essential: HashSet<Slot>) -> Option<Self> {
+        let uses = || uses.iter().filter(|(name, _)| essential.contains(name)).map(|(_, own)| own);
+        // Some of the kernels may go on for long after the loop, as in a final evaluation.
+        let step = uses().map(|own| (own.last - own.first) / (own.count - 1)).max()?;
+        let limit = uses().map(|own| own.last).min()? + 2 * step;
+        let end = uses().map(|own| own.last).filter(|last| *last <= limit).max()?;
+        let mut backwards = sample[..=end]
+            .iter()
+            .rev()
+            .map(|(name, _)| *name)
+            .filter(|name| essential.contains(name))
+            .peekable();
         let closer = *backwards.peek()?;
         let mut seen = HashSet::default();
         let opener = backwards.find(|name| seen.insert(*name) && seen.len() == essential.len())?;
@@ -202,18 +222,31 @@ impl Pattern {
     }
 
     fn fit(&self, sample: &[(Slot, f32)]) -> Option<Fit> {
-        let mut cutter = Cutter::new(self);
-        // With positions for times, a step's length is its number of kernels.
-        (0..)
-            .zip(sample)
-            .for_each(|(start, (name, _))| cutter.add(*name, Interval { start, end: start + 1 }));
-        Fit::of(&Vec::from_iter(cutter.finish().iter().map(|step| step.duration() as f64)), ALIKE_FACTOR)
+        Fit::of(&self.lengths(sample, |_| 1), ALIKE_FACTOR)
     }
 
-    fn has_steps_without(&self, kernel: Slot, sample: &[(Slot, f32)]) -> bool {
-        let mut steps = sample.split_inclusive(|(name, _)| *name == self.closer).skip(1);
+    fn fit_of_times(&self, sample: &[(Slot, f32)], factor: f64) -> Option<Fit> {
+        Fit::of(&self.lengths(sample, |time| time as u64), factor)
+    }
+
+    /// Of each step, if each kernel counts for `length` of its duration.
+    fn lengths(&self, sample: &[(Slot, f32)], length: fn(f32) -> u64) -> Vec<f64> {
+        let mut cutter = Cutter::new(self);
+        let mut start = 0_u64;
+        for (name, time) in sample {
+            let end = start.saturating_add(length(*time));
+            cutter.add(*name, Interval { start, end });
+            start = end;
+        }
+        cutter.finish().iter().map(|step| step.duration() as f64).collect()
+    }
+
+    /// Whether some of its steps lack a kernel that matters to the other.
+    fn has_steps_that_lack(&self, other: &Self, sample: &[(Slot, f32)]) -> bool {
+        let steps = sample.split_inclusive(|(name, _)| *name == self.closer).skip(1);
         steps
-            .any(|step| step[step.len() - 1].0 == self.closer && step.iter().all(|(name, _)| *name != kernel))
+            .filter(|step| step[step.len() - 1].0 == self.closer)
+            .any(|step| !other.essential.is_subset(&step.iter().map(|(name, _)| *name).collect()))
     }
 }
 

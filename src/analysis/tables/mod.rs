@@ -32,7 +32,8 @@ impl Overview {
     /// The tables that a comparison takes. They go by way of JSON, so that they equal those of a summary that was saved.
     pub fn as_summary(&self) -> Result<Summary> {
         let mut json = format!(r#"{{"summary_version": {SUMMARY_VERSION}, "notes": []"#);
-        for table in [SummaryTable::Budget, SummaryTable::Gpus, SummaryTable::Kernels, SummaryTable::Ranges] {
+        use SummaryTable::{Budget, Findings, Gpus, Kernels, Ranges};
+        for table in [Findings, Budget, Gpus, Kernels, Ranges] {
             let table = self.table(table)?;
             let mut rows = Vec::new();
             table.for_each_row(|cells| {

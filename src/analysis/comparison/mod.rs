@@ -1,23 +1,25 @@
 //! Subtracts the budget of one run from that of another.
 
+mod explanation;
+
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
+use foldhash::HashMap;
 use indexmap::IndexMap;
 
+use self::explanation::explanation;
 use super::budget_parts::Part;
-use super::units::{quoted, time};
-use crate::api::{BudgetRow, Comparison, ComparisonRow, NameRow, OUTSIDE_PHASES, RangeRow, Summary};
-use crate::model::naming::{family_pattern, short_kernel_names, user_code_name};
+use crate::api::{BudgetRow, Comparison, ComparisonRow, NameRow, RangeRow, Summary};
+use crate::model::naming::{family_pattern, user_code_name};
 use crate::support::error::ErrorKind;
 use crate::support::text::{counted, listed};
 
 /// In standard errors of the difference.
 const LEAST_EVIDENCE: f64 = 2.5;
-/// Of the change of the step. A part or a kernel with less is not named as its cause.
-const LEAST_NAMED: f64 = 0.25;
-const MOST_NAMED: usize = 3;
+/// Steps in which the kernels run this many times as often are other steps.
+const OTHER_STEPS_FACTOR: f64 = 1.75;
 
 /// Nanoseconds of a step, with their standard error if that is known.
 #[derive(Clone, Copy)]
@@ -64,6 +66,10 @@ fn subtract(base: &Summary, new: &Summary) -> Result<Comparison> {
     let has_steps = |row: &BudgetRow| row.steps.is_some_and(|steps| steps > 0);
     let which = if has_steps(base_step) { "the base" } else { "the new run" };
     ensure!(has_steps(base_step) == has_steps(new_step), "only {which} has steps");
+
+    if has_steps(new_step) && (base_step.step_name.is_none() || new_step.step_name.is_none()) {
+        check_steps_are_alike(base, new)?;
+    }
 
     let total = |row: &BudgetRow| Measured::new(row.total_ns, row.total_error_ns);
     let median = |row: &BudgetRow| Measured::new(row.median_ns.unwrap_or(0), row.median_error_ns);
@@ -114,6 +120,27 @@ fn subtract(base: &Summary, new: &Summary) -> Result<Comparison> {
     Ok(Comparison { rows, text: String::new(), notes: note.into_iter().collect() })
 }
 
+/// Where steps are found in the kernels, one run's may be a cycle of several of the other's.
+fn check_steps_are_alike(base: &Summary, new: &Summary) -> Result<()> {
+    let calls = |own: &NameRow| Some(own.step_ns? as f64 / own.mean_ns).filter(|calls| calls.is_normal());
+    let in_base: HashMap<_, _> =
+        base.kernels.iter().filter_map(|own| Some((kernel_name(&own.name), calls(own)?))).collect();
+    let ratio = |own: &NameRow| Some((own.step_ns?, calls(own)? / in_base.get(&kernel_name(&own.name))?));
+    let ratios = Vec::from_iter(new.kernels.iter().filter_map(ratio));
+    let time_where = |holds: fn(f64) -> bool| -> u64 {
+        ratios.iter().filter(|(_, ratio)| holds(*ratio)).map(|(time, _)| time).sum()
+    };
+    let more = time_where(|ratio| ratio > OTHER_STEPS_FACTOR);
+    let fewer = time_where(|ratio| ratio < 1.0 / OTHER_STEPS_FACTOR);
+    ensure!(
+        more.max(fewer) as f64 <= 0.9 * time_where(|_| true) as f64,
+        "steps were found in the kernels, and nearly all kernels run {} often in a step of the new run, so the steps \
+         may not be the same\nMark each step with a range.",
+        if more > fewer { "far more" } else { "far less" }
+    );
+    Ok(())
+}
+
 /// The name of an offloaded loop has the id of its file, which a new build changes.
 fn kernel_name(full: &str) -> String {
     user_code_name(full).unwrap_or_else(|| full.into())
@@ -159,71 +186,6 @@ fn by_ranges(base: &Summary, new: &Summary, new_step: &BudgetRow) -> Result<Comp
     let note = "The base is a summary of version 1, which has no budget. So the step is the median of its ranges, and a \
                 kernel's time is its total over the number of steps, with the start-up.";
     Ok(Comparison { rows, text: String::new(), notes: vec![note.into()] })
-}
-
-/// The change of the step, and then the most specific thing that explains it.
-fn explanation(rows: &[ComparisonRow], base: &Summary, new: &Summary) -> String {
-    let step = &rows[0];
-    let change = step.change_ns() as f64;
-    let signed = |row: &ComparisonRow| {
-        format!("{}{}", if row.change_ns() < 0 { '-' } else { '+' }, time(row.change_ns().abs() as f64))
-    };
-    let verdict = match step.is_significant {
-        Some(true) if change > 0.0 => "so it got slower",
-        Some(true) => "so it got faster",
-        Some(false) => "which is within the scatter of the steps",
-        None => "but without several steps it is not known whether that is chance",
-    };
-    let text = format!(
-        "A {} takes {} against {} in the base: {} ({:+.1}%), {verdict}.",
-        step.name,
-        time(step.new_ns as f64),
-        time(step.base_ns as f64),
-        signed(step),
-        100.0 * change / step.base_ns.max(1) as f64
-    );
-    let is_large = |row: &&ComparisonRow| {
-        row.is_significant != Some(false) && row.change_ns().abs() as f64 >= LEAST_NAMED * change.abs()
-    };
-    let large = |kind: &'static str| rows.iter().filter(move |row| row.kind == kind).filter(is_large);
-    if step.is_significant == Some(false) {
-        return text;
-    }
-    let part = large("part").find(|row| row.change_ns() as f64 * change > 0.0);
-    let kernels = Vec::from_iter(large("kernel").take(MOST_NAMED));
-    let Some(part) = part.filter(|part| part.name != Part::Compute.name() || kernels.is_empty()) else {
-        let names = short_kernel_names(&Vec::from_iter(kernels.iter().map(|row| &*row.name)));
-        let kernel = |(row, name): (&&ComparisonRow, String)| {
-            let fate = if row.base_ns == 0 {
-                ", new"
-            } else if row.new_ns == 0 {
-                ", gone"
-            } else {
-                ""
-            };
-            format!("{} ({}{fate})", quoted(&name), signed(row))
-        };
-        let kernels = Vec::from_iter(kernels.iter().zip(names).map(kernel));
-        return if kernels.is_empty() {
-            text
-        } else {
-            format!("{text} The change is in {}.", kernels.join(" and "))
-        };
-    };
-    let position = Part::ALL.iter().position(|own| own.name() == part.name).unwrap_or(0);
-    let time_in = |summary: &Summary, phase: &str| {
-        let rows = summary
-            .budget
-            .iter()
-            .filter(|own| own.phase.as_deref().map(family_pattern) == Some(family_pattern(phase)));
-        rows.map(|own| own.parts()[position] as f64).sum::<f64>()
-    };
-    let holds_most = |row: &&ComparisonRow| {
-        (time_in(new, &row.name) - time_in(base, &row.name)) / part.change_ns() as f64 > 0.5
-    };
-    let phase = rows.iter().filter(|row| row.kind == "phase" && row.name != OUTSIDE_PHASES).find(holds_most);
-    let place = phase.map_or(String::new(), |phase| format!(" in {}", quoted(&phase.name)));
-    format!("{text} The change is {} time{place} ({}).", part.name, signed(part))
 }
 
 /// Where the runs differ in their ranks or GPUs.

@@ -1,0 +1,105 @@
+//! Says in a sentence or two how the step changed, and what explains that.
+
+use crate::analysis::budget_parts::Part;
+use crate::analysis::findings::FindingKind;
+use crate::analysis::units::{quoted, time};
+use crate::api::{ComparisonRow, Finding, IdSet, OUTSIDE_PHASES, Summary};
+use crate::model::naming::{family_pattern, short_kernel_names};
+
+/// Of the change of the step. A part or a kernel with less is not named as its cause.
+const LEAST_NAMED: f64 = 0.25;
+const MOST_NAMED: usize = 3;
+
+/// `rows` has the step first, and then the rest by falling change.
+pub fn explanation(rows: &[ComparisonRow], base: &Summary, new: &Summary) -> String {
+    let step = &rows[0];
+    let change = step.change_ns() as f64;
+    let verdict = match step.is_significant {
+        Some(true) if change > 0.0 => "so it got slower",
+        Some(true) => "so it got faster",
+        Some(false) => "which is within the scatter of the steps",
+        None => "but without several steps it is not known whether that is chance",
+    };
+    let text = format!(
+        "A {} takes {} against {} in the base: {} ({:+.1}%), {verdict}.",
+        step.name,
+        time(step.new_ns as f64),
+        time(step.base_ns as f64),
+        signed(change),
+        100.0 * change / step.base_ns.max(1) as f64
+    );
+    if step.is_significant == Some(false) {
+        return text;
+    }
+    // In the mean over all GPUs, a straggler looks like the others' waiting, idling or transfers.
+    let cause = stragglers(change, base, new).or_else(|| entry(change, rows, base, new));
+    cause.map_or(text.clone(), |cause| format!("{text} The change is {cause}."))
+}
+
+fn signed(change: f64) -> String {
+    format!("{}{}", if change < 0.0 { '-' } else { '+' }, time(change.abs()))
+}
+
+/// If their cost has changed about as much as the step.
+fn stragglers(change: f64, base: &Summary, new: &Summary) -> Option<String> {
+    // Its findings have no cost.
+    if base.summary_version == 1 {
+        return None;
+    }
+    let cost = |summary| of_stragglers(summary).map(|own| own.cost_ns as f64).sum::<f64>();
+    let growth = cost(new) - cost(base);
+    let (slower, place) = if change > 0.0 { (new, "") } else { (base, " of the base") };
+    let ranks: IdSet = of_stragglers(slower).flat_map(|own| own.ranks.iter().copied()).collect();
+    let who = match of_stragglers(slower).map(|own| own.ranks.len()).sum() {
+        0 => "a straggler".into(),
+        1 => format!("rank {ranks}"),
+        _ => format!("ranks {ranks}"),
+    };
+    (0.5..2.0)
+        .contains(&(growth / change))
+        .then(|| format!("the wait for {who}{place} ({}); --summary says why", signed(growth)))
+}
+
+fn of_stragglers(summary: &Summary) -> impl Iterator<Item = &Finding> {
+    summary.findings.iter().filter(|own| own.kind == FindingKind::Straggler.name())
+}
+
+/// The part that changed most, with its phase, or for compute its kernels.
+fn entry(change: f64, rows: &[ComparisonRow], base: &Summary, new: &Summary) -> Option<String> {
+    let is_large = |row: &&ComparisonRow| {
+        row.is_significant != Some(false) && row.change_ns().abs() as f64 >= LEAST_NAMED * change.abs()
+    };
+    let large = |kind: &'static str| rows.iter().filter(move |row| row.kind == kind).filter(is_large);
+    let part = large("part").find(|row| row.change_ns() as f64 * change > 0.0);
+    let kernels = Vec::from_iter(large("kernel").take(MOST_NAMED));
+    let Some(part) = part.filter(|part| part.name != Part::Compute.name() || kernels.is_empty()) else {
+        return (!kernels.is_empty()).then(|| format!("in {}", described(&kernels)));
+    };
+    let position = Part::ALL.iter().position(|own| own.name() == part.name)?;
+    let time_in = |summary: &Summary, phase: &str| {
+        let rows = summary
+            .budget
+            .iter()
+            .filter(|own| own.phase.as_deref().map(family_pattern) == Some(family_pattern(phase)));
+        rows.map(|own| own.parts()[position] as f64).sum::<f64>()
+    };
+    let holds_most = |row: &&ComparisonRow| {
+        (time_in(new, &row.name) - time_in(base, &row.name)) / part.change_ns() as f64 > 0.5
+    };
+    let phase = rows.iter().filter(|row| row.kind == "phase" && row.name != OUTSIDE_PHASES).find(holds_most);
+    let place = phase.map_or(String::new(), |phase| format!(" in {}", quoted(&phase.name)));
+    Some(format!("{} time{place} ({})", part.name, signed(part.change_ns() as f64)))
+}
+
+fn described(kernels: &[&ComparisonRow]) -> String {
+    let names = short_kernel_names(&Vec::from_iter(kernels.iter().map(|row| &*row.name)));
+    let kernel = |(row, name): (&&ComparisonRow, String)| {
+        let fate = match (row.base_ns, row.new_ns) {
+            (0, _) => ", new",
+            (_, 0) => ", gone",
+            _ => "",
+        };
+        format!("{} ({}{fate})", quoted(&name), signed(row.change_ns() as f64))
+    };
+    Vec::from_iter(kernels.iter().zip(names).map(kernel)).join(" and ")
+}

@@ -1,0 +1,97 @@
+//! Work that comes back every so many steps, like a checkpoint. It is part of the program, and no scatter.
+
+use crate::support::statistics::mean;
+
+const LONGEST_CYCLE: usize = 1_000;
+/// Two outliers are always a whole number of steps apart, so it takes more than two rounds to show a cycle.
+const FEWEST_ROUNDS: f64 = 2.5;
+/// The best of many lengths explains some of the variance by chance. A cycle leaves no more than this share.
+const MOST_LEFT: f64 = 0.25;
+
+/// A step's position in the run, and a time in it.
+pub type Sample = (usize, f64);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Cycle {
+    steps: usize,
+}
+
+impl Cycle {
+    /// Every step is like the one before, up to chance.
+    pub const NONE: Self = Self { steps: 1 };
+
+    pub fn of(samples: &[Sample]) -> Self {
+        let longest = LONGEST_CYCLE.min((samples.len() as f64 / FEWEST_ROUNDS) as usize);
+        let mut best = (Self::NONE, Self::NONE.variance(samples));
+        for cycle in (2..=longest).map(|steps| Self { steps }) {
+            let variance = cycle.variance(samples);
+            if variance < MOST_LEFT * best.1 {
+                best = (cycle, variance);
+            }
+        }
+        best.0
+    }
+
+    /// That of the samples' mean. It includes what the run's incomplete last round does to the mean, since another
+    /// run may stop elsewhere. `None` for fewer than two samples.
+    pub fn standard_error(self, samples: &[Sample]) -> Option<f64> {
+        let of_whole_rounds = mean(self.means(samples).into_iter().flatten());
+        // It is a bound and no deviation, so a test at some standard errors needs less than all of it.
+        let bias = (mean(samples.iter().map(|(_, time)| *time)) - of_whole_rounds) / 1.5;
+        (samples.len() > 1).then(|| (self.variance(samples) / samples.len() as f64).sqrt().hypot(bias))
+    }
+
+    /// For each place in the cycle, if it has samples.
+    fn means(self, samples: &[Sample]) -> Vec<Option<f64>> {
+        let mut sums = vec![(0.0, 0); self.steps];
+        for (position, time) in samples {
+            let (sum, count) = &mut sums[position % self.steps];
+            (*sum, *count) = (*sum + time, *count + 1);
+        }
+        sums.into_iter().map(|(sum, count)| (count > 0).then(|| sum / f64::from(count))).collect()
+    }
+
+    /// Of the samples around the means of their places.
+    fn variance(self, samples: &[Sample]) -> f64 {
+        let means = self.means(samples);
+        let square = |(position, time): &Sample| (time - means[position % self.steps].unwrap_or(0.0)).powi(2);
+        let freedom = samples.len() - means.iter().flatten().count();
+        samples.iter().map(square).sum::<f64>() / freedom.max(1) as f64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn run(random: &mut fastrand::Rng, steps: usize, is_long: impl Fn(usize) -> bool) -> Vec<Sample> {
+        (0..steps)
+            .map(|at| (at, 100.0 + 4.0 * random.f64() + if is_long(at) { 300.0 } else { 0.0 }))
+            .collect()
+    }
+
+    #[test]
+    fn a_checkpoint_is_a_cycle_and_its_error_covers_where_a_run_stops() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for steps in 30..130 {
+            let samples = run(&mut random, steps, |at| at % 10 == 7);
+            let cycle = Cycle::of(&samples);
+            assert_eq!(cycle.steps, 10);
+            let error = cycle.standard_error(&samples).unwrap();
+            assert!((mean(samples.iter().map(|own| own.1)) - 132.0).abs() < 3.5 * error && error < 7.0);
+        }
+    }
+
+    #[test]
+    fn noise_and_pauses_at_random_seldom_pass_for_one() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let mut has_cycle = |share: f64| {
+            let steps = random.usize(10..100);
+            let pauses = Vec::from_iter((0..steps).map(|_| random.f64() < share));
+            Cycle::of(&run(&mut random, steps, |at| pauses[at])) != Cycle::NONE
+        };
+        for share in [0.0, 0.05, 0.2] {
+            assert!((0..1_000).filter(|_| has_cycle(share)).count() <= 10);
+        }
+    }
+}
