@@ -7,9 +7,9 @@ use anyhow::Result;
 
 use super::analysed_process::{AnalysedProcess, GpuIndex};
 use super::budget_parts::{MeanParts, Part};
-use super::cycle::{Cycle, Sample};
 use super::devices::devices;
 use super::per_process::{GpuProfile, Resolution, StepSource, TotalId};
+use super::step_scatter::{Cycle, Sample, error_around_trend};
 use super::step_table::StepTable;
 use crate::support::statistics::{lower_median, mean, median, robust_deviation};
 
@@ -150,6 +150,12 @@ impl JobBudget {
     /// The same for a measure of the whole step. The ranks of one step go together, so only the steps count as samples.
     pub fn error_of(&self, measure: impl Fn(&MeanParts) -> f64 + Copy) -> Option<f64> {
         Some(self.with_gpu_scatter(self.cycle.standard_error(&samples(&self.steady, measure))?, measure))
+    }
+
+    /// That of the step against a run with as many steps, if they follow a trend.
+    pub fn error_around_trend(&self) -> Option<f64> {
+        let error = error_around_trend(&samples(&self.steady, MeanParts::total))?;
+        Some(self.with_gpu_scatter(error, MeanParts::total))
     }
 
     /// The length of the median step, and its standard error. Unlike the mean's, that is small despite checkpoints.

@@ -107,6 +107,7 @@ pub struct BudgetRow {
     pub step_name: Option<String>,
     pub median_ns: Option<u64>,
     pub median_error_ns: Option<u64>,
+    pub trend_error_ns: Option<u64>,
     pub compute_error_ns: Option<u64>,
     pub transfer_error_ns: Option<u64>,
     pub wait_error_ns: Option<u64>,

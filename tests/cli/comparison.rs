@@ -69,6 +69,20 @@ fn a_pause_every_ten_steps_is_a_change_and_no_scatter() {
 }
 
 #[test]
+fn steps_that_shrink_are_all_steady_and_compare_along_their_trend() {
+    let scratch = Scratch::new();
+    for (folder, seed, percent) in [("base", 1, 100), ("again", 2, 100), ("job", 3, 115)] {
+        Lockstep { folder, ..JOB }.write(&scratch, |rank, step| {
+            noisy(seed, Work { gemm: (36 - step).pow(2) * MS / 40 * percent / 100, ..USUAL })(rank, step)
+        });
+    }
+    assert_eq!(summary(&scratch, "-i base")["budget"][0]["steps"], 29);
+    let slower = scratch.run("job --compare base --fail-above 5%").exits(4).stdout.replace('\n', " ");
+    assert!(slower.contains("The change is in `gemm`"), "{slower}");
+    scratch.run("again --compare base --fail-above 0%").succeeds();
+}
+
+#[test]
 fn the_table_has_what_appeared_and_what_went_and_marks_what_is_chance() {
     let scratch = runs(JOB, Work { optimizer: "fused_adam", data: 5 * MS, ..USUAL });
     let table = summary(&scratch, "-i job --compare base")["comparison"].take();

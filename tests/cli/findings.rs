@@ -144,6 +144,27 @@ fn a_delay_does_not_begin_where_the_culprits_recording_does() {
 }
 
 #[test]
+fn a_rank_is_held_against_those_that_run_its_kernels() {
+    let text = |of_component: i64, of_rank_7: i64| {
+        let scratch = Scratch::new();
+        for rank in 0..8 {
+            let capture = scratch.capture(&format!("job/{rank}.db"), &Process::rank(rank, "node1"));
+            let ocean = if rank == 7 { of_rank_7 } else { of_component };
+            let (name, length) = if rank < 5 { ("atmosphere", 20) } else { ("ocean", ocean) };
+            for start in (1..=20).map(|step| step * (of_rank_7 + 1) * MS) {
+                capture.kernel(name, start..start + length * MS);
+                capture.kernel(RCCL, start + length * MS..start + (of_rank_7 + 1) * MS);
+            }
+        }
+        first_finding(&scratch, "-i job")["text"].take()
+    };
+    assert_has(&text(20, 26), "rank 7 on node1, whose kernels take 30% longer");
+    assert_has(&text(20, 26), "the extra time is 6 ms in `ocean`");
+    assert_has(&text(30, 34), "ranks 5-7 on node1, whose kernels differ from the others'");
+    assert_has(&text(30, 34), "Among them, rank 7 on node1 computes 4 ms longer");
+}
+
+#[test]
 fn what_all_ranks_lose_is_stated_by_falling_cost() {
     let scratch =
         JOB.with(|_, step| Work { data: 6 * MS, transfer: if step >= 10 { 30 * MS } else { MS }, ..USUAL });

@@ -73,12 +73,14 @@ fn subtract(base: &Summary, new: &Summary) -> Result<Comparison> {
 
     let total = |row: &BudgetRow| Measured::new(row.total_ns, row.total_error_ns);
     let median = |row: &BudgetRow| Measured::new(row.median_ns.unwrap_or(0), row.median_error_ns);
-    let mut step = row(
-        "step",
-        if has_steps(new_step) { "step" } else { "run" }.into(),
-        total(base_step),
-        total(new_step),
-    );
+    // The mean of a trend depends on where the run stops, so it only counts as known between runs of one length.
+    let is_along_trend =
+        base_step.steps == new_step.steps && base_step.trend_error_ns.or(new_step.trend_error_ns).is_some();
+    let [base_total, new_total] = [base_step, new_step].map(|own| {
+        Measured::new(own.total_ns, own.trend_error_ns.filter(|_| is_along_trend).or(own.total_error_ns))
+    });
+    let mut step =
+        row("step", if has_steps(new_step) { "step" } else { "run" }.into(), base_total, new_total);
     // A checkpoint now and then makes the mean uncertain, but the medians can still show that it has moved.
     let moved = (median(new_step).0 - median(base_step).0) / step.change_ns() as f64;
     if moved >= 0.5 && median(base_step).differs_from(median(new_step)) == Some(true) {
@@ -113,6 +115,10 @@ fn subtract(base: &Summary, new: &Summary) -> Result<Comparison> {
             "they have neither a kernel nor the name of their steps in common"
         );
         rows.extend(kernels);
+    }
+    if is_along_trend {
+        // Their errors include the trend, so a change within them may be real.
+        rows[1..].iter_mut().for_each(|row| row.is_significant = row.is_significant.filter(|is_so| *is_so));
     }
     let note = (names[0] != names[1]).then(|| {
         "The steps of the two runs were found in different ways, so check that they are the same.".into()

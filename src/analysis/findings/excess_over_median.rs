@@ -27,7 +27,7 @@ pub struct Blame {
 pub struct Excess {
     pub place: Place,
     pub time: f64,
-    /// What the median of the others spends there.
+    /// What the median of the others spends there, or of those that run the kernel.
     pub usual: f64,
 }
 
@@ -93,7 +93,12 @@ pub fn against_others(values: &[f64], culprits: &[usize]) -> (f64, f64) {
 pub fn excesses(evidence: &Evidence<'_>, culprits: &[usize], includes: impl Fn(Part) -> bool) -> Vec<Excess> {
     let by_place = evidence.times_by(|own| Some(own.cause.place).filter(|place| includes(place.part)));
     let excess = |(place, times): (Place, Vec<f64>)| {
-        let (own, usual) = against_others(&times, culprits);
+        let (own, mut usual) = against_others(&times, culprits);
+        // A kernel of one component or stage is held against the others that run it.
+        if place.part == Part::Compute && usual == 0.0 {
+            let peers = (0..times.len()).filter(|gpu| times[*gpu] > 0.0 && !culprits.contains(gpu));
+            usual = lower_median(peers.map(|gpu| times[gpu]));
+        }
         (own > usual).then_some(Excess { place, time: own - usual, usual })
     };
     let mut excesses: Vec<_> = by_place.into_iter().filter_map(excess).collect();

@@ -50,8 +50,9 @@ impl<'a> Losses<'a> {
         for blame in blamed {
             let excess: f64 =
                 blame.excesses.iter().filter(|own| own.place.part == Part::Idle).map(|own| own.time).sum();
-            losses.left[Part::Idle] =
-                losses.left[Part::Idle].min(against_others(&idle, &blame.culprits).0 - excess).max(0.0);
+            // And the other culprits may wait for the worst.
+            let own = against_others(&idle, &blame.culprits).0.min(idle[blame.culprits[0]]);
+            losses.left[Part::Idle] = losses.left[Part::Idle].min(own - excess).max(0.0);
         }
         losses
     }
@@ -186,10 +187,11 @@ impl<'a> Losses<'a> {
             let edge = transfer + unsplit + self.passed_on / 2.0;
             let slowest =
                 self.evidence.who(&Vec::from_iter((0..times.len()).filter(|gpu| times[*gpu] >= edge)));
-            uneven = format!(
-                " It takes longest for {slowest}, and the others wait for that. A slow link shows at both \
-                 of its ends, so no rank is blamed."
-            );
+            let cause = match transfer >= unsplit {
+                true => ", and the others wait for that. A slow link shows at both of its ends",
+                false => ". That may be their waiting, or a slow link, which shows at both of its ends",
+            };
+            uneven = format!(" It takes longest for {slowest}{cause}, so no rank is blamed.");
         }
         let text = |places| match transfer >= unsplit {
             true => format!(

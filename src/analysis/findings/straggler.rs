@@ -33,6 +33,10 @@ pub fn finding(evidence: &Evidence<'_>, blame: &Blame) -> Result<Finding> {
             together(named.map(excess).collect::<Result<_>>()?)
         );
     }
+    if let Some((worst, lead)) = worst_among(evidence, culprits) {
+        text +=
+            &format!(". Among them, {} computes {} longer than the rest", evidence.who(&[worst]), time(lead));
+    }
     let direct = share_of_waiting_for(evidence, culprits);
     // In a pipeline, most ranks wait for a neighbour that passes the delay on.
     if direct >= 0.5 {
@@ -82,13 +86,25 @@ pub fn finding(evidence: &Evidence<'_>, blame: &Blame) -> Result<Finding> {
     Ok(finding)
 }
 
+/// A group that has more work by design may hide one that is slow besides.
+fn worst_among(evidence: &Evidence<'_>, culprits: &[usize]) -> Option<(usize, f64)> {
+    let compute = |gpu: &usize| evidence.gpus[*gpu].step[Part::Compute];
+    let (worst, rest) = culprits.split_first()?;
+    let lead = compute(worst) - rest.iter().map(compute).reduce(f64::max)?;
+    (lead >= evidence.least_cost()).then_some((*worst, lead))
+}
+
 fn manner(evidence: &Evidence<'_>, blame: &Blame, first: &Excess) -> String {
     let is_one = blame.culprits.len() == 1;
     match first.place.part {
         Part::Compute => {
             let compute = Vec::from_iter(evidence.gpus.iter().map(|gpu| gpu.step[Part::Compute]));
             let (own, usual) = against_others(&compute, &blame.culprits);
-            format!("kernels take {} longer", percent(share(own - usual, usual)))
+            let longer = percent(share(own - usual, usual));
+            match first.usual == 0.0 {
+                true => format!("kernels differ from the others' and take {longer} longer"),
+                false => format!("kernels take {longer} longer"),
+            }
         }
         Part::Copy => "copies take longer".into(),
         _ if is_one => "GPU is idle".into(),

@@ -15,6 +15,8 @@ use crate::support::statistics::median;
 const WARM_UP_FACTOR: f64 = 1.25;
 /// Compiling and tuning can come back after a step of the usual length, but only this early.
 const LATEST_WARM_UP: usize = 10;
+/// In a shorter run, warm-up itself can reach into the second quarter.
+const FEWEST_TO_SHRINK: usize = 16;
 
 #[derive(Clone, Copy)]
 pub struct Step {
@@ -64,6 +66,14 @@ fn warm_up(lengths: &[f64]) -> usize {
         return usize::from(matches!(lengths, [first, second] if *first > WARM_UP_FACTOR * second));
     }
     // The first step has no step before it, and the ranks come to it at different times.
+    let [second_quarter, second_half] =
+        [lengths.len() / 4..lengths.len() / 2, lengths.len() / 2..lengths.len()]
+            .map(|part| median(lengths[part].iter().copied()));
+    // Warm-up settles. Where steps keep shrinking, as a factorisation's do, each is held against the next few.
+    if lengths.len() >= FEWEST_TO_SHRINK && second_quarter > WARM_UP_FACTOR * second_half {
+        let is_slow = |five: &&[f64]| five[0] > WARM_UP_FACTOR * median(five[1..].iter().copied());
+        return 1 + lengths[1..].windows(5).take(lengths.len() / 4).take_while(is_slow).count();
+    }
     let usual = median(lengths[1..].iter().copied());
     let slow =
         lengths[1..].iter().take(lengths.len() / 4).take_while(|own| **own > WARM_UP_FACTOR * usual).count();
@@ -149,6 +159,10 @@ mod tests {
             warm_up(&Vec::from_iter((0..40).map(|at| if slow.contains(&at) { 9.0 } else { 1.0 })))
         };
         assert_eq!([of(&[]), of(&[0, 1, 2]), of(&[0, 3]), of(&[3, 13, 23]), of(&[25])], [1, 3, 4, 1, 1]);
+        let mut shrinking = Vec::from_iter((6..46).rev().map(|size| f64::from(size * size)));
+        assert_eq!(warm_up(&shrinking), 1);
+        shrinking[1] *= 3.0;
+        assert_eq!(warm_up(&shrinking), 2);
         assert_eq!([warm_up(&[5.0]), warm_up(&[5.0, 5.0]), warm_up(&[9.0, 5.0])], [0, 0, 1]);
     }
 }

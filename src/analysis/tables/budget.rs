@@ -65,7 +65,7 @@ impl Overview {
         let mut columns = vec![Heading::for_programs("phase"), Heading::for_people("name")];
         columns.extend(PART_HEADINGS);
         columns.extend(
-            ["total_error_ns", "steps", "step_name", "median_ns", "median_error_ns"]
+            ["total_error_ns", "steps", "step_name", "median_ns", "median_error_ns", "trend_error_ns"]
                 .map(Heading::for_programs),
         );
         columns.extend(PART_ERRORS.map(Heading::for_programs));
@@ -82,6 +82,7 @@ impl Overview {
                 Cell::text(family.map(|family| family.name.to_string())),
                 Cell::statistic(Some(median)),
                 Cell::statistic(median_error),
+                Cell::statistic(budget.error_around_trend()),
             ]);
             whole.extend(Part::ALL.map(|part| Cell::statistic(budget.error_of(|parts| parts[part]))));
             rows.push(whole);

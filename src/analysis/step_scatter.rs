@@ -1,4 +1,5 @@
-//! Work that comes back every so many steps, like a checkpoint. It is part of the program, and no scatter.
+//! Tells the scatter of the steps from what their program does on purpose: work that comes back every so many steps,
+//! like a checkpoint, or work that grows or shrinks, like that of a factorisation.
 
 use crate::support::statistics::mean;
 
@@ -7,6 +8,9 @@ const LONGEST_CYCLE: usize = 1_000;
 const FEWEST_ROUNDS: f64 = 2.5;
 /// The best of many lengths explains some of the variance by chance. A cycle leaves no more than this share.
 const MOST_LEFT: f64 = 0.25;
+/// A random walk looks like a trend too, so a trend must leave less.
+const MOST_LEFT_BY_TREND: f64 = 0.05;
+const FEWEST_FOR_TREND: usize = 12;
 
 /// A step's position in the run, and a time in it.
 pub type Sample = (usize, f64);
@@ -60,6 +64,29 @@ impl Cycle {
     }
 }
 
+/// The standard error of the samples' mean if they lie close to a parabola, and only their distance from it is chance.
+pub fn error_around_trend(samples: &[Sample]) -> Option<f64> {
+    let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+    let remove = |from: &mut [f64], shape: &[f64]| {
+        let factor = dot(from, shape) / dot(shape, shape);
+        from.iter_mut().zip(shape).for_each(|(own, shape)| *own -= factor * shape);
+    };
+    if samples.len() < FEWEST_FOR_TREND {
+        return None;
+    }
+    let mut left = Vec::from_iter(samples.iter().map(|(_, time)| *time));
+    let mut shapes: Vec<Vec<f64>> = Vec::new();
+    let squares = [0, 1, 2].map(|power| {
+        let mut shape = Vec::from_iter(samples.iter().map(|(position, _)| (*position as f64).powi(power)));
+        shapes.iter().for_each(|earlier| remove(&mut shape, earlier));
+        remove(&mut left, &shape);
+        shapes.push(shape);
+        dot(&left, &left)
+    });
+    let count = samples.len() as f64;
+    (squares[2] < MOST_LEFT_BY_TREND * squares[0]).then(|| (squares[2] / (count - 3.0) / count).sqrt())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -80,6 +107,15 @@ mod tests {
             let error = cycle.standard_error(&samples).unwrap();
             assert!((mean(samples.iter().map(|own| own.1)) - 132.0).abs() < 3.5 * error && error < 7.0);
         }
+    }
+
+    #[test]
+    fn only_the_distance_from_a_trend_is_scatter() {
+        let flat = run(&mut fastrand::Rng::with_seed(3), 50, |_| false);
+        let bent = Vec::from_iter(flat.iter().map(|(at, time)| (*at, time + (at * at) as f64)));
+        let error = Cycle::NONE.standard_error(&flat).unwrap();
+        assert_eq!(error_around_trend(&flat), None);
+        assert!((error_around_trend(&bent).unwrap() / error - 1.0).abs() < 0.1);
     }
 
     #[test]
