@@ -20,7 +20,9 @@ use crate::support::text::shown;
 
 const MIB: u64 = 1 << 20;
 /// The program, the names and the summaries.
-const FIXED_MEMORY: u64 = 16 * MIB;
+const FIXED_MEMORY: u64 = 24 * MIB;
+/// With less, even a small table would spill.
+const LEAST_FOR_RECORDS: u64 = 2 * MIB;
 /// Read windows, row batches, a merge's blocks, and libotf2's chunk and 4 MiB file buffer.
 const MEMORY_PER_THREAD: u64 = 14 * MIB;
 /// A database, its log, a spill file, an event file and a spool file.
@@ -72,11 +74,9 @@ impl Resources {
         let threads = (wanted as u64).min(affordable).min(addresses / 3 / ADDRESSES_PER_THREAD).max(1);
         let spare_files = files.saturating_sub(FIXED_FILES + threads * FILES_PER_THREAD);
         let files_kept_open = (limit / 16 / MEMORY_PER_OPEN_FILE).min(spare_files / 2);
+        let set_aside = FIXED_MEMORY + threads * MEMORY_PER_THREAD + files_kept_open * MEMORY_PER_OPEN_FILE;
         // A quarter is left for what the allocator cannot reuse at once.
-        let record_bytes = limit.saturating_sub(
-            FIXED_MEMORY + threads * MEMORY_PER_THREAD + files_kept_open * MEMORY_PER_OPEN_FILE,
-        ) / 4
-            * 3;
+        let record_bytes = limit.saturating_sub(set_aside).max(LEAST_FOR_RECORDS) / 4 * 3;
         Ok(Self {
             threads: threads as usize,
             memory_limit: limit,
