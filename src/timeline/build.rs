@@ -43,6 +43,8 @@ use crate::timeline::attribution::{
 
 /// Of the time of building a timeline; the rest is packing.
 const READING_SHARE: f64 = 0.85;
+/// Roughly, with its symbol and what the sinks keep for it.
+const BYTES_PER_LABEL: u64 = 360;
 
 pub fn build(
     source: OpenProcess<'_>,
@@ -68,7 +70,8 @@ pub fn build(
         unsorted = read(&RcclCalls::read(source, &names)?.launches(source, &names)?)?;
     }
     let names = names.into_table();
-    store.note_held("the names of one process's functions, kernels and counters", names.held_bytes());
+    let held = names.held_bytes() + unsorted.labels.len() as u64 * BYTES_PER_LABEL;
+    store.note_held("the names of one process's functions, kernels and counters", held);
     let timeline = lay_out(unsorted, names, settings, process_plan, time_selection, store)?;
     progress(1.0 - READING_SHARE);
     Ok(timeline)
