@@ -51,7 +51,7 @@ fn the_default_memory_limit_stays_inside_the_limits_of_the_shell() {
     scratch.workload("job", 1_000, 1);
     for limit in ["ulimit -v 409600", "ulimit -d 409600"] {
         let run = scratch.run_after(limit, "-i job -o t.otf2 -v -j 1").succeeds();
-        run.says("rows may fill 49.50 MiB");
+        run.says("rows may fill 43.50 MiB");
     }
 }
 
