@@ -161,7 +161,8 @@ impl JobBudget {
     /// The length of the median step, and its standard error. Unlike the mean's, that is small despite checkpoints.
     pub fn median_step(&self) -> (f64, Option<f64>) {
         const MEDIAN_AGAINST_MEAN: f64 = 1.25;
-        let lengths = Vec::from_iter(self.steady.iter().map(|own| mean(own.values(MeanParts::total))));
+        let lengths =
+            Vec::from_iter(samples(&self.steady, MeanParts::total).into_iter().map(|(_, length)| length));
         let of_steps =
             MEDIAN_AGAINST_MEAN * robust_deviation(lengths.iter().copied()) / (lengths.len() as f64).sqrt();
         let error = (lengths.len() > 2).then(|| self.with_gpu_scatter(of_steps, MeanParts::total));

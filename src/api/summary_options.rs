@@ -39,6 +39,11 @@ pub enum SummaryTable {
     Steps,
 }
 
+impl SummaryTable {
+    /// What a comparison needs of both runs.
+    pub(crate) const COMPARED: [Self; 4] = [Self::Findings, Self::Budget, Self::Gpus, Self::Kernels];
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 #[non_exhaustive]
 pub enum SummaryFormat {

@@ -144,8 +144,7 @@ impl<'a> Converter<'a> {
         if is_saved {
             return Ok(saved.into_inner().flatten());
         }
-        let tables =
-            vec![SummaryTable::Findings, SummaryTable::Budget, SummaryTable::Gpus, SummaryTable::Kernels];
+        let tables = SummaryTable::COMPARED.to_vec();
         let options = Options {
             inputs: vec![path.into()],
             summary: Some(SummaryOptions { tables, ..SummaryOptions::default() }),

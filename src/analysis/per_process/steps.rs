@@ -65,7 +65,6 @@ fn warm_up(lengths: &[f64]) -> usize {
     if lengths.len() < 3 {
         return usize::from(matches!(lengths, [first, second] if *first > WARM_UP_FACTOR * second));
     }
-    // The first step has no step before it, and the ranks come to it at different times.
     let [second_quarter, second_half] =
         [lengths.len() / 4..lengths.len() / 2, lengths.len() / 2..lengths.len()]
             .map(|part| median(lengths[part].iter().copied()));
@@ -74,6 +73,7 @@ fn warm_up(lengths: &[f64]) -> usize {
         let is_slow = |five: &&[f64]| five[0] > WARM_UP_FACTOR * median(five[1..].iter().copied());
         return 1 + lengths[1..].windows(5).take(lengths.len() / 4).take_while(is_slow).count();
     }
+    // The first step has no step before it, and the ranks come to it at different times.
     let usual = median(lengths[1..].iter().copied());
     let slow =
         lengths[1..].iter().take(lengths.len() / 4).take_while(|own| **own > WARM_UP_FACTOR * usual).count();

@@ -32,8 +32,8 @@ impl Overview {
     /// The tables that a comparison takes. They go by way of JSON, so that they equal those of a summary that was saved.
     pub fn as_summary(&self) -> Result<Summary> {
         let mut json = format!(r#"{{"summary_version": {SUMMARY_VERSION}, "notes": []"#);
-        use SummaryTable::{Budget, Findings, Gpus, Kernels, Ranges};
-        for table in [Findings, Budget, Gpus, Kernels, Ranges] {
+        // The ranges are for a base of version 1.
+        for table in SummaryTable::COMPARED.into_iter().chain([SummaryTable::Ranges]) {
             let table = self.table(table)?;
             let mut rows = Vec::new();
             table.for_each_row(|cells| {
