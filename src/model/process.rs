@@ -44,6 +44,8 @@ pub struct Process {
     pub end: Option<u64>,
     /// The earliest start among the first and last rows of its tables: its first event, known without a scan.
     pub first_event: Option<u64>,
+    /// The time of its last event, where that is known without a scan.
+    pub last_event: Option<u64>,
     /// Whether its times can be compared with other hosts' as they are, like those of a wall clock.
     pub has_common_clock: bool,
     /// Equal for two copies of one recording; empty if there is nothing to tell that by.

@@ -92,6 +92,7 @@ fn process(header: &Header, facts: &ProcessFacts, times: Interval, file_name: &s
         main_tid: facts.step_thread,
         command: facts.program_names.get(&pid).map(|name| name.replace('\0', "\u{fffd}")).unwrap_or_default(),
         first_event: Some(times.start).filter(|start| *start > 0),
+        last_event: Some(times.end).filter(|end| *end > 0),
         has_common_clock: true,
         fingerprint: format!("{:?} {} {}", numbers[0].1, facts.records, times.end),
         may_have_rows: true,

@@ -127,6 +127,7 @@ fn find_processes(capture: &Capture) -> Result<FileContents> {
                 has_common_clock: has_several_nodes,
                 pid: node.own_pid(pid),
                 first_event,
+                last_event: starts.range().map(|starts| *starts.end() as u64),
                 fingerprint,
                 may_have_rows: true,
                 ..Process::default()
