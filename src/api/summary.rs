@@ -5,9 +5,11 @@ use std::io::{BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, ensure};
+use clap::ValueEnum;
 use encoding_rs_io::DecodeReaderBytes;
 use serde::{Deserialize, Serialize};
 
+use super::summary_options::SummaryTable;
 use crate::support::error::{Error, ErrorKind, OrKind};
 use crate::support::text::shown;
 
@@ -57,26 +59,25 @@ impl Summary {
         read().with_context(|| format!("cannot read the summary {}", shown(path))).or_kind(ErrorKind::Input)
     }
 
-    /// Whether a file is a summary in JSON, even one that is cut off or whose keys were sorted, and not a capture.
+    /// Whether a file is a summary in JSON, and not a capture.
     pub(crate) fn is_in(path: &Path) -> bool {
-        const FIRST_KEYS: [&str; 10] = [
-            "summary_version",
-            "notes",
-            "budget",
-            "calls",
-            "comparison",
-            "copies",
-            "findings",
-            "gpus",
-            "kernels",
-            "ranges",
-        ];
+        /// Room for a few keys of the user's before the first of ours.
+        const HEAD_BYTES: u64 = 4096;
         let mut head = Vec::new();
-        let is_read =
-            path.is_file() && text_of(path).is_ok_and(|text| text.take(256).read_to_end(&mut head).is_ok());
-        let head = String::from_utf8_lossy(&head);
-        let first_key = head.trim_start().strip_prefix('{').and_then(|rest| rest.split('"').nth(1));
-        is_read && first_key.is_some_and(|key| FIRST_KEYS.contains(&key))
+        path.is_file()
+            && text_of(path).is_ok_and(|text| text.take(HEAD_BYTES).read_to_end(&mut head).is_ok())
+            && Self::begins(&head)
+    }
+
+    /// Whether a text begins like a summary in JSON, whatever the order of its keys. It may be cut off.
+    pub(crate) fn begins(head: &[u8]) -> bool {
+        let head = String::from_utf8_lossy(head);
+        let Some(members) = head.trim_start().strip_prefix('{') else { return false };
+        let mut pieces = members.split('"').skip(1);
+        let begins_with_list = pieces.next().zip(pieces.next()).is_some_and(|(key, value)| {
+            (key == "notes" || SummaryTable::from_str(key, false).is_ok()) && value.contains('[')
+        });
+        begins_with_list || members.contains("\"summary_version\"")
     }
 }
 
