@@ -3,13 +3,13 @@
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use rocpd_fixtures::Process;
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{Scratch, otf2};
+use crate::support::{PROGRAM, Scratch, otf2};
 
 const OUTPUTS: &str = "-o out/t.otf2 -f otf2 pftrace --report out/report.json";
 
@@ -219,4 +219,44 @@ fn a_closed_pipe_costs_no_other_output_and_is_only_an_error_for_a_trace() {
     into_closed_pipe("run.db -f pftrace -d stdout --report report.json")
         .fails_with("the reader closed the pipe");
     assert!(scratch.path("page.html").exists() && scratch.path("report.json").exists());
+}
+
+/// strace kills the run as it begins its first rename, then its second, and so on until a run gets through.
+#[test]
+fn after_a_kill_between_any_two_renames_the_next_run_works() {
+    if Command::new("strace").args(["-o", "/dev/null", "true"]).status().is_ok_and(|status| status.success())
+    {
+        for has_earlier_outputs in [true, false] {
+            let kills = (1..).take_while(|rename| survives_kill_at(*rename, has_earlier_outputs)).count();
+            assert!(kills >= if has_earlier_outputs { 10 } else { 5 }, "only {kills} renames were seen");
+        }
+    } else {
+        eprintln!("skipped, since strace is missing or may not trace here");
+    }
+}
+
+/// Returns false if the run has fewer renames.
+fn survives_kill_at(rename: usize, has_earlier_outputs: bool) -> bool {
+    let scratch = Scratch::new();
+    scratch.tiny("run.db", &Process::default());
+    let convert = format!("-i run.db {OUTPUTS}");
+    if has_earlier_outputs {
+        scratch.run(&convert).succeeds();
+    }
+    let calls = "?rename,?renameat,renameat2";
+    let strace = format!("-f -o /dev/null -e trace={calls} -e inject={calls}:signal=KILL:when={rename}");
+    let mut killed = scratch.program("strace");
+    if killed.args(strace.split(' ')).arg(PROGRAM).args(convert.split(' ')).output().unwrap().status.success()
+    {
+        return false;
+    }
+    // Even a run that fails leaves a whole trace, if there was one.
+    scratch.run(&format!("-i missing.db {OUTPUTS}")).fails_with("missing.db: no such file");
+    if has_earlier_outputs {
+        assert_eq!(otf2::read(&scratch.path("out/t.otf2")).names(), ["k"]);
+    }
+    scratch.run(&convert).succeeds();
+    assert_eq!(otf2::read(&scratch.path("out/t.otf2")).names(), ["k"]);
+    assert_eq!(std::fs::read_dir(scratch.path("out")).unwrap().count(), 5, "after a kill at rename {rename}");
+    true
 }

@@ -5,6 +5,7 @@
 
 mod access;
 mod files;
+mod killed_run;
 mod lock;
 mod output_layout;
 mod publish;

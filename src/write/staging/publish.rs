@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow};
 
 use super::lock::PRIVATE;
 use super::stage::Stage;
-use super::{access, stream};
+use super::{access, killed_run, stream};
 use crate::support::stop::Stop;
 use crate::support::text::shown;
 
@@ -55,6 +55,7 @@ impl<'a> Replacement<'a> {
     fn carry_out(&mut self) -> Result<()> {
         (self.stage.layout.check)(&self.stage.target)?;
         let parts = self.stage.parts();
+        killed_run::mark_as_publishing(self.stage.folder(), None)?;
         for (staged, target) in parts.iter().filter(|(_, target)| target.exists()) {
             access::keep_within(target, staged)?;
             let aside = self.backup()?.join(target.file_name().context("the path has no file name")?);
@@ -68,11 +69,12 @@ impl<'a> Replacement<'a> {
             Some(folder) => folder,
             None => {
                 let parent = self.stage.folder().parent().context("a stage is never the root")?;
-                tempfile::Builder::new()
+                let folder = tempfile::Builder::new()
                     .prefix(".rocpd2otf2-earlier-")
                     .permissions(Permissions::from_mode(PRIVATE))
-                    .tempdir_in(parent)?
-                    .keep()
+                    .tempdir_in(parent)?;
+                killed_run::mark_as_publishing(self.stage.folder(), Some(folder.path()))?;
+                folder.keep()
             }
         };
         Ok(self.backup.insert(folder))

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::lock::{self, LOCK_NAME};
 use super::output_layout::{OutputLayout, STAGED_NAME};
-use super::stream;
+use super::{killed_run, stream};
 use crate::support::scratch::Scratch;
 use crate::support::text::shown;
 
@@ -50,14 +50,29 @@ impl Stage {
             let parent = Parent::Temporary { _scratch: scratch };
             return Ok(Self { layout, target: target.into(), folder, lock: None, parent });
         }
-        (layout.check)(target)?;
-        Self::claim(layout, target).with_context(|| format!("cannot write the output {}", shown(target)))
+        // What a killed run left half published only passes the check once it is whole again.
+        let is_half_published = Self::folder_name(target)
+            .is_ok_and(|name| killed_run::is_marked_as_publishing(&target.with_file_name(name)));
+        if !is_half_published {
+            (layout.check)(target)?;
+        }
+        let stage = Self::claim(layout, target)
+            .with_context(|| format!("cannot write the output {}", shown(target)))?;
+        if is_half_published {
+            (layout.check)(target)?;
+        }
+        Ok(stage)
     }
 
-    fn claim(layout: OutputLayout, target: &Path) -> Result<Self> {
+    fn folder_name(target: &Path) -> Result<OsString> {
         let mut name = OsString::from(".");
         name.push(target.file_name().context("the path has no file name")?);
         name.push(".rocpd2otf2-partial");
+        Ok(name)
+    }
+
+    fn claim(layout: OutputLayout, target: &Path) -> Result<Self> {
+        let name = Self::folder_name(target)?;
         let parent = target.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
         let missing = parent.ancestors().take_while(|folder| !folder.exists());
         let created = CreatedFolders(missing.map(Into::into).collect());
@@ -71,6 +86,7 @@ impl Stage {
             folder,
             parent: Parent::Beside { _created: created },
         };
+        killed_run::make_output_whole(&stage.folder, &stage.parts())?;
         stage.clear()?;
         Ok(stage)
     }
@@ -114,6 +130,7 @@ impl Stage {
 /// What cannot be removed now, the next run to this target removes.
 impl Drop for Stage {
     fn drop(&mut self) {
+        killed_run::remove_mark(&self.folder);
         // The first part goes first, so that it never points at half of the others.
         _ = fs::remove_file(&self.parts()[0].0);
         _ = fs::remove_dir_all(&self.folder);
