@@ -120,3 +120,21 @@ fn short_track_names_begin_with_what_tells_them_apart() {
     assert_eq!(trace.nodes[2].name, "GPU 1");
     assert_eq!(trace.nodes[2].properties["model"], "\"AMD Instinct MI300X\"");
 }
+
+#[test]
+fn the_kernels_of_gin_and_of_symmetric_memory_communicate() {
+    let (scratch, c) = one_capture();
+    let names = [
+        "void gin::sdma::lsaAllReduceTwoShotKernel<float, 8>(ncclDevComm)",
+        "void ncclGinA2AKernel<true>(unsigned long)",
+        "void dda::common::ddaBroadcastFabricLL128<true>(char**, char*)",
+        "c10d::symmetric_memory::barrier_kernel(unsigned int**, int)",
+        "c10d::symmetric_memory::wait_signal_kernel(unsigned int**, int)",
+        "c10d::nccl_extension::all_to_all_lsa_kernel(unsigned long)",
+        "barrier_kernel(int*)",
+    ];
+    (100..).step_by(100).zip(names).for_each(|(start, name)| _ = c.kernel(name, start..start + 100));
+    let run = scratch.run("run.db --summary gpus --summary-format json").succeeds();
+    let gpu = &serde_json::from_str::<serde_json::Value>(&run.stdout).unwrap()["gpus"][0];
+    assert_eq!([&gpu["exposed_comm_ns"], &gpu["compute_ns"]], [600, 100]);
+}

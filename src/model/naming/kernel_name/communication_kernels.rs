@@ -7,7 +7,7 @@ use crate::model::role::Activity;
 /// A namespace that the function or its arguments must be in, if any, and how the function's own name begins.
 const COMMUNICATING: &[(&str, &[&str])] = &[
     ("", &["ncclDevKernel", "ncclKernel_", "ncclSymDevKernel", "ncclSymkDevKernel", "rcclGenericKernel"]),
-    ("", &["rccl_main_kernel", "mscclKernel_", "ddaAll", "ddaReduceScatter"]),
+    ("", &["rccl_main_kernel", "mscclKernel_", "ddaAll", "ddaReduceScatter", "ddaBroadcast", "ncclGin"]),
     ("mscclpp", &["allreduce", "allgather"]),
     // vLLM, SGLang and AITER.
     ("", &["cross_device_reduce", "allreduce_prototype_"]),
@@ -32,7 +32,10 @@ const COMMUNICATING: &[(&str, &[&str])] = &[
     ("", &["rocshmem_put", "rocshmem_get", "rocshmem_signal_wait"]),
     // PyTorch's symmetric memory.
     ("", &["multimem_all_", "multimem_one_shot_", "one_shot_all_reduce", "two_shot_all_reduce"]),
+    ("symmetric_memory::", &["barrier_kernel", "wait_signal_kernel"]),
 ];
+/// Every function in these namespaces communicates. They are RCCL's and PyTorch's.
+const COMMUNICATING_NAMESPACES: [&str; 2] = ["gin::sdma::", "c10d::nccl_extension::"];
 /// HIP copies within a GPU with these.
 const COPYING: &str = "__amd_rocclr_copyBuffer";
 
@@ -51,7 +54,12 @@ pub fn kernel_activity(name: &str) -> Activity {
         starts.iter().any(|start| function.starts_with(start))
             && (qualified.contains(namespace) || name.contains(namespace))
     };
-    if COMMUNICATING.iter().any(is_listed) { Activity::Communication } else { Activity::Compute }
+    let is_in_namespace = COMMUNICATING_NAMESPACES.iter().any(|namespace| qualified.starts_with(namespace));
+    if is_in_namespace || COMMUNICATING.iter().any(is_listed) {
+        Activity::Communication
+    } else {
+        Activity::Compute
+    }
 }
 
 #[cfg(test)]
@@ -70,6 +78,8 @@ mod tests {
             "void deep_ep::internode_ll::combine<7168>(void*",
             "void (anonymous namespace)::multimem_all_reduce_kernel<c10::BFloat16, 16>(void*)",
             "EpCombineInterNodeKernel_fp8",
+            "_ZN3gin4sdma25ginAllReduceTwoShotKernelIfEEv11ncclDevComm",
+            "_ZN4c10d16symmetric_memory14barrier_kernelEPPjiiim",
         ] {
             assert_eq!(kernel_activity(name), Activity::Communication, "{name}");
         }
@@ -80,6 +90,8 @@ mod tests {
             "void oneRankReduce<FuncSum<float> >(void*)",
             "void deep_ep::layout::get_dispatch_layout<256>(long const*)",
             "combine(float*)",
+            "barrier_kernel(int*)",
+            "void fill<gin::sdma::Queue>(gin::sdma::Queue*)",
             "__amd_rocclr_fillBufferAligned",
         ] {
             assert_eq!(kernel_activity(name), Activity::Compute, "{name}");
