@@ -5,7 +5,7 @@ use std::fs;
 use rocpd_fixtures::{CPU, Capture, GPU0, Process};
 use serde_json::json;
 
-use crate::support::{Scratch, one_capture};
+use crate::support::{Run, Scratch, one_capture, otf2};
 
 fn one_of_each(c: &Capture) {
     c.range("step", 5..90);
@@ -211,5 +211,31 @@ fn what_the_views_leave_out_is_counted() {
     c.kernel("dropped", 30..40).set("tid", rocpd_fixtures::rusqlite::types::Null);
     c.sql("CREATE TABLE rocpd_info_category{suffix} (id, name)");
     assert_eq!(scratch.otf2("").names(), ["kept"]);
-    assert_eq!(scratch.report()["anomalies"], json!({"dropped_by_view": 1, "unused_counter_value": 1}));
+    assert_eq!(scratch.report()["anomalies"], json!({"dropped_by_view": 1}));
+    assert!(
+        scratch.report()["notes"].to_string().contains("reading the views leaves out its 1 counter value")
+    );
+}
+
+#[test]
+fn schema_4_has_a_ranges_text_as_its_name_and_a_mark_as_a_region() {
+    let (scratch, c) = one_capture();
+    let roctx = |text: &str, function: &str, times| {
+        c.region("MARKER_CORE_RANGE_API", text, times).details(&json!({"message": function}).to_string());
+    };
+    roctx("warm", "roctxMarkA", 50..50);
+    roctx("step 1", "roctxThreadRangeA", 100..200);
+    roctx("step 2", "roctxProcessRangeA", 300..400);
+    c.kernel("k", 110..190).value(c.counter("SQ_WAVES", "", GPU0), 1.0);
+    c.sql(
+        "CREATE TABLE rocpd_info_category{suffix} (id, name); ALTER TABLE {info_agent} ADD generic_name;
+         UPDATE {info_agent} SET generic_name = 'gfx950', name = product_name",
+    );
+    assert_eq!(scratch.otf2("").names(), ["warm", "step 1", "step 2", "k"]);
+    assert_eq!(scratch.report()["warnings"], json!([]));
+    assert!(String::from_utf8_lossy(&scratch.read("t.def")).contains("gfx950"));
+    Run::of(scratch.command("run.db -o step.otf2 --range").arg("step 2")).succeeds();
+    assert_eq!(otf2::read(&scratch.path("step.otf2")).names(), ["step 2"]);
+    let ranges = scratch.run("run.db --summary ranges").succeeds().says("step {1..2}");
+    assert!(!ranges.stdout.contains("warm"), "a mark is no range: {}", ranges.stdout);
 }

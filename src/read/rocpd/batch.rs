@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::categories::CALL_AMONG_RANGES;
+use super::categories::{CALL_AMONG_RANGES, MARK_FUNCTION, RANGE_FUNCTIONS};
 use super::decode::Decoder;
 use super::event_tables::{self, Event, EventTables};
 use super::missing_rows::IdRuns;
@@ -211,15 +211,22 @@ impl<W> Batch<W> {
 }
 
 impl Batch<Region> {
-    /// Gives each region its category and title. An event's message comes before the row's own name.
+    /// Gives each region its category and title. An event's message comes before the row's own name, unless it
+    /// only names the function of ROCTx that was called.
     pub fn name_regions(&mut self, event_tables: &EventTables, decoder: &mut Decoder<'_>) -> Result<()> {
         let mut ranges = Vec::new();
         for position in 0..self.rows.len() {
             let event = &mut self.events[position];
             let info = decoder.category_info(event.category)?;
             self.rows[position].what.category = info.category;
-            if let Some(message) = event.details.as_mut().and_then(|details| details.message.take()) {
-                self.texts[position] = Unresolved::Text(message);
+            let may_name_a_function = decoder.lookups.is_views && info.holds_ranges;
+            match event.details.as_mut().and_then(|details| details.message.take()) {
+                Some(message) if may_name_a_function && &*message == MARK_FUNCTION => {
+                    self.rows[position].what.is_instant = true;
+                }
+                Some(message) if may_name_a_function && RANGE_FUNCTIONS.contains(&&*message) => {}
+                Some(message) => self.texts[position] = Unresolved::Text(message),
+                None => {}
             }
             if info.holds_ranges {
                 self.rows[position].what.title = RegionName::Text { text: "".into(), is_parent: false };

@@ -62,6 +62,11 @@ pub fn holds_instants(recorded: &str) -> bool {
         || (category::is_of_rocm(category) && category != KERNEL_DISPATCH && !recorded.contains(" Comm "))
 }
 
+/// Schema 4 names a region by the user's text, and has the function as its message. Schema 3 has them the other way round.
+pub const MARK_FUNCTION: &str = "roctxMarkA";
+pub const RANGE_FUNCTIONS: [&str; 4] =
+    ["roctxThreadRangeA", "roctxProcessRangeA", "roctxRangePushA", "roctxRangeStartA"];
+
 /// It is recorded among the ranges.
 pub const CALL_AMONG_RANGES: &str = "roctxGetThreadId";
 

@@ -14,15 +14,15 @@ use crate::model::{Anomaly, Process};
 use crate::read::capture::Capture;
 use crate::read::source::{FileContents, OpenContext, Source};
 use crate::read::sqlite::{Database, Declaration, Mismatch, Relation, Schema, Table, TableOrView, quoted};
-use crate::support::text::printable;
+use crate::support::text::{counted, printable};
 
 const PC_SAMPLES: &str = "rocpd_gpu_pc_sample";
 const TIME_COLUMNS: [&str; 4] = ["start", "timestamp", "start_id", "timestamp_id"];
 /// A start time that fits 32 bits lies in the host's first four seconds. If the first row comes later than this,
 /// the start was cut to 32 bits, and the process is not really that old.
 const FIRST_MINUTE: u64 = 60_000_000_000;
-/// A sample that comes more than this before every span is probably timed in GPU ticks.
-const LONGEST_LEAD: u64 = 3_600_000_000_000;
+/// A sample that comes more than this before or after every span is probably timed in GPU ticks.
+const FARTHEST_SAMPLE: u64 = 3_600_000_000_000;
 
 pub struct Rocpd;
 
@@ -62,6 +62,8 @@ struct Probed {
     fingerprint: String,
     first_span: Option<u64>,
     first_sample: Option<u64>,
+    last_span: Option<u64>,
+    last_sample: Option<u64>,
 }
 
 /// The tables that will not be read.
@@ -120,7 +122,10 @@ impl ProcessFinder<'_> {
             let holders = by_suffix.iter().filter(|(_, tables)| tables.contains(table.name));
             holders.map(|(suffix, _)| self.database.count(&format!("{}{suffix}", table.name))).sum()
         };
-        unread.push((Anomaly::UnusedCounterValue, in_base_tables(CounterValues::DECLARATION)?));
+        if let values @ 1.. = in_base_tables(CounterValues::DECLARATION)? {
+            let values = counted(values, "counter value", "counter values");
+            contents.remarks.push(Remark::note(format!("reading the views leaves out its {values}")));
+        }
         for table in TIMED.into_iter().filter(|table| has_view(table)) {
             if let recorded @ 1.. = in_base_tables(table)? {
                 unread.push((
@@ -151,11 +156,14 @@ impl ProcessFinder<'_> {
                 probed.fingerprint += &format!(" {}:{}", ends.last_rowid, ends.last.unwrap_or(0));
                 // Where rows are written as they end, the outermost range is the last.
                 let starts = [ends.first, ends.last].into_iter().flatten().filter(|start| *start > 0);
-                let earliest = starts.min().map(|start| start as u64);
+                let earliest = starts.clone().min().map(|start| start as u64);
                 if table.name == Samples::DECLARATION.name {
                     probed.first_sample = earliest;
+                    probed.last_sample = starts.max().map(|time| time as u64);
                 } else if is_among(table.name, &TIMED) {
                     probed.first_span = probed.first_span.into_iter().chain(earliest).min();
+                    let latest = starts.chain(ends.largest_of_second_column.filter(|end| *end > 0)).max();
+                    probed.last_span = probed.last_span.max(latest.map(|time| time as u64));
                 }
             }
             probed.relations.push((relation, columns));
@@ -216,7 +224,7 @@ impl ProcessFinder<'_> {
                 process_row.guid.clone() + &probed.fingerprint
             };
             let process = Process { fingerprint, may_have_rows, ..process_row.process.clone() };
-            contents.processes.push((with_first_event(process, probed), Box::new(layout)));
+            contents.processes.push((with_first_and_last_event(process, probed), Box::new(layout)));
         }
         Ok(())
     }
@@ -275,13 +283,17 @@ impl ProcessFinder<'_> {
 }
 
 /// For a time rocprofiler-systems cut the process's start and end to 32 bits. Those are dropped.
-fn with_first_event(process: Process, probed: &Probed) -> Process {
+fn with_first_and_last_event(process: Process, probed: &Probed) -> Process {
     let first_event = probed.first_span.map(|span| {
-        let sample = probed.first_sample.filter(|sample| span.saturating_sub(*sample) <= LONGEST_LEAD);
+        let sample = probed.first_sample.filter(|sample| span.saturating_sub(*sample) <= FARTHEST_SAMPLE);
         sample.map_or(span, |sample| sample.min(span))
+    });
+    let last_event = probed.last_span.map(|span| {
+        let sample = probed.last_sample.filter(|sample| sample.saturating_sub(span) <= FARTHEST_SAMPLE);
+        sample.map_or(span, |sample| sample.max(span))
     });
     let was_cut =
         process.start.is_some_and(|start| start <= u32::MAX.into()) && probed.first_span > Some(FIRST_MINUTE);
     let whole = |time: Option<u64>| time.filter(|_| !was_cut);
-    Process { start: whole(process.start), end: whole(process.end), first_event, ..process }
+    Process { start: whole(process.start), end: whole(process.end), first_event, last_event, ..process }
 }

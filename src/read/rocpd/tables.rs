@@ -141,7 +141,8 @@ table!(Agents, "rocpd_info_agent", "rocpd_info_agent", {
     AbsoluteIndex = optional("absolute_index"),
     LogicalIndex = optional("logical_index"),
     TypeIndex = optional("type_index"),
-    Architecture = optional("name"),
+    // In schema 4, `name` is the product.
+    Architecture = optional("name").in_view("generic_name").or_in_view("name"),
     Product = optional("product_name"),
     Extdata = optional("extdata"),
 });

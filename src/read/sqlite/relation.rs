@@ -51,6 +51,8 @@ pub struct Ends {
     pub first: Option<i64>,
     pub last: Option<i64>,
     pub last_rowid: i64,
+    /// The larger of those two rows' values in the second declared column, which in a table of spans is the end.
+    pub largest_of_second_column: Option<i64>,
 }
 
 impl Relation {
@@ -100,19 +102,27 @@ impl Relation {
     /// Finds the rowids of a table that has them, by which it can be scanned in parts. `None` if it is empty.
     pub fn measure(&mut self, database: &Database) -> Result<Option<Ends>> {
         let name = &self.name;
-        let column = self.column_names[0].map_or("NULL".into(), quoted);
+        let [column, second] = [0, 1]
+            .map(|position| self.column_names.get(position).copied().flatten().map_or("NULL".into(), quoted));
         let end = |order| {
-            format!("(SELECT rowid AS id, {column} AS value FROM {name} ORDER BY rowid {order} LIMIT 1)")
+            format!(
+                "(SELECT rowid AS id, {column} AS value, {second} AS second FROM {name} ORDER BY rowid {order} LIMIT 1)"
+            )
         };
         let source = format!("{} AS first, {} AS last", end("ASC"), end("DESC"));
         let mut ends = None;
-        database.scan("first.id, first.value, last.id, last.value", &source, &mut |values| {
-            let [first_rowid, first, last_rowid, last] = [0, 1, 2, 3].map(|place| values.integer(place));
-            let last_rowid = last_rowid.unwrap_or(0);
-            self.rowids = Some(first_rowid.unwrap_or(0)..=last_rowid);
-            ends = Some(Ends { first, last, last_rowid });
-            Ok(ControlFlow::Continue(()))
-        })?;
+        database.scan(
+            "first.id, first.value, last.id, last.value, first.second, last.second",
+            &source,
+            &mut |values| {
+                let [first_rowid, first, last_rowid, last] = [0, 1, 2, 3].map(|place| values.integer(place));
+                let last_rowid = last_rowid.unwrap_or(0);
+                self.rowids = Some(first_rowid.unwrap_or(0)..=last_rowid);
+                let largest_of_second_column = values.integer(4).max(values.integer(5));
+                ends = Some(Ends { first, last, last_rowid, largest_of_second_column });
+                Ok(ControlFlow::Continue(()))
+            },
+        )?;
         Ok(ends)
     }
 
