@@ -12,7 +12,7 @@ use super::team::Team;
 use crate::api::Options;
 use crate::read::cycle_hint;
 use crate::read::inputs::FailedInput;
-use crate::read::inputs::{self, FileId, Found, InputFile};
+use crate::read::inputs::{self, FileId, Found, InputFile, NotACapture};
 
 /// The files of one task.
 pub type AssignedFiles = Vec<(FileId, InputFile)>;
@@ -45,6 +45,10 @@ pub fn assign_files(options: &Options, team: &Team, log: &mut InputLog<'_>) -> R
         let by_task = balance(&views, all.len());
         let faults = faults(&views);
         log.input_files = by_task.iter().map(Vec::len).sum::<usize>() + faults.len();
+        let unreadable = views.iter().flat_map(|(found, _)| &found.unreadable);
+        log.remarks.about_files(
+            unreadable.map(|(file, cause)| (file, NotACapture::unreadable(file.as_ref(), cause).remark())),
+        );
         log.skip(faults)?;
         Ok(by_task)
     })

@@ -1,10 +1,13 @@
 //! A job's folder also holds checkpoints, data sets and logs, some half written. They cost nothing, and whatever looks
 //! like a capture and is not converted is named.
 
+use std::os::unix::fs::{PermissionsExt, symlink};
+
 use rocpd_fixtures::pack::{gzip, tar, zip, zstd};
+use rocpd_fixtures::pytorch::{Times, Trace};
 
 use crate::archives::{capture_of_rank, files_in_report};
-use crate::support::Scratch;
+use crate::support::{PROGRAM, Run, Scratch};
 
 fn job() -> Scratch {
     let scratch = Scratch::new();
@@ -29,6 +32,9 @@ fn unrelated_files_are_passed_over_in_silence_even_if_damaged() {
     scratch.write("job/log.bz2", b"BZh91AY");
     scratch.write("job/images/Thumbs.db", b"previews");
     scratch.write("job/core", noise(5000));
+    scratch.write("job/config.json", r#"{"steps": [1, 2], "rate": 0.1}"#);
+    scratch.write("job/metrics.json.gz", gzip(format!("[{}", "0.5, ".repeat(500)).as_bytes()));
+    symlink("gone", scratch.path("job/latest-run")).unwrap();
     assert_eq!(scratch.run("job -q").succeeds().stderr, "");
     assert_eq!(scratch.run("job").succeeds().stderr, "");
 }
@@ -101,5 +107,90 @@ fn a_refusal_says_what_rocprofv3_wrote_and_how_to_record_a_database() {
             .run(input)
             .fails_with(&format!("the {format} output of rocprofv3"))
             .says("--output-format rocpd");
+    }
+}
+
+fn trace_text() -> String {
+    let mut trace = Trace::new(0, Times::BaseFirst);
+    trace.work("kernel", "k", 1000, 5000..9000, serde_json::json!({}));
+    trace.text()
+}
+
+#[test]
+fn a_damaged_trace_is_named_whatever_the_damage_and_wherever_it_lies() {
+    let text = trace_text();
+    let wide: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let damaged: [(&str, &[u8]); 9] = [
+        ("json", b""),
+        ("json", &text.as_bytes()[..15]),
+        ("json", &[0; 4096]),
+        ("json", &wide),
+        ("json", &[b"a line of a log\n", text.as_bytes()].concat()),
+        ("json.gz", &gzip(text.as_bytes())[..30]),
+        ("json.gz", &gzip(&wide)),
+        ("json.zst", &zstd(text.as_bytes())[..30]),
+        ("json.bz2", b"BZh91AY"),
+    ];
+    for (ending, content) in damaged {
+        let scratch = Scratch::new();
+        scratch.write("job/rank0.json", &text);
+        let names = [format!("rank1.{ending}"), format!("n_2.1.pt.trace.{ending}")];
+        for name in &names {
+            scratch.write(&format!("job/{name}"), content);
+            scratch.write(&format!("job/{name}.tar"), tar(&[(name, content)]));
+        }
+        let mut run = scratch.run("job -q").succeeds();
+        for name in &names {
+            run = run.says(&format!("job/{name}: passed over")).says(&format!(".tar({name}): passed over"));
+        }
+    }
+}
+
+#[test]
+fn a_trace_that_cannot_be_opened_is_named() {
+    let scratch = Scratch::new();
+    scratch.write("job/rank0.json", trace_text());
+    scratch.write("job/rank1.json", trace_text());
+    std::fs::set_permissions(scratch.path("job/rank1.json"), PermissionsExt::from_mode(0o000)).unwrap();
+    for link in ["job/rank2.json", "job/node3.tar.gz"] {
+        symlink("gone", scratch.path(link)).unwrap();
+    }
+    // Root may read any file, unless it gives that up.
+    let mut command = scratch.program(if rustix::process::geteuid().is_root() { "setpriv" } else { "env" });
+    if rustix::process::geteuid().is_root() {
+        command.arg("--bounding-set=-dac_override,-dac_read_search");
+    }
+    Run::of(command.args([PROGRAM, "job", "-q"]))
+        .succeeds()
+        .says("job/rank1.json: passed over: cannot open it: Permission denied")
+        .says("job/rank2.json: passed over: cannot open it")
+        .says("job/node3.tar.gz: passed over: cannot open it");
+
+    symlink("gone", scratch.path("job/n_4.1.pt.trace.json")).unwrap();
+    scratch.run("job").fails_with("job/n_4.1.pt.trace.json: cannot open it");
+}
+
+#[test]
+fn a_refusal_names_other_profilers_formats() {
+    let scratch = job();
+    for output in ["t.pftrace", "t.pftrace.gz", "t.otf2"] {
+        scratch.run(&format!("job -o {output}")).succeeds();
+    }
+    scratch.write("jax/n1.xplane.pb", b"\x0a\x90\x4e\x08\x01\x12\x0d/device:GPU:0");
+    scratch.write(
+        "1_counter_collection.csv",
+        "\"Correlation_Id\",\"Counter_Name\",\"Counter_Value\"\n1,\"SQ\",2\n",
+    );
+    scratch.write("config.json", r#"{"rate": 0.1}"#);
+    for (input, what) in [
+        ("t.pftrace", "it is a Perfetto trace"),
+        ("t.pftrace.gz", "it is a Perfetto trace"),
+        ("t.otf2", "it is an OTF2 trace"),
+        ("jax/n1.xplane.pb", "it is an xplane profile of JAX"),
+        ("jax", "n1.xplane.pb is an xplane profile of JAX"),
+        ("1_counter_collection.csv", "it is the CSV output of rocprofv3"),
+        ("config.json", "it is JSON, but not a trace"),
+    ] {
+        scratch.run(input).fails_with(what);
     }
 }

@@ -113,3 +113,45 @@ fn a_trace_that_fits_the_size_is_unchanged_however_well_it_compresses() {
         assert!(scratch.read(output) == whole);
     }
 }
+
+#[test]
+fn a_saved_summary_is_known_in_any_order_of_its_keys() {
+    let scratch = Scratch::new();
+    scratch.workload("job", 500, 2);
+    scratch.run("job --summary -o base.json").succeeds();
+    let summary: serde_json::Map<_, _> = serde_json::from_slice(&scratch.read("base.json")).unwrap();
+    let mut members: Vec<_> = summary.iter().map(|(key, value)| format!("{key:?}: {value}")).collect();
+    for _ in 0..members.len() {
+        members.rotate_left(1);
+        scratch.write("turned.json", format!("{{{}}}", members.join(",")));
+        scratch.run("job --compare turned.json").succeeds();
+        scratch.run("turned.json").fails_with("turned.json: it is a summary that was saved as JSON");
+    }
+}
+
+#[test]
+fn a_summary_in_the_wrong_format_is_called_a_summary() {
+    let scratch = Scratch::new();
+    scratch.workload("job", 500, 2);
+    let tables = [
+        "findings",
+        "budget",
+        "steps",
+        "gpus",
+        "kernels",
+        "ranges",
+        "calls",
+        "copies",
+        "comparison --compare job",
+    ];
+    let as_csv = tables.map(|table| (format!("--summary {table}"), "base.csv", "CSV"));
+    let others = [("--summary".into(), "base.txt", "text"), (String::new(), "base.html", "a page")];
+    for (flags, file, format) in as_csv.into_iter().chain(others) {
+        scratch.run(&format!("job {flags} -o {file}")).succeeds();
+        for arguments in [file.into(), format!("job --compare {file}")] {
+            let run = scratch.run(&arguments);
+            run.fails_with(&format!("{file}: it is a summary that was saved as {format}"))
+                .says("-o base.json");
+        }
+    }
+}

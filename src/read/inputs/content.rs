@@ -4,7 +4,10 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use serde::de::IgnoredAny;
+
 use super::compression::Codec;
+use super::other_formats::{MESSAGE_TAG, OtherFormat};
 
 /// A tar header, which is the longest of all that are told apart by their magic numbers.
 const HEAD_BYTES: u64 = 512;
@@ -35,8 +38,8 @@ pub enum Content {
     Zip,
     /// Packed in a format of this name, which is not read.
     UnreadPacking(&'static str),
-    /// A GPU profile in a format that is not read, with words for it.
-    UnreadProfile(&'static str),
+    /// A profile in a format that is not read, or one of this program's outputs.
+    OtherFormat(OtherFormat),
     Empty,
     Other,
 }
@@ -64,6 +67,8 @@ impl Head {
         let more = match head.text().first() {
             _ if Codec::of(&head.0).is_some() => MOST_PACKED_BYTES,
             Some(b'{') => JSON_HEAD_BYTES,
+            // The first packet of a Perfetto trace may describe a whole system.
+            _ if head.0.starts_with(&[MESSAGE_TAG]) => JSON_HEAD_BYTES,
             _ => 0,
         };
         reader.take(more).read_to_end(&mut head.0)?;
@@ -82,8 +87,24 @@ impl Head {
     pub fn trace_text(&self) -> Option<Vec<u8>> {
         let decoded = self.decoded();
         let text = decoded.as_ref().unwrap_or(self).text();
-        let has_key = || TRACE_KEYS.iter().any(|key| memchr::memmem::find(text, key.as_bytes()).is_some());
-        (text.starts_with(b"{") && has_key()).then(|| text.into())
+        (text.starts_with(b"{") && has_trace_key(text)).then(|| text.into())
+    }
+
+    pub fn begins_like_json(&self) -> bool {
+        matches!(self.text().first(), Some(b'{' | b'['))
+    }
+
+    /// Whether a file that should be JSON, and shows no trace, may be one all the same. That is so if it is cut off
+    /// before it says what it is, or if it cannot be read as text.
+    pub fn may_hide_a_trace(&self) -> bool {
+        let decoded = self.decoded();
+        let head = decoded.as_ref().unwrap_or(self);
+        let text = head.text();
+        let is_cut_off = || serde_json::from_slice::<IgnoredAny>(text).is_err_and(|error| error.is_eof());
+        text.contains(&0)
+            || has_trace_key(text)
+            || matches!(head.content(), Content::UnreadPacking(_))
+            || ((text.len() as u64) < HEAD_BYTES && is_cut_off())
     }
 
     fn text(&self) -> &[u8] {
@@ -107,23 +128,8 @@ impl Head {
         } else if let Some((_, name)) = UNREAD_PACKINGS.iter().find(|(magic, _)| head.starts_with(magic)) {
             Content::UnreadPacking(name)
         } else {
-            self.unread_profile().map_or(Content::Other, Content::UnreadProfile)
+            OtherFormat::of(head, self.text()).map_or(Content::Other, Content::OtherFormat)
         }
-    }
-
-    fn unread_profile(&self) -> Option<&'static str> {
-        let text = self.text();
-        if text.starts_with(b"\xff\xfe{\0") {
-            return Some("JSON in UTF-16 instead of UTF-8");
-        }
-        if let Some(object) = text.strip_prefix(b"{") {
-            let is_rocprofv3 = object.trim_ascii_start().starts_with(b"\"rocprofiler-sdk-tool\"");
-            return is_rocprofv3.then_some("the JSON output of rocprofv3");
-        }
-        let line = String::from_utf8_lossy(text.split(|byte| *byte == b'\n').next()?).replace('"', "");
-        let is_rocprofv3 = ["Kind,", "Domain,", "Guid,"].iter().any(|heading| line.starts_with(heading))
-            && line.contains("_Timestamp");
-        is_rocprofv3.then_some("the CSV output of rocprofv3")
     }
 
     /// The size that a database's own header gives.
@@ -139,6 +145,10 @@ impl Head {
         let is_current = self.content() == Content::Database && number(24, 4)? == number(92, 4)?;
         is_current.then_some(number(28, 4)? * page_bytes)
     }
+}
+
+fn has_trace_key(text: &[u8]) -> bool {
+    TRACE_KEYS.iter().any(|key| memchr::memmem::find(text, key.as_bytes()).is_some())
 }
 
 /// As POSIX and GNU write it.

@@ -26,6 +26,22 @@ pub fn names_a_database(path: &Path) -> bool {
 /// As PyTorch names them by default. Any other name will do for a trace, but says nothing.
 pub fn names_a_trace(path: &Path) -> bool {
     without_compression(path).as_os_str().as_encoded_bytes().ends_with(b".trace.json")
+        && !names_desktop_data(path)
+}
+
+pub fn names_a_capture(path: &Path) -> bool {
+    names_a_database(path) || names_a_trace(path)
+}
+
+/// Users name their traces as they like, but nearly always with this ending. PyTorch adds `.tmp` while it writes.
+pub fn names_json(path: &Path) -> bool {
+    let finished = if has_extension(path, &["tmp"]) { path.with_extension("") } else { path.to_owned() };
+    has_extension(&without_compression(&finished), &["json"]) && !names_desktop_data(path)
+}
+
+/// Whether the user would expect it to be converted, whatever its first bytes are.
+pub fn names_an_input(path: &Path) -> bool {
+    names_a_capture(path) || names_an_archive(path)
 }
 
 pub fn names_an_archive(path: &Path) -> bool {

@@ -3,20 +3,19 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
-use walkdir::{DirEntry, WalkDir};
+use walkdir::WalkDir;
 
 use super::content::{Content, Head};
 use super::file::{FailedInput, FileId, InputFile};
-use super::file_names::{
-    has_extension, names_a_database, names_a_trace, names_an_archive, names_desktop_data,
-};
-use super::not_a_capture::HOW_TO_RECORD;
+use super::file_names::{has_extension, names_a_capture, names_an_archive, names_desktop_data};
+use super::not_a_capture::NotACapture;
+use super::other_formats::HOW_TO_RECORD;
 use super::{index_yaml, wildcards};
 use crate::support::placeholders::expand_placeholders;
 use crate::support::scratch::is_scratch_folder;
@@ -31,6 +30,8 @@ pub struct Found {
     pub requests: BTreeMap<String, Option<FailedInput>>,
     /// What exists but cannot be listed.
     pub faults: Vec<FailedInput>,
+    /// The files in folders whose first bytes cannot be had, each with the cause.
+    pub unreadable: BTreeMap<String, String>,
     /// Equal for traces that one task must have. Only filled in where tasks share the files.
     pub cycle_hints: Vec<(FileId, u64)>,
 }
@@ -115,22 +116,36 @@ impl Found {
                     walk.skip_current_dir();
                     (index.clone(), self.add_index(&index))
                 }
-                Ok(entry) if is_input(&entry) => (entry.path().into(), self.add_file(entry.path(), false)),
-                Ok(_) => continue,
+                Ok(entry) => match is_input(entry.path()) {
+                    Ok(true) => (entry.path().into(), self.add_file(entry.path(), false)),
+                    Ok(false) => continue,
+                    Err(cause) => {
+                        self.note_unreadable(entry.path(), &cause);
+                        continue;
+                    }
+                },
                 Err(error) => {
                     let path = error.path().unwrap_or(folder).to_owned();
-                    // A link in a circle, or a broken one that was never a database, loses nothing.
                     match error.into_io_error() {
-                        Some(cause) if cause.kind() != ErrorKind::NotFound || names_a_database(&path) => {
+                        Some(cause) if cause.kind() != ErrorKind::NotFound || names_a_capture(&path) => {
                             (path, Err(cause).context("cannot open it"))
                         }
-                        _ => continue,
+                        Some(cause) => {
+                            self.note_unreadable(&path, &cause);
+                            continue;
+                        }
+                        // A link to a folder above it loses nothing.
+                        None => continue,
                     }
                 }
             };
             led_anywhere |= outcome.unwrap_or_else(|error| self.fault(&path, &error));
         }
         led_anywhere
+    }
+
+    fn note_unreadable(&mut self, path: &Path, cause: &io::Error) {
+        self.unreadable.insert(path.display().to_string(), cause.to_string());
     }
 
     fn add_index(&mut self, index: &Path) -> Result<bool> {
@@ -153,20 +168,25 @@ impl Found {
     }
 }
 
-/// Whether a file that was met in a folder is worth opening.
-fn is_input(entry: &DirEntry) -> bool {
-    let path = entry.path();
-    if names_desktop_data(path) || names_a_database(path) {
-        return names_a_database(path);
+/// Whether a file that was met in a folder is to be converted, or else named with the reason why it is not.
+fn is_input(path: &Path) -> io::Result<bool> {
+    if names_desktop_data(path) {
+        return Ok(false);
     }
-    let may_hold_a_capture = |head: Head| match head.content() {
-        Content::Compressed(_) => head.decoded().map(|head| head.content()).is_some_and(|inside| {
-            inside == Content::Database || inside == Content::Trace || inside.is_packed()
-        }),
-        content => content == Content::Trace || content.is_packed(),
-    };
-    entry.file_type().is_file()
-        && (names_an_archive(path) || names_a_trace(path) || Head::of(path).is_ok_and(may_hold_a_capture))
+    if names_a_capture(path) || (names_an_archive(path) && path.is_file()) {
+        return Ok(true);
+    }
+    let head = Head::of(path)?;
+    let is_suspect =
+        |head: &Head| NotACapture::at_first_sight(path, head).is_some_and(|cause| cause.is_suspect());
+    let is_promising = |content: Content| content == Content::Trace || content.is_packed();
+    Ok(is_suspect(&head)
+        || match head.decoded() {
+            Some(inside) => {
+                inside.content() == Content::Database || is_promising(inside.content()) || is_suspect(&inside)
+            }
+            None => is_promising(head.content()),
+        })
 }
 
 /// Why a folder gave no input. It may hold what the profiler wrote in place of a database.
@@ -175,8 +195,8 @@ fn lack_in(folder: &Path) -> String {
     let mut files = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().flatten();
     let profile = files.find_map(|entry| {
         match Head::of(entry.path()).map(|head| head.decoded().unwrap_or(head).content()) {
-            Ok(Content::UnreadProfile(what)) => {
-                Some(format!("{} is {what}, which is not read", shown(entry.path())))
+            Ok(Content::OtherFormat(format)) => {
+                Some(format!("{} is {}, which is not read", shown(entry.path()), format.name))
             }
             _ => None,
         }

@@ -9,7 +9,7 @@ mod file_names;
 mod find;
 mod index_yaml;
 mod not_a_capture;
-
+mod other_formats;
 mod text_file;
 mod wildcards;
 
@@ -19,4 +19,5 @@ pub use content::Head;
 pub use file::{FailedInput, FileId, InputFile, Stamp};
 pub use file_names::without_compression;
 pub use find::{Found, find};
-pub use not_a_capture::{HOW_TO_RECORD, NotACapture};
+pub use not_a_capture::NotACapture;
+pub use other_formats::HOW_TO_RECORD;

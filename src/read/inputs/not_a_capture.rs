@@ -1,14 +1,16 @@
 //! A file that was never a capture: an error if the user named it, and otherwise only a remark.
+//!
+//! That remark is a warning unless the file's name or its first bytes show that it is something else.
 
 use std::fmt;
 use std::path::Path;
 
-use super::content::Content;
-use super::file_names::{has_extension, names_a_database, names_a_trace, names_an_archive};
+use super::content::{Content, Head};
+use super::file_names::{
+    has_extension, names_a_database, names_a_trace, names_an_archive, names_an_input, names_json,
+};
+use super::other_formats::HOW_TO_RECORD;
 use crate::api::{Level, Remark};
-
-pub const HOW_TO_RECORD: &str =
-    "Record a database with `rocprofv3 --output-format rocpd`, which needs ROCm 7.0 or later.";
 
 #[derive(Debug)]
 pub struct NotACapture {
@@ -32,36 +34,61 @@ impl NotACapture {
         Self { cause: cause.into(), level: Level::Warning }
     }
 
+    /// For a file whose first bytes cannot be had.
+    pub fn unreadable(name: &Path, fault: impl fmt::Display) -> Self {
+        Self::suspect_if(names_an_input(name) || names_json(name), format!("cannot open it: {fault}"))
+    }
+
+    pub fn suspect_if(is_suspect: bool, cause: impl Into<String>) -> Self {
+        if is_suspect { Self::suspect(cause) } else { Self::unrelated(cause) }
+    }
+
     /// For a file whose name and first bytes are all that there is to know.
-    pub fn at_first_sight(name: &Path, content: Content) -> Option<Self> {
-        let is_archive = names_an_archive(name);
-        Some(match content {
-            Content::UnreadPacking(format) if is_archive || names_a_database(name) => {
-                Self::suspect(unread(format))
+    pub fn at_first_sight(name: &Path, head: &Head) -> Option<Self> {
+        let may_be_a_trace = || names_json(name) && head.may_hide_a_trace();
+        let holds_nothing_known = || {
+            head.decoded().is_none_or(|inside| matches!(inside.content(), Content::Empty | Content::Other))
+        };
+        let cause = match head.content() {
+            Content::UnreadPacking(format) => unread(format),
+            Content::OtherFormat(format) => {
+                format!("it is {}, which is not read\n{}", format.name, format.advice)
             }
-            Content::UnreadPacking(format) => Self::unrelated(unread(format)),
-            Content::UnreadProfile(what) => {
-                Self::unrelated(format!("it is {what}, which is not read\n{HOW_TO_RECORD}"))
+            Content::Trace if has_extension(name, &["tmp"]) => {
+                return Some(Self::suspect(
+                    "PyTorch has not finished writing it\nTo read what there is, rename it and pass --salvage.",
+                ));
             }
-            Content::Empty if is_archive || names_a_trace(name) => {
-                Self::suspect("it is empty\nCopy or pack it again.")
+            // Whoever opens a database says what is wrong with it, and may salvage it.
+            _ if names_a_database(name) => return None,
+            Content::Empty if names_an_archive(name) || names_json(name) => {
+                "it is empty\nCopy or pack it again.".into()
             }
-            Content::Trace if has_extension(name, &["tmp"]) => Self::suspect(
-                "PyTorch has not finished writing it\nTo read what there is, rename it and pass --salvage.",
-            ),
+            Content::Other | Content::Compressed(_) if may_be_a_trace() && holds_nothing_known() => {
+                "it is cut off or damaged at its start, so it cannot be read as a trace\nCopy it again."
+                    .into()
+            }
             Content::Other if names_a_trace(name) => {
-                Self::suspect("it is named like a PyTorch trace, but does not begin like one")
+                "it is named like a PyTorch trace, but does not begin like one".into()
             }
-            Content::Other if is_archive => Self::suspect(
-                "it is named like an archive, but is no tar or zip file\nCopy or pack it again.",
-            ),
+            Content::Other if names_an_archive(name) => {
+                "it is named like an archive, but is no tar or zip file\nCopy or pack it again.".into()
+            }
+            Content::Other if head.begins_like_json() && names_json(name) => {
+                format!("it is JSON, but not a trace of PyTorch's\n{HOW_TO_RECORD}")
+            }
             _ => return None,
-        })
+        };
+        Some(Self::suspect_if(names_an_input(name) || may_be_a_trace(), cause))
+    }
+
+    pub fn is_suspect(&self) -> bool {
+        self.level == Level::Warning
     }
 
     pub fn remark(&self) -> Remark {
-        let is_warning = self.level == Level::Warning;
-        let cause = if is_warning { &self.cause } else { self.cause.lines().next().unwrap_or_default() };
+        let cause =
+            if self.is_suspect() { &self.cause } else { self.cause.lines().next().unwrap_or_default() };
         Remark::new(self.level, format!("passed over: {cause}"))
     }
 }

@@ -44,12 +44,11 @@ impl Unpacking<'_> {
     /// The captures in a compressed file or an archive, or else the file itself.
     pub fn unpack(&self, path: &Path, file: &InputFile) -> Result<UnpackedFiles> {
         let name = Path::new(&file.shown);
-        let content = Head::of(path).map(|head| head.content());
-        if let Some(cause) =
-            content.as_ref().ok().and_then(|content| NotACapture::at_first_sight(name, *content))
-        {
+        let head = Head::of(path);
+        if let Some(cause) = head.as_ref().ok().and_then(|head| NotACapture::at_first_sight(name, head)) {
             bail!(cause);
         }
+        let content = head.map(|head| head.content());
         // Whoever opens it as a capture says why it cannot be read.
         let is_trace = matches!(content, Ok(Content::Trace));
         let Some(content) = content.ok().filter(|content| content.is_packed()) else {
@@ -74,16 +73,17 @@ impl Unpacking<'_> {
             unpacker.so_far.pass_over_stored();
         }
         let Unpacker { so_far, is_wanted, .. } = unpacker;
-        let is_archive = file_names::names_an_archive(name);
         match outcome.and_then(|()| so_far.finish(file, self.scratch, self.salvage && is_wanted)) {
             Ok(files) if files.captures.is_empty() && files.passed_over.is_empty() => {
                 let cause = "it holds no capture";
-                bail!(if is_archive { NotACapture::noted(cause) } else { NotACapture::unrelated(cause) })
+                bail!(match file_names::names_an_archive(name) {
+                    true => NotACapture::noted(cause),
+                    false => NotACapture::suspect_if(file_names::names_a_capture(name), cause),
+                })
             }
             // A job's folder also holds checkpoints and data sets, some of them half written.
-            Err(error) if !is_wanted && !ends_the_run(&error) => {
-                let cause = format!("{error:#}");
-                bail!(if is_archive { NotACapture::suspect(cause) } else { NotACapture::unrelated(cause) })
+            Err(error) if !is_wanted && !ends_the_run(&error) && !error.is::<NotACapture>() => {
+                bail!(NotACapture::suspect_if(file_names::names_an_input(name), format!("{error:#}")))
             }
             outcome => outcome,
         }
@@ -103,9 +103,7 @@ struct Item<'a> {
 
 impl Item<'_> {
     fn has_promising_name(self) -> bool {
-        file_names::names_a_database(self.name)
-            || file_names::names_a_companion(self.name)
-            || file_names::names_an_archive(self.name)
+        file_names::names_an_input(self.name) || file_names::names_a_companion(self.name)
     }
 
     /// How a message calls it. The file's own name comes before every message.
@@ -181,11 +179,11 @@ impl Unpacker<'_> {
         let head = Head::read(&mut *reader)?;
         let content = head.content();
         let mut whole = head.0.as_slice().chain(reader);
-        if let Some(cause) = NotACapture::at_first_sight(item.name, content) {
+        if let Some(cause) = NotACapture::at_first_sight(item.name, &head) {
             if item.member.as_os_str().is_empty() {
                 // A compressed file that is cut off early decodes to nothing, and that is the better explanation.
                 ensure!(content == Content::Empty, cause);
-            } else if item.has_promising_name() {
+            } else if cause.is_suspect() || item.has_promising_name() {
                 self.so_far.passed_over.push((item.member.into(), cause));
             }
             return Ok(if item.has_promising_name() { Interest::Wanted } else { Interest::PassedOver });
@@ -287,9 +285,7 @@ impl Unpacker<'_> {
         let allowance = self.allowance;
         let is_expected = self.is_wanted || file_names::names_an_archive(item.name);
         let is_worth_walking = |names: &[PathBuf]| {
-            let names_a_capture = names
-                .iter()
-                .any(|name| file_names::names_a_database(name) || file_names::names_a_trace(name));
+            let names_a_capture = names.iter().any(|name| file_names::names_a_capture(name));
             if names_a_capture {
                 allowance.end_search();
             }
