@@ -17,6 +17,7 @@ class Case:
 
     def __init__(self, name: str, given: Arguments, verdicts: Verdicts) -> None:
         self.name = name
+        self.given = given
         self.program = given.program
         self.inputs = given.scratch / "cases" / name
         self.outputs = given.scratch / "traces" / name
@@ -25,6 +26,10 @@ class Case:
         self.checker = reference_tool(given.reference, "check_trace")
         self.verdicts = verdicts
         self.report: Any = None
+
+    def other(self, name: str) -> Case:
+        """Another case of the same generator, to compare with."""
+        return Case(name, self.given, self.verdicts)
 
     def expect(self, what: str, found: object, expected: object = True) -> None:
         self.verdicts.expect(f"{self.name}: {what}", found, expected)
@@ -104,14 +109,19 @@ class Case:
         self.expect(f"one of the {level} has {words}", is_said or said)
 
 
-def judge_cases(generator: str, checks: dict[str, Any]) -> int:
-    """`checks` has a function under the name of each case that the generator writes. A case without one fails."""
+def judge_cases(generator: str, checks: dict[str, Any], not_yet_met: tuple[str, ...] = ()) -> int:
+    """`checks` has a function under the name of each case that the generator writes.
+
+    A case without one fails, unless it is listed as not yet met.
+    """
     given = arguments()
     verdicts = Verdicts()
     run(sys.executable, given.reference / "tools" / generator, given.scratch / "cases")
     for folder in sorted(Path(given.scratch / "cases").iterdir()):
         if folder.name in checks:
             checks[folder.name](Case(folder.name, given, verdicts))
+        elif folder.name in not_yet_met:
+            print(f"not yet met: {folder.name}", flush=True)
         else:
             verdicts.expect(f"{folder.name} has a check", False)
     return verdicts.exit_code()

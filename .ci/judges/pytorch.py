@@ -113,7 +113,7 @@ def main() -> int:
     warnings.simplefilter("ignore", FutureWarning)
     sources = sorted(TRACES.iterdir())
     judge.expect("the real traces are there", len(sources) >= 9)
-    for source in sources:
+    for source in (*sources, GIVEN.reference / "reported" / "sleeping-thread.json.gz"):
         judge_events(source)
     for job in ("amd-ddp4", "megatron-tp8"):
         judge_gpu_times(TRACES / job)
