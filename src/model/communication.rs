@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::mpi_functions::is_standard_function;
 use super::role::Role;
 
 /// A library that communicates. RCCL stands for all whose operations are kernels; MPI's are calls.
@@ -45,10 +46,16 @@ impl OperationKind {
         });
         // PyTorch names a send's ranks, as in `nccl:send 0->1`.
         let words = words.take_while(|word| !word.starts_with(|letter: char| letter.is_ascii_digit()));
-        Some(match words.collect::<String>().as_str() {
+        let joined: String = words.collect();
+        // PyTorch's back end `nccl2` has names like `allGatherSingleImpl` and `all_to_all_v_single`.
+        let plain =
+            ["impl", "single"].iter().fold(&*joined, |name, end| name.strip_suffix(end).unwrap_or(name));
+        Some(match plain {
             "send" | "isend" | "ssend" | "issend" | "bsend" | "ibsend" | "rsend" | "irsend" => Self::Send,
             "recv" | "irecv" | "mrecv" | "imrecv" => Self::Receive,
-            "sendrecv" | "sendrecvreplace" => Self::SendAndReceive,
+            "sendrecv" | "sendrecvreplace" | "isendrecv" | "isendrecvreplace" => Self::SendAndReceive,
+            // This is `batch_isend_irecv` in PyTorch's back end `nccl2`.
+            "batchopissue" => Self::SendAndReceive,
             "barrier" | "allreducebarrier" => Self::Barrier,
             "broadcast" | "bcast" => Self::Broadcast,
             "scatter" => Self::Scatter,
@@ -64,7 +71,7 @@ impl OperationKind {
             "alltoall" => Self::AllToAll,
             "alltoallv" => Self::AllToAllV,
             "alltoallw" => Self::AllToAllW,
-            "reducescatter" => Self::ReduceScatter,
+            "reducescatter" | "reducescatterv" => Self::ReduceScatter,
             "reducescatterblock" => Self::ReduceScatterBlock,
             _ => return None,
         })
@@ -94,11 +101,17 @@ impl OperationKind {
 impl Role {
     /// That of a function of RCCL or MPI.
     pub fn of_communication_call(name: &str) -> Self {
-        let is_of_files =
-            |function: &str| function.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("file_"));
+        let begins_with = |prefix: &str| {
+            let start = mpi_function(name).and_then(|function| function.get(..prefix.len()));
+            start.is_some_and(|start| start.eq_ignore_ascii_case(prefix))
+        };
         match OperationKind::of(name) {
             Some(kind) => kind.role(),
-            None if mpi_function(name).is_some_and(is_of_files) => Self::FileIo,
+            None if begins_with("file_") => Self::FileIo,
+            // A rank waits only for its neighbours in these, so they have no kind by which all ranks would be matched.
+            None if begins_with("neighbor_all") && !name.to_ascii_lowercase().contains("_init") => {
+                Self::AllToAll
+            }
             None => Self::ApiCall,
         }
     }
@@ -114,15 +127,9 @@ pub fn mpi_function(name: &str) -> Option<&str> {
 /// Whether a range with this text wraps an MPI call. One like `mpi_setup` or `MPI_halo` is the user's own.
 #[inline]
 pub fn is_mpi_range(text: &str) -> bool {
-    const OTHER_FUNCTIONS: &str = "wait waitall waitany waitsome test testall testany testsome probe iprobe mprobe \
-        start startall init finalize put get accumulate ibarrier ibcast ireduce iallreduce igather igatherv iscatter \
-        iallgather iallgatherv ialltoall ialltoallv file win comm cart neighbor";
     text.starts_with(['M', 'm', 'P', 'p'])
-        && mpi_function(text).is_some_and(|function| {
-            let first_word = function.split('_').next().unwrap_or_default();
-            let is_known = OTHER_FUNCTIONS.split(' ').any(|known| known.eq_ignore_ascii_case(first_word));
-            is_known || OperationKind::of(text).is_some()
-        })
+        && mpi_function(text)
+            .is_some_and(|function| is_standard_function(function) || OperationKind::of(text).is_some())
 }
 
 #[cfg(test)]
@@ -137,7 +144,10 @@ mod tests {
                 AllReduce,
                 "ncclAllReduce,MPI_Allreduce_c,pmpi_allreduce_,MPI_Allreduce_f08,nccl:all_reduce,nccl:allreduce",
             ),
-            (AllGather, "nccl:_allgather_base,nccl:all_gather_into_tensor_coalesced,MPI_ALLGATHER  "),
+            (
+                AllGather,
+                "nccl:allGatherSingleImpl,nccl:_allgather_base,nccl:all_gather_into_tensor_coalesced,MPI_ALLGATHER  ",
+            ),
             (AllToAll, "ncclAlltoAll,ncclAllToAll,nccl:all_to_all"),
             (Send, "ncclSend,MPI_Isend,nccl:send 0->1"),
             (SendAndReceive, "ncclSendRecv,MPI_Sendrecv_replace"),
@@ -152,6 +162,7 @@ mod tests {
     #[test]
     fn only_a_range_with_the_name_of_an_mpi_function_is_a_call() {
         assert!(["MPI_Waitall", "MPI_File_write_at_all", "mpi_allreduce_"].into_iter().all(is_mpi_range));
-        assert!(!["mpi_setup", "MPI_halo", "MPI", "ncclSend"].into_iter().any(is_mpi_range));
+        assert!(["MPI_Send_init_c_f08ts", "pmpi_type_commit_"].into_iter().all(is_mpi_range));
+        assert!(!["mpi_setup", "MPI_halo", "mpi_init_grid", "MPI", "ncclSend"].into_iter().any(is_mpi_range));
     }
 }

@@ -6,6 +6,7 @@ pub mod category;
 mod clock;
 mod communication;
 mod interval;
+mod mpi_functions;
 mod name_id;
 mod names;
 pub mod naming;

@@ -26,6 +26,7 @@ mod mistakes;
 #[cfg(feature = "mpi")]
 mod mpi;
 mod mpi_codes;
+mod mpi_functions;
 mod names;
 mod page;
 mod perfetto;
