@@ -20,11 +20,13 @@ pub enum MetricValue {
     Real(f64),
 }
 
-/// A collective operation without a root.
+/// One location's part in a collective operation.
 #[derive(Clone, Copy, Debug)]
 pub struct Collective {
     pub operation: CollectiveOp,
     pub comm: CommRef,
+    /// A rank in the communicator.
+    pub root: Option<u32>,
     pub bytes_sent: u64,
     pub bytes_received: u64,
 }
@@ -140,7 +142,7 @@ impl EventWriter<'_> {
     }
 
     pub fn end_collective(&mut self, time: u64, collective: Collective) -> Result<()> {
-        let Collective { operation, comm, bytes_sent, bytes_received } = collective;
+        let Collective { operation, comm, root, bytes_sent, bytes_received } = collective;
         // SAFETY: the pointers are valid for as long as `self` exists.
         self.event(|writer| unsafe {
             OTF2_EvtWriter_MpiCollectiveEnd(
@@ -149,7 +151,7 @@ impl EventWriter<'_> {
                 time,
                 operation as u8,
                 comm.0,
-                NO_ROOT,
+                root.unwrap_or(NO_ROOT),
                 bytes_sent,
                 bytes_received,
             )

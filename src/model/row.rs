@@ -172,6 +172,8 @@ pub struct RecordedOperation {
     pub group: Option<usize>,
     /// Its number among the group's operations.
     pub sequence: Option<u64>,
+    /// Whether this process is known to be the root, as the sender of a broadcast is.
+    pub is_root: bool,
     pub bytes_sent: Option<u64>,
     pub bytes_received: Option<u64>,
 }

@@ -122,6 +122,15 @@ impl Labels {
             .or(size.map(|size| size == collective.len() as u64))
             .or(may_lack_members.then_some(false));
 
+        let is_root = |member: &Member| {
+            first.is_rooted()
+                && participants[member.participant as usize].participant.is_root_of(member.operation)
+        };
+        let mut selected = collective.iter().filter(|member| job[process(member)].is_selected);
+        // A writer that records each process's rank in place of the root makes roots of all.
+        let has_one_root = collective.iter().filter(|member| is_root(member)).count() == 1;
+        let root = selected.position(is_root).filter(|_| has_one_root).map(|position| position as u32);
+
         *match () {
             () if is_recorded => &mut self.recorded,
             () if is_pair => &mut self.pairs,
@@ -139,6 +148,7 @@ impl Labels {
                 is_whole,
                 wait_ns: (start(last) - start(member)).round() as u64,
                 last_rank: job[process(last)].process.rank.and_then(|rank| rank.try_into().ok()),
+                root,
             });
         }
     }

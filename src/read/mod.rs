@@ -14,7 +14,7 @@ mod sqlite;
 use anyhow::Result;
 
 pub use capture::Capture;
-pub use pytorch::{cycle_hint, join_cycles};
+pub use pytorch::{Joined, cycle_hint, join_cycles};
 pub use row_visitor::RowVisitor;
 pub use rusqlite::version as sqlite_version;
 pub use source::{

@@ -19,7 +19,7 @@ use crate::read::inputs::FailedInput;
 use crate::read::inputs::{
     FileId, InputFile, NotACapture, SharedAllowance, Unpacked, UnpackedFiles, Unpacking,
 };
-use crate::read::{self, OpenContext, Rows};
+use crate::read::{self, Joined, OpenContext, Rows};
 use crate::support::error::ends_the_run;
 use crate::support::scratch::Scratch;
 use crate::support::spill::Store;
@@ -187,20 +187,26 @@ fn open_databases(
     (entries, traces)
 }
 
-/// The file of a later cycle is left without a process.
+/// The file of a later cycle is left without a process, and so is a copy of any cycle's.
 fn join_cycles(all_opened: &mut [Opened], found: &mut FoundInputs) {
     let mut alone: Vec<_> =
         all_opened.iter_mut().filter(|opened| opened.contents.processes.len() == 1).collect();
-    let processes = alone.iter_mut().flat_map(|opened| &mut opened.contents.processes);
-    let joined_to =
-        read::join_cycles(&mut Vec::from_iter(processes.map(|(process, rows)| (&*process, rows))));
-    for (later, first) in joined_to.into_iter().enumerate().filter_map(|(later, first)| Some((later, first?)))
-    {
-        alone[later].contents.processes.clear();
-        alone[first].is_incomplete |= alone[later].is_incomplete;
-        let note =
-            Remark::note("is a later profiling cycle of another input's process, and is joined to that");
-        found.remarks.push((alone[later].file.shown.clone(), note));
+    let mut processes: Vec<_> =
+        alone.iter_mut().filter_map(|opened| opened.contents.processes.pop()).collect();
+    let joined = read::join_cycles(&mut processes);
+    for (position, (process, joined)) in processes.into_iter().zip(joined).enumerate() {
+        let note = match joined {
+            None => {
+                alone[position].contents.processes.push(process);
+                continue;
+            }
+            Some(Joined::LaterCycleOf(first)) => {
+                alone[first].is_incomplete |= alone[position].is_incomplete;
+                "is a later profiling cycle of another input's process, and is joined to that"
+            }
+            Some(Joined::Copy) => "holds a profiling cycle that another input holds too; it counts once",
+        };
+        found.remarks.push((alone[position].file.shown.clone(), Remark::note(note)));
     }
 }
 

@@ -79,8 +79,8 @@ pub struct Wait {
 }
 
 impl Wait {
-    pub(super) fn of(membership: &Membership) -> Option<Self> {
-        let Membership { wait_ns, is_whole, last_rank, has_others, .. } = *membership;
+    pub(super) fn of(membership: Membership) -> Option<Self> {
+        let Membership { wait_ns, is_whole, last_rank, has_others, .. } = membership;
         has_others.then_some(Self { nanoseconds: wait_ns, is_whole, last_rank })
     }
 }

@@ -172,7 +172,7 @@ impl HostRows<'_> {
         if !is_call && !is_mpi && launched.is_none() {
             return Ok(());
         }
-        let membership = is_mpi.then(|| self.process_plan.membership(Library::Mpi, row.id)).flatten();
+        let membership = is_mpi.then(|| self.process_plan.membership(Library::Mpi, row.id, times)).flatten();
         activities.call(
             &Call {
                 times,
@@ -279,7 +279,7 @@ impl HostRows<'_> {
         if pending.class.purpose == Some(RegionGroup::Mpi)
             && !row.what.is_instant
             && settings.adds_collectives()
-            && let Some(membership) = self.process_plan.membership(Library::Mpi, row.id)
+            && let Some(membership) = self.process_plan.membership(Library::Mpi, row.id, shown)
         {
             self.record.membership(membership);
         }

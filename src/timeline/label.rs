@@ -56,6 +56,8 @@ pub enum LabelKey {
     Kernel {
         symbol: Symbol,
         rccl_call: Option<NameId>,
+        /// Whether the profiler recorded the kernel itself as a part of that operation.
+        is_recorded_part: bool,
         has_text: bool,
     },
     Copy(NameId),
@@ -111,8 +113,8 @@ impl LabelKey {
                 is_instant: true,
                 ..plain(no_name, &names.text(category)?, RowKind::Sample, Role::Artificial)?
             },
-            Self::Kernel { symbol, rccl_call, has_text } => {
-                kernel(names, symbol, rccl_call, naming, has_text)?
+            Self::Kernel { symbol, rccl_call, is_recorded_part, has_text } => {
+                kernel(names, symbol, rccl_call, is_recorded_part, naming, has_text)?
             }
             Self::Copy(name) => plain(name, category::MEMORY_COPY, RowKind::Copy, Role::Transfer)?,
             Self::Memory(level, operation) => {
@@ -188,6 +190,7 @@ fn kernel(
     names: &Names,
     symbol: Symbol,
     rccl_call: Option<NameId>,
+    is_recorded_part: bool,
     naming: KernelNaming<'_>,
     has_text: bool,
 ) -> Result<Label> {
@@ -195,6 +198,7 @@ fn kernel(
     let mut label = plain(names, NameId::EMPTY, category::KERNEL_DISPATCH, RowKind::Kernel, Role::Function)?;
     let call = rccl_call.map(|call| names.text(call)).transpose()?;
     let activity = match call {
+        _ if is_recorded_part => Activity::Communication,
         Some(_) => naming.classifier.activity_in_operation(&full_name),
         None => naming.classifier.activity(&full_name),
     };

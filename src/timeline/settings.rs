@@ -127,6 +127,18 @@ impl<'a> TimelineSettings<'a> {
         self.options.additions.collectives
     }
 
+    /// Whether no filter or block can take a kernel from one process and leave its counterpart in another.
+    pub(super) fn keeps_collectives_whole(&self) -> bool {
+        let selection = &self.options.selection;
+        selection.bounds().next().is_none()
+            && selection.gpus.is_none()
+            && selection.dispatches.is_none()
+            && selection.kernels.is_empty()
+            && selection.ranges.is_empty()
+            && selection.min_duration == 0
+            && self.coalesce_below == 0
+    }
+
     pub(super) fn has_tracks(&self) -> bool {
         !self.needs.groupings.is_empty()
     }
@@ -175,6 +187,8 @@ pub struct Membership {
     pub is_whole: Option<bool>,
     pub wait_ns: u64,
     pub last_rank: Option<u32>,
+    /// The position of the root among the members in the selected processes, if it was recorded.
+    pub root: Option<u32>,
 }
 
 impl Membership {
@@ -184,8 +198,10 @@ impl Membership {
 }
 
 impl ProcessPlan {
-    pub(super) fn membership(&self, library: Library, row_id: u64) -> Option<&Membership> {
+    /// The root of a broadcast can be done before the last member has come, so a wait ends with the row's `times`.
+    pub(super) fn membership(&self, library: Library, row_id: u64, times: Interval) -> Option<Membership> {
         let position = self.memberships.binary_search_by_key(&(library, row_id), Membership::order);
-        self.memberships.get(position.ok()?)
+        let membership = self.memberships[position.ok()?];
+        Some(Membership { wait_ns: membership.wait_ns.min(times.duration()), ..membership })
     }
 }

@@ -33,8 +33,11 @@ pub enum Detail<'a> {
     /// There may be no call with the other end.
     FlowIn(u64),
     Transfer(Transfer),
-    /// It is a member of the collective with this id.
-    Collective(u64),
+    /// It is a member of the collective with this id. The root is a position among the members.
+    Collective {
+        id: u64,
+        root: Option<u32>,
+    },
     RowOrigin(RowOrigin),
 }
 
@@ -163,7 +166,7 @@ impl SpanRecord {
         }
     }
 
-    pub fn membership(&mut self, membership: &Membership) {
+    pub fn membership(&mut self, membership: Membership) {
         let id = membership.id.into();
         self.number(if membership.is_pair { attribute::PAIR_ID } else { attribute::COLLECTIVE_ID }, Some(id));
         if membership.has_others {
@@ -171,7 +174,7 @@ impl SpanRecord {
             self.number(attribute::LAST_RANK, membership.last_rank.map(u64::from));
         }
         if !membership.is_pair {
-            self.add(Detail::Collective(id));
+            self.add(Detail::Collective { id, root: membership.root });
         }
     }
 

@@ -47,7 +47,12 @@ impl<'a> WorkRow<'a> {
     #[inline(always)]
     pub fn label_key(self, rccl_call: Option<NameId>, has_text: bool) -> LabelKey {
         match self {
-            Self::Kernel(row) => LabelKey::Kernel { symbol: row.what.symbol, rccl_call, has_text },
+            Self::Kernel(row) => LabelKey::Kernel {
+                symbol: row.what.symbol,
+                rccl_call,
+                is_recorded_part: row.what.operation.is_some(),
+                has_text,
+            },
             Self::Copy(row) => LabelKey::Copy(row.what.name),
             Self::HipEvent(row) => LabelKey::HipEvent(row.what.name),
         }

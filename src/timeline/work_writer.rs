@@ -7,7 +7,7 @@ use super::activity::{ActivityFeed, ActivityRecords, Wait, Work};
 use super::graph_replays::{GraphNodes, GraphNodesFeed};
 use super::lane::Point;
 use super::row_filter::{BuildContext, PendingRow, RowFilter, RowFilters};
-use super::settings::ProcessPlan;
+use super::settings::{Membership, ProcessPlan};
 use super::span::{Detail, RowOrigin, SpanRecord, Transfer};
 use super::track::{Content, TrackKey};
 use super::track_records::{TrackRecords, TrackRecordsFeed};
@@ -156,7 +156,8 @@ impl<'a> WorkWriter<'a> {
         };
         match work {
             WorkRow::Kernel(kernel) if activity == Activity::Communication => {
-                own.wait = self.process_plan.membership(Library::Rccl, kernel.id).and_then(Wait::of);
+                own.wait =
+                    self.process_plan.membership(Library::Rccl, kernel.id, row.times).and_then(Wait::of);
             }
             WorkRow::Kernel(Row { what, .. }) => own.channel = [what.placement.queue, what.placement.stream],
             WorkRow::Copy(copy) => own.bytes = copy.what.bytes,
@@ -255,10 +256,12 @@ impl<'a> WorkWriter<'a> {
         }
         if let Some(membership) = self
             .process_plan
-            .membership(Library::Rccl, row.id)
+            .membership(Library::Rccl, row.id, shown)
             .filter(|_| self.build.settings.adds_collectives())
         {
-            self.record.membership(membership);
+            // A root is a position in the communicator, which has only the members that are in the trace.
+            let root = membership.root.filter(|_| self.build.settings.keeps_collectives_whole());
+            self.record.membership(Membership { root, ..membership });
         }
         for reading in row.readings().iter().filter(|_| self.build.settings.needs.counters) {
             let counter = &self.build.inventory.counters[reading.counter.index()];

@@ -72,6 +72,18 @@ pub struct RecordedCall {
     /// A position among the participant's operations.
     pub operation: u32,
     pub sequence: Option<u64>,
+    pub is_root: bool,
+}
+
+impl Participant {
+    /// Whether it was recorded as the root of its operation at this position.
+    pub fn is_root_of(&self, operation: u32) -> bool {
+        self.groups.iter().any(|RecordedGroup { calls, .. }| {
+            calls
+                .binary_search_by_key(&operation, |call| call.operation)
+                .is_ok_and(|found| calls[found].is_root)
+        })
+    }
 }
 
 impl Operation {

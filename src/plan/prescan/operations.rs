@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::repeated_events::RepeatedEvents;
 use crate::model::naming::{KernelClassifier, kernel_activity};
 use crate::model::{Activity, Agent, Interval, Inventory, Kernel, Library, NameId, Names, OperationKind};
-use crate::model::{Region, RegionName, Row, is_mpi_range, mpi_function};
+use crate::model::{RecordedOperation, Region, RegionName, Row, is_mpi_range, mpi_function};
 use crate::plan::collectives::{Channel, Operation, Participant, RecordedCall, RecordedGroup};
 use crate::read::{OpenProcess, RowChoice, RowRequest, RowVisitor};
 use crate::timeline::attribution::RcclCalls;
@@ -50,8 +50,17 @@ struct Seen {
     /// Counts the kernels of all kinds.
     dispatch_id: u64,
     correlation_id: u64,
-    /// A position among the process's groups, and the operation's number in it.
-    group: Option<Box<(usize, Option<u64>)>>,
+    /// The kernel's name, which is empty for an MPI call.
+    name: NameId,
+    group: Option<Box<PlaceInGroup>>,
+}
+
+#[derive(Clone, Copy)]
+struct PlaceInGroup {
+    /// A position among the process's groups.
+    group: usize,
+    sequence: Option<u64>,
+    is_root: bool,
 }
 
 struct Scan<'a> {
@@ -85,12 +94,18 @@ pub fn scan_operations(
             events.iter().try_for_each(|events| events.add_range(row, text))?;
             scan.add_region(row, text, &calls)
         }
-        RegionName::Text { .. } => Ok(()),
+        RegionName::Text { text, .. } => calls.add(row, text, names),
     };
     let inventory = RowVisitor { kernel: &kernel, region: &region }.read(source, scan.wanted(), names)?;
-    scan.add_kinds(calls, source)?;
+    // It takes another reading, which the least depth needs only to fill in groups.
+    if request.depth >= Depth::Calls || lacks_some_groups(&scan.seen.lock()) {
+        scan.add_kinds(calls, source)?;
+    }
 
-    let seen = scan.seen.into_inner();
+    let mut seen = scan.seen.into_inner();
+    if lacks_some_groups(&seen) {
+        fill_in_groups(&mut seen, &inventory);
+    }
     source.store.note_held("the collectives of one process", size_of_val(&*seen) as u64);
     Ok(ProcessOperations {
         participants: participants(seen, &inventory),
@@ -149,7 +164,10 @@ impl Scan<'_> {
                 gpu: Some(placement.agent),
                 dispatch_id: row.what.dispatch_id.unwrap_or(row.id),
                 correlation_id: row.correlation_id,
-                group: recorded.and_then(|recorded| Some(Box::new((recorded.group?, recorded.sequence)))),
+                name: row.what.symbol.display_name,
+                group: recorded.and_then(|&RecordedOperation { group, sequence, is_root, .. }| {
+                    Some(Box::new(PlaceInGroup { group: group?, sequence, is_root }))
+                }),
             });
         }
         Ok(())
@@ -163,6 +181,7 @@ impl Scan<'_> {
                 gpu: None,
                 dispatch_id: 0,
                 correlation_id: 0,
+                name: NameId::EMPTY,
                 group: None,
             });
         }
@@ -199,10 +218,50 @@ impl Scan<'_> {
     }
 }
 
+fn lacks_some_groups(seen: &[Seen]) -> bool {
+    seen.iter().any(|seen| seen.group.is_some())
+        && seen.iter().any(|seen| seen.gpu.is_some() && seen.group.is_none())
+}
+
+/// PyTorch fails to record the group of some kernels. Such a collective, which the range around its launch shows to be
+/// PyTorch's, is in the group of the other kernels with its name on its stream, if all of those are in one.
+fn fill_in_groups(seen: &mut [Seen], inventory: &Inventory) {
+    let place = |seen: &Seen| (seen.gpu, seen.operation.channel, seen.name);
+    seen.sort_unstable_by_key(|seen| (place(seen), seen.operation.start, seen.operation.row_id));
+    for alike in seen.chunk_by_mut(|a, b| place(a) == place(b)) {
+        let mut groups = alike.iter().filter_map(|seen| Some(seen.group.as_ref()?.group));
+        let Some(group) = groups.next() else { continue };
+        if groups.any(|other| inventory.groups[other].name != inventory.groups[group].name) {
+            continue;
+        }
+        let is_collective = |seen: &&mut Seen| {
+            seen.operation.kind.map_or(seen.group.is_some(), |kind| !kind.is_point_to_point())
+        };
+        let mut collectives: Vec<_> = alike.iter_mut().filter(is_collective).collect();
+        let recorded: Vec<_> = (0..)
+            .zip(&collectives)
+            .filter_map(|(position, seen)| Some((position, seen.group.as_ref()?.sequence)))
+            .collect();
+        for (position, seen) in (0_u64..).zip(&mut collectives).filter(|(_, seen)| seen.group.is_none()) {
+            // The nearest recorded collective on each side says which number it has. They must agree.
+            let next = recorded.partition_point(|(other, _)| *other < position);
+            let mut numbers = [next.wrapping_sub(1), next]
+                .into_iter()
+                .filter_map(|side| recorded.get(side))
+                .map(|(other, sequence)| {
+                    sequence.map(|number| number.wrapping_add(position).wrapping_sub(*other))
+                });
+            if let Some(sequence) = numbers.next().filter(|first| numbers.all(|second| second == *first)) {
+                seen.group = Some(Box::new(PlaceInGroup { group, sequence, is_root: false }));
+            }
+        }
+    }
+}
+
 fn participants(mut seen: Vec<Seen>, inventory: &Inventory) -> Vec<Participant> {
     for own in &mut seen {
         if let Some(group) = &own.group {
-            own.operation.channel = Channel::named(&inventory.groups[group.0].name);
+            own.operation.channel = Channel::named(&inventory.groups[group.group].name);
         }
     }
     seen.sort_unstable_by_key(|Seen { gpu, operation: own, .. }| {
@@ -242,12 +301,12 @@ fn participant(seen: &mut [Seen], inventory: &Inventory) -> Participant {
     // Each cycle of the profiler names the groups anew.
     let mut groups = BTreeMap::new();
     for (position, own) in (0..).zip(&*seen).filter(|(_, own)| !own.operation.is_point_to_point()) {
-        if let Some(&(group, sequence)) = own.group.as_deref() {
+        if let Some(&PlaceInGroup { group, sequence, is_root }) = own.group.as_deref() {
             let group = &inventory.groups[group];
             let recorded = groups
                 .entry(&group.name)
                 .or_insert_with(|| RecordedGroup { group: group.clone(), calls: Vec::new() });
-            recorded.calls.push(RecordedCall { operation: position, sequence });
+            recorded.calls.push(RecordedCall { operation: position, sequence, is_root });
         }
     }
     Participant {

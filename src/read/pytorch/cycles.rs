@@ -10,7 +10,7 @@ use foldhash::fast::FixedState;
 use regex::bytes::Regex;
 
 use super::parsed_trace::ParsedTrace;
-use crate::model::{Interval, Process};
+use crate::model::{Host, Process};
 use crate::read::inputs::Head;
 use crate::read::source::Rows;
 
@@ -22,31 +22,80 @@ impl Cycles {
         (&mut **rows as &mut dyn Any).downcast_mut()
     }
 
-    fn times(&self) -> Interval {
-        Interval { start: self.0[0].times.start, end: self.0[self.0.len() - 1].times.end }
+    /// The profiler counts its steps through all cycles, so another run shows by counting them again.
+    fn is_continued_by(&self, later: &Self) -> bool {
+        let steps = self.0.iter().rev().find_map(|trace| trace.steps).zip(later.0[0].steps);
+        steps.is_none_or(|((_, highest), (lowest, _))| highest < lowest)
     }
 }
 
-/// Moves the rows of each later cycle to the first of its process. Returns, for each process, the position of the one
-/// that has taken its rows. Traces that overlap in time are no cycles.
-pub fn join_cycles(processes: &mut [(&Process, &mut Box<dyn Rows>)]) -> Vec<Option<usize>> {
+/// Why a file's process is none of its own.
+#[derive(Clone, Copy)]
+pub enum Joined {
+    /// The process at this position has taken its rows.
+    LaterCycleOf(usize),
+    /// It is a copy of a file that was joined with others.
+    Copy,
+}
+
+/// Moves the rows of each later cycle to the first of its process, and says for each process what became of it.
+/// Traces that overlap in time are no cycles.
+pub fn join_cycles(processes: &mut [(Process, Box<dyn Rows>)]) -> Vec<Option<Joined>> {
     let mut order = Vec::from_iter(0..processes.len());
-    order.sort_unstable_by_key(|position| (processes[*position].0.first_event, *position));
-    let mut joined_to = vec![None; processes.len()];
-    let mut firsts = HashMap::default();
-    for position in order {
-        let process = processes[position].0;
-        let first = *firsts.entry((&process.host, process.pid, &process.variables)).or_insert(position);
-        let Ok([(_, earlier), (_, later)]) = processes.get_disjoint_mut([first, position]) else { continue };
-        if let Some((earlier, later)) = Cycles::of(earlier).zip(Cycles::of(later))
-            && process.pid != 0
-            && earlier.times().end <= later.times().start
+    order.retain(|position| {
+        processes[*position].0.pid != 0 && Cycles::of(&mut processes[*position].1).is_some()
+    });
+    // A copy that was renamed may have lost its host, so it comes after its original.
+    order.sort_by_cached_key(|position| {
+        let process = &processes[*position].0;
+        (process.first_event, process.host == Host::unknown())
+    });
+    let originals = originals(&order, processes);
+
+    let mut joined = vec![None; processes.len()];
+    let mut has_other_cycles = vec![false; processes.len()];
+    // Several runs may have one host, pid and rank. These are the position of each one's first cycle, and its end.
+    let mut runs = HashMap::<_, Vec<(usize, u64)>>::default();
+    for position in order.into_iter().filter(|position| originals[*position].is_none()) {
+        let Process { host, pid, variables, first_event, last_event, .. } = &processes[position].0;
+        let (start, end) = (first_event.unwrap_or(0), last_event.unwrap_or(0));
+        let runs = runs.entry((host.clone(), *pid, variables.clone())).or_default();
+        let latest =
+            runs.iter_mut().filter(|(_, run_end)| *run_end <= start).max_by_key(|(_, run_end)| *run_end);
+        if let Some((first, run_end)) = latest
+            && let Ok([(process, earlier), (_, later)]) = processes.get_disjoint_mut([*first, position])
+            && let Some((earlier, later)) = Cycles::of(earlier).zip(Cycles::of(later))
+            && earlier.is_continued_by(later)
         {
             earlier.0.append(&mut later.0);
-            joined_to[position] = Some(first);
+            (process.last_event, *run_end) = (Some(end), end);
+            joined[position] = Some(Joined::LaterCycleOf(*first));
+            (has_other_cycles[*first], has_other_cycles[position]) = (true, true);
+        } else {
+            runs.push((position, end));
         }
     }
-    joined_to
+    // The plan finds all other copies, but it cannot know one of a part of a process.
+    for (joined, original) in joined.iter_mut().zip(originals) {
+        if original.is_some_and(|original| has_other_cycles[original]) {
+            *joined = Some(Joined::Copy);
+        }
+    }
+    joined
+}
+
+/// For each process, the position of the one that it is a copy of, which comes earlier in `order`.
+fn originals(order: &[usize], processes: &[(Process, Box<dyn Rows>)]) -> Vec<Option<usize>> {
+    let mut originals = vec![None; processes.len()];
+    let mut alike = HashMap::<_, Vec<usize>>::default();
+    for &position in order {
+        let Process { host, pid, first_event, fingerprint, .. } = &processes[position].0;
+        let earlier = alike.entry((pid, first_event, fingerprint)).or_default();
+        let may_be_on_host = |other: &usize| processes[*other].0.host == *host || *host == Host::unknown();
+        originals[position] = earlier.iter().copied().find(may_be_on_host);
+        earlier.push(position);
+    }
+    originals
 }
 
 /// Equal for all files that may be cycles of one process, so that one task of an MPI job gets them all.

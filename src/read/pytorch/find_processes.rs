@@ -1,22 +1,23 @@
 //! Parses a file, and says which process it is of.
 
-use std::io::Read;
+use std::path::Path;
 
 use anyhow::{Result, bail};
 
 use super::arguments::Shown;
 use super::cycles::Cycles;
-use super::event::Event;
 use super::header::{Header, number};
-use super::json_stream::{Flaw, JsonStream, parse_first};
+use super::json_stream::Flaw;
+use super::parser::Parser;
 use super::trace_builder::{ProcessFacts, TraceBuilder};
 use crate::model::{Host, Interval, Process};
 use crate::read::capture::Capture;
-use crate::read::inputs::{NotACapture, read_decoded};
+use crate::read::inputs::{NotACapture, read_decoded, without_compression};
 use crate::read::source::{FileContents, OpenContext, Source};
 use crate::support::error::ErrorKind;
 use crate::support::remedy::Remedy;
 use crate::support::spill::IndexBuilder;
+use crate::support::text::counted;
 
 pub struct Pytorch;
 
@@ -30,61 +31,61 @@ impl Source for Pytorch {
             (true, false) => Shown::ShapesAndSizes,
             (true, true) => Shown::All,
         };
-        let launches = IndexBuilder::new(context.store);
-        let mut builder = TraceBuilder::new(context.store, &launches, shown);
-        let mut header = Header::default();
-        let outcome = read_decoded(&capture.path, context.allowance, &capture.stop, &mut |text| {
-            parse(text, &mut header, &mut builder)
-        });
+        let (launches, roots) = (IndexBuilder::new(context.store), IndexBuilder::new(context.store));
+        let mut parser =
+            Parser::new(TraceBuilder::new(context.store, &launches, &roots, shown), context.salvage);
+        let outcome =
+            read_decoded(&capture.path, context.allowance, &capture.stop, &mut |text| parser.parse(text));
+        let last_flaw = outcome.err().map(anyhow::Error::downcast::<Flaw>).transpose()?;
+        let mut contents =
+            FileContents { losses: losses(&parser, last_flaw, context)?, ..FileContents::default() };
 
-        let mut contents = FileContents::default();
-        let has_events = builder.facts.is_from_pytorch;
-        match outcome.map_err(anyhow::Error::downcast::<Flaw>) {
-            Ok(()) if has_events => {}
-            Ok(()) if builder.facts.records == 0 && !header.job.rank.is_null() => {
-                bail!(NotACapture::suspect("it holds no events"))
-            }
-            Ok(()) => {
-                bail!(NotACapture::unrelated("a JSON file without the events that `torch.profiler` writes"))
-            }
-            Err(Ok(flaw)) if has_events && context.salvage => {
-                contents.losses.push(format!("{flaw}, so whatever followed is lost"));
-            }
-            // Other programs write traces of this form too.
-            Err(Ok(flaw)) if !has_events && builder.facts.records > 0 => {
-                bail!(NotACapture::unrelated(flaw.to_string()))
-            }
-            Err(Ok(flaw)) => {
-                bail!(ErrorKind::Input.error(flaw.to_string()).remedy(has_events.then_some(Remedy::Salvage)))
-            }
-            Err(Err(error)) => return Err(error),
-        }
+        let Parser { builder, header, .. } = parser;
         let (mut trace, facts) = builder.finish(&header)?;
-        trace.launches = launches.build()?;
+        (trace.launches, trace.roots) = (launches.build()?, roots.build()?);
         let process = process(&header, &facts, trace.times, context.name);
         contents.processes.push((process, Box::new(Cycles(vec![trace]))));
         Ok(Some(contents))
     }
 }
 
-fn parse(text: &mut dyn Read, header: &mut Header, builder: &mut TraceBuilder<'_>) -> Result<()> {
-    let mut stream = JsonStream::new(text)?;
-    stream.for_each_item(*b"{}", |stream| match stream.key()?.as_str() {
-        "traceEvents" => stream.for_each_item(*b"[]", |stream| {
-            stream.value(|text| {
-                parse_first::<Event<'_>>(text).map(|(event, length)| (builder.add(&event), length))
-            })?
-        }),
-        key => header.read(key, stream),
-    })?;
-    stream.expect_end()
+/// Says what `--salvage` had to do without, or why the file is not converted. Nothing was read behind `last_flaw`.
+fn losses(parser: &Parser<'_>, last_flaw: Option<Flaw>, context: &OpenContext<'_>) -> Result<Vec<String>> {
+    let Parser { builder: TraceBuilder { facts, .. }, header, skipped, .. } = parser;
+    let first_flaw = skipped.as_ref().map(|(flaw, _)| flaw).or(last_flaw.as_ref());
+    if !facts.is_from_pytorch {
+        let has_rank = !header.job.rank.is_null();
+        let name = without_compression(Path::new(context.name.trim_end_matches(')')));
+        let is_expected = has_rank || name.to_string_lossy().ends_with(".trace.json");
+        let no_events = "a JSON file without the events that `torch.profiler` writes";
+        match first_flaw {
+            Some(flaw) if is_expected || facts.records == 0 => {
+                bail!(ErrorKind::Input.error(flaw.to_string()))
+            }
+            // Other programs write traces of this form too.
+            Some(flaw) => bail!(NotACapture::noted(flaw.to_string())),
+            None if is_expected && facts.records == 0 => bail!(NotACapture::suspect("it holds no events")),
+            None if is_expected => bail!(NotACapture::suspect(no_events)),
+            None => bail!(NotACapture::unrelated(no_events)),
+        }
+    }
+    if let Some(flaw) = first_flaw.filter(|_| !context.salvage) {
+        let outlook =
+            if skipped.is_some() { "\nAll that is valid before and after it can be kept." } else { "" };
+        bail!(ErrorKind::Input.error(format!("{flaw}{outlook}")).remedy(Some(Remedy::Salvage)));
+    }
+    let skipped = skipped.iter().map(|(flaw, count)| {
+        let invalid =
+            counted(*count, "invalid event or header entry is", "invalid events or header entries are");
+        format!("{flaw}; {invalid} left out")
+    });
+    Ok(skipped.chain(last_flaw.map(|flaw| format!("{flaw}, so whatever followed is lost"))).collect())
 }
 
 fn process(header: &Header, facts: &ProcessFacts, times: Interval, file_name: &str) -> Process {
     let pid = facts.pid.unwrap_or(0);
     let name = header.host.clone().or_else(|| host_in_name(file_name, pid));
-    let numbers =
-        [("RANK", number(&header.job.rank).or(facts.rank)), ("WORLD_SIZE", number(&header.job.world_size))];
+    let numbers = [("RANK", facts.rank), ("WORLD_SIZE", number(&header.job.world_size))];
     let mut process = Process {
         host: name
             .map_or(Host::unknown(), |name| Host { name: name.replace('\0', "\u{fffd}"), ..Host::default() }),

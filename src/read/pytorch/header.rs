@@ -14,6 +14,7 @@ pub struct Header {
     pub host: Option<String>,
     pub job: JobInfo,
     pub devices: Vec<Device>,
+    pub is_from_rocprofiler_sdk: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -77,7 +78,10 @@ impl Header {
             "host_name" => self.host = stream.owned::<Option<String>>()?.filter(|name| !name.is_empty()),
             "distributedInfo" => self.job = stream.owned::<Option<_>>()?.unwrap_or_default(),
             "deviceProperties" => self.devices = stream.owned::<Option<_>>()?.unwrap_or_default(),
-            _ => _ = stream.owned::<IgnoredAny>()?,
+            _ => {
+                self.is_from_rocprofiler_sdk |= key == "rocprofiler-sdk_version";
+                stream.owned::<IgnoredAny>()?;
+            }
         }
         Ok(())
     }

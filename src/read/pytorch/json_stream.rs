@@ -1,9 +1,11 @@
 //! Steps through one large JSON object, and lets `serde_json` parse each of its values from a window of the text.
 
+use std::cell::Cell;
 use std::fmt;
 use std::io::Read;
 
 use anyhow::Result;
+use regex::bytes::Regex;
 use serde::de::DeserializeOwned;
 use serde_json::Deserializer;
 use serde_json::value::RawValue;
@@ -14,14 +16,20 @@ const LONGEST_VALUE_MIB: usize = 32;
 const DEEPEST_NESTING: usize = 64;
 const WINDOW_BYTES: usize = 256 << 10;
 const BYTE_ORDER_MARK: &str = "\u{feff}";
+/// Stands for each byte that is not UTF-8. JSON allows this control character nowhere, so the parser stops at it.
+const NOT_UTF8: u8 = 0x1a;
+/// What is searched for behind invalid text is a key with its punctuation and indentation, which is shorter than this.
+const LONGEST_MATCH: usize = 256;
 
-/// Where the text stops being usable. What came before is exact.
-#[derive(Debug)]
+/// Where the text is not usable. What came before is exact.
+#[derive(Clone, Debug)]
 pub struct Flaw {
     line: u64,
     byte: u64,
     /// `None` if the text just ends.
     cause: Option<String>,
+    /// Whether the text is just invalid here, so that valid text may follow.
+    pub can_be_skipped: bool,
 }
 
 impl fmt::Display for Flaw {
@@ -43,12 +51,11 @@ pub struct JsonStream<'a> {
     window: String,
     /// The bytes behind it that make no whole character.
     undecoded: Vec<u8>,
-    /// Whether those never will, so that the text ends before them.
-    is_undecodable: bool,
     position: usize,
     has_ended: bool,
-    /// Of the text that has left the window.
-    earlier_lines: u64,
+    /// A position in the window, and the number of line breaks in all text before it.
+    counted_lines: Cell<(usize, u64)>,
+    /// How much text has left the window.
     earlier_bytes: u64,
 }
 
@@ -69,10 +76,9 @@ impl<'a> JsonStream<'a> {
             reader,
             window: String::new(),
             undecoded: Vec::new(),
-            is_undecodable: false,
             position: 0,
             has_ended: false,
-            earlier_lines: 0,
+            counted_lines: Cell::default(),
             earlier_bytes: 0,
         };
         stream.read_more()?;
@@ -80,24 +86,6 @@ impl<'a> JsonStream<'a> {
             stream.position = BYTE_ORDER_MARK.len();
         }
         Ok(stream)
-    }
-
-    /// Calls `item` before each item of the object or array that comes next, which it must take.
-    #[inline]
-    pub fn for_each_item(
-        &mut self,
-        [open, close]: [u8; 2],
-        mut item: impl FnMut(&mut Self) -> Result<()>,
-    ) -> Result<()> {
-        self.expect(open)?;
-        if self.next_byte()? != Some(close) {
-            item(self)?;
-            while self.next_byte()? == Some(b',') {
-                self.position += 1;
-                item(self)?;
-            }
-        }
-        self.expect(close)
     }
 
     /// Takes the key of an object's member, and the colon.
@@ -133,7 +121,7 @@ impl<'a> JsonStream<'a> {
                 Err(error) if !error.is_eof() && self.offset_of(&error) < text.len() => {
                     return Err(self.invalid(&error));
                 }
-                _ if self.has_ended => return Err(self.flaw(text.len(), None)),
+                _ if self.has_ended => return Err(self.cut_off(text.len())),
                 _ => {
                     self.check_nesting(text)?;
                     if text.len() > LONGEST_VALUE_MIB << 20 {
@@ -154,23 +142,47 @@ impl<'a> JsonStream<'a> {
         }
     }
 
-    /// For a fault in the value that was taken last.
+    /// For a fault in the value that was taken last, behind which nothing is read.
     pub fn flaw_here(&self, cause: String) -> anyhow::Error {
-        self.flaw(0, Some(cause))
+        self.flaw(0, Some(cause), false)
     }
 
-    fn expect(&mut self, wanted: u8) -> Result<()> {
+    /// Passes over the text around a flaw, up to the next match of `pattern`. Returns whether there is one.
+    pub fn skip_to(&mut self, pattern: &Regex, flaw: Option<&Flaw>) -> Result<bool> {
+        // The parser may have given up within the match. To go further back would take quadratic time.
+        let mut from = flaw.map_or(0, |flaw| flaw.byte.saturating_sub(self.earlier_bytes) as usize);
+        loop {
+            self.position =
+                self.position.max(self.window.floor_char_boundary(from.saturating_sub(LONGEST_MATCH)));
+            if let Some(found) = pattern.find_at(self.window.as_bytes(), self.position) {
+                self.position = found.start();
+                return Ok(true);
+            }
+            if self.has_ended {
+                return Ok(false);
+            }
+            self.position = self
+                .position
+                .max(self.window.floor_char_boundary(self.window.len().saturating_sub(LONGEST_MATCH)));
+            self.read_more()?;
+            from = 0;
+        }
+    }
+
+    /// Takes a byte of punctuation.
+    #[inline]
+    pub fn expect(&mut self, wanted: u8) -> Result<()> {
         match self.next_byte()? {
             Some(byte) if byte == wanted => self.position += 1,
-            Some(_) => return Err(self.flaw_here(format!("expected `{}`", char::from(wanted)))),
-            None => return Err(self.flaw(0, None)),
+            Some(_) => return Err(self.flaw(0, Some(format!("expected `{}`", char::from(wanted))), true)),
+            None => return Err(self.cut_off(0)),
         }
         Ok(())
     }
 
     /// Passes over white space, and shows what follows it.
     #[inline]
-    fn next_byte(&mut self) -> Result<Option<u8>> {
+    pub fn next_byte(&mut self) -> Result<Option<u8>> {
         loop {
             let rest = self.window[self.position..].trim_ascii_start();
             self.position = self.window.len() - rest.len();
@@ -183,19 +195,25 @@ impl<'a> JsonStream<'a> {
 
     /// Doubles what is left in the window, so that a long value is parsed only a few times over.
     fn read_more(&mut self) -> Result<()> {
-        self.earlier_lines += count_lines(&self.window.as_bytes()[..self.position]) as u64;
+        self.counted_lines.set((0, self.earlier_lines()));
         self.earlier_bytes += self.position as u64;
         self.window.drain(..std::mem::take(&mut self.position));
         let wanted = self.window.len().clamp(WINDOW_BYTES, LONGEST_VALUE_MIB << 18);
         self.has_ended = self.reader.take(wanted as u64).read_to_end(&mut self.undecoded)? < wanted;
-        let text = str::from_utf8(&self.undecoded).or_else(|error| {
-            self.is_undecodable = error.error_len().is_some();
-            str::from_utf8(&self.undecoded[..error.valid_up_to()])
-        })?;
-        self.has_ended |= self.is_undecodable;
-        self.window.reserve_exact(text.len());
-        self.window.push_str(text);
-        self.undecoded.drain(..text.len());
+        self.window.reserve_exact(self.undecoded.len());
+        let mut rest = &self.undecoded[..];
+        while !rest.is_empty() {
+            let (text, invalid) = match str::from_utf8(rest) {
+                Ok(text) => (text, None),
+                Err(error) => (str::from_utf8(&rest[..error.valid_up_to()])?, error.error_len()),
+            };
+            self.window.push_str(text);
+            rest = &rest[text.len()..];
+            let Some(invalid) = invalid else { break };
+            self.window.extend(std::iter::repeat_n(char::from(NOT_UTF8), invalid));
+            rest = &rest[invalid..];
+        }
+        self.undecoded.drain(..self.undecoded.len() - rest.len());
         Ok(())
     }
 
@@ -236,16 +254,31 @@ impl<'a> JsonStream<'a> {
     fn invalid(&self, error: &serde_json::Error) -> anyhow::Error {
         let message = error.to_string();
         let cause = crate::support::text::printable(message.split(" at line ").next().unwrap_or_default());
-        self.flaw(self.offset_of(error).saturating_sub(1), Some(cause))
+        self.flaw(self.offset_of(error).saturating_sub(1), Some(cause), true)
     }
 
-    fn flaw(&self, offset: usize, cause: Option<String>) -> anyhow::Error {
+    fn cut_off(&self, offset: usize) -> anyhow::Error {
+        self.flaw(offset, None, false)
+    }
+
+    fn flaw(&self, offset: usize, cause: Option<String>, can_be_skipped: bool) -> anyhow::Error {
         let position = (self.position + offset).min(self.window.len());
-        let line = 1 + self.earlier_lines + count_lines(&self.window.as_bytes()[..position]) as u64;
+        let (before, after) = self.window.as_bytes().split_at(position);
+        let line = 1 + self.earlier_lines() + count_lines(&before[self.position..]) as u64;
         // A file that Python has saved again is one line.
         let byte = self.earlier_bytes + position as u64;
-        let cause = cause.or(self.is_undecodable.then(|| "the text is not UTF-8".into()));
-        Flaw { line, byte, cause }.into()
+        // The parser stops either at a control character or just before it.
+        let is_undecodable = after.iter().take(2).any(|byte| *byte == NOT_UTF8);
+        let cause = if is_undecodable { Some("the text is not UTF-8".into()) } else { cause };
+        Flaw { line, byte, cause, can_be_skipped }.into()
+    }
+
+    /// The line breaks before the position. Each is counted once, however many flaws there are.
+    fn earlier_lines(&self) -> u64 {
+        let (counted_to, lines) = self.counted_lines.get();
+        let lines = lines + count_lines(&self.window.as_bytes()[counted_to..self.position]) as u64;
+        self.counted_lines.set((self.position, lines));
+        lines
     }
 }
 

@@ -4,16 +4,20 @@
 //! may spill. Every later reading takes its rows from those.
 
 mod arguments;
+mod collectives;
 mod cycles;
+mod devices;
 mod event;
 mod find_processes;
 mod header;
 mod json_stream;
+mod limits;
 mod parsed_trace;
+mod parser;
 mod reader;
 mod record_writers;
 mod times;
 mod trace_builder;
 
-pub use cycles::{cycle_hint, join_cycles};
+pub use cycles::{Joined, cycle_hint, join_cycles};
 pub use find_processes::Pytorch;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use super::devices::Devices;
 use super::times::Time;
 use crate::model::{Interval, ProcessGroup, RowKind, Thread, Value};
 use crate::support::id::id;
@@ -22,9 +23,15 @@ pub struct ParsedTrace {
     pub host_records: Vec<Run>,
     /// By correlation id.
     pub launches: Index<Launch>,
+    /// The roots of collectives, as ranks in their groups, by [`Collective::root_key`].
+    pub roots: Index<u64>,
+    pub devices: Devices,
     /// Each with its model.
-    pub devices: Vec<(i64, String)>,
-    pub groups: Vec<ProcessGroup>,
+    pub gpus: Vec<(i64, String)>,
+    /// Each with the rank of this process in it.
+    pub groups: Vec<(ProcessGroup, Option<u64>)>,
+    /// The lowest and the highest number of a `ProfilerStep`.
+    pub steps: Option<(u64, u64)>,
     pub counters: Vec<NameIndex>,
     pub base: u64,
     pub is_unpadded: bool,
@@ -132,12 +139,20 @@ pub enum GpuKind {
     Wait,
 }
 
+impl GpuKind {
+    pub fn is_download(&self) -> bool {
+        matches!(self, Self::Copy(Some([_, true])))
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Collective {
     pub name: NameIndex,
     /// A position in [`ParsedTrace::groups`].
     pub group: Option<u32>,
     pub sequence: Option<u64>,
+    /// Finds its root in [`ParsedTrace::roots`], if it is an operation that has one.
+    pub root_key: Option<u64>,
     pub bytes_sent: Option<u64>,
     pub bytes_received: Option<u64>,
 }

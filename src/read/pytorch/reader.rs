@@ -28,7 +28,7 @@ impl Rows for Cycles {
         context: ReadContext<'a>,
     ) -> Result<Box<dyn GpuReader<'a> + 'a>> {
         let mut inventory = Inventory { lacks_range_texts: true, ..Inventory::default() };
-        let mut devices: Vec<_> = self.0.iter().flat_map(|trace| &trace.devices).collect();
+        let mut devices: Vec<_> = self.0.iter().flat_map(|trace| &trace.gpus).collect();
         devices.sort_unstable();
         devices.dedup_by_key(|(number, _)| *number);
         let gpus = devices
@@ -50,7 +50,7 @@ impl Rows for Cycles {
                 Ok(())
             })?;
             let (first_counter, first_group) = (inventory.counters.len(), inventory.groups.len());
-            inventory.groups.extend(trace.groups.iter().cloned());
+            inventory.groups.extend(trace.groups.iter().map(|(group, _)| group.clone()));
             inventory.counters.extend(trace.counters.iter().map(|name| Counter {
                 name: names[name.index()],
                 unit: NameId::EMPTY,
@@ -196,14 +196,26 @@ impl Reader<'_> {
         let mut launches = vec![None; batch.len()];
         let ids = batch.iter().map(|row| Some(row.correlation_id));
         cycle.trace.launches.join(ids, |position, launch| launches[position] = Some(launch))?;
+        let mut roots = vec![None; batch.len()];
+        let root_keys = batch.iter().map(|row| match &row.what.kind {
+            GpuKind::Kernel(Some(collective)) => collective.root_key,
+            _ => None,
+        });
+        cycle.trace.roots.join(root_keys, |position, root| roots[position] = Some(root))?;
 
         let (mut kernels, mut copies, mut waits) = (Vec::new(), Vec::new(), Vec::new());
-        for (row, launch) in batch.drain(..).zip(launches) {
+        for ((row, launch), root) in batch.drain(..).zip(launches).zip(roots) {
             let launch: Option<Launch> = launch;
             let thread = launch.map_or(Thread::None, |launch| launch.thread);
             let GpuEvent { name, device, stream, sizes, .. } = row.what;
             let of_call = launch.map(|launch| launch.sizes).unwrap_or_default();
-            let bytes = sizes.bytes.or(of_call.bytes);
+            // The profiler writes 0 where it finds no size, as for a pitched copy.
+            let bytes = [sizes.bytes, of_call.bytes].into_iter().flatten().find(|bytes| *bytes > 0);
+            let device = if row.what.kind.is_download() {
+                cycle.trace.devices.of_download(device, stream)
+            } else {
+                device
+            };
             // No queue is recorded, and the streams must stay apart when work is grouped by queue.
             let placement = Placement { agent: self.gpu(device), queue: stream, stream };
             let is_chosen_kernel = cycle.is_chosen_kernel[name.index()];
@@ -213,7 +225,7 @@ impl Reader<'_> {
                     let sizes = if sizes.grid.is_some() { sizes } else { of_call };
                     let is_in_work_items = launch.is_some_and(|launch| launch.has_grid_in_work_items);
                     let operation =
-                        collective.as_ref().map(|collective| Box::new(cycle.operation(collective)));
+                        collective.as_ref().map(|collective| Box::new(cycle.operation(collective, root)));
                     let mut row =
                         with(thread, row, kernel(name, placement, sizes, is_in_work_items, operation));
                     // A fill is a kernel, as in rocPD.
@@ -272,10 +284,19 @@ impl Cycle<'_> {
         row
     }
 
-    fn operation(&self, collective: &Collective) -> RecordedOperation {
-        let Collective { name, group, sequence, bytes_sent, bytes_received } = *collective;
+    fn operation(&self, collective: &Collective, root: Option<u64>) -> RecordedOperation {
+        let Collective { name, group, sequence, bytes_sent, bytes_received, .. } = *collective;
+        let is_root =
+            root.is_some() && group.is_some_and(|group| self.trace.groups[group as usize].1 == root);
         let group = group.map(|group| self.first_group + group as usize);
-        RecordedOperation { name: self.names[name.index()], group, sequence, bytes_sent, bytes_received }
+        RecordedOperation {
+            name: self.names[name.index()],
+            group,
+            sequence,
+            is_root,
+            bytes_sent,
+            bytes_received,
+        }
     }
 }
 

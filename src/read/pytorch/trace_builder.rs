@@ -6,21 +6,21 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
-use super::arguments::{Shown, attributes, dimensions, message_bytes};
+use super::arguments::{Shown, attributes, dimensions};
+use super::collectives::{Collectives, operation_name};
+use super::devices::Devices;
 use super::event::{Arguments, Event, Raw};
 use super::header::Header;
+use super::limits::{MOST_OF_A_KIND, check_count};
 use super::parsed_trace::*;
 use super::record_writers::{NameWriter, PartWriter};
 use super::times::{Time, TimeReader};
-use crate::model::{Extent, Interval, LONGEST_NAME, ProcessGroup, Thread, Value, category};
-
+use crate::model::{Extent, Interval, LONGEST_NAME, Thread, Value, category};
+use crate::read::inputs::NotACapture;
 use crate::support::spill::{FeedOrder, Index, IndexBuilder, IndexFeed, Store};
 use crate::support::text::printable;
-
-/// Of devices, of process groups and of counters.
-const MOST_OF_A_KIND: usize = 65_536;
 
 pub struct TraceBuilder<'a> {
     shown: Shown,
@@ -30,8 +30,11 @@ pub struct TraceBuilder<'a> {
     launches: IndexFeed<'a, Launch>,
     time_reader: TimeReader,
     times: Extent,
-    devices: IndexSet<i64, RandomState>,
-    groups: IndexMap<String, ProcessGroup, RandomState>,
+    devices: Devices,
+    collectives: Collectives<'a>,
+    steps: Option<(u64, u64)>,
+    /// A tool that merges traces may turn pids into texts like `[TP01] 4001`. This is the first of those.
+    pid_text: Option<String>,
     counters: IndexSet<NameIndex, RandomState>,
     other_events: OtherEvents,
     pub facts: ProcessFacts,
@@ -42,7 +45,7 @@ pub struct TraceBuilder<'a> {
 pub struct ProcessFacts {
     /// `None` until an event that only PyTorch writes has been seen on the host.
     pub pid: Option<i64>,
-    /// From a tool that merges traces.
+    /// Until the trace is finished, this is only the rank that a tool that merges traces gave to the events.
     pub rank: Option<u64>,
     /// By pid, since they may come before the events.
     pub program_names: HashMap<i64, String>,
@@ -53,7 +56,12 @@ pub struct ProcessFacts {
 }
 
 impl<'a> TraceBuilder<'a> {
-    pub fn new(store: &Arc<Store>, launches: &'a IndexBuilder<Launch>, shown: Shown) -> Self {
+    pub fn new(
+        store: &Arc<Store>,
+        launches: &'a IndexBuilder<Launch>,
+        roots: &'a IndexBuilder<u64>,
+        shown: Shown,
+    ) -> Self {
         Self {
             shown,
             names: NameWriter::new(store),
@@ -62,8 +70,10 @@ impl<'a> TraceBuilder<'a> {
             launches: launches.feed(FeedOrder(0)),
             time_reader: TimeReader::default(),
             times: Extent::default(),
-            devices: IndexSet::default(),
-            groups: IndexMap::default(),
+            devices: Devices::default(),
+            collectives: Collectives::new(roots.feed(FeedOrder(0))),
+            steps: None,
+            pid_text: None,
             counters: IndexSet::default(),
             other_events: OtherEvents::default(),
             facts: ProcessFacts::default(),
@@ -116,10 +126,18 @@ impl<'a> TraceBuilder<'a> {
             _ => (category::NONE, function()?),
         };
         if ![category::NONE, category::PROFILER_OVERHEAD].contains(&category) && event.ph == "X" {
-            self.note_process(pid, &event.args)?;
+            // The frames of a thread that sleeps through the recording have pid 0.
+            let is_sleeping = category == category::PYTHON_FUNCTION && pid == Some(0);
+            self.note_process(event.pid.filter(|_| !is_sleeping), &event.args)?;
         }
-        if self.facts.step_thread.is_none() && name.starts_with("ProfilerStep#") {
-            self.facts.step_thread = tid;
+        if let Some(number) = name.strip_prefix("ProfilerStep#") {
+            self.facts.step_thread = self.facts.step_thread.or(tid);
+            if let Ok(number) = number.parse() {
+                let (lowest, highest) = self.steps.unwrap_or((number, number));
+                self.steps = Some((lowest.min(number), highest.max(number)));
+            }
+        } else if name == "record_param_comms" {
+            self.collectives.add_operator(&event.args)?;
         }
 
         let is_call = category == category::HIP_API || category == category::CUDA_API;
@@ -144,30 +162,32 @@ impl<'a> TraceBuilder<'a> {
         self.note_process(None, &event.args)?;
         let device =
             event.args.get("device").or(event.pid).and_then(Raw::integer).filter(|device| *device >= 0);
-        self.devices.extend(device);
-        check_count(self.devices.len(), "GPUs")?;
         let stream = event.args.get("stream").or(event.tid).and_then(Raw::integer);
+        let stream = stream.and_then(|stream| stream.try_into().ok());
+        if let Some(device) = device {
+            self.devices.add(device, stream, kind.is_download())?;
+        }
         let name = self.clean(&event.name)?;
-        let what = GpuEvent {
-            kind,
-            name: self.names.index(&name)?,
-            device,
-            stream: stream.and_then(|stream| stream.try_into().ok()),
-            sizes: self.sizes(&event.args),
-        };
+        let what =
+            GpuEvent { kind, name: self.names.index(&name)?, device, stream, sizes: self.sizes(&event.args) };
         let record = self.record(event, true, what)?;
         self.gpu_records.push(&record)
     }
 
-    fn note_process(&mut self, pid: Option<i64>, arguments: &Arguments<'_>) -> Result<()> {
+    fn note_process(&mut self, pid: Option<Raw<'_>>, arguments: &Arguments<'_>) -> Result<()> {
         let ProcessFacts { pid: known_pid, rank: known_rank, is_from_pytorch, .. } = &mut self.facts;
         *is_from_pytorch = true;
-        let is_other_pid = pid.is_some_and(|pid| *known_pid.get_or_insert(pid) != pid);
+        let is_other_pid = pid.is_some_and(|pid| match pid.integer() {
+            Some(number) => *known_pid.get_or_insert(number) != number,
+            None => self.pid_text.get_or_insert_with(|| pid.json().into()) != pid.json(),
+        });
         let is_other_rank =
             arguments.unsigned("rank").is_some_and(|rank| *known_rank.get_or_insert(rank) != rank);
         ensure!(
             !is_other_pid && !is_other_rank,
-            "the traces of several ranks or processes were merged into it\nName the files that PyTorch wrote, one for each rank."
+            NotACapture::noted(
+                "the traces of several ranks or processes were merged into it\nName the files that PyTorch wrote, one for each rank."
+            )
         );
         Ok(())
     }
@@ -226,28 +246,9 @@ impl<'a> TraceBuilder<'a> {
     }
 
     fn collective(&mut self, arguments: &Arguments<'_>) -> Result<Option<Collective>> {
-        let Some(name) = arguments.string("Collective name") else { return Ok(None) };
-        let group = arguments.string("Process Group Name").filter(|name| !name.is_empty()).map(|name| {
-            let entry = self.groups.entry(name.clone());
-            let index = entry.index() as u32;
-            entry.or_insert_with(|| ProcessGroup {
-                name,
-                description: arguments.string("Process Group Description").unwrap_or_default(),
-                size: arguments.unsigned("Group size"),
-                ranks: arguments.get("Process Group Ranks").and_then(Raw::numbers).unwrap_or_default(),
-            });
-            index
-        });
-        check_count(self.groups.len(), "process groups")?;
-        let name = self.clean(&name)?;
-        Ok(Some(Collective {
-            // As the range around its launch is called.
-            name: self.names.index(&format!("nccl:{name}"))?,
-            group,
-            sequence: arguments.unsigned("Seq"),
-            bytes_sent: message_bytes(arguments, "In msg nelems"),
-            bytes_received: message_bytes(arguments, "Out msg nelems"),
-        }))
+        let Some(operation) = operation_name(arguments) else { return Ok(None) };
+        let operation = self.clean(&operation)?;
+        self.collectives.add_kernel(&operation, self.names.index(&operation)?, arguments).map(Some)
     }
 
     #[inline]
@@ -265,8 +266,8 @@ impl<'a> TraceBuilder<'a> {
         Ok(text.replace('\0', "\u{fffd}").into())
     }
 
-    /// The trace lacks its launches, which borrow from the caller.
-    pub fn finish(self, header: &Header) -> Result<(ParsedTrace, ProcessFacts)> {
+    /// The trace lacks its launches and roots, which borrow from the caller.
+    pub fn finish(mut self, header: &Header) -> Result<(ParsedTrace, ProcessFacts)> {
         self.launches.finish()?;
         let base = header.base.unwrap_or(0);
         let times = self.times.get().unwrap_or_default();
@@ -275,17 +276,18 @@ impl<'a> TraceBuilder<'a> {
         }
         let mut counters = Vec::from_iter(self.counters);
         counters.sort_unstable();
-        let with_ranks = |group: ProcessGroup| match group.ranks.is_empty() {
-            true => ProcessGroup { ranks: header.ranks_of_group(&group.name).unwrap_or_default(), ..group },
-            false => group,
-        };
+        self.devices.downloads_name_cpus = header.is_from_rocprofiler_sdk;
+        self.facts.rank = self.collectives.rank(header).or(self.facts.rank);
         let trace = ParsedTrace {
             names: self.names.finish()?,
             gpu_records: self.gpu_records.finish()?,
             host_records: self.host_records.finish()?,
             launches: Index::default(),
-            devices: self.devices.into_iter().map(|device| (device, header.model_of(device))).collect(),
-            groups: self.groups.into_values().map(with_ranks).collect(),
+            roots: Index::default(),
+            gpus: self.devices.gpus().map(|device| (device, header.model_of(device))).collect(),
+            devices: self.devices,
+            groups: self.collectives.finish(header)?,
+            steps: self.steps,
             counters,
             base,
             is_unpadded: self.time_reader.is_unpadded(),
@@ -302,9 +304,4 @@ fn ends_on_host(name: &str) -> Option<[bool; 2]> {
         [source, b't', b'o', destination] => Some([*source == b'H', *destination == b'H']),
         _ => None,
     })
-}
-
-fn check_count(count: usize, what: &str) -> Result<()> {
-    ensure!(count <= MOST_OF_A_KIND, "it names more than the limit of {MOST_OF_A_KIND} {what}");
-    Ok(())
 }

@@ -212,7 +212,7 @@ impl SpanWriter<'_> {
                 match detail {
                     Detail::Attribute(name, value) => self.attribute(name, value, writer)?,
                     Detail::Transfer(own) => transfer = Some(own),
-                    Detail::Collective(id) => collective = Some(id),
+                    Detail::Collective { id, root } => collective = Some((id, root)),
                     Detail::FlowIn(_) | Detail::FlowOut { .. } | Detail::RowOrigin(_) => {}
                 }
                 Ok(())
@@ -225,8 +225,8 @@ impl SpanWriter<'_> {
             ending.transfer = Some(transfer.correlation_id);
             writer.rma(span.times.start, OWN_WINDOW, self.access(transfer))?;
         }
-        if let Some(id) = collective {
-            ending.collective = self.collective(span, id)?;
+        if let Some((id, root)) = collective {
+            ending.collective = self.collective(span, id, root)?;
             if ending.collective.is_some() {
                 writer.begin_collective(span.times.start)?;
             }
@@ -250,7 +250,7 @@ impl SpanWriter<'_> {
     }
 
     /// A call says what it does by its name, and a kernel by an attribute. OTF2 has no record for an unknown operation.
-    fn collective(&mut self, span: &Span<'_>, id: u64) -> Result<Option<Collective>> {
+    fn collective(&mut self, span: &Span<'_>, id: u64, root: Option<u32>) -> Result<Option<Collective>> {
         let timeline = self.process.timeline;
         let mut function = (self.library == Library::Mpi).then(|| timeline.name_of(span)).transpose()?;
         let (mut bytes_sent, mut bytes_received, mut group) = (0, 0, None);
@@ -284,7 +284,7 @@ impl SpanWriter<'_> {
             id,
             group: group.map(|group| group as u32),
         });
-        Ok(Some(Collective { operation, comm, bytes_sent, bytes_received }))
+        Ok(Some(Collective { operation, comm, root, bytes_sent, bytes_received }))
     }
 }
 

@@ -89,6 +89,8 @@ pub struct Collective {
     pub span: usize,
     pub operation: u32,
     pub communicator: usize,
+    /// A position among the communicator's members.
+    pub root: Option<u32>,
 }
 
 #[derive(Debug, PartialEq)]

@@ -265,14 +265,15 @@ unsafe fn read_events(reader: *mut OTF2_Reader, trace: &mut Trace) {
         t.at(location, time).rma.push(format!("done #{id} @{time}"))
     });
     ok(OTF2_EvtReaderCallbacks_SetMpiCollectiveBeginCallback(c, Some(on_collective_begin)));
-    on!(OTF2_EvtReaderCallbacks_SetMpiCollectiveEndCallback(c), [t, location, time, _] |operation: u8, communicator: u32, _: u32, _: u64, _: u64| {
+    on!(OTF2_EvtReaderCallbacks_SetMpiCollectiveEndCallback(c), [t, location, time, _] |operation: u8, communicator: u32, root: u32, _: u64, _: u64| {
         let communicator = communicator as usize;
         t.use_communicator(communicator, location);
         assert!(!t.paradigms[&t.communicators[communicator].paradigm], "a paradigm of RMA alone has a collective");
         let location = t.at(location, time);
         let span = *location.lane.open.last().expect("a collective outside any region");
         assert_eq!(location.collective_start.take(), Some(location.lane.spans[span].start));
-        location.collectives.push(Collective { span, operation: operation.into(), communicator })
+        let root = Some(root).filter(|root| *root != u32::MAX);
+        location.collectives.push(Collective { span, operation: operation.into(), communicator, root })
     });
 
     let ids = 0..trace.locations.len() as u64;
