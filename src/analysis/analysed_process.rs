@@ -6,7 +6,10 @@ pub struct AnalysedProcess {
     pub host: String,
     pub pid: i64,
     pub rank: Option<u64>,
-    /// Whether it was salvaged, so that a gap may be rows that were lost.
+    pub file: String,
+    /// Which of the runs among the inputs it is part of, from 0.
+    pub run: usize,
+    /// Whether it was salvaged or has lost rows, so that a gap may not be idle time.
     pub is_incomplete: bool,
     /// Processes with equal values have times that can be compared to well within a step.
     pub time_axis: usize,

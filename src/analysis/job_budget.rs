@@ -33,6 +33,8 @@ pub struct JobBudget {
     /// How many the GPU with most has.
     pub steady_steps: u64,
     pub step: MeanParts,
+    /// The time in steps that are in no budget, for each step that is. It could hide a change of that size.
+    pub unjudged: f64,
     /// The steady steps, in order. The whole run stands for one where there are none.
     pub steady: Vec<SteadyColumn>,
     cycle: Cycle,
@@ -71,6 +73,7 @@ impl JobBudget {
         let work = |gpu: &GpuIndex| gpu.of(processes).whole.total() - gpu.of(processes).whole[Part::Idle];
         let most_work = gpus.iter().map(work).max().unwrap_or(0);
         gpus.retain(|gpu| work(gpu) as f64 >= LEAST_WORK * most_work as f64);
+        let working = gpus.clone();
         if gpus.iter().any(|gpu| !processes[gpu.process].is_incomplete) {
             gpus.retain(|gpu| !processes[gpu.process].is_incomplete);
         }
@@ -91,7 +94,13 @@ impl JobBudget {
         let lengths = samples(&steady, MeanParts::total);
         let cycle = Cycle::of(&lengths);
         let error_in_cycle = cycle.standard_error(&lengths).filter(|_| cycle != Cycle::NONE);
+        let unjudged_on = |gpu: &GpuIndex| match gpus.binary_search(gpu) {
+            Ok(_) => processes[gpu.process].profile.doubts.time_in_steps_without_work,
+            Err(_) => gpu.of(processes).whole.total().saturating_sub(gpu.of(processes).start_up.total()),
+        };
+        let judged_steps: u64 = profiles().map(|gpu| gpu.steady_steps).sum();
         Ok(Self {
+            unjudged: working.iter().map(unjudged_on).sum::<u64>() as f64 / judged_steps.max(1) as f64,
             cycle,
             error_in_cycle: error_in_cycle.unwrap_or(f64::INFINITY),
             with_other_steps: all - gpus.len(),
@@ -107,6 +116,16 @@ impl JobBudget {
 
     pub fn profiles<'a>(&self, processes: &'a [AnalysedProcess]) -> impl Iterator<Item = &'a GpuProfile> {
         self.gpus.iter().map(|gpu| gpu.of(processes))
+    }
+
+    /// How many steady steps there are, or 0 if it is the budget of the whole run.
+    pub fn counted_steps(&self) -> u64 {
+        self.steps.as_ref().map_or(0, |_| self.steady_steps)
+    }
+
+    /// The median GPU's time before its first steady step.
+    pub fn start_up(&self, processes: &[AnalysedProcess]) -> f64 {
+        median(self.profiles(processes).map(|gpu| gpu.start_up.total() as f64))
     }
 
     /// By falling time. `None` stands for the time outside all phases.

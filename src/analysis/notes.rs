@@ -1,18 +1,20 @@
 //! What a reader must know to trust the figures.
 
+use std::collections::BTreeSet;
+
 use super::analysed_process::AnalysedProcess;
-use super::job_budget::JobBudget;
 use super::per_process::{Doubts, MOST_TEXTS, OTHER_TEXTS};
+use super::runs::JudgedRun;
 use crate::api::{ClockShift, Clocks};
+use crate::support::duration::duration;
 use crate::support::remedy::Remedy;
 use crate::support::text::{counted, listed};
 
 /// What the notes are about.
 pub struct Subject<'a> {
     pub processes: &'a [AnalysedProcess],
-    /// One for each run.
-    pub budgets: &'a [JobBudget],
-    pub shown_run: usize,
+    pub runs: &'a [JudgedRun],
+    pub shown_run: Option<&'a JudgedRun>,
     /// The flags that keep work out of the tables.
     pub filters: &'a [&'static str],
 }
@@ -39,6 +41,17 @@ impl Subject<'_> {
                     counted(count, "kernel ends", "kernels end")
                 )
             }),
+            self.processes
+                .iter()
+                .map(|process| process.profile.doubts.time_in_steps_without_work)
+                .max()
+                .filter(|time| *time > 0)
+                .map(|time| {
+                    format!(
+                        "Steps that take {} lack their GPU work, which the profiler probably lost. They are in no budget.",
+                        duration(time)
+                    )
+                }),
         ];
         let warnings = Vec::from_iter(warnings.into_iter().flatten());
         let filters = self.filters;
@@ -75,14 +88,14 @@ impl Subject<'_> {
 
     fn on_processes(&self) -> impl Iterator<Item = Option<String>> {
         let processes = self.processes;
-        let budget = self.budgets.get(self.shown_run);
+        let budget = self.shown_run.and_then(|run| run.budget.as_ref());
         let incomplete = Vec::from_iter(
             processes.iter().filter(|process| process.is_incomplete).map(|process| process.name()),
         );
         let other_steps = budget.map_or(0, |budget| budget.with_other_steps) as u64;
         let shared =
             budget.map_or(0, |budget| budget.devices.iter().filter(|users| users.len() > 1).count()) as u64;
-        let runs = self.budgets.len();
+        let runs = self.runs.len();
         let lacks_ranks = budget.is_some_and(|budget| {
             budget.gpus.first().map(|gpu| gpu.process) != budget.gpus.last().map(|gpu| gpu.process)
         }) && processes.iter().all(|process| process.rank.is_none());
@@ -94,12 +107,15 @@ impl Subject<'_> {
                     listed(&incomplete)
                 )
             }),
-            (runs > 1).then(|| {
-                format!(
-                    "The inputs hold {runs} runs. Each is judged apart. The budget and the steps are those \
-                     of run {}, and the other tables add all up.",
-                    self.shown_run + 1
-                )
+            self.shown_run.filter(|_| runs > 1).map(|shown| match budget {
+                Some(_) => format!(
+                    "The inputs hold {runs} runs, which the table `runs` lists. Each is judged apart. The budget, \
+                     the steps and the maps are those of run {}, and the other tables add all up.",
+                    shown.number
+                ),
+                None => "Nothing is judged, since the runs could not be told apart. The table `runs` lists the \
+                         processes that are known to have run together."
+                    .into(),
             }),
             (other_steps > 0).then(|| {
                 format!(
@@ -127,7 +143,8 @@ pub fn is_fitted(clocks: &Clocks, shift: &ClockShift) -> bool {
 
 fn on_clocks(clocks: &Clocks) -> Option<String> {
     let state = match clocks.method {
-        _ if clocks.shifts.len() < 2
+        _ if clocks.shifts.len()
+            <= BTreeSet::from_iter(clocks.shifts.iter().map(|shift| shift.run)).len()
             || clocks.shifts.iter().all(|shift| shift.rank.is_some() || is_fitted(clocks, shift)) =>
         {
             return None;

@@ -2,17 +2,19 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::Result;
 
 use super::analysed_process::{AnalysedProcess, GpuIndex};
 use super::budget_parts::Part;
 use super::comparison::compare;
+use super::devices::devices;
 use super::findings::{self, Evidence, Finding};
 use super::job_budget::JobBudget;
 use super::notes::{Subject, is_fitted};
 use super::per_process::{GpuProfile, JobTotals, NameTotals, ProcessProfile};
-use super::runs::runs;
+use super::runs::{JudgedRun, judge_runs};
 use super::suggested_commands::Invocation;
 use super::units::{quoted, time};
 use crate::api::{Comparison, Options, Summary};
@@ -20,24 +22,19 @@ use crate::model::Interval;
 use crate::plan::{JobProcess, Plan};
 use crate::support::duration::duration;
 use crate::support::id::Id;
-use crate::support::statistics::median;
-use crate::support::text::counted;
+use crate::support::text::{counted, shown};
 
 const MOST_FINDINGS: usize = 12;
 /// Between the mean step and the median one.
 const NOTABLE_DIFFERENCE: f64 = 0.05;
-/// Of the work of the largest run. One with less is a test or a helper, and not what the user came to look at.
-const LEAST_WORK_OF_A_RUN: u64 = 10;
 
 pub struct Overview {
     /// In rank order.
     pub processes: Vec<AnalysedProcess>,
     pub totals: JobTotals,
     pub invocation: Invocation,
-    /// One for each run that the inputs hold, the earliest first.
-    pub budgets: Vec<JobBudget>,
-    /// The position of the one that is shown: the latest that is not small.
-    pub shown_run: usize,
+    /// The earliest first.
+    pub runs: Vec<JudgedRun>,
     /// By falling cost.
     pub findings: Vec<Finding>,
     pub notes: Vec<String>,
@@ -57,61 +54,54 @@ impl Overview {
     ) -> Result<Self> {
         let (totals, new_ids) = JobTotals::of(totals)?;
         let mut processes = Vec::new();
-        for (JobProcess { process, address, is_incomplete, .. }, mut profile) in profiles {
+        for (JobProcess { process, address, file, run, is_incomplete, .. }, mut profile) in profiles {
             profile.rename(|id| new_ids[address.task][id.index()]);
             let shifts = &plan.clocks.shifts;
-            let own_clock = shifts
-                .iter()
-                .position(|shift| shift.host == process.host.name && !is_fitted(&plan.clocks, shift));
+            let own_clock = shifts.iter().position(|shift| {
+                let is_of_run = shift.run.is_none_or(|number| number == run + 1);
+                shift.host == process.host.name && is_of_run && !is_fitted(&plan.clocks, shift)
+            });
             processes.push(AnalysedProcess {
                 host: process.host.name.clone(),
                 pid: process.pid,
                 rank: process.rank,
-                is_incomplete: *is_incomplete,
+                file: file.clone(),
+                run: *run,
+                is_incomplete: *is_incomplete || profile.has_lost_work,
                 time_axis: own_clock.filter(|_| !process.has_common_clock).unwrap_or(usize::MAX),
                 profile,
             });
         }
 
-        let budgets =
-            runs(&processes).iter().map(|run| JobBudget::of(run, &processes)).collect::<Result<Vec<_>>>()?;
-        let work = |budget: &JobBudget| budget.profiles(&processes).map(|gpu| gpu.whole.busy()).sum::<u64>();
-        let most_work = budgets.iter().map(work).max().unwrap_or(0);
-        let is_large = |budget: &JobBudget| work(budget) >= most_work / LEAST_WORK_OF_A_RUN;
+        let runs = judge_runs(&processes, plan.are_runs_told_apart)?;
+        let has_other_runs = runs.len() > 1;
         let mut findings = Vec::new();
-        for (number, budget) in (1..).zip(&budgets).filter(|(_, budget)| is_large(budget)) {
+        for run in runs.iter().filter(|run| run.is_large) {
+            let Some(budget) = &run.budget else { continue };
             if withheld_for(budget, &processes, options).is_none() {
-                let mut own = findings::find(&Evidence::new(&processes, &totals, budget, budgets.len() > 1))?;
-                own.iter_mut()
-                    .filter(|_| budgets.len() > 1)
-                    .for_each(|finding| finding.text += &format!(" This is run {number}."));
-                findings.append(&mut own);
+                for mut finding in
+                    findings::find(&Evidence::new(&processes, &totals, budget, has_other_runs))?
+                {
+                    finding.text.extend(has_other_runs.then(|| format!(" This is run {}.", run.number)));
+                    findings.push(finding);
+                }
             }
         }
         findings.sort_by_key(|finding| Reverse(finding.cost as u64));
         findings.truncate(MOST_FINDINGS);
 
-        let shown_run = budgets.iter().rposition(is_large).unwrap_or(0);
         let invocation = Invocation::of(options);
-        let withheld = budgets.get(shown_run).and_then(|budget| withheld_for(budget, &processes, options));
-        let subject =
-            Subject { processes: &processes, budgets: &budgets, shown_run, filters: &invocation.filters };
+        let shown_run = shown_run(&runs);
+        let withheld = shown_run.and_then(|run| withheld_for(run.budget.as_ref()?, &processes, options));
+        let subject = Subject { processes: &processes, runs: &runs, shown_run, filters: &invocation.filters };
         let (notes, warnings) = subject.notes(&plan.clocks, withheld);
-        Ok(Self {
-            processes,
-            totals,
-            invocation,
-            budgets,
-            shown_run,
-            findings,
-            notes,
-            warnings,
-            comparison: None,
-        })
+        Ok(Self { processes, totals, invocation, runs, findings, notes, warnings, comparison: None })
     }
 
-    pub fn compare_with(&mut self, base: Summary) -> Result<()> {
-        self.comparison = Some((compare(&base, &self.as_summary()?)?, base));
+    pub fn compare_with(&mut self, base: Summary, path: &Path) -> Result<()> {
+        let mut comparison = compare(&base, &self.as_summary()?)?;
+        comparison.notes.insert(0, format!("The base is {}.", shown(path)));
+        self.comparison = Some((comparison, base));
         Ok(())
     }
 
@@ -120,18 +110,24 @@ impl Overview {
         self.notes.iter().chain(self.comparison.iter().flat_map(|(comparison, _)| &comparison.notes))
     }
 
-    /// `None` if no GPU did any work.
+    /// `None` if no GPU did any work, or if the runs could not be told apart.
     pub fn budget(&self) -> Option<&JobBudget> {
-        self.budgets.get(self.shown_run)
+        shown_run(&self.runs)?.budget.as_ref()
+    }
+
+    /// The GPUs of the run that the budget is of. Those of another may have worked days earlier.
+    pub fn shown_gpus(&self) -> impl Iterator<Item = (usize, &GpuProfile)> {
+        let indexes = shown_run(&self.runs).into_iter().flat_map(|run| &run.processes);
+        indexes.flat_map(|index| self.processes[*index].profile.gpus.iter().map(|gpu| (*index, gpu)))
     }
 
     pub fn gpus(&self) -> impl Iterator<Item = (&AnalysedProcess, &GpuProfile)> {
         GpuIndex::all(&self.processes).map(|gpu| (&self.processes[gpu.process], gpu.of(&self.processes)))
     }
 
-    /// Of the work of the GPUs, or else of all rows.
+    /// When the shown GPUs worked, or without any, when the rows begin and end.
     pub fn times(&self) -> Option<Interval> {
-        let of_gpus = self.gpus().map(|(_, gpu)| gpu.times).reduce(Interval::hull);
+        let of_gpus = self.shown_gpus().map(|(_, gpu)| gpu.times).reduce(Interval::hull);
         of_gpus.or_else(|| {
             self.processes.iter().filter_map(|process| process.profile.times).reduce(Interval::hull)
         })
@@ -140,7 +136,10 @@ impl Overview {
     /// `16 processes on 2 hosts, 16 GPUs, 26.3 s`.
     pub fn headline(&self) -> String {
         let hosts: BTreeSet<_> = self.processes.iter().map(|process| &process.host).collect();
-        let gpus = self.budgets.iter().map(|budget| budget.devices.len()).max().unwrap_or(0);
+        let gpus = match self.budget() {
+            Some(budget) => budget.devices.len(),
+            None => devices(GpuIndex::all(&self.processes), &self.processes).len(),
+        };
         format!(
             "{} on {}, {}, {}",
             counted(self.processes.len() as u64, "process", "processes"),
@@ -164,7 +163,7 @@ impl Overview {
         if (median_step - budget.step.total()).abs() > NOTABLE_DIFFERENCE * median_step {
             text += &format!(" on average, with a median of {}", time(median_step));
         }
-        let start_up = median(budget.profiles(&self.processes).map(|gpu| gpu.start_up.total() as f64));
+        let start_up = budget.start_up(&self.processes);
         if start_up > 0.0 {
             text += &format!(", after {} of start-up and warm-up", time(start_up));
         }
@@ -201,6 +200,11 @@ impl Overview {
         }
         cut.command(&name, &self.invocation, &self.processes)
     }
+}
+
+/// The latest that is not small.
+fn shown_run(runs: &[JudgedRun]) -> Option<&JudgedRun> {
+    runs.iter().rfind(|run| run.is_large)
 }
 
 /// Why a run has no findings, whatever its budget says.

@@ -1,50 +1,46 @@
-//! Tells apart the runs whose files lie in one folder, as after a second attempt or a pass for each group of counters.
+//! The runs that the inputs hold, each with its budget.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+
+use anyhow::Result;
 
 use super::analysed_process::AnalysedProcess;
+use super::job_budget::JobBudget;
 
-#[derive(Default)]
-struct Run {
-    ranks: BTreeSet<u64>,
-    processes: Vec<usize>,
+/// A run with less than this share of the largest one's work is a test or a helper, and not what the user came for.
+const LEAST_WORK: f64 = 0.1;
+
+pub struct JudgedRun {
+    /// It counts from 1, as in the report.
+    pub number: usize,
+    /// The indexes of its processes that use a GPU.
+    pub processes: Vec<usize>,
+    /// `None` if it is not known which hosts belong together.
+    pub budget: Option<JobBudget>,
+    pub is_large: bool,
 }
 
-/// The indexes of each run's processes that use a GPU, the earliest run first.
-pub fn runs(processes: &[AnalysedProcess]) -> Vec<Vec<usize>> {
-    let with_gpus =
-        Vec::from_iter((0..processes.len()).filter(|index| !processes[*index].profile.gpus.is_empty()));
-    let ranks: BTreeSet<_> = with_gpus.iter().filter_map(|index| processes[*index].rank).collect();
-    if ranks.len() == with_gpus.len() {
-        return Vec::from_iter((!with_gpus.is_empty()).then_some(with_gpus));
+/// The runs in which a GPU did work, the earliest first.
+pub fn judge_runs(processes: &[AnalysedProcess], are_told_apart: bool) -> Result<Vec<JudgedRun>> {
+    let mut by_run: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    for (index, process) in
+        processes.iter().enumerate().filter(|(_, process)| !process.profile.gpus.is_empty())
+    {
+        by_run.entry(process.run).or_default().push(index);
     }
-    let mut by_host: BTreeMap<&str, Vec<_>> = BTreeMap::new();
-    for index in with_gpus {
-        by_host
-            .entry(&processes[index].host)
-            .or_default()
-            .push((processes[index].profile.times.unwrap_or_default(), index));
-    }
-    let mut runs: Vec<Run> = Vec::new();
-    for mut own in by_host.into_values() {
-        own.sort_unstable();
-        let (mut until, mut first_free) = (0, 0);
-        let overlapping = own.chunk_by(|(before, _), (next, _)| {
-            until = before.end.max(until);
-            next.start <= until
-        });
-        for together in overlapping {
-            let ranks = || together.iter().filter_map(|(_, index)| processes[*index].rank);
-            let is_free = |run: &Run| !ranks().any(|rank| run.ranks.contains(&rank));
-            let place = first_free + runs[first_free..].iter().take_while(|run| !is_free(run)).count();
-            if place == runs.len() {
-                runs.push(Run::default());
-            }
-            runs[place].ranks.extend(ranks());
-            runs[place].processes.extend(together.iter().map(|(_, index)| *index));
-            first_free = place + 1;
-        }
-    }
-    runs.iter_mut().for_each(|run| run.processes.sort_unstable());
-    runs.into_iter().map(|run| run.processes).collect()
+    // A selection that keeps one host's share of one run leaves nothing to mix up.
+    let can_be_judged = are_told_apart || by_run.len() == 1;
+    let work = |indexes: &Vec<usize>| -> u64 {
+        indexes.iter().flat_map(|index| &processes[*index].profile.gpus).map(|gpu| gpu.whole.busy()).sum()
+    };
+    let most_work = by_run.values().map(work).max().unwrap_or(0);
+    let judge = |(run, indexes): (usize, Vec<usize>)| {
+        Ok(JudgedRun {
+            number: run + 1,
+            budget: can_be_judged.then(|| JobBudget::of(&indexes, processes)).transpose()?,
+            is_large: work(&indexes) as f64 >= LEAST_WORK * most_work as f64,
+            processes: indexes,
+        })
+    };
+    by_run.into_iter().map(judge).collect()
 }

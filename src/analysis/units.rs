@@ -52,3 +52,11 @@ mod tests {
         assert_eq!([996, 1_260, 612_345].map(estimated_size), ["1 kB", "1.3 kB", "610 kB"]);
     }
 }
+
+/// Like `job/0.db and 15 more`.
+pub fn first_of(files: &[String]) -> String {
+    match files {
+        [first, rest @ ..] if !rest.is_empty() => format!("{first} and {} more", rest.len()),
+        _ => files.concat(),
+    }
+}

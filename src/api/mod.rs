@@ -2,6 +2,7 @@
 //! a flag.
 
 mod check;
+mod gate;
 mod id_set;
 mod listing;
 mod observer;
@@ -12,6 +13,7 @@ mod summary;
 mod summary_options;
 
 pub use check::SMALLEST_MEMORY_LIMIT;
+pub use gate::{Change, Gate, Verdict};
 pub use id_set::IdSet;
 pub use listing::{ListedGpu, ListedProcess, Listing};
 pub use observer::{Level, Observer, Remark, Remarks};
@@ -21,7 +23,7 @@ pub use report::{
 };
 pub use selection::{Bound, Edges, Selection};
 pub use summary::{
-    BudgetRow, Comparison, ComparisonRow, Finding, GpuRow, NameRow, OUTSIDE_PHASES, RangeRow,
+    BudgetRow, Comparison, ComparisonRow, Finding, GpuRow, NameRow, OUTSIDE_PHASES, RangeRow, RunRow,
     SUMMARY_VERSION, StepRow, Summary,
 };
 pub use summary_options::{SummaryFormat, SummaryOptions, SummaryTable};

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::gate::Gate;
 use super::summary::ComparisonRow;
 use crate::model::{Anomaly, RowCounts, RowKind};
 
@@ -32,6 +33,9 @@ pub struct Report {
     pub coalesced: Option<Coalescing>,
     /// The change of the step, if the run was compared with another.
     pub comparison: Option<ComparisonRow>,
+    /// Says whether that comparison passes a limit.
+    #[serde(skip)]
+    pub gate: Option<Gate>,
     pub warnings: Vec<String>,
     pub notes: Vec<String>,
     pub seconds: f64,
@@ -83,6 +87,8 @@ pub struct ProcessReport {
     pub clock_shift_ns: i64,
     #[serde(flatten)]
     pub account: Account,
+    /// Which of the runs among the inputs it is part of. They count from 1.
+    pub run: usize,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -120,6 +126,9 @@ pub struct ClockShift {
     /// Only where the clocks were fitted.
     #[serde(flatten)]
     pub fit: Option<ClockFit>,
+    /// Only where the inputs hold several runs, in each of which a host has another correction.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]

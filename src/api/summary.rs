@@ -9,6 +9,7 @@ use clap::ValueEnum;
 use encoding_rs_io::DecodeReaderBytes;
 use serde::{Deserialize, Serialize};
 
+use super::gate::Gate;
 use super::summary_options::SummaryTable;
 use crate::support::error::{Error, ErrorKind, OrKind};
 use crate::support::text::shown;
@@ -24,6 +25,8 @@ pub const OUTSIDE_PHASES: &str = "(no phase)";
 pub struct Summary {
     pub summary_version: u32,
     pub notes: Vec<String>,
+    #[serde(default)]
+    pub runs: Vec<RunRow>,
     #[serde(default)]
     pub comparison: Vec<ComparisonRow>,
     #[serde(default)]
@@ -86,6 +89,20 @@ fn text_of(path: &Path) -> std::io::Result<impl Read> {
     Ok(BufReader::new(DecodeReaderBytes::new(File::open(path)?)))
 }
 
+/// One of the runs that the inputs hold.
+#[derive(Clone, Debug, Deserialize)]
+#[non_exhaustive]
+pub struct RunRow {
+    pub run: u64,
+    /// How many processes used a GPU.
+    pub processes: u64,
+    pub hosts: u64,
+    /// As in its budget. They are `None` where the runs could not be told apart.
+    pub steps: Option<u64>,
+    pub total_ns: Option<u64>,
+    pub files: Vec<String>,
+}
+
 /// The mean steady step over all GPUs, or one of its phases.
 #[derive(Clone, Debug, Deserialize)]
 #[non_exhaustive]
@@ -115,6 +132,10 @@ pub struct BudgetRow {
     pub unsplit_error_ns: Option<u64>,
     pub copy_error_ns: Option<u64>,
     pub idle_error_ns: Option<u64>,
+    /// The time before the first steady step.
+    pub start_up_ns: Option<u64>,
+    /// The time in steps that are in no budget, for each step that is.
+    pub unjudged_ns: Option<u64>,
 }
 
 impl BudgetRow {
@@ -165,6 +186,7 @@ pub struct Comparison {
     pub notes: Vec<String>,
     /// The step, and then by falling change.
     pub rows: Vec<ComparisonRow>,
+    pub gate: Gate,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -203,6 +225,7 @@ pub struct Finding {
     pub text: String,
     pub command: String,
     pub estimated_bytes: u64,
+    pub run: Option<u64>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -225,6 +248,7 @@ pub struct GpuRow {
     #[serde(default)]
     pub unsplit_ns: u64,
     pub gpu_model: Option<String>,
+    pub run: Option<u64>,
 }
 
 /// All kernels, calls or copies of one name.

@@ -28,6 +28,7 @@ impl Default for SummaryOptions {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 #[non_exhaustive]
 pub enum SummaryTable {
+    Runs,
     Comparison,
     Findings,
     Budget,
@@ -41,7 +42,8 @@ pub enum SummaryTable {
 
 impl SummaryTable {
     /// What a comparison needs of both runs.
-    pub(crate) const COMPARED: [Self; 4] = [Self::Findings, Self::Budget, Self::Gpus, Self::Kernels];
+    pub(crate) const COMPARED: [Self; 5] =
+        [Self::Runs, Self::Findings, Self::Budget, Self::Gpus, Self::Kernels];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]

@@ -1,6 +1,7 @@
 //! Words a job's processes and clocks, for the recap and the listing alike.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use indicatif::HumanCount;
 use rocpd2otf2::internal::{counted, duration, escaped, printable};
@@ -12,7 +13,11 @@ const MOST_HOSTS_SHOWN: usize = 8;
 pub fn processes(ranks: Vec<Option<u64>>, clocks: &Clocks, variable: Option<&str>) -> String {
     let mut text = HumanCount(ranks.len() as u64).to_string();
     if clocks.shifts.iter().all(|shift| shift.rank.is_none()) {
-        text += &format!(" on {}", counted(clocks.shifts.len() as u64, "host", "hosts"));
+        // A host has a shift in each run.
+        let names = || clocks.shifts.iter().map(|shift| &shift.host);
+        let has_runs = clocks.shifts.iter().any(|shift| shift.run.is_some());
+        let hosts = if has_runs { BTreeSet::from_iter(names()).len() } else { names().count() };
+        text += &format!(" on {}", counted(hosts as u64, "host", "hosts"));
     }
     let ranks = ranks.into_iter().flatten().collect::<IdSet>().to_string();
     if !ranks.is_empty() {
@@ -44,8 +49,10 @@ pub fn shifts(clocks: &Clocks) -> Vec<String> {
         shifts.sort_by_key(|shift| Reverse(doubt(shift)));
         shifts.truncate(MOST_HOSTS_SHOWN);
     }
-    let name =
-        |shift: &ClockShift| shift.rank.map_or_else(|| printable(&shift.host), |rank| format!("rank {rank}"));
+    let name = |shift: &ClockShift| {
+        let owner = shift.rank.map_or_else(|| printable(&shift.host), |rank| format!("rank {rank}"));
+        owner + &shift.run.map_or(String::new(), |run| format!(" in run {run}"))
+    };
     let width = shifts.iter().map(|shift| name(shift).chars().count()).max().unwrap_or(0);
     let line = |shift: &&ClockShift| format!("{:<width$}  {}", name(shift), figures(shift));
     let mut lines = Vec::from_iter(shifts.iter().map(line));

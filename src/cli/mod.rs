@@ -2,6 +2,7 @@
 
 mod arguments;
 mod flags;
+mod gate_text;
 mod help;
 mod job_text;
 mod list_text;
@@ -20,9 +21,9 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 use rocpd2otf2::internal::writes_to_standard_output;
-use rocpd2otf2::{Converter, Level, Observer, Skipped, Team};
+use rocpd2otf2::{Converter, Level, Observer, Skipped, Team, Verdict};
 
 use request::{Action, Request, usage_error};
 use signals::Signals;
@@ -137,20 +138,17 @@ fn convert(converter: Converter<'_>, request: &Request, terminal: &Terminal) -> 
             _ = standard_output::print(&text);
         }
     }
-    if let Some((limit, step)) = request.fail_above.zip(report.comparison.as_ref()) {
-        let is_significant = step.is_significant.context(
-            "--fail-above cannot tell a change from chance, since neither run has several steady steps\n\
-             Record more steps, or mark them with ranges.",
-        )?;
-        let percent = 100.0 * step.change_ns() as f64 / step.base_ns.max(1) as f64;
-        if is_significant && percent > limit {
-            terminal.error(&anyhow!(
-                "a step takes {percent:.1}% longer than in the base, which is above the limit of {limit}%"
-            ));
-            return Ok(SLOWER);
-        }
-    }
-    Ok(exit_code(&report.skipped, &report.salvaged))
+    let code = exit_code(&report.skipped, &report.salvaged);
+    let Some((limit, gate)) = request.fail_above.zip(report.gate) else { return Ok(code) };
+    let verdict = gate.verdict(limit);
+    let code = match verdict {
+        Verdict::Passed => return Ok(code),
+        Verdict::Slower(_) | Verdict::MedianSlower(_) => SLOWER,
+        Verdict::StepsNotJudged if code == INCOMPLETE => INCOMPLETE,
+        _ => FAILURE,
+    };
+    terminal.error(&anyhow!(gate_text::why_not_passed(verdict, limit)));
+    Ok(code)
 }
 
 fn exit_code(skipped: &[Skipped], salvaged: &[Skipped]) -> u8 {

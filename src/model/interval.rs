@@ -110,6 +110,13 @@ impl Periods {
         let first_not_over = self.0.partition_point(|period| period.end < times.start);
         self.0.get(first_not_over).is_some_and(|period| period.meets(times))
     }
+
+    /// How long they have in common with `times`.
+    pub fn overlap(&self, times: Interval) -> u64 {
+        let first_not_over = self.0.partition_point(|period| period.end < times.start);
+        let meeting = self.0[first_not_over..].iter().take_while(|period| period.meets(times));
+        meeting.map(|period| period.overlap(times)).sum()
+    }
 }
 
 impl FromIterator<Interval> for Periods {

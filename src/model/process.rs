@@ -70,6 +70,13 @@ impl Process {
         Thread::Known(self.main_tid.unwrap_or(self.pid))
     }
 
+    /// From its start to its end. Where those were not recorded, its first and last events stand in.
+    pub fn lifetime(&self) -> Option<Interval> {
+        let span = |start: Option<u64>, end: Option<u64>| Some(Interval { start: start?, end: end? });
+        let recorded = span(self.start, self.end).filter(|times| times.start < times.end);
+        recorded.or(span(self.first_event, self.last_event.max(self.first_event)))
+    }
+
     /// Recorded times outside this are on another clock.
     pub fn plausible_times(&self) -> Interval {
         match self.start.zip(self.end) {

@@ -48,7 +48,11 @@ impl AlignedJob {
         stop: &Stop,
         remarks: &mut Remarks<'_>,
     ) -> Result<Self> {
-        let axis = match (alignment, &communication.fit) {
+        let mut axis = match (alignment, &communication.fit) {
+            // Separate runs have no moment in common, but a viewer should not show the days between two boots.
+            (Alignment::Auto, None) if !job.has_wall_clocks() && job.hosts_with_rows() > 1 => {
+                by_start(&job, false)
+            }
             (Alignment::None, _) | (Alignment::Auto | Alignment::Collectives, None) => Axis::as_recorded(),
             (Alignment::Auto, Some(fit)) if job.has_wall_clocks() => corrected_where_off(fit, remarks),
             (Alignment::Auto | Alignment::Collectives, Some(fit)) if fit.fitted() > 0 => {
@@ -72,6 +76,9 @@ impl AlignedJob {
                 by_offsets(&job, &read_offsets(path)?).with_context(|| shown(path))?
             }
         };
+        if job.has_several_runs() && axis.method != "file" && !job.has_wall_clocks() {
+            keep_runs_in_order(&mut axis.clocks, &starts(&job, false));
+        }
         for (member, _) in &mut job.members {
             member.process.clock = axis.clocks.get(&member.clock_owner()).copied().unwrap_or_default();
         }
@@ -79,7 +86,7 @@ impl AlignedJob {
         let mut seen = BTreeSet::new();
         let firsts =
             job.selected().map(|(member, _)| member).filter(|member| seen.insert(member.clock_owner()));
-        let shifts = firsts.map(|member| axis.shift_of(member)).collect();
+        let shifts = firsts.map(|member| axis.shift_of(member, job.has_several_runs())).collect();
         Ok(Self {
             clocks: Clocks { method: axis.method, description: axis.description, shifts },
             job,
@@ -104,7 +111,7 @@ impl Axis {
         Self { method, description: description.into(), clocks, fit: None }
     }
 
-    fn shift_of(&self, member: &JobProcess) -> ClockShift {
+    fn shift_of(&self, member: &JobProcess, has_several_runs: bool) -> ClockShift {
         let (owner, clock) = (member.clock_owner(), member.process.clock);
         let figures = |own: &HostFit| ClockFit {
             drift_ppm: clock.drift_ppm,
@@ -112,13 +119,40 @@ impl Axis {
             error_bound_ns: Some(own.error_bound_ns),
             matched: own.matched,
         };
+        let fit = self.fit.as_ref().and_then(|fit| fit.fits.get(&owner));
         ClockShift {
             host: member.process.host.name.clone(),
             rank: owner.process.and_then(|(rank, _)| rank),
             shift_ns: clock.shift_ns,
-            fit: self.fit.as_ref().map(|fit| fit.of(&owner).map(figures).unwrap_or_default()),
+            fit: fit.map(|fit| fit.as_ref().map(figures).unwrap_or_default()),
+            run: has_several_runs.then_some(member.run + 1),
         }
     }
+}
+
+/// Moves each run as a whole, so that a host that it shares with an earlier run keeps its shift, and so its order.
+fn keep_runs_in_order(clocks: &mut ClocksByOwner, starts: &BTreeMap<ClockOwner, u64>) {
+    let mut shifts_of_hosts: BTreeMap<&Host, i64> = BTreeMap::new();
+    for run in Vec::from_iter(clocks.iter_mut()).chunk_by_mut(|(a, _), (b, _)| a.run == b.run) {
+        let shift = |owner: &ClockOwner, clock: &Clock| {
+            clock.shift_at(starts.get(owner).copied().unwrap_or(clock.origin))
+        };
+        let moved_by = |(owner, clock): &(&ClockOwner, &mut Clock)| {
+            Some(shifts_of_hosts.get(&owner.host)? - shift(owner, clock))
+        };
+        let moved_by = run.iter().find_map(moved_by).unwrap_or(0);
+        for (owner, clock) in run {
+            clock.shift_ns += moved_by;
+            shifts_of_hosts.insert(&owner.host, shift(owner, clock));
+        }
+    }
+    move_forward_only(clocks);
+}
+
+/// The clock that is furthest on stays, so that no time turns negative.
+fn move_forward_only(clocks: &mut ClocksByOwner) {
+    let least_shift = clocks.values().map(|clock| clock.shift_ns).min().unwrap_or(0);
+    clocks.values_mut().for_each(|clock| clock.shift_ns -= least_shift);
 }
 
 fn shifted_by(shift_ns: i64) -> Clock {
@@ -164,19 +198,29 @@ fn why_none_fits(job: &PrescannedJob, fit: &JobFit) -> String {
     }
 }
 
-/// A host that has no fit starts when the earliest of the others does.
+/// Each run, and each host that has no fit, starts when the earliest of the others does.
 fn from_fit(job: &PrescannedJob, fit: &JobFit, remarks: &mut Remarks<'_>) -> Axis {
     let mut clocks: ClocksByOwner =
         fit.fits.iter().filter_map(|(owner, own)| Some((owner.clone(), own.ok()?.clock))).collect();
     let starts = starts(job, false);
-    let aligned_start =
-        |(owner, start): (&ClockOwner, &u64)| Some(*start as i64 + clocks.get(owner)?.shift_at(*start));
-    let common_start = starts.iter().filter_map(aligned_start).min().unwrap_or(0);
+    let mut starts_of_runs = BTreeMap::new();
+    for (owner, start) in &starts {
+        if let Some(clock) = clocks.get(owner) {
+            let start = *start as i64 + clock.shift_at(*start);
+            starts_of_runs
+                .entry(owner.run)
+                .and_modify(|earliest| *earliest = start.min(*earliest))
+                .or_insert(start);
+        }
+    }
+    let common_start = starts_of_runs.values().copied().min().unwrap_or(0);
+    for (owner, clock) in &mut clocks {
+        clock.shift_ns += starts_of_runs.get(&owner.run).map_or(0, |start| common_start - start);
+    }
     for (owner, start) in starts {
         clocks.entry(owner).or_insert(shifted_by(common_start - start as i64));
     }
-    let least_shift = clocks.values().map(|clock| clock.shift_ns).min().unwrap_or(0);
-    clocks.values_mut().for_each(|clock| clock.shift_ns -= least_shift);
+    move_forward_only(&mut clocks);
 
     let mut unfitted = BTreeMap::<_, Vec<_>>::new();
     for owner in job.busy_clocks() {

@@ -32,6 +32,7 @@ pub struct Plan {
     pub clocks: Clocks,
     pub rank_variable: Option<String>,
     pub window: Interval,
+    pub are_runs_told_apart: bool,
 }
 
 /// What holds for every process.
@@ -118,7 +119,17 @@ impl Plan {
                 .to_string()
                 .len(),
         };
-        Ok((Self { members, clocks, rank_variable: job.rank_variable, window }, job_settings, assignments))
+        Ok((
+            Self {
+                members,
+                clocks,
+                rank_variable: job.rank_variable,
+                window,
+                are_runs_told_apart: job.are_runs_told_apart,
+            },
+            job_settings,
+            assignments,
+        ))
     }
 }
 

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, ensure};
 
 use super::job_process::JobProcess;
-use super::ranks;
+use super::{ranks, runs};
 use crate::api::Remark;
 use crate::api::Remarks;
-use crate::api::{IdSet, Options, Selection};
+use crate::api::{Alignment, IdSet, Options, Selection};
 use crate::model::{Host, Process};
 use crate::support::error::ErrorKind;
 use crate::support::remedy::Remedy;
@@ -19,13 +19,22 @@ pub struct Job {
     pub members: Vec<JobProcess>,
     /// Where the ranks came from.
     pub rank_variable: Option<String>,
+    /// False if the inputs hold several runs, and it is not known which hosts belong together.
+    pub are_runs_told_apart: bool,
 }
 
 impl Job {
     pub fn new(members: Vec<JobProcess>, options: &Options, remarks: &mut Remarks<'_>) -> Result<Self> {
         let mut members = without_copies(members, remarks);
         warn_of_unknown_hosts(&members, remarks);
-        let rank_variable = ranks::assign(&mut members, options, remarks)?;
+        let rank_variable = ranks::assign(&mut members, options)?;
+        // Whoever asks for an alignment doubts the clocks.
+        let trusts_wall_clocks = matches!(options.alignment, Alignment::Auto | Alignment::None);
+        let are_runs_told_apart = runs::assign(&mut members, trusts_wall_clocks);
+        remark_on_runs(&members, are_runs_told_apart, remarks);
+        if let Some(origin) = &rank_variable {
+            ranks::check(&members, origin, remarks);
+        }
         members.sort_by_cached_key(|JobProcess { process, .. }| {
             (
                 process.rank.is_none(),
@@ -36,7 +45,7 @@ impl Job {
                 process.fingerprint.clone(),
             )
         });
-        let mut job = Self { members, rank_variable };
+        let mut job = Self { members, rank_variable, are_runs_told_apart };
         job.select(&options.selection, remarks)?;
         Ok(job)
     }
@@ -73,25 +82,45 @@ impl Job {
     }
 }
 
-/// A process that several inputs hold is read from the first of them by name.
+fn remark_on_runs(members: &[JobProcess], are_told_apart: bool, remarks: &mut Remarks<'_>) {
+    let runs = members.iter().map(|member| member.run + 1).max().unwrap_or(0);
+    if !are_told_apart {
+        remarks.warn(
+            "the inputs hold several runs, and nothing shows which hosts belong together, so each host stands alone\n\
+             Name the files of one run, or put each run in a folder of its own."
+                .into(),
+        );
+    } else if runs > 1 {
+        remarks.note(format!(
+            "the inputs hold {runs} runs, which are aligned apart; --report says which file is of which"
+        ));
+    }
+}
+
+/// A process that several inputs hold is read from the first of them by name. A PyTorch trace may lose its host along
+/// with its name, so one that has a host goes first.
 fn without_copies(mut members: Vec<JobProcess>, remarks: &mut Remarks<'_>) -> Vec<JobProcess> {
-    members.sort_by(|a, b| (&a.file, a.address.index).cmp(&(&b.file, b.address.index)));
+    let unknown = Host::unknown();
+    members.sort_by_cached_key(|member| {
+        (member.process.host == unknown, member.file.clone(), member.address.index)
+    });
     let mut kept: Vec<JobProcess> = Vec::new();
     let mut with_same_identity: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     let mut not_copies = Vec::new();
     for member in members {
         let process @ Process { fingerprint, .. } = &member.process;
         let start = process.start.or(process.first_event);
-        let earlier = with_same_identity
-            .entry((process.host.clone(), process.pid, start, process.variables.clone()))
-            .or_default();
-        match earlier
-            .iter()
-            .find(|other| !fingerprint.is_empty() && kept[**other].process.fingerprint == *fingerprint)
-        {
+        // A wall clock's nanosecond tells a process from all others, whatever its host.
+        let host = (!process.has_common_clock).then(|| process.host.clone());
+        let earlier =
+            with_same_identity.entry((host, process.pid, start, process.variables.clone())).or_default();
+        let is_here = |other: &&usize| [&kept[**other].process.host, &unknown].contains(&&process.host);
+        let is_original =
+            |other: &&usize| !fingerprint.is_empty() && kept[**other].process.fingerprint == *fingerprint;
+        match earlier.iter().filter(is_here).find(is_original) {
             Some(original) => kept[*original].copies.push(member.file),
             None => {
-                not_copies.extend(earlier.first().map(|_| member.file.clone()));
+                not_copies.extend(earlier.iter().find(is_here).map(|_| member.file.clone()));
                 earlier.push(kept.len());
                 kept.push(member);
             }

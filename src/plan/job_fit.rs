@@ -47,7 +47,7 @@ impl JobFit {
         recorded: impl Fn(&JobProcess) -> &'a [Participant],
         stop: &Stop,
     ) -> Result<Self> {
-        let (mut owners, mut hosts) = (Vec::new(), Vec::new());
+        let mut runs: BTreeMap<usize, (Vec<_>, Vec<_>)> = BTreeMap::new();
         for (owner, members) in job.by_clock() {
             let participants: Vec<_> = members.iter().flat_map(|member| recorded(member)).collect();
             let first_operation =
@@ -56,10 +56,15 @@ impl JobFit {
             let first_event = first_events
                 .filter_map(|own| own.first_event.filter(|time| own.plausible_times().contains(*time)))
                 .min();
+            let (owners, hosts) = runs.entry(owner.run).or_default();
             owners.push(owner);
             hosts.push(HostRecording { origin: first_event.or(first_operation).unwrap_or(0), participants });
         }
-        Ok(Self { basis, fits: owners.into_iter().zip(fit_clocks(&hosts, basis, stop)?).collect() })
+        let mut fits = BTreeMap::new();
+        for (owners, hosts) in runs.into_values().filter(|(owners, _)| owners.len() > 1) {
+            fits.extend(owners.into_iter().zip(fit_clocks(&hosts, basis, stop)?));
+        }
+        Ok(Self { basis, fits })
     }
 
     pub fn fitted(&self) -> usize {
@@ -73,6 +78,10 @@ impl JobFit {
     /// For clocks that should agree as they are: the shifts of those that the fit shows to be off from most others.
     pub fn wall_clock_corrections(&self) -> BTreeMap<ClockOwner, Clock> {
         let fitted: Vec<_> = self.fits.iter().filter_map(|(owner, fit)| Some((owner, fit.ok()?))).collect();
+        fitted.chunk_by(|(a, _), (b, _)| a.run == b.run).flat_map(Self::corrections_in_run).collect()
+    }
+
+    fn corrections_in_run(fitted: &[(&ClockOwner, HostFit)]) -> BTreeMap<ClockOwner, Clock> {
         let offset = |fit: &HostFit| fit.clock.shift_at(fit.middle);
         let agree = |a: &HostFit, b: &HostFit| {
             offset(a).abs_diff(offset(b)) <= a.error_bound_ns.max(b.error_bound_ns)
@@ -117,7 +126,7 @@ pub fn study_communication(
         }
         scan(job, requests)
     };
-    let clocks = job.busy_clocks().len();
+    let clocks = job.clocks_to_fit().len();
     let wants_fit =
         needs_collectives || matches!(options.alignment, Alignment::Auto | Alignment::Collectives);
     let mut result = Communication::default();

@@ -31,24 +31,31 @@ pub struct JobProcess {
     pub file: String,
     /// Other files that hold the same.
     pub copies: Vec<String>,
-
+    /// Which of the runs among the inputs it is part of. They count from 0, the earliest first.
+    pub run: usize,
     pub is_selected: bool,
     /// Whether it was salvaged, so that some of its rows may be missing.
     pub is_incomplete: bool,
 }
 
-/// Those who read one clock: the processes of a host, or a single one whose file does not say where it ran.
+/// Those who read one clock in one run: the processes of a host, or a single one whose file does not say where it ran.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ClockOwner {
+    pub run: usize,
     pub host: Host,
     /// Its rank and pid.
     pub process: Option<(Option<u64>, i64)>,
 }
 
 impl JobProcess {
+    pub fn new(process: Process, address: ProcessAddress, file: String, is_incomplete: bool) -> Self {
+        Self { process, address, file, copies: Vec::new(), run: 0, is_selected: true, is_incomplete }
+    }
+
     pub fn clock_owner(&self) -> ClockOwner {
         let Process { host, has_common_clock, rank, pid, .. } = &self.process;
         ClockOwner {
+            run: self.run,
             host: host.clone(),
             process: (*has_common_clock && *host == Host::unknown()).then_some((*rank, *pid)),
         }

@@ -25,7 +25,7 @@ pub fn fit_to_marker(
         let recorded = |member: &JobProcess| moments.get(&member.address).map_or(&[][..], |own| own);
         let fit = JobFit::new(job, Basis::Marker, recorded, stop)?;
         let worst = fit.fits.values().flatten().map(|own| own.error_bound_ns).max();
-        Ok(worst.filter(|_| fit.fitted() >= job.busy_clocks().len()).map(|worst| (worst, fit)))
+        Ok(worst.filter(|_| fit.fitted() >= job.clocks_to_fit().len()).map(|worst| (worst, fit)))
     };
     Ok(match (fit(|times| times.start)?, fit(|times| times.end)?) {
         // In a loop, one occurrence starts where the one before ends, but for the first.

@@ -19,6 +19,7 @@ pub mod prescan;
 mod prescan_requests;
 mod prescanned_job;
 mod ranks;
+mod runs;
 mod selection_check;
 mod window;
 

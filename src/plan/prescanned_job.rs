@@ -19,6 +19,7 @@ pub struct PrescannedJob {
     /// In the order of each prescan's `range_matches`.
     pub named_ranges: Vec<NamedRange>,
     pub rank_variable: Option<String>,
+    pub are_runs_told_apart: bool,
 }
 
 impl PrescannedJob {
@@ -40,6 +41,7 @@ impl PrescannedJob {
             shared,
             named_ranges: named_ranges(options).collect(),
             rank_variable: job.rank_variable,
+            are_runs_told_apart: job.are_runs_told_apart,
         };
         job.remove(failed)?;
         Ok(job)
@@ -62,6 +64,20 @@ impl PrescannedJob {
     pub fn busy_clocks(&self) -> BTreeSet<ClockOwner> {
         let members = self.members.iter().map(|(member, _)| member);
         members.filter(|member| member.process.may_have_rows).map(JobProcess::clock_owner).collect()
+    }
+
+    /// The busy clocks of the runs that have several.
+    pub fn clocks_to_fit(&self) -> BTreeSet<ClockOwner> {
+        let clocks = Vec::from_iter(self.busy_clocks());
+        clocks.chunk_by(|a, b| a.run == b.run).filter(|run| run.len() > 1).flatten().cloned().collect()
+    }
+
+    pub fn hosts_with_rows(&self) -> usize {
+        BTreeSet::from_iter(self.busy_clocks().into_iter().map(|owner| owner.host)).len()
+    }
+
+    pub fn has_several_runs(&self) -> bool {
+        self.members.iter().any(|(member, _)| member.run > 0)
     }
 
     pub fn has_wall_clocks(&self) -> bool {

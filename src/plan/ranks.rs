@@ -43,17 +43,21 @@ const SIZE_VARIABLES: [(&str, &str); 8] = [
     ("SLURM_PROCID", "SLURM_NTASKS"),
 ];
 
+/// Launchers give all processes of a run the same number in these.
+pub const JOB_VARIABLES: [&str; 5] =
+    ["SLURM_JOB_ID", "SLURM_STEP_ID", "LSB_JOBID", "PMI_JOBID", "OMPI_MCA_ess_base_jobid"];
+
 /// The variables to look for, given the one that the user named.
 pub fn rank_variables(named: Option<&str>) -> Vec<&str> {
-    named.into_iter().chain(USUAL_VARIABLES).chain(SIZE_VARIABLES.map(|(_, size)| size)).collect()
+    named.into_iter().chain(USUAL_VARIABLES).chain(size_variables()).chain(JOB_VARIABLES).collect()
+}
+
+pub fn size_variables() -> [&'static str; SIZE_VARIABLES.len()] {
+    SIZE_VARIABLES.map(|(_, size)| size)
 }
 
 /// Returns where the ranks came from.
-pub fn assign(
-    members: &mut [JobProcess],
-    options: &Options,
-    remarks: &mut Remarks<'_>,
-) -> Result<Option<String>> {
+pub fn assign(members: &mut [JobProcess], options: &Options) -> Result<Option<String>> {
     let origin = match &options.rank_pattern {
         Some(pattern) => from_paths(members, pattern)?,
         None => match best_variable(members, options.rank_variable.as_deref())? {
@@ -62,12 +66,18 @@ pub fn assign(
         },
     };
 
+    Ok(Some(origin.into()))
+}
+
+/// Remarks on ranks that are missing, or that a run has twice. `origin` is where the ranks came from.
+pub fn check(members: &[JobProcess], origin: &str, remarks: &mut Remarks<'_>) {
     let mut ranks = BTreeSet::new();
-    let shared: IdSet =
-        members.iter().filter_map(|member| member.process.rank).filter(|rank| !ranks.insert(*rank)).collect();
+    let is_repeated = |member: &&JobProcess| !ranks.insert((member.run, member.process.rank));
+    let shared: IdSet = members.iter().filter(is_repeated).filter_map(|member| member.process.rank).collect();
     let gaps = missing_ranks(members.iter(), origin);
+    let distinct_ranks: BTreeSet<_> = members.iter().filter_map(|member| member.process.rank).collect();
     // One rank alone was picked by the user, not lost.
-    if ranks.len() > 1 && !gaps.is_empty() {
+    if distinct_ranks.len() > 1 && !gaps.is_empty() {
         remarks.warn(format!("gaps in the ranks: {gaps} missing from the inputs (by {origin})"));
     }
     if !shared.is_empty() {
@@ -81,7 +91,6 @@ pub fn assign(
             counted(unranked, "process has", "processes have")
         ));
     }
-    Ok(Some(origin.into()))
 }
 
 /// `origin` is where the ranks came from.

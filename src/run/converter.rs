@@ -32,7 +32,7 @@ pub fn convert(options: &Options) -> Result<Report, Error> {
 
 /// Says where the time went. Any outputs in `options` are written too, but not their summary.
 pub fn summarize(options: &Options) -> Result<Summary, Error> {
-    Ok(Converter::new(options).summarize()?.expect("a task alone is the leader"))
+    Ok(Converter::new(options).summarize()?.expect("a task alone is the leader").0)
 }
 
 /// Says what changed from one run to another, for each steady step.
@@ -87,6 +87,7 @@ impl<'a> Converter<'a> {
             Ok((stages, folders))
         })?;
         let base = options.compare.as_deref().map(|path| self.base(path, team)).transpose()?.flatten();
+        let (base, base_report) = base.unzip();
         let (worker, job) = prepare_job(task, &mut log, &settings.needs, false)?;
         let (plan, (job_settings, assignments)) = team.lead(job, Ok(()), |job, _| {
             let (plan, mut job_settings, assignments) =
@@ -115,7 +116,11 @@ impl<'a> Converter<'a> {
             memory_use,
             |((plan, stages), staged), memory_uses| {
                 reporting::remark_on_memory(&memory_uses, &mut log.remarks);
-                let report = reporting::report(task, plan, staged, log, started);
+                let mut report = reporting::report(task, plan, staged, log, started);
+                if let Some(Report { skipped, salvaged, .. }) = base_report {
+                    report.skipped.extend(skipped);
+                    report.salvaged.extend(salvaged);
+                }
                 stages.publish(&report, stop).or_kind(ErrorKind::Output)?;
                 Ok((report, ()))
             },
@@ -124,25 +129,25 @@ impl<'a> Converter<'a> {
     }
 
     /// By way of the JSON form, so that the two cannot differ. Returns it on the team's leader.
-    fn summarize(&self) -> Result<Option<Summary>, Error> {
+    fn summarize(&self) -> Result<Option<(Summary, Report)>, Error> {
         let scratch = Scratch::new(&temp_dir(self.options));
         let path = scratch.new_path().or_kind(ErrorKind::Resources)?;
         let tables = self.options.summary.as_ref().map(|summary| summary.tables.clone()).unwrap_or_default();
         let summary = SummaryOptions { path: path.clone(), format: SummaryFormat::Json, tables, top: None };
         let options = Options { summary: Some(summary), ..self.options.clone() };
         let report = Converter { options: &options, stop: self.stop.clone(), ..*self }.convert()?;
-        report.map(|_| Summary::read(&path)).transpose()
+        report.map(|report| Ok((Summary::read(&path)?, report))).transpose()
     }
 
     /// A capture is read with the same options as the run that is compared with it. Returns it on the team's leader.
-    fn base(&self, path: &Path, team: &Team) -> Result<Option<Summary>> {
+    fn base(&self, path: &Path, team: &Team) -> Result<Option<(Summary, Report)>> {
         let (saved, is_saved) = team.lead_all(team.start(), Ok(()), |(), _| {
             let saved = Summary::is_in(path).then(|| Summary::read(path)).transpose()?;
             let is_saved = saved.is_some();
             Ok((saved, is_saved))
         })?;
         if is_saved {
-            return Ok(saved.into_inner().flatten());
+            return Ok(saved.into_inner().flatten().map(|summary| (summary, Report::default())));
         }
         let tables = SummaryTable::COMPARED.to_vec();
         let options = Options {

@@ -11,7 +11,7 @@ use super::task::Task;
 use super::worker::MemoryUse;
 use crate::api::Remark;
 use crate::api::Remarks;
-use crate::api::{Account, Coalescing, ComparisonRow, Output, ProcessReport, REPORT_VERSION, Report};
+use crate::api::{Account, Coalescing, Comparison, Output, ProcessReport, REPORT_VERSION, Report};
 use crate::model::ProcessId;
 use crate::model::{Anomalies, Anomaly, RowStats};
 use crate::plan::Plan;
@@ -43,18 +43,18 @@ pub struct StagedResults {
     /// Each with whether it is a trace.
     outputs: Vec<(Output, bool)>,
     warnings: Vec<String>,
-    step_comparison: Option<ComparisonRow>,
+    comparison: Option<Comparison>,
 }
 
 impl StagedResults {
     pub fn new(outcomes: Vec<(ProcessId, ProcessOutcome)>, coalesce_below: u64) -> Self {
-        Self { outcomes, coalesce_below, outputs: Vec::new(), warnings: Vec::new(), step_comparison: None }
+        Self { outcomes, coalesce_below, outputs: Vec::new(), warnings: Vec::new(), comparison: None }
     }
 
     pub fn add_output(&mut self, output: Output, is_trace: bool, written: Written) {
         self.outputs.push((output, is_trace));
         self.warnings.extend(written.warnings);
-        self.step_comparison = written.step_comparison.or(self.step_comparison.take());
+        self.comparison = written.comparison.or(self.comparison.take());
     }
 
     /// In bytes.
@@ -150,6 +150,7 @@ pub fn report(
             rank: process.rank,
             clock_shift_ns: process.clock.shift_ns,
             account,
+            run: member.run + 1,
         });
     }
     for warning in staged.warnings {
@@ -172,7 +173,8 @@ pub fn report(
         skipped: log.skipped.into_iter().collect(),
         salvaged: log.salvaged,
         coalesced: (staged.coalesce_below > 0).then_some(coalescing),
-        comparison: staged.step_comparison,
+        gate: staged.comparison.as_ref().map(|comparison| comparison.gate),
+        comparison: staged.comparison.map(|mut comparison| comparison.rows.swap_remove(0)),
         warnings: log.remarks.warnings,
         notes: log.remarks.notes,
         seconds: started.elapsed().as_secs_f64(),

@@ -153,14 +153,7 @@ impl TaskInputs {
                 weight: file.bytes() / count,
                 name,
             });
-            found.members.push(JobProcess {
-                process,
-                address,
-                file: file.shown.clone(),
-                copies: Vec::new(),
-                is_incomplete,
-                is_selected: true,
-            });
+            found.members.push(JobProcess::new(process, address, file.shown.clone(), is_incomplete));
         }
         self.files.push(file);
     }

@@ -64,8 +64,8 @@ impl Sink for OverviewSink<'_> {
     }
 
     fn finish(&self, mut overview: Overview, warnings: &[String]) -> Result<Written> {
-        if let Some(base) = self.context.base {
-            overview.compare_with(base.clone())?;
+        if let Some((base, path)) = self.context.base.zip(self.context.options.compare.as_ref()) {
+            overview.compare_with(base.clone(), path)?;
         }
         // What qualifies a result must stay with it. The advice on further lines need not.
         overview.notes.splice(
@@ -77,7 +77,7 @@ impl Sink for OverviewSink<'_> {
         close(out.into_inner()?)?;
         Ok(Written {
             how_to_open: (self.presentation.how_to_open)(self.context.target),
-            step_comparison: overview.comparison.map(|(mut comparison, _)| comparison.rows.swap_remove(0)),
+            comparison: overview.comparison.map(|(comparison, _)| comparison),
             warnings: overview.warnings,
             locations: None,
         })

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::api::{ComparisonRow, Options, Summary};
+use crate::api::{Comparison, Options, Summary};
 use crate::model::Process;
 use crate::plan::{JobProcess, JobSettings, Plan};
 use crate::support::spill::Budget;
@@ -106,7 +106,7 @@ pub struct Written {
     /// Only for a format that has such.
     pub locations: Option<u64>,
     pub warnings: Vec<String>,
-    pub step_comparison: Option<ComparisonRow>,
+    pub comparison: Option<Comparison>,
     /// A sentence that names the target; empty if there is nothing to open.
     pub how_to_open: String,
 }

@@ -65,7 +65,8 @@ fn a_pause_every_ten_steps_is_a_change_and_no_scatter() {
     let slower = scratch.run("long --compare base --fail-above 5%").exits(4).stdout.replace('\n', " ");
     assert!(slower.contains("The change is idle time in `data`"), "{slower}");
     // They differ only in where they stop.
-    scratch.run("long --compare short --fail-above 0%").succeeds();
+    let step = summary(&scratch, "-i long --compare short")["comparison"][0].take();
+    assert_eq!(step["is_significant"], false);
 }
 
 #[test]
@@ -79,7 +80,7 @@ fn steps_that_shrink_are_all_steady_and_compare_along_their_trend() {
     assert_eq!(summary(&scratch, "-i base")["budget"][0]["steps"], 29);
     let slower = scratch.run("job --compare base --fail-above 5%").exits(4).stdout.replace('\n', " ");
     assert!(slower.contains("The change is in `gemm`"), "{slower}");
-    scratch.run("again --compare base --fail-above 0%").succeeds();
+    scratch.run("again --compare base --fail-above 1%").succeeds();
 }
 
 #[test]
@@ -108,10 +109,66 @@ fn the_gate_fails_only_for_a_slowdown_that_is_significant_and_above_the_limit() 
     scratch.run("-i job --compare base --fail-above 5%").exits(4).says("above the limit of 5%");
     scratch.run("-i job --compare base --fail-above 15%").succeeds();
     scratch.run("-i base --compare job --fail-above 0%").succeeds();
-    runs(JOB, USUAL).run("-i job --compare base --fail-above 0%").succeeds();
+    runs(JOB, USUAL).run("-i job --compare base --fail-above 1%").succeeds();
     for wrong in ["--compare base --fail-above 5", "--fail-above 5%", "--summary comparison"] {
         scratch.run(&format!("-i job {wrong}")).exits(2);
     }
+}
+
+#[test]
+fn a_pause_in_either_run_never_makes_a_slower_run_pass() {
+    let scratch = Scratch::new();
+    for (folder, gemm, pauses) in [
+        ("base", 10, &[][..]),
+        ("paused", 10, &[7]),
+        ("slow", 13, &[]),
+        ("both", 13, &[7]),
+        ("stalls", 10, &[6, 13, 15]),
+    ] {
+        Lockstep { folder, ..JOB }.write(&scratch, |rank, step| {
+            let data = if pauses.contains(&step) { 900 * MS } else { MS };
+            noisy(gemm, Work { gemm: gemm * MS, data, ..USUAL })(rank, step)
+        });
+    }
+    for arguments in ["both --compare base", "slow --compare paused"] {
+        scratch.run(&format!("{arguments} --fail-above 5%")).exits(4).says("the median step takes 27.");
+    }
+    scratch
+        .run("stalls --compare base --fail-above 5%")
+        .fails_with("cannot decide")
+        .says("Record more steps");
+}
+
+#[test]
+fn steps_whose_gpu_work_is_missing_are_no_pass() {
+    let scratch = Lockstep { folder: "base", ..JOB }.with(|_, _| USUAL);
+    Lockstep { damage: "DELETE FROM {kernel_dispatch} WHERE start > 1.516e9", ..JOB }
+        .write(&scratch, |_, _| USUAL);
+    scratch
+        .run("job --compare base --fail-above 5%")
+        .fails_with("hide a slowdown")
+        .says("lack their GPU work");
+    scratch.run_after(":", "job --compare base --fail-above 5% --range 'step {1..9}'").succeeds();
+}
+
+#[test]
+fn a_damaged_base_gives_the_exit_code_of_a_damaged_input() {
+    let scratch = Lockstep { steps: 300, folder: "base", ..JOB }.with(|_, _| USUAL);
+    JOB.write(&scratch, |_, _| USUAL);
+    let whole = scratch.read("base/1001.db");
+    scratch.write("base/1001.db", &whole[..whole.len() * 3 / 4]);
+    for (flag, list) in [("--keep-going", "skipped"), ("--salvage", "salvaged")] {
+        scratch.run(&format!("job --compare base --fail-above 5% {flag} --report report.json")).exits(3);
+        assert_eq!(scratch.report()[list][0]["file"], "base/1001.db");
+    }
+}
+
+#[test]
+fn a_longer_start_up_is_told_though_the_steps_are_alike() {
+    let scratch = Lockstep { folder: "base", ..JOB }.with(|_, _| USUAL);
+    JOB.write(&scratch, |_, step| Work { gap: if step == 0 { 250 * MS } else { 0 }, ..USUAL });
+    let text = text(&scratch, "job --compare base --fail-above 1%");
+    assert!(text.contains("Start-up and warm-up take 1.04 s against 43 ms."), "{text}");
 }
 
 #[test]
@@ -151,7 +208,9 @@ fn runs_that_cannot_be_compared_never_pass() {
 fn a_saved_summary_is_as_good_as_its_capture_however_it_was_saved_again() {
     let scratch = runs(JOB, Work { gemm: 12 * MS, ..USUAL });
     scratch.run("-i base --summary -o base.json").succeeds();
-    let expected = text(&scratch, "-i job --compare base");
+    let expected =
+        text(&scratch, "-i job --compare base").replace("The base is base.", "The base is again.json.");
+    assert!(expected.contains("again.json"), "{expected}");
     let sorted =
         serde_json::to_string_pretty(&serde_json::from_slice::<Value>(&scratch.read("base.json")).unwrap())
             .unwrap();

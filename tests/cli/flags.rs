@@ -163,7 +163,7 @@ fn the_report_has_the_fields_of_version_1() {
         "clocks": {"method": "none", "description": "none", "shifts": [{"host": "node1", "rank": null, "shift_ns": 0}]},
         "rows": rows, "rows_by_kind": {"kernel": rows}, "anomalies": {}, "other_events": {},
         "processes": [{
-            "file": "run.db", "host": "node1", "pid": 7, "rank": null, "clock_shift_ns": 0,
+            "file": "run.db", "host": "node1", "pid": 7, "rank": null, "clock_shift_ns": 0, "run": 1,
             "rows": rows, "rows_by_kind": {"kernel": rows}, "anomalies": {}, "other_events": {},
         }],
         "skipped": [], "salvaged": [], "coalesced": null, "comparison": null, "warnings": [], "notes": [],

@@ -34,6 +34,8 @@ pub struct Lockstep {
     pub start: i64,
     /// The text of a step's range. Without it, only kernels are recorded.
     pub text: Option<fn(i64) -> String>,
+    /// SQL that changes each rank's file in the end.
+    pub damage: &'static str,
 }
 
 pub const JOB: Lockstep = Lockstep {
@@ -42,6 +44,7 @@ pub const JOB: Lockstep = Lockstep {
     steps: 30,
     start: 1_000 * MS,
     text: Some(|step| format!("step {step}")),
+    damage: "",
 };
 pub const KERNELS_ONLY: Lockstep = Lockstep { text: None, ..JOB };
 
@@ -82,6 +85,7 @@ impl Lockstep {
                 }
                 start = end;
             }
+            capture.sql(self.damage);
             capture.sql("COMMIT");
         }
     }

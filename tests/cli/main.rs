@@ -39,6 +39,7 @@ mod ranks;
 mod readme;
 mod rows;
 mod rpd;
+mod runs;
 mod salvage;
 mod scale;
 mod selection;

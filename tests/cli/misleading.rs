@@ -17,14 +17,6 @@ fn busy(capture: &Capture, milliseconds: std::ops::Range<i64>) {
 }
 
 #[test]
-fn two_runs_in_one_folder_are_judged_apart() {
-    let scratch = JOB.with(|_, _| Work { gemm: 15 * MS, ..USUAL });
-    Lockstep { start: 50_000 * MS, ..JOB }.write(&scratch, slow(2));
-    assert_eq!(causes(&scratch, "-i job"), json!([["straggler", [2], 20]]));
-    scratch.run("-i job --summary").says("hold 2 runs").says(" 4 GPUs").says("--start 50");
-}
-
-#[test]
 fn a_rank_that_is_missing_is_named_and_no_other_takes_its_blame() {
     let scratch = JOB.with(slow(3));
     scratch.write("job/1003.db", &scratch.read("job/1003.db")[..6_000]);
@@ -128,4 +120,15 @@ fn a_kernel_from_another_clock_makes_no_gap() {
     let all = summary(&scratch, "-i run.db");
     assert_eq!((&all["gpus"][0]["span_ns"], &all["findings"]), (&json!(2 * MS), &json!([])));
     assert_has(&all["notes"], "outside_lifetime");
+}
+
+#[test]
+fn a_rank_whose_kernels_lack_their_times_is_not_held_against_the_others() {
+    let damage =
+        "UPDATE {kernel_dispatch} SET start = 0, end = 0 WHERE pid = 1001 AND start BETWEEN 1.4e9 AND 1.8e9";
+    let scratch = Lockstep { damage, ..JOB }.with(|_, _| USUAL);
+    let all = summary(&scratch, "-i job");
+    assert_eq!(fields(&all["budget"], &["total_ns", "wait_ns"])[0], json!([43 * MS, 0]));
+    assert_eq!(all["findings"], json!([]));
+    assert_has(&all["notes"], "Incomplete: rank 1");
 }

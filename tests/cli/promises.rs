@@ -152,3 +152,17 @@ fn a_summary_of_version_1_is_read_as_a_base_and_replaced_as_ours() {
     run.says("(+0.0%)").says("summary of version 1");
     scratch.run("-i fixtures/demo.db --summary -o summary.json").succeeds();
 }
+
+/// A script may take a column by its position, so new ones come at the end.
+#[test]
+fn the_released_columns_of_each_table_keep_their_places() {
+    let scratch = crate::lockstep::JOB.with(|_, _| crate::lockstep::USUAL);
+    for line in include_str!("released/columns.txt").lines() {
+        let (table, columns) = line.split_once(' ').unwrap();
+        let csv = scratch
+            .run(&format!("job --compare job --summary {table} --summary-format csv"))
+            .succeeds()
+            .stdout;
+        assert!(csv.starts_with(columns), "{table}: {csv}");
+    }
+}

@@ -3,7 +3,7 @@
 use crate::analysis::budget_parts::Part;
 use crate::analysis::findings::FindingKind;
 use crate::analysis::units::{quoted, time};
-use crate::api::{ComparisonRow, Finding, IdSet, OUTSIDE_PHASES, Summary};
+use crate::api::{ComparisonRow, Finding, Gate, IdSet, OUTSIDE_PHASES, Summary};
 use crate::model::naming::{family_pattern, short_kernel_names};
 
 /// Of the change of the step. A part or a kernel with less is not named as its cause.
@@ -11,7 +11,7 @@ const LEAST_NAMED: f64 = 0.25;
 const MOST_NAMED: usize = 3;
 
 /// `rows` has the step first, and then the rest by falling change.
-pub fn explanation(rows: &[ComparisonRow], base: &Summary, new: &Summary) -> String {
+pub fn explanation(rows: &[ComparisonRow], gate: &Gate, base: &Summary, new: &Summary) -> String {
     let step = &rows[0];
     let change = step.change_ns() as f64;
     let verdict = match step.is_significant {
@@ -20,7 +20,7 @@ pub fn explanation(rows: &[ComparisonRow], base: &Summary, new: &Summary) -> Str
         Some(false) => "which is within the scatter of the steps",
         None => "but without several steps it is not known whether that is chance",
     };
-    let text = format!(
+    let mut text = format!(
         "A {} takes {} against {} in the base: {} ({:+.1}%), {verdict}.",
         step.name,
         time(step.new_ns as f64),
@@ -28,6 +28,9 @@ pub fn explanation(rows: &[ComparisonRow], base: &Summary, new: &Summary) -> Str
         signed(change),
         100.0 * change / step.base_ns.max(1) as f64
     );
+    if gate.mean.is_significant() == Some(false) && gate.median.is_significant() == Some(true) {
+        text += &format!(" The median step, which is better known, changed by {:+.1}%.", gate.median.percent);
+    }
     if step.is_significant == Some(false) {
         return text;
     }

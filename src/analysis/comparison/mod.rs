@@ -11,15 +11,19 @@ use indexmap::IndexMap;
 
 use self::explanation::explanation;
 use super::budget_parts::Part;
-use crate::api::{BudgetRow, Comparison, ComparisonRow, NameRow, RangeRow, Summary};
+use super::units::{first_of, time};
+use crate::api::{BudgetRow, Change, Comparison, ComparisonRow, Gate, NameRow, RangeRow, RunRow, Summary};
 use crate::model::naming::{family_pattern, user_code_name};
 use crate::support::error::ErrorKind;
-use crate::support::text::{counted, listed};
+use crate::support::text::{counted, escaped, listed};
 
 /// In standard errors of the difference.
 const LEAST_EVIDENCE: f64 = 2.5;
 /// Steps in which the kernels run this many times as often are other steps.
 const OTHER_STEPS_FACTOR: f64 = 1.75;
+/// A start-up happens once, so its scatter is not known. Only a change by this factor is told.
+const OTHER_START_UP_FACTOR: f64 = 1.25;
+const MOST_RUNS_LISTED: usize = 8;
 
 /// Nanoseconds of a step, with their standard error if that is known.
 #[derive(Clone, Copy)]
@@ -33,28 +37,41 @@ impl Measured {
     }
 
     /// An error that is not known is taken to be like the other.
-    fn differs_from(self, other: Self) -> Option<bool> {
-        let error = self.1.or(other.1)?.hypot(other.1.or(self.1)?);
-        Some((self.0 - other.0).abs() > LEAST_EVIDENCE * error)
+    fn change_to(self, new: Self) -> Change {
+        let error = self.1.or(new.1).zip(new.1.or(self.1)).map(|(base, new)| base.hypot(new));
+        let percent = |time: f64| 100.0 * time / self.0.max(1.0);
+        Change {
+            percent: percent(new.0 - self.0),
+            margin: error.map(|error| percent(LEAST_EVIDENCE * error)),
+        }
     }
 }
 
 fn row(kind: &str, name: String, base: Measured, new: Measured) -> ComparisonRow {
     let [base_ns, new_ns] = [base, new].map(|own| own.0.round() as u64);
-    ComparisonRow { kind: kind.into(), name, base_ns, new_ns, is_significant: base.differs_from(new) }
+    ComparisonRow {
+        kind: kind.into(),
+        name,
+        base_ns,
+        new_ns,
+        is_significant: base.change_to(new).is_significant(),
+    }
 }
 
 pub fn compare(base: &Summary, new: &Summary) -> Result<Comparison> {
     let mut comparison = subtract(base, new)
         .map_err(|error| ErrorKind::Input.error(format!("the runs cannot be compared: {error:#}")))?;
     comparison.rows[1..].sort_by_key(|row| Reverse(row.change_ns().unsigned_abs()));
-    comparison.text = explanation(&comparison.rows, base, new);
+    comparison.text = explanation(&comparison.rows, &comparison.gate, base, new);
+    comparison.text.extend(change_of_start_up(base, new));
     comparison.notes.extend(differences(base, new));
     comparison.notes.extend(base.notes.iter().map(|note| format!("Of the base: {note}")));
     Ok(comparison)
 }
 
 fn subtract(base: &Summary, new: &Summary) -> Result<Comparison> {
+    check_is_one_run("the base", &base.runs)?;
+    check_is_one_run("the inputs", &new.runs)?;
     let (new_step, new_phases) = new.budget.split_first().context("the new run has no work on a GPU")?;
     if base.summary_version == 1 {
         return by_ranges(base, new, new_step);
@@ -81,9 +98,13 @@ fn subtract(base: &Summary, new: &Summary) -> Result<Comparison> {
     });
     let mut step =
         row("step", if has_steps(new_step) { "step" } else { "run" }.into(), base_total, new_total);
-    // A checkpoint now and then makes the mean uncertain, but the medians can still show that it has moved.
-    let moved = (median(new_step).0 - median(base_step).0) / step.change_ns() as f64;
-    if moved >= 0.5 && median(base_step).differs_from(median(new_step)) == Some(true) {
+    let gate = Gate {
+        mean: base_total.change_to(new_total),
+        median: median(base_step).change_to(median(new_step)),
+        unjudged_percent: unjudged_percent(step.base_ns, new_step),
+    };
+    // A pause now and then makes the mean uncertain, but the medians can still show that it has moved.
+    if gate.median.is_significant() == Some(true) && gate.median.percent * gate.mean.percent > 0.0 {
         step.is_significant = Some(true);
     }
     let mut rows = vec![step];
@@ -123,7 +144,30 @@ fn subtract(base: &Summary, new: &Summary) -> Result<Comparison> {
     let note = (names[0] != names[1]).then(|| {
         "The steps of the two runs were found in different ways, so check that they are the same.".into()
     });
-    Ok(Comparison { rows, text: String::new(), notes: note.into_iter().collect() })
+    Ok(Comparison { rows, text: String::new(), notes: note.into_iter().collect(), gate })
+}
+
+fn check_is_one_run(which: &str, runs: &[RunRow]) -> Result<()> {
+    let line = |run: &RunRow| format!("run {}: {}\n", run.run, escaped(&first_of(&run.files)));
+    ensure!(
+        runs.len() < 2,
+        "there are several runs in {which}\n{}Name the files of one run; `--summary runs --summary-format csv` lists them all.",
+        String::from_iter(runs.iter().take(MOST_RUNS_LISTED).map(line))
+    );
+    Ok(())
+}
+
+fn unjudged_percent(base_step_ns: u64, new_step: &BudgetRow) -> f64 {
+    100.0 * new_step.unjudged_ns.unwrap_or(0) as f64 / base_step_ns.max(1) as f64
+}
+
+/// A sentence, if it changed by more than a step.
+fn change_of_start_up(base: &Summary, new: &Summary) -> Option<String> {
+    let (base, new) = (base.budget.first()?, new.budget.first()?);
+    let (before, after) = (base.start_up_ns? as f64, new.start_up_ns? as f64);
+    let has_changed = before.max(after) > OTHER_START_UP_FACTOR * before.min(after)
+        && (after - before).abs() > base.total_ns.max(new.total_ns) as f64;
+    has_changed.then(|| format!(" Start-up and warm-up take {} against {}.", time(after), time(before)))
 }
 
 /// Where steps are found in the kernels, one run's may be a cycle of several of the other's.
@@ -181,7 +225,14 @@ fn by_ranges(base: &Summary, new: &Summary, new_step: &BudgetRow) -> Result<Comp
     let (base_steps, new_steps) = (&base.ranges[base_at], &new.ranges[new_at]);
     let median = |own: &RangeRow, error| Measured::new(own.median_ns, error);
     let error = new_step.median_error_ns.or(new_step.total_error_ns);
-    let mut rows = vec![row("step", "step".into(), median(base_steps, None), median(new_steps, error))];
+    let (base_median, new_median) = (median(base_steps, None), median(new_steps, error));
+    let change = base_median.change_to(new_median);
+    let gate = Gate {
+        mean: change,
+        median: change,
+        unjudged_percent: unjudged_percent(base_steps.median_ns, new_step),
+    };
+    let mut rows = vec![row("step", "step".into(), base_median, new_median)];
     let kernels = |summary: &Summary, steps: &RangeRow| {
         let per_step = |own: &NameRow| Measured(own.total_ns as f64 / steps.count as f64, None);
         Vec::from_iter(summary.kernels.iter().map(|own| (kernel_name(&own.name), per_step(own))))
@@ -191,7 +242,7 @@ fn by_ranges(base: &Summary, new: &Summary, new_step: &BudgetRow) -> Result<Comp
     }
     let note = "The base is a summary of version 1, which has no budget. So the step is the median of its ranges, and a \
                 kernel's time is its total over the number of steps, with the start-up.";
-    Ok(Comparison { rows, text: String::new(), notes: vec![note.into()] })
+    Ok(Comparison { rows, text: String::new(), notes: vec![note.into()], gate })
 }
 
 /// Where the runs differ in their ranks or GPUs.

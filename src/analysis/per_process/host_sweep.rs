@@ -74,6 +74,8 @@ pub struct HostSweep<'a> {
     /// The thread whose ranges also cover the others: that of the latest step, or else the main thread.
     leader: Thread,
     main_thread: Thread,
+    /// From the end of the first step's range to the start of the latest one.
+    inner_steps: Option<(u64, u64)>,
 }
 
 impl<'a> HostSweep<'a> {
@@ -94,6 +96,7 @@ impl<'a> HostSweep<'a> {
             threads: HashMap::default(),
             leader: main_thread,
             main_thread,
+            inner_steps: None,
         })
     }
 
@@ -102,7 +105,8 @@ impl<'a> HostSweep<'a> {
         self.sweep(time, time, slots, |_, _, _, _, _| Ok(()))
     }
 
-    /// `visit` gets each call with what it launched, its name, and the state of its thread.
+    /// `visit` gets each call with what it launched, its name, and the state of its thread. Returns the times of
+    /// all marked steps but the first and the last, which are often stubs.
     #[inline]
     pub fn visit_calls(
         mut self,
@@ -114,8 +118,9 @@ impl<'a> HostSweep<'a> {
             &dyn Fn() -> HostState,
             &mut Slots<'_>,
         ) -> Result<()>,
-    ) -> Result<()> {
-        self.sweep(0, u64::MAX, slots, visit).map(drop)
+    ) -> Result<Option<Interval>> {
+        self.sweep(0, u64::MAX, slots, visit)?;
+        Ok(self.inner_steps.filter(|(start, end)| start < end).map(|(start, end)| Interval { start, end }))
     }
 
     /// Calls that end before `needed_from` are passed over.
@@ -199,6 +204,7 @@ impl<'a> HostSweep<'a> {
             let number = counter.map_or(in_family.ordinal, |counter| in_family.numbers[counter]);
             own.step = Some(StepRange { number, thread, times });
             self.leader = thread;
+            self.inner_steps = Some((self.inner_steps.map_or(times.end, |(start, _)| start), times.start));
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use super::density::Density;
 use super::host_sweep::{HostSweep, StepRange};
 use super::settings::ProfileSettings;
 use super::slots::{Slot, Slots};
-use crate::model::{Agent, Interval, RowKind, Thread, launches_graph};
+use crate::model::{Agent, Interval, Periods, RowKind, Thread, launches_graph};
 use crate::support::id::Id;
 use crate::support::spill::{FeedOrder, Run, STREAM_BLOCK, Sorter, encode};
 use crate::timeline::{Label, Timeline};
@@ -56,6 +56,7 @@ pub struct Launches {
     pub unrecorded: Vec<Interval>,
     pub pauses: u64,
     pub graphs_without_work: u64,
+    pub time_in_steps_without_work: u64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -96,7 +97,8 @@ impl Launches {
         let mut records = sorter.feed(FeedOrder(0));
         let mut launches = Self::default();
         let mut paused_since = None;
-        host.visit_calls(slots, |call, mut launched, name, state, slots| {
+        let mut steps_without_work = Vec::new();
+        let marked = host.visit_calls(slots, |call, mut launched, name, state, slots| {
             if let Some(name) = name.filter(|_| call.is_written) {
                 slots.sum(name).durations.add(call.times.overlap(clip));
                 density.add_host_row(call.times.start, call.text);
@@ -106,6 +108,7 @@ impl Launches {
                 CallKind::GraphLaunch if !has_work => {
                     launches.graphs_without_work += 1;
                     launches.unrecorded.push(call.times);
+                    steps_without_work.extend(state().step.map(|step| step.times));
                 }
                 CallKind::Pause => paused_since = paused_since.or(Some(call.times.end)),
                 CallKind::Resume if let Some(start) = paused_since.take() => {
@@ -139,6 +142,16 @@ impl Launches {
             Ok(())
         })?;
         records.finish()?;
+        // A step without work between two others counts as a part of the later one, so it is judged.
+        let launching = launches.by_gpu.values().flat_map(|gpu| &gpu.steps).map(|step| step.range.times);
+        if let Some((marked, launching)) = marked.zip(launching.reduce(Interval::hull)) {
+            let outside = [(marked.start, launching.start), (launching.end, marked.end)];
+            let outside = outside.into_iter().filter(|(start, end)| start < end);
+            steps_without_work.extend(outside.map(|(start, end)| Interval { start, end }));
+        }
+        let selected = |times: &Interval| timeline.time_selection.periods.overlap(*times);
+        launches.time_in_steps_without_work =
+            Periods::from_iter(steps_without_work).as_slice().iter().map(selected).sum();
         for (agent, sorted) in sorter.into_groups()? {
             launches.by_gpu.entry(agent).or_default().records = sorted.into_run()?;
         }

@@ -20,6 +20,9 @@ use super::work_reader::WorkReader;
 use crate::model::{Interval, Process, RowKind};
 use crate::timeline::Timeline;
 
+/// Real traces have a stray kernel without a time now and then. Up to this share of them cannot make a finding.
+const MOST_LOST_WORK: f64 = 0.01;
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct ProcessProfile {
     /// Of the work of its GPUs, or else of all its rows.
@@ -31,6 +34,8 @@ pub struct ProcessProfile {
     pub step_family: Option<StepFamily>,
     pub density: Density,
     pub doubts: Doubts,
+    /// Whether so many kernels and copies were left out that their gaps would look like idle time.
+    pub has_lost_work: bool,
 }
 
 /// How often each thing happened that a reader of the figures must be told of.
@@ -43,6 +48,8 @@ pub struct Doubts {
     pub repaired_kernels: u64,
     pub pauses: u64,
     pub graphs_without_work: u64,
+    /// The nanoseconds in marked steps whose GPU work is missing.
+    pub time_in_steps_without_work: u64,
 }
 
 impl ProcessProfile {
@@ -117,9 +124,19 @@ impl ProcessProfile {
             repaired_kernels: work.iter().map(|(_, work)| work.repaired()).sum(),
             pauses: has_gpus * launches.pauses,
             graphs_without_work: has_gpus * launches.graphs_without_work,
+            time_in_steps_without_work: has_gpus * launches.time_in_steps_without_work,
         };
         let times = gpus.iter().map(|gpu| gpu.times).reduce(Interval::hull).or(Some(all_times));
-        Ok(Self { times, gpus, totals, families, step_family: roles.steps.clone(), density, doubts })
+        Ok(Self {
+            times,
+            gpus,
+            totals,
+            families,
+            step_family: roles.steps.clone(),
+            density,
+            doubts,
+            has_lost_work: has_lost_work(timeline),
+        })
     }
 
     pub fn totals_of(&self, classes: &[Class]) -> impl Iterator<Item = &Total> {
@@ -134,4 +151,9 @@ impl ProcessProfile {
             gpu.phases.iter_mut().for_each(|phase| phase.name = phase.name.map(&new_id));
         }
     }
+}
+
+fn has_lost_work(timeline: &Timeline) -> bool {
+    let counts = [RowKind::Kernel, RowKind::Copy].map(|kind| timeline.stats.kinds.get(&kind));
+    counts.into_iter().flatten().any(|rows| rows.left_out as f64 > MOST_LOST_WORK * rows.read as f64)
 }

@@ -26,8 +26,13 @@ pub struct Step {
     pub is_steady: bool,
 }
 
-/// Each runs from the end of the previous step's work to the end of its own.
-pub fn steps_of_ranges(launched: &[LaunchedStep], is_selected: impl Fn(&LaunchedStep) -> bool) -> Vec<Step> {
+/// Each runs from the end of the previous step's work to the end of its own. One that begins a recording, or goes on
+/// with it after a pause, has no previous step and runs from the start of its range.
+pub fn steps_of_ranges(
+    launched: &[LaunchedStep],
+    unrecorded: &Periods,
+    is_selected: impl Fn(&LaunchedStep) -> bool,
+) -> Vec<Step> {
     // From the last, so that one kernel with a wild end cannot swallow the steps after it.
     let mut end = u64::MAX;
     let step = |own: &LaunchedStep| {
@@ -41,22 +46,29 @@ pub fn steps_of_ranges(launched: &[LaunchedStep], is_selected: impl Fn(&Launched
     };
     let mut steps: Vec<_> = launched.iter().rev().map(step).collect();
     steps.reverse();
-    let mut start = launched
-        .first()
-        .map_or(0, |first| first.range.times.start.max(first.earlier_work_end).min(first.work.start));
-    for step in &mut steps {
-        step.times.start = start.min(step.times.end);
-        start = step.times.end;
+    let mut previous_end = None;
+    for (step, launched) in steps.iter_mut().zip(launched) {
+        let earliest = launched.range.times.start.max(launched.earlier_work_end).min(launched.work.start);
+        let is_recorded =
+            |end: &u64| *end >= earliest || !unrecorded.meet(Interval { start: *end, end: earliest });
+        let start = previous_end.filter(is_recorded);
+        step.is_steady = start.is_some() || previous_end.is_none();
+        step.times.start = start.unwrap_or(earliest).min(step.times.end);
+        previous_end = Some(step.times.end);
     }
     steps
 }
 
-/// Warm-up is not steady, and neither is a step of which a part was not recorded.
+/// Warm-up is not steady, and neither is a step of which a part was not recorded. A step after a pause only counts where
+/// there are no others, since the ranks come to it at different times.
 pub fn mark_unsteady(steps: &mut [Step], unrecorded: &Periods) {
     let lengths = Vec::from_iter(steps.iter().map(|step| step.times.duration() as f64));
     let warm_up = warm_up(&lengths);
+    let is_whole = |position: usize, step: &Step| position >= warm_up && unrecorded.overlap(step.times) == 0;
+    let has_others =
+        steps.iter().enumerate().any(|(position, step)| step.is_steady && is_whole(position, step));
     for (position, step) in steps.iter_mut().enumerate() {
-        step.is_steady = position >= warm_up && !unrecorded.meet(step.times);
+        step.is_steady = (step.is_steady || !has_others) && is_whole(position, step);
     }
 }
 

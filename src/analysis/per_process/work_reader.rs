@@ -143,8 +143,9 @@ impl WorkReader<'_> {
         let launched = &*launches.steps;
         let selection = &self.timeline.time_selection;
         let source = if launched.is_empty() { StepSource::Kernels } else { StepSource::Ranges };
-        let mut steps =
-            steps_of_ranges(launched, |own| selection.covers(own.range.thread, own.range.times, true));
+        let mut steps = steps_of_ranges(launched, self.unrecorded, |own| {
+            selection.covers(own.range.thread, own.range.times, true)
+        });
         if source == StepSource::Kernels {
             let step = |(number, times)| Step {
                 number,

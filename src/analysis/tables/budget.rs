@@ -69,6 +69,7 @@ impl Overview {
                 .map(Heading::for_programs),
         );
         columns.extend(PART_ERRORS.map(Heading::for_programs));
+        columns.extend(["start_up_ns", "unjudged_ns"].map(Heading::for_programs));
         let mut rows = Vec::new();
         if let Some(budget) = self.budget() {
             let title = if budget.steps.is_some() { "(whole step)" } else { "(whole run)" };
@@ -78,13 +79,14 @@ impl Overview {
             let (median, median_error) = budget.median_step();
             whole.extend([
                 Cell::statistic(budget.error_of(MeanParts::total)),
-                Cell::Count(budget.steps.as_ref().map_or(0, |_| budget.steady_steps)),
+                Cell::Count(budget.counted_steps()),
                 Cell::text(family.map(|family| family.name.to_string())),
                 Cell::statistic(Some(median)),
                 Cell::statistic(median_error),
                 Cell::statistic(budget.error_around_trend()),
             ]);
             whole.extend(Part::ALL.map(|part| Cell::statistic(budget.error_of(|parts| parts[part]))));
+            whole.extend([budget.start_up(&self.processes), budget.unjudged].map(Some).map(Cell::statistic));
             rows.push(whole);
             for (name, entry) in self.phases()? {
                 let mut row = vec![Cell::Text(name); 2];
@@ -148,6 +150,7 @@ impl Overview {
         ];
         columns.extend(keys.map(Heading::for_programs));
         columns.extend(Part::ALL.map(|part| Heading::for_people(part.name())));
+        columns.push(Heading::both("run", "run").shown_if(self.runs.len() > 1));
         Sheet::of_items("gpus", columns, self.gpus().collect(), |(process, gpu)| {
             let parts = gpu.whole;
             let mut cells = gpu_cells(process, gpu);
@@ -158,6 +161,7 @@ impl Overview {
             cells.extend(sums.into_iter().chain(others).map(|time| Cell::Nanoseconds(time.into())));
             cells.push(Cell::text(Some(&gpu.device.model).filter(|model| !model.is_empty())));
             cells.extend(parts.0.map(|time| Cell::percent(time, parts.total())));
+            cells.push(Cell::Count(process.run as u64 + 1));
             Ok(cells)
         })
     }

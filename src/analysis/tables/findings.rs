@@ -20,6 +20,7 @@ impl Overview {
             "text",
             "command",
             "estimated_bytes",
+            "run",
         ];
         Sheet::of_items(
             "findings",
@@ -44,6 +45,11 @@ impl Overview {
                     Cell::Text(finding.text.clone()),
                     Cell::Text(self.command(*position)),
                     Cell::Bytes(finding.cut.estimated_bytes(&self.processes).into()),
+                    finding
+                        .cut
+                        .processes
+                        .first()
+                        .map_or(Cell::Missing, |index| Cell::Count(self.processes[*index].run as u64 + 1)),
                 ])
             },
         )

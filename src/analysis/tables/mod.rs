@@ -4,6 +4,7 @@ mod budget;
 mod findings;
 mod names;
 mod ranges;
+mod runs;
 mod sheet;
 mod unevenness;
 
@@ -17,6 +18,7 @@ use crate::api::{SUMMARY_VERSION, Summary, SummaryTable};
 impl Overview {
     pub fn table(&self, table: SummaryTable) -> Result<Sheet<'_>> {
         Ok(match table {
+            SummaryTable::Runs => self.runs_table(),
             SummaryTable::Comparison => self.comparison_table(),
             SummaryTable::Findings => self.findings_table(),
             SummaryTable::Budget => self.budget_table()?,

@@ -5,7 +5,7 @@ use indicatif::HumanCount;
 use serde::{Serialize, Serializer};
 
 use crate::analysis::analysed_process::AnalysedProcess;
-use crate::analysis::units::{share, size};
+use crate::analysis::units::{first_of, share, size};
 use crate::support::duration::duration;
 
 type Visit<'v> = &'v mut dyn FnMut(&[Cell]) -> Result<()>;
@@ -80,6 +80,8 @@ pub enum Cell {
         pid: i64,
     },
     Ranks(Vec<u64>),
+    /// Programs get all, and people the first.
+    Files(Vec<String>),
 }
 
 impl Cell {
@@ -117,6 +119,7 @@ impl Cell {
                 format!("{}{}", if *time < 0 { '-' } else { '+' }, duration(time.unsigned_abs() as u64))
             }
             Self::Ranks(ranks) => Vec::from_iter(ranks.iter().map(u64::to_string)).join(" "),
+            Self::Files(files) => first_of(files),
             Self::Bytes(bytes) => size(*bytes as f64),
             Self::BytesPerSecond(rate) => format!("{}/s", size(*rate)),
             Self::Process { rank: Some(rank), .. } => rank.to_string(),
@@ -127,7 +130,7 @@ impl Cell {
     /// What to sort by, unless it is text.
     pub fn number(&self) -> Option<f64> {
         match *self {
-            Self::Missing | Self::Text(_) | Self::Ranks(_) | Self::Flag(_) => None,
+            Self::Missing | Self::Text(_) | Self::Ranks(_) | Self::Files(_) | Self::Flag(_) => None,
             Self::Id(id) | Self::Change(id) => Some(id as f64),
             Self::Count(number) | Self::Estimate(number, _) => Some(number as f64),
             Self::Nanoseconds(number) | Self::Bytes(number) => Some(number as f64),
@@ -146,6 +149,7 @@ impl Serialize for Cell {
             Self::Missing => serializer.serialize_none(),
             Self::Text(text) => text.serialize(serializer),
             Self::Ranks(ranks) => ranks.serialize(serializer),
+            Self::Files(files) => files.serialize(serializer),
             Self::Flag(flag) => flag.serialize(serializer),
             Self::Id(id) | Self::Change(id) => id.serialize(serializer),
             Self::Count(number) | Self::Estimate(number, _) => number.serialize(serializer),
@@ -218,7 +222,9 @@ impl<'a> Sheet<'a> {
         Ok(Excerpt {
             columns: shown
                 .iter()
-                .map(|(index, title)| (*title, has(*index, |cell| matches!(cell, Cell::Text(_)))))
+                .map(|(index, title)| {
+                    (*title, has(*index, |cell| matches!(cell, Cell::Text(_) | Cell::Files(_))))
+                })
                 .collect(),
             rows: rows
                 .iter()

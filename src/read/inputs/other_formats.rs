@@ -11,7 +11,8 @@ const WHERE_A_SUMMARY_GOES: &str = "Name the captures that it was made from. A s
 const RESAVE_AS_UTF_8: &str = "Convert it with `iconv -f UTF-16 -t UTF-8`.";
 
 /// The first columns of the summary's tables as CSV.
-const SUMMARY_HEADINGS: [&str; 6] = [
+const SUMMARY_HEADINGS: [&str; 7] = [
+    "run,processes,hosts,",
     "kind,rank,host,pid,",
     "rank,host,pid,gpu,",
     "name,calls,total_ns,",

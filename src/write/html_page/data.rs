@@ -101,7 +101,7 @@ impl<'a> Data<'a> {
                 ranges: invocation.ranges.as_deref(),
                 end: format!("{} -o selection.pftrace", invocation.names),
                 steps: steps
-                    .filter(|steps| steps.is_nameable() && overview.budgets.len() == 1)
+                    .filter(|steps| steps.is_nameable() && overview.runs.len() == 1)
                     .and_then(step_flags),
                 process_bytes: PROCESS_BYTES,
             },

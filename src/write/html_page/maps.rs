@@ -43,11 +43,11 @@ pub struct TimeMap {
 
 /// The columns of the time map.
 pub fn axis(overview: &Overview) -> Grid {
-    let rows = overview.gpus().count().max(overview.processes.len()).max(1);
+    let rows = overview.shown_gpus().count().max(overview.processes.len()).max(1);
     let times = overview.times().unwrap_or_default();
     let fitting = Grid::covering(times, (MOST_TIME_CELLS / rows).clamp(LEAST_COLUMNS, MOST_COLUMNS));
     // Finer columns than the profiles have would only claim resolution.
-    let finest_known = overview.gpus().map(|(_, gpu)| gpu.grid.shift).min().unwrap_or(0);
+    let finest_known = overview.shown_gpus().map(|(_, gpu)| gpu.grid.shift).min().unwrap_or(0);
     Grid::with_shift(times, fitting.shift.max(finest_known))
 }
 
@@ -60,16 +60,13 @@ impl TimeMap {
     pub fn new(overview: &Overview, axis: Grid) -> Self {
         let mut gpus = Vec::new();
         let mut filled = Vec::new();
-        let mut density = Vec::new();
-        for (index, process) in overview.processes.iter().enumerate() {
-            for gpu in &process.profile.gpus {
-                let [first, last] =
-                    offsets(gpu.times, axis).map(|offset| (offset / axis.width() as f64) as f32);
-                gpus.push((index, gpu.number, first, last));
-                filled.extend(shares(gpu, axis));
-            }
-            density.extend(trace_bytes(process, axis));
+        for (process, gpu) in overview.shown_gpus() {
+            let [first, last] = offsets(gpu.times, axis).map(|offset| (offset / axis.width() as f64) as f32);
+            gpus.push((process, gpu.number, first, last));
+            filled.extend(shares(gpu, axis));
         }
+        let density =
+            Vec::from_iter(overview.processes.iter().flat_map(|process| trace_bytes(process, axis)));
         let start = axis.bucket(0).start;
         Self {
             start: start.to_string(),

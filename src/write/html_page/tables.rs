@@ -34,6 +34,7 @@ pub struct ShownCell {
 
 pub fn tables(overview: &Overview) -> Result<Vec<ShownTable>> {
     let wanted = [
+        ("Runs", SummaryTable::Runs, MOST_NAME_ROWS),
         ("Comparison", SummaryTable::Comparison, MOST_NAME_ROWS),
         ("GPUs", SummaryTable::Gpus, usize::MAX),
         ("Kernels", SummaryTable::Kernels, MOST_NAME_ROWS),
@@ -43,8 +44,9 @@ pub fn tables(overview: &Overview) -> Result<Vec<ShownTable>> {
     ];
     let mut tables = Vec::new();
     for (title, table, most) in wanted {
+        let least_rows = if table == SummaryTable::Runs { 2 } else { 1 };
         let table = overview.table(table)?;
-        if table.len > 0 {
+        if table.len >= least_rows {
             tables.push(shown_table(title, &table, most)?);
         }
     }

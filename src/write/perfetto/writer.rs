@@ -122,7 +122,7 @@ impl Sink for TraceWriter<'_> {
     fn finish(&self, total: Size, _: &[String]) -> Result<Written> {
         let target = self.context.target;
         Ok(Written {
-            step_comparison: None,
+            comparison: None,
             locations: None,
             warnings: size_warning(target, &total).into_iter().collect(),
             how_to_open: format!("Open {} at https://ui.perfetto.dev.", shown(target)),

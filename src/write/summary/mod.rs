@@ -46,6 +46,7 @@ fn write(overview: &Overview, options: &Options, out: &mut dyn Write) -> Result<
     let is_wanted = |table: &&SummaryTable| match table {
         _ if !summary.tables.is_empty() => summary.tables.contains(table),
         SummaryTable::Comparison => options.compare.is_some(),
+        SummaryTable::Runs => summary.format != SummaryFormat::Text || overview.runs.len() > 1,
         // Its first rows would say nothing.
         SummaryTable::Steps => summary.format != SummaryFormat::Text,
         _ => true,

@@ -5,10 +5,11 @@ use std::io::Write;
 use anyhow::Result;
 
 use crate::analysis::{Cell, Sheet};
-use crate::support::text::escaped;
+use crate::support::text::{escaped, shell_word};
 
 /// How the tables begin.
-pub const BEGINNINGS: [&str; 6] = [
+pub const BEGINNINGS: [&str; 7] = [
+    "run,processes,hosts,",
     "kind,rank,host,pid,",
     "rank,host,pid,gpu,",
     "name,calls,total_ns,",
@@ -34,6 +35,7 @@ fn field(cell: &Cell) -> Result<String> {
     Ok(match cell {
         Cell::Missing | Cell::Process { rank: None, .. } => String::new(),
         Cell::Text(_) | Cell::Ranks(_) => inert(&cell.shown()),
+        Cell::Files(files) => inert(&Vec::from_iter(files.iter().map(|file| shell_word(file))).join(" ")),
         number => serde_json::to_string(number)?,
     })
 }

@@ -49,7 +49,7 @@ pub fn write(
                     writeln!(out)?;
                     write_wrapped("", "", &comparison.text, out)?;
                 }
-                let which = if table.name == "steps" { "first" } else { "top" };
+                let which = if matches!(table.name, "steps" | "runs") { "first" } else { "top" };
                 let part = if top < table.len {
                     format!(": the {which} {top} of {}", rows(table))
                 } else {
