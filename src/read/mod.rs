@@ -19,7 +19,7 @@ pub use row_visitor::RowVisitor;
 pub use rusqlite::version as sqlite_version;
 pub use source::{
     FileContents, GpuReceiver, HostReader, HostReceiver, OpenContext, OpenProcess, ReadContext, RowChoice,
-    RowRequest, Rows,
+    RowRequest, StoredRows,
 };
 pub use sqlite::{release_freed_memory, use_fast_allocator as use_fast_allocator_in_sqlite};
 

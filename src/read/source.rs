@@ -35,14 +35,14 @@ pub struct OpenContext<'a> {
 
 #[derive(Default)]
 pub struct FileContents {
-    pub processes: Vec<(Process, Box<dyn Rows>)>,
+    pub processes: Vec<(Process, Box<dyn StoredRows>)>,
     pub remarks: Vec<Remark>,
     /// What `--salvage` had to do without, in sentences.
     pub losses: Vec<String>,
 }
 
 /// Where a process's rows are. It holds nothing open, since a job may have thousands.
-pub trait Rows: Any + Send + Sync {
+pub trait StoredRows: Any + Send + Sync {
     fn open<'a>(
         &'a self,
         capture: &'a Capture,
@@ -54,7 +54,7 @@ pub trait Rows: Any + Send + Sync {
 /// One process, ready to be read.
 #[derive(Clone, Copy)]
 pub struct OpenProcess<'a> {
-    pub rows: &'a dyn Rows,
+    pub rows: &'a dyn StoredRows,
     pub capture: &'a Capture,
     pub store: &'a Arc<Store>,
     /// Takes the fraction of the work on this process that has just been done.

@@ -1,6 +1,5 @@
 //! The library's entry points.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
@@ -11,16 +10,13 @@ use super::input_log::InputLog;
 use super::output_stages::OutputStages;
 use super::prepare_job::prepare_job;
 use super::reporting;
-use super::resources::temp_dir;
 use super::task::Task;
 use super::team::Team;
 use super::writing::Writing;
 use crate::analysis;
-use crate::api::{Comparison, Listing, Observer, Options, Report};
-use crate::api::{Summary, SummaryFormat, SummaryOptions, SummaryTable};
+use crate::api::{Comparison, Listing, Observer, Options, Report, Summary};
 use crate::plan::{self, Plan};
 use crate::support::error::{Error, ErrorKind, OrKind};
-use crate::support::scratch::Scratch;
 use crate::support::stop::Stop;
 use crate::timeline::{Needs, TimelineSettings};
 use crate::write;
@@ -42,10 +38,10 @@ pub fn compare(base: &Summary, new: &Summary) -> Result<Comparison, Error> {
 
 /// A conversion with more control than [`convert`] gives.
 pub struct Converter<'a> {
-    options: &'a Options,
-    observer: &'a dyn Observer,
-    team: Option<&'a Team>,
-    stop: Stop,
+    pub(super) options: &'a Options,
+    pub(super) observer: &'a dyn Observer,
+    pub(super) team: Option<&'a Team>,
+    pub(super) stop: Stop,
 }
 
 impl<'a> Converter<'a> {
@@ -126,41 +122,6 @@ impl<'a> Converter<'a> {
             },
         )?;
         Ok(report.into_inner())
-    }
-
-    /// By way of the JSON form, so that the two cannot differ. Returns it on the team's leader.
-    fn summarize(&self) -> Result<Option<(Summary, Report)>, Error> {
-        let scratch = Scratch::new(&temp_dir(self.options));
-        let path = scratch.new_path().or_kind(ErrorKind::Resources)?;
-        let tables = self.options.summary.as_ref().map(|summary| summary.tables.clone()).unwrap_or_default();
-        let summary = SummaryOptions { path: path.clone(), format: SummaryFormat::Json, tables, top: None };
-        let options = Options { summary: Some(summary), ..self.options.clone() };
-        let report = Converter { options: &options, stop: self.stop.clone(), ..*self }.convert()?;
-        report.map(|report| Ok((Summary::read(&path)?, report))).transpose()
-    }
-
-    /// A capture is read with the same options as the run that is compared with it. Returns it on the team's leader.
-    fn base(&self, path: &Path, team: &Team) -> Result<Option<(Summary, Report)>> {
-        let (saved, is_saved) = team.lead_all(team.start(), Ok(()), |(), _| {
-            let saved = Summary::is_in(path).then(|| Summary::read(path)).transpose()?;
-            let is_saved = saved.is_some();
-            Ok((saved, is_saved))
-        })?;
-        if is_saved {
-            return Ok(saved.into_inner().flatten().map(|summary| (summary, Report::default())));
-        }
-        let tables = SummaryTable::COMPARED.to_vec();
-        let options = Options {
-            inputs: vec![path.into()],
-            summary: Some(SummaryOptions { tables, ..SummaryOptions::default() }),
-            compare: None,
-            otf2: None,
-            perfetto: None,
-            html: None,
-            report: None,
-            ..self.options.clone()
-        };
-        Ok(Converter { options: &options, stop: self.stop.clone(), ..*self }.summarize()?)
     }
 
     /// Reads the selected processes and writes nothing. Returns the listing on the team's leader.

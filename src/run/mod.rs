@@ -16,6 +16,7 @@ mod progress;
 mod reporting;
 mod resources;
 mod size_search;
+mod summary;
 mod task;
 mod task_inputs;
 mod team;

@@ -19,7 +19,7 @@ use crate::read::inputs::FailedInput;
 use crate::read::inputs::{
     FileId, InputFile, NotACapture, SharedAllowance, Unpacked, UnpackedFiles, Unpacking,
 };
-use crate::read::{self, Joined, OpenContext, Rows};
+use crate::read::{self, Joined, OpenContext, StoredRows};
 use crate::support::error::ends_the_run;
 use crate::support::scratch::Scratch;
 use crate::support::spill::Store;
@@ -38,7 +38,7 @@ pub struct TaskInputs {
 }
 
 pub struct ProcessInFile {
-    pub rows: Box<dyn Rows>,
+    pub rows: Box<dyn StoredRows>,
     /// A position among the files.
     pub file: usize,
     /// Its part of the file's bytes, as a measure of the work of reading it.

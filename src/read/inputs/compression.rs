@@ -33,8 +33,8 @@ impl Codec {
     pub fn decoder<'a>(self, packed: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
         let packed = BufReader::with_capacity(BUFFER_BYTES, packed);
         Ok(match self {
-            Self::Gzip => Box::new(Parts(Some(GzDecoder::new(packed)))),
-            Self::Zstd => Box::new(Parts(Some(<zstd::Decoder<'_, _> as Part>::begin(packed)?))),
+            Self::Gzip => Box::new(Frames(Some(GzDecoder::new(packed)))),
+            Self::Zstd => Box::new(Frames(Some(<zstd::Decoder<'_, _> as Frame>::begin(packed)?))),
             Self::Xz => {
                 let flags = liblzma::stream::CONCATENATED;
                 let state = liblzma::stream::Stream::new_stream_decoder(1 << LARGEST_WINDOW_LOG, flags)?;
@@ -52,14 +52,14 @@ pub fn is_out_of_memory(fault: &io::Error) -> bool {
 }
 
 /// The decoder of one member of a gzip file, or of one frame of a Zstandard file.
-trait Part: Read + Sized {
+trait Frame: Read + Sized {
     type Packed: BufRead;
 
     fn begin(packed: Self::Packed) -> io::Result<Self>;
     fn into_rest(self) -> Self::Packed;
 }
 
-impl<R: BufRead> Part for GzDecoder<R> {
+impl<R: BufRead> Frame for GzDecoder<R> {
     type Packed = R;
 
     fn begin(packed: R) -> io::Result<Self> {
@@ -71,7 +71,7 @@ impl<R: BufRead> Part for GzDecoder<R> {
     }
 }
 
-impl<R: BufRead> Part for zstd::Decoder<'static, R> {
+impl<R: BufRead> Frame for zstd::Decoder<'static, R> {
     type Packed = R;
 
     fn begin(packed: R) -> io::Result<Self> {
@@ -86,9 +86,9 @@ impl<R: BufRead> Part for zstd::Decoder<'static, R> {
 }
 
 /// Unlike the crates' own decoders of several parts, this accepts the zeros with which bsdtar pads its output.
-struct Parts<P>(Option<P>);
+struct Frames<P>(Option<P>);
 
-impl<P: Part> Read for Parts<P> {
+impl<P: Frame> Read for Frames<P> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while let Some(mut decoder) = self.0.take() {
             let bytes = decoder.read(buffer)?;

@@ -12,13 +12,13 @@ use regex::bytes::Regex;
 use super::parsed_trace::ParsedTrace;
 use crate::model::{Host, Process};
 use crate::read::inputs::Head;
-use crate::read::source::Rows;
+use crate::read::source::StoredRows;
 
 /// In the order of their times. There is at least one.
 pub struct Cycles(pub Vec<ParsedTrace>);
 
 impl Cycles {
-    fn of(rows: &mut Box<dyn Rows>) -> Option<&mut Self> {
+    fn of(rows: &mut Box<dyn StoredRows>) -> Option<&mut Self> {
         (&mut **rows as &mut dyn Any).downcast_mut()
     }
 
@@ -40,7 +40,7 @@ pub enum Joined {
 
 /// Moves the rows of each later cycle to the first of its process, and says for each process what became of it.
 /// Traces that overlap in time are no cycles.
-pub fn join_cycles(processes: &mut [(Process, Box<dyn Rows>)]) -> Vec<Option<Joined>> {
+pub fn join_cycles(processes: &mut [(Process, Box<dyn StoredRows>)]) -> Vec<Option<Joined>> {
     let mut order = Vec::from_iter(0..processes.len());
     order.retain(|position| {
         processes[*position].0.pid != 0 && Cycles::of(&mut processes[*position].1).is_some()
@@ -85,7 +85,7 @@ pub fn join_cycles(processes: &mut [(Process, Box<dyn Rows>)]) -> Vec<Option<Joi
 }
 
 /// For each process, the position of the one that it is a copy of, which comes earlier in `order`.
-fn originals(order: &[usize], processes: &[(Process, Box<dyn Rows>)]) -> Vec<Option<usize>> {
+fn originals(order: &[usize], processes: &[(Process, Box<dyn StoredRows>)]) -> Vec<Option<usize>> {
     let mut originals = vec![None; processes.len()];
     let mut alike = HashMap::<_, Vec<usize>>::default();
     for &position in order {

@@ -20,7 +20,7 @@ const RECORD_BITS: u32 = 40;
 /// Of the time that reading a process takes.
 const GPU_SHARE: f64 = 0.2;
 
-impl Rows for Cycles {
+impl StoredRows for Cycles {
     fn open<'a>(
         &'a self,
         _: &'a Capture,

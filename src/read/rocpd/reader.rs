@@ -18,7 +18,7 @@ use super::time_span;
 use crate::model::{Anomaly, Extent, Interval, Inventory, MemoryLevel, Row};
 use crate::read::capture::Capture;
 use crate::read::source::{
-    GpuReader, GpuReceivers, HostReader, HostReceivers, ReadContext, RowChoice, RowRequest, Rows,
+    GpuReader, GpuReceivers, HostReader, HostReceivers, ReadContext, RowChoice, RowRequest, StoredRows,
 };
 use crate::read::sqlite::{Database, Fields, Part, Query, Scans, Table};
 use crate::support::spill::{FeedOrder, IndexBuilder, IndexFeed};
@@ -29,7 +29,7 @@ const OTHER_GPU_WORK_SHARE: f64 = 0.05;
 const REGIONS_SHARE: f64 = 0.35;
 const SAMPLES_SHARE: f64 = 0.05;
 
-impl Rows for Layout {
+impl StoredRows for Layout {
     fn open<'a>(
         &'a self,
         capture: &'a Capture,

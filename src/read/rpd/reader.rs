@@ -15,7 +15,7 @@ use super::ops::OpReader;
 use crate::model::{Anomaly, Inventory};
 use crate::read::capture::Capture;
 use crate::read::source::{
-    GpuReader, GpuReceivers, HostReader, HostReceivers, ReadContext, RowChoice, RowRequest, Rows,
+    GpuReader, GpuReceivers, HostReader, HostReceivers, ReadContext, RowChoice, RowRequest, StoredRows,
 };
 use crate::read::sqlite::Scans;
 use crate::support::spill::FeedOrder;
@@ -26,7 +26,7 @@ const LAUNCHERS_SHARE: f64 = 0.25;
 const OPS_SHARE: f64 = 0.3;
 const HOST_SHARE: f64 = 0.4;
 
-impl Rows for Layout {
+impl StoredRows for Layout {
     fn open<'a>(
         &'a self,
         capture: &'a Capture,
