@@ -87,11 +87,11 @@ impl Wait {
 
 /// In the order of their starts.
 #[derive(Default)]
-pub struct Rows(Run);
+pub struct ActivityLog(Run);
 
-impl Rows {
-    pub fn cursor(&self) -> Result<RowCursor<'_>> {
-        Ok(RowCursor(RunCursor::new(&self.0)?))
+impl ActivityLog {
+    pub fn cursor(&self) -> Result<ActivityCursor<'_>> {
+        Ok(ActivityCursor(RunCursor::new(&self.0)?))
     }
 
     #[inline]
@@ -100,9 +100,9 @@ impl Rows {
     }
 }
 
-pub struct RowCursor<'a>(RunCursor<'a>);
+pub struct ActivityCursor<'a>(RunCursor<'a>);
 
-impl RowCursor<'_> {
+impl ActivityCursor<'_> {
     /// `None` past the last row.
     #[inline]
     pub fn times(&self) -> Option<Interval> {
@@ -129,9 +129,9 @@ impl RowCursor<'_> {
 #[derive(Default)]
 pub struct ProcessActivity {
     /// By the agent that it keeps busy, which for a copy within the host is no GPU.
-    pub work: Vec<(Agent, Rows)>,
-    pub migrations: Rows,
-    pub calls: Rows,
+    pub work: Vec<(Agent, ActivityLog)>,
+    pub migrations: ActivityLog,
+    pub calls: ActivityLog,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -157,7 +157,7 @@ impl ActivityRecords {
         let groups = self.0.into_groups()?;
         let weights = groups.iter().map(|(_, records)| records.bytes()).collect();
         for (group, rows) in
-            heaviest_first(groups, weights, |(group, records)| Ok((group, Rows(records.into_run()?))))?
+            heaviest_first(groups, weights, |(group, records)| Ok((group, ActivityLog(records.into_run()?))))?
         {
             match group {
                 Group::Work(agent) => activity.work.push((agent, rows)),

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::activity::Rows;
+use super::activity::ActivityLog;
 use super::attribution::SelectionResult;
 use super::lane::Point;
 use super::track_records::TrackRecordsFeed;
@@ -14,7 +14,7 @@ const SLICES: u64 = 2_000;
 /// `clip` is what the selection cuts spans to.
 pub fn add_curve(
     gpu: Agent,
-    work: &Rows,
+    work: &ActivityLog,
     clip: Interval,
     names: &Names,
     tracks: &mut TrackRecordsFeed<'_>,

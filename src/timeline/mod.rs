@@ -31,7 +31,7 @@ mod track_records;
 mod work_row;
 mod work_writer;
 
-pub use activity::{Call, LaunchedTimes, RowCursor, Rows, Wait, Work};
+pub use activity::{ActivityCursor, ActivityLog, Call, LaunchedTimes, Wait, Work};
 pub use build::build;
 pub use coalesce::Coalesced;
 pub use label::{Label, LabelId};

@@ -4,7 +4,7 @@ use anyhow::Result;
 use foldhash::HashMap;
 
 use crate::model::{Activity, Extent, Interval};
-use crate::timeline::{LabelId, Rows, Work};
+use crate::timeline::{ActivityLog, LabelId, Work};
 
 /// A queue runs its kernels in order, give or take a few. One that is still running when this many later ones have
 /// ended, and that takes this many times as long as the others of its name, has a wrong end.
@@ -12,7 +12,7 @@ const LEAST_OVERTAKEN: u64 = 16;
 const LEAST_FACTOR: u128 = 10;
 
 pub struct GpuWork<'a> {
-    rows: &'a Rows,
+    rows: &'a ActivityLog,
     /// Work outside this was timed by another clock.
     plausible: Interval,
     /// The position of each kernel with a wrong end, and the start of the next kernel of its queue. In order.
@@ -34,7 +34,7 @@ struct Running {
 
 impl<'a> GpuWork<'a> {
     /// `plausible` is the life of the process, which is ignored if it is that which most work contradicts.
-    pub fn new(rows: &'a Rows, plausible: Interval) -> Result<Self> {
+    pub fn new(rows: &'a ActivityLog, plausible: Interval) -> Result<Self> {
         let mut by_label: HashMap<LabelId, (u128, u128)> = HashMap::default();
         let mut by_queue: HashMap<[Option<u64>; 2], Running> = HashMap::default();
         let mut suspects = Vec::new();

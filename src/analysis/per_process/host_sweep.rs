@@ -11,7 +11,7 @@ use crate::analysis::budget_parts::Part;
 use crate::model::naming::plain_range_name;
 use crate::model::{Interval, RegionGroup, Role, RowKind, Thread, category};
 use crate::timeline::attribution::OccurrenceCursor;
-use crate::timeline::{Call, LaunchedTimes, RowCursor, Timeline};
+use crate::timeline::{ActivityCursor, Call, LaunchedTimes, Timeline};
 
 /// Ranges that start and stop freely can be open by the thousand. Those past this many are not followed.
 const DEEPEST: usize = 64;
@@ -66,7 +66,7 @@ pub struct HostSweep<'a> {
     settings: &'a ProfileSettings<'a>,
     roles: &'a RangeRoles,
     ranges: OccurrenceCursor<'a>,
-    calls: RowCursor<'a>,
+    calls: ActivityCursor<'a>,
     family_index: FamilyIndex,
     /// By label. HSA's calls only say how HIP's are made.
     is_internal: Vec<Option<bool>>,

@@ -20,7 +20,7 @@ use super::time_totals::{Charge, Sums, TimeTotals};
 use crate::analysis::budget_parts::Part;
 use crate::model::{Activity, Interval, Periods, Thread};
 use crate::support::spill::{RunCursor, decode};
-use crate::timeline::{RowCursor, Timeline, Work};
+use crate::timeline::{ActivityCursor, Timeline, Work};
 
 /// About what a few launches take a host that does nothing else.
 const LONGEST_SHORT_GAP: u64 = 100_000;
@@ -43,7 +43,7 @@ pub struct Account<'a> {
     /// By correlation id, those whose work has begun.
     launches: HashMap<u64, Launch>,
     purge_at: usize,
-    migrations: Option<RowCursor<'a>>,
+    migrations: Option<ActivityCursor<'a>>,
     unrecorded: &'a Periods,
     /// All time before this has been charged.
     now: u64,
@@ -66,7 +66,7 @@ pub struct Surroundings<'a> {
     pub settings: &'a ProfileSettings<'a>,
     pub host: HostSweep<'a>,
     pub launches: RunCursor<'a>,
-    pub migrations: Option<RowCursor<'a>>,
+    pub migrations: Option<ActivityCursor<'a>>,
     pub unrecorded: &'a Periods,
 }
 
