@@ -9,6 +9,7 @@ pub mod paths;
 pub mod placeholders;
 pub mod remedy;
 pub mod scratch;
+pub mod sorting;
 pub mod spill;
 pub mod statistics;
 pub mod stop;

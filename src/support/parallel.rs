@@ -5,6 +5,8 @@ use std::cmp::Reverse;
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::sorting::ColdSort;
+
 /// Maps in parallel and keeps the order. Starting with the heaviest keeps one from running alone at the end.
 pub fn heaviest_first<I: Send, O: Send>(
     items: impl IntoIterator<Item = I>,
@@ -12,9 +14,9 @@ pub fn heaviest_first<I: Send, O: Send>(
     work: impl Fn(I) -> Result<O> + Sync,
 ) -> Result<Vec<O>> {
     let mut queue: Vec<_> = items.into_iter().zip(weights).enumerate().collect();
-    queue.sort_by_key(|(_, (_, weight))| Reverse(*weight));
+    queue.cold_sort_by_key(|(_, (_, weight))| Reverse(*weight));
     let results = queue.into_iter().par_bridge().map(|(position, (item, _))| Ok((position, work(item)?)));
     let mut results = results.collect::<Result<Vec<_>>>()?;
-    results.sort_by_key(|(position, _)| *position);
+    results.cold_sort_by_key(|(position, _)| *position);
     Ok(results.into_iter().map(|(_, result)| result).collect())
 }

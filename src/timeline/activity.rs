@@ -13,7 +13,9 @@ use super::settings::Membership;
 use super::span::{span_key, span_times};
 use crate::model::{Activity, Agent, Interval, Thread};
 use crate::support::parallel::heaviest_first;
-use crate::support::spill::{Feed, FeedOrder, Run, RunCursor, STREAM_BLOCK, Sorter, Store, decode, encode};
+use crate::support::spill::{
+    Feed, FeedOrder, RecordCursor, STREAM_BLOCK, SortedRecords, Sorter, Store, decode, encode,
+};
 
 /// A kernel, a copy or a migration of pages.
 #[derive(Serialize, Deserialize)]
@@ -87,11 +89,11 @@ impl Wait {
 
 /// In the order of their starts.
 #[derive(Default)]
-pub struct ActivityLog(Run);
+pub struct ActivityLog(SortedRecords);
 
 impl ActivityLog {
     pub fn cursor(&self) -> Result<ActivityCursor<'_>> {
-        Ok(ActivityCursor(RunCursor::new(&self.0)?))
+        Ok(ActivityCursor(RecordCursor::new(&self.0)?))
     }
 
     #[inline]
@@ -100,7 +102,7 @@ impl ActivityLog {
     }
 }
 
-pub struct ActivityCursor<'a>(RunCursor<'a>);
+pub struct ActivityCursor<'a>(RecordCursor<'a>);
 
 impl ActivityCursor<'_> {
     /// `None` past the last row.
@@ -156,9 +158,9 @@ impl ActivityRecords {
         let mut activity = ProcessActivity::default();
         let groups = self.0.into_groups()?;
         let weights = groups.iter().map(|(_, records)| records.bytes()).collect();
-        for (group, rows) in
-            heaviest_first(groups, weights, |(group, records)| Ok((group, ActivityLog(records.into_run()?))))?
-        {
+        for (group, rows) in heaviest_first(groups, weights, |(group, records)| {
+            Ok((group, ActivityLog(records.into_records()?)))
+        })? {
             match group {
                 Group::Work(agent) => activity.work.push((agent, rows)),
                 Group::Migrations => activity.migrations = rows,

@@ -19,7 +19,7 @@ use super::lane::Lane;
 use super::span::{Detail, Span, SpanRecord, span_key};
 use crate::model::{Interval, Paradigm, RowKind, Value, attribute};
 use crate::support::id::Id;
-use crate::support::spill::{RunWriter, STREAM_BLOCK, Store};
+use crate::support::spill::{RecordWriter, STREAM_BLOCK, Store};
 
 /// The time of a block's texts is added up for this many, which is exact unless nearly all differ.
 const MOST_TEXTS_COMPARED: usize = 1024;
@@ -73,7 +73,7 @@ struct Block {
 impl Coalescer<'_> {
     pub fn coalesce(&self, lane: &Lane) -> Result<(Lane, Coalesced)> {
         let mut out = Output {
-            writer: RunWriter::new(self.store, STREAM_BLOCK),
+            writer: RecordWriter::new(self.store, STREAM_BLOCK),
             record: SpanRecord::default(),
             count: Coalesced::default(),
         };
@@ -225,7 +225,7 @@ impl Merged {
 }
 
 struct Output {
-    writer: RunWriter,
+    writer: RecordWriter,
     record: SpanRecord,
     count: Coalesced,
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::span::{Span, span_times};
 use crate::model::{Interval, SeriesId};
-use crate::support::spill::{Run, decode};
+use crate::support::spill::{SortedRecords, decode};
 
 /// `depth` is the number of spans around this one.
 pub enum LaneEvent<'a, T> {
@@ -23,7 +23,7 @@ pub enum LaneEvent<'a, T> {
 
 pub struct Lane {
     /// Spans are kept with their true times, on which they nest.
-    pub(super) records: Run,
+    pub(super) records: SortedRecords,
     pub(super) clip: Interval,
 }
 

@@ -12,7 +12,7 @@ use super::lane_finder::LaneFinder;
 use super::span::{Span, is_copy, may_leave_stack, span_times};
 use super::track::Content;
 use crate::model::Interval;
-use crate::support::spill::{Key, Run, RunWriter, SMALL_BLOCK, STREAM_BLOCK, Sorted, Store};
+use crate::support::spill::{Key, RecordWriter, SMALL_BLOCK, STREAM_BLOCK, Sorted, SortedRecords, Store};
 
 /// Lanes past this many are rare and nearly empty, so they buffer less.
 const BUSY_LANES: usize = 16;
@@ -38,9 +38,9 @@ pub fn split_into_lanes(
     content: Content,
     must_nest: bool,
     store: &Arc<Store>,
-) -> Result<Vec<Run>> {
+) -> Result<Vec<SortedRecords>> {
     if let Content::Metrics(_) = content {
-        return Ok(vec![records.into_run()?]);
+        return Ok(vec![records.into_records()?]);
     }
     let mut lanes = Lanes::new(store, must_nest);
     let mut finder = LaneFinder::new(content.nests());
@@ -111,12 +111,12 @@ impl Crossings {
 struct Lanes<'a> {
     store: &'a Arc<Store>,
     must_nest: bool,
-    writers: Vec<RunWriter>,
+    writers: Vec<RecordWriter>,
 }
 
 impl<'a> Lanes<'a> {
     fn new(store: &'a Arc<Store>, must_nest: bool) -> Self {
-        Self { store, must_nest, writers: vec![RunWriter::new(store, STREAM_BLOCK)] }
+        Self { store, must_nest, writers: vec![RecordWriter::new(store, STREAM_BLOCK)] }
     }
 
     #[inline]
@@ -125,14 +125,16 @@ impl<'a> Lanes<'a> {
             return Err(NoLaneLeft(Span::decode(span_times(key), record)?.label).into());
         };
         if lane == self.writers.len() {
-            self.writers
-                .push(RunWriter::new(self.store, if lane < BUSY_LANES { STREAM_BLOCK } else { SMALL_BLOCK }));
+            self.writers.push(RecordWriter::new(
+                self.store,
+                if lane < BUSY_LANES { STREAM_BLOCK } else { SMALL_BLOCK },
+            ));
         }
         self.writers[lane].push(key, record)
     }
 
-    fn finish(self) -> Result<Vec<Run>> {
+    fn finish(self) -> Result<Vec<SortedRecords>> {
         self.store.note_held("the lanes of one track", (self.writers.len() * SMALL_BLOCK) as u64);
-        self.writers.into_iter().map(RunWriter::finish).collect()
+        self.writers.into_iter().map(RecordWriter::finish).collect()
     }
 }

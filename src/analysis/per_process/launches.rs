@@ -11,7 +11,7 @@ use super::settings::ProfileSettings;
 use super::slots::{Slot, Slots};
 use crate::model::{Agent, Interval, Periods, RowKind, Thread, launches_graph};
 use crate::support::id::Id;
-use crate::support::spill::{FeedOrder, Run, STREAM_BLOCK, Sorter, encode};
+use crate::support::spill::{FeedOrder, STREAM_BLOCK, SortedRecords, Sorter, encode};
 use crate::timeline::{Label, Timeline};
 
 /// Threads that take steps side by side come back to one of the last few.
@@ -42,7 +42,7 @@ pub struct LaunchedStep {
 #[derive(Default)]
 pub struct GpuLaunches {
     /// [`Launch`]es, by the start of their work.
-    pub records: Run,
+    pub records: SortedRecords,
     pub steps: Vec<LaunchedStep>,
     /// The replays of graphs outside all steps.
     pub graphs: Vec<Interval>,
@@ -153,7 +153,7 @@ impl Launches {
         launches.time_in_steps_without_work =
             Periods::from_iter(steps_without_work).as_slice().iter().map(selected).sum();
         for (agent, sorted) in sorter.into_groups()? {
-            launches.by_gpu.entry(agent).or_default().records = sorted.into_run()?;
+            launches.by_gpu.entry(agent).or_default().records = sorted.into_records()?;
         }
         Ok(launches)
     }

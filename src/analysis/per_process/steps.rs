@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use super::launches::LaunchedStep;
 use crate::analysis::budget_parts::Parts;
 use crate::model::{Interval, Periods};
-use crate::support::spill::{Budget, Run, RunWriter, STREAM_BLOCK, Store, decode, encode};
+use crate::support::spill::{Budget, RecordWriter, STREAM_BLOCK, SortedRecords, Store, decode, encode};
 use crate::support::statistics::median;
 
 /// A step at the beginning that takes this many times the usual is still warming up.
@@ -107,7 +107,7 @@ pub struct StepRow {
 /// In order. They can spill.
 #[derive(Default)]
 pub struct StepRows {
-    run: Run,
+    run: SortedRecords,
     pub count: usize,
 }
 
@@ -118,14 +118,14 @@ impl StepRows {
 }
 
 pub struct StepRowsWriter {
-    writer: RunWriter,
+    writer: RecordWriter,
     record: Vec<u8>,
     count: usize,
 }
 
 impl StepRowsWriter {
     pub fn new(store: &Arc<Store>) -> Self {
-        Self { writer: RunWriter::new(store, STREAM_BLOCK), record: Vec::new(), count: 0 }
+        Self { writer: RecordWriter::new(store, STREAM_BLOCK), record: Vec::new(), count: 0 }
     }
 
     pub fn push(&mut self, row: &StepRow) -> Result<()> {

@@ -19,7 +19,7 @@ use super::steps::StepRows;
 use super::time_totals::{Charge, Sums, TimeTotals};
 use crate::analysis::budget_parts::Part;
 use crate::model::{Activity, Interval, Periods, Thread};
-use crate::support::spill::{RunCursor, decode};
+use crate::support::spill::{RecordCursor, decode};
 use crate::timeline::{ActivityCursor, Timeline, Work};
 
 /// About what a few launches take a host that does nothing else.
@@ -39,7 +39,7 @@ pub struct Account<'a> {
     timeline: &'a Timeline,
     settings: &'a ProfileSettings<'a>,
     host: HostSweep<'a>,
-    launch_records: RunCursor<'a>,
+    launch_records: RecordCursor<'a>,
     /// By correlation id, those whose work has begun.
     launches: HashMap<u64, Launch>,
     purge_at: usize,
@@ -65,7 +65,7 @@ pub struct Surroundings<'a> {
     pub timeline: &'a Timeline,
     pub settings: &'a ProfileSettings<'a>,
     pub host: HostSweep<'a>,
-    pub launches: RunCursor<'a>,
+    pub launches: RecordCursor<'a>,
     pub migrations: Option<ActivityCursor<'a>>,
     pub unrecorded: &'a Periods,
 }

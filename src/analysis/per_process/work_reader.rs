@@ -17,7 +17,7 @@ use super::work_and_gaps::{Account, Surroundings};
 use crate::analysis::budget_parts::Parts;
 use crate::analysis::grid::Grid;
 use crate::model::{Activity, AgentInfo, Interval, Periods, Thread};
-use crate::support::spill::RunCursor;
+use crate::support::spill::RecordCursor;
 use crate::timeline::attribution::SelectionResult;
 use crate::timeline::{Timeline, Work};
 
@@ -101,7 +101,7 @@ impl WorkReader<'_> {
             timeline,
             settings,
             host: HostSweep::new(timeline, settings, self.roles, self.main_thread)?,
-            launches: RunCursor::new(&launches.records)?,
+            launches: RecordCursor::new(&launches.records)?,
             migrations: is_only_gpu.then(|| timeline.activity.migrations.cursor()).transpose()?,
             unrecorded: self.unrecorded,
         };

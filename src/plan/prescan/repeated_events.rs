@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::naming::family_key;
 use crate::model::{Agent, Interval, Kernel, Library, NameId, Names, Region, Row};
 use crate::plan::collectives::{Channel, Operation, Participant};
-use crate::support::spill::{FeedOrder, Run, STREAM_BLOCK, Sorter, Store, decode, encode};
+use crate::support::spill::{FeedOrder, STREAM_BLOCK, SortedRecords, Sorter, Store, decode, encode};
 
 /// Of ranges, and of pauses: those that take the most time.
 const MOST_EVENTS: usize = 16;
@@ -70,7 +70,7 @@ impl RepeatedEvents {
     /// Each event is a channel, under a name that is the same in every process.
     pub fn finish(self, names: &Names) -> Result<Participant> {
         self.sort_in(&mut self.batch.lock())?;
-        let rows = self.by_start.into_sorted()?.into_run()?;
+        let rows = self.by_start.into_sorted()?.into_records()?;
         let mut totals = HashMap::<Event, (u64, u64)>::default();
         for_each_occurrence(&rows, |event, times| {
             let (time, count) = totals.entry(event).or_default();
@@ -108,7 +108,7 @@ impl RepeatedEvents {
     }
 }
 
-fn for_each_occurrence(rows: &Run, mut visit: impl FnMut(Event, Interval)) -> Result<()> {
+fn for_each_occurrence(rows: &SortedRecords, mut visit: impl FnMut(Event, Interval)) -> Result<()> {
     let mut last_kernels = HashMap::<Agent, (NameId, u64)>::default();
     rows.for_each(|key, mut record| {
         let (duration, kind): (u64, Kind) = decode(&mut record)?;

@@ -8,7 +8,7 @@ use super::devices::Devices;
 use super::times::Time;
 use crate::model::{Interval, ProcessGroup, RowKind, Thread, Value};
 use crate::support::id::id;
-use crate::support::spill::{Index, Run};
+use crate::support::spill::{Index, SortedRecords};
 
 id!(
     /// A position in [`ParsedTrace::names`].
@@ -17,10 +17,10 @@ id!(
 
 pub struct ParsedTrace {
     /// Of kernels, calls, frames, categories and arguments. They may spill, since a job has thousands of files.
-    pub names: Run,
+    pub names: SortedRecords,
     /// In parts that can be read side by side.
-    pub gpu_records: Vec<Run>,
-    pub host_records: Vec<Run>,
+    pub gpu_records: Vec<SortedRecords>,
+    pub host_records: Vec<SortedRecords>,
     /// By correlation id.
     pub launches: Index<Launch>,
     /// The roots of collectives, as ranks in their groups, by [`Collective::root_key`].

@@ -12,7 +12,7 @@ use crate::model::*;
 use crate::read::capture::Capture;
 use crate::read::source::*;
 use crate::support::id::Id;
-use crate::support::spill::{FeedOrder, Run, decode};
+use crate::support::spill::{FeedOrder, SortedRecords, decode};
 
 const BATCH_ROWS: usize = 1024;
 /// A row's id is the number of its cycle, and below that the number of its record.
@@ -159,12 +159,12 @@ impl HostReader for Reader<'_> {
     }
 }
 
-type ReadPart<'a> = dyn Fn(&Cycle<'_>, &Run, FeedOrder) -> Result<()> + Sync + 'a;
+type ReadPart<'a> = dyn Fn(&Cycle<'_>, &SortedRecords, FeedOrder) -> Result<()> + Sync + 'a;
 
 impl Reader<'_> {
     fn each_part(
         &self,
-        parts: fn(&ParsedTrace) -> &Vec<Run>,
+        parts: fn(&ParsedTrace) -> &Vec<SortedRecords>,
         first_feed: usize,
         share: f64,
         read: &ReadPart<'_>,

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::parsed_trace::NameIndex;
 use crate::support::id::Id;
-use crate::support::spill::{Key, Run, RunWriter, STREAM_BLOCK, Store, encode};
+use crate::support::spill::{Key, RecordWriter, STREAM_BLOCK, SortedRecords, Store, encode};
 
 const RECORDS_PER_PART: u64 = 16_384;
 /// Past this, the names so far are forgotten and stored again when they recur, so that a file of ever new names needs no
@@ -16,7 +16,7 @@ const RECORDS_PER_PART: u64 = 16_384;
 const MOST_NAME_BYTES_HELD: usize = 8 << 20;
 
 pub struct NameWriter {
-    run: RunWriter,
+    run: RecordWriter,
     known: HashMap<Box<str>, NameIndex>,
     count: usize,
     held_bytes: usize,
@@ -24,10 +24,15 @@ pub struct NameWriter {
 
 impl NameWriter {
     pub fn new(store: &Arc<Store>) -> Self {
-        Self { run: RunWriter::new(store, STREAM_BLOCK), known: HashMap::default(), count: 0, held_bytes: 0 }
+        Self {
+            run: RecordWriter::new(store, STREAM_BLOCK),
+            known: HashMap::default(),
+            count: 0,
+            held_bytes: 0,
+        }
     }
 
-    pub fn finish(self) -> Result<Run> {
+    pub fn finish(self) -> Result<SortedRecords> {
         self.run.finish()
     }
 
@@ -51,8 +56,8 @@ impl NameWriter {
 /// The key of a record is its number in the file, which serves as its row's id.
 pub struct PartWriter {
     store: Arc<Store>,
-    open: RunWriter,
-    parts: Vec<Run>,
+    open: RecordWriter,
+    parts: Vec<SortedRecords>,
     count: u64,
     bytes: Vec<u8>,
 }
@@ -61,7 +66,7 @@ impl PartWriter {
     pub fn new(store: &Arc<Store>) -> Self {
         Self {
             store: store.clone(),
-            open: RunWriter::new(store, STREAM_BLOCK),
+            open: RecordWriter::new(store, STREAM_BLOCK),
             parts: Vec::new(),
             count: 0,
             bytes: Vec::new(),
@@ -75,13 +80,14 @@ impl PartWriter {
         encode(record, &mut self.bytes);
         self.open.push(self.count.into(), &self.bytes)?;
         if self.count.is_multiple_of(RECORDS_PER_PART) {
-            self.parts
-                .push(std::mem::replace(&mut self.open, RunWriter::new(&self.store, STREAM_BLOCK)).finish()?);
+            self.parts.push(
+                std::mem::replace(&mut self.open, RecordWriter::new(&self.store, STREAM_BLOCK)).finish()?,
+            );
         }
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Vec<Run>> {
+    pub fn finish(mut self) -> Result<Vec<SortedRecords>> {
         self.parts.push(self.open.finish()?);
         Ok(self.parts)
     }

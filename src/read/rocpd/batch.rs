@@ -8,7 +8,7 @@ use super::event_tables::{self, Event, EventTables};
 use super::missing_rows::IdRuns;
 use super::tables::Timed;
 use crate::model::{Anomaly, NameId, Region, RegionName, Row, Value};
-use crate::read::sqlite::{BATCH_ROWS, Fields, Part, Table};
+use crate::read::sqlite::{BATCH_ROWS, Fields, RowidRange, Table};
 
 /// A text that is only resolved once its row's event is known, since it may be a name or a user's text.
 pub enum Unresolved {
@@ -80,7 +80,7 @@ impl Joiner<'_> {
     #[inline]
     pub fn scan<T: Table, W>(
         self,
-        part: &Part<'_, T>,
+        part: &RowidRange<'_, T>,
         decoder: &mut Decoder<'_>,
         decode: impl Fn(u64, Fields<'_, T>, &mut Decoder<'_>) -> Result<Decoded<W>>,
         mut complete: impl FnMut(&mut Batch<W>, &mut Decoder<'_>) -> Result<()>,

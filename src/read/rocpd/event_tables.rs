@@ -14,7 +14,7 @@ use super::missing_rows::{IdRuns, MissingRows};
 use super::tables::{Arguments, CounterValues, Events, Samples};
 use crate::model::{Anomaly, CounterId, CounterReading, NameId, Value, attribute};
 use crate::read::source::{ReadContext, RowRequest};
-use crate::read::sqlite::{Database, Fields, Part, Scans, Table};
+use crate::read::sqlite::{Database, Fields, RowidRange, Scans, Table};
 use crate::support::spill::{FeedOrder, Index, IndexBuilder};
 
 /// Of the time that reading a process takes.
@@ -127,7 +127,7 @@ impl EventTables {
 }
 
 fn scan_events(
-    part: &Part<'_, Events>,
+    part: &RowidRange<'_, Events>,
     wanted: RowRequest,
     decoder: &mut Decoder<'_>,
     events: &IndexBuilder<Event>,
@@ -204,7 +204,7 @@ fn details(json: &[u8], decoder: &mut Decoder<'_>) -> Result<Option<Box<EventDet
 
 /// Returns the number of rows.
 fn scan_values(
-    part: &Part<'_, CounterValues>,
+    part: &RowidRange<'_, CounterValues>,
     decoder: &mut Decoder<'_>,
     values: &IndexBuilder<CounterValue>,
     streamed_values: &IndexBuilder<CounterValue>,
@@ -244,7 +244,7 @@ fn scan_values(
 }
 
 fn scan_arguments(
-    part: &Part<'_, Arguments>,
+    part: &RowidRange<'_, Arguments>,
     decoder: &mut Decoder<'_>,
     arguments: &IndexBuilder<(NameId, Box<str>)>,
     missing_rows: &MissingRows,
@@ -260,7 +260,7 @@ fn scan_arguments(
     arguments.finish()
 }
 
-fn scan_samples(part: &Part<'_, Samples>, samples: &IndexBuilder<SampleOfEvent>) -> Result<()> {
+fn scan_samples(part: &RowidRange<'_, Samples>, samples: &IndexBuilder<SampleOfEvent>) -> Result<()> {
     let mut samples = samples.feed(part.feed_order);
     part.scan(|rowid, row| {
         let sample =

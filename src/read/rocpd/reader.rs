@@ -20,7 +20,7 @@ use crate::read::capture::Capture;
 use crate::read::source::{
     GpuReader, GpuReceivers, HostReader, HostReceivers, ReadContext, RowChoice, RowRequest, StoredRows,
 };
-use crate::read::sqlite::{Database, Fields, Part, Query, Scans, Table};
+use crate::read::sqlite::{Database, Fields, Query, RowidRange, Scans, Table};
 use crate::support::spill::{FeedOrder, IndexBuilder, IndexFeed};
 
 /// How the time of reading a process divides, after its event tables.
@@ -85,7 +85,7 @@ impl<'a> GpuReader<'a> for Tables<'a> {
         let next_feed = scans.run(self.context.progress, KERNELS_SHARE)?;
 
         let mut scans = Scans::new(self.database, next_feed);
-        scans.add(self.other(), |part: Part<'_, Copies>| {
+        scans.add(self.other(), |part: RowidRange<'_, Copies>| {
             let mut receiver = receivers(part.feed_order);
             self.joiner().scan(&part, &mut self.decoder(), rows::copy, |batch, decoder| {
                 batch.rows.iter_mut().try_for_each(|row| stream_agents.place(&mut row.what, decoder))?;
@@ -94,7 +94,7 @@ impl<'a> GpuReader<'a> for Tables<'a> {
             })?;
             receiver.finish()
         });
-        scans.add(self.other(), |part: Part<'_, Allocations>| {
+        scans.add(self.other(), |part: RowidRange<'_, Allocations>| {
             let mut receiver = receivers(part.feed_order);
             self.joiner().scan(&part, &mut self.decoder(), rows::allocation, |batch, decoder| {
                 for (row, event) in batch.rows.iter_mut().zip(&batch.events) {
@@ -109,7 +109,7 @@ impl<'a> GpuReader<'a> for Tables<'a> {
             })?;
             receiver.finish()
         });
-        scans.add(self.other(), |part: Part<'_, GraphLaunches>| {
+        scans.add(self.other(), |part: RowidRange<'_, GraphLaunches>| {
             let mut receiver = receivers(part.feed_order);
             self.joiner().scan(&part, &mut self.decoder(), rows::graph_launch, |batch, _| {
                 self.add_readings(batch)?;
@@ -117,7 +117,7 @@ impl<'a> GpuReader<'a> for Tables<'a> {
             })?;
             receiver.finish()
         });
-        scans.add(self.other(), |part: Part<'_, HipEvents>| {
+        scans.add(self.other(), |part: RowidRange<'_, HipEvents>| {
             let mut receiver = receivers(part.feed_order);
             self.joiner().scan(&part, &mut self.decoder(), rows::hip_event, |batch, _| {
                 self.add_readings(batch)?;
@@ -153,7 +153,7 @@ impl HostReader for HostTables<'_> {
 
         let sampled_spans = sampled_spans.build()?;
         let mut scans = Scans::new(tables.database, next_feed);
-        scans.add(tables.other(), |part: Part<'_, Samples>| {
+        scans.add(tables.other(), |part: RowidRange<'_, Samples>| {
             let mut receiver = receivers(part.feed_order);
             tables.joiner().scan(&part, &mut tables.decoder(), samples::sample, |batch, decoder| {
                 let (instants, samples) =
@@ -206,7 +206,7 @@ impl Tables<'_> {
 
     fn scan_kernels(
         &self,
-        part: &Part<'_, Kernels>,
+        part: &RowidRange<'_, Kernels>,
         sampled_spans: &IndexBuilder<SampledSpan>,
         stream_agents: &StreamAgents,
         receivers: &GpuReceivers<'_>,

@@ -11,7 +11,7 @@ use super::tables::Calls;
 use crate::model::category::RPD_TRACER;
 use crate::model::{NameId, Region, RegionName, Row, Thread, Value};
 use crate::read::source::HostReceiver;
-use crate::read::sqlite::{Fields, Part};
+use crate::read::sqlite::{Fields, RowidRange};
 
 /// A row as its table has it.
 pub struct Call {
@@ -57,7 +57,11 @@ struct CallInfo {
     has_lost_string: bool,
 }
 
-pub fn scan(part: &Part<'_, Calls>, lookups: &Lookups<'_>, receiver: &mut dyn HostReceiver) -> Result<()> {
+pub fn scan(
+    part: &RowidRange<'_, Calls>,
+    lookups: &Lookups<'_>,
+    receiver: &mut dyn HostReceiver,
+) -> Result<()> {
     let layout = lookups.layout;
     let mut infos = Memo::new();
     let decode = |rowid, row: Fields<'_, Calls>| {

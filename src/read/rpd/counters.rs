@@ -11,7 +11,7 @@ use super::lookups::Lookups;
 use super::sessions::check_count;
 use super::tables::CounterValues;
 use crate::model::{Agent, Anomaly, Counter, CounterId, CounterReading, Inventory, NameId, ValueMode};
-use crate::read::sqlite::{Part, Scans};
+use crate::read::sqlite::{RowidRange, Scans};
 use crate::support::id::Id;
 use crate::support::spill::{FeedOrder, Index, IndexBuilder};
 
@@ -88,7 +88,7 @@ impl Counters {
 }
 
 fn scan(
-    part: &Part<'_, CounterValues>,
+    part: &RowidRange<'_, CounterValues>,
     lookups: &Lookups<'_>,
     values: &IndexBuilder<(i64, f64)>,
     found: &Mutex<Found>,

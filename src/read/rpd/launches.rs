@@ -12,7 +12,7 @@ use super::row_kinds::{GridUnit, always_has_parameters, grid_unit};
 use super::sessions::number_in_session;
 use super::tables::{Calls, CopyCalls, KernelCalls, Links};
 use crate::model::{Anomaly, Thread};
-use crate::read::sqlite::{Fields, Part, Scans};
+use crate::read::sqlite::{Fields, RowidRange, Scans};
 use crate::support::spill::{FeedOrder, Index, IndexBuilder, IndexFeed};
 
 /// What a call was told to launch.
@@ -86,7 +86,7 @@ impl Launchers {
 }
 
 fn scan_links(
-    part: &Part<'_, Links>,
+    part: &RowidRange<'_, Links>,
     lookups: &Lookups<'_>,
     call_ids: &IndexBuilder<i64>,
     linked: &Mutex<LinkedCalls>,
@@ -112,7 +112,7 @@ fn scan_links(
 }
 
 fn scan_kernel_calls(
-    part: &Part<'_, KernelCalls>,
+    part: &RowidRange<'_, KernelCalls>,
     lookups: &Lookups<'_>,
     index: &IndexBuilder<Parameters>,
 ) -> Result<()> {
@@ -136,7 +136,7 @@ fn scan_kernel_calls(
 }
 
 fn scan_copy_calls(
-    part: &Part<'_, CopyCalls>,
+    part: &RowidRange<'_, CopyCalls>,
     lookups: &Lookups<'_>,
     index: &IndexBuilder<Parameters>,
 ) -> Result<()> {
@@ -172,7 +172,7 @@ struct Joiner<'a> {
 }
 
 impl Joiner<'_> {
-    fn scan(&self, part: &Part<'_, Calls>, mut feed: IndexFeed<'_, Launcher>) -> Result<()> {
+    fn scan(&self, part: &RowidRange<'_, Calls>, mut feed: IndexFeed<'_, Launcher>) -> Result<()> {
         let mut functions = Memo::new();
         let decode = |rowid, row: Fields<'_, Calls>| {
             let call = Call::decode(self.lookups.layout, rowid, row);

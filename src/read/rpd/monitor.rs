@@ -12,7 +12,7 @@ use crate::model::{
     category,
 };
 use crate::read::source::HostReceiver;
-use crate::read::sqlite::{Fields, Part};
+use crate::read::sqlite::{Fields, RowidRange};
 use crate::support::id::Id;
 
 /// By name.
@@ -45,7 +45,7 @@ impl Gauges {
 
     pub fn scan(
         &self,
-        part: &Part<'_, Monitor>,
+        part: &RowidRange<'_, Monitor>,
         lookups: &Lookups<'_>,
         receiver: &mut dyn HostReceiver,
     ) -> Result<()> {

@@ -12,7 +12,7 @@ use super::tables::Ops;
 use crate::model::{Agent, Anomaly, Direction, GraphNode, HipEvent, Inventory, Kernel};
 use crate::model::{CounterReading, MemoryCopy, NameId, Placement, Row, Symbol, Thread};
 use crate::read::source::GpuReceiver;
-use crate::read::sqlite::{Fields, Part};
+use crate::read::sqlite::{Fields, RowidRange};
 
 /// A row as its table has it.
 struct Op {
@@ -58,7 +58,7 @@ pub struct OpReader<'a> {
 type OpInfos = Memo<(Option<i64>, Option<i64>), OpInfo>;
 
 impl OpReader<'_> {
-    pub fn scan(&self, part: &Part<'_, Ops>, receiver: &mut dyn GpuReceiver) -> Result<()> {
+    pub fn scan(&self, part: &RowidRange<'_, Ops>, receiver: &mut dyn GpuReceiver) -> Result<()> {
         let mut infos = Memo::new();
         let decode = |rowid, row: Fields<'_, Ops>| Ok(self.decode(rowid, row));
         part.scan_in_batches(decode, |ops| self.hand_over(self.join(ops, &mut infos)?, receiver))

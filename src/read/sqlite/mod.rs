@@ -19,7 +19,7 @@ mod wal;
 pub use allocator::{release_freed_memory, use_fast_allocator};
 pub use database::{Database, quoted};
 pub use relation::{Mismatch, Query, Relation, TableOrView};
-pub use scan::{BATCH_ROWS, Part, Scans};
+pub use scan::{BATCH_ROWS, RowidRange, Scans};
 pub use schema::{RelationKind, Schema};
 pub use strings::{StringCache, StringTable, placeholder};
 pub(super) use table::table;

@@ -34,7 +34,7 @@ impl<'a> Scans<'a> {
     pub fn add<T: Table>(
         &mut self,
         query: Option<Query<'a, T>>,
-        work: impl Fn(Part<'_, T>) -> Result<()> + Send + Sync + 'a,
+        work: impl Fn(RowidRange<'_, T>) -> Result<()> + Send + Sync + 'a,
     ) {
         let Some(query) = query else { return };
         let rowids = query.relation.rowids.clone().unwrap_or(0..=0);
@@ -59,7 +59,7 @@ impl<'a> Scans<'a> {
             self.next_feed.0 += 1;
             self.parts.push(Box::new(move || {
                 let (query, work) = &*shared;
-                work(Part { feed_order, database, query, after, last, begins_with })
+                work(RowidRange { feed_order, database, query, after, last, begins_with })
             }));
         }
     }
@@ -78,7 +78,7 @@ impl<'a> Scans<'a> {
     }
 }
 
-pub struct Part<'a, T> {
+pub struct RowidRange<'a, T> {
     pub feed_order: FeedOrder,
     database: &'a Database,
     query: &'a Query<'a, T>,
@@ -89,7 +89,7 @@ pub struct Part<'a, T> {
     begins_with: Option<i64>,
 }
 
-impl<T: Table> Part<'_, T> {
+impl<T: Table> RowidRange<'_, T> {
     /// The rowid after which the part begins, unless it is the first.
     pub fn rowid_before(&self) -> Option<u64> {
         self.after.map(|rowid| rowid as u64)

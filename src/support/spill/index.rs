@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::codec::{decode, encode};
-use super::run::{Records, Run, SMALL_BLOCK};
+use super::records::{BlockReader, SMALL_BLOCK, SortedRecords};
 use super::sorter::{Feed, FeedOrder, Sorter};
 use super::store::Store;
 
@@ -44,7 +44,7 @@ impl<T: Serialize> IndexFeed<'_, T> {
     }
 }
 
-pub struct Index<T>(Vec<Run>, PhantomData<fn(T)>);
+pub struct Index<T>(Vec<SortedRecords>, PhantomData<fn(T)>);
 
 impl<T> Default for Index<T> {
     fn default() -> Self {
@@ -128,15 +128,15 @@ impl<T: DeserializeOwned> Index<T> {
 }
 
 struct Cursor<'a> {
-    run: &'a Run,
+    run: &'a SortedRecords,
     next_block: usize,
-    records: Records<'a>,
+    records: BlockReader<'a>,
     on_record: bool,
 }
 
 impl<'a> Cursor<'a> {
-    fn new(run: &'a Run) -> Self {
-        Self { run, next_block: 0, records: Records::default(), on_record: false }
+    fn new(run: &'a SortedRecords) -> Self {
+        Self { run, next_block: 0, records: BlockReader::default(), on_record: false }
     }
 
     /// Moves forward to the first record at or after `id`.
@@ -149,7 +149,7 @@ impl<'a> Cursor<'a> {
         if ahead.first().is_some_and(|(first, _)| first.major < id) {
             // Values of `id` may begin at the end of the last block that starts below it.
             self.next_block += ahead.partition_point(|(first, _)| first.major < id) - 1;
-            self.records = Records::default();
+            self.records = BlockReader::default();
         }
         loop {
             self.advance()?;
@@ -168,7 +168,7 @@ impl<'a> Cursor<'a> {
     fn enter_next_block(&mut self) -> Result<bool> {
         let Some((_, block)) = self.run.blocks.get(self.next_block) else { return Ok(false) };
         self.next_block += 1;
-        self.records = Records::new(block.read()?);
+        self.records = BlockReader::new(block.read()?);
         self.records.advance()
     }
 }

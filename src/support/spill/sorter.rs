@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::codec::{decode, encode};
 use super::merge::Sorted;
-use super::run::{Key, Run, RunWriter, STREAM_BLOCK};
+use super::records::{Key, RecordWriter, STREAM_BLOCK, SortedRecords};
 use super::store::Store;
 
 /// What a feed holds before it sorts. Small enough to stay in a core's cache.
@@ -35,9 +35,9 @@ impl FeedOrder {
 type Flush = i64;
 
 struct Runs<G> {
-    by_group: IndexMap<G, Vec<(Flush, Run)>, RandomState>,
+    by_group: IndexMap<G, Vec<(Flush, SortedRecords)>, RandomState>,
     /// A record for each group, keyed by its position in `by_group` and the flush.
-    mixed: Vec<Run>,
+    mixed: Vec<SortedRecords>,
 }
 
 pub struct Sorter<G> {
@@ -70,7 +70,7 @@ impl<G: Copy + Ord + Hash> Sorter<G> {
         by_group.values_mut().for_each(|runs| runs.sort_by_key(|(flush, _)| *flush));
         self.take_apart(mixed, &mut by_group)?;
         by_group.sort_unstable_keys();
-        let sorted = |mut runs: Vec<(Flush, Run)>| {
+        let sorted = |mut runs: Vec<(Flush, SortedRecords)>| {
             runs.sort_by_key(|(flush, _)| *flush);
             Sorted::new(&self.store, self.block_bytes, runs.into_iter().map(|(_, run)| run))
         };
@@ -80,8 +80,8 @@ impl<G: Copy + Ord + Hash> Sorter<G> {
     /// Gathers each group's share of the mixed runs into runs of a useful length.
     fn take_apart(
         &self,
-        mixed: Vec<Run>,
-        by_group: &mut IndexMap<G, Vec<(Flush, Run)>, RandomState>,
+        mixed: Vec<SortedRecords>,
+        by_group: &mut IndexMap<G, Vec<(Flush, SortedRecords)>, RandomState>,
     ) -> Result<()> {
         let mut made = Vec::new();
         let mut records = Unsorted::new();
@@ -116,10 +116,10 @@ impl<G: Copy + Ord + Hash> Sorter<G> {
     }
 
     #[inline]
-    fn run(&self, mut records: Unsorted, bodies: &[u8]) -> Result<Run> {
+    fn run(&self, mut records: Unsorted, bodies: &[u8]) -> Result<SortedRecords> {
         // Each block costs memory even when it has spilled, so large records get larger blocks.
         let block_bytes = self.block_bytes.max((bodies.len() / records.len().max(1) * 64).min(STREAM_BLOCK));
-        let mut writer = RunWriter::new(&self.store, self.store.block_bytes(block_bytes));
+        let mut writer = RecordWriter::new(&self.store, self.store.block_bytes(block_bytes));
         records.sort_by_key(|(key, _)| *key);
         for (key, body) in records {
             writer.push(key, &bodies[body])?;
@@ -192,7 +192,7 @@ impl<G: Copy + Ord + Hash> Feed<'_, G> {
         drop(runs);
         groups.sort_unstable_by_key(|(position, _)| *position);
 
-        let mut writer = RunWriter::new(&self.sorter.store, STREAM_BLOCK);
+        let mut writer = RecordWriter::new(&self.sorter.store, STREAM_BLOCK);
         let mut packed = Vec::new();
         for (position, records) in groups {
             packed.clear();

@@ -117,12 +117,12 @@ impl Store {
         self.stop.check()?;
         let len = bytes.len() as u64;
         let place = if self.budget.take(len + BLOCK_OVERHEAD) {
-            Place::Memory(bytes.into())
+            Storage::Memory(bytes.into())
         } else {
             let offset = self.file_len.fetch_add(len, Relaxed);
             self.file()?.write_all_at(bytes, offset).map_err(|error| self.failure(&error))?;
             self.budget.whole.as_ref().unwrap_or(&self.budget).spilled.fetch_add(len, Relaxed);
-            Place::File(offset)
+            Storage::File(offset)
         };
         Ok(Block { store: self.clone(), place, len: bytes.len() })
     }
@@ -139,14 +139,14 @@ impl Store {
     }
 }
 
-enum Place {
+enum Storage {
     Memory(Box<[u8]>),
     File(u64),
 }
 
 pub(super) struct Block {
     store: Arc<Store>,
-    place: Place,
+    place: Storage,
     len: usize,
 }
 
@@ -162,8 +162,8 @@ impl Block {
     pub fn read_part(&self, part: Range<usize>) -> Result<Cow<'_, [u8]>> {
         self.store.stop.check()?;
         match &self.place {
-            Place::Memory(bytes) => Ok(Cow::Borrowed(&bytes[part])),
-            Place::File(offset) => {
+            Storage::Memory(bytes) => Ok(Cow::Borrowed(&bytes[part])),
+            Storage::File(offset) => {
                 let mut bytes = vec![0; part.len()];
                 self.store
                     .file()?
@@ -177,15 +177,15 @@ impl Block {
     /// Reads the block for the last time, which gives its share of the budget back.
     pub fn take(mut self) -> Result<Vec<u8>> {
         match &mut self.place {
-            Place::Memory(bytes) => Ok(std::mem::take(bytes).into()),
-            Place::File(_) => Ok(self.read()?.into_owned()),
+            Storage::Memory(bytes) => Ok(std::mem::take(bytes).into()),
+            Storage::File(_) => Ok(self.read()?.into_owned()),
         }
     }
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
-        if let Place::Memory(_) = self.place {
+        if let Storage::Memory(_) = self.place {
             self.store.budget.give_back(self.len as u64 + BLOCK_OVERHEAD);
         }
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::work_totals::WorkTotals;
 use crate::model::{Interval, Thread};
-use crate::support::spill::{Run, RunCursor, decode};
+use crate::support::spill::{RecordCursor, SortedRecords, decode};
 
 #[derive(Serialize, Deserialize)]
 pub struct Occurrence<'a> {
@@ -38,11 +38,11 @@ impl Occurrence<'_> {
 
 /// Those of one process, in the order of their starts, with parents first.
 #[derive(Default)]
-pub struct Occurrences(pub(super) Run);
+pub struct Occurrences(pub(super) SortedRecords);
 
 impl Occurrences {
     pub fn cursor(&self) -> Result<OccurrenceCursor<'_>> {
-        Ok(OccurrenceCursor(RunCursor::new(&self.0)?))
+        Ok(OccurrenceCursor(RecordCursor::new(&self.0)?))
     }
 
     pub fn for_each(&self, mut visit: impl FnMut(&Occurrence<'_>) -> Result<()>) -> Result<()> {
@@ -50,7 +50,7 @@ impl Occurrences {
     }
 }
 
-pub struct OccurrenceCursor<'a>(RunCursor<'a>);
+pub struct OccurrenceCursor<'a>(RecordCursor<'a>);
 
 impl OccurrenceCursor<'_> {
     /// `None` past the last.

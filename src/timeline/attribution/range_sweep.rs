@@ -134,7 +134,7 @@ impl RangeSweep {
         sweep.occurrences.finish()?;
         sweep.contexts.finish()?;
         Ok(Swept {
-            occurrences: Occurrences(occurrences.into_sorted()?.into_run()?),
+            occurrences: Occurrences(occurrences.into_sorted()?.into_records()?),
             contexts: LaunchContexts(contexts.build()?),
             has_calls_without_kernel,
         })

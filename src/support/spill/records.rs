@@ -28,13 +28,13 @@ impl From<u64> for Key {
 }
 
 #[derive(Default)]
-pub struct Run {
+pub struct SortedRecords {
     /// Each with the key of its first record.
     pub(super) blocks: Vec<(Key, Block)>,
     pub(super) last: Key,
 }
 
-impl Run {
+impl SortedRecords {
     pub fn bytes(&self) -> u64 {
         self.blocks.iter().map(|(_, block)| block.len() as u64).sum()
     }
@@ -42,7 +42,7 @@ impl Run {
     #[inline]
     pub fn for_each(&self, mut visit: impl FnMut(Key, &[u8]) -> Result<()>) -> Result<()> {
         for (_, block) in &self.blocks {
-            let mut records = Records::new(block.read()?);
+            let mut records = BlockReader::new(block.read()?);
             while records.advance()? {
                 visit(records.key, records.body())?;
             }
@@ -52,16 +52,17 @@ impl Run {
 }
 
 /// Reads a run a record at a time, so that several can be merged.
-pub struct RunCursor<'a> {
+pub struct RecordCursor<'a> {
     blocks: std::slice::Iter<'a, (Key, Block)>,
-    records: Records<'a>,
+    records: BlockReader<'a>,
     has_record: bool,
 }
 
-impl<'a> RunCursor<'a> {
+impl<'a> RecordCursor<'a> {
     /// It stands at the first record.
-    pub fn new(run: &'a Run) -> Result<Self> {
-        let mut cursor = Self { blocks: run.blocks.iter(), records: Records::default(), has_record: false };
+    pub fn new(run: &'a SortedRecords) -> Result<Self> {
+        let mut cursor =
+            Self { blocks: run.blocks.iter(), records: BlockReader::default(), has_record: false };
         cursor.advance()?;
         Ok(cursor)
     }
@@ -83,22 +84,22 @@ impl<'a> RunCursor<'a> {
         while !self.has_record
             && let Some((_, block)) = self.blocks.next()
         {
-            self.records = Records::new(block.read()?);
+            self.records = BlockReader::new(block.read()?);
             self.has_record = self.records.advance()?;
         }
         Ok(())
     }
 }
 
-pub struct RunWriter {
+pub struct RecordWriter {
     store: Arc<Store>,
     block_bytes: usize,
     open_block: Vec<u8>,
     first_in_block: Key,
-    run: Run,
+    run: SortedRecords,
 }
 
-impl RunWriter {
+impl RecordWriter {
     pub fn new(store: &Arc<Store>, block_bytes: usize) -> Self {
         let (open_block, first_in_block, run) = Default::default();
         Self { store: store.clone(), block_bytes, open_block, first_in_block, run }
@@ -129,7 +130,7 @@ impl RunWriter {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Run> {
+    pub fn finish(mut self) -> Result<SortedRecords> {
         self.close_block()?;
         Ok(self.run)
     }
@@ -137,13 +138,13 @@ impl RunWriter {
 
 /// Steps through the records of one block. It starts before the first.
 #[derive(Default)]
-pub(super) struct Records<'a> {
+pub(super) struct BlockReader<'a> {
     bytes: Cow<'a, [u8]>,
     body: Range<usize>,
     pub key: Key,
 }
 
-impl<'a> Records<'a> {
+impl<'a> BlockReader<'a> {
     pub fn new(bytes: Cow<'a, [u8]>) -> Self {
         Self { bytes, ..Self::default() }
     }
