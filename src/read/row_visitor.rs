@@ -21,7 +21,7 @@ impl RowVisitor<'_> {
         // They are counted when the process is converted.
         let anomalies = Anomalies::default();
         let context = ReadContext { names, anomalies: &anomalies, store: source.store, progress: &|_| {} };
-        let gpu_reader = source.rows.open(source.capture, wanted, context)?;
+        let gpu_reader = source.open(wanted, context)?;
         let inventory = gpu_reader.inventory();
         gpu_reader.read(&|_| Box::new(self))?.read(&|_| Box::new(self))?;
         Ok(inventory)

@@ -61,6 +61,12 @@ pub struct OpenProcess<'a> {
     pub progress: &'a (dyn Fn(f64) + Sync),
 }
 
+impl<'a> OpenProcess<'a> {
+    pub fn open(self, wanted: RowRequest, context: ReadContext<'a>) -> Result<Box<dyn GpuReader<'a> + 'a>> {
+        self.rows.open(self.capture, wanted, context)
+    }
+}
+
 /// What will be looked at. A source may skip the rest, but need not.
 #[derive(Clone, Copy)]
 pub struct RowRequest {

@@ -101,7 +101,7 @@ fn read_rows(
 ) -> Result<Result<UnsortedTimeline, SharedIds>> {
     let ReadContext { names, anomalies, store, .. } = context;
     let process = &process_plan.process;
-    let gpu_reader = source.rows.open(source.capture, settings.wanted(), context)?;
+    let gpu_reader = source.open(settings.wanted(), context)?;
     let inventory = gpu_reader.inventory();
     let labeler = Labeler::new(settings, names);
     let build = BuildContext {

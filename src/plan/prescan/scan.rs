@@ -18,7 +18,7 @@ pub fn prescan(
     request: &PrescanRequest,
     main_thread: Thread,
 ) -> Result<(Prescan, PrescanNames)> {
-    let OpenProcess { rows, capture, store, progress } = source;
+    let OpenProcess { store, progress, .. } = source;
     let names = Names::new(store)?;
     // They are counted when the process is converted.
     let anomalies = Anomalies::default();
@@ -33,7 +33,7 @@ pub fn prescan(
             names: &names,
             seen: &seen,
         };
-        let gpu_reader = rows.open(capture, request.wanted(), context)?;
+        let gpu_reader = source.open(request.wanted(), context)?;
         let inventory = gpu_reader.inventory();
         let launches = LaunchIndexBuilder::new(store);
         let host_reader =

@@ -10,8 +10,10 @@ const WHERE_A_SUMMARY_GOES: &str = "Name the captures that it was made from. A s
      and only as JSON: save it with `--summary -o base.json`.";
 const RESAVE_AS_UTF_8: &str = "Convert it with `iconv -f UTF-16 -t UTF-8`.";
 
+/// The first words of a summary as text. The writers use these signatures too, to know their earlier outputs.
+pub const SUMMARY_TEXT_SIGNATURE: &str = "Summary of ";
 /// The first columns of the summary's tables as CSV.
-const SUMMARY_HEADINGS: [&str; 7] = [
+pub const SUMMARY_CSV_SIGNATURES: [&str; 7] = [
     "run,processes,hosts,",
     "kind,rank,host,pid,",
     "rank,host,pid,gpu,",
@@ -20,7 +22,8 @@ const SUMMARY_HEADINGS: [&str; 7] = [
     "phase,total_ns,",
     "kind,name,base_ns,",
 ];
-const PAGE_SIGNATURE: &str = r#"<meta name="generator" content="rocpd2otf2">"#;
+/// A tag near the top of the page.
+pub const PAGE_SIGNATURE: &str = r#"<meta name="generator" content="rocpd2otf2">"#;
 /// Each CSV file of rocprofv3 has one of these columns. They are those of traces, counters, statistics and agents.
 const ROCPROFV3_COLUMNS: [&str; 4] =
     ["Correlation_Id", "Counter_Value", "TotalDurationNs", "Logical_Node_Id"];
@@ -58,9 +61,9 @@ impl OtherFormat {
             ("the JSON output of rocprofv3", HOW_TO_RECORD)
         } else if Summary::begins(text) {
             ("a summary that was saved as JSON", WHERE_A_SUMMARY_GOES)
-        } else if text.starts_with(b"Summary of ") {
+        } else if text.starts_with(SUMMARY_TEXT_SIGNATURE.as_bytes()) {
             ("a summary that was saved as text", WHERE_A_SUMMARY_GOES)
-        } else if SUMMARY_HEADINGS.iter().any(|heading| columns.starts_with(heading)) {
+        } else if SUMMARY_CSV_SIGNATURES.iter().any(|heading| columns.starts_with(heading)) {
             ("a summary that was saved as CSV", WHERE_A_SUMMARY_GOES)
         } else if text.starts_with(b"<") && contains(text, PAGE_SIGNATURE.as_bytes()) {
             ("a summary that was saved as a page", WHERE_A_SUMMARY_GOES)

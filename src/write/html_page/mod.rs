@@ -19,7 +19,7 @@ use crate::timeline::Needs;
 use crate::write::staging::{OutputLayout, check_file};
 
 /// Near the top of `page.html`.
-const SIGNATURE: &str = r#"<meta name="generator" content="rocpd2otf2">"#;
+const SIGNATURE: &str = crate::read::inputs::PAGE_SIGNATURE;
 
 pub struct Page;
 

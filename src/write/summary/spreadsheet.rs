@@ -8,15 +8,7 @@ use crate::analysis::{Cell, Sheet};
 use crate::support::text::{escaped, shell_word};
 
 /// How the tables begin.
-pub const BEGINNINGS: [&str; 7] = [
-    "run,processes,hosts,",
-    "kind,rank,host,pid,",
-    "rank,host,pid,gpu,",
-    "name,calls,total_ns,",
-    "name,count,host_ns,",
-    "phase,total_ns,",
-    "kind,name,base_ns,",
-];
+pub const BEGINNINGS: [&str; 7] = crate::read::inputs::SUMMARY_CSV_SIGNATURES;
 
 pub fn write(table: &Sheet<'_>, out: &mut dyn Write) -> Result<()> {
     // Many spreadsheets also split at semicolons. A cell that holds the comment character is quoted.

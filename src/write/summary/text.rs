@@ -11,7 +11,7 @@ use crate::analysis::{Cell, Excerpt, Overview, Part, Sheet};
 use crate::model::naming::{short_kernel_names, user_code_name};
 use crate::support::text::{counted, escaped};
 
-pub const BEGINNING: &str = "Summary of ";
+pub const BEGINNING: &str = crate::read::inputs::SUMMARY_TEXT_SIGNATURE;
 const USUAL_TOP: usize = 8;
 const WIDTH: usize = 120;
 const INDENT: &str = "  ";
