@@ -7,11 +7,14 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::attribution::{AgentExtents, SelectionResult};
+use super::attribution::SelectionResult;
 use super::label::LabelId;
-use super::settings::Membership;
+use super::selected_row::{SelectedRegion, SelectedWork};
+use super::settings::ProcessPlan;
 use super::span::{span_key, span_times};
-use crate::model::{Activity, Agent, Interval, Thread};
+use super::track::Content;
+use super::work_row::WorkRow;
+use crate::model::{Activity, Agent, Interval, Library, RegionGroup, RegionName, Row, RowKind, Thread};
 use crate::support::parallel::heaviest_first;
 use crate::support::spill::{
     Feed, FeedOrder, RecordCursor, STREAM_BLOCK, SortedRecords, Sorter, Store, decode, encode,
@@ -80,13 +83,6 @@ pub struct Wait {
     pub last_rank: Option<u32>,
 }
 
-impl Wait {
-    pub(super) fn of(membership: Membership) -> Option<Self> {
-        let Membership { wait_ns, is_whole, last_rank, has_others, .. } = membership;
-        has_others.then_some(Self { nanoseconds: wait_ns, is_whole, last_rank })
-    }
-}
-
 /// In the order of their starts.
 #[derive(Default)]
 pub struct ActivityLog(SortedRecords);
@@ -150,8 +146,8 @@ impl ActivityRecords {
         Self(Sorter::new(store, STREAM_BLOCK))
     }
 
-    pub fn feed(&self, feed_order: FeedOrder) -> ActivityFeed<'_> {
-        ActivityFeed(self.0.feed(feed_order))
+    pub fn feed<'a>(&'a self, process_plan: &'a ProcessPlan, feed_order: FeedOrder) -> ActivityFeed<'a> {
+        ActivityFeed { records: self.0.feed(feed_order), process_plan }
     }
 
     pub fn finish(self) -> Result<ProcessActivity> {
@@ -171,29 +167,95 @@ impl ActivityRecords {
     }
 }
 
-pub struct ActivityFeed<'a>(Feed<'a, Group>);
+pub struct ActivityFeed<'a> {
+    records: Feed<'a, Group>,
+    process_plan: &'a ProcessPlan,
+}
 
 impl ActivityFeed<'_> {
     #[inline]
-    pub fn work(&mut self, agent: Agent, work: &Work<'_>) -> Result<()> {
-        self.0.push(Group::Work(agent), span_key(work.times, false), |record| encode(work, record))
-    }
-
-    pub fn migration(&mut self, work: &Work<'_>) -> Result<()> {
-        self.0.push(Group::Migrations, span_key(work.times, false), |record| encode(work, record))
+    pub fn add_work(&mut self, selected: &SelectedWork<'_>) -> Result<()> {
+        let SelectedWork { work, class, times, selection, text, .. } = *selected;
+        let Some(activity) = class.activity else { return Ok(()) };
+        let (mut channel, mut bytes, mut wait) = ([None; 2], None, None);
+        match work {
+            WorkRow::Kernel(row) if activity == Activity::Communication => {
+                wait = self.wait(Library::Rccl, row.id, times);
+            }
+            WorkRow::Kernel(Row { what, .. }) => channel = [what.placement.queue, what.placement.stream],
+            WorkRow::Copy(row) => bytes = row.what.bytes,
+            WorkRow::HipEvent(_) => {}
+        }
+        let (label, thread, correlation_id) = (class.label, work.thread(), work.correlation_id());
+        let entry =
+            Work { times, label, text, activity, selection, thread, correlation_id, channel, bytes, wait };
+        self.records.push(Group::Work(work.device()), span_key(times, false), |record| encode(&entry, record))
     }
 
     #[inline]
-    pub fn call(&mut self, call: &Call<'_>, launched: Option<&AgentExtents>) -> Result<()> {
-        self.0.push(Group::Calls, span_key(call.times, true), |record| {
-            encode(call, record);
-            for (agent, work) in launched.into_iter().flat_map(AgentExtents::iter) {
-                encode(&(agent, work.start.wrapping_sub(call.times.start), work.duration()), record);
+    pub fn add_region(&mut self, region: &SelectedRegion<'_>) -> Result<()> {
+        match region.class {
+            class if class.is_instant => Ok(()),
+            class if class.activity == Some(Activity::Copy) => self.add_migration(region),
+            _ => self.add_call(region),
+        }
+    }
+
+    fn add_migration(&mut self, region: &SelectedRegion<'_>) -> Result<()> {
+        let SelectedRegion { row, class, times, shown, .. } = *region;
+        let migration = Work {
+            times,
+            label: class.label,
+            text: None,
+            activity: Activity::Copy,
+            selection: if shown.is_some() { SelectionResult::Written } else { SelectionResult::Filtered },
+            thread: row.thread,
+            correlation_id: row.correlation_id,
+            channel: [None; 2],
+            bytes: row.readings().first().map(|reading| reading.value as u64),
+            wait: None,
+        };
+        self.records.push(Group::Migrations, span_key(times, false), |record| encode(&migration, record))
+    }
+
+    #[inline]
+    fn add_call(&mut self, region: &SelectedRegion<'_>) -> Result<()> {
+        let SelectedRegion { row, class, times, shown, launched, .. } = *region;
+        let is_mpi = class.purpose == Some(RegionGroup::Mpi);
+        let is_call = class.kind == RowKind::Call && class.host_content == Content::Calls;
+        if !is_call && !is_mpi && launched.is_none() {
+            return Ok(());
+        }
+        let text = match &row.what.title {
+            RegionName::Text { text, .. } if is_mpi => Some(text.trim_end()),
+            _ => None,
+        };
+        let wait = if is_mpi { self.wait(Library::Mpi, row.id, times) } else { None };
+        let Row { thread, correlation_id, .. } = *row;
+        let call = Call {
+            times,
+            label: class.label,
+            text,
+            is_written: shown.is_some(),
+            thread,
+            correlation_id,
+            wait,
+        };
+        self.records.push(Group::Calls, span_key(times, true), |record| {
+            encode(&call, record);
+            for (agent, work) in launched.into_iter().flat_map(|launched| launched.extents.iter()) {
+                encode(&(agent, work.start.wrapping_sub(times.start), work.duration()), record);
             }
         })
     }
 
+    fn wait(&self, library: Library, row_id: u64, times: Interval) -> Option<Wait> {
+        let member =
+            self.process_plan.membership(library, row_id, times).filter(|member| member.has_others)?;
+        Some(Wait { nanoseconds: member.wait_ns, is_whole: member.is_whole, last_rank: member.last_rank })
+    }
+
     pub fn finish(self) -> Result<()> {
-        self.0.finish()
+        self.records.finish()
     }
 }

@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
 use super::activity::{ActivityRecords, ProcessActivity};
+use super::build_context::BuildContext;
 use super::busy_curve;
 use super::coalesce::{Coalesced, Coalescer};
 use super::deferred_work::DeferredWork;
 use super::gpu_ranges::project;
 use super::gpu_rows::GpuRows;
 use super::graph_replays::GraphNodes;
-use super::host_rows::{HostRows, HostTargets};
+use super::host_rows::HostRows;
 use super::label::{Label, LabelId, LabelKey};
 use super::labeler::Labeler;
 use super::lane::Lane;
@@ -19,13 +21,12 @@ use super::lane_finder::MOST_LANES;
 use super::lane_split::{NoLaneLeft, split_into_lanes};
 use super::memory_in_use::MemoryOperations;
 use super::process_timeline::Timeline;
-use super::row_filter::{BuildContext, RowFilters};
 use super::settings::{ProcessPlan, TimelineSettings};
+use super::sweep_input::SweepInput;
 use super::time_selection::TimeSelection;
 use super::track::{Content, Track};
 use super::track_name::track_name;
 use super::track_records::TrackRecords;
-use super::work_writer::WorkTargets;
 use crate::api::Remark;
 use crate::model::{
     Anomalies, FAR_APART_NS, Interval, Inventory, NameTable, Names, Paradigm, RowKind, RowStats,
@@ -104,64 +105,50 @@ fn read_rows(
     let gpu_reader = source.open(settings.wanted(), context)?;
     let inventory = gpu_reader.inventory();
     let labeler = Labeler::new(settings, names);
-    let build = BuildContext {
+    let tracks = TrackRecords::new(store, settings.has_tracks());
+    let activities = ActivityRecords::new(store);
+    let graph_nodes = GraphNodes::new(store);
+    let (gpu_stats, host_stats) = (Mutex::default(), Mutex::default());
+    let gpu = BuildContext {
         settings,
+        process_plan,
         time_selection,
         labeler: &labeler,
         inventory: &inventory,
         names,
-        anomalies,
         rccl_launches,
-    };
-    let tracks = TrackRecords::new(store, settings.has_tracks());
-
-    let gpu_filters = RowFilters::new(build, process);
-    let activities = ActivityRecords::new(store);
-    let graph_nodes = GraphNodes::new(store);
-    let work_targets = WorkTargets {
-        build,
-        process_plan,
-        filters: &gpu_filters,
+        anomalies,
+        stats: &gpu_stats,
         tracks: &tracks,
         activities: &activities,
         graph_nodes: &graph_nodes,
     };
+    let host = BuildContext { stats: &host_stats, ..gpu };
+
     let launches = LaunchIndexBuilder::new(store);
     let deferred = DeferredWork::new(store);
-    let memory_operations = MemoryOperations::new(store);
-    let host_reader = gpu_reader.read(&|feed_order| {
-        Box::new(GpuRows::new(work_targets, &launches, &deferred, &memory_operations, feed_order))
+    let memory = MemoryOperations::new(store);
+    let host_reader = gpu_reader.read(&|order| {
+        Box::new(GpuRows::new(gpu, launches.feed(order), deferred.feed(order), memory.feed(order), order))
     })?;
 
-    let host_filters = RowFilters::new(build, process);
     let sweep = RangeSweep::new(store);
-    let has_deferred_work = !deferred.is_empty();
-    let host_targets = HostTargets {
-        build,
-        process_plan,
-        filters: &host_filters,
-        tracks: &tracks,
-        sweep: &sweep,
-        activities: &activities,
-        has_deferred_work,
-    };
-    let host_rows = |feed_order| HostRows::new(host_targets, feed_order);
-    if let Some(shared_ids) = launches.read_host_rows(host_reader, shared_ids, process.clock, host_rows)? {
+    let host_rows =
+        |order| HostRows::new(host, SweepInput::new(host, sweep.feed(order), !deferred.is_empty()), order);
+    if let Some(shared_ids) = launches.read_host_rows(host_reader, shared_ids, &process.clock, host_rows)? {
         return Ok(Err(shared_ids));
     }
 
     let Swept { occurrences, contexts, has_calls_without_kernel } =
-        sweep.sweep(process.main_thread(), build.names_kernels_by_launch())?;
-    deferred.write(&contexts, work_targets)?;
+        sweep.sweep(process.main_thread(), gpu.names_kernels_by_launch())?;
+    deferred.write(&contexts, gpu)?;
     drop(contexts);
 
     let mut derived = tracks.feed(FeedOrder::derived(0));
-    let memory_note = memory_operations.replay(build, host_filters.filter(), &mut derived)?;
+    let memory_note = memory.replay(host, &mut derived)?;
     let mut derived_spans =
-        graph_nodes.write_replays(labeler.class(LabelKey::GpuGraph)?.label, &mut derived)?;
-    if settings.projects_ranges() {
-        derived_spans += project(&occurrences, build, &mut derived)?;
-    }
+        if settings.projects_ranges() { project(&occurrences, gpu, &mut derived)? } else { 0 };
+    derived_spans += graph_nodes.write_replays(labeler.class(LabelKey::GpuGraph)?.label, &mut derived)?;
     let activity = activities.finish()?;
     for (agent, work) in
         activity.work.iter().filter(|(agent, _)| settings.adds_busy() && inventory.gpu(*agent).is_some())
@@ -170,9 +157,8 @@ fn read_rows(
     }
     derived.finish()?;
 
-    let mut stats = host_filters.into_stats();
+    let (mut stats, gpu_stats) = (host_stats.into_inner(), gpu_stats.into_inner());
     inventory.other_events.iter().for_each(|&(name, kind, count)| stats.add_other_events(name, kind, count));
-    let gpu_stats = gpu_filters.into_stats();
     let warning =
         stats.recorded.get().zip(gpu_stats.recorded.get()).and_then(|(host, gpu)| clocks_apart(host, gpu));
     stats.merge(&gpu_stats);
@@ -210,17 +196,7 @@ fn lay_out(
     time_selection: TimeSelection,
     store: &Arc<Store>,
 ) -> Result<Timeline> {
-    let UnsortedTimeline {
-        tracks,
-        labels,
-        block_labels,
-        inventory,
-        activity,
-        occurrences,
-        stats,
-        remarks,
-        ..
-    } = unsorted;
+    let UnsortedTimeline { tracks, labels, block_labels, inventory, stats, .. } = unsorted;
     let clip = time_selection.clip();
     let (records, series, facts) = tracks.finish()?;
     let first_grouping = settings.needs.groupings.first().copied();
@@ -271,12 +247,12 @@ fn lay_out(
         first_grouping,
         written: facts.written,
         memory_points: facts.memory_points,
-        activity,
-        occurrences,
+        activity: unsorted.activity,
+        occurrences: unsorted.occurrences,
         time_selection,
         stats,
         coalesced,
-        remarks,
+        remarks: unsorted.remarks,
     })
 }
 

@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::build_context::BuildContext;
 use super::work_row::{OwnedWorkRow, WorkRow};
-use super::work_writer::{WorkTargets, WorkWriter};
+use super::work_writer::WorkWriter;
 use crate::model::Interval;
 use crate::support::spill::{Feed, FeedOrder, STREAM_BLOCK, Sorter, Store, decode, encode};
 use crate::timeline::attribution::LaunchContexts;
@@ -57,19 +58,18 @@ impl DeferredWork {
         !self.has_any.load(Relaxed)
     }
 
-    pub fn write(self, contexts: &LaunchContexts, targets: WorkTargets<'_>) -> Result<()> {
+    pub fn write(self, contexts: &LaunchContexts, build: BuildContext<'_>) -> Result<()> {
         self.rows.into_groups()?.into_par_iter().try_for_each(|(share, rows)| {
-            let mut writer = WorkWriter::new(targets, FeedOrder::derived(1 + share));
+            let mut writer = WorkWriter::new(build, FeedOrder::derived(1 + share));
             let mut batch = Vec::new();
             rows.drain(|_, mut record| {
                 batch.push(decode(&mut record)?);
                 if batch.len() == BATCH_ROWS {
-                    write_batch(&mut batch, contexts, &mut writer, targets)
-                } else {
-                    Ok(())
+                    write_batch(&mut batch, contexts, &mut writer, build)?;
                 }
+                Ok(())
             })?;
-            write_batch(&mut batch, contexts, &mut writer, targets)?;
+            write_batch(&mut batch, contexts, &mut writer, build)?;
             writer.finish()
         })
     }
@@ -79,14 +79,14 @@ fn write_batch(
     batch: &mut Vec<(OwnedWorkRow, Interval)>,
     contexts: &LaunchContexts,
     writer: &mut WorkWriter<'_>,
-    targets: WorkTargets<'_>,
+    build: BuildContext<'_>,
 ) -> Result<()> {
     let launches: Vec<_> =
         batch.iter().map(|(work, times)| (work.borrowed().correlation_id(), times.start)).collect();
     for ((work, times), context) in batch.drain(..).zip(contexts.of(&launches)?) {
         let work = work.borrowed();
-        let row = writer.filter.again(work.label_key(targets.build.operation_of(work), false), times)?;
-        let picks_ranges = targets.build.time_selection.picks_ranges();
+        let row = writer.filter.classify(work.label_key(build.operation_of(work), false), times)?;
+        let picks_ranges = build.time_selection.picks_ranges();
         let is_picked = !picks_ranges || context.as_ref().is_some_and(|context| context.is_picked);
         writer.filter.stats.without_launch += u64::from(picks_ranges && context.is_none());
         writer.write(work, row, is_picked, context.as_ref())?;

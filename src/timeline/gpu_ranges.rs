@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
+use super::build_context::BuildContext;
 use super::label::LabelKey;
-use super::row_filter::BuildContext;
 use super::span::SpanRecord;
 use super::track::TrackKey;
 use super::track_records::TrackRecordsFeed;

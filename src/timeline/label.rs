@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use crate::api::KernelNames;
 use crate::model::naming::KernelClassifier;
-use crate::model::{Activity, OperationKind, category, mpi_function};
 use crate::model::{
-    MemoryLevel, MemoryOperation, NameId, Names, Paradigm, RegionGroup, Role, RowKind, Symbol,
+    Activity, MemoryLevel, MemoryOperation, NameId, Names, OperationKind, Paradigm, Region, RegionGroup,
+    RegionName, Role, RowKind, Symbol, category, is_mpi_range, mpi_function,
 };
 use crate::support::id::id;
 
@@ -77,6 +77,18 @@ pub struct KernelNaming<'a> {
 }
 
 impl LabelKey {
+    #[inline]
+    pub fn for_region(region: &Region) -> Self {
+        let Region { category, ref title, is_instant } = *region;
+        match *title {
+            RegionName::Function(name) => Self::Function { name, category, is_instant },
+            RegionName::Text { ref text, .. } if !is_instant && is_mpi_range(text) => {
+                Self::MpiRange { category, role: Role::of_communication_call(text) }
+            }
+            RegionName::Text { .. } => Self::Text { category, is_instant },
+        }
+    }
+
     pub fn label(self, names: &Names, naming: KernelNaming<'_>) -> Result<Label> {
         let plain = |name, category: &str, kind, role| plain(names, name, category, kind, role);
         let no_name = NameId::EMPTY;

@@ -7,9 +7,10 @@ use anyhow::Result;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
+use super::build_context::BuildContext;
 use super::label::LabelKey;
 use super::lane::Point;
-use super::row_filter::{BuildContext, PendingRow, RowFilter};
+use super::row_filter::{PendingRow, RowFilter};
 use super::span::SpanRecord;
 use super::track::{Content, TrackKey};
 use super::track_records::TrackRecordsFeed;
@@ -83,7 +84,6 @@ impl MemoryOperations {
     pub fn replay(
         self,
         build: BuildContext<'_>,
-        filter: RowFilter<'_>,
         tracks: &mut TrackRecordsFeed<'_>,
     ) -> Result<Option<&'static str>> {
         let Levels { allocated, freed, mut may_lack_frees } = self.levels.into_inner();
@@ -91,7 +91,7 @@ impl MemoryOperations {
         let withheld = &(&allocated - &freed) & &may_lack_frees;
         let mut replay = MemoryReplay {
             build,
-            filter,
+            filter: RowFilter::new(build),
             tracks,
             with_curve: if build.settings.needs.memory { &allocated - &withheld } else { BTreeSet::new() },
             periods_ahead: build.time_selection.periods.as_slice(),
@@ -121,9 +121,9 @@ enum Handle {
 /// What one curve is of.
 type Heap = (Agent, MemoryLevel);
 
-struct MemoryReplay<'a, 'g, 't> {
+struct MemoryReplay<'a, 't> {
     build: BuildContext<'a>,
-    filter: RowFilter<'g>,
+    filter: RowFilter<'a>,
     tracks: &'a mut TrackRecordsFeed<'t>,
     with_curve: BTreeSet<MemoryLevel>,
     periods_ahead: &'a [Interval],
@@ -133,7 +133,7 @@ struct MemoryReplay<'a, 'g, 't> {
     record: SpanRecord,
 }
 
-impl MemoryReplay<'_, '_, '_> {
+impl MemoryReplay<'_, '_> {
     fn apply(&mut self, mut row: Row<Allocation>) -> Result<()> {
         let Some(pending) = self.filter.read(LabelKey::Memory(row.what.level, row.what.operation), &row)?
         else {

@@ -2,94 +2,16 @@
 
 use anyhow::Result;
 use foldhash::HashMap;
-use parking_lot::Mutex;
 
+use super::attribution::SelectionResult;
+use super::build_context::BuildContext;
 use super::label::LabelKey;
-use super::labeler::{Labeler, RowClass};
-use super::settings::TimelineSettings;
-use super::time_selection::TimeSelection;
-use super::work_row::WorkRow;
+use super::labeler::RowClass;
 use crate::model::{
-    Agent, AgentInfo, AgentKind, Anomalies, Anomaly, Clock, Extent, Interval, Inventory, Names,
+    Agent, AgentInfo, AgentKind, Anomaly, Clock, Extent, Interval, Row, RowCounts, RowKind, RowStats,
 };
-use crate::model::{NameId, Process, Row, RowCounts, RowKind, RowStats};
 use crate::support::id::Id;
 use crate::support::text::printable;
-use crate::timeline::attribution::{RcclLaunches, SelectionResult};
-
-/// What all workers on one process read, and none changes.
-#[derive(Clone, Copy)]
-pub struct BuildContext<'a> {
-    pub settings: &'a TimelineSettings<'a>,
-    pub time_selection: &'a TimeSelection,
-    pub labeler: &'a Labeler<'a>,
-    pub inventory: &'a Inventory,
-    pub names: &'a Names,
-    pub anomalies: &'a Anomalies,
-    /// Empty unless some RCCL calls have launched kernels that are not known by their names.
-    pub rccl_launches: &'a RcclLaunches,
-}
-
-impl BuildContext<'_> {
-    /// The operation that a kernel is for, if that is known before the host's rows are read.
-    #[inline]
-    pub fn operation_of(&self, work: WorkRow<'_>) -> Option<NameId> {
-        let WorkRow::Kernel(row) = work else { return None };
-        match &row.what.operation {
-            Some(recorded) => Some(recorded.name),
-            None if self.rccl_launches.in_calls.is_empty() => None,
-            None => self.rccl_launches.in_calls.get(&row.correlation_id).copied(),
-        }
-    }
-
-    /// Whether a kernel is named for the range around the call that launched it.
-    #[inline]
-    pub fn names_kernels_by_launch(&self) -> bool {
-        self.settings.names_kernels_by_range()
-            || (self.settings.options.kernel_rename && self.inventory.lacks_range_texts)
-    }
-}
-
-/// Adds up what the filters of all workers counted.
-pub struct RowFilters<'a> {
-    build: BuildContext<'a>,
-    clock: Clock,
-    /// Recorded times outside this are on another clock.
-    plausible: Interval,
-    stats: Mutex<RowStats>,
-}
-
-impl<'a> RowFilters<'a> {
-    pub fn new(build: BuildContext<'a>, process: &Process) -> Self {
-        let plausible = process.plausible_times();
-        Self { build, clock: process.clock, plausible, stats: Mutex::default() }
-    }
-
-    /// One worker's.
-    pub fn filter(&self) -> RowFilter<'_> {
-        let gpus = &self.build.settings.options.selection.gpus;
-        let state = |agent: &AgentInfo| AgentState {
-            is_gpu: agent.kind == AgentKind::Gpu,
-            is_selected: gpus
-                .as_ref()
-                .is_none_or(|gpus| gpus.contains(agent.number(self.build.settings.options.agent_index))),
-            has_rows: false,
-        };
-        RowFilter {
-            build: self.build,
-            filters: self,
-            classes: Vec::new(),
-            positions: HashMap::default(),
-            agents: self.build.inventory.agents.iter().map(state).collect(),
-            recorded: Extent::default(),
-            stats: RowStats::default(),
-        }
-    }
-
-    pub fn into_stats(self) -> RowStats {
-        self.stats.into_inner()
-    }
-}
 
 struct AgentState {
     is_gpu: bool,
@@ -99,7 +21,9 @@ struct AgentState {
 
 pub struct RowFilter<'a> {
     build: BuildContext<'a>,
-    filters: &'a RowFilters<'a>,
+    clock: &'a Clock,
+    /// Recorded times outside this interval were taken by another clock.
+    plausible: Interval,
     classes: Vec<(RowClass, RowCounts)>,
     positions: HashMap<LabelKey, u32>,
     agents: Vec<AgentState>,
@@ -117,11 +41,31 @@ pub struct PendingRow {
     pub times: Interval,
 }
 
-impl RowFilter<'_> {
+impl<'a> RowFilter<'a> {
+    pub fn new(build: BuildContext<'a>) -> Self {
+        let (options, process) = (build.settings.options, &build.process_plan.process);
+        let gpus = options.selection.gpus.as_ref();
+        let state = |agent: &AgentInfo| AgentState {
+            is_gpu: agent.kind == AgentKind::Gpu,
+            is_selected: gpus.is_none_or(|gpus| gpus.contains(agent.number(options.agent_index))),
+            has_rows: false,
+        };
+        Self {
+            build,
+            clock: &process.clock,
+            plausible: process.plausible_times(),
+            classes: Vec::new(),
+            positions: HashMap::default(),
+            agents: build.inventory.agents.iter().map(state).collect(),
+            recorded: Extent::default(),
+            stats: RowStats::default(),
+        }
+    }
+
     /// `None` if the row is left out.
     #[inline]
     pub fn read<T>(&mut self, label_key: LabelKey, row: &Row<T>) -> Result<Option<PendingRow>> {
-        let mut pending = self.again(label_key, Interval::default())?;
+        let mut pending = self.classify(label_key, Interval::default())?;
         let (_, counts) = &mut self.classes[pending.position as usize];
         counts.read += 1;
         let Some(recorded) = row.times() else {
@@ -132,11 +76,11 @@ impl RowFilter<'_> {
         if row.end < row.start {
             self.build.anomalies.note(Anomaly::EndBeforeStart);
         }
-        let clock = self.filters.clock;
+        let clock = self.clock;
         let aligned = clock.align(recorded);
         // Where no lifetime is recorded, such a row shows only in that a fitted drift takes it out of range.
         let is_beyond_fit = aligned.is_err() && clock.drift_ppm != 0.0;
-        pending.times = if self.filters.plausible.encloses(recorded) && !is_beyond_fit {
+        pending.times = if self.plausible.encloses(recorded) && !is_beyond_fit {
             aligned?
         } else {
             self.build.anomalies.note(Anomaly::OutsideLifetime);
@@ -149,7 +93,7 @@ impl RowFilter<'_> {
 
     /// For a row that has been read already, and of which more is known now.
     #[inline]
-    pub fn again(&mut self, label_key: LabelKey, times: Interval) -> Result<PendingRow> {
+    pub fn classify(&mut self, label_key: LabelKey, times: Interval) -> Result<PendingRow> {
         let position = match self.positions.get(&label_key) {
             Some(position) => *position,
             None => self.learn(label_key)?,
@@ -244,7 +188,7 @@ impl RowFilter<'_> {
             self.stats.gpus.insert(info.name_with_model(settings.options.agent_index));
         }
         self.stats.recorded = self.recorded;
-        self.filters.stats.lock().merge(&self.stats);
+        self.build.stats.lock().merge(&self.stats);
         Ok(())
     }
 }

@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-
 use serde::{Deserialize, Serialize};
 
 use crate::api::{GroupBy, KernelNames, Options, RangeNames};
-use crate::model::Library;
 use crate::model::naming::{KernelClassifier, KernelPattern, short_range_name};
-use crate::model::{Interval, Process, category};
+use crate::model::{Interval, Library, Process, category};
 use crate::read::{RowChoice, RowRequest};
 use crate::timeline::attribution::PickedRange;
 
@@ -150,6 +148,11 @@ impl<'a> TimelineSettings<'a> {
     /// Whether the work of each range must be added up.
     pub(super) fn credits_ranges(&self) -> bool {
         self.projects_ranges() || self.needs.activity
+    }
+
+    /// Whether a call must learn more about its work than that there is some.
+    pub(super) fn links_work(&self) -> bool {
+        self.needs.flows || self.credits_ranges() || self.adds_graphs() || self.watches_window()
     }
 
     /// A window by markers may miss the work that they launched, which the user must be told.

@@ -62,7 +62,7 @@ pub struct RowOrigin {
 }
 
 impl RowOrigin {
-    pub(super) fn of_host<T>(row: &Row<T>) -> Self {
+    pub(super) fn new<T>(row: &Row<T>) -> Self {
         let source_ids = row.extras.as_ref().map(|extras| extras.source_ids).unwrap_or_default();
         Self {
             thread: row.thread,

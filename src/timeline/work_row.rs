@@ -31,7 +31,7 @@ impl OwnedWorkRow {
 }
 
 /// Evaluates an expression on the row, whichever type it has.
-macro_rules! of_row {
+macro_rules! with_row {
     ($work:expr, $row:ident => $value:expr) => {
         match $work {
             WorkRow::Kernel($row) => $value,
@@ -41,7 +41,7 @@ macro_rules! of_row {
     };
 }
 
-pub(super) use of_row;
+pub(super) use with_row;
 
 impl<'a> WorkRow<'a> {
     #[inline(always)]
@@ -60,17 +60,17 @@ impl<'a> WorkRow<'a> {
 
     #[inline(always)]
     pub fn correlation_id(self) -> u64 {
-        of_row!(self, row => row.correlation_id)
+        with_row!(self, row => row.correlation_id)
     }
 
     #[inline(always)]
     pub fn thread(self) -> Thread {
-        of_row!(self, row => row.thread)
+        with_row!(self, row => row.thread)
     }
 
     #[inline(always)]
     pub fn extras(self) -> Option<&'a Extras> {
-        of_row!(self, row => row.extras.as_deref())
+        with_row!(self, row => row.extras.as_deref())
     }
 
     /// The GPU that it keeps busy.

@@ -1,14 +1,12 @@
 //! Prescans one process.
 
 use anyhow::Result;
-
 use parking_lot::Mutex;
 
 use super::range_search::RangeSearch;
 use super::request::PrescanRequest;
 use super::result::{Prescan, PrescanNames};
 use super::worker::{GpuPrescan, HostPrescan, PartialPrescan, PrescanContext};
-
 use crate::model::{Anomalies, Clock, Names, Thread};
 use crate::read::{OpenProcess, ReadContext};
 use crate::timeline::attribution::{LaunchIndexBuilder, RangeSweep, until_unambiguous};
@@ -40,7 +38,7 @@ pub fn prescan(
             gpu_reader.read(&|feed_order| Box::new(GpuPrescan::new(shared, launches.feed(feed_order))))?;
         let sweep = RangeSweep::new(store);
         let host_rows = |feed_order| HostPrescan::new(shared, sweep.feed(feed_order));
-        let found = launches.read_host_rows(host_reader, shared_ids, Clock::default(), host_rows)?;
+        let found = launches.read_host_rows(host_reader, shared_ids, &Clock::default(), host_rows)?;
         Ok(found.map_or(Ok((seen.into_inner(), inventory, sweep)), Err))
     })?;
     let occurrences = sweep.sweep(main_thread, false)?.occurrences;

@@ -1,23 +1,21 @@
 //! One worker's share of a prescan.
 
 use anyhow::Result;
-
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 
 use super::range_search::RangeSearch;
 use super::request::PrescanRequest;
 use super::row_counts::{Category, Counts};
-
 use crate::model::naming::FamilyCounts;
-use crate::model::{Activity, Region, RegionName, Row, Sample, category};
 use crate::model::{
-    Agent, Allocation, Extent, GraphLaunch, HipEvent, Interval, Kernel, MemoryCopy, NameId, Names,
+    Activity, Agent, Allocation, Extent, GraphLaunch, HipEvent, Interval, Kernel, MemoryCopy, NameId, Names,
+    Region, RegionName, Row, Sample, category,
 };
 use crate::read::GpuReceiver;
-use crate::timeline::attribution::LinkedHostReceiver;
 use crate::timeline::attribution::{
-    self, HostRow, Launch, LaunchIndexFeed, Launched, RangeSweepFeed, SelectionResult,
+    HostRow, Launch, LaunchIndexFeed, Launched, LinkedHostReceiver, LinkedWork, RangeSweepFeed,
+    SelectionResult,
 };
 
 /// What the workers have seen.
@@ -77,11 +75,16 @@ impl<'a> GpuPrescan<'a> {
     }
 
     #[inline]
+    fn count<T>(&mut self, row: &Row<T>, category: &'static str, agents: &[Agent]) -> Option<Interval> {
+        self.shared.count(&mut self.seen, row, Category::Fixed(category), agents)
+    }
+
+    #[inline]
     fn link(&mut self, correlation_id: u64, agent: Agent, activity: Activity, times: Interval) -> Result<()> {
         if correlation_id == 0 || !self.shared.credits_ranges {
             return Ok(());
         }
-        let operation = attribution::LinkedWork {
+        let operation = LinkedWork {
             clipped_ends: [0; 2],
             start: times.start,
             duration: times.duration(),
@@ -100,8 +103,7 @@ impl GpuReceiver for GpuPrescan<'_> {
     fn kernels(&mut self, rows: &[Row<Kernel>]) -> Result<()> {
         for row in rows {
             let Kernel { symbol, placement, .. } = row.what;
-            let category = Category::Fixed(category::KERNEL_DISPATCH);
-            let Some(times) = self.shared.count(&mut self.seen, row, category, &[placement.agent]) else {
+            let Some(times) = self.count(row, category::KERNEL_DISPATCH, &[placement.agent]) else {
                 continue;
             };
             if self.shared.request.kernel_names {
@@ -118,12 +120,7 @@ impl GpuReceiver for GpuPrescan<'_> {
             let MemoryCopy { source, destination, device, .. } = row.what;
             let other_end =
                 [source, destination].into_iter().find(|end| *end != device).unwrap_or(Agent::None);
-            if let Some(times) = self.shared.count(
-                &mut self.seen,
-                row,
-                Category::Fixed(category::MEMORY_COPY),
-                &[device, other_end],
-            ) {
+            if let Some(times) = self.count(row, category::MEMORY_COPY, &[device, other_end]) {
                 self.link(row.correlation_id, device, Activity::Copy, times)?;
             }
         }
@@ -132,31 +129,21 @@ impl GpuReceiver for GpuPrescan<'_> {
 
     fn allocations(&mut self, rows: &[Row<Allocation>]) -> Result<()> {
         for row in rows {
-            self.shared.count(
-                &mut self.seen,
-                row,
-                Category::Fixed(category::MEMORY_ALLOCATION),
-                &[row.what.placement.agent],
-            );
+            self.count(row, category::MEMORY_ALLOCATION, &[row.what.placement.agent]);
         }
         Ok(())
     }
 
     fn graph_launches(&mut self, rows: &[Row<GraphLaunch>]) -> Result<()> {
         for row in rows {
-            self.shared.count(&mut self.seen, row, Category::Fixed(category::HIP_API), &[row.what.agent]);
+            self.count(row, category::HIP_API, &[row.what.agent]);
         }
         Ok(())
     }
 
     fn hip_events(&mut self, rows: &[Row<HipEvent>]) -> Result<()> {
         for row in rows {
-            self.shared.count(
-                &mut self.seen,
-                row,
-                Category::Fixed(category::HIP_EVENT),
-                &[row.what.placement.agent],
-            );
+            self.count(row, category::HIP_EVENT, &[row.what.placement.agent]);
         }
         Ok(())
     }
@@ -211,19 +198,12 @@ impl LinkedHostReceiver for HostPrescan<'_> {
                     part = HostRow::Range { text, is_written: true, is_operator: false };
                 }
             }
-            RegionName::Function(name) => {
-                if self.is_named(*name)? {
-                    self.sweep.push(
-                        row.thread,
-                        times,
-                        HostRow::Range { text: &names.text(*name)?, is_written: false, is_operator: false },
-                        None,
-                    )?;
-                }
+            RegionName::Function(name) if self.is_named(*name)? => {
+                let marker =
+                    HostRow::Range { text: &names.text(*name)?, is_written: false, is_operator: false };
+                self.sweep.push(row.thread, times, marker, None)?;
             }
-        }
-        if matches!(part, HostRow::OtherCall) && launch.is_none() {
-            return Ok(());
+            RegionName::Function(_) => {}
         }
         self.sweep.push(row.thread, times, part, launch)
     }

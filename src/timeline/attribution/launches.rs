@@ -104,7 +104,7 @@ impl LaunchIndexBuilder {
         self,
         reader: Box<dyn HostReader + '_>,
         shared_ids: &SharedIds,
-        clock: Clock,
+        clock: &Clock,
         receiver: impl Fn(FeedOrder) -> R + Sync,
     ) -> Result<Option<SharedIds>> {
         let index = LaunchIndex { operations: self.0.build()?, shared_ids, clock };
@@ -163,7 +163,7 @@ impl<R: LinkedHostReceiver> HostReceiver for Linker<'_, R> {
 struct LaunchIndex<'a> {
     operations: Index<Option<LinkedWork>>,
     shared_ids: &'a SharedIds,
-    clock: Clock,
+    clock: &'a Clock,
 }
 
 /// The starts of the operations that a call may claim, given all others with its id.

@@ -22,4 +22,4 @@ pub use picked_ranges::{PickedRange, PickedRanges};
 pub use range_sweep::{HostRow, Launch, LaunchContext, LaunchContexts, RangeSweep, RangeSweepFeed, Swept};
 pub use rccl_calls::RcclCall;
 pub use rccl_launches::{RcclCalls, RcclLaunches};
-pub use work_totals::{AgentExtents, WorkTotals};
+pub use work_totals::WorkTotals;

@@ -88,6 +88,9 @@ impl RangeSweepFeed<'_> {
         part: HostRow<'_>,
         launch: Option<Launch>,
     ) -> Result<()> {
+        if matches!(part, HostRow::OtherCall) && launch.is_none() {
+            return Ok(());
+        }
         // Of two with equal times, the launching call is inside the other.
         let length = times.duration().min(1 << 61) as i64;
         let key =
@@ -119,7 +122,6 @@ impl RangeSweep {
             ends: BinaryHeap::new(),
             last_ordinal: 0,
             work_end: 0,
-            has_calls_without_kernel: false,
             occurrences: occurrences.feed(FeedOrder(0)),
             contexts: contexts.feed(FeedOrder(0)),
         };
@@ -130,7 +132,7 @@ impl RangeSweep {
         })?;
         sweep.close_until(u64::MAX)?;
         let has_calls_without_kernel =
-            sweep.has_calls_without_kernel || sweep.threads.values().any(|thread| thread.owes_kernel);
+            sweep.threads.values().any(|thread| thread.rccl.has_calls_without_kernel());
         sweep.occurrences.finish()?;
         sweep.contexts.finish()?;
         Ok(Swept {
@@ -147,8 +149,6 @@ struct ThreadState {
     /// By ordinal.
     open: BTreeMap<u64, OpenRange>,
     rccl: RcclThread,
-    /// Whether its last RCCL call should launch a kernel, and has not yet.
-    owes_kernel: bool,
 }
 
 struct OpenRange {
@@ -171,7 +171,6 @@ struct Sweep<'a> {
     last_ordinal: u64,
     /// Of all work launched so far.
     work_end: u64,
-    has_calls_without_kernel: bool,
     occurrences: Feed<'a, ()>,
     contexts: IndexFeed<'a, LaunchContext>,
 }
@@ -187,10 +186,8 @@ impl Sweep<'_> {
         let work = launch.as_mut().map(|launch| std::mem::take(&mut launch.work)).unwrap_or_default();
         let is_foreign_work = thread != self.main_thread && !work.is_empty();
         let own = self.threads.entry(thread).or_default();
-        if let HostRow::Rccl(name, call) = part
-            && own.rccl.enter(name, call, times).is_some()
-        {
-            self.has_calls_without_kernel |= std::mem::replace(&mut own.owes_kernel, true);
+        if let HostRow::Rccl(name, call) = part {
+            own.rccl.enter(name, call, times);
         }
         if let HostRow::Range { text, is_written, is_operator } = part {
             self.last_ordinal += 1;
@@ -217,10 +214,7 @@ impl Sweep<'_> {
         }
 
         let Some(Launch { context_id: Some(id), is_picked, .. }) = launch else { return Ok(()) };
-        let own = self.threads.entry(thread).or_default();
-        let rccl_call = own.rccl.call_at(times.start);
-        own.owes_kernel &= rccl_call.is_none();
-        let rccl_call = rccl_call.or(own.rccl.range_at(times.start));
+        let (in_call, in_range) = self.threads.entry(thread).or_default().rccl.attribute_launch(times.start);
         let innermost = |owner: &Thread| Some(self.threads.get(owner)?.open.last_key_value()?.1.text.clone());
         let context = LaunchContext {
             launch_start: times.start,
@@ -229,7 +223,7 @@ impl Sweep<'_> {
                 .iter()
                 .filter(|_| self.with_range_texts)
                 .find_map(innermost),
-            rccl_call,
+            rccl_call: in_call.or(in_range),
         };
         self.contexts.push(id, &context)
     }

@@ -33,6 +33,9 @@ pub(super) struct RcclThread {
     group_depth: usize,
     /// What the calls of the open group have in common: a name, or being sends and receives.
     grouped: Option<(Option<NameId>, bool)>,
+    /// Whether the latest call that should launch a kernel has launched none so far.
+    owes_kernel: bool,
+    has_missed_kernel: bool,
 }
 
 impl RcclThread {
@@ -67,14 +70,20 @@ impl RcclThread {
             }
         };
         self.call = (launched, end);
+        if launched.is_some() {
+            self.has_missed_kernel |= std::mem::replace(&mut self.owes_kernel, true);
+        }
         launched
     }
 
-    pub fn call_at(&self, time: u64) -> Option<NameId> {
-        self.call.0.filter(|_| time < self.call.1)
+    /// Returns the operation and the PyTorch range in which a launch at this time was made.
+    pub fn attribute_launch(&mut self, time: u64) -> (Option<NameId>, Option<NameId>) {
+        let [call, range] = [self.call, self.range].map(|(name, end)| name.filter(|_| time < end));
+        self.owes_kernel &= call.is_none();
+        (call, range)
     }
 
-    pub fn range_at(&self, time: u64) -> Option<NameId> {
-        self.range.0.filter(|_| time < self.range.1)
+    pub fn has_calls_without_kernel(&self) -> bool {
+        self.has_missed_kernel || self.owes_kernel
     }
 }

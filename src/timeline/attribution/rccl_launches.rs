@@ -1,4 +1,4 @@
-//! Finds the launches that were made inside RCCL calls, without reading the other rows.
+//! Reads only RCCL's calls and the launches near them, for callers that need the operations before all rows are read.
 
 use std::cmp::Reverse;
 
@@ -7,15 +7,20 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::rccl_calls::{RcclCall, RcclThread};
-use crate::model::{Interval, NameId, Names, Region, RegionName, Row, Thread};
+use crate::model::{Interval, NameId, Names, Periods, Region, RegionName, Row, Thread};
 use crate::read::{OpenProcess, RowChoice, RowRequest, RowVisitor};
 
-/// With its correlation id.
-type SeenCall = (Thread, Interval, u64, NameId, RcclCall);
+struct SeenRow {
+    thread: Thread,
+    times: Interval,
+    correlation_id: u64,
+    /// This is `None` for a launch.
+    call: Option<(NameId, RcclCall)>,
+}
 
 /// RCCL's calls and PyTorch's ranges around them, in any order.
 #[derive(Default)]
-pub struct RcclCalls(Mutex<Vec<SeenCall>>);
+pub struct RcclCalls(Mutex<Vec<SeenRow>>);
 
 /// The names of the calls that launches were made in, by correlation id.
 #[derive(Default)]
@@ -28,10 +33,13 @@ pub struct RcclLaunches {
 impl RcclCalls {
     pub fn add(&self, row: &Row<Region>, name: &str, names: &Names) -> Result<()> {
         if let Some((call, times)) = RcclCall::of(name).zip(row.times()) {
-            let name = names.intern(name)?;
-            self.0.lock().push((row.thread, times, row.correlation_id, name, call));
+            self.push(row, times, Some((names.intern(name)?, call)));
         }
         Ok(())
+    }
+
+    fn push(&self, row: &Row<Region>, times: Interval, call: Option<(NameId, RcclCall)>) {
+        self.0.lock().push(SeenRow { thread: row.thread, times, correlation_id: row.correlation_id, call });
     }
 
     pub fn read(source: OpenProcess<'_>, names: &Names) -> Result<Self> {
@@ -48,45 +56,40 @@ impl RcclCalls {
 
     /// Reads the launching calls, unless there are no RCCL calls.
     pub fn launches(self, source: OpenProcess<'_>, names: &Names) -> Result<RcclLaunches> {
-        let mut calls = self.0.into_inner();
-        calls.sort_unstable_by_key(|(thread, times, ..)| (*thread, times.start, Reverse(times.end)));
-        let mut launches = RcclLaunches::default();
-        let (mut launching, mut ranges) = (Vec::new(), Vec::new());
-        for of_thread in calls.chunk_by(|a, b| a.0 == b.0) {
-            let mut state = RcclThread::default();
-            for &(thread, times, id, name, call) in of_thread {
-                // Where HIP calls were not traced, a kernel has the id of the call or range itself.
-                if let Some(name) = state.enter(name, call, times) {
-                    launching.push((thread, times, name));
-                    launches.in_calls.insert(id, name);
-                } else if call == RcclCall::Range {
-                    ranges.push((thread, times, name));
-                    launches.in_ranges.insert(id, name);
-                }
-            }
-        }
-        let launches = Mutex::new(launches);
-        let around = |spans: &[(Thread, Interval, NameId)], row: &Row<Region>| {
-            let begun =
-                spans.partition_point(|(thread, times, _)| (*thread, times.start) <= (row.thread, row.start));
-            let (thread, times, name) = spans[..begun].last()?;
-            (*thread == row.thread && row.start < times.end).then_some((row.correlation_id, *name))
-        };
+        // Few of a process's millions of launches are made while RCCL is at work, and only those are kept.
+        let periods: Periods = self.0.lock().iter().map(|call| call.times).collect();
         let region = |row: &Row<Region>| {
-            let (in_call, in_range) = (around(&launching, row), around(&ranges, row));
-            if in_call.or(in_range).is_some() {
-                let mut launches = launches.lock();
-                launches.in_calls.extend(in_call);
-                launches.in_ranges.extend(in_range);
+            let start = Interval::at(row.start);
+            if periods.meet(start) {
+                self.push(row, start, None);
             }
             Ok(())
         };
-        if !calls.is_empty() {
+        if !periods.as_slice().is_empty() {
             let wanted =
                 RowRequest::links_of(RowChoice::Nothing, RowChoice::Named(|name| name.contains("Launch")));
             RowVisitor { kernel: &|_| Ok(()), region: &region }.read(source, wanted, names)?;
         }
-        let mut launches = launches.into_inner();
+
+        let mut rows = self.0.into_inner();
+        rows.sort_unstable_by_key(|row| {
+            (row.thread, row.times.start, row.call.is_none(), Reverse(row.times.end))
+        });
+        let mut launches = RcclLaunches::default();
+        for same_thread in rows.chunk_by(|a, b| a.thread == b.thread) {
+            let mut thread = RcclThread::default();
+            for &SeenRow { times, correlation_id, call, .. } in same_thread {
+                let (in_call, in_range) = match call {
+                    // Where HIP calls were not traced, a kernel has the id of the RCCL call or range itself.
+                    Some((name, call)) => {
+                        (thread.enter(name, call, times), (call == RcclCall::Range).then_some(name))
+                    }
+                    None => thread.attribute_launch(times.start),
+                };
+                launches.in_calls.extend(in_call.map(|name| (correlation_id, name)));
+                launches.in_ranges.extend(in_range.map(|name| (correlation_id, name)));
+            }
+        }
         launches.in_calls.remove(&0);
         launches.in_ranges.remove(&0);
         Ok(launches)
