@@ -1,5 +1,6 @@
 //! General tools that know nothing of profiles or traces.
 
+pub mod bit_set;
 pub mod duration;
 pub mod error;
 pub mod id;

@@ -5,13 +5,13 @@ use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 use anyhow::Result;
-use roaring::RoaringTreemap;
 
 use super::label::LabelId;
 use super::lane_finder::LaneFinder;
 use super::span::{Span, is_copy, may_leave_stack, span_times};
 use super::track::Content;
 use crate::model::Interval;
+use crate::support::bit_set::BitSet;
 use crate::support::spill::{Key, RecordWriter, SMALL_BLOCK, STREAM_BLOCK, Sorted, SortedRecords, Store};
 
 /// Lanes past this many are rare and nearly empty, so they buffer less.
@@ -84,7 +84,7 @@ struct Crossings {
     /// The ranges that may leave the stack: their end, their ordinal, and whether they have the first lane.
     open: BinaryHeap<Reverse<(u64, u64, bool)>>,
     next_ordinal: u64,
-    crossed: RoaringTreemap,
+    crossed: BitSet,
     has_crossed_first_lane: bool,
 }
 

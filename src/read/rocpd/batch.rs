@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::categories::{CALL_AMONG_RANGES, MARK_FUNCTION, RANGE_FUNCTIONS};
 use super::decode::Decoder;
 use super::event_tables::{self, Event, EventTables};
-use super::missing_rows::IdRuns;
+use super::missing_rows::ConsecutiveIds;
 use super::tables::Timed;
 use crate::model::{Anomaly, NameId, Region, RegionName, Row, Value};
 use crate::read::sqlite::{BATCH_ROWS, Fields, RowidRange, Table};
@@ -86,7 +86,7 @@ impl Joiner<'_> {
         mut complete: impl FnMut(&mut Batch<W>, &mut Decoder<'_>) -> Result<()>,
     ) -> Result<()> {
         let mut batch = Batch::new(self.is_salvaged);
-        let mut referred_to = IdRuns::default();
+        let mut referred_to = ConsecutiveIds::default();
         let mut flush = |batch: &mut Batch<W>, decoder: &mut Decoder<'_>| {
             batch.event_ids.iter().flatten().for_each(|id| referred_to.add(*id));
             self.join(batch, decoder)?;

@@ -10,7 +10,7 @@ use super::decode::Decoder;
 use super::extdata::{self, EventData};
 use super::layout::Layout;
 use super::lookups::Lookups;
-use super::missing_rows::{IdRuns, MissingRows};
+use super::missing_rows::{ConsecutiveIds, MissingRows};
 use super::tables::{Arguments, CounterValues, Events, Samples};
 use crate::model::{Anomaly, CounterId, CounterReading, NameId, Value, attribute};
 use crate::read::source::{ReadContext, RowRequest};
@@ -136,7 +136,7 @@ fn scan_events(
 ) -> Result<()> {
     let mut events = events.feed(part.feed_order);
     let mut parents = parents.feed(part.feed_order);
-    let mut ids = IdRuns::default();
+    let mut ids = ConsecutiveIds::default();
     let mut last_parent = 0;
     part.scan(|_, row| {
         let id = row.unsigned(Events::Id).unwrap_or(0);
@@ -212,7 +212,7 @@ fn scan_values(
 ) -> Result<u64> {
     let mut values = values.feed(part.feed_order);
     let mut streamed_values = streamed_values.feed(part.feed_order);
-    let mut event_ids = IdRuns::default();
+    let mut event_ids = ConsecutiveIds::default();
     let mut previous_rowid = part.rowid_before();
     let mut rows = 0;
     part.scan(|rowid, row| {

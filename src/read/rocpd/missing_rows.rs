@@ -6,25 +6,26 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use roaring::RoaringTreemap;
+
+use crate::support::bit_set::BitSet;
 
 /// Ids this far apart are of different series, like those of streamed counters, and no gap.
 const NEW_SERIES: u64 = 1 << 32;
 
 #[derive(Default)]
 pub struct MissingRows {
-    events: Mutex<RoaringTreemap>,
-    referred_to: Mutex<RoaringTreemap>,
+    events: Mutex<BitSet>,
+    referred_to: Mutex<BitSet>,
     missing_details: AtomicU64,
 }
 
 impl MissingRows {
-    pub fn add_events(&self, ids: IdRuns) {
-        *self.events.lock() |= ids.finish();
+    pub fn add_events(&self, ids: ConsecutiveIds) {
+        self.events.lock().insert_all(&ids.finish());
     }
 
-    pub fn add_references(&self, ids: IdRuns) {
-        *self.referred_to.lock() |= ids.finish();
+    pub fn add_references(&self, ids: ConsecutiveIds) {
+        self.referred_to.lock().insert_all(&ids.finish());
     }
 
     /// Counter values and arguments are numbered without gaps, and nothing else would miss them.
@@ -37,7 +38,7 @@ impl MissingRows {
     }
 
     pub fn events_without_row(&self) -> u64 {
-        self.events.lock().difference_len(&self.referred_to.lock())
+        self.events.lock().count_without(&self.referred_to.lock())
     }
 
     pub fn missing_details(&self) -> u64 {
@@ -47,31 +48,27 @@ impl MissingRows {
 
 /// Gathers ids that mostly follow each other.
 #[derive(Default)]
-pub struct IdRuns {
-    done: RoaringTreemap,
+pub struct ConsecutiveIds {
+    done: BitSet,
     open: std::ops::Range<u64>,
 }
 
-impl IdRuns {
+impl ConsecutiveIds {
     #[inline(always)]
     pub fn add(&mut self, id: u64) {
         if id != self.open.end {
-            self.begin_run(id);
+            self.begin_range(id);
         }
         self.open.end = id.saturating_add(1);
     }
 
-    fn begin_run(&mut self, id: u64) {
-        match self.open.end - self.open.start {
-            0 => {}
-            1 => _ = self.done.insert(self.open.start),
-            _ => _ = self.done.insert_range(self.open.clone()),
-        }
+    fn begin_range(&mut self, id: u64) {
+        self.done.insert_range(self.open.clone());
         self.open.start = id;
     }
 
-    fn finish(mut self) -> RoaringTreemap {
-        self.begin_run(0);
+    fn finish(mut self) -> BitSet {
+        self.begin_range(0);
         self.done
     }
 }

@@ -10,7 +10,7 @@ use super::decode::Decoder;
 use super::event_tables::{self, EventTables};
 use super::layout::Layout;
 use super::lookups::Lookups;
-use super::missing_rows::IdRuns;
+use super::missing_rows::ConsecutiveIds;
 use super::rows;
 use super::samples::{self, SampledSpan};
 use super::tables::{Allocations, Copies, GraphLaunches, HipEvents, Kernels, Regions, Samples, Timed};
@@ -311,7 +311,7 @@ impl Tables<'_> {
     /// Of the other processes' rows too.
     fn add_references_of_all<T: Table>(&self, event_id: T) -> Result<()> {
         let Some(query) = self.layout.query() else { return Ok(()) };
-        let mut ids = IdRuns::default();
+        let mut ids = ConsecutiveIds::default();
         query.unfiltered().only(&[event_id]).for_each(self.database, |row| {
             row.unsigned(event_id).into_iter().for_each(|id| ids.add(id));
             Ok(())

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use parking_lot::Mutex;
-use roaring::RoaringTreemap;
 use serde::{Deserialize, Serialize};
 
 use super::arguments::{named_arguments, number};
@@ -13,6 +12,7 @@ use super::sessions::number_in_session;
 use super::tables::{Calls, CopyCalls, KernelCalls, Links};
 use crate::model::{Anomaly, Thread};
 use crate::read::sqlite::{Fields, RowidRange, Scans};
+use crate::support::bit_set::BitSet;
 use crate::support::spill::{FeedOrder, Index, IndexBuilder, IndexFeed};
 
 /// What a call was told to launch.
@@ -49,8 +49,8 @@ pub struct Launchers {
 /// The ids of the calls that links name.
 #[derive(Default)]
 struct LinkedCalls {
-    all: RoaringTreemap,
-    with_several_ops: RoaringTreemap,
+    all: BitSet,
+    with_several_ops: BitSet,
 }
 
 impl Launchers {
@@ -92,21 +92,21 @@ fn scan_links(
     linked: &Mutex<LinkedCalls>,
 ) -> Result<()> {
     let mut feed = call_ids.feed(part.feed_order);
-    let mut own = LinkedCalls::default();
+    let mut in_range = LinkedCalls::default();
     part.scan(|_, row| {
         let op = lookups.layout.own_id(row.integer(Links::Op));
         let call = row.integer(Links::Call).filter(|id| number_in_session(*id) != 0);
         let Some((op, call)) = op.zip(call) else { return Ok(()) };
-        if !own.all.insert(call as u64) {
-            own.with_several_ops.insert(call as u64);
+        if !in_range.all.insert(call as u64) {
+            in_range.with_several_ops.insert(call as u64);
         }
         feed.push(op as u64, &call)
     })?;
 
     let mut linked = linked.lock();
-    own.with_several_ops |= &own.all & &linked.all;
-    linked.with_several_ops |= own.with_several_ops;
-    linked.all |= own.all;
+    in_range.with_several_ops.insert_common(&in_range.all, &linked.all);
+    linked.with_several_ops.insert_all(&in_range.with_several_ops);
+    linked.all.insert_all(&in_range.all);
     drop(linked);
     feed.finish()
 }
