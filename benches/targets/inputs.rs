@@ -20,13 +20,13 @@ pub enum Input {
         rows: u64,
         ranks: i64,
     },
-    /// The same in one file.
+    /// The same workload with all ranks in one file.
     Merged {
         rows: u64,
         ranks: i64,
     },
     Shaped(Shape, u64),
-    /// Eight ranks on each host.
+    /// A job with collectives, and eight ranks on each host.
     Collectives {
         hosts: usize,
         steps: usize,

@@ -16,7 +16,7 @@ use clap::Parser;
 
 use flags::Flags;
 use measure::Samples;
-use runs::Run;
+use runs::Case;
 
 /// AMD's converter takes a minute a run.
 const MOST_SLOW_ROUNDS: u32 = 3;
@@ -35,7 +35,7 @@ fn main() -> Result<()> {
     });
     targets.retain(|target| target.runs().all(|run| run.is_available(&flags)));
     ensure!(!targets.is_empty(), "no target is left to measure");
-    let mut runs: Vec<Run> = Vec::new();
+    let mut runs: Vec<Case> = Vec::new();
     for run in targets.iter().flat_map(|target| target.runs()) {
         if !runs.contains(run) {
             runs.push(run.clone());
@@ -45,7 +45,7 @@ fn main() -> Result<()> {
     if flags.only_generate {
         return runs.iter().try_for_each(|run| run.input.generate(&flags));
     }
-    // In a process of its own, since a child's peak memory starts at its parent's.
+    // The inputs are written by a separate process, since a child's peak memory starts at its parent's.
     let mut generator = Command::new(std::env::current_exe()?);
     ensure!(
         generator.args(std::env::args_os().skip(1)).arg("--only-generate").status()?.success(),
@@ -76,8 +76,8 @@ fn main() -> Result<()> {
     let compared: Vec<_> = digests.values().filter(|same| same.len() > 1).collect();
     for same in &compared {
         let (first, digest) = &same[0];
-        if let Some((other, _)) = same.iter().find(|(_, other)| other != digest) {
-            anyhow::bail!("the traces of `{first}` and `{other}` differ");
+        if let Some((second, _)) = same.iter().find(|(_, later)| later != digest) {
+            anyhow::bail!("the traces of `{first}` and `{second}` differ");
         }
     }
     println!("\nThreads and memory limits left the trace unchanged in all {} comparisons.", compared.len());

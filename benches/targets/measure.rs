@@ -1,4 +1,4 @@
-//! Times a command, and sums up what it wrote.
+//! Times a command, and takes a checksum of what it wrote.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -16,7 +16,7 @@ pub enum Quantity {
     PeakMib,
 }
 
-/// By [`Quantity`].
+/// One measurement of each [`Quantity`], in that enum's order.
 pub struct Sample([f64; 3]);
 
 pub fn measure(command: &mut Command) -> Result<Sample> {
@@ -28,7 +28,7 @@ pub fn measure(command: &mut Command) -> Result<Sample> {
     Ok(Sample([wall.as_secs_f64(), cpu.as_secs_f64(), ended.rusage.maxrss as f64 / f64::from(1 << 20)]))
 }
 
-/// Of all files but OTF2's anchor, which holds a random id.
+/// The checksum of all files except OTF2's anchor, which holds a random id.
 pub fn digest(folder: &Path) -> Result<u32> {
     let mut sum = flate2::CrcWriter::new(std::io::sink());
     for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
@@ -41,7 +41,7 @@ pub fn digest(folder: &Path) -> Result<u32> {
     Ok(sum.crc().sum())
 }
 
-/// By the run's name.
+/// The samples of each command, by its name.
 #[derive(Default)]
 pub struct Samples(BTreeMap<String, Vec<Sample>>);
 

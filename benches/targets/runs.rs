@@ -24,16 +24,16 @@ pub enum Program {
 }
 
 #[derive(Clone, PartialEq)]
-pub struct Run {
+pub struct Case {
     pub program: Program,
     pub input: Input,
     /// The flags that decide what is written, with `_` for a blank within one.
     pub what: &'static str,
-    /// Those that must not: threads and memory.
+    /// The flags that must not change what is written: threads and memory.
     pub how: &'static str,
 }
 
-impl fmt::Display for Run {
+impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let program = match self.program {
             Program::Ours => {
@@ -49,7 +49,7 @@ impl fmt::Display for Run {
     }
 }
 
-impl Run {
+impl Case {
     pub fn is_slow(&self) -> bool {
         matches!(self.program, Program::Amd | Program::Hta)
     }
@@ -58,7 +58,7 @@ impl Run {
         self.path(flags).is_some() && (self.input != Input::Pytorch || flags.pytorch.is_some())
     }
 
-    /// Equal for runs that must write the same bytes. `None` if it writes no trace of ours.
+    /// Returns a key that is equal for commands that must write the same bytes, or `None` if we write no trace.
     pub fn trace(&self) -> Option<String> {
         let only_prints = ["--list", "--summary"].iter().any(|flag| self.what.contains(flag));
         (self.program == Program::Ours && !only_prints).then(|| format!("{} {}", self.input, self.what))

@@ -5,7 +5,7 @@ use rocpd_fixtures::shapes::Shape::{self, *};
 
 use crate::inputs::Input;
 use crate::measure::Quantity::{self, *};
-use crate::runs::{Program, Run};
+use crate::runs::{Case, Program};
 
 const MILLION: u64 = 1_000_000;
 const LIMITED: &str = "-j 2 --memory-limit 100M";
@@ -22,32 +22,37 @@ pub enum Goal {
 pub struct Target {
     pub measure: String,
     pub quantity: Quantity,
-    pub run: Run,
-    /// With this, the result is a ratio.
-    pub against: Option<Run>,
+    pub run: Case,
+    /// If there is a second command, the result is the ratio of the two.
+    pub against: Option<Case>,
     pub goal: Goal,
 }
 
 impl Target {
-    pub fn runs(&self) -> impl Iterator<Item = &Run> {
+    pub fn runs(&self) -> impl Iterator<Item = &Case> {
         std::iter::once(&self.run).chain(&self.against)
     }
 }
 
-fn run(input: Input, what: &'static str) -> Run {
-    Run { program: Program::Ours, input, what, how: "-j 2" }
+fn run(input: Input, what: &'static str) -> Case {
+    Case { program: Program::Ours, input, what, how: "-j 2" }
 }
 
-fn alone(measure: &str, quantity: Quantity, run: Run, most: f64) -> Target {
+fn alone(measure: &str, quantity: Quantity, run: Case, most: f64) -> Target {
     Target { measure: measure.into(), quantity, run, against: None, goal: Goal::AtMost(most) }
 }
 
-fn ratio(measure: &str, quantity: Quantity, run: Run, against: Run, goal: Goal) -> Target {
+fn ratio(measure: &str, quantity: Quantity, run: Case, against: Case, goal: Goal) -> Target {
     Target { measure: measure.into(), quantity, run, against: Some(against), goal }
 }
 
 pub fn all(scale: u64) -> Vec<Target> {
-    within_the_limit(scale).into_iter().chain(of_shapes()).chain(of_jobs()).chain(of_workloads()).collect()
+    within_the_limit(scale)
+        .into_iter()
+        .chain(shape_targets())
+        .chain(job_targets())
+        .chain(workload_targets())
+        .collect()
 }
 
 fn within_the_limit(scale: u64) -> Vec<Target> {
@@ -68,19 +73,19 @@ fn within_the_limit(scale: u64) -> Vec<Target> {
     let target = |(shape, rows, what): (Shape, u64, &'static str)| {
         let input = Input::Shaped(shape, rows);
         let measure = format!("peak MiB within the limit: `{}`", format!("{input} {what}").trim_end());
-        alone(&measure, PeakMib, Run { how: LIMITED, ..run(input, what) }, LIMIT_MIB)
+        alone(&measure, PeakMib, Case { how: LIMITED, ..run(input, what) }, LIMIT_MIB)
     };
     cases.into_iter().map(target).collect()
 }
 
-fn of_shapes() -> Vec<Target> {
+fn shape_targets() -> Vec<Target> {
     use Goal::AtMost;
-    let every_name = Run { how: LIMITED, ..run(Input::Shaped(Texts, MILLION), "") };
+    let every_name = Case { how: LIMITED, ..run(Input::Shaped(Texts, MILLION), "") };
     let texts = run(Input::Shaped(Texts, MILLION), "-f pftrace");
     let requests = |rows| run(Input::Shaped(Requests, rows), "--add gpu-ranges");
     let shared = |rows| run(Input::Shaped(SharedTables, rows), "");
     let merged = run(Input::Merged { rows: 3_000, ranks: 300 }, "");
-    let crowded = Run { how: "-j 56", ..merged.clone() };
+    let crowded = Case { how: "-j 56", ..merged.clone() };
 
     let name_mib = (BYTES_PER_NAME * MILLION as f64 / f64::from(1 << 20)).round();
     vec![
@@ -94,7 +99,7 @@ fn of_shapes() -> Vec<Target> {
         ratio(
             "CPU time of a million texts with the limit against without",
             CpuSeconds,
-            Run { how: LIMITED, ..texts.clone() },
+            Case { how: LIMITED, ..texts.clone() },
             texts,
             AtMost(2.0),
         ),
@@ -123,14 +128,14 @@ fn of_shapes() -> Vec<Target> {
     ]
 }
 
-fn of_jobs() -> Vec<Target> {
+fn job_targets() -> Vec<Target> {
     use Goal::{AtLeast, AtMost};
     let job = |what| run(Input::Collectives { hosts: 2, steps: 400 }, what);
     let summary = |hosts, ranks_per_host, steps| {
         run(Input::AllReduces(AllReduces { hosts, ranks_per_host, steps }), "--summary")
     };
     let (hosts, steps, cut) = (16, 100, "--ranks 0-3 --range step_{30..32} -f pftrace");
-    let pytorch = |program| Run { program, ..run(Input::Pytorch, "--summary") };
+    let pytorch = |program| Case { program, ..run(Input::Pytorch, "--summary") };
     vec![
         ratio(
             "CPU time of aligning by collectives against `--align none`",
@@ -163,7 +168,7 @@ fn of_jobs() -> Vec<Target> {
         alone(
             "peak MiB within the limit: `--summary` of 4 hosts with 100,000 all-reduces",
             PeakMib,
-            Run { how: LIMITED, ..summary(4, 1, 100_000) },
+            Case { how: LIMITED, ..summary(4, 1, 100_000) },
             LIMIT_MIB,
         ),
         ratio(
@@ -190,13 +195,13 @@ fn of_jobs() -> Vec<Target> {
     ]
 }
 
-fn of_workloads() -> Vec<Target> {
+fn workload_targets() -> Vec<Target> {
     use Goal::{AtLeast, AtMost};
     let workload = |rows, ranks, what| run(Input::Workload { rows, ranks }, what);
     let one = workload(MILLION, 1, "");
     let ten = workload(10 * MILLION, 1, "");
-    let limited = Run { how: LIMITED, ..ten.clone() };
-    let by = |program| Run { program, ..one.clone() };
+    let limited = Case { how: LIMITED, ..ten.clone() };
+    let by = |program| Case { program, ..one.clone() };
     let one_with = |what| workload(MILLION, 1, what);
     vec![
         ratio(
@@ -237,7 +242,7 @@ fn of_workloads() -> Vec<Target> {
         ratio(
             "speed of `-j 2` against `-j 1`, a million rows",
             WallSeconds,
-            Run { how: "-j 1", ..one.clone() },
+            Case { how: "-j 1", ..one.clone() },
             one.clone(),
             AtLeast(1.7),
         ),

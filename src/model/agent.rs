@@ -9,7 +9,7 @@ id!(
     AgentId
 );
 
-/// Which of its three indexes names an agent.
+/// Which of an agent's three indexes appears in its name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 #[non_exhaustive]
 pub enum AgentIndex {
@@ -22,7 +22,7 @@ pub enum AgentIndex {
 /// The agent that a row names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Agent {
-    /// Not recorded, or none is involved.
+    /// No agent was recorded, or none is involved.
     None,
     /// An id that the agent table does not hold.
     Dangling(i64),
@@ -74,23 +74,23 @@ impl AgentKind {
     }
 }
 
-/// Equal values on one host are one device.
+/// Two equal values on one host describe the same device.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct AgentInfo {
     pub absolute_index: u64,
     pub logical_index: u64,
     pub type_index: u64,
     pub kind: AgentKind,
-    /// Like `AMD Instinct MI300X`.
+    /// The product's name, like `AMD Instinct MI300X`.
     pub model: String,
-    /// Like `gfx942`.
+    /// The instruction set, like `gfx942`.
     pub architecture: String,
-    /// Tells GPUs apart where every rank sees its own as the first.
+    /// The address tells GPUs apart where every rank numbers its GPU as the first.
     pub pci_address: Option<String>,
 }
 
 impl AgentInfo {
-    /// For a format that has one number for an agent.
+    /// Makes an agent for a format that records only one number for it.
     pub fn numbered(kind: AgentKind, number: u64, model: String) -> Self {
         let architecture = String::new();
         Self {

@@ -16,7 +16,7 @@ macro_rules! anomalies {
         impl Anomaly {
             const ALL: &[Self] = &[$(Self::$variant),*];
 
-            /// Its key in the report.
+            /// The anomaly's key in the report.
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name,)* }
             }
@@ -54,7 +54,7 @@ anomalies! {
     ArrowPastLimit, "arrow_past_limit", "GPU work past the first 100,000 of one call or range; it has no flow arrow";
 }
 
-/// Counts that any worker may add to.
+/// A count for each anomaly, which any worker may add to.
 #[derive(Default)]
 pub struct Anomalies([AtomicU64; Anomaly::ALL.len()]);
 
@@ -72,7 +72,7 @@ impl Anomalies {
         self.0.iter().for_each(|count| count.store(0, Relaxed));
     }
 
-    /// Those that occurred.
+    /// Returns the counts that are not zero.
     pub fn counts(&self) -> BTreeMap<Anomaly, u64> {
         let counts = Anomaly::ALL.iter().zip(&self.0).map(|(anomaly, count)| (*anomaly, count.load(Relaxed)));
         counts.filter(|(_, count)| *count > 0).collect()

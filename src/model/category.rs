@@ -1,10 +1,10 @@
-//! The categories of the trace: those of AMD's Perfetto output, and rocprofiler-systems' own.
+//! The categories of the trace: the ones in AMD's Perfetto output, and the ones that other profilers add.
 
 pub const HSA_API: &str = "hsa_api";
 pub const HIP_API: &str = "hip_api";
 pub const HIP_EVENT: &str = "hip_event";
 pub const MARKER_API: &str = "marker_api";
-/// Apart from `marker_api` because AMD's tests expect that to count ranges alone in OTF2.
+/// Marks have a separate category, because AMD's tests expect `marker_api` to count only ranges in OTF2.
 pub const MARKER_MARK: &str = "marker_mark";
 pub const KERNEL_DISPATCH: &str = "kernel_dispatch";
 pub const MEMORY_COPY: &str = "memory_copy";
@@ -42,7 +42,7 @@ pub const OPERATOR: &str = "cpu_op";
 pub const PYTHON_FUNCTION: &str = "python_function";
 pub const PROFILER_OVERHEAD: &str = "overhead";
 
-const OF_ROCM: [&str; 18] = [
+const ROCM_CATEGORIES: [&str; 18] = [
     HSA_API,
     HIP_API,
     HIP_EVENT,
@@ -62,7 +62,7 @@ const OF_ROCM: [&str; 18] = [
     GPU_RANGE,
     GPU_GRAPH,
 ];
-const OTHERS: [&str; 19] = [
+const NON_ROCM_CATEGORIES: [&str; 19] = [
     NONE,
     SPM,
     MPI,
@@ -85,13 +85,13 @@ const OTHERS: [&str; 19] = [
 ];
 
 pub fn is_of_rocm(category: &str) -> bool {
-    OF_ROCM.contains(&category)
+    ROCM_CATEGORIES.contains(&category)
 }
 
-/// Whether some capture may have it, so that a script may name it for one that does not.
+/// Whether any profiler writes this category. A script may name a known category that one capture lacks.
 pub fn is_known(named: &str) -> bool {
     let category = current_name(named);
-    is_of_rocm(category) || is_sampled_stack(category) || OTHERS.contains(&category)
+    is_of_rocm(category) || is_sampled_stack(category) || NON_ROCM_CATEGORIES.contains(&category)
 }
 
 /// Whether a category that the user named stands for `category`.
@@ -99,7 +99,7 @@ pub fn covers(named: &str, category: &str) -> bool {
     current_name(named) == category || (named == MARKER_API && category == MARKER_MARK)
 }
 
-/// Scripts may name a category as rocprofiler-systems records it.
+/// Translates a category as rocprofiler-systems records it, since scripts may use that spelling.
 pub fn current_name(named: &str) -> &str {
     match named {
         "ompt" | "rocm_ompt_api" => OPENMP,

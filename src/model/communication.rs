@@ -37,8 +37,8 @@ pub enum OperationKind {
 }
 
 impl OperationKind {
-    /// From a name like `ncclAllReduce`, `MPI_Allreduce_c` or PyTorch's `nccl:_allgather_base`. A function that only
-    /// starts a collective has none.
+    /// Parses a name like `ncclAllReduce`, `MPI_Allreduce_c` or PyTorch's `nccl:_allgather_base`. A function that
+    /// only starts a collective has no kind.
     pub fn of(name: &str) -> Option<Self> {
         let function = name.strip_prefix("nccl").or_else(|| mpi_function(name))?.to_ascii_lowercase();
         let words = function.split([':', '_', ' ']).filter(|word| {
@@ -99,7 +99,7 @@ impl OperationKind {
 }
 
 impl Role {
-    /// That of a function of RCCL or MPI.
+    /// Returns the role of a function of RCCL or MPI.
     pub fn of_communication_call(name: &str) -> Self {
         let begins_with = |prefix: &str| {
             let start = mpi_function(name).and_then(|function| function.get(..prefix.len()));
@@ -108,7 +108,7 @@ impl Role {
         match OperationKind::of(name) {
             Some(kind) => kind.role(),
             None if begins_with("file_") => Self::FileIo,
-            // A rank waits only for its neighbours in these, so they have no kind by which all ranks would be matched.
+            // A neighbour collective waits only for neighbours, so it gets no kind by which all ranks would be matched.
             None if begins_with("neighbor_all") && !name.to_ascii_lowercase().contains("_init") => {
                 Self::AllToAll
             }
@@ -117,14 +117,14 @@ impl Role {
     }
 }
 
-/// `Allreduce` for `MPI_Allreduce` and `PMPI_Allreduce`, also in Fortran's spellings.
+/// Returns `Allreduce` for `MPI_Allreduce` and `PMPI_Allreduce`, also in Fortran's spellings.
 pub fn mpi_function(name: &str) -> Option<&str> {
     let (library, function) = name.split_once('_')?;
     let is_mpi = library.eq_ignore_ascii_case("mpi") || library.eq_ignore_ascii_case("pmpi");
     is_mpi.then(|| function.trim_end_matches(['_', ' ']))
 }
 
-/// Whether a range with this text wraps an MPI call. One like `mpi_setup` or `MPI_halo` is the user's own.
+/// Whether a range with this text wraps an MPI call. A text like `mpi_setup` or `MPI_halo` is an ordinary range.
 #[inline]
 pub fn is_mpi_range(text: &str) -> bool {
     text.starts_with(['M', 'm', 'P', 'p'])

@@ -1,8 +1,8 @@
-//! Stretches of time.
+//! Intervals of time, and sets of them.
 
 use serde::{Deserialize, Serialize};
 
-/// Both ends belong to it.
+/// A closed interval: both ends belong to it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Interval {
     pub start: u64,
@@ -37,7 +37,7 @@ impl Interval {
         self.start <= other.end && other.start <= self.end
     }
 
-    /// How long the two have in common.
+    /// The length of the time that both intervals cover.
     #[inline]
     pub fn overlap(self, other: Self) -> u64 {
         self.end.min(other.end).saturating_sub(self.start.max(other.start))
@@ -48,19 +48,19 @@ impl Interval {
         Self { start: self.start.min(other.start), end: self.end.max(other.end) }
     }
 
-    /// By `margin` at each end.
+    /// Moves each end outwards by `margin`.
     pub fn widened(self, margin: u64) -> Self {
         Self { start: self.start.saturating_sub(margin), end: self.end.saturating_add(margin) }
     }
 
-    /// The part inside `bounds`, which it must meet.
+    /// Cuts the interval to `bounds`, which it must meet.
     #[inline]
     pub fn clipped_to(self, bounds: Self) -> Self {
         Self { start: self.start.max(bounds.start), end: self.end.min(bounds.end) }
     }
 }
 
-/// The smallest interval around some others, of which there may be none.
+/// The smallest interval around all that were added. It is empty until the first is added.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Extent(Interval);
 
@@ -72,9 +72,9 @@ impl Default for Extent {
 
 impl Extent {
     #[inline]
-    pub fn cover(&mut self, other: Interval) {
-        self.0.start = self.0.start.min(other.start);
-        self.0.end = self.0.end.max(other.end);
+    pub fn cover(&mut self, times: Interval) {
+        self.0.start = self.0.start.min(times.start);
+        self.0.end = self.0.end.max(times.end);
     }
 
     #[inline]
@@ -96,7 +96,7 @@ impl FromIterator<Interval> for Extent {
     }
 }
 
-/// The union of some intervals, as disjoint ones in order.
+/// The union of some intervals, as disjoint intervals in order.
 #[derive(Clone, Debug, Default)]
 pub struct Periods(Vec<Interval>);
 
@@ -111,7 +111,7 @@ impl Periods {
         self.0.get(first_not_over).is_some_and(|period| period.meets(times))
     }
 
-    /// How long they have in common with `times`.
+    /// The length of the time in which the periods overlap `times`.
     pub fn overlap(&self, times: Interval) -> u64 {
         let first_not_over = self.0.partition_point(|period| period.end < times.start);
         let meeting = self.0[first_not_over..].iter().take_while(|period| period.meets(times));

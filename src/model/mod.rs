@@ -1,4 +1,5 @@
-//! The words that sources, the timeline and sinks share. Nothing here reads, decides or writes.
+//! The types that sources, the timeline and sinks share, and what a name alone says about a call or a kernel.
+//! Nothing here opens an input or writes an output.
 
 mod agent;
 mod anomaly;

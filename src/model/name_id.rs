@@ -14,7 +14,7 @@ impl NameId {
 /// Gives each name a constant id: its position in `ALL`, with which every name table begins.
 macro_rules! attributes {
     ($($constant:ident = $text:literal,)*) => {
-        /// The names of our own attributes.
+        /// The names of the attributes that the converter adds.
         pub mod attribute {
             use $crate::model::name_id::NameId;
 
@@ -60,6 +60,6 @@ attributes! {
     COUNT = "count",
     BUSY_NS = "busy_ns",
     MOSTLY = "mostly",
-    // A value of `collective`, for a group of sends and receives.
+    // This is no attribute, but the value of `collective` for a group of sends and receives.
     SEND_AND_RECEIVE = "ncclSendRecv",
 }

@@ -1,7 +1,7 @@
 //! The names of one process: functions, kernels, categories and counters.
 //!
-//! What a user writes, like the text of a range or an argument, may differ in every row. It is no name,
-//! and travels with its row, so that it can spill.
+//! Text that a user writes, like that of a range or an argument, may differ in every row. So it is not kept here,
+//! but travels with its row, where it can spill.
 
 use std::sync::Arc;
 
@@ -11,13 +11,13 @@ use parking_lot::Mutex;
 use super::name_id::{NameId, attribute};
 use crate::support::spill::{Store, Texts};
 
-/// Far above the longest template instantiation seen, and well inside OTF2's largest chunk.
+/// The limit in bytes is far above the longest template instantiation seen, and fits OTF2's largest chunk.
 pub const LONGEST_NAME: usize = 4 << 20;
 
 /// The names of a finished timeline.
 pub type NameTable = Texts<NameId>;
 
-/// Workers keep caches in front of it, so its lock stays cold.
+/// The name table while a process is read. Workers cache its ids, so they seldom wait for its lock.
 pub struct Names(Mutex<NameTable>);
 
 impl Names {

@@ -1,4 +1,4 @@
-//! Who a timeline belongs to.
+//! A profiled process and its host.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use super::interval::Interval;
 use super::row::Thread;
 use crate::support::id::id;
 
-/// Process times are coarse and profilers flush late, but not by this much.
+/// A row further than this from its process's lifetime is on another clock, however late the profiler flushed.
 pub const FAR_APART_NS: u64 = 60_000_000_000;
 
 id!(
@@ -36,10 +36,10 @@ pub struct Process {
     /// Facts about the host, by property name.
     pub host_facts: Vec<(String, String)>,
     pub pid: i64,
-    /// Where the main thread's id is not the pid.
+    /// The main thread's id, if it is not the pid.
     pub main_tid: Option<i64>,
     pub command: String,
-    /// On the host's clock, where they were recorded.
+    /// The process's start and end on the host's clock, if they were recorded.
     pub start: Option<u64>,
     pub end: Option<u64>,
     /// The earliest start among the first and last rows of its tables: its first event, known without a scan.
@@ -48,20 +48,20 @@ pub struct Process {
     pub last_event: Option<u64>,
     /// Whether its times can be compared with other hosts' as they are, like those of a wall clock.
     pub has_common_clock: bool,
-    /// Equal for two copies of one recording; empty if there is nothing to tell that by.
+    /// Two copies of one recording have equal fingerprints. It is empty if the file has nothing to make one from.
     pub fingerprint: String,
-    /// Those of the asked-for environment variables that hold a number.
+    /// The requested environment variables that hold a number.
     pub variables: BTreeMap<String, u64>,
-    /// False for a launcher or an idle helper.
+    /// This is false for a launcher or an idle helper.
     pub may_have_rows: bool,
 
-    // The rest depends on the other processes, so a source leaves it at its default.
+    // The remaining fields depend on the other processes, so a source leaves them at their defaults.
     pub rank: Option<u64>,
     pub clock: Clock,
     pub id: ProcessId,
-    /// Whether an earlier one of the converted processes has its pid, as happens across hosts.
+    /// Whether an earlier converted process has the same pid, as happens across hosts.
     pub has_taken_pid: bool,
-    /// Random, but the same for this process whichever others are converted with it.
+    /// A number that looks random, but is the same for this process whichever others are converted with it.
     pub key: u64,
 }
 
@@ -70,14 +70,14 @@ impl Process {
         Thread::Known(self.main_tid.unwrap_or(self.pid))
     }
 
-    /// From its start to its end. Where those were not recorded, its first and last events stand in.
+    /// The time from the process's start to its end. If those were not recorded, its first and last events stand in.
     pub fn lifetime(&self) -> Option<Interval> {
         let span = |start: Option<u64>, end: Option<u64>| Some(Interval { start: start?, end: end? });
         let recorded = span(self.start, self.end).filter(|times| times.start < times.end);
         recorded.or(span(self.first_event, self.last_event.max(self.first_event)))
     }
 
-    /// Recorded times outside this are on another clock.
+    /// A recorded time outside this interval is on another clock.
     pub fn plausible_times(&self) -> Interval {
         match self.start.zip(self.end) {
             Some((start, end)) if start < end => Interval { start, end }.widened(FAR_APART_NS),

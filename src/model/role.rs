@@ -18,7 +18,7 @@ pub enum Role {
     AllToAll,
     /// A scan, or a kernel that communicates and whose call was not recorded.
     OtherCollective,
-    /// Not code that ran: a mark, a driver event or a projected range.
+    /// The span is no code that ran, but a mark, a driver event or a projected range.
     Artificial,
 }
 
@@ -43,7 +43,7 @@ pub enum RegionGroup {
     Synchronisation,
     Copy,
     Allocation,
-    /// Its calls, and all kernels that communicate.
+    /// RCCL's calls, and all kernels that communicate.
     Rccl,
     Mpi,
 }

@@ -15,17 +15,17 @@ use crate::support::id::{Id, id};
 
 #[derive(Serialize, Deserialize)]
 pub struct Row<T> {
-    /// Unique among the process's rows of its type.
+    /// The id is unique among the process's rows of this type.
     pub id: u64,
-    /// On the host's clock; 0 if not recorded.
+    /// Times are nanoseconds on the host's clock, and 0 if they were not recorded.
     pub start: u64,
     pub end: u64,
     pub thread: Thread,
-    /// Shared by a call and the work that it launched; 0 if there is none.
+    /// A call shares this id with the work that it launched. It is 0 if there is none.
     pub correlation_id: u64,
     /// Why the row must be left out, if it must.
     pub fault: Option<Anomaly>,
-    /// Boxed because few rows have any.
+    /// The extras are boxed because few rows have any.
     pub extras: Option<Box<Extras>>,
     pub what: T,
 }
@@ -36,7 +36,7 @@ impl<T> Row<T> {
         Self { id, start, end, thread, correlation_id: 0, fault: None, extras: None, what }
     }
 
-    /// `None` for a row that is left out. One that ends before it starts has length 0.
+    /// Returns `None` for a row that is left out. A row that ends before it starts gets length 0.
     #[inline(always)]
     pub fn times(&self) -> Option<Interval> {
         let is_usable = self.start != 0 && self.fault.is_none();
@@ -71,17 +71,17 @@ impl fmt::Display for Thread {
 pub struct Extras {
     /// Recorded details, like those of a KFD event or the arguments of a call.
     pub fields: Vec<(NameId, Value<Box<str>>)>,
-    /// One for each counter name.
+    /// There is one reading for each counter name.
     pub readings: Vec<CounterReading>,
     pub source_ids: SourceIds,
 }
 
-/// The source's own words and ids for a row, which AMD's annotations repeat. Empty unless that was asked for.
+/// A row's category and ids as the source recorded them, which AMD's annotations repeat. They are read on request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SourceIds {
-    /// As recorded, like `HIP_RUNTIME_API_EXT`.
+    /// The recorded category, like `HIP_RUNTIME_API_EXT`.
     pub category: Option<NameId>,
-    /// The correlation id of the call or range around it; 0 if there is none.
+    /// The correlation id of the enclosing call or range, or 0 if there is none.
     pub parent_id: Option<u64>,
     pub symbol_id: Option<u64>,
 }
@@ -99,7 +99,7 @@ pub struct CounterReading {
 
 /// What a host thread did: a call or a range, or if it is an instant, a call that took no time or a mark.
 pub struct Region {
-    /// The text of one of [`super::category`]'s, or a lower-case one of the source's own.
+    /// One of the names in [`super::category`], or a lower-case name that the source recorded.
     pub category: NameId,
     pub title: RegionName,
     pub is_instant: bool,
@@ -119,14 +119,14 @@ pub enum RegionName {
 pub struct Sample {
     pub category: NameId,
     pub agent: Agent,
-    /// Tells apart the series that share a counter, like those of the cores. Empty for the counter's name.
+    /// This name tells apart series that share a counter, like those of the cores. If empty, the counter's name is used.
     pub series_name: NameId,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Symbol {
     pub display_name: NameId,
-    /// Empty if unknown.
+    /// The mangled name is empty if it is unknown.
     pub mangled_name: NameId,
     /// Scalar, architectural vector and accumulation vector registers.
     pub registers: [Option<u16>; 3],
@@ -140,7 +140,7 @@ pub struct Placement {
     pub stream: Option<u64>,
 }
 
-/// 0 outside a HIP graph, or where that was not recorded.
+/// A node of a HIP graph. Both ids are 0 outside a graph, or where they were not recorded.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct GraphNode {
     pub exec_id: u64,
@@ -150,11 +150,11 @@ pub struct GraphNode {
 #[derive(Serialize, Deserialize)]
 pub struct Kernel {
     pub symbol: Symbol,
-    /// The text of the range that was recorded with it, if that was asked for.
+    /// The text of the range that was recorded with the kernel. It is read on request.
     pub range_text: Option<Box<str>>,
     pub placement: Placement,
     pub dispatch_id: Option<u64>,
-    /// In work-items.
+    /// The grid's size in work-items.
     pub grid: [Option<u64>; 3],
     pub workgroup: [Option<u64>; 3],
     pub lds_bytes: Option<u64>,
@@ -166,11 +166,11 @@ pub struct Kernel {
 /// What PyTorch records of a kernel that communicates.
 #[derive(Serialize, Deserialize)]
 pub struct RecordedOperation {
-    /// Like `nccl:allreduce`.
+    /// The operation's name, like `nccl:allreduce`.
     pub name: NameId,
     /// A position in [`Inventory::groups`].
     pub group: Option<usize>,
-    /// Its number among the group's operations.
+    /// The operation's number within its group.
     pub sequence: Option<u64>,
     /// Whether this process is known to be the root, as the sender of a broadcast is.
     pub is_root: bool,
@@ -181,23 +181,23 @@ pub struct RecordedOperation {
 /// A communicator of PyTorch's.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ProcessGroup {
-    /// The same on all of its ranks.
+    /// All ranks of the group record the same name.
     pub name: String,
     pub description: String,
     pub size: Option<u64>,
-    /// Empty if they were not recorded.
+    /// The list is empty if the ranks were not recorded.
     pub ranks: Vec<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct MemoryCopy {
     pub name: NameId,
-    /// As recorded, except that a copy to the host never ends at a GPU.
+    /// Both ends are as recorded, except that a copy to the host never ends at a GPU.
     pub source: Agent,
     pub destination: Agent,
-    /// The GPU whose stream it is on.
+    /// The GPU whose stream the copy is on.
     pub device: Agent,
-    /// `None` unless it goes between the host and a GPU.
+    /// Only a copy between the host and a GPU has a direction.
     pub direction: Option<Direction>,
     pub stream: Option<u64>,
     pub bytes: Option<u64>,
@@ -217,7 +217,7 @@ pub struct Allocation {
     pub placement: Placement,
     pub address: Option<u64>,
     pub bytes: Option<u64>,
-    /// Whether its profiler is one that may not record the free.
+    /// Whether the profiler may have failed to record the matching free.
     pub may_lack_free: bool,
 }
 
@@ -260,20 +260,20 @@ pub struct Counter {
 /// What rows refer to by position.
 #[derive(Default)]
 pub struct Inventory {
-    /// In their own order, so that tracks do not depend on the order of a table.
+    /// The agents are sorted, so that tracks do not depend on the order of a table.
     pub agents: Vec<AgentInfo>,
     pub counters: Vec<Counter>,
     /// The format has no [`Kernel::range_text`], so the range around a kernel's launch has to stand in.
     pub lacks_range_texts: bool,
     pub groups: Vec<ProcessGroup>,
-    /// When the profiler was off, between the times at which it recorded.
+    /// The pauses in which the profiler was switched off.
     pub unrecorded: Vec<Interval>,
-    /// How many events of each sort say nothing that the rows do not. Those with a kind count as rows that are filtered.
+    /// The counts of events that only repeat what the rows say, by name. An event with a kind counts as a filtered row.
     pub other_events: Vec<(&'static str, Option<RowKind>, u64)>,
 }
 
 impl Inventory {
-    /// `None` for an agent that is no GPU, or unknown.
+    /// Returns `None` for an agent that is unknown or is no GPU.
     pub fn gpu(&self, agent: Agent) -> Option<&AgentInfo> {
         Some(&self.agents[agent.id()?.index()]).filter(|info| info.kind == AgentKind::Gpu)
     }

@@ -29,7 +29,7 @@ pub enum RowKind {
 }
 
 impl RowKind {
-    /// What one is called, and what several are.
+    /// The singular and the plural of the kind's name.
     pub(crate) fn nouns(self) -> (&'static str, &'static str) {
         match self {
             Self::Call => ("API call", "API calls"),
@@ -45,7 +45,7 @@ impl RowKind {
         }
     }
 
-    /// Like `1 kernel` or `2,000 kernels`.
+    /// Returns a text like `1 kernel` or `2,000 kernels`.
     pub fn counted(self, count: u64) -> String {
         let (one, many) = self.nouns();
         crate::support::text::counted(count, one, many)
@@ -58,9 +58,9 @@ impl RowKind {
 pub struct RowCounts {
     pub read: u64,
     pub written: u64,
-    /// Outside the selection.
+    /// The rows outside the selection.
     pub filtered: u64,
-    /// Unusable, and counted under an anomaly.
+    /// The rows that are unusable. Each is also counted under an anomaly.
     pub left_out: u64,
 }
 
@@ -88,7 +88,7 @@ pub struct RowStats {
     pub launched_but_outside: u64,
     /// GPU work that ran during the ranges of `--range`, and of which no launch is recorded.
     pub without_launch: u64,
-    /// Those that are written with a name that `--range-names short` would shorten.
+    /// The number of written ranges whose names `--range-names short` would shorten.
     pub shortenable_ranges: u64,
     pub dispatch_ids: Extent,
     /// Whether any row passed each of these filters, taken alone.
@@ -102,7 +102,7 @@ pub struct RowStats {
 }
 
 impl RowStats {
-    /// The written ranges and marks, each of which may have a name of its own.
+    /// Counts the written ranges and marks, each of which may have a different name.
     pub fn rows_with_texts(&self) -> u64 {
         [RowKind::Range, RowKind::Mark]
             .iter()

@@ -29,12 +29,12 @@ pub enum ValueMode {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum SeriesOrigin {
-    /// Recorded as samples.
+    /// The values were recorded as samples.
     Sampled,
-    /// Derived from the counters of kernels.
+    /// The values are derived from the counters of kernels.
     Dispatch,
-    /// Derived from allocations and frees. Only these values are whole numbers.
+    /// The values are derived from allocations and frees. Only these are whole numbers.
     Memory,
-    /// Derived from the times of kernels and copies.
+    /// The values are derived from the times of kernels and copies.
     Busy,
 }

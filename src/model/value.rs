@@ -4,14 +4,14 @@ use serde::{Deserialize, Serialize};
 
 use super::name_id::NameId;
 
-/// `T` is how it holds text: owned in a row, and borrowed in a lane.
+/// `T` is the type of text: owned in a row, and borrowed in a lane.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Value<T> {
     Unsigned(u64),
     Signed(i64),
     Real(f64),
     Name(NameId),
-    /// For text that may differ in every row, like an argument.
+    /// Text that may differ in every row, like an argument.
     Text(T),
 }
 

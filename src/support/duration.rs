@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 const SECOND: u64 = 1_000_000_000;
-/// The largest first.
+/// The units are in falling order, since formatting takes the first that fits.
 const UNITS: [(&str, u64); 7] = [
     ("d", 86_400 * SECOND),
     ("h", 3_600 * SECOND),
@@ -34,7 +34,7 @@ pub fn scaled(number: &str, scale: u64) -> Option<u64> {
     (0.0..u64::MAX as f64).contains(&value).then(|| value.round() as u64)
 }
 
-/// Like `796 ms` or `35.2 us`: three digits.
+/// Formats a duration with three digits, like `796 ms` or `35.2 us`.
 pub fn duration(nanoseconds: u64) -> String {
     // 90 s reads better than 1.5 min.
     let suits = |(_, scale): &(&str, u64)| nanoseconds >= if *scale > SECOND { 2 * scale } else { *scale };
@@ -48,7 +48,7 @@ pub fn duration(nanoseconds: u64) -> String {
     )
 }
 
-/// Like `1250us`: what [`parse_duration`] reads back unchanged.
+/// Formats a duration so that [`parse_duration`] reads it back unchanged, like `1250us`.
 pub fn exact_duration(nanoseconds: u64) -> String {
     let divides = |(_, scale): &(&str, u64)| *scale <= SECOND && nanoseconds.is_multiple_of(*scale);
     let (unit, scale) = UNITS.into_iter().find(divides).expect("one nanosecond divides every time");

@@ -69,7 +69,7 @@ impl Error {
         Self { message: reword(&self.message), ..self }
     }
 
-    /// Takes in all the context. `kind` applies unless the error already has one.
+    /// Flattens an error and its context into one message. `kind` applies unless the error already has a kind.
     pub(crate) fn of(error: &anyhow::Error, kind: ErrorKind) -> Self {
         let inner = error.downcast_ref().cloned().unwrap_or_else(|| kind.error(""));
         inner.reworded(|_| format!("{error:#}"))
@@ -84,7 +84,7 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-/// Whether an error that came up while reading an input is no fault of that input, so that skipping it is no help.
+/// Whether an error that came up while reading an input is no fault of that input, so that skipping it cannot help.
 pub fn ends_the_run(error: &anyhow::Error) -> bool {
     error.downcast_ref::<Error>().is_some_and(|error| error.kind != ErrorKind::Input)
 }

@@ -1,4 +1,4 @@
-//! Dense ids, each of a type of its own so that one cannot stand for another.
+//! Dense ids. Each kind has a separate type, so that one cannot be mistaken for another.
 
 pub trait Id: Copy {
     fn from_index(index: usize) -> Self;
@@ -16,7 +16,7 @@ macro_rules! id {
     };
 }
 
-/// For tuple structs of one `u32`.
+/// Implements [`Id`] for tuple structs of one `u32`.
 macro_rules! impl_id {
     ($($name:ident),*) => {$(
         impl $crate::support::id::Id for $name {

@@ -9,7 +9,7 @@ use hashbrown::HashTable;
 
 use crate::support::id::Id;
 
-/// It costs about 8 bytes beyond each value, a third of what an `IndexSet` does, and may hold millions.
+/// A table may hold millions of values. It adds about 8 bytes to each, a third of what an `IndexSet` adds.
 pub struct Interner<T, I> {
     values: Vec<T>,
     table: HashTable<u32>,
@@ -42,7 +42,7 @@ impl<T: Eq + Hash, I: Id> Interner<T, I> {
         I::from_index(index)
     }
 
-    /// In the order of their ids.
+    /// Returns the values in the order of their ids.
     pub fn values(&self) -> &[T] {
         &self.values
     }

@@ -1,4 +1,4 @@
-//! General tools that know nothing of profiles or traces.
+//! Errors, text, statistics, and sorting and joining in bounded memory. Nothing here knows of rows or tracks.
 
 pub mod bit_set;
 pub mod duration;

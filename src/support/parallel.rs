@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::sorting::ColdSort;
 
-/// Maps in parallel and keeps the order. Starting with the heaviest keeps one from running alone at the end.
+/// Maps in parallel and keeps the order. The heaviest items start first, so that none runs alone at the end.
 pub fn heaviest_first<I: Send, O: Send>(
     items: impl IntoIterator<Item = I>,
     weights: Vec<u64>,

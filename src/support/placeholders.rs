@@ -15,9 +15,9 @@ use rustix::process::{Pid, getpgrp, getppid, getsid};
 use super::system::hostname;
 use super::text::shown;
 
-/// A value may hold placeholders itself, but not for ever.
+/// A value may hold placeholders itself, so this limit stops one that refers to itself.
 const MOST_ROUNDS: usize = 8;
-/// In AMD's order, which is not the order that tells recorded processes apart best.
+/// These are in AMD's order, which is not the order that tells recorded processes apart best.
 const RANK_VARIABLES: [&str; 7] = [
     "SLURM_PROCID",
     "OMPI_COMM_WORLD_RANK",
@@ -43,7 +43,7 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&forms.join("|")).expect("the pattern is valid")
 });
 
-/// So that all paths of a run agree.
+/// The time is taken once, so that all paths of a conversion agree.
 static LAUNCH: LazyLock<DateTime<Local>> = LazyLock::new(Local::now);
 
 /// Replaces `%hostname%`, `{rank}`, `%j`, `%env{X}%` and the others that `docs/command.md` lists.
@@ -119,7 +119,7 @@ fn value(key: &str, command_line: &[OsString]) -> String {
     }
 }
 
-/// The command line holds the placeholder being expanded, so the marks of one are taken out.
+/// The command line holds the placeholder that is being expanded, so `%` and braces are removed from it.
 fn arguments(command_line: &[OsString]) -> Vec<String> {
     command_line
         .iter()

@@ -38,7 +38,7 @@ pub enum Remedy {
 }
 
 impl Remedy {
-    /// A sentence for users of the program. The report has these too.
+    /// Words the remedy as a sentence for users of the program. The report has the same sentence.
     pub fn as_flags(&self) -> String {
         match self {
             Self::Salvage => "Pass --salvage to convert what is left of it.".into(),

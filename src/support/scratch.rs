@@ -1,4 +1,4 @@
-//! A private temporary folder for the length of a run: for unpacked and salvaged inputs, and for results on their way to a pipe.
+//! A private temporary folder for one conversion. It holds unpacked and salvaged inputs, and results bound for a pipe.
 
 use std::fs::{self, File, Permissions};
 use std::io;
@@ -18,7 +18,7 @@ use crate::support::system::{hostname, is_own, open_own_file};
 use crate::support::text::escaped;
 
 const PREFIX: &str = ".rocpd2otf2-inputs-";
-/// A file that its run keeps locked. It only gets this name once it is locked.
+/// A conversion keeps this file locked while it lives. The file only gets this name once it is locked.
 const LOCK: &str = "lock";
 
 /// A private folder in `--temp-dir`, made on first use and removed on drop.
@@ -29,13 +29,13 @@ pub struct Scratch {
 }
 
 struct Folder {
-    /// First, so that it is closed first: NFS cannot remove a folder that holds an open file.
+    /// The lock is declared first so that it is closed first: NFS cannot remove a folder that holds an open file.
     _lock: File,
     directory: TempDir,
 }
 
 impl Scratch {
-    /// Also removes the folders that killed runs of this user left on this host.
+    /// This also removes the folders that this user's killed conversions left on this host.
     pub fn new(temp_dir: &Path) -> Self {
         remove_abandoned(temp_dir);
         Self { temp_dir: temp_dir.to_owned(), folder: Mutex::default(), names_given: AtomicU64::default() }
@@ -49,7 +49,7 @@ impl Scratch {
 
     /// Fails at once if the disk cannot take `bytes` more for the input `shown`.
     pub fn check_room(&self, bytes: u64, shown: &str) -> Result<()> {
-        // Some file systems cannot tell, or give their size as zero. Writing will show.
+        // Some file systems cannot tell, or give their size as zero. A full disk then shows when it is written to.
         let Ok(disk) = rustix::fs::statvfs(self.directory()?) else { return Ok(()) };
         let free = disk.f_bavail.saturating_mul(disk.f_frsize);
         if disk.f_blocks == 0 || bytes <= free {
@@ -105,7 +105,7 @@ pub fn is_scratch_folder(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
 }
 
-/// A shared file system may keep each host's locks to itself, so a host only judges its own folders.
+/// A shared file system may keep each host's locks to itself, so a host only removes folders that it made.
 fn prefix_of_this_host() -> String {
     let host = hostname().replace(['/', '@'], "_");
     format!("{PREFIX}{host}@")
@@ -118,7 +118,7 @@ fn remove_abandoned(temp_dir: &Path) {
         let is_ours = entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes())
             && entry.metadata().is_ok_and(|metadata| metadata.is_dir() && is_own(&metadata));
         if is_ours && is_unlocked(&entry.path().join(LOCK)) {
-            // What cannot be removed does this run no harm.
+            // A folder that cannot be removed does this conversion no harm.
             let _ = fs::remove_dir_all(entry.path());
         }
     }

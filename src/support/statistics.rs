@@ -1,6 +1,6 @@
-//! Measures of some numbers that a few wild ones do not upset.
+//! Summary statistics, most of them robust against outliers.
 
-/// The value that `share` of them lie below; 0 if there are none.
+/// Returns the value below which `share` of the values lie, or 0 if there are none.
 pub fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
     let mut values = Vec::from_iter(values);
     let Some(last) = values.len().checked_sub(1) else { return 0.0 };
@@ -14,14 +14,14 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     quantile(values, 0.5)
 }
 
-/// The lower of the middle two, so that it is a value that occurred; 0 if there are none.
+/// Returns the lower of the middle two values, so that the result occurred, or 0 if there are none.
 pub fn lower_median(values: impl IntoIterator<Item = f64>) -> f64 {
     let mut values = Vec::from_iter(values);
     let Some(last) = values.len().checked_sub(1) else { return 0.0 };
     *values.select_nth_unstable_by(last / 2, f64::total_cmp).1
 }
 
-/// That of the mean. `None` for fewer than two values.
+/// Returns the standard error of the mean, or `None` for fewer than two values.
 pub fn standard_error(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let values = Vec::from_iter(values);
     let middle = mean(values.iter().copied());
@@ -29,19 +29,19 @@ pub fn standard_error(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     (values.len() > 1).then(|| (variance / (values.len() - 1) as f64).sqrt())
 }
 
-/// 0 if there are none.
+/// Returns 0 if there are no values.
 pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     let (sum, count) = values.into_iter().fold((0.0, 0_u64), |(sum, count), value| (sum + value, count + 1));
     sum / count.max(1) as f64
 }
 
-/// The standard deviation, if the values are normally distributed.
+/// The median absolute deviation, scaled to equal the standard deviation of normally distributed values.
 pub fn robust_deviation(values: impl Iterator<Item = f64> + Clone) -> f64 {
     let middle = median(values.clone());
     1.48 * median(values.map(|value| (value - middle).abs()))
 }
 
-/// How steeply `y` may rise with `x`: the slope by least squares, plus three standard errors. No single `x` can decide it.
+/// Returns the least-squares slope plus three standard errors. Outliers in `x` are clamped, so none decides it.
 pub fn highest_likely_slope(points: &[(f64, f64)]) -> f64 {
     let xs = points.iter().map(|(x, _)| *x);
     let (middle, limit) = (median(xs.clone()), 3.0 * robust_deviation(xs.clone()));
@@ -56,24 +56,25 @@ pub fn highest_likely_slope(points: &[(f64, f64)]) -> f64 {
     slope + 3.0 * (mean(centred.map(|(x, y)| (y - slope * x).powi(2))) / squares).sqrt()
 }
 
-/// The shortest stretch that holds some number of the values.
+/// The shortest interval that holds a given number of the values.
 #[derive(Clone, Copy, Default)]
 pub struct Densest {
     pub centre: f64,
     pub width: f64,
 }
 
-/// Finds where values of one origin lie, even if most values have other origins.
+/// Finds the tightest cluster of `count` values, even if most values lie elsewhere.
 pub fn densest(values: impl IntoIterator<Item = f64>, count: usize) -> Densest {
     let mut values = Vec::from_iter(values);
     values.sort_unstable_by(f64::total_cmp);
     let count = count.min(values.len()).max(1);
-    let stretch = |own: &[f64]| Densest { centre: own[count / 2], width: own[count - 1] - own[0] };
+    let stretch =
+        |window: &[f64]| Densest { centre: window[count / 2], width: window[count - 1] - window[0] };
     values.windows(count).map(stretch).min_by(|a, b| a.width.total_cmp(&b.width)).unwrap_or_default()
 }
 
-/// At most `most` positions below `length`, rising and evenly spread. They keep no fixed distance, which could
-/// meet the same place of a loop every time.
+/// Returns at most `most` positions below `length`, rising and evenly spread. Their distances vary, since a fixed
+/// stride could hit the same place of a loop every time.
 pub fn spread_positions(length: usize, most: usize) -> impl Iterator<Item = usize> + Clone {
     const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
     let count = length.min(most);
@@ -104,6 +105,9 @@ mod tests {
     fn spread_positions_reach_every_place_of_a_loop() {
         assert_eq!(Vec::from_iter(spread_positions(3, 8)), [0, 1, 2]);
         let positions = Vec::from_iter(spread_positions(64, 16));
-        assert!(positions.is_sorted() && (0..4).all(|place| positions.iter().any(|own| own % 4 == place)));
+        assert!(
+            positions.is_sorted()
+                && (0..4).all(|place| positions.iter().any(|position| position % 4 == place))
+        );
     }
 }

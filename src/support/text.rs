@@ -6,7 +6,7 @@ use std::path::Path;
 const LONGEST_NAME_SHOWN: usize = 160;
 const MOST_ITEMS_SHOWN: usize = 16;
 
-/// Text from a database, on one line, shortened, and unable to drive a terminal.
+/// Makes recorded text fit for a message: on one line, shortened, and unable to drive a terminal.
 pub fn printable(text: &str) -> String {
     let shown: String = text.chars().take(LONGEST_NAME_SHOWN).collect();
     escaped(&shown) + if shown.len() < text.len() { "..." } else { "" }
@@ -16,12 +16,12 @@ pub fn escaped(text: &str) -> String {
     text.chars().map(|c| if is_obeyed(c) { c.escape_default().to_string() } else { c.into() }).collect()
 }
 
-/// A path, whole, on one line.
+/// Shows a whole path on one line.
 pub fn shown(path: &Path) -> String {
     escaped(&path.to_string_lossy())
 }
 
-/// As it must be typed in a shell.
+/// Quotes a text as it must be typed in a shell.
 pub fn shell_word(text: &str) -> String {
     shlex::try_quote(text).map_or_else(|_| text.into(), Into::into)
 }
@@ -30,13 +30,13 @@ pub fn shell_word(text: &str) -> String {
 pub fn inert_json(json: &str) -> String {
     let mut inert = String::with_capacity(json.len());
     for c in json.chars() {
-        // JSON itself escapes those below the blank inside strings.
+        // JSON already escapes the control characters below the blank inside strings.
         if c > ' ' && is_obeyed(c) { inert += &format!("\\u{:04x}", u32::from(c)) } else { inert.push(c) }
     }
     inert
 }
 
-/// Controls, line separators, and what changes the direction of text.
+/// Whether a terminal acts on the character: a control, a line separator, or a change of the text's direction.
 fn is_obeyed(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -54,7 +54,7 @@ pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
     }
 }
 
-/// `1 row`, `2,000 rows`.
+/// Returns a text like `1 row` or `2,000 rows`.
 pub fn counted(count: u64, one: &str, many: &str) -> String {
     format!("{} {}", indicatif::HumanCount(count), if count == 1 { one } else { many })
 }

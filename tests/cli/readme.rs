@@ -38,7 +38,7 @@ fn lines() -> Vec<Line> {
 
 /// Returns what the command printed.
 fn run(command: &str, scratch: &Scratch) -> String {
-    if let Some((_, words)) = RUN_BY_THE_CHECKS.iter().find(|(own, _)| *own == command) {
+    if let Some((_, words)) = RUN_BY_THE_CHECKS.iter().find(|(checked, _)| *checked == command) {
         assert!(CHECKS.contains(words), "the checks no longer run `{command}`");
         return String::new();
     }
@@ -79,7 +79,7 @@ fn every_command_of_the_readme_works_and_prints_what_it_shows() {
 fn the_readme_links_every_page_and_no_link_of_the_manual_is_dead() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let files = root.join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let pages = Vec::from_iter(files.filter(|path| path.extension().is_some_and(|own| own == "md")));
+    let pages = Vec::from_iter(files.filter(|path| path.extension().is_some_and(|ending| ending == "md")));
     for page in &pages {
         let name = page.strip_prefix(root).unwrap().display();
         assert!(README.contains(&format!("]({name})")), "the README does not link {name}");

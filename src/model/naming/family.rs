@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::range_text::{plain_range_name, short_range_name};
 
 /// Digits that touch a word are mostly part of it (`fp16`, `log10`, `MulBackward0`), and to fold those would mix
-/// different things. After these words they count something.
+/// different things. Digits that follow one of these words are a counter.
 const COUNTED_WORDS: &str = "batch block bucket chunk cycle decode episode epoch expert frame iter iteration job \
     layer level loop pass phase prefill rank rep req request round run sample stage step sweep task thread tile \
     token trial worker";
@@ -24,10 +24,10 @@ pub struct Numbered<'a> {
     pub suffix: &'a str,
 }
 
-/// Those of a text, in their order.
+/// The numbers in a text, from left to right.
 pub type Numbers = SmallVec<[u64; 2]>;
 
-/// Splits `text` at the last digits that number it. The fields of an `emit_nvtx` text number nothing.
+/// Splits `text` at its last counter. The fields of an `emit_nvtx` text do not count as counters.
 pub fn numbered(text: &str) -> Option<Numbered<'_>> {
     let (digits, number) = numberings(short_range_name(text)).last()?;
     Some(Numbered { prefix: &text[..digits.start], number, suffix: &text[digits.end..] })
@@ -49,7 +49,7 @@ pub fn family_key(text: &str, key: &mut String) -> Numbers {
     numbers
 }
 
-/// What is the same in a family's name in every run: `step {0..39}` and `step {5..9}` both give `step 0`.
+/// Removes from a family's name what differs between runs: `step {0..39}` and `step {5..9}` both give `step 0`.
 pub fn family_pattern(name: &str) -> String {
     static SPAN: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\{[0-9]+\.\.[0-9]+\}").expect("it is valid"));
@@ -58,17 +58,17 @@ pub fn family_pattern(name: &str) -> String {
     key
 }
 
-/// Shows as `step {0..39}`. As a `RangeName`, that matches every member, however its numbers are padded.
+/// A name like `step {0..39}`. As a `RangeName` it matches every member, however the numbers are padded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FamilyName {
-    /// The alphabetically first, so that the order of adding leaves no mark.
+    /// The alphabetically first member, so that the order of adding does not affect the name.
     member: String,
     /// The least and the greatest of each number.
     spans: SmallVec<[(u64, u64); 2]>,
 }
 
 impl FamilyName {
-    /// `name` is a [`plain_range_name`], and `numbers` are its own.
+    /// `name` is a [`plain_range_name`], and `numbers` are the numbers in it.
     pub fn new(name: &str, numbers: &[u64]) -> Self {
         Self { member: name.into(), spans: numbers.iter().map(|number| (*number, *number)).collect() }
     }
@@ -86,8 +86,8 @@ impl FamilyName {
         if !self.spans.is_empty() && *member < *self.member {
             member.clone_into(&mut self.member);
         }
-        for (own, (least, greatest)) in self.spans.iter_mut().zip(spans) {
-            *own = (own.0.min(least), own.1.max(greatest));
+        for (span, (least, greatest)) in self.spans.iter_mut().zip(spans) {
+            *span = (span.0.min(least), span.1.max(greatest));
         }
     }
 
@@ -137,7 +137,7 @@ fn numberings(name: &str) -> impl Iterator<Item = (Range<usize>, u64)> {
         .filter_map(|digits| Some((digits.clone(), name[digits].parse().ok()?)))
 }
 
-/// Judges digits by the text on either side of them.
+/// Whether digits between these two texts are a counter, and not part of a word, a decimal or a total.
 fn is_numbering(before: &str, after: &str) -> bool {
     let is_digit = |c: char| c.is_ascii_digit();
     let follows_number_and = |joint| before.strip_suffix(joint).is_some_and(|rest| rest.ends_with(is_digit));

@@ -7,25 +7,26 @@ use serde::{Deserialize, Serialize};
 
 use super::family::{FamilyName, family_key};
 use super::range_text::plain_range_name;
+use crate::support::sorting::ColdSort;
 
 const MOST_FAMILIES: usize = 2048;
 const LONGEST_NAME: usize = 512;
 const MOST_SUGGESTED: usize = 5;
-/// On the Jaro-Winkler scale, where 1 is equal.
+/// The threshold is on the Jaro-Winkler scale, where 1 means equal.
 const LEAST_SIMILARITY: f64 = 0.8;
 
-/// Past its cap it keeps the families with the shortest names. That choice does not depend on the order of adding
-/// and merging, the counts that stay are exact, and what goes is mostly texts with an id or an address in them.
+/// Past the cap, the families with the shortest names are kept. That choice does not depend on the order of adding
+/// and merging, the kept counts are exact, and the dropped texts are mostly ones with an id or an address in them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct FamilyCounts {
     families: BTreeMap<Key, Family>,
     left_out: u64,
-    /// Spares `add` an allocation.
+    /// This buffer is reused, so that `add` need not allocate.
     #[serde(skip)]
     scratch: Key,
 }
 
-/// A family's key. Shorter ones come first.
+/// A family's key. Shorter keys sort first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 struct Key(String);
 
@@ -70,9 +71,9 @@ impl FamilyCounts {
         self.left_out += other.left_out;
         for (key, family) in &other.families {
             match self.families.get_mut(key) {
-                Some(own) => {
-                    own.name.merge(&family.name);
-                    own.count += family.count;
+                Some(kept) => {
+                    kept.name.merge(&family.name);
+                    kept.count += family.count;
                 }
                 None => self.insert(key, family.count, || family.name.clone()),
             }
@@ -96,8 +97,8 @@ impl FamilyCounts {
     pub fn most_frequent(&self) -> Vec<(String, u64)> {
         let mut counts: Vec<_> =
             self.families.values().map(|family| (family.name.to_string(), family.count)).collect();
-        counts.sort();
-        counts.sort_by_key(|&(_, count)| Reverse(count));
+        counts.cold_sort();
+        counts.cold_sort_by_key(|&(_, count)| Reverse(count));
         counts
     }
 
@@ -116,7 +117,7 @@ impl FamilyCounts {
             .collect();
         if scored.iter().any(|&(score, _)| score >= LEAST_SIMILARITY) {
             scored.retain(|&(score, _)| score >= LEAST_SIMILARITY);
-            scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+            scored.cold_sort_by(|a, b| b.0.total_cmp(&a.0));
         }
         scored.into_iter().take(MOST_SUGGESTED).map(|(_, name)| name).collect()
     }

@@ -1,4 +1,4 @@
-//! Says what a kernel does, from the known names and the user's own.
+//! Says what a kernel does, from the known names and the user's patterns.
 
 use anyhow::{Context, Result};
 use regex::RegexSet;
@@ -27,7 +27,7 @@ impl KernelClassifier {
         }
     }
 
-    /// Of a kernel that was launched for an operation of RCCL. The runtime's fills and copies stay what they are.
+    /// Classifies a kernel that an RCCL operation launched. It communicates, unless it is a local fill or copy.
     pub fn activity_in_operation(&self, name: &str) -> Activity {
         let is_local = name.starts_with("__amd_rocclr_") || name.contains("oneRankReduce");
         if is_local { self.activity(name) } else { Activity::Communication }

@@ -30,7 +30,7 @@ impl KernelPattern {
         self.pasted.is_match(short_name)
     }
 
-    /// Short names depend on the job's other kernels, so they are only worked out where one may be meant.
+    /// Short names depend on the job's other kernels, so they are only worked out if the text looks like one.
     pub fn may_be_short_name(text: &str) -> bool {
         text.contains(['<', '(', ':']) && !text.contains('|')
     }

@@ -28,7 +28,7 @@ enum Pattern {
     Exact(String),
     /// Each span of numbers with the text before it, and then the text after the last.
     Spans(Vec<(String, RangeInclusive<u64>)>, String),
-    /// A family without its number: `step` for `step 7`.
+    /// A family without its number, like `step` for `step 7`.
     Family(String),
 }
 
@@ -57,7 +57,7 @@ impl RangeName {
             || (operator.len() < text.len() && self.pattern.matches(&unpadded(text)))
     }
 
-    /// Whether it names texts with different numbers.
+    /// Whether the name can match texts with different numbers.
     pub fn is_span(&self) -> bool {
         !matches!(self.pattern, Pattern::Exact(_))
     }
@@ -86,7 +86,7 @@ impl Pattern {
     }
 }
 
-/// The text itself, then with every `{a..b}` in it taken as a span, and then with each alone, from the last.
+/// Returns the text as it is, then with every `{a..b}` taken as a span, and then with each one alone, last first.
 fn patterns(text: &str) -> impl Iterator<Item = Pattern> {
     let span_at = |(start, _)| {
         let end = start + text[start..].find('}')? + 1;
@@ -125,7 +125,7 @@ fn parse_span(text: &str) -> Option<(u64, u64)> {
     Some((from.min(to), from.max(to)))
 }
 
-/// Unlike `str::parse`, it refuses a sign.
+/// Unlike `str::parse`, this refuses a sign.
 fn parse_number(text: &str) -> Option<u64> {
     if text.starts_with('+') { None } else { text.parse().ok() }
 }
@@ -135,7 +135,7 @@ mod tests {
     use super::super::{FamilyName, family_key, plain_range_name};
     use super::*;
 
-    /// What a caller would make of `typed`.
+    /// Takes the first interpretation of `typed` that matches, as a caller would.
     fn chosen<'a>(typed: &str, recorded: &[&'a str]) -> Option<(Pick, Vec<&'a str>)> {
         RangeName::interpretations(typed).into_iter().find_map(|name| {
             let texts: Vec<_> = recorded.iter().copied().filter(|text| name.matches(text)).collect();

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-/// Any of them can come first. Old versions of PyTorch wrote `stashed seq`, and no blanks around `=`.
+/// Any of these keys can come first. Old versions of PyTorch wrote `stashed seq`, and no blanks around `=`.
 const KEYS: [&str; 5] = ["seq", "stashed seq", "op_id", "sizes", "input_op_ids"];
 const SEPARATOR: &str = ", ";
 
@@ -31,10 +31,10 @@ pub(super) fn unpadded(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// Whether PyTorch made the range for an operator, so that it is no part of the user's own structure.
+/// Whether PyTorch made the range for an operator, so that it says nothing about how the user structured the program.
 pub fn is_operator(text: &str) -> bool {
     let has_prefix =
-        ["aten::", "autograd::", "torch::", "c10d::", "nccl:"].iter().any(|own| text.starts_with(own));
+        ["aten::", "autograd::", "torch::", "c10d::", "nccl:"].iter().any(|prefix| text.starts_with(prefix));
     has_prefix || short_range_name(text).len() < text.len()
 }
 

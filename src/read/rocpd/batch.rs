@@ -14,11 +14,11 @@ use crate::read::sqlite::{BATCH_ROWS, Fields, RowidRange, Table};
 pub enum Unresolved {
     Nothing,
     StringId(i64),
-    /// From a view.
+    /// The text itself, as a view gives it.
     Text(Box<str>),
 }
 
-/// All lists have an entry for each row.
+/// Decoded rows with their events. All lists have an entry for each row.
 pub struct Batch<W> {
     pub rows: Vec<Row<W>>,
     pub event_ids: Vec<Option<u64>>,
@@ -28,7 +28,7 @@ pub struct Batch<W> {
     pub is_salvaged: bool,
 }
 
-/// A row as far as its own table knows it.
+/// A row with only the columns of its table, before it is joined.
 pub struct Decoded<W> {
     pub row: Row<W>,
     pub event_id: Option<u64>,
@@ -80,7 +80,7 @@ impl Joiner<'_> {
     #[inline]
     pub fn scan<T: Table, W>(
         self,
-        part: &RowidRange<'_, T>,
+        rowids: &RowidRange<'_, T>,
         decoder: &mut Decoder<'_>,
         decode: impl Fn(u64, Fields<'_, T>, &mut Decoder<'_>) -> Result<Decoded<W>>,
         mut complete: impl FnMut(&mut Batch<W>, &mut Decoder<'_>) -> Result<()>,
@@ -97,7 +97,7 @@ impl Joiner<'_> {
             batch.texts.clear();
             anyhow::Ok(())
         };
-        part.scan(|rowid, fields| {
+        rowids.scan(|rowid, fields| {
             let decoded = decode(rowid, fields, decoder)?;
             batch.rows.push(decoded.row);
             batch.event_ids.push(decoded.event_id);

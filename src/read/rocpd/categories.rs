@@ -39,7 +39,7 @@ pub fn category_of(recorded: &str) -> &str {
         None => {}
     }
     match recorded.strip_prefix("rocm_") {
-        Some(own) if category::is_of_rocm(own) => own,
+        Some(unprefixed) if category::is_of_rocm(unprefixed) => unprefixed,
         _ if is_of_rocprofiler_systems(recorded) => category::current_name(recorded),
         _ => NONE,
     }
@@ -49,7 +49,7 @@ pub fn is_of_rocprofiler_systems(recorded: &str) -> bool {
     !recorded.is_empty() && !recorded.contains(char::is_uppercase)
 }
 
-/// Whether its regions are named by the user, and not for a function that was traced.
+/// Whether the category's regions are named by the user, and not for a function that was traced.
 pub fn holds_ranges(recorded: &str) -> bool {
     let are_calls_to_roctx = matches!(recorded, "MARKER_CONTROL_API" | "MARKER_NAME_API");
     matches!(category_of(recorded), MARKER_API | USER | PYTHON | KOKKOS) && !are_calls_to_roctx
@@ -67,7 +67,7 @@ pub const MARK_FUNCTION: &str = "roctxMarkA";
 pub const RANGE_FUNCTIONS: [&str; 4] =
     ["roctxThreadRangeA", "roctxProcessRangeA", "roctxRangePushA", "roctxRangeStartA"];
 
-/// It is recorded among the ranges.
+/// rocprofv3 records this call in the category of ranges.
 pub const CALL_AMONG_RANGES: &str = "roctxGetThreadId";
 
 #[cfg(test)]

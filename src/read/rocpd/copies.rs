@@ -1,7 +1,7 @@
 //! Works out which way a copy goes, and on which GPU's stream.
 //!
 //! rocprofiler-systems records a copy's destination as its source too, and under OpenMP offload the GPU stands at
-//! both ends. Its name still has the direction, and the kernels of its stream show the GPU.
+//! both ends. The copy's name still has the direction, and the kernels of its stream show the GPU.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,7 +28,7 @@ impl StreamAgents {
         places.into_iter().for_each(|(stream, agent)| _ = agents.entry(stream).or_default().insert(agent));
     }
 
-    /// For a stream that only copies, that of all other streams. `None` if there are several.
+    /// Returns the stream's GPU, or `None` if there are several. A stream without kernels takes that of the others.
     fn only_agent(&self, stream: Option<u64>) -> Option<Agent> {
         let by_stream = self.0.lock();
         let agents = by_stream
@@ -42,7 +42,7 @@ impl StreamAgents {
         use AgentKind::{Cpu, Gpu};
         let agents = &decoder.lookups.inventory.agents;
         let name = copy.name;
-        let mut is_named = |text: &str| decoder.intern(text.as_bytes()).map(|own| own == name);
+        let mut is_named = |text: &str| decoder.intern(text.as_bytes()).map(|interned| interned == name);
         (copy.direction, copy.device) = match (copy.source.kind(agents), copy.destination.kind(agents)) {
             (Some(Cpu), Some(Gpu)) => (Some(Direction::ToDevice), copy.destination),
             (Some(Gpu), Some(Cpu)) => (Some(Direction::ToHost), copy.source),

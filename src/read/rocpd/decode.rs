@@ -9,20 +9,20 @@ use crate::model::{Agent, Anomalies, Anomaly, NameId, Names, Thread};
 use crate::read::source::ReadContext;
 use crate::read::sqlite::{Fields, StringCache, Table, clean, placeholder};
 
-/// Enough for the names of functions and arguments, and no more where every row has its own.
+/// The limit is enough for the names of functions and arguments, and bounds memory if every row's text differs.
 const MOST_TEXTS_REMEMBERED: usize = 1024;
 
 /// What a recorded category means.
 #[derive(Clone, Copy)]
 pub struct CategoryInfo {
-    /// In the trace.
+    /// The category in the trace.
     pub category: NameId,
     pub holds_ranges: bool,
     pub holds_instants: bool,
     pub is_of_rocprofiler_systems: bool,
 }
 
-/// One worker's.
+/// Resolves ids for one worker, with caches that need no lock.
 pub struct Decoder<'a> {
     pub lookups: &'a Lookups,
     pub anomalies: &'a Anomalies,
@@ -30,7 +30,7 @@ pub struct Decoder<'a> {
     strings: StringCache<'a>,
     texts: HashMap<Box<[u8]>, NameId>,
     categories: HashMap<NameId, CategoryInfo>,
-    /// Those that are not counted yet.
+    /// The dangling ids that are not yet counted as anomalies.
     dangling_ids: u64,
 }
 
@@ -53,7 +53,7 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    /// How many ids have led nowhere since this was last asked. It is for the caller to count them.
+    /// Returns how many ids have led nowhere since the last call. The caller must count them as anomalies.
     #[inline(always)]
     pub fn take_dangling_ids(&mut self) -> u64 {
         std::mem::take(&mut self.dangling_ids)
@@ -100,7 +100,7 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    /// A column that holds a string's id in a table, and the string in a view.
+    /// Reads a column that holds a string's id in a table, and the string itself in a view.
     #[inline(always)]
     pub fn name<T: Table>(&mut self, row: Fields<'_, T>, column: T) -> Result<NameId> {
         if self.lookups.is_views { self.intern(row.bytes(column)) } else { self.string(row.integer(column)) }

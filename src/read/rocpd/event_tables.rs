@@ -17,15 +17,15 @@ use crate::read::source::{ReadContext, RowRequest};
 use crate::read::sqlite::{Database, Fields, RowidRange, Scans, Table};
 use crate::support::spill::{FeedOrder, Index, IndexBuilder};
 
-/// Of the time that reading a process takes.
+/// The event tables' share of the time that reading a process takes.
 const SHARE: f64 = 0.3;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Event {
-    /// As recorded, like `HIP_RUNTIME_API_EXT`.
+    /// The recorded category, like `HIP_RUNTIME_API_EXT`.
     pub category: NameId,
     pub stack_id: u64,
-    /// Boxed because few events have any.
+    /// The details are boxed because few events have any.
     pub details: Option<Box<EventDetails>>,
 }
 
@@ -34,13 +34,13 @@ pub struct EventDetails {
     /// The user's text.
     pub message: Option<Box<str>>,
     pub fields: Vec<(NameId, Value<Box<str>>)>,
-    /// Only where pedigrees are wanted.
+    /// The parent is only kept if the source's ids were requested.
     pub parent_stack_id: Option<u64>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct CounterValue {
-    /// `None` if it is unusable. The row still shows that its event is that of a counter sample.
+    /// An unusable value has no reading, but still shows that its event belongs to a counter sample.
     pub reading: Option<CounterReading>,
     pub pass: u32,
 }
@@ -53,13 +53,13 @@ pub struct SampleOfEvent {
     pub track_id: Option<i64>,
 }
 
-/// All but `streamed_values` and `parents` are by event id.
+/// The indexes are by event id, except `streamed_values` and `parents`.
 pub struct EventTables {
     pub events: Index<Event>,
     /// The stack ids that some event names as its parent.
     pub parents: Index<()>,
     pub values: Index<CounterValue>,
-    /// By sample id.
+    /// The values that were streamed during kernels, by sample id.
     pub streamed_values: Index<CounterValue>,
     pub arguments: Index<(NameId, Box<str>)>,
     pub samples: Index<SampleOfEvent>,
@@ -90,17 +90,19 @@ impl EventTables {
         let mut scans = Scans::new(database, FeedOrder(0));
         let query =
             layout.query().filter(|_| wanted.links_and_texts).map(|query| query.with_details(wanted.details));
-        scans.add(query, |part| scan_events(&part, wanted, &mut decoder(), &events, &parents, &missing_rows));
-        scans.add(layout.query().filter(|_| wanted.other_rows), |part| {
-            let rows = scan_values(&part, &mut decoder(), &values, &streamed_values, &missing_rows)?;
+        scans.add(query, |rowids| {
+            scan_events(&rowids, wanted, &mut decoder(), &events, &parents, &missing_rows)
+        });
+        scans.add(layout.query().filter(|_| wanted.other_rows), |rowids| {
+            let rows = scan_values(&rowids, &mut decoder(), &values, &streamed_values, &missing_rows)?;
             value_rows.fetch_add(rows, Relaxed);
             Ok(())
         });
-        scans.add(layout.query().filter(|_| wanted.arguments), |part| {
-            scan_arguments(&part, &mut decoder(), &arguments, &missing_rows)
+        scans.add(layout.query().filter(|_| wanted.arguments), |rowids| {
+            scan_arguments(&rowids, &mut decoder(), &arguments, &missing_rows)
         });
-        scans.add(layout.query().filter(|_| wanted.other_rows && !layout.is_views), |part| {
-            scan_samples(&part, &samples)
+        scans.add(layout.query().filter(|_| wanted.other_rows && !layout.is_views), |rowids| {
+            scan_samples(&rowids, &samples)
         });
         scans.run(context.progress, SHARE)?;
 
@@ -127,21 +129,21 @@ impl EventTables {
 }
 
 fn scan_events(
-    part: &RowidRange<'_, Events>,
+    rowids: &RowidRange<'_, Events>,
     wanted: RowRequest,
     decoder: &mut Decoder<'_>,
     events: &IndexBuilder<Event>,
     parents: &IndexBuilder<()>,
     missing_rows: &MissingRows,
 ) -> Result<()> {
-    let mut events = events.feed(part.feed_order);
-    let mut parents = parents.feed(part.feed_order);
+    let mut events = events.feed(rowids.feed_order);
+    let mut parents = parents.feed(rowids.feed_order);
     let mut ids = ConsecutiveIds::default();
     let mut last_parent = 0;
-    part.scan(|_, row| {
+    rowids.scan(|_, row| {
         let id = row.unsigned(Events::Id).unwrap_or(0);
         let mut event = event(row, [Events::Category, Events::StackId, Events::Extdata], decoder)?;
-        // GPU work names itself.
+        // GPU work names its stack id as its parent, which makes it no parent.
         let parent = row.unsigned(Events::ParentStackId).unwrap_or(0);
         if parent != last_parent && parent != 0 && parent != event.stack_id {
             last_parent = parent;
@@ -195,7 +197,7 @@ fn details(json: &[u8], decoder: &mut Decoder<'_>) -> Result<Option<Box<EventDet
             _ if let Some(number) = leaf.as_i64() => Value::Signed(number),
             _ if let Some(number) = leaf.as_f64() => Value::Real(number),
             Json::String(text) => Value::Text(decoder.text(text.as_bytes())?),
-            other => Value::Text(decoder.text(other.to_string().as_bytes())?),
+            nested => Value::Text(decoder.text(nested.to_string().as_bytes())?),
         };
         details.fields.push((decoder.intern(key.as_bytes())?, value));
     }
@@ -204,18 +206,18 @@ fn details(json: &[u8], decoder: &mut Decoder<'_>) -> Result<Option<Box<EventDet
 
 /// Returns the number of rows.
 fn scan_values(
-    part: &RowidRange<'_, CounterValues>,
+    rowids: &RowidRange<'_, CounterValues>,
     decoder: &mut Decoder<'_>,
     values: &IndexBuilder<CounterValue>,
     streamed_values: &IndexBuilder<CounterValue>,
     missing_rows: &MissingRows,
 ) -> Result<u64> {
-    let mut values = values.feed(part.feed_order);
-    let mut streamed_values = streamed_values.feed(part.feed_order);
+    let mut values = values.feed(rowids.feed_order);
+    let mut streamed_values = streamed_values.feed(rowids.feed_order);
     let mut event_ids = ConsecutiveIds::default();
-    let mut previous_rowid = part.rowid_before();
+    let mut previous_rowid = rowids.rowid_before();
     let mut rows = 0;
-    part.scan(|rowid, row| {
+    rowids.scan(|rowid, row| {
         rows += 1;
         missing_rows.follow_rowid(&mut previous_rowid, rowid);
         let counter: Option<CounterId> =
@@ -228,7 +230,7 @@ fn scan_values(
             .map(|(counter, value)| CounterReading { counter, value });
         let value = CounterValue { reading, pass: extdata::replay_pass(row.bytes(CounterValues::Extdata)) };
         let event_id = row.unsigned(CounterValues::EventId);
-        // If the event has no row, that shows as an unused value.
+        // A value whose event has no row is counted as unused, so the event must not count as missing a row too.
         event_id.into_iter().for_each(|id| event_ids.add(id));
         match (row.unsigned(CounterValues::SampleId), event_id) {
             // Streamed values share the event of their kernel, but are not its counters.
@@ -244,14 +246,14 @@ fn scan_values(
 }
 
 fn scan_arguments(
-    part: &RowidRange<'_, Arguments>,
+    rowids: &RowidRange<'_, Arguments>,
     decoder: &mut Decoder<'_>,
     arguments: &IndexBuilder<(NameId, Box<str>)>,
     missing_rows: &MissingRows,
 ) -> Result<()> {
-    let mut arguments = arguments.feed(part.feed_order);
-    let mut previous_rowid = part.rowid_before();
-    part.scan(|rowid, row| {
+    let mut arguments = arguments.feed(rowids.feed_order);
+    let mut previous_rowid = rowids.rowid_before();
+    rowids.scan(|rowid, row| {
         missing_rows.follow_rowid(&mut previous_rowid, rowid);
         let Some(event_id) = row.unsigned(Arguments::EventId) else { return Ok(()) };
         let name = decoder.intern(row.bytes(Arguments::Name))?;
@@ -260,9 +262,9 @@ fn scan_arguments(
     arguments.finish()
 }
 
-fn scan_samples(part: &RowidRange<'_, Samples>, samples: &IndexBuilder<SampleOfEvent>) -> Result<()> {
-    let mut samples = samples.feed(part.feed_order);
-    part.scan(|rowid, row| {
+fn scan_samples(rowids: &RowidRange<'_, Samples>, samples: &IndexBuilder<SampleOfEvent>) -> Result<()> {
+    let mut samples = samples.feed(rowids.feed_order);
+    rowids.scan(|rowid, row| {
         let sample =
             SampleOfEvent { rowid, time: row.time(Samples::Time), track_id: row.integer(Samples::Track) };
         row.unsigned(Samples::EventId).map_or(Ok(()), |event_id| samples.push(event_id, &sample))
@@ -270,8 +272,8 @@ fn scan_samples(part: &RowidRange<'_, Samples>, samples: &IndexBuilder<SampleOfE
     samples.finish()
 }
 
-/// One reading for each counter name: the sum over its hardware instances, which newer schemas give ids
-/// of their own. Where a kernel was replayed, the mean of the passes' sums.
+/// Returns one reading for each counter name: the sum over its hardware instances, which have separate ids in
+/// newer schemas. For a replayed kernel it is the mean of the passes' sums.
 pub fn combined(values: &[CounterValue], lookups: &Lookups) -> Vec<CounterReading> {
     let mut sums: Vec<(CounterReading, Vec<u32>)> = Vec::new();
     for (reading, pass) in values.iter().filter_map(|value| Some((value.reading?, value.pass))) {
@@ -298,15 +300,17 @@ pub fn join_values(
     if index.is_empty() {
         return Ok(());
     }
-    // A kernel may have thousands, so only a few rows' are held at a time.
+    // A kernel may have thousands of values, so only those of a few rows are held at a time.
     const ROWS_AT_ONCE: usize = 64;
     let ids: Vec<_> = ids.collect();
     let mut values = vec![Vec::new(); ROWS_AT_ONCE];
     for (chunk, ids) in ids.chunks(ROWS_AT_ONCE).enumerate() {
         index.join(ids.iter().copied(), |position, value| values[position].push(value))?;
-        for (position, own) in values.iter_mut().enumerate().filter(|(_, own)| !own.is_empty()) {
-            found(chunk * ROWS_AT_ONCE + position, own);
-            own.clear();
+        for (position, row_values) in
+            values.iter_mut().enumerate().filter(|(_, row_values)| !row_values.is_empty())
+        {
+            found(chunk * ROWS_AT_ONCE + position, row_values);
+            row_values.clear();
         }
     }
     Ok(())

@@ -8,16 +8,16 @@ use serde_json::Value as Json;
 
 #[derive(Deserialize)]
 pub struct EventData {
-    /// Bytes, so that broken UTF-8 and unescaped control characters are repaired instead of refused.
+    /// The message is read as bytes, so that broken UTF-8 and raw control characters are repaired instead of refused.
     pub message: Option<ByteBuf>,
     /// The text of a Kokkos instant.
     pub name: Option<Json>,
     pub kfd: Option<Json>,
-    /// Of a sample at the end of an RCCL call.
+    /// The bytes that an RCCL call moved, as the sample at its end records them.
     pub transfer_bytes: Option<Json>,
 }
 
-/// Which run of a replayed kernel a counter value is from. The first has no number.
+/// Returns the pass of a replayed kernel that a counter value is from. The first pass records no number.
 pub fn replay_pass(value_data: &[u8]) -> u32 {
     #[derive(Deserialize)]
     struct ValueData {
@@ -29,7 +29,7 @@ pub fn replay_pass(value_data: &[u8]) -> u32 {
     }
 }
 
-/// The values under `json` at any depth, each with its own key: the nesting differs between writers.
+/// Collects the values under `json` at any depth, each with its innermost key, since writers nest them differently.
 pub fn leaves<'a>(key: &'a str, json: &'a Json, found: &mut Vec<(&'a str, &'a Json)>) {
     match json {
         Json::Null => {}
@@ -51,13 +51,13 @@ pub fn numeric_variables(environment: &[u8], wanted: &[&str]) -> BTreeMap<String
     let number = |value: &Json| value.as_u64().or_else(|| value.as_str()?.trim().parse().ok());
     let value = |name: &str| match environment.get(name)? {
         // rocprofv3 notes which variable it was told to take the rank or the size from.
-        Json::String(other) if name.starts_with("ROCPROF_MPI_") => environment.get(other),
+        Json::String(variable) if name.starts_with("ROCPROF_MPI_") => environment.get(variable),
         value => Some(value),
     };
     wanted.iter().filter_map(|name| Some((name.to_string(), number(value(name)?)?))).collect()
 }
 
-/// Like `0000:c1:00.0`.
+/// Returns an address like `0000:c1:00.0`.
 pub fn pci_address(agent_data: &[u8]) -> Option<String> {
     #[derive(Deserialize)]
     struct AgentData {

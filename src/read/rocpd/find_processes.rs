@@ -54,7 +54,7 @@ struct ProcessFinder<'a> {
 /// The relations of one suffix, or the views.
 #[derive(Default)]
 struct Probed {
-    /// Each with all its columns.
+    /// Each relation is listed with all its columns.
     relations: Vec<(Relation, Vec<String>)>,
     /// The dispensable tables whose layout is unknown.
     unreadable: Vec<&'static str>,
@@ -154,7 +154,7 @@ impl ProcessFinder<'_> {
             if relation.has_rowids() && !is_among(table.name, &LOOKUPS) {
                 let Some(ends) = relation.measure(self.database)? else { continue };
                 probed.fingerprint += &format!(" {}:{}", ends.last_rowid, ends.last.unwrap_or(0));
-                // Where rows are written as they end, the outermost range is the last.
+                // Where rows are written as they end, the outermost range is the last row, so either end may start first.
                 let starts = [ends.first, ends.last].into_iter().flatten().filter(|start| *start > 0);
                 let earliest = starts.clone().min().map(|start| start as u64);
                 if table.name == Samples::DECLARATION.name {
@@ -201,15 +201,15 @@ impl ProcessFinder<'_> {
         for (position, process_row) in process_rows.iter().enumerate() {
             let mut relations = BTreeMap::new();
             for (relation, columns) in &probed.relations {
-                let mut own = relation.clone();
-                own.filter = filter(
+                let mut filtered = relation.clone();
+                filtered.filter = filter(
                     &process_rows,
                     position,
-                    is_among(own.declaration.name, &TIMED),
+                    is_among(filtered.declaration.name, &TIMED),
                     columns,
                     table_or_view,
                 );
-                relations.insert(own.declaration.name, own);
+                relations.insert(filtered.declaration.name, filtered);
             }
             let layout = Layout {
                 is_views: matches!(table_or_view, TableOrView::View),
@@ -229,7 +229,7 @@ impl ProcessFinder<'_> {
         Ok(())
     }
 
-    /// Warns of the timed ones.
+    /// Finds the tables that will not be read, and warns of those that have timed rows.
     fn unknown_tables(
         &self,
         suffix: &str,
@@ -282,7 +282,7 @@ impl ProcessFinder<'_> {
     }
 }
 
-/// For a time rocprofiler-systems cut the process's start and end to 32 bits. Those are dropped.
+/// Some versions of rocprofiler-systems cut the process's start and end to 32 bits. Such times are dropped.
 fn with_first_and_last_event(process: Process, probed: &Probed) -> Process {
     let first_event = probed.first_span.map(|span| {
         let sample = probed.first_sample.filter(|sample| span.saturating_sub(*sample) <= FARTHEST_SAMPLE);

@@ -1,8 +1,8 @@
 //! Pairs the samples of one event with its counter values. Nothing recorded links them, and gauges
 //! must never be summed.
 //!
-//! A track is named for its counter, like `device_power` or `device_power [0]`, or for none, like that of
-//! a core. Where that leaves a choice, samples and values were inserted in lockstep.
+//! A track is named for its counter, like `device_power` or `device_power [0]`, or for something else, like a
+//! core. Where names leave a choice, the order decides, since samples and values were inserted in lockstep.
 
 use std::collections::BTreeMap;
 
@@ -27,12 +27,13 @@ pub fn pair(samples: &[Gauge], value_names: &[Option<NameId>]) -> Vec<Option<usi
     }
 
     let mut pairs = vec![None; samples.len()];
-    for (own_samples, own_values) in classes.values() {
-        let is_one_series =
-            own_samples.iter().all(|own| samples[*own].track_name == samples[own_samples[0]].track_name);
-        for (index, sample) in own_samples.iter().enumerate() {
-            pairs[*sample] = match own_values[..] {
-                _ if own_values.len() == own_samples.len() => Some(own_values[index]),
+    for (class_samples, class_values) in classes.values() {
+        let is_one_series = class_samples
+            .iter()
+            .all(|sample| samples[*sample].track_name == samples[class_samples[0]].track_name);
+        for (index, sample) in class_samples.iter().enumerate() {
+            pairs[*sample] = match class_values[..] {
+                _ if class_values.len() == class_samples.len() => Some(class_values[index]),
                 [only] if is_one_series => Some(only),
                 _ => None,
             };

@@ -8,12 +8,12 @@ use crate::read::sqlite::{Query, Relation, Table};
 pub struct Layout {
     /// The views have already resolved strings, threads and symbols, and name agents by absolute index.
     pub is_views: bool,
-    /// By the table's name. Absent and empty tables are missing.
+    /// The relations by their table's name. Absent and empty tables have no entry.
     pub relations: BTreeMap<&'static str, Relation>,
     /// Whether other processes have rows in the same tables.
     pub is_shared: bool,
-    /// Whether this process answers for events that no row refers to. Of those that share tables one
-    /// does, and none where a table that we do not read may refer to them.
+    /// Whether this process counts the events that no row refers to. Where processes share tables only one counts
+    /// them, and none does if a table that is not read may refer to them.
     pub counts_missing_rows: bool,
     /// Rows that no relation here gives, by cause.
     pub unread: Vec<(Anomaly, u64)>,

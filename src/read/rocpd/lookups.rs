@@ -13,6 +13,7 @@ use crate::model::{Inventory, NameId, Symbol};
 use crate::read::source::{ReadContext, RowChoice, RowRequest};
 use crate::read::sqlite::{Database, Fields, StringTable, Table, clean};
 use crate::support::id::Id;
+use crate::support::sorting::ColdSort;
 
 #[derive(Default)]
 pub struct Lookups {
@@ -39,20 +40,23 @@ impl Lookups {
     ) -> Result<Self> {
         let ReadContext { names, anomalies, store, .. } = context;
         let name = |bytes: &[u8]| names.intern(&clean(bytes, anomalies)?);
-        let mut own = Self { is_views: layout.is_views, ..Self::default() };
+        let mut lookups = Self { is_views: layout.is_views, ..Self::default() };
 
         let columns = [Strings::Id, Strings::Text];
-        own.strings = StringTable::read(database, layout.query(), columns, store, anomalies, |id, text| {
-            if matches!(wanted.regions, RowChoice::Named(is_chosen) if is_chosen(text)) {
-                own.chosen_strings.push(id);
-            }
-        })?;
+        lookups.strings =
+            StringTable::read(database, layout.query(), columns, store, anomalies, |id, text| {
+                if matches!(wanted.regions, RowChoice::Named(is_chosen) if is_chosen(text)) {
+                    lookups.chosen_strings.push(id);
+                }
+            })?;
         each_row(database, layout, |row| {
-            own.threads.insert(row.integer(Threads::Id).unwrap_or(0), row.integer(Threads::Tid).unwrap_or(0));
+            lookups
+                .threads
+                .insert(row.integer(Threads::Id).unwrap_or(0), row.integer(Threads::Tid).unwrap_or(0));
             Ok(())
         })?;
         each_row(database, layout, |row| {
-            own.tracks.insert(
+            lookups.tracks.insert(
                 row.integer(Tracks::Id).unwrap_or(0),
                 (row.integer(Tracks::Tid), row.integer(Tracks::Name)),
             );
@@ -71,7 +75,7 @@ impl Lookups {
             }
             match wanted.kernels {
                 RowChoice::All | RowChoice::Outermost => {}
-                RowChoice::Named(is_chosen) if is_chosen(&display) => own.chosen_symbols.push(id),
+                RowChoice::Named(is_chosen) if is_chosen(&display) => lookups.chosen_symbols.push(id),
                 _ => return Ok(()),
             }
             let registers = registers(row, [Symbols::Sgprs, Symbols::Vgprs, Symbols::AccumVgprs]);
@@ -80,17 +84,17 @@ impl Lookups {
                 mangled_name: names.intern(&mangled)?,
                 registers,
             };
-            own.symbols.insert(id, symbol);
+            lookups.symbols.insert(id, symbol);
             Ok(())
         })?;
 
         let mut inventory = Inventory::default();
         let mut agents = Vec::new();
         each_row(database, layout, |row| agent(row, anomalies).map(|agent| agents.push(agent)))?;
-        agents.sort();
+        agents.cold_sort();
         for (info, id) in agents {
             let key = if layout.is_views { info.absolute_index as i64 } else { id };
-            own.agents.insert(key, AgentId::from_index(inventory.agents.len()));
+            lookups.agents.insert(key, AgentId::from_index(inventory.agents.len()));
             inventory.agents.push(info);
         }
         each_row(database, layout, |row| {
@@ -99,9 +103,9 @@ impl Lookups {
                 b"RELATIVE" => ValueMode::Change,
                 _ => ValueMode::Point,
             };
-            let agent = own.agent(row.integer(Counters::Agent));
+            let agent = lookups.agent(row.integer(Counters::Agent));
             anomalies.add(Anomaly::DanglingId, matches!(agent, Agent::Dangling(_)).into());
-            own.counters.insert(
+            lookups.counters.insert(
                 row.integer(Counters::Id).unwrap_or(0),
                 CounterId::from_index(inventory.counters.len()),
             );
@@ -114,8 +118,8 @@ impl Lookups {
             inventory.counters.push(counter);
             Ok(())
         })?;
-        own.inventory = Arc::new(inventory);
-        Ok(own)
+        lookups.inventory = Arc::new(inventory);
+        Ok(lookups)
     }
 
     #[inline(always)]

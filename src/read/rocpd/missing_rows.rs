@@ -1,4 +1,4 @@
-//! Holds the tables against each other, since SQLite passes over some damage in silence.
+//! Checks the tables against each other, since SQLite passes over some damage in silence.
 //!
 //! Both profilers write an event for every timed row. So events that nothing refers to show that rows
 //! are missing, whether a page has lost them or the writer was killed between two tables.
@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use crate::support::bit_set::BitSet;
 
-/// Ids this far apart are of different series, like those of streamed counters, and no gap.
+/// Ids this far apart belong to different series, like those of streamed counters, and leave no gap.
 const NEW_SERIES: u64 = 1 << 32;
 
 #[derive(Default)]
@@ -28,7 +28,7 @@ impl MissingRows {
         self.referred_to.lock().insert_all(&ids.finish());
     }
 
-    /// Counter values and arguments are numbered without gaps, and nothing else would miss them.
+    /// Counts a gap in the rowids of counter values or arguments. Nothing refers to them, so only a gap shows a loss.
     #[inline]
     pub fn follow_rowid(&self, previous: &mut Option<u64>, rowid: u64) {
         let step = previous.replace(rowid).map_or(1, |previous| rowid.wrapping_sub(previous));

@@ -1,7 +1,7 @@
 //! rocPD, the format of rocprofv3 and rocprofiler-systems.
 //!
 //! SQLite does no joining or sorting here, since rocPD has no indexes and AMD's views drop and repeat
-//! rows. Each table is scanned once, and joined with indexes that earlier scans built.
+//! rows. Each reading of a process scans its tables in turn, and joins them with indexes that earlier scans built.
 
 mod batch;
 mod categories;

@@ -12,7 +12,7 @@ use crate::read::sqlite::{Database, Fields, Mismatch, Relation, Schema, Table, T
 pub struct ProcessRow {
     pub process: Process,
     pub guid: String,
-    /// The columns by which other rows refer to it, with their values as SQL literals.
+    /// The columns by which other rows refer to the process, with their values as SQL literals.
     key: Vec<(&'static str, String)>,
 }
 
@@ -26,7 +26,7 @@ pub fn process_rows(
     else {
         bail!(Mismatch("it has no `processes`".into()));
     };
-    // What other tables call it, what this one does, and that column.
+    // Each entry has a key column's name in other tables, its name in the process table, and the column.
     let key_columns: &[_] = match table_or_view {
         TableOrView::Table(_) => &[("pid", "id", Processes::Id), ("nid", "nid", Processes::Node)],
         TableOrView::View => &[
@@ -50,7 +50,7 @@ pub fn process_rows(
             TableOrView::Table(suffix) => suffix.to_owned(),
             TableOrView::View => row.string(Processes::Guid),
         };
-        let present = key_columns.iter().filter(|(_, own, _)| has(&columns, own));
+        let present = key_columns.iter().filter(|(_, name, _)| has(&columns, name));
         let key = present.map(|(referring, _, column)| (*referring, row.literal(*column))).collect();
         Ok(ProcessRow { process, guid, key })
     })?;
@@ -67,9 +67,9 @@ pub fn process_rows(
                 TableOrView::View => process_row.condition(Some),
             };
             let found = hosts.query().matching(condition).collect(database, |row| Ok(host(row)))?;
-            if let Some((host, event_tables)) = found.into_iter().next() {
+            if let Some((host, facts)) = found.into_iter().next() {
                 process_row.process.host = host;
-                process_row.process.host_facts = event_tables;
+                process_row.process.host_facts = facts;
             }
         }
     }
@@ -99,23 +99,23 @@ fn has(columns: &[String], column: &str) -> bool {
 fn host(row: Fields<'_, Hosts>) -> (Host, Vec<(String, String)>) {
     let name = Some(row.string(Hosts::Name)).filter(|name| !name.is_empty());
     let host = Host { name: name.unwrap_or(Host::unknown().name), machine_id: row.string(Hosts::MachineId) };
-    let event_tables = [
+    let facts = [
         ("operating_system", Hosts::System),
         ("kernel_release", Hosts::Release),
         ("architecture", Hosts::Architecture),
     ];
-    let event_tables = event_tables.into_iter().map(|(fact, column)| (fact.to_owned(), row.string(column)));
-    (host, event_tables.filter(|(_, value)| !value.is_empty()).collect())
+    let facts = facts.into_iter().map(|(fact, column)| (fact.to_owned(), row.string(column)));
+    (host, facts.filter(|(_, value)| !value.is_empty()).collect())
 }
 
 impl ProcessRow {
-    /// For rows whose process was never written.
+    /// Makes a process for rows whose process was never written.
     pub fn placeholder() -> Self {
         let process = Process { host: Host::unknown(), ..Process::default() };
         Self { process, guid: String::new(), key: Vec::new() }
     }
 
-    /// The row value that `spell` makes of the key's columns, and the one that they must equal.
+    /// Returns two SQL tuples: the key's columns as `spell` names them, and the values that they must equal.
     fn comparison<'a>(&self, spell: impl Fn(&'static str) -> Option<&'a str>) -> Option<(String, String)> {
         let pairs = self.key.iter().filter_map(|(column, literal)| Some((spell(column)?, literal.as_str())));
         let (columns, literals): (Vec<_>, Vec<_>) = pairs.unzip();
@@ -129,7 +129,7 @@ impl ProcessRow {
 }
 
 /// The condition that picks the rows of `process_rows[position]` from a table with these columns, if others
-/// have rows there too. The first process also takes the timed rows that name none, so that no row is lost.
+/// have rows there too. The first process also takes the timed rows that name no process, so that no row is lost.
 pub fn filter(
     process_rows: &[ProcessRow],
     position: usize,
@@ -158,18 +158,23 @@ pub fn filter(
     match (is_timed, position) {
         (false, _) => process_rows[position].condition(spell),
         (true, 0) => {
-            let (columns, own) = process_rows[0].comparison(spell)?;
-            let others: Vec<_> = process_rows
+            let (columns, first_key) = process_rows[0].comparison(spell)?;
+            let all_keys: Vec<_> = process_rows
                 .iter()
                 .filter_map(|process_row| process_row.comparison(spell))
-                .map(|other| other.1)
+                .map(|(_, key)| key)
                 .collect();
-            Some(format!("({columns} IS {own} OR ({columns} IN (VALUES {})) IS NOT 1)", others.join(", ")))
+            Some(format!(
+                "({columns} IS {first_key} OR ({columns} IN (VALUES {})) IS NOT 1)",
+                all_keys.join(", ")
+            ))
         }
         // Where the columns cannot tell two processes apart, the earlier has the rows.
         (true, _) => {
-            let is_first = |own: &String| {
-                process_rows[..position].iter().all(|earlier| earlier.condition(spell).as_ref() != Some(own))
+            let is_first = |condition: &String| {
+                process_rows[..position]
+                    .iter()
+                    .all(|earlier| earlier.condition(spell).as_ref() != Some(condition))
             };
             process_rows[position].condition(spell).filter(is_first).or(Some("0".into()))
         }

@@ -1,4 +1,4 @@
-//! Scans one process's tables, each once, and hands the rows over.
+//! Scans one process's tables and hands the rows over, the GPU's work first.
 
 use std::sync::Arc;
 
@@ -23,7 +23,7 @@ use crate::read::source::{
 use crate::read::sqlite::{Database, Fields, Query, RowidRange, Scans, Table};
 use crate::support::spill::{FeedOrder, IndexBuilder, IndexFeed};
 
-/// How the time of reading a process divides, after its event tables.
+/// These are the shares of the time of reading a process, apart from its event tables.
 const KERNELS_SHARE: f64 = 0.25;
 const OTHER_GPU_WORK_SHARE: f64 = 0.05;
 const REGIONS_SHARE: f64 = 0.35;
@@ -81,24 +81,24 @@ impl<'a> GpuReader<'a> for Tables<'a> {
         let mut scans = Scans::new(self.database, FeedOrder(0));
         let kernels = self.chosen(self.wanted.kernels, Kernels::Symbol, &self.lookups.chosen_symbols)?;
         let kernels = kernels.map(|query| query.with(Kernels::RangeText, self.wanted.kernel_range_texts));
-        scans.add(kernels, |part| self.scan_kernels(&part, &sampled_spans, &stream_agents, receivers));
+        scans.add(kernels, |rowids| self.scan_kernels(&rowids, &sampled_spans, &stream_agents, receivers));
         let next_feed = scans.run(self.context.progress, KERNELS_SHARE)?;
 
         let mut scans = Scans::new(self.database, next_feed);
-        scans.add(self.other(), |part: RowidRange<'_, Copies>| {
-            let mut receiver = receivers(part.feed_order);
-            self.joiner().scan(&part, &mut self.decoder(), rows::copy, |batch, decoder| {
+        scans.add(self.unless_skipped(), |rowids: RowidRange<'_, Copies>| {
+            let mut receiver = receivers(rowids.feed_order);
+            self.joiner().scan(&rowids, &mut self.decoder(), rows::copy, |batch, decoder| {
                 batch.rows.iter_mut().try_for_each(|row| stream_agents.place(&mut row.what, decoder))?;
                 self.add_readings(batch)?;
                 receiver.copies(&batch.rows)
             })?;
             receiver.finish()
         });
-        scans.add(self.other(), |part: RowidRange<'_, Allocations>| {
-            let mut receiver = receivers(part.feed_order);
-            self.joiner().scan(&part, &mut self.decoder(), rows::allocation, |batch, decoder| {
+        scans.add(self.unless_skipped(), |rowids: RowidRange<'_, Allocations>| {
+            let mut receiver = receivers(rowids.feed_order);
+            self.joiner().scan(&rowids, &mut self.decoder(), rows::allocation, |batch, decoder| {
                 for (row, event) in batch.rows.iter_mut().zip(&batch.events) {
-                    // It skips the records that have no agent, as the frees of all but scratch memory.
+                    // rocprofiler-systems skips records without an agent, and only frees of scratch memory have one.
                     let is_of_rocprofiler_systems =
                         decoder.category_info(event.category)?.is_of_rocprofiler_systems;
                     row.what.may_lack_free =
@@ -109,17 +109,17 @@ impl<'a> GpuReader<'a> for Tables<'a> {
             })?;
             receiver.finish()
         });
-        scans.add(self.other(), |part: RowidRange<'_, GraphLaunches>| {
-            let mut receiver = receivers(part.feed_order);
-            self.joiner().scan(&part, &mut self.decoder(), rows::graph_launch, |batch, _| {
+        scans.add(self.unless_skipped(), |rowids: RowidRange<'_, GraphLaunches>| {
+            let mut receiver = receivers(rowids.feed_order);
+            self.joiner().scan(&rowids, &mut self.decoder(), rows::graph_launch, |batch, _| {
                 self.add_readings(batch)?;
                 receiver.graph_launches(&batch.rows)
             })?;
             receiver.finish()
         });
-        scans.add(self.other(), |part: RowidRange<'_, HipEvents>| {
-            let mut receiver = receivers(part.feed_order);
-            self.joiner().scan(&part, &mut self.decoder(), rows::hip_event, |batch, _| {
+        scans.add(self.unless_skipped(), |rowids: RowidRange<'_, HipEvents>| {
+            let mut receiver = receivers(rowids.feed_order);
+            self.joiner().scan(&rowids, &mut self.decoder(), rows::hip_event, |batch, _| {
                 self.add_readings(batch)?;
                 receiver.hip_events(&batch.rows)
             })?;
@@ -136,10 +136,10 @@ impl HostReader for HostTables<'_> {
         let mut scans = Scans::new(tables.database, next_feed);
         scans.add(
             tables.chosen(tables.wanted.regions, Regions::Name, &tables.lookups.chosen_strings)?,
-            |part| {
-                let mut receiver = receivers(part.feed_order);
-                let mut sampled_spans = sampled_spans.feed(part.feed_order);
-                tables.joiner().scan(&part, &mut tables.decoder(), rows::region, |batch, decoder| {
+            |rowids| {
+                let mut receiver = receivers(rowids.feed_order);
+                let mut sampled_spans = sampled_spans.feed(rowids.feed_order);
+                tables.joiner().scan(&rowids, &mut tables.decoder(), rows::region, |batch, decoder| {
                     batch.name_regions(&tables.event_tables, decoder)?;
                     tables.add_readings(batch)?;
                     tables.find_sampled_spans(batch, &mut sampled_spans, |_, _| SampledSpan::Region)?;
@@ -153,9 +153,9 @@ impl HostReader for HostTables<'_> {
 
         let sampled_spans = sampled_spans.build()?;
         let mut scans = Scans::new(tables.database, next_feed);
-        scans.add(tables.other(), |part: RowidRange<'_, Samples>| {
-            let mut receiver = receivers(part.feed_order);
-            tables.joiner().scan(&part, &mut tables.decoder(), samples::sample, |batch, decoder| {
+        scans.add(tables.unless_skipped(), |rowids: RowidRange<'_, Samples>| {
+            let mut receiver = receivers(rowids.feed_order);
+            tables.joiner().scan(&rowids, &mut tables.decoder(), samples::sample, |batch, decoder| {
                 let (instants, samples) =
                     samples::classify(batch, &tables.event_tables, &sampled_spans, decoder)?;
                 receiver.regions(&instants.rows)?;
@@ -182,7 +182,8 @@ impl Tables<'_> {
         }
     }
 
-    fn other<T: Table>(&self) -> Option<Query<'_, T>> {
+    /// Queries a table other than those of kernels and regions, if its rows are wanted.
+    fn unless_skipped<T: Table>(&self) -> Option<Query<'_, T>> {
         self.layout
             .query()
             .filter(|_| self.wanted.other_rows)
@@ -196,7 +197,7 @@ impl Tables<'_> {
         Ok(match choice {
             RowChoice::Nothing => None,
             RowChoice::Named(_) if !self.layout.is_views => (!ids.is_empty()).then(|| query.among(name, ids)),
-            // In a salvaged file, those two may be rows that are left out.
+            // In a salvaged file, the first and the last row may be ones that are left out.
             RowChoice::Outermost if relation.has_rowids() && !self.is_salvaged => {
                 Some(query.matching(Some(time_span::condition::<T>(self.database, relation.query())?)))
             }
@@ -206,13 +207,13 @@ impl Tables<'_> {
 
     fn scan_kernels(
         &self,
-        part: &RowidRange<'_, Kernels>,
+        rowids: &RowidRange<'_, Kernels>,
         sampled_spans: &IndexBuilder<SampledSpan>,
         stream_agents: &StreamAgents,
         receivers: &GpuReceivers<'_>,
     ) -> Result<()> {
-        let mut receiver = receivers(part.feed_order);
-        let mut sampled_spans = sampled_spans.feed(part.feed_order);
+        let mut receiver = receivers(rowids.feed_order);
+        let mut sampled_spans = sampled_spans.feed(rowids.feed_order);
         let decode = |rowid, row: Fields<'_, Kernels>, decoder: &mut Decoder<'_>| {
             let mut decoded = rows::kernel(rowid, row, decoder)?;
             if self.wanted.source_ids && !self.layout.is_views {
@@ -221,11 +222,11 @@ impl Tables<'_> {
             }
             Ok(decoded)
         };
-        self.joiner().scan(part, &mut self.decoder(), decode, |batch, decoder| {
+        self.joiner().scan(rowids, &mut self.decoder(), decode, |batch, decoder| {
             if self.wanted.kernel_range_texts {
                 let positions: Vec<_> = (0..batch.rows.len()).collect();
                 batch.resolve_texts(&positions, decoder, |row, text| row.what.range_text = Some(text))?;
-                // rocprofiler-systems records the kernel's own name in place of a range's.
+                // rocprofiler-systems records the kernel's name in place of a range's.
                 for kernel in batch.rows.iter_mut().map(|row| &mut row.what) {
                     if let Some(text) = &kernel.range_text
                         && (text.is_empty() || **text == decoder.names.text(kernel.symbol.display_name)?)
@@ -288,7 +289,7 @@ impl Tables<'_> {
         if !self.wanted.is_whole() {
             return Ok(());
         }
-        // Values that this process has no use for may be another's.
+        // In shared tables, values that this process has no use for may belong to another.
         if !self.layout.is_shared {
             anomalies.add(Anomaly::UnusedCounterValue, self.event_tables.unused_values());
         }
@@ -308,7 +309,7 @@ impl Tables<'_> {
         Ok(())
     }
 
-    /// Of the other processes' rows too.
+    /// Notes the events that a table refers to, in the rows of all processes.
     fn add_references_of_all<T: Table>(&self, event_id: T) -> Result<()> {
         let Some(query) = self.layout.query() else { return Ok(()) };
         let mut ids = ConsecutiveIds::default();

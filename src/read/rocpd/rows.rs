@@ -10,7 +10,7 @@ use crate::model::{Agent, Allocation, GraphLaunch, GraphNode, HipEvent, Kernel, 
 use crate::model::{MemoryOperation, NameId, Placement, Region, RegionName, Symbol};
 use crate::read::sqlite::{Fields, Table};
 
-/// Its category and title come with its event.
+/// The region's category and title are filled in later, from its event.
 #[inline(always)]
 pub fn region(rowid: u64, row: Fields<'_, Regions>, decoder: &mut Decoder<'_>) -> Result<Decoded<Region>> {
     let region =
@@ -59,7 +59,7 @@ fn symbol(row: Fields<'_, Kernels>, decoder: &mut Decoder<'_>) -> Result<Symbol>
     }
 }
 
-/// Its device and direction depend on the kernels.
+/// The copy's device and direction are filled in later, since they depend on the kernels.
 pub fn copy(rowid: u64, row: Fields<'_, Copies>, decoder: &mut Decoder<'_>) -> Result<Decoded<MemoryCopy>> {
     let copy = MemoryCopy {
         name: decoder.name(row, Copies::Name)?,

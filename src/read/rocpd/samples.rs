@@ -18,11 +18,11 @@ use crate::model::{
 use crate::read::sqlite::Fields;
 use crate::support::spill::Index;
 
-/// The span whose event a sample has too.
+/// A span that shares its event with a sample.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum SampledSpan {
     Region,
-    /// `ticks` covers the timestamps of all samples that were streamed during it.
+    /// `ticks` covers the timestamps of all samples that were streamed during the kernel.
     Kernel {
         agent: Agent,
         times: Option<Interval>,
@@ -130,16 +130,16 @@ fn kinds(
     decoder: &mut Decoder<'_>,
 ) -> Result<Vec<SampleKind>> {
     let lookups = decoder.lookups;
-    let mut own_spans = vec![None; batch.rows.len()];
+    let mut spans = vec![None; batch.rows.len()];
     sampled_spans.join(batch.event_ids.iter().copied(), |position, sampled_span| {
-        own_spans[position] = Some(sampled_span)
+        spans[position] = Some(sampled_span)
     })?;
     let kind_by_span = |sampled_span: &Option<SampledSpan>| match sampled_span {
         None => SampleKind::Instant,
         Some(SampledSpan::Region) => SampleKind::Unusable(Anomaly::SampleRepeatsRegion),
         Some(SampledSpan::Kernel { .. }) => SampleKind::Unusable(Anomaly::SampleWithoutValue),
     };
-    let mut kinds: Vec<_> = own_spans.iter().map(kind_by_span).collect();
+    let mut kinds: Vec<_> = spans.iter().map(kind_by_span).collect();
 
     let sample_ids: Vec<_> = batch.rows.iter().map(|row| Some(row.what)).collect();
     let mut is_streamed = vec![false; batch.rows.len()];
@@ -147,7 +147,7 @@ fn kinds(
         is_streamed[position] = true;
         event_tables.count_as_used(event_tables::usable_count(values));
         let readings = event_tables::combined(values, lookups);
-        kinds[position] = match (own_spans[position], readings.is_empty()) {
+        kinds[position] = match (spans[position], readings.is_empty()) {
             (_, true) => SampleKind::Unusable(Anomaly::SampleWithoutValue),
             // The counter table lists a counter for one agent only, whichever ran the kernel.
             (Some(SampledSpan::Kernel { agent, times: Some(times), ticks }), _) => {
@@ -162,7 +162,7 @@ fn kinds(
     let mut polls: BTreeMap<u64, Vec<usize>> = BTreeMap::new();
     for (position, event_id) in batch.event_ids.iter().enumerate() {
         if let Some(event_id) = event_id.filter(|_| {
-            !is_streamed[position] && !matches!(own_spans[position], Some(SampledSpan::Kernel { .. }))
+            !is_streamed[position] && !matches!(spans[position], Some(SampledSpan::Kernel { .. }))
         }) {
             polls.entry(event_id).or_default().push(position);
         }
@@ -222,11 +222,11 @@ fn gauge_readings(
         }
         let name = |value: &CounterValue| Some(decoder.lookups.counter(value.reading?.counter).name);
         let pairs = gauges::pair(&gauges, &values.iter().map(name).collect::<Vec<_>>());
-        let own = samples
+        let by_rowid = samples
             .iter()
             .zip(pairs)
             .filter_map(|(sample, value)| Some((sample.rowid, values[value?].reading?)));
-        readings.push((!values.is_empty()).then(|| own.collect()));
+        readings.push((!values.is_empty()).then(|| by_rowid.collect()));
     }
     decoder.count_dangling_ids();
     Ok(readings)

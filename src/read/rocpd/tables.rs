@@ -8,7 +8,7 @@ pub trait Timed: Table {
     const END: Self;
     const TID: Self;
     const EVENT_ID: Self;
-    /// A view has the event's own columns instead of its id.
+    /// A view has the event's columns instead of its id.
     const CATEGORY: Self;
     const STACK_ID: Self;
     const EXTDATA: Self;
@@ -198,7 +198,7 @@ pub const TIMED: [&Declaration; 7] = [
     Samples::DECLARATION,
 ];
 
-/// They say more about a row through its event id, and can be as large as the timed tables.
+/// These tables say more about a row through its event id, and can be as large as the timed tables.
 pub const EVENT_TABLES: [&Declaration; 3] =
     [Events::DECLARATION, CounterValues::DECLARATION, Arguments::DECLARATION];
 

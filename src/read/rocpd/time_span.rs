@@ -16,28 +16,28 @@ struct Outermost {
     last: Option<(u64, u64)>,
 }
 
-/// A condition that only those rows meet. The table must have rowids.
+/// Returns an SQL condition that only the earliest and the latest row meet. The table must have rowids.
 pub fn condition<T: Timed>(database: &Database, query: Query<'_, T>) -> Result<String> {
-    let of_table = Mutex::new(Outermost::default());
+    let in_table = Mutex::new(Outermost::default());
     let mut scans = Scans::new(database, FeedOrder(0));
-    scans.add(Some(query.only(&[T::START, T::END])), |part| {
-        let mut of_part = Outermost::default();
-        part.scan(|rowid, row| {
+    scans.add(Some(query.only(&[T::START, T::END])), |rowids| {
+        let mut in_range = Outermost::default();
+        rowids.scan(|rowid, row| {
             let start = row.time(T::START);
             if start != 0 {
-                of_part.first = of_part.first.max(Some(Reverse((start, rowid))));
-                of_part.last = of_part.last.max(Some((start.max(row.time(T::END)), rowid)));
+                in_range.first = in_range.first.max(Some(Reverse((start, rowid))));
+                in_range.last = in_range.last.max(Some((start.max(row.time(T::END)), rowid)));
             }
             Ok(())
         })?;
-        let mut of_table = of_table.lock();
-        of_table.first = of_table.first.max(of_part.first);
-        of_table.last = of_table.last.max(of_part.last);
+        let mut in_table = in_table.lock();
+        in_table.first = in_table.first.max(in_range.first);
+        in_table.last = in_table.last.max(in_range.last);
         Ok(())
     });
     scans.run(&|_| {}, 0.0)?;
 
-    let Outermost { first, last } = of_table.into_inner();
+    let Outermost { first, last } = in_table.into_inner();
     let rows = first.map(|Reverse(first)| first).into_iter().chain(last);
     let rowids: Vec<_> = rows.map(|(_, rowid)| (rowid as i64).to_string()).collect();
     Ok(format!("rowid IN ({})", rowids.join(", ")))

@@ -12,16 +12,16 @@ use crate::support::id::Id;
 
 pub struct Agents {
     pub host: Agent,
-    /// By the recorded number.
+    /// The GPUs by their recorded number.
     gpus: HashMap<i64, Agent>,
-    /// The recorded numbers of those that ran kernels.
+    /// The recorded numbers of the GPUs that ran kernels.
     with_kernels: BTreeSet<i64>,
-    /// What a device number of a copy's call exceeds its GPU's recorded number by, if that is certain.
-    device_excess: Option<i64>,
+    /// The offset from a GPU's recorded number to its device number in a copy's call, if that is certain.
+    device_offset: Option<i64>,
 }
 
 impl Agents {
-    /// Adds them to the inventory.
+    /// Finds the agents and adds them to the inventory.
     pub fn new(lookups: &Lookups<'_>, inventory: &mut Inventory) -> Result<Self> {
         let layout = lookups.layout;
         let mut add = |kind, number: u64| {
@@ -33,13 +33,13 @@ impl Agents {
         let mut gpus = HashMap::default();
         let mut with_kernels = BTreeSet::new();
         for &(number, op_type) in layout.op_gpus.iter().filter(|(number, _)| *number >= 0) {
-            gpus.entry(number).or_insert_with(|| add(AgentKind::Gpu, layout.node.own_gpu(number) as u64));
+            gpus.entry(number).or_insert_with(|| add(AgentKind::Gpu, layout.node.local_gpu(number) as u64));
             if op_kind(&lookups.name(op_type)?.text, "") == OpKind::Kernel {
                 with_kernels.insert(number);
             }
         }
-        let device_excess = device_excess(&layout.copy_devices, &with_kernels);
-        Ok(Self { host, gpus, with_kernels, device_excess })
+        let device_offset = device_offset(&layout.copy_devices, &with_kernels);
+        Ok(Self { host, gpus, with_kernels, device_offset })
     }
 
     #[inline]
@@ -48,22 +48,22 @@ impl Agents {
     }
 
     /// The rocprofiler-sdk back end writes GPU 0 for every copy. The copy's call has the true devices, but numbered
-    /// after the host's CPUs, whose count is not recorded. Where the kernels do not settle it, there is no GPU.
+    /// after the host's CPUs, whose count is not recorded. If the kernels do not settle the offset, the GPU is unknown.
     pub fn gpu_of_copy(&self, [source, destination]: [Option<i64>; 2], destination_side: Side) -> Agent {
         let device = if destination_side == Side::Device { destination } else { source };
         match device {
-            Some(device) => self.gpu(self.device_excess.and_then(|excess| device.checked_sub(excess))),
+            Some(device) => self.gpu(self.device_offset.and_then(|offset| device.checked_sub(offset))),
             None => self.gpu(self.with_kernels.first().copied().filter(|_| self.with_kernels.len() == 1)),
         }
     }
 }
 
-/// The one excess with which every device that copies is a GPU that ran kernels.
-fn device_excess(devices: &BTreeSet<i64>, gpus: &BTreeSet<i64>) -> Option<i64> {
+/// Returns the offset with which every device that copies is a GPU that ran kernels, if only one offset fits.
+fn device_offset(devices: &BTreeSet<i64>, gpus: &BTreeSet<i64>) -> Option<i64> {
     let highest = devices.last()?;
     let is_gpu =
-        |device: &i64, excess: i64| device.checked_sub(excess).is_some_and(|gpu| gpus.contains(&gpu));
+        |device: &i64, offset: i64| device.checked_sub(offset).is_some_and(|gpu| gpus.contains(&gpu));
     let candidates = gpus.iter().filter_map(|gpu| highest.checked_sub(*gpu));
-    let mut fitting = candidates.filter(|excess| devices.iter().all(|device| is_gpu(device, *excess)));
+    let mut fitting = candidates.filter(|offset| devices.iter().all(|device| is_gpu(device, *offset)));
     fitting.next().filter(|_| fitting.next().is_none())
 }

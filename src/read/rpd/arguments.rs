@@ -2,10 +2,10 @@
 
 use serde_json::Value as Json;
 
-/// A name is kept for the whole run, so text that only happens to hold a `=` must not give one.
+/// A name is kept for the whole conversion, so a long text that only happens to hold a `=` must not give one.
 const LONGEST_NAME_BYTES: usize = 64;
 
-/// From `a=1 | b = 2` or a JSON object. Any other text is one argument, called `args`.
+/// Parses `a=1 | b = 2` or a JSON object. Any other text is one argument, called `args`.
 pub fn named_arguments(text: &str) -> Vec<(String, String)> {
     if text.is_empty() || text == "null" {
         return Vec::new();
@@ -19,7 +19,7 @@ fn from_json(text: &str) -> Option<Vec<(String, String)>> {
     let object: serde_json::Map<String, Json> = serde_json::from_str(text).ok()?;
     let plain = |value: Json| match value {
         Json::String(text) => text.replace('\0', "\u{fffd}"),
-        other => other.to_string(),
+        value => value.to_string(),
     };
     Some(object.into_iter().map(|(name, value)| (name, plain(value))).collect())
 }
@@ -35,7 +35,7 @@ fn is_name(text: &str) -> bool {
     is_word && (1..=LONGEST_NAME_BYTES).contains(&text.len())
 }
 
-/// Decimal, or hexadecimal after `0x`.
+/// Parses a decimal number, or a hexadecimal one after `0x`.
 pub fn number(text: &str) -> Option<u64> {
     match text.strip_prefix("0x") {
         Some(digits) => u64::from_str_radix(digits, 16).ok(),

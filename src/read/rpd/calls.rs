@@ -27,16 +27,16 @@ pub struct Call {
 }
 
 impl Call {
-    /// `None` for one of another session.
+    /// Returns `None` for a call of another session.
     #[inline]
     pub fn decode(layout: &Layout, rowid: u64, row: Fields<'_, Calls>) -> Option<Self> {
         Some(Self {
             rowid,
-            id: layout.own_id(row.integer(Calls::Id))?,
+            id: layout.id_in_session(row.integer(Calls::Id))?,
             pid: row.integer(Calls::Pid).unwrap_or(0),
             thread: row
                 .integer(Calls::Tid)
-                .map_or(Thread::None, |tid| Thread::Known(layout.node.own_pid(tid))),
+                .map_or(Thread::None, |tid| Thread::Known(layout.node.local_pid(tid))),
             start: row.time(Calls::Start),
             end: row.time(Calls::End),
             name: row.integer(Calls::Name),
@@ -51,14 +51,14 @@ impl Call {
 struct CallInfo {
     kind: CallKind,
     category: NameId,
-    /// Empty unless it is a function.
+    /// The name is empty unless the row is a function.
     name: NameId,
     is_chosen: bool,
     has_lost_string: bool,
 }
 
 pub fn scan(
-    part: &RowidRange<'_, Calls>,
+    rowids: &RowidRange<'_, Calls>,
     lookups: &Lookups<'_>,
     receiver: &mut dyn HostReceiver,
 ) -> Result<()> {
@@ -71,7 +71,7 @@ pub fn scan(
         let info = infos.get((call.name, call.domain, is_annotation(call.id)), || info(&call, lookups))?;
         Ok(info.is_chosen.then_some((call, info)))
     };
-    part.scan_in_batches(decode, |calls| receiver.regions(&regions(calls, lookups)?))
+    rowids.scan_in_batches(decode, |calls| receiver.regions(&regions(calls, lookups)?))
 }
 
 #[cold]
@@ -86,7 +86,7 @@ fn info(call: &Call, lookups: &Lookups<'_>) -> Result<CallInfo> {
         category: names.intern(&category)?,
         name: if kind == CallKind::Function { names.intern(&name.text)? } else { NameId::EMPTY },
         is_chosen: lookups.wanted.regions.takes(&name.text),
-        // For a time the tracer left the domain of its own rows uninitialised.
+        // Some versions of the tracer left the domain of their overhead rows uninitialised.
         has_lost_string: name.is_lost || (domain.is_lost && category != RPD_TRACER),
     })
 }
@@ -101,17 +101,17 @@ fn regions(calls: &[(Call, CallInfo)], lookups: &Lookups<'_>) -> Result<Vec<Row<
         name_ids.push(call.name.filter(|_| *kind == CallKind::NamedRange));
         argument_ids.push(call.arguments.filter(|_| needs_arguments));
     }
-    let own_names = resolve_all(&lookups.names, &name_ids)?;
+    let range_names = resolve_all(&lookups.names, &name_ids)?;
     let all_arguments = resolve_all(lookups.arguments(), &argument_ids)?;
 
     let mut rows = Vec::with_capacity(calls.len());
-    for (((call, info), own_name), mut arguments) in calls.iter().zip(own_names).zip(all_arguments) {
+    for (((call, info), range_name), mut arguments) in calls.iter().zip(range_names).zip(all_arguments) {
         let title = match info.kind {
             CallKind::Function => RegionName::Function(info.name),
             CallKind::Marker => {
                 RegionName::Text { text: std::mem::take(&mut arguments.text), is_parent: false }
             }
-            CallKind::NamedRange => RegionName::Text { text: own_name.text, is_parent: false },
+            CallKind::NamedRange => RegionName::Text { text: range_name.text, is_parent: false },
         };
         let is_instant = info.kind != CallKind::Function && call.start == call.end;
         let region = Region { category: info.category, title, is_instant };

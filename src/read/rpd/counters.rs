@@ -16,15 +16,15 @@ use crate::support::id::Id;
 use crate::support::spill::{FeedOrder, Index, IndexBuilder};
 
 pub struct Counters {
-    /// By op id: the id of the counter's name, and its value.
+    /// This maps an op's id to the id of a counter's name, and its value.
     values: Index<(i64, f64)>,
-    /// By the id of the name.
+    /// The counters by the id of their name.
     ids: HashMap<i64, CounterId>,
     rows: u64,
     used_rows: AtomicU64,
 }
 
-/// What the parts of the scan found.
+/// The counter names and the number of rows that a scan found.
 #[derive(Default)]
 struct Found {
     name_ids: BTreeSet<i64>,
@@ -32,14 +32,14 @@ struct Found {
 }
 
 impl Counters {
-    /// Adds them to the inventory, and reports `share` of progress.
+    /// Reads the counters, adds them to the inventory, and reports `share` of progress.
     pub fn read(lookups: &Lookups<'_>, inventory: &mut Inventory, share: f64) -> Result<Self> {
         let context = lookups.context;
         let values = IndexBuilder::new(context.store);
         let found = Mutex::default();
         let mut scans = Scans::new(lookups.database, FeedOrder(0));
         for query in lookups.layout.queries().filter(|_| lookups.wanted.other_rows) {
-            scans.add(Some(query), |part| scan(&part, lookups, &values, &found));
+            scans.add(Some(query), |rowids| scan(&rowids, lookups, &values, &found));
         }
         scans.run(context.progress, share)?;
 
@@ -47,7 +47,7 @@ impl Counters {
         let mut ids = HashMap::default();
         for name_id in name_ids {
             let name = lookups.name(Some(name_id))?;
-            // Its values then count as unused.
+            // The values of a counter without a name count as unused.
             if name.is_lost {
                 context.anomalies.note(Anomaly::DanglingId);
                 continue;
@@ -65,7 +65,7 @@ impl Counters {
     }
 
     /// The readings of each of these ops.
-    pub fn of(&self, op_ids: &[i64], inventory: &Inventory) -> Result<Vec<Vec<CounterReading>>> {
+    pub fn readings(&self, op_ids: &[i64], inventory: &Inventory) -> Result<Vec<Vec<CounterReading>>> {
         let name = |counter: CounterId| inventory.counters[counter.index()].name;
         let mut readings = vec![Vec::<CounterReading>::new(); op_ids.len()];
         let mut used_rows = 0;
@@ -81,33 +81,33 @@ impl Counters {
         Ok(readings)
     }
 
-    /// Once all ops are read.
+    /// The count is only right once all ops are read.
     pub fn unused_values(&self) -> u64 {
         self.rows.saturating_sub(self.used_rows.load(Relaxed))
     }
 }
 
 fn scan(
-    part: &RowidRange<'_, CounterValues>,
+    rowids: &RowidRange<'_, CounterValues>,
     lookups: &Lookups<'_>,
     values: &IndexBuilder<(i64, f64)>,
     found: &Mutex<Found>,
 ) -> Result<()> {
-    let mut feed = values.feed(part.feed_order);
-    let mut own = Found::default();
-    part.scan(|_, row| {
-        let Some(op) = lookups.layout.own_id(row.integer(CounterValues::Op)) else { return Ok(()) };
-        own.rows += 1;
+    let mut feed = values.feed(rowids.feed_order);
+    let mut in_range = Found::default();
+    rowids.scan(|_, row| {
+        let Some(op) = lookups.layout.id_in_session(row.integer(CounterValues::Op)) else { return Ok(()) };
+        in_range.rows += 1;
         let Some((name, value)) = row.integer(CounterValues::Name).zip(row.real(CounterValues::Value)) else {
             return Ok(());
         };
-        own.name_ids.insert(name);
+        in_range.name_ids.insert(name);
         feed.push(op as u64, &(name, value))
     })?;
     feed.finish()?;
 
     let mut found = found.lock();
-    found.rows += own.rows;
-    found.name_ids.extend(own.name_ids);
+    found.rows += in_range.rows;
+    found.name_ids.extend(in_range.name_ids);
     check_count(found.name_ids.len(), "counters")
 }

@@ -15,6 +15,7 @@ use crate::read::capture::Capture;
 use crate::read::inputs::NotACapture;
 use crate::read::source::{FileContents, OpenContext, Source};
 use crate::read::sqlite::{Declaration, Mismatch, Relation, Table, TableOrView};
+use crate::support::sorting::ColdSort;
 use crate::support::text::{counted, printable};
 
 pub struct Rpd;
@@ -43,7 +44,7 @@ fn find_processes(capture: &Capture) -> Result<FileContents> {
     for table in [Strings::DECLARATION, ArgumentStrings::DECLARATION] {
         slices.extend(find(capture, table)?.map(|relation| (table.name, vec![relation])));
     }
-    // Salvage names the tables that it lost.
+    // A salvaged file may lack these tables, and salvaging has already named the ones that it lost.
     for table in [Calls::DECLARATION, Ops::DECLARATION, Strings::DECLARATION] {
         let is_present = slices.contains_key(table.name);
         ensure!(is_present || capture.is_salvaged, Mismatch(format!("it has no `{}`", table.name)));
@@ -54,8 +55,8 @@ fn find_processes(capture: &Capture) -> Result<FileContents> {
     let has_argument_strings = match tags.version.as_deref() {
         Some("2") => false,
         Some("3") => true,
-        other => {
-            let version = printable(other.unwrap_or("none"));
+        unknown => {
+            let version = printable(unknown.unwrap_or("none"));
             contents.remarks.push(Remark::warning(format!(
                 "its rpd schema version is {version}, but only 2 and 3 are known"
             )));
@@ -125,7 +126,7 @@ fn find_processes(capture: &Capture) -> Result<FileContents> {
                 host: host.clone(),
                 // The tracer synchronises the clocks of the nodes that write one file.
                 has_common_clock: has_several_nodes,
-                pid: node.own_pid(pid),
+                pid: node.local_pid(pid),
                 first_event,
                 last_event: starts.range().map(|starts| *starts.end() as u64),
                 fingerprint,
@@ -146,7 +147,7 @@ fn find(capture: &Capture, table: &'static Declaration) -> Result<Option<Relatio
 /// Each pid with the starts of its rows. The one that began the session comes first.
 fn processes(session: &Session, recorded_pid: Option<i64>) -> Vec<(i64, MinMaxCount)> {
     let mut processes: Vec<_> = session.call_starts.iter().map(|(pid, starts)| (*pid, *starts)).collect();
-    processes.sort_by_key(|(pid, starts)| (Some(*pid) != recorded_pid, starts.lowest));
+    processes.cold_sort_by_key(|(pid, starts)| (Some(*pid) != recorded_pid, starts.lowest));
     if processes.is_empty() {
         processes.push((recorded_pid.unwrap_or(0), session.op_starts));
     }
@@ -155,18 +156,18 @@ fn processes(session: &Session, recorded_pid: Option<i64>) -> Vec<(i64, MinMaxCo
 
 /// Narrows the tables to where the session's rows are, so that a file is not read once for each process.
 fn slices_of(session: &Session, whole: &Slices, with_monitor: bool) -> Slices {
-    let mut own = whole.clone();
+    let mut narrowed = whole.clone();
     for table in SCANNED.into_iter().filter(|table| table.name != Monitor::DECLARATION.name) {
         let Some(relation) = whole.get(table.name).and_then(|slices| slices.first()) else { continue };
         if relation.has_rowids() {
             let slice = |rowids: MinMaxCount| relation.clone().within(rowids.lowest..=rowids.highest);
-            own.insert(table.name, session.rowids_of(table.name).map(slice).collect());
+            narrowed.insert(table.name, session.rowids_of(table.name).map(slice).collect());
         }
     }
     if !with_monitor {
-        own.remove(Monitor::DECLARATION.name);
+        narrowed.remove(Monitor::DECLARATION.name);
     }
-    own
+    narrowed
 }
 
 fn highest_ids(capture: &Capture) -> Result<BTreeMap<String, i64>> {
@@ -181,7 +182,7 @@ fn highest_ids(capture: &Capture) -> Result<BTreeMap<String, i64>> {
 #[derive(Default)]
 struct Tags {
     version: Option<String>,
-    /// Older tracers leave these out.
+    /// The pid that began each session. Older tracers do not record it.
     pids: BTreeMap<SessionId, i64>,
     strides: Strides,
 }
@@ -204,7 +205,7 @@ impl Tags {
     }
 }
 
-/// From `id=1 pid=4411`.
+/// Parses a text like `id=1 pid=4411`.
 fn session_and_pid(text: &str) -> Option<(SessionId, i64)> {
     let number = |key: &str| text.split(' ').find_map(|word| word.strip_prefix(key)?.parse().ok());
     Some((SessionId(number("id=")?), number("pid=")?))

@@ -20,7 +20,7 @@ use crate::support::spill::{FeedOrder, Index, IndexBuilder, IndexFeed};
 pub struct Parameters {
     pub stream: Option<u64>,
     pub kernel_name: Option<i64>,
-    /// In a [`Launcher`], in work-items.
+    /// In a [`Launcher`] the grid is in work-items. Before that, its unit depends on the call.
     pub grid: [Option<u64>; 3],
     pub workgroup: [Option<u64>; 3],
     pub lds_bytes: Option<u64>,
@@ -40,9 +40,9 @@ pub struct Launcher {
 
 #[derive(Default)]
 pub struct Launchers {
-    /// By op id.
+    /// This maps an op's id to the id of the call that launched it.
     pub call_ids: Index<i64>,
-    /// By call id.
+    /// The launching calls by their id.
     pub calls: Index<Launcher>,
 }
 
@@ -54,7 +54,7 @@ struct LinkedCalls {
 }
 
 impl Launchers {
-    /// Reports `share` of progress in all.
+    /// Reads the launching calls, and reports `share` of progress in all.
     pub fn read(lookups: &Lookups<'_>, share: f64) -> Result<Self> {
         let Lookups { database, layout, wanted, context, .. } = *lookups;
         let call_ids = IndexBuilder::new(context.store);
@@ -62,15 +62,15 @@ impl Launchers {
         let linked = Mutex::default();
         let mut scans = Scans::new(database, FeedOrder(0));
         for query in layout.queries() {
-            scans.add(Some(query), |part| scan_links(&part, lookups, &call_ids, &linked));
+            scans.add(Some(query), |rowids| scan_links(&rowids, lookups, &call_ids, &linked));
         }
         for query in layout.queries() {
-            scans.add(Some(query.with_details(wanted.details)), |part| {
-                scan_kernel_calls(&part, lookups, &parameters)
+            scans.add(Some(query.with_details(wanted.details)), |rowids| {
+                scan_kernel_calls(&rowids, lookups, &parameters)
             });
         }
         for query in layout.queries().filter(|_| wanted.other_rows) {
-            scans.add(Some(query), |part| scan_copy_calls(&part, lookups, &parameters));
+            scans.add(Some(query), |rowids| scan_copy_calls(&rowids, lookups, &parameters));
         }
         scans.run(context.progress, share / 2.0)?;
 
@@ -78,7 +78,7 @@ impl Launchers {
         let calls = IndexBuilder::new(context.store);
         let mut scans = Scans::new(database, FeedOrder(0));
         for query in layout.queries().filter(|_| !joiner.linked.all.is_empty()) {
-            scans.add(Some(query), |part| joiner.scan(&part, calls.feed(part.feed_order)));
+            scans.add(Some(query), |rowids| joiner.scan(&rowids, calls.feed(rowids.feed_order)));
         }
         scans.run(context.progress, share / 2.0)?;
         Ok(Self { call_ids: call_ids.build()?, calls: calls.build()? })
@@ -86,15 +86,15 @@ impl Launchers {
 }
 
 fn scan_links(
-    part: &RowidRange<'_, Links>,
+    rowids: &RowidRange<'_, Links>,
     lookups: &Lookups<'_>,
     call_ids: &IndexBuilder<i64>,
     linked: &Mutex<LinkedCalls>,
 ) -> Result<()> {
-    let mut feed = call_ids.feed(part.feed_order);
+    let mut feed = call_ids.feed(rowids.feed_order);
     let mut in_range = LinkedCalls::default();
-    part.scan(|_, row| {
-        let op = lookups.layout.own_id(row.integer(Links::Op));
+    rowids.scan(|_, row| {
+        let op = lookups.layout.id_in_session(row.integer(Links::Op));
         let call = row.integer(Links::Call).filter(|id| number_in_session(*id) != 0);
         let Some((op, call)) = op.zip(call) else { return Ok(()) };
         if !in_range.all.insert(call as u64) {
@@ -112,14 +112,14 @@ fn scan_links(
 }
 
 fn scan_kernel_calls(
-    part: &RowidRange<'_, KernelCalls>,
+    rowids: &RowidRange<'_, KernelCalls>,
     lookups: &Lookups<'_>,
     index: &IndexBuilder<Parameters>,
 ) -> Result<()> {
     use KernelCalls::*;
-    let mut feed = index.feed(part.feed_order);
-    part.scan(|_, row| {
-        let Some(call) = lookups.layout.own_id(row.integer(Call)) else { return Ok(()) };
+    let mut feed = index.feed(rowids.feed_order);
+    rowids.scan(|_, row| {
+        let Some(call) = lookups.layout.id_in_session(row.integer(Call)) else { return Ok(()) };
         let size = |column| row.size(column, lookups.context.anomalies);
         let parameters = Parameters {
             stream: handle(row.bytes(Stream)),
@@ -136,13 +136,13 @@ fn scan_kernel_calls(
 }
 
 fn scan_copy_calls(
-    part: &RowidRange<'_, CopyCalls>,
+    rowids: &RowidRange<'_, CopyCalls>,
     lookups: &Lookups<'_>,
     index: &IndexBuilder<Parameters>,
 ) -> Result<()> {
-    let mut feed = index.feed(part.feed_order);
-    part.scan(|_, row| {
-        let Some(call) = lookups.layout.own_id(row.integer(CopyCalls::Call)) else { return Ok(()) };
+    let mut feed = index.feed(rowids.feed_order);
+    rowids.scan(|_, row| {
+        let Some(call) = lookups.layout.id_in_session(row.integer(CopyCalls::Call)) else { return Ok(()) };
         let size = |column| row.size(column, lookups.context.anomalies).filter(|size| *size > 0);
         let copied_bytes =
             size(CopyCalls::Bytes).or_else(|| size(CopyCalls::Width)?.checked_mul(size(CopyCalls::Height)?));
@@ -172,7 +172,7 @@ struct Joiner<'a> {
 }
 
 impl Joiner<'_> {
-    fn scan(&self, part: &RowidRange<'_, Calls>, mut feed: IndexFeed<'_, Launcher>) -> Result<()> {
+    fn scan(&self, rowids: &RowidRange<'_, Calls>, mut feed: IndexFeed<'_, Launcher>) -> Result<()> {
         let mut functions = Memo::new();
         let decode = |rowid, row: Fields<'_, Calls>| {
             let call = Call::decode(self.lookups.layout, rowid, row);
@@ -182,7 +182,7 @@ impl Joiner<'_> {
             let function = functions.get(call.name, || self.function(call.name))?;
             Ok(Some((call, function)))
         };
-        part.scan_in_batches(decode, |calls| self.join(calls, &mut feed))?;
+        rowids.scan_in_batches(decode, |calls| self.join(calls, &mut feed))?;
         feed.finish()
     }
 
@@ -201,7 +201,7 @@ impl Joiner<'_> {
         let ids = calls.iter().map(|(call, _)| Some(call.id as u64));
         self.parameters.join(ids, |position, parameters| recorded[position] = Some(parameters))?;
 
-        // Graph launches and fills are in neither table of parameters, and that of copies cuts sizes to 32 bits.
+        // Graph launches and fills are in neither table of parameters, and the copies' table cuts sizes to 32 bits.
         let needs_arguments = |row: &Option<Parameters>| row.is_none_or(|row| row.kernel_name.is_none());
         let unrecorded = calls
             .iter()
@@ -217,7 +217,7 @@ impl Joiner<'_> {
             let mut parameters = recorded.unwrap_or(passed);
             parameters.copied_bytes = passed.copied_bytes.or(parameters.copied_bytes);
             parameters.grid = in_work_items(&parameters, function.grid_unit);
-            // The sizes are those of one of its ops, or their sum.
+            // If a call may have several ops, its sizes are those of one op or their sum, so they are dropped.
             if self.linked.with_several_ops.contains(call.id as u64) || !layout.has_all_links {
                 parameters = Parameters {
                     stream: parameters.stream,

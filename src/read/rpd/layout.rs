@@ -10,21 +10,21 @@ use crate::read::sqlite::{Query, Relation, Table};
 pub struct Layout {
     pub session: SessionId,
     pub node: Node,
-    /// As recorded.
+    /// The pid as it was recorded, with its node's offset.
     pub pid: i64,
     /// Whether this is its session's first process, which also takes the ops that no call launched.
     pub is_first_of_session: bool,
-    /// They may hold rows of other sessions too.
+    /// The slices may hold rows of other sessions too.
     pub slices: Slices,
     /// See [`Session`](super::sessions::Session).
     pub op_gpus: BTreeSet<(i64, Option<i64>)>,
     pub copy_devices: BTreeSet<i64>,
     pub name_ids: Option<RangeInclusive<i64>>,
-    /// `None` in version 2, where arguments are among the names.
+    /// Version 2 has no such ids, since its arguments are among the names.
     pub argument_ids: Option<RangeInclusive<i64>>,
     /// If links are lost, a call may have launched more ops than it seems to.
     pub has_all_links: bool,
-    /// Of the whole file, if this is its first process.
+    /// The number of rows that the whole file has lost. Only the file's first process counts them.
     pub missing_rows: u64,
 }
 
@@ -33,9 +33,9 @@ impl Layout {
         self.slices.get(T::DECLARATION.name).into_iter().flatten().map(Relation::query)
     }
 
-    /// `None` for an id of another session.
+    /// Returns `None` for an id of another session.
     #[inline]
-    pub fn own_id(&self, id: Option<i64>) -> Option<i64> {
+    pub fn id_in_session(&self, id: Option<i64>) -> Option<i64> {
         Some(id.unwrap_or(0)).filter(|id| SessionId::of(*id) == self.session)
     }
 }

@@ -14,7 +14,7 @@ use crate::read::capture::Capture;
 use crate::read::source::{ReadContext, RowRequest};
 use crate::read::sqlite::{Database, StringTable, placeholder};
 
-/// Enough for the names of functions and kernels, and no more where every row has its own.
+/// The limit is enough for the names of functions and kernels, and bounds memory if every row's name differs.
 const MOST_REMEMBERED: usize = 16_384;
 
 pub struct Lookups<'a> {
@@ -23,7 +23,7 @@ pub struct Lookups<'a> {
     pub wanted: RowRequest,
     pub context: ReadContext<'a>,
     pub names: StringTable,
-    /// `None` if the session's strings do not show it.
+    /// The back end, if the session's strings show it.
     pub back_end: Option<BackEnd>,
     arguments: Option<StringTable>,
     is_salvaged: bool,
@@ -94,7 +94,7 @@ impl<'a> Lookups<'a> {
     }
 }
 
-/// One for each id, and empty where there is no id.
+/// Returns a string for each id, and an empty one where there is no id.
 pub fn resolve_all(table: &StringTable, ids: &[Option<i64>]) -> Result<Vec<Resolved>> {
     let mut found = vec![None; ids.len()];
     table.join(ids, |position, text| found[position] = Some(text))?;
@@ -109,7 +109,7 @@ fn resolved(id: Option<i64>, found: Option<Box<str>>) -> Resolved {
     Resolved { text: found.unwrap_or_default(), is_lost: false }
 }
 
-/// What one worker has learnt from the strings that some ids stand for.
+/// A bounded cache of what one worker has worked out from the strings behind some ids.
 pub struct Memo<K, V>(HashMap<K, V>);
 
 impl<K: Hash + Eq, V: Copy> Memo<K, V> {

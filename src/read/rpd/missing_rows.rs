@@ -1,4 +1,4 @@
-//! Holds the tables against their own numbering and against each other.
+//! Checks the tables for gaps in their numbering, and against each other.
 //!
 //! The tracer numbers most rows without gaps and links every op, and SQLite remembers the highest id that each
 //! table has had. So rows that were lost or deleted leave a trace.
@@ -9,7 +9,7 @@ use super::sessions::{MinMaxCount, SERIES_BITS, Sessions, is_annotation};
 use super::tables::{Calls, CounterValues, Links, Monitor, Ops};
 use crate::read::sqlite::Table;
 
-/// Each series of their ids runs from 1, without gaps.
+/// In these tables, each series of ids counts from 1 without gaps.
 const NUMBERED: [&str; 4] = [
     Ops::DECLARATION.name,
     Links::DECLARATION.name,

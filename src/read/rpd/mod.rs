@@ -1,7 +1,7 @@
 //! rpd, the format of rocmProfileData.
 //!
-//! Each run of its tracer is a session, and appends to the same tables. Its word for a kernel, a copy or
-//! anything else that a GPU did is op. An op knows neither its process nor its sizes: those come from the call
+//! Each run of its tracer is a session, and appends to the same tables. An "op" is a kernel, a copy or
+//! anything else that a GPU did. An op knows neither its process nor its sizes: those come from the call
 //! that launched it.
 
 mod agents;

@@ -15,11 +15,11 @@ use crate::read::source::HostReceiver;
 use crate::read::sqlite::{Fields, RowidRange};
 use crate::support::id::Id;
 
-/// By name.
+/// The gauges by their name.
 pub struct Gauges(BTreeMap<String, CounterId>);
 
 impl Gauges {
-    /// Adds them to the inventory.
+    /// Finds the gauges and adds them to the inventory.
     pub fn find(lookups: &Lookups<'_>, inventory: &mut Inventory) -> Result<Self> {
         let mut names = BTreeSet::new();
         for query in lookups.layout.queries().filter(|_| lookups.wanted.other_rows) {
@@ -45,7 +45,7 @@ impl Gauges {
 
     pub fn scan(
         &self,
-        part: &RowidRange<'_, Monitor>,
+        rowids: &RowidRange<'_, Monitor>,
         lookups: &Lookups<'_>,
         receiver: &mut dyn HostReceiver,
     ) -> Result<()> {
@@ -64,11 +64,11 @@ impl Gauges {
             }
             Ok(Some(row))
         };
-        part.scan_in_batches(decode, |rows| receiver.samples(rows))
+        rowids.scan_in_batches(decode, |rows| receiver.samples(rows))
     }
 }
 
-/// Like `sclk [gpu 4]`. The monitor numbers devices in its own way, so a gauge cannot be put on an agent.
+/// Returns a name like `sclk [gpu 4]`. The monitor numbers devices differently, so a gauge cannot be put on an agent.
 fn gauge_name(row: Fields<'_, Monitor>) -> String {
     let [quantity, device_type, device] =
         [Monitor::Quantity, Monitor::DeviceType, Monitor::Device].map(|column| row.string(column));

@@ -3,7 +3,7 @@
 /// A node's ids begin at a multiple of 2^48, and so its sessions at a multiple of 2^16.
 const NODE_BITS: u32 = 16;
 
-/// What each further node adds. 0 in files that cannot have several.
+/// What each further node adds to pids and GPU numbers. Both are 0 in files that cannot have several nodes.
 #[derive(Clone, Copy, Default)]
 pub struct Strides {
     pub pid: i64,
@@ -21,18 +21,18 @@ impl Node {
         Self { number: if strides.pid > 0 { session >> NODE_BITS } else { 0 }, strides }
     }
 
-    /// For a thread's id too.
+    /// Removes the node's offset from a pid or a thread's id.
     #[inline]
-    pub fn own_pid(self, recorded: i64) -> i64 {
-        self.own(recorded, self.strides.pid)
+    pub fn local_pid(self, recorded: i64) -> i64 {
+        self.without_offset(recorded, self.strides.pid)
     }
 
-    pub fn own_gpu(self, recorded: i64) -> i64 {
-        self.own(recorded, self.strides.gpu)
+    pub fn local_gpu(self, recorded: i64) -> i64 {
+        self.without_offset(recorded, self.strides.gpu)
     }
 
     #[inline]
-    fn own(self, recorded: i64, stride: i64) -> i64 {
+    fn without_offset(self, recorded: i64, stride: i64) -> i64 {
         let added = self.number.saturating_mul(stride);
         if added > 0 && recorded >= added { recorded - added } else { recorded }
     }

@@ -32,7 +32,7 @@ struct OpInfo {
     kind: OpKind,
     name: NameId,
     is_described: bool,
-    /// Whether its own GPU number means nothing.
+    /// Whether the op's recorded GPU number means nothing.
     lacks_gpu: bool,
     is_chosen: bool,
     has_lost_string: bool,
@@ -58,21 +58,21 @@ pub struct OpReader<'a> {
 type OpInfos = Memo<(Option<i64>, Option<i64>), OpInfo>;
 
 impl OpReader<'_> {
-    pub fn scan(&self, part: &RowidRange<'_, Ops>, receiver: &mut dyn GpuReceiver) -> Result<()> {
+    pub fn scan(&self, rowids: &RowidRange<'_, Ops>, receiver: &mut dyn GpuReceiver) -> Result<()> {
         let mut infos = Memo::new();
         let decode = |rowid, row: Fields<'_, Ops>| Ok(self.decode(rowid, row));
-        part.scan_in_batches(decode, |ops| self.hand_over(self.join(ops, &mut infos)?, receiver))
+        rowids.scan_in_batches(decode, |ops| self.hand_over(self.join(ops, &mut infos)?, receiver))
     }
 
     #[inline]
     fn decode(&self, rowid: u64, row: Fields<'_, Ops>) -> Option<Op> {
         Some(Op {
             rowid,
-            id: self.lookups.layout.own_id(row.integer(Ops::Id))?,
+            id: self.lookups.layout.id_in_session(row.integer(Ops::Id))?,
             start: row.time(Ops::Start),
             end: row.time(Ops::End),
             gpu: self.agents.gpu(row.integer(Ops::Gpu)),
-            // What the driver did, like a page migration, has a negative one.
+            // Work of the driver, like a page migration, has a negative queue.
             queue: row.integer(Ops::Queue).and_then(|queue| queue.try_into().ok()),
             op_type: row.integer(Ops::Type),
             description: row.integer(Ops::Description),
@@ -89,7 +89,7 @@ impl OpReader<'_> {
         let mut launchers = vec![None; ops.len()];
         let keys = call_ids.iter().map(|id| id.map(|id| id as u64));
         self.launchers.calls.join(keys, |position, launcher| launchers[position] = Some(launcher))?;
-        let readings = self.counters.of(&op_ids, self.inventory)?;
+        let readings = self.counters.readings(&op_ids, self.inventory)?;
 
         let mut joined = Vec::with_capacity(ops.len());
         for (position, (op, readings)) in ops.iter().zip(readings).enumerate() {

@@ -20,7 +20,7 @@ use crate::read::source::{
 use crate::read::sqlite::Scans;
 use crate::support::spill::FeedOrder;
 
-/// How the time of reading a process divides.
+/// These are the shares of the time of reading a process.
 const COUNTERS_SHARE: f64 = 0.05;
 const LAUNCHERS_SHARE: f64 = 0.25;
 const OPS_SHARE: f64 = 0.3;
@@ -81,9 +81,9 @@ impl<'a> GpuReader<'a> for GpuTables<'a> {
         };
         let mut scans = Scans::new(database, FeedOrder(0));
         for query in layout.queries() {
-            scans.add(Some(query), |part| {
-                let mut receiver = receivers(part.feed_order);
-                reader.scan(&part, &mut *receiver)?;
+            scans.add(Some(query), |rowids| {
+                let mut receiver = receivers(rowids.feed_order);
+                reader.scan(&rowids, &mut *receiver)?;
                 receiver.finish()
             });
         }
@@ -99,18 +99,18 @@ impl HostReader for HostTables<'_> {
     fn read(self: Box<Self>, receivers: &HostReceivers<'_>) -> Result<()> {
         let Lookups { database, layout, wanted, context, .. } = self.lookups;
         let mut scans = Scans::new(database, self.next_feed);
-        // Ranges have the higher ids. They come first, so that one encloses a call with the same times.
+        // Ranges have the higher ids. They come first, so that a range encloses a call with the same times.
         for query in layout.queries().rev().filter(|_| !matches!(wanted.regions, RowChoice::Nothing)) {
-            scans.add(Some(query), |part| {
-                let mut receiver = receivers(part.feed_order);
-                calls::scan(&part, &self.lookups, &mut *receiver)?;
+            scans.add(Some(query), |rowids| {
+                let mut receiver = receivers(rowids.feed_order);
+                calls::scan(&rowids, &self.lookups, &mut *receiver)?;
                 receiver.finish()
             });
         }
         for query in layout.queries().filter(|_| wanted.other_rows) {
-            scans.add(Some(query), |part| {
-                let mut receiver = receivers(part.feed_order);
-                self.gauges.scan(&part, &self.lookups, &mut *receiver)?;
+            scans.add(Some(query), |rowids| {
+                let mut receiver = receivers(rowids.feed_order);
+                self.gauges.scan(&rowids, &self.lookups, &mut *receiver)?;
                 receiver.finish()
             });
         }

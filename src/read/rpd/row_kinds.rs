@@ -1,4 +1,4 @@
-//! Tells what a row is from the names that the tracer gave it. It has several back ends, each with its own words.
+//! Tells what a row is from the names that the tracer gave it. Each of its back ends uses different names.
 
 use crate::model::category::{CUDA_API, HIP_API, HSA_API, MARKER_API, NONE, RCCL_API, RPD_TRACER, USER};
 
@@ -7,17 +7,17 @@ pub enum CallKind {
     Function,
     /// A ROCTx range or mark, whose text is in its arguments.
     Marker,
-    /// A range that came through the tracer's own interface, like a Python function.
+    /// A range that was recorded through the tracer's API, like a Python function.
     NamedRange,
 }
 
-/// Also gives its category. Version 2 has no domains.
+/// Returns a call's kind and category. Version 2 has no domains, so the name has to tell.
 pub fn call_kind(name: &str, domain: &str, is_annotation: bool) -> (CallKind, String) {
     if name == "UserMarker" {
         return (CallKind::Marker, MARKER_API.into());
     }
     let domain = if domain.is_empty() { domain_by_name(name).into() } else { domain.to_lowercase() };
-    let of_function = match domain.as_str() {
+    let function_category = match domain.as_str() {
         "hip" => Some(HIP_API),
         "hsa" => Some(HSA_API),
         "rccl" | "nccl" => Some(RCCL_API),
@@ -25,7 +25,7 @@ pub fn call_kind(name: &str, domain: &str, is_annotation: bool) -> (CallKind, St
         RPD_TRACER => Some(RPD_TRACER),
         _ => None,
     };
-    match (of_function, is_annotation, domain.is_empty()) {
+    match (function_category, is_annotation, domain.is_empty()) {
         (Some(category), ..) => (CallKind::Function, category.into()),
         (None, true, true) => (CallKind::NamedRange, USER.into()),
         (None, true, false) => (CallKind::NamedRange, domain),
@@ -35,20 +35,20 @@ pub fn call_kind(name: &str, domain: &str, is_annotation: bool) -> (CallKind, St
 }
 
 fn domain_by_name(name: &str) -> &'static str {
-    let is_of =
+    let has_prefix =
         |prefix| name.strip_prefix(prefix).is_some_and(|rest: &str| rest.starts_with(char::is_uppercase));
     let is_overhead = name.ends_with("Table::writeRows")
         || name.contains("DataSource::")
         || matches!(name, "hcc_activity_callback" | "rpdflush" | "BLOCKING");
     if is_overhead {
         RPD_TRACER
-    } else if is_of("hip") || is_of("__hip") {
+    } else if has_prefix("hip") || has_prefix("__hip") {
         "hip"
     } else if name.starts_with("hsa_") {
         "hsa"
-    } else if is_of("nccl") {
+    } else if has_prefix("nccl") {
         "rccl"
-    } else if is_of("cuda") || is_of("cu") {
+    } else if has_prefix("cuda") || has_prefix("cu") {
         "cuda"
     } else {
         ""
@@ -97,14 +97,14 @@ pub fn op_kind(op_type: &str, description: &str) -> OpKind {
 /// The library through which the tracer recorded.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum BackEnd {
-    /// It records a launch's parameters as they were passed.
+    /// roctracer records a launch's parameters as they were passed.
     Roctracer,
-    /// It records the dispatch, whose grid is in work-items.
+    /// rocprofiler-sdk records the dispatch, whose grid is in work-items.
     RocprofilerSdk,
 }
 
 impl BackEnd {
-    /// Each records the time of its callback under a name of its own.
+    /// Recognises a back end by the name under which it records the time of its callback.
     pub fn that_writes(name: &str) -> Option<Self> {
         match name {
             "hcc_activity_callback" => Some(Self::Roctracer),

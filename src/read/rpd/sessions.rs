@@ -12,13 +12,13 @@ use crate::support::spill::FeedOrder;
 
 /// A session's ids begin at a multiple of 2^32.
 const SESSION_BITS: u32 = 32;
-/// The lower half of them is for the calls of the runtime, and the upper half for annotations: ranges, marks
-/// and the tracer's own time.
+/// The lower half of a session's ids is for the calls of the runtime, and the upper half for annotations:
+/// ranges, marks and the tracer's overhead.
 pub const SERIES_BITS: u32 = 31;
-/// Of sessions, and of the processes and the GPUs of one. More would be no rpd file, and would not fit in memory.
+/// This limits the sessions, and each session's processes and GPUs. A file with more would not fit in memory.
 const MOST_OF_A_KIND: usize = 65_536;
 
-/// By the table's name. Each relation is a slice that keeps to one series of rowids.
+/// The slices of each table, by the table's name. Each slice keeps to one series of rowids.
 pub type Slices = BTreeMap<&'static str, Vec<Relation>>;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,7 +31,7 @@ impl SessionId {
     }
 }
 
-/// Counts from 1. A link to call 0 says that no call launched the op.
+/// The numbers count from 1. A link to call 0 says that no call launched the op.
 #[inline]
 pub fn number_in_session(id: i64) -> u64 {
     id as u64 & ((1 << SESSION_BITS) - 1)
@@ -42,7 +42,7 @@ pub fn is_annotation(id: i64) -> bool {
     id >> SERIES_BITS & 1 == 1
 }
 
-/// Sums up some numbers.
+/// The lowest and the highest of some numbers, and their count.
 #[derive(Clone, Copy, Debug)]
 pub struct MinMaxCount {
     pub lowest: i64,
@@ -78,9 +78,9 @@ impl MinMaxCount {
 
 #[derive(Default)]
 pub struct Session {
-    /// By table and series. Other sessions' rows may lie in between.
+    /// The session's rowids by table and series. Other sessions' rows may lie in between.
     pub rowids: BTreeMap<(&'static str, i64), MinMaxCount>,
-    /// By pid.
+    /// The start times of the calls, by pid.
     pub call_starts: BTreeMap<i64, MinMaxCount>,
     pub op_starts: MinMaxCount,
     /// Each GPU number with the id of a type of op that has it.
@@ -180,9 +180,9 @@ impl Search<'_> {
         let id_column = columns[0];
         let sessions = self.sessions;
         for slice in self.slices.get(table).into_iter().flatten() {
-            self.scans.add(Some(slice.query().only(columns)), move |part| {
+            self.scans.add(Some(slice.query().only(columns)), move |rowid_range| {
                 let mut found = BTreeMap::<SessionId, (Session, MinMaxCount)>::new();
-                part.scan(|rowid, row| {
+                rowid_range.scan(|rowid, row| {
                     let id = SessionId::of(row.integer(id_column).unwrap_or(0));
                     let (session, rowids) = found.entry(id).or_default();
                     rowids.add(Some(rowid as i64));

@@ -68,10 +68,10 @@ table!(Strings, "rocpd_string", "", { Id = required("id"), Text = required("stri
 table!(ArgumentStrings, "rocpd_ustring", "", { Id = required("id"), Text = required("string") });
 table!(Metadata, "rocpd_metadata", "", { Tag = required("tag"), Value = required("value") });
 
-// SQLite's own record of the highest id that each table has ever had.
+// SQLite records here the highest id that each table has ever had.
 table!(HighestIds, "sqlite_sequence", "", { Table = required("name"), Id = required("seq") });
 
-/// The tables that may be large, and are scanned in parts.
+/// The tables that may be large, and are scanned in ranges of rowids.
 pub const SCANNED: [&Declaration; 7] = [
     Calls::DECLARATION,
     Ops::DECLARATION,

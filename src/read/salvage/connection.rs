@@ -4,8 +4,8 @@ use std::path::Path;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-/// Takes no locks, since nobody else knows the file and `--temp-dir` may have none to give. Databases that
-/// are attached later take none either.
+/// Opens a database without locks, since nobody else knows the file and `--temp-dir` may not support them.
+/// Databases that are attached later take none either.
 pub fn open(path: &Path) -> rusqlite::Result<Connection> {
     Connection::open_with_flags_and_vfs(path, OpenFlags::default(), "unix-none")
 }

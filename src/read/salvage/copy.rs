@@ -15,19 +15,19 @@ use crate::support::scratch::Scratch;
 use crate::support::stop::Stop;
 
 const CHUNK_BYTES: usize = 1 << 20;
-/// Begins a journal that has to be rolled back, and ends one that names the journal of a wider transaction.
+/// These bytes begin a journal that has to be rolled back, and end one that names the journal of a wider transaction.
 const JOURNAL_MAGIC: [u8; 8] = [0xd9, 0xd5, 0x05, 0xf9, 0x20, 0xa1, 0x63, 0xd7];
 
 pub struct PrivateCopy {
     main: TempPath,
     journal: Option<TempPath>,
     wal: Option<TempPath>,
-    /// Of all three together.
+    /// The size of the three files together.
     bytes: u64,
 }
 
 impl PrivateCopy {
-    /// `None` if the file does not begin like a database.
+    /// Returns `None` if the file does not begin like a database.
     pub fn make(original: &Path, scratch: &Scratch, stop: &Stop) -> Result<Option<Self>> {
         let header = original.is_file().then(|| pages::FileHeader::read(&File::open(original).ok()?));
         let Some(header) = header.flatten() else { return Ok(None) };
@@ -38,7 +38,7 @@ impl PrivateCopy {
                 .map_or(0, |file| file.len())
         };
         let bytes = size_of("") + size_of("-journal") + size_of("-wal");
-        // The rows are then copied once more.
+        // Twice the size is needed, since the rows are copied once more to a new database.
         scratch.check_room(2 * bytes, "salvaging a database")?;
 
         let path = scratch.new_path()?;
@@ -67,7 +67,7 @@ impl PrivateCopy {
         self.main.keep().map_err(|error| scratch.write_error(error))
     }
 
-    /// Leaves the database in one file. If it had others, this says what became of them.
+    /// Applies the journal or the log, so that the database is one file. Returns a sentence on what that lost.
     pub fn absorb_companions(&self, scratch: &Scratch) -> Result<Option<&'static str>> {
         let write_error = |error| scratch.write_error(error);
         let is_hot = self.journal.as_deref().map_or(Ok(false), prepare_journal).map_err(write_error)?;
@@ -76,12 +76,12 @@ impl PrivateCopy {
         }
         match let_sqlite_recover(&self.main) {
             Err(error) if is_disk_fault(&error) => return Err(scratch.write_error(error)),
-            // Damage in the database itself is for the next step.
+            // Damage in the database itself is left to the rebuilding.
             Ok(()) | Err(_) => {}
         }
         let is_absorbed =
             [&self.journal, &self.wal].into_iter().flatten().all(|path| fs::remove_file(path).is_err());
-        // A damaged journal can give any size to go back to.
+        // A damaged journal can make SQLite extend the file to any size.
         let main = File::options().write(true).open(&self.main).map_err(write_error)?;
         if main.metadata().map_err(write_error)?.len() > self.bytes {
             main.set_len(self.bytes).map_err(write_error)?;
@@ -131,7 +131,7 @@ fn prepare_journal(path: &Path) -> io::Result<bool> {
 }
 
 /// The first read rolls a journal back, and leaving WAL mode plays the log. In exclusive mode that needs no
-/// shared memory. A writable schema need not parse.
+/// shared memory. With `writable_schema`, a schema that does not parse is no error.
 fn let_sqlite_recover(path: &Path) -> rusqlite::Result<()> {
     connection::open(path)?.execute_batch(
         "PRAGMA locking_mode = EXCLUSIVE; PRAGMA writable_schema = ON; PRAGMA synchronous = OFF;

@@ -15,7 +15,7 @@ pub struct Leaf {
     pub first_rowid: i64,
     pub last_rowid: i64,
     pub rows: u16,
-    /// Of its widest row. Rows that are older than a column are narrower than their table.
+    /// The columns of the leaf's widest row. Rows that are older than a column are narrower than their table.
     pub columns: usize,
     pub looks_like_schema: bool,
     pub damaged: Vec<Slot>,
@@ -23,7 +23,7 @@ pub struct Leaf {
 }
 
 impl Leaf {
-    /// `None` if there are no cells.
+    /// Returns `None` if there are no cells.
     pub fn examine(
         pages: &Pages,
         page: PageNumber,

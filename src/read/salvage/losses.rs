@@ -5,8 +5,8 @@ use crate::support::text::{counted, printable};
 
 const MOST_GAPS_SHOWN: usize = 4;
 
-/// `None` if it has lost nothing. `damaged` rows were found but cannot be trusted.
-pub fn of_table(name: &str, saved: u64, damaged: u64, gaps: &[Rowids]) -> Option<String> {
+/// Returns `None` if the table has lost nothing. `damaged` rows were found but cannot be trusted.
+pub fn describe(name: &str, saved: u64, damaged: u64, gaps: &[Rowids]) -> Option<String> {
     // Rowids begin at 1 unless a writer says otherwise, so a gap below that is no sign of a loss.
     let gaps: Vec<_> = gaps.iter().filter(|gap| *gap.end() > 0).collect();
     if damaged == 0 && gaps.is_empty() {

@@ -46,7 +46,7 @@ impl Target {
         self.0.query_row(count, [table], |row| row.get::<_, u16>(0)).map(usize::from)
     }
 
-    /// Copies a table from the database `source`, but for rows that break its constraints. Returns how many.
+    /// Copies a table from the database `source`, except rows that break its constraints. Returns how many it copied.
     pub fn copy(&self, table: &str, source: &Path) -> rusqlite::Result<u64> {
         let mut names = self.0.prepare("SELECT name FROM pragma_table_info(?1, 'main')")?;
         let columns: Vec<_> = names

@@ -18,7 +18,7 @@ pub fn grow(leaves: &[Leaf], pages: &Pages, references: &PageReferences) -> io::
     }
     let usable_bytes = pages.header.usable_bytes;
     while level.len() > 1 {
-        // Shared out evenly, since SQLite takes a page with a single child for damage.
+        // The children are shared out evenly, since SQLite takes a page with a single child for damage.
         let parents = level.len().div_ceil(node::most_branches(usable_bytes));
         let mut upper = Vec::new();
         for parent in 0..parents {
@@ -44,7 +44,7 @@ pub fn declare(path: &Path, name: &str, definition: &str, root: PageNumber) -> r
     Ok(())
 }
 
-/// The leaf's own page if that can stay, or else a copy that lists only the sound rows.
+/// Returns the leaf's page if that can stay, or else a copy that lists only the sound rows.
 fn prune(leaf: &Leaf, pages: &Pages, references: &PageReferences) -> io::Result<Option<PageNumber>> {
     let shared = leaf.overflow.iter().filter(|(_, page)| references.has_several(*page));
     let dropped: Vec<Slot> = shared.map(|(slot, _)| *slot).chain(leaf.damaged.iter().copied()).collect();

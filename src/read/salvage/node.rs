@@ -12,7 +12,7 @@ use crate::read::sqlite::page::{local_bytes, most_local_bytes_of_row, short, var
 
 const LEAF_HEADER_BYTES: usize = 8;
 const INTERIOR_HEADER_BYTES: usize = 12;
-/// A page number and a key in its longest form.
+/// A branch holds a page number and a key in its longest form.
 const BRANCH_BYTES: usize = 13;
 
 pub enum Node {
@@ -97,7 +97,7 @@ fn branch(bytes: &[u8], offset: usize, extents: &mut Vec<Range<usize>>) -> Optio
     Some(Branch { child, key: key as i64 })
 }
 
-/// `None` if extents overlap or leave `area`.
+/// Returns `None` if extents overlap or leave `area`.
 fn uncovered_bytes(mut extents: Vec<Range<usize>>, area: Range<usize>) -> Option<usize> {
     extents.sort_unstable_by_key(|extent| extent.start);
     let mut uncovered = 0;

@@ -1,6 +1,6 @@
 //! Gives leaves whose parent is lost back to their table, where only one table can be theirs.
 //!
-//! SQLite adds a page to the upper levels of a tree long after the leaves below it. The end of a file can so
+//! SQLite adds a page to the upper levels of a tree long after the leaves below it. So the end of a file may
 //! hold the only way to most of a table.
 
 use std::mem;
@@ -11,6 +11,7 @@ use super::leaf::Leaf;
 use super::node::Node;
 use super::pages::{PageNumber, Pages};
 use super::tree::{CANNOT_READ, PageReferences, Rowids, Tree, between};
+use crate::support::sorting::ColdSort;
 use crate::support::stop::Stop;
 
 /// The sound leaves that no table has kept and that are not known to be free.
@@ -28,9 +29,9 @@ pub fn find_orphans(pages: &Pages, references: &PageReferences, stop: &Stop) -> 
 }
 
 /// An orphan goes to the one tree that is as wide as its rows and lacks its rowids. `trees` must be all that
-/// the orphans can belong to, and none of these may be a free page. Returns those that are left.
+/// the orphans can belong to, and no orphan may be a free page. Returns the orphans that are left.
 pub fn adopt(mut orphans: Vec<Leaf>, trees: &mut [Tree], references: &mut PageReferences) -> Vec<Leaf> {
-    orphans.sort_by_key(|leaf| leaf.first_rowid);
+    orphans.cold_sort_by_key(|leaf| leaf.first_rowid);
     let incomplete: Vec<_> = (0..trees.len()).filter(|index| !trees[*index].gaps.is_empty()).collect();
     let mut offered: Vec<Vec<Leaf>> = trees.iter().map(|_| Vec::new()).collect();
     let mut left = Vec::new();
@@ -47,7 +48,7 @@ pub fn adopt(mut orphans: Vec<Leaf>, trees: &mut [Tree], references: &mut PageRe
             leaves.iter().for_each(|leaf| references.add_overflow(leaf));
             tree.gaps = without(mem::take(&mut tree.gaps), &leaves);
             tree.leaves.extend(leaves);
-            tree.leaves.sort_by_key(|leaf| leaf.first_rowid);
+            tree.leaves.cold_sort_by_key(|leaf| leaf.first_rowid);
         } else {
             left.extend(leaves);
         }
@@ -61,7 +62,7 @@ fn could_hold(tree: &Tree, orphan: &Leaf) -> bool {
         && nearest_gap.is_some_and(|gap| gap.contains(&orphan.first_rowid))
 }
 
-/// Both are in order, and each leaf lies in a gap.
+/// Removes the leaves' rowids from the gaps. Both lists must be in order, and each leaf must lie in a gap.
 fn without(gaps: Vec<Rowids>, leaves: &[Leaf]) -> Vec<Rowids> {
     let mut leaves = leaves.iter().peekable();
     let mut remaining = Vec::new();

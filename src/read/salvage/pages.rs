@@ -18,7 +18,7 @@ pub struct PageNumber(pub u32);
 impl PageNumber {
     /// The root of the schema table, behind the file's header.
     pub const FIRST: Self = Self(1);
-    /// Ends a chain.
+    /// This number ends a chain of pages.
     pub const NONE: Self = Self(0);
 
     pub fn at(bytes: &[u8], offset: usize) -> Option<Self> {
@@ -29,7 +29,7 @@ impl PageNumber {
 pub struct FileHeader {
     bytes: [u8; FILE_HEADER_BYTES],
     pub page_bytes: usize,
-    /// Without what extensions reserve at the end of each page.
+    /// The size of a page without what extensions reserve at its end.
     pub usable_bytes: usize,
 }
 
@@ -49,7 +49,7 @@ impl FileHeader {
         bytes[..18].copy_from_slice(&self.bytes[..18]);
         bytes[18..24].copy_from_slice(&[1, 1, self.bytes[20], 64, 32, 32]);
         bytes[28..32].copy_from_slice(&pages.to_be_bytes());
-        // The schema format and the text encoding.
+        // These two bytes are the schema format and the text encoding.
         bytes[47] = 4;
         bytes[59] = 1;
         bytes
@@ -59,7 +59,7 @@ impl FileHeader {
 pub struct Pages {
     file: File,
     pub header: FileHeader,
-    /// As the file was found. Pages that are appended do not count.
+    /// The number of pages that the file had when it was opened. Appended pages do not count.
     pub count: u32,
 }
 
@@ -93,13 +93,13 @@ impl Pages {
         Ok(page)
     }
 
-    /// Puts a fresh header over that part of `bytes`, and makes them the first page.
+    /// Writes `bytes` as the first page, with a fresh file header over their beginning.
     pub fn replace_first(&self, mut bytes: Vec<u8>) -> io::Result<()> {
         bytes[..FILE_HEADER_BYTES].copy_from_slice(&self.header.fresh(self.present_count()?));
         self.file.write_all_at(&bytes, 0)
     }
 
-    /// The pages that are not in use and may hold deleted rows, and whether these are known to be all.
+    /// Returns the unused pages, which may hold deleted rows, and whether that list is known to be complete.
     pub fn free(&self) -> io::Result<(Vec<PageNumber>, bool)> {
         let word = |bytes: &[u8], offset| PageNumber::at(bytes, offset).unwrap_or(PageNumber::NONE);
         let expected = word(&self.header.bytes, 36).0 as usize;

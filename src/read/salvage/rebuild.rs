@@ -36,7 +36,7 @@ struct Schema {
     is_complete: bool,
 }
 
-/// `None` if no row can be saved. The copy is spoilt.
+/// Returns `None` if no row can be saved. The copy is overwritten in the process.
 pub fn rebuild(copy: &Path, scratch: &Scratch, stop: &Stop) -> Result<Option<Rebuilt>> {
     let Some(pages) = Pages::open(copy).context(CANNOT_READ)? else { return Ok(None) };
     let mut references = PageReferences::new(&pages);
@@ -54,7 +54,7 @@ pub fn rebuild(copy: &Path, scratch: &Scratch, stop: &Stop) -> Result<Option<Reb
     let mut tables = Vec::new();
     let mut walks = Vec::new();
     for relation in &schema.relations {
-        // SQLite makes its own tables when it needs them.
+        // SQLite makes its internal tables when it needs them.
         let is_internal = relation.name.starts_with("sqlite_");
         let is_defined =
             !is_internal && source.unless_refused(target.define(&relation.definition))?.is_some();
@@ -84,7 +84,7 @@ pub fn rebuild(copy: &Path, scratch: &Scratch, stop: &Stop) -> Result<Option<Reb
         if source.expose(&table.name, &table.definition, tree, &references)? {
             saved = source.unless_refused(target.copy(&table.name, copy))?.unwrap_or(0);
         }
-        losses.extend(losses::of_table(&table.name, saved, rows_in(&tree.leaves) - saved, &tree.gaps));
+        losses.extend(losses::describe(&table.name, saved, rows_in(&tree.leaves) - saved, &tree.gaps));
         saved_in_all += saved;
     }
     if !orphans.is_empty() {
@@ -147,7 +147,7 @@ impl Source<'_> {
         Ok(self.unless_refused(new_tree::declare(self.path, name, definition, root))?.is_some())
     }
 
-    /// `None` if SQLite failed because of what the file holds.
+    /// Returns `None` if SQLite failed because of what the file holds.
     fn unless_refused<T>(&self, outcome: rusqlite::Result<T>) -> Result<Option<T>> {
         self.stop.check()?;
         match outcome {
@@ -157,7 +157,7 @@ impl Source<'_> {
     }
 }
 
-/// One item for each row that makes sense: `None` for an index or a trigger.
+/// Returns an item for each row that makes sense. The item is `None` for an index or a trigger.
 fn read_schema(path: &Path) -> rusqlite::Result<Vec<Option<Relation>>> {
     let connection = connection::open(path)?;
     let mut statement = connection.prepare("SELECT type, name, rootpage, sql FROM old_schema")?;

@@ -2,7 +2,7 @@
 
 use crate::read::sqlite::page::varint;
 
-/// Always in nine bytes, which SQLite reads like the shortest form.
+/// Encodes a number in nine bytes, which SQLite reads like the shortest form.
 pub fn longest_varint(value: u64) -> [u8; 9] {
     std::array::from_fn(
         |index| if index == 8 { value as u8 } else { (value >> (57 - 7 * index)) as u8 | 0x80 },
@@ -15,7 +15,7 @@ pub struct StoredRow<'a> {
 }
 
 impl<'a> StoredRow<'a> {
-    /// `None` unless the values fill `payload` exactly and none shows signs of having been overwritten.
+    /// Returns `None` unless the values fill `payload` exactly and none shows signs of having been overwritten.
     pub fn check(payload: &'a [u8]) -> Option<Self> {
         let (header_bytes, taken) = varint(payload)?;
         let (header, mut body) = payload.split_at_checked(header_bytes.try_into().ok()?)?;

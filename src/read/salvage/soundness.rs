@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use crate::read::sqlite::Database;
 use crate::support::stop::Stop;
 
-/// Applies the checks of an ordinary run, and then has SQLite check every page. Writes nothing.
+/// Applies the checks of an ordinary conversion, and then has SQLite check every page. It writes nothing.
 pub fn check(path: &Path, stop: &Stop) -> Result<()> {
     let database = Database::open(path, stop)?;
     database.remarks()?;

@@ -1,4 +1,4 @@
-//! Decides how much has to be done for a file.
+//! Salvages a file with the least change that makes it sound: applying its journal or log, or else rebuilding it.
 
 use std::path::{Path, PathBuf};
 
@@ -17,7 +17,7 @@ pub struct Salvaged {
     pub losses: Vec<String>,
 }
 
-/// `None` if the file is sound. `path` must have its links resolved.
+/// Returns `None` if the file is sound. `path` must have its links resolved.
 pub fn salvage(path: &Path, scratch: &Scratch, stop: &Stop) -> Result<Option<Salvaged>> {
     let Err(fault) = soundness::check(path, stop) else { return Ok(None) };
     stop.check()?;

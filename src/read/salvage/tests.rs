@@ -28,7 +28,7 @@ const SCHEMA: &str = r#"
         INSERT INTO "plain ""one""" (rowid, value) SELECT new.id << 32, new.start WHERE new.id % 4 = 0;
     END"#;
 
-type Rows = BTreeMap<(&'static str, i64), Vec<Value>>;
+type RowsById = BTreeMap<(&'static str, i64), Vec<Value>>;
 
 fn add_calls(connection: &Connection, count: u32) {
     let numbers = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?1)";
@@ -40,13 +40,13 @@ fn add_calls(connection: &Connection, count: u32) {
         .unwrap();
 }
 
-fn rows(path: &Path) -> Rows {
+fn rows(path: &Path) -> RowsById {
     let connection = Connection::open(path).unwrap();
     assert_eq!(
         connection.query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0)).unwrap(),
         "ok"
     );
-    let mut rows = Rows::new();
+    let mut rows = RowsById::new();
     for table in TABLES {
         let query = format!("SELECT rowid, * FROM \"{}\"", table.replace('"', "\"\""));
         let Ok(mut statement) = connection.prepare(&query) else { continue };
@@ -87,7 +87,7 @@ impl Bench {
         self.writer.query_row(query, [table], |row| row.get::<_, u32>(0)).unwrap() as usize * PAGE
     }
 
-    /// Also checks that the files are left as they were.
+    /// Salvages these files, and checks that they are left as they were.
     fn salvage(&self, files: &[(&str, &[u8])]) -> Result<Option<Salvaged>> {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("run.db");
@@ -103,7 +103,7 @@ impl Bench {
     }
 }
 
-fn is_part_of(part: &Rows, whole: &Rows) -> bool {
+fn is_part_of(part: &RowsById, whole: &RowsById) -> bool {
     part.iter().all(|(key, values)| whole.get(key) == Some(values))
 }
 

@@ -9,7 +9,7 @@ use super::node::Node;
 use super::pages::{PageNumber, Pages};
 use crate::support::stop::Stop;
 
-/// SQLite's own limit.
+/// SQLite refuses deeper trees too.
 const DEEPEST_LEVEL: usize = 20;
 pub const CANNOT_READ: &str = "cannot read its private copy";
 
@@ -17,9 +17,9 @@ pub type Rowids = RangeInclusive<i64>;
 
 /// What is left of one table.
 pub struct Tree {
-    /// `None` if the table's definition is not understood.
+    /// The number of columns, or `None` if the table's definition is not understood.
     pub columns: Option<usize>,
-    /// In the order of their rowids.
+    /// The leaves are in the order of their rowids.
     pub leaves: Vec<Leaf>,
     /// The rowids between leaves where a page is lost, in order.
     pub gaps: Vec<Rowids>,

@@ -1,5 +1,5 @@
-//! The calls to mimalloc. It makes SQLite's allocations cheap and free of global locks: opening a capture takes over ten
-//! thousand.
+//! Gives SQLite mimalloc, whose allocations are cheap and take no global lock. Opening a capture takes over ten
+//! thousand allocations.
 #![allow(unsafe_code)]
 
 use std::ffi::{c_int, c_void};
@@ -28,7 +28,7 @@ pub fn use_fast_allocator() {
     }
 }
 
-/// The allocator keeps what was freed for a second, in which the next step of a run would add its own to it.
+/// The allocator keeps freed memory for a second, in which the next step of a conversion would allocate on top of it.
 pub fn release_freed_memory() {
     // SAFETY: it has no preconditions.
     unsafe { mi_collect(true) }

@@ -10,7 +10,7 @@ use rusqlite::Connection;
 pub struct Pool {
     state: Mutex<State>,
     has_changed: Condvar,
-    /// There is one connection until this is known.
+    /// Only one connection is made until the limit is known.
     limit: OnceLock<usize>,
 }
 
@@ -44,7 +44,7 @@ impl Pool {
         Ok(())
     }
 
-    /// Waits while all connections are lent.
+    /// Runs `work` on a connection, and waits first if all are lent.
     pub fn lend<T>(
         &self,
         connect: impl FnOnce() -> Result<Connection>,

@@ -21,13 +21,13 @@ use crate::support::stop::Stop;
 const SETTINGS: &str = "PRAGMA cache_size = 16";
 /// How often a query that yields no rows looks for a request to stop: every few milliseconds.
 const STEPS_BETWEEN_CHECKS: i32 = 500_000;
-/// A view can be written so that it never ends. The profilers' own take under 5 steps for each byte of the file.
+/// A view can be written so that it never ends. The profilers' views take under 5 steps for each byte of the file.
 const STEPS_PER_BYTE: u64 = 50;
 const STEPS_FOR_ANY_FILE: u64 = 20_000_000;
-/// SQLite refuses a longer value before it copies it. JSON may spend six bytes on each of a name's.
+/// SQLite refuses a longer value before it copies it. JSON may spend six bytes on each byte of a name.
 const LONGEST_VALUE: i32 = 8 * LONGEST_NAME as i32;
-/// Each connection parses the whole schema, and a merged file has thousands of tables. With this much
-/// of the file for each table, a further connection spends a tenth of its share on that.
+/// Each connection parses the whole schema, and a merged file has thousands of tables. With a connection for this
+/// many bytes a table, parsing takes about a tenth of each connection's time.
 const BYTES_WORTH_A_TABLE: u64 = 32 << 10;
 
 pub struct Database {
@@ -45,7 +45,7 @@ impl Database {
         self.files.main.len + self.files.wal.as_ref().map_or(0, |wal| wal.len)
     }
 
-    /// About the files beside it. SQLite passes over a damaged log in silence, so this fails for one.
+    /// Returns remarks on the journal and the log. A damaged log is an error, since SQLite would ignore it in silence.
     pub fn remarks(&self) -> Result<Vec<Remark>> {
         let mut remarks = Vec::new();
         if let Some(wal) = &self.files.wal {
@@ -71,7 +71,7 @@ impl Database {
         self.with_connection(|connection| row_callback::scan(connection, columns, source, visit))
     }
 
-    /// For the few small questions that are not about a declared table.
+    /// Runs one of the few small queries that are not about a declared table.
     pub fn ask<T>(
         &self,
         sql: &str,
@@ -88,7 +88,7 @@ impl Database {
         Ok(counts.into_iter().sum::<i64>() as u64)
     }
 
-    /// In lower case, since SQL ignores case.
+    /// Returns the names in lower case, since SQL ignores case.
     pub fn column_names(&self, relation: &str) -> Result<Vec<String>> {
         self.ask(&format!("PRAGMA table_info({})", quoted(relation)), |row| {
             Ok(String::from_utf8_lossy(row.get_ref("name")?.as_bytes()?).to_lowercase())

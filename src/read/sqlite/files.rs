@@ -47,14 +47,14 @@ impl OpenFile {
     }
 }
 
-/// Every connection to a database reads through these, so it costs one descriptor however many there are.
+/// Every connection to a database reads through these files, so each costs one descriptor in all.
 pub struct DatabaseFiles {
     pub main: OpenFile,
     pub geometry: Geometry,
     pub wal: Option<OpenFile>,
     /// The writer began a transaction, but had not yet changed the database.
     pub has_cold_journal: bool,
-    /// SQLite would reduce the cause to "disk I/O error".
+    /// The first error of a read is kept, since SQLite would reduce its cause to "disk I/O error".
     pub read_error: OnceLock<io::Error>,
     /// The number of the first page that was refused.
     pub damaged_page: OnceLock<u64>,
@@ -74,7 +74,7 @@ impl DatabaseFiles {
         let journal = neighbour(path, "-journal")?.map(|journal| journal.head(JOURNAL_HEADER_BYTES));
         let journal = journal.transpose()?.unwrap_or_default();
         let is_written = |bytes: &[u8]| bytes.iter().any(|byte| *byte != 0);
-        // The magic number comes last, just before the database itself is touched.
+        // A writer fills in the journal's magic number last, just before it changes the database itself.
         ensure!(
             !is_written(&journal[..journal.len().min(JOURNAL_MAGIC_BYTES)]),
             salvageable(
@@ -88,7 +88,7 @@ impl DatabaseFiles {
             .first_chunk()
             .with_context(|| format!("the file is cut off inside its header\n{KILLED}"))?;
         let geometry = Geometry::of(header);
-        // With a log, pages past the end of the file may rightly be in that.
+        // Pages past the end of the file may rightly be in the log, if there is one.
         if wal.is_none() {
             check_length(header, geometry.page_bytes as u64, main.len)?;
         }

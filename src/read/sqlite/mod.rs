@@ -1,4 +1,4 @@
-//! What the sources share for reading SQLite files, which are never written, locked or given neighbours.
+//! What the sources share for reading SQLite files. The files are never written or locked, and nothing is put beside them.
 
 mod allocator;
 mod connection_pool;

@@ -15,7 +15,7 @@ const PAGE_NUMBER_BYTES: usize = 4;
 #[derive(Clone, Copy)]
 pub struct Geometry {
     pub page_bytes: usize,
-    /// Without what extensions reserve at the end of each page.
+    /// The size of a page without what extensions reserve at its end.
     pub usable_bytes: usize,
     has_pointer_maps: bool,
 }
@@ -51,14 +51,14 @@ impl Geometry {
             && check(&bytes[..self.usable_bytes], start).is_none()
     }
 
-    /// Each is followed by the pages that it maps, and moves one on if it would hold the file's lock bytes.
+    /// Each pointer map is followed by the pages that it maps. It is one page later if it would hold the lock bytes.
     fn may_be_pointer_map(self, pages_before: u64) -> bool {
         let period = self.usable_bytes as u64 / 5 + 1;
         self.has_pointer_maps && pages_before > 0 && (pages_before - 1) % period < 2
     }
 }
 
-/// `None` unless cells, free blocks and fragments add up to the content area.
+/// Returns `None` unless cells, free blocks and fragments add up to the content area.
 fn check(page: &[u8], start: usize) -> Option<()> {
     let kind = page[start];
     let header_bytes = if matches!(kind, LEAF_OF_INDEX | LEAF_OF_TABLE) { 8 } else { 12 };
@@ -93,7 +93,7 @@ fn cell_bytes(kind: u8, cell: &[u8], usable_bytes: usize) -> Option<usize> {
     let (payload_bytes, taken) = varint(cell.get(length..)?)?;
     length += taken;
     let most_local_bytes = match kind {
-        // That was its key.
+        // In this kind of cell the number was the key, and there is no payload.
         INTERIOR_OF_TABLE => return Some(length),
         LEAF_OF_TABLE => {
             length += varint(cell.get(length..)?)?.1;
@@ -129,7 +129,7 @@ pub fn short(bytes: &[u8], offset: usize) -> Option<usize> {
     Some(u16::from_be_bytes(*bytes.get(offset..)?.first_chunk()?).into())
 }
 
-/// A number of up to nine bytes, and how many it took.
+/// Returns a number of up to nine bytes, and how many bytes it took.
 #[inline(always)]
 pub fn varint(bytes: &[u8]) -> Option<(u64, usize)> {
     let mut value = 0;
@@ -151,7 +151,7 @@ mod tests {
 
     use super::*;
 
-    /// Has been edited at random, so that it has free blocks, fragments, overflow pages and indexes.
+    /// Makes a database by random edits, so that it has free blocks, fragments, overflow pages and indexes.
     fn database(settings: &str) -> Vec<u8> {
         let file = tempfile::NamedTempFile::new().unwrap();
         let connection = Connection::open(&file).unwrap();

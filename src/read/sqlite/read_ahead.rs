@@ -6,12 +6,12 @@ use rustix::buffer::spare_capacity;
 
 use super::files::OpenFile;
 
-/// Large enough to make calls rare, and small enough to be still in the core's cache when parsed.
+/// A chunk is large enough to make calls rare, and small enough to be still in the core's cache when it is parsed.
 const CHUNK_BYTES: u64 = 256 << 10;
 /// A scan moves between a table's leaves, its inner pages and its overflow pages.
 const CHUNKS: usize = 4;
 
-/// The latest used comes first.
+/// The chunks with their offsets, the most recently used first.
 #[derive(Default)]
 pub struct ReadAhead(Vec<(u64, Vec<u8>)>);
 
@@ -32,7 +32,7 @@ impl ReadAhead {
     }
 
     fn chunk(&mut self, file: &OpenFile, start: u64) -> io::Result<&[u8]> {
-        match self.0.iter().position(|(own_start, _)| *own_start == start) {
+        match self.0.iter().position(|(chunk_start, _)| *chunk_start == start) {
             Some(index) => self.0[..=index].rotate_right(1),
             None => {
                 let oldest = if self.0.len() == CHUNKS { self.0.pop() } else { None };

@@ -13,7 +13,7 @@ use super::table::{Declaration, Fields, MOST_COLUMNS, Table};
 /// Which of a declaration's names to look for.
 #[derive(Clone, Copy)]
 pub enum TableOrView<'a> {
-    /// The table's, with this after its name.
+    /// The table's name, followed by this suffix.
     Table(&'a str),
     View,
 }
@@ -33,16 +33,16 @@ impl std::error::Error for Mismatch {}
 #[derive(Clone)]
 pub struct Relation {
     pub declaration: &'static Declaration,
-    /// Quoted.
+    /// The name, quoted for SQL.
     name: String,
     kind: RelationKind,
-    /// For each declared column, what it is called here.
+    /// The name that each declared column has in this file.
     column_names: Vec<Option<&'static str>>,
-    /// `None` until [`Self::measure`] has found them.
+    /// The first and the last rowid, once [`Self::measure`] has found them.
     pub(super) rowids: Option<RangeInclusive<i64>>,
-    /// Whether it keeps to `rowids`, where the table may have more.
+    /// Whether queries keep to `rowids`, although the table may have more rows.
     pub(super) is_slice: bool,
-    /// Picks one process's rows, where several share the relation.
+    /// An SQL condition that picks one process's rows, where several share the relation.
     pub filter: Option<String>,
 }
 
@@ -56,7 +56,7 @@ pub struct Ends {
 }
 
 impl Relation {
-    /// Also returns all its columns. `None` if the file has no such relation.
+    /// Returns the relation with the names of all its columns, or `None` if the file lacks it.
     pub fn find(
         database: &Database,
         schema: &Schema,
@@ -75,8 +75,9 @@ impl Relation {
                 TableOrView::Table(_) => (declaration.name, [column.name, ""]),
                 TableOrView::View => (declaration.view, column.in_view),
             };
-            let is_present =
-                |own: &&str| !own.is_empty() && present.iter().any(|name| name.eq_ignore_ascii_case(own));
+            let is_present = |candidate: &&str| {
+                !candidate.is_empty() && present.iter().any(|name| name.eq_ignore_ascii_case(candidate))
+            };
             let found = candidates.into_iter().find(is_present);
             if found.is_none() && column.is_required {
                 bail!(Mismatch(format!("`{shown}` has no column `{}`", candidates[0])));
@@ -99,7 +100,7 @@ impl Relation {
         self.kind == RelationKind::Table
     }
 
-    /// Finds the rowids of a table that has them, by which it can be scanned in parts. `None` if it is empty.
+    /// Finds a table's first and last rowid, by which it is cut into ranges. Returns `None` if the table is empty.
     pub fn measure(&mut self, database: &Database) -> Result<Option<Ends>> {
         let name = &self.name;
         let [column, second] = [0, 1]
@@ -131,8 +132,8 @@ impl Relation {
         Self { rowids: Some(rowids), is_slice: true, ..self }
     }
 
-    /// Slices whose rowids differ in the lowest `bits` alone. Where a table numbers its rows in series that lie
-    /// far apart, a scan of the whole would have nearly all rows in one part.
+    /// Cuts the table into slices whose rowids differ only in the lowest `bits`. Where a table numbers its rows in series
+    /// that lie far apart, a scan of the whole would have nearly all rows in one range.
     pub fn series(self, database: &Database, bits: u32) -> Result<Vec<Self>> {
         if !self.has_rowids() {
             return Ok(vec![self]);
@@ -165,7 +166,7 @@ impl Relation {
     }
 }
 
-/// By default, all declared columns of all the process's rows.
+/// A query selects all declared columns of all the process's rows, until it is narrowed.
 pub struct Query<'a, T> {
     pub(super) relation: &'a Relation,
     /// A bit for each declared column.
@@ -210,7 +211,7 @@ impl<T: Table> Query<'_, T> {
         self.matching(name.map(|name| format!("{name} BETWEEN {} AND {}", ids.start(), ids.end())))
     }
 
-    /// The rows of all processes.
+    /// Widens the query to the rows of all processes.
     pub fn unfiltered(mut self) -> Self {
         self.conditions.clear();
         self
@@ -220,8 +221,8 @@ impl<T: Table> Query<'_, T> {
     pub(super) fn columns(&self) -> (Vec<String>, [u8; MOST_COLUMNS]) {
         let mut list = vec![if self.relation.has_rowids() { "rowid" } else { "NULL" }.to_owned()];
         let mut places = [u8::MAX; MOST_COLUMNS];
-        for (position, table_or_view) in self.relation.column_names.iter().enumerate() {
-            if let Some(name) = table_or_view.filter(|_| self.selected >> position & 1 == 1) {
+        for (position, name) in self.relation.column_names.iter().enumerate() {
+            if let Some(name) = name.filter(|_| self.selected >> position & 1 == 1) {
                 places[position] = list.len() as u8;
                 list.push(quoted(name));
             }
@@ -229,7 +230,7 @@ impl<T: Table> Query<'_, T> {
         (list, places)
     }
 
-    /// What follows FROM. SQLite seeks by the first bounds that it meets, so those of a part come first.
+    /// Returns the SQL after FROM. SQLite seeks by the first bounds that it meets, so a range's bounds come first.
     pub(super) fn source(&self, bounds: impl IntoIterator<Item = String>) -> String {
         let conditions: Vec<_> = bounds.into_iter().chain(self.conditions.iter().cloned()).collect();
         // An index that someone has added would give the rows in its own order.
@@ -248,7 +249,7 @@ impl<T: Table> Query<'_, T> {
         let bounds = slice.map(|rowids| format!("rowid BETWEEN {} AND {}", rowids.start(), rowids.end()));
         let mut previous = None;
         database.scan(&columns.join(", "), &self.source(bounds), &mut |values| {
-            // A damaged pointer can lead to another table's page, whose rows would pass for these.
+            // A damaged pointer can lead to another table's page, whose rows would pass for this table's.
             if let Some(rowid) = values.integer(0) {
                 ensure!(previous.replace(rowid) < Some(rowid), out_of_order());
             }

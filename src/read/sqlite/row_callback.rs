@@ -97,7 +97,7 @@ impl<'a> Values<'a> {
     }
 }
 
-/// One copy of the code below serves every table. The indirect call is nothing beside what SQLite spends on a row.
+/// The closure is dynamic, so that one copy of `scan` serves every table. SQLite spends far more on a row than the call.
 pub type Visit<'a> = &'a mut dyn FnMut(Values<'_>) -> Result<ControlFlow<()>>;
 
 struct Visitor<'a> {

@@ -11,23 +11,23 @@ use super::relation::Query;
 use super::table::{Fields, Table};
 use crate::support::spill::FeedOrder;
 
-/// A few milliseconds of work: enough to hide the set-up, and little enough to share out evenly.
-const FIELDS_PER_PART: u64 = 160_000;
-/// Rowids may be sparse, so the size of the file bounds the number of parts too.
-const LEAST_BYTES_PER_PART: u64 = 256 << 10;
-/// Enough to make a join cheap, and few enough to stay in the core's cache until they are handed over.
+/// A range is a few milliseconds of work: enough to hide the set-up, and little enough to share out evenly.
+const FIELDS_PER_RANGE: u64 = 160_000;
+/// Rowids may be sparse, so the size of the file bounds the number of ranges too.
+const LEAST_BYTES_PER_RANGE: u64 = 256 << 10;
+/// A batch is large enough to make a join cheap, and small enough to stay in the core's cache until it is handed over.
 pub const BATCH_ROWS: usize = 1024;
 
 /// Scans that may run in any order.
 pub struct Scans<'a> {
     database: &'a Database,
     next_feed: FeedOrder,
-    parts: Vec<Box<dyn FnOnce() -> Result<()> + Send + 'a>>,
+    ranges: Vec<Box<dyn FnOnce() -> Result<()> + Send + 'a>>,
 }
 
 impl<'a> Scans<'a> {
     pub fn new(database: &'a Database, first_feed: FeedOrder) -> Self {
-        Self { database, next_feed: first_feed, parts: Vec::new() }
+        Self { database, next_feed: first_feed, ranges: Vec::new() }
     }
 
     /// The cut depends on the file alone, never on the number of threads or on the columns that are read.
@@ -40,8 +40,8 @@ impl<'a> Scans<'a> {
         let rowids = query.relation.rowids.clone().unwrap_or(0..=0);
         let first = *rowids.start();
         let span = rowids.end().saturating_sub(first).max(0) as u64;
-        let rowids_per_part = FIELDS_PER_PART / T::DECLARATION.columns.len() as u64;
-        let count = span.div_ceil(rowids_per_part).min(self.database.bytes() / LEAST_BYTES_PER_PART).max(1);
+        let rowids_per_range = FIELDS_PER_RANGE / T::DECLARATION.columns.len() as u64;
+        let count = span.div_ceil(rowids_per_range).min(self.database.bytes() / LEAST_BYTES_PER_RANGE).max(1);
         let is_slice = query.relation.is_slice;
         let edge = |number: u64| match number {
             0 => first.checked_sub(1).filter(|_| is_slice),
@@ -57,7 +57,7 @@ impl<'a> Scans<'a> {
             let (after, last) = (edge(number), edge(number + 1));
             let begins_with = (is_slice && number == 0).then_some(first);
             self.next_feed.0 += 1;
-            self.parts.push(Box::new(move || {
+            self.ranges.push(Box::new(move || {
                 let (query, work) = &*shared;
                 work(RowidRange { feed_order, database, query, after, last, begins_with })
             }));
@@ -66,14 +66,14 @@ impl<'a> Scans<'a> {
 
     /// Reports `share` of progress in all, and returns the feed order with which later scans can go on.
     pub fn run(self, progress: &(dyn Fn(f64) + Sync), share: f64) -> Result<FeedOrder> {
-        let count = self.parts.len();
+        let count = self.ranges.len();
         if count == 0 {
             progress(share);
         }
-        self.parts
+        self.ranges
             .into_iter()
             .par_bridge()
-            .try_for_each(|part| part().map(|()| progress(share / count as f64)))?;
+            .try_for_each(|scan| scan().map(|()| progress(share / count as f64)))?;
         Ok(self.next_feed)
     }
 }
@@ -85,12 +85,12 @@ pub struct RowidRange<'a, T> {
     /// The rowids are those above `after`, up to `last`.
     after: Option<i64>,
     last: Option<i64>,
-    /// Its first rowid, where that is known.
+    /// The range's first rowid, where that is known.
     begins_with: Option<i64>,
 }
 
 impl<T: Table> RowidRange<'_, T> {
-    /// The rowid after which the part begins, unless it is the first.
+    /// The rowid after which the range begins, unless it is the table's first range.
     pub fn rowid_before(&self) -> Option<u64> {
         self.after.map(|rowid| rowid as u64)
     }
@@ -118,7 +118,7 @@ impl<T: Table> RowidRange<'_, T> {
     #[inline]
     pub fn scan(&self, mut visit: impl FnMut(u64, Fields<'_, T>) -> Result<()>) -> Result<()> {
         let above = |rowid: Option<i64>| rowid.map(|rowid| format!("rowid > {rowid}"));
-        // Unless a condition hides rows, the first one past the part ends the scan and is checked below.
+        // Unless a condition hides rows, the first row past the range ends the scan and is checked below.
         let sees_every_row = self.query.conditions.is_empty();
         let upper_bound = self.last.filter(|_| !sees_every_row).map(|last| format!("rowid <= {last}"));
         let source = self.query.source(above(self.after).into_iter().chain(upper_bound));

@@ -13,7 +13,7 @@ pub enum RelationKind {
     View,
 }
 
-/// By name, in lower case.
+/// The kind of each table and view, by its name in lower case.
 pub struct Schema(BTreeMap<String, RelationKind>);
 
 impl Schema {

@@ -12,7 +12,7 @@ use super::text::clean;
 use crate::model::{Anomalies, NameId, Names};
 use crate::support::spill::{FeedOrder, Index, IndexBuilder, Store};
 
-/// What comes after this much goes to an index that can spill.
+/// Strings past this many bytes go to an index that can spill.
 const MOST_BYTES_HELD: usize = 2 << 20;
 const BYTES_PER_ENTRY: usize = 64;
 
@@ -77,7 +77,7 @@ pub fn placeholder(what: &str, id: Option<i64>) -> String {
     format!("<unknown {what} {}>", id.map_or("NULL".into(), |id| id.to_string()))
 }
 
-/// One worker's way to the strings that serve as names.
+/// One worker's cache of the strings that serve as names.
 pub struct StringCache<'a> {
     table: &'a StringTable,
     names: &'a Names,
@@ -89,7 +89,7 @@ impl<'a> StringCache<'a> {
         Self { table, names, from_rest: HashMap::default() }
     }
 
-    /// `None` if the table lacks the id.
+    /// Returns `None` if the table lacks the id.
     #[inline(always)]
     pub fn name(&mut self, id: i64) -> Result<Option<NameId>> {
         match self.table.held.get(&id).and_then(|(_, name)| name.get()) {

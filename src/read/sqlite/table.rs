@@ -14,20 +14,20 @@ pub trait Table: Copy + Send + Sync + 'static {
 
 pub struct Declaration {
     pub name: &'static str,
-    /// The view that can stand in for the table; empty if there is none.
+    /// The view that can stand in for the table, or an empty name if there is none.
     pub view: &'static str,
     pub columns: &'static [Column],
 }
 
 #[derive(Clone, Copy)]
 pub struct Column {
-    /// Empty if only the view has it.
+    /// The name in the table is empty if only the view has the column.
     pub(super) name: &'static str,
     /// The spellings that the view may have.
     pub(super) in_view: [&'static str; 2],
-    /// Without a required column the layout is not one that we know. Others read as NULL where absent.
+    /// A table without a required column has an unknown layout. An optional column reads as NULL where it is absent.
     pub(super) is_required: bool,
-    /// It is only read where details are wanted.
+    /// Whether the column is only read where details are wanted.
     pub(super) is_detail: bool,
 }
 
@@ -57,7 +57,7 @@ impl Column {
     }
 }
 
-/// `table!(Threads, "rocpd_info_thread", "", { Id = required("id"), Tid = required("tid") })`
+/// Declares a table, as in `table!(Threads, "rocpd_info_thread", "", { Id = required("id"), Tid = required("tid") })`.
 macro_rules! table {
     ($name:ident, $table:literal, $view:literal, { $($column:ident = $declaration:expr),* $(,)? }) => {
         #[derive(Clone, Copy)]
@@ -81,7 +81,7 @@ pub(crate) use table;
 #[derive(Clone, Copy)]
 pub struct Fields<'a, T> {
     values: Values<'a>,
-    /// For each declared column, its place among the values; past them if it was not selected.
+    /// Each declared column's position among the values. It lies past their end if the column was not selected.
     places: &'a [u8; MOST_COLUMNS],
     table: PhantomData<T>,
 }
@@ -104,7 +104,7 @@ impl<'a, T: Table> Fields<'a, T> {
         self.values.integer(self.place(column))
     }
 
-    /// For ids, handles and addresses, which use all 64 bits.
+    /// Reads an id, a handle or an address, which may use all 64 bits.
     #[inline(always)]
     pub fn unsigned(self, column: T) -> Option<u64> {
         self.values.unsigned(self.place(column))
@@ -121,7 +121,7 @@ impl<'a, T: Table> Fields<'a, T> {
         Some(size)
     }
 
-    /// 0 for a time that is missing or negative.
+    /// Returns 0 for a time that is missing or negative.
     #[inline(always)]
     pub fn time(self, column: T) -> u64 {
         self.integer(column).unwrap_or(0).max(0) as u64
@@ -143,7 +143,7 @@ impl<'a, T: Table> Fields<'a, T> {
         self.values.literal(self.place(column))
     }
 
-    /// For text that is not part of a timed row, where repairs need no counting.
+    /// Reads text that is not part of a timed row, where repairs need no counting.
     pub fn string(self, column: T) -> String {
         String::from_utf8_lossy(self.bytes(column)).replace('\0', "\u{fffd}")
     }

@@ -1,6 +1,6 @@
 //! The file system as SQLite sees it: files that are already open, cannot be written and need no locks.
 //!
-//! SQLite's own layer would read 4 KiB at a time, open the file once per connection, and need a lock and
+//! SQLite's default layer would read 4 KiB at a time, open the file once per connection, and need a lock and
 //! a `-shm` file to read a write-ahead log.
 #![allow(unsafe_code)]
 
@@ -139,7 +139,7 @@ unsafe extern "C" fn open(
     ffi::SQLITE_OK
 }
 
-/// Only a database with a log is not immutable, so only for that does SQLite ask what lies beside it.
+/// SQLite only asks for neighbouring files if a database is not immutable, which here means that it has a log.
 unsafe extern "C" fn access(_: *mut sqlite3_vfs, name: *const c_char, _: c_int, exists: *mut c_int) -> c_int {
     // SAFETY: SQLite passes a C string and a valid pointer.
     unsafe { *exists = CStr::from_ptr(name).to_bytes().ends_with(b"-wal").into() };

@@ -1,6 +1,6 @@
-//! What precedes each record in a block.
+//! The header that precedes each record in a block.
 //!
-//! A row's records pass through this six times, and varints of changing length cost a mispredicted branch
+//! A row's records are packed or unpacked six times, and varints of changing length cost a mispredicted branch
 //! each. So the usual headers are one word, whose lowest two bits tell the form.
 
 use anyhow::Result;
@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::codec::{decode, encode};
 
-/// 16 bits: 6 of length and 8 of step. For the entries of an index.
+/// This form has 16 bits, with 6 of length and 8 of step. It fits the entries of an index.
 const SHORT: u8 = 0;
-/// 64 bits: 8 of length, 27 of step and 27 of minor. For spans that last and lie under 67 ms apart.
+/// This form has 64 bits, with 8 of length, 27 of step and 27 of minor. It fits durations and gaps under 67 ms.
 const LONG: u8 = 1;
-/// A byte, and then varints.
+/// This form is one byte followed by varints.
 const ANY: u8 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

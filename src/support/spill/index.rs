@@ -12,8 +12,8 @@ use super::records::{BlockReader, SMALL_BLOCK, SortedRecords};
 use super::sorter::{Feed, FeedOrder, Sorter};
 use super::store::Store;
 
-/// Searching a few runs is cheaper than merging them on one thread.
-const MOST_RUNS_SEARCHED: usize = 4;
+/// Searching a few sorted sequences is cheaper than merging them on one thread.
+const MOST_SEQUENCES_SEARCHED: usize = 4;
 
 pub struct IndexBuilder<T>(Sorter<()>, PhantomData<fn(T)>);
 
@@ -27,7 +27,7 @@ impl<T> IndexBuilder<T> {
     }
 
     pub fn build(self) -> Result<Index<T>> {
-        Ok(Index(self.0.into_sorted()?.into_runs(MOST_RUNS_SEARCHED)?, PhantomData))
+        Ok(Index(self.0.into_sorted()?.into_sequences(MOST_SEQUENCES_SEARCHED)?, PhantomData))
     }
 }
 
@@ -59,8 +59,8 @@ impl<T: DeserializeOwned> Index<T> {
 
     pub fn has_repeated_id(&self) -> Result<bool> {
         let mut cursors = Vec::new();
-        for run in &self.0 {
-            let mut cursor = Cursor::new(run);
+        for sequence in &self.0 {
+            let mut cursor = Cursor::new(sequence);
             cursor.advance()?;
             cursors.push(cursor);
         }
@@ -90,7 +90,7 @@ impl<T: DeserializeOwned> Index<T> {
         })
     }
 
-    /// As [`Self::join`], but `found` gets each value once, with the ids and positions of all that asked for it.
+    /// Works like [`Self::join`], but `found` gets each value once, with every id and position that asked for it.
     #[inline]
     pub fn join_once(
         &self,
@@ -112,8 +112,8 @@ impl<T: DeserializeOwned> Index<T> {
         let mut wanted: Vec<(u64, usize)> = Vec::with_capacity(ids.size_hint().0);
         wanted.extend(ids.enumerate().filter_map(|(position, id)| Some((id?, position))));
         wanted.sort_by_key(|(id, _)| *id);
-        for run in &self.0 {
-            let mut cursor = Cursor::new(run);
+        for sequence in &self.0 {
+            let mut cursor = Cursor::new(sequence);
             for askers in wanted.chunk_by(|a, b| a.0 == b.0) {
                 let id = askers[0].0;
                 cursor.seek(id)?;
@@ -128,15 +128,15 @@ impl<T: DeserializeOwned> Index<T> {
 }
 
 struct Cursor<'a> {
-    run: &'a SortedRecords,
+    sequence: &'a SortedRecords,
     next_block: usize,
     records: BlockReader<'a>,
     on_record: bool,
 }
 
 impl<'a> Cursor<'a> {
-    fn new(run: &'a SortedRecords) -> Self {
-        Self { run, next_block: 0, records: BlockReader::default(), on_record: false }
+    fn new(sequence: &'a SortedRecords) -> Self {
+        Self { sequence, next_block: 0, records: BlockReader::default(), on_record: false }
     }
 
     /// Moves forward to the first record at or after `id`.
@@ -145,7 +145,7 @@ impl<'a> Cursor<'a> {
         if self.on_record && self.records.key.major >= id {
             return Ok(());
         }
-        let ahead = &self.run.blocks[self.next_block..];
+        let ahead = &self.sequence.blocks[self.next_block..];
         if ahead.first().is_some_and(|(first, _)| first.major < id) {
             // Values of `id` may begin at the end of the last block that starts below it.
             self.next_block += ahead.partition_point(|(first, _)| first.major < id) - 1;
@@ -166,7 +166,7 @@ impl<'a> Cursor<'a> {
     }
 
     fn enter_next_block(&mut self) -> Result<bool> {
-        let Some((_, block)) = self.run.blocks.get(self.next_block) else { return Ok(false) };
+        let Some((_, block)) = self.sequence.blocks.get(self.next_block) else { return Ok(false) };
         self.next_block += 1;
         self.records = BlockReader::new(block.read()?);
         self.records.advance()

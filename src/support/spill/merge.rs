@@ -1,4 +1,4 @@
-//! Merges runs, in passes if there are many.
+//! Merges sorted sequences of records, in several passes if there are many.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -10,24 +10,24 @@ use anyhow::Result;
 use super::records::{BlockReader, Key, RecordWriter, SortedRecords};
 use super::store::{Block, Store};
 
-/// A merge holds one block of each run, so this bounds its memory.
-const MOST_RUNS_MERGED: usize = 128;
+/// A merge holds one block of each sequence, so this limit bounds its memory.
+const MOST_SEQUENCES_MERGED: usize = 128;
 
-/// The records of one group, as runs that remain to be merged.
+/// The records of one group, as sorted sequences that remain to be merged.
 pub struct Sorted {
     store: Arc<Store>,
     block_bytes: usize,
-    runs: Vec<SortedRecords>,
+    sequences: Vec<SortedRecords>,
 }
 
 impl Sorted {
-    /// Of records with equal keys, those of the earlier run come first.
+    /// Where keys are equal, the records of the earlier sequence come first.
     pub fn new(
         store: &Arc<Store>,
         block_bytes: usize,
-        runs: impl IntoIterator<Item = SortedRecords>,
+        sequences: impl IntoIterator<Item = SortedRecords>,
     ) -> Self {
-        Self { store: store.clone(), block_bytes, runs: chained(runs.into_iter()) }
+        Self { store: store.clone(), block_bytes, sequences: chained(sequences.into_iter()) }
     }
 
     pub fn store(&self) -> Arc<Store> {
@@ -35,30 +35,30 @@ impl Sorted {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.runs.iter().map(SortedRecords::bytes).sum()
+        self.sequences.iter().map(SortedRecords::bytes).sum()
     }
 
     /// Visits the records in order, freeing them on the way.
     pub fn drain(self, visit: impl FnMut(Key, &[u8]) -> Result<()>) -> Result<()> {
-        merge(self.into_runs(MOST_RUNS_MERGED)?, visit)
+        merge(self.into_sequences(MOST_SEQUENCES_MERGED)?, visit)
     }
 
     pub fn into_records(self) -> Result<SortedRecords> {
-        Ok(self.into_runs(1)?.pop().unwrap_or_default())
+        Ok(self.into_sequences(1)?.pop().unwrap_or_default())
     }
 
-    /// Merges neighbouring runs until no more than `most` are left.
-    pub(super) fn into_runs(mut self, most: usize) -> Result<Vec<SortedRecords>> {
-        while self.runs.len() > most {
-            let fan_in = self.runs.len().div_ceil(most).min(MOST_RUNS_MERGED);
-            let mut runs = std::mem::take(&mut self.runs).into_iter();
-            while runs.len() > 0 {
+    /// Merges neighbouring sequences until no more than `most` are left.
+    pub(super) fn into_sequences(mut self, most: usize) -> Result<Vec<SortedRecords>> {
+        while self.sequences.len() > most {
+            let fan_in = self.sequences.len().div_ceil(most).min(MOST_SEQUENCES_MERGED);
+            let mut sequences = std::mem::take(&mut self.sequences).into_iter();
+            while sequences.len() > 0 {
                 let mut writer = RecordWriter::new(&self.store, self.store.block_bytes(self.block_bytes));
-                merge(runs.by_ref().take(fan_in).collect(), |key, body| writer.push(key, body))?;
-                self.runs.push(writer.finish()?);
+                merge(sequences.by_ref().take(fan_in).collect(), |key, body| writer.push(key, body))?;
+                self.sequences.push(writer.finish()?);
             }
         }
-        Ok(self.runs)
+        Ok(self.sequences)
     }
 }
 
@@ -81,11 +81,11 @@ impl Draining {
     }
 }
 
-fn merge(runs: Vec<SortedRecords>, mut visit: impl FnMut(Key, &[u8]) -> Result<()>) -> Result<()> {
+fn merge(sequences: Vec<SortedRecords>, mut visit: impl FnMut(Key, &[u8]) -> Result<()>) -> Result<()> {
     let mut sources = Vec::new();
     let mut heads = BinaryHeap::new();
-    for run in runs {
-        let mut source = Draining { blocks: run.blocks.into_iter(), records: BlockReader::default() };
+    for sequence in sequences {
+        let mut source = Draining { blocks: sequence.blocks.into_iter(), records: BlockReader::default() };
         if source.advance()? {
             heads.push(Reverse((source.records.key, sources.len())));
             sources.push(source);
@@ -104,16 +104,16 @@ fn merge(runs: Vec<SortedRecords>, mut visit: impl FnMut(Key, &[u8]) -> Result<(
     Ok(())
 }
 
-/// Joins each run to the one before if it merely continues it, as most do in a capture.
-fn chained(runs: impl Iterator<Item = SortedRecords>) -> Vec<SortedRecords> {
+/// Appends each sequence to the one before if it merely continues it, as most do in a capture.
+fn chained(sequences: impl Iterator<Item = SortedRecords>) -> Vec<SortedRecords> {
     let mut chains: Vec<SortedRecords> = Vec::new();
-    for mut run in runs {
+    for mut sequence in sequences {
         match chains.last_mut() {
-            Some(chain) if run.blocks.first().is_some_and(|(first, _)| chain.last <= *first) => {
-                chain.blocks.append(&mut run.blocks);
-                chain.last = run.last;
+            Some(chain) if sequence.blocks.first().is_some_and(|(first, _)| chain.last <= *first) => {
+                chain.blocks.append(&mut sequence.blocks);
+                chain.last = sequence.last;
             }
-            _ => chains.push(run),
+            _ => chains.push(sequence),
         }
     }
     chains

@@ -1,6 +1,6 @@
 //! Sorts and joins records in bounded memory.
 //!
-//! Records are packed into blocks. A block stays in memory while the run's [`Budget`] lasts and goes to an
+//! Records are packed into blocks. A block stays in memory while the conversion's [`Budget`] lasts and goes to an
 //! unnamed file after that. Nothing above this module knows which, so there is one code path for any size.
 
 mod codec;

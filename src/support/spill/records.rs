@@ -1,4 +1,4 @@
-//! A run: records in key order, packed into blocks.
+//! A sequence of records in key order, packed into blocks.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -9,9 +9,9 @@ use anyhow::Result;
 use super::header::Header;
 use super::store::{Block, Store};
 
-/// For runs that are read from start to end.
+/// The block size for records that are read from start to end.
 pub const STREAM_BLOCK: usize = 32 << 10;
-/// For runs that are searched, where a lookup decodes a whole block, or that are open by the thousand.
+/// The block size for an index, where a lookup decodes a whole block, and for writers that are open by the thousand.
 pub const SMALL_BLOCK: usize = 2 << 10;
 
 /// Records sort by `major`, then `minor`, then the order in which they came.
@@ -29,7 +29,7 @@ impl From<u64> for Key {
 
 #[derive(Default)]
 pub struct SortedRecords {
-    /// Each with the key of its first record.
+    /// Each block is listed with the key of its first record.
     pub(super) blocks: Vec<(Key, Block)>,
     pub(super) last: Key,
 }
@@ -51,7 +51,7 @@ impl SortedRecords {
     }
 }
 
-/// Reads a run a record at a time, so that several can be merged.
+/// Reads one record at a time, so that several sequences can be merged.
 pub struct RecordCursor<'a> {
     blocks: std::slice::Iter<'a, (Key, Block)>,
     records: BlockReader<'a>,
@@ -59,15 +59,15 @@ pub struct RecordCursor<'a> {
 }
 
 impl<'a> RecordCursor<'a> {
-    /// It stands at the first record.
-    pub fn new(run: &'a SortedRecords) -> Result<Self> {
+    /// The new cursor stands at the first record.
+    pub fn new(sequence: &'a SortedRecords) -> Result<Self> {
         let mut cursor =
-            Self { blocks: run.blocks.iter(), records: BlockReader::default(), has_record: false };
+            Self { blocks: sequence.blocks.iter(), records: BlockReader::default(), has_record: false };
         cursor.advance()?;
         Ok(cursor)
     }
 
-    /// `None` past the last record.
+    /// Returns `None` past the last record.
     #[inline]
     pub fn key(&self) -> Option<Key> {
         self.has_record.then_some(self.records.key)
@@ -96,13 +96,13 @@ pub struct RecordWriter {
     block_bytes: usize,
     open_block: Vec<u8>,
     first_in_block: Key,
-    run: SortedRecords,
+    sequence: SortedRecords,
 }
 
 impl RecordWriter {
     pub fn new(store: &Arc<Store>, block_bytes: usize) -> Self {
-        let (open_block, first_in_block, run) = Default::default();
-        Self { store: store.clone(), block_bytes, open_block, first_in_block, run }
+        let (open_block, first_in_block, sequence) = Default::default();
+        Self { store: store.clone(), block_bytes, open_block, first_in_block, sequence }
     }
 
     /// Keys must not decrease in `major`, which is stored as a difference.
@@ -112,19 +112,19 @@ impl RecordWriter {
         if self.open_block.len() + Header::MOST_BYTES + body.len() > self.block_bytes {
             self.close_block()?;
         }
-        let mut previous = self.run.last.major;
+        let mut previous = self.sequence.last.major;
         if self.open_block.is_empty() {
             (self.first_in_block, previous) = (key, 0);
         }
         Header { step: key.major - previous, minor: key.minor, len: body.len() }.write(&mut self.open_block);
         self.open_block.extend_from_slice(body);
-        self.run.last = key;
+        self.sequence.last = key;
         Ok(())
     }
 
     fn close_block(&mut self) -> Result<()> {
         if !self.open_block.is_empty() {
-            self.run.blocks.push((self.first_in_block, self.store.keep(&self.open_block)?));
+            self.sequence.blocks.push((self.first_in_block, self.store.keep(&self.open_block)?));
             self.open_block.clear();
         }
         Ok(())
@@ -132,7 +132,7 @@ impl RecordWriter {
 
     pub fn finish(mut self) -> Result<SortedRecords> {
         self.close_block()?;
-        Ok(self.run)
+        Ok(self.sequence)
     }
 }
 

@@ -13,12 +13,13 @@ use super::codec::{decode, encode};
 use super::merge::Sorted;
 use super::records::{Key, RecordWriter, STREAM_BLOCK, SortedRecords};
 use super::store::Store;
+use crate::support::sorting::ColdSort;
 
-/// What a feed holds before it sorts. Small enough to stay in a core's cache.
+/// A feed sorts once it holds this many bytes, which still fit a core's cache.
 const FEED_BYTES: usize = 512 << 10;
-/// A run costs memory that cannot spill. So where a feed has more groups than this, as with a pool of
-/// thousands of threads, it writes one mixed run for all, which is taken apart at the end.
-const MOST_SEPARATE_RUNS: usize = 32;
+/// A sequence costs memory that cannot spill. So where a feed has more groups than this, as with a pool of
+/// thousands of threads, it writes one mixed sequence for all, which is taken apart at the end.
+const MOST_SEPARATE_SEQUENCES: usize = 32;
 
 /// A feed's place among the feeds of a sorter. It breaks ties, so thread timing never shows in the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,25 +32,25 @@ impl FeedOrder {
     }
 }
 
-/// A feed's order, and then how often it had flushed before.
+/// The feed's order in the high half, and the number of its earlier flushes in the low half.
 type Flush = i64;
 
-struct Runs<G> {
+struct Sequences<G> {
     by_group: IndexMap<G, Vec<(Flush, SortedRecords)>, RandomState>,
-    /// A record for each group, keyed by its position in `by_group` and the flush.
+    /// A mixed sequence has a record for each group, keyed by the group's position in `by_group` and the flush.
     mixed: Vec<SortedRecords>,
 }
 
 pub struct Sorter<G> {
     store: Arc<Store>,
     block_bytes: usize,
-    runs: Mutex<Runs<G>>,
+    sequences: Mutex<Sequences<G>>,
 }
 
 impl<G: Copy + Ord + Hash> Sorter<G> {
     pub fn new(store: &Arc<Store>, block_bytes: usize) -> Self {
-        let runs = Runs { by_group: IndexMap::default(), mixed: Vec::new() };
-        Self { store: store.clone(), block_bytes, runs: Mutex::new(runs) }
+        let sequences = Sequences { by_group: IndexMap::default(), mixed: Vec::new() };
+        Self { store: store.clone(), block_bytes, sequences: Mutex::new(sequences) }
     }
 
     pub fn feed(&self, feed_order: FeedOrder) -> Feed<'_, G> {
@@ -63,21 +64,22 @@ impl<G: Copy + Ord + Hash> Sorter<G> {
         }
     }
 
-    /// In the order of the groups.
+    /// Returns the groups in their sorted order.
     pub fn into_groups(mut self) -> Result<Vec<(G, Sorted)>> {
-        let mut by_group = std::mem::take(&mut self.runs.get_mut().by_group);
-        let mixed = std::mem::take(&mut self.runs.get_mut().mixed);
-        by_group.values_mut().for_each(|runs| runs.sort_by_key(|(flush, _)| *flush));
+        let mut by_group = std::mem::take(&mut self.sequences.get_mut().by_group);
+        let mixed = std::mem::take(&mut self.sequences.get_mut().mixed);
+        by_group.values_mut().for_each(|sequences| sequences.cold_sort_by_key(|(flush, _)| *flush));
         self.take_apart(mixed, &mut by_group)?;
-        by_group.sort_unstable_keys();
-        let sorted = |mut runs: Vec<(Flush, SortedRecords)>| {
-            runs.sort_by_key(|(flush, _)| *flush);
-            Sorted::new(&self.store, self.block_bytes, runs.into_iter().map(|(_, run)| run))
+        let mut by_group = Vec::from_iter(by_group);
+        by_group.cold_sort_by_key(|(group, _)| *group);
+        let sorted = |mut sequences: Vec<(Flush, SortedRecords)>| {
+            sequences.cold_sort_by_key(|(flush, _)| *flush);
+            Sorted::new(&self.store, self.block_bytes, sequences.into_iter().map(|(_, sequence)| sequence))
         };
-        Ok(by_group.into_iter().map(|(group, runs)| (group, sorted(runs))).collect())
+        Ok(by_group.into_iter().map(|(group, sequences)| (group, sorted(sequences))).collect())
     }
 
-    /// Gathers each group's share of the mixed runs into runs of a useful length.
+    /// Gathers each group's share of the mixed sequences into sequences of a useful length.
     fn take_apart(
         &self,
         mixed: Vec<SortedRecords>,
@@ -86,19 +88,20 @@ impl<G: Copy + Ord + Hash> Sorter<G> {
         let mut made = Vec::new();
         let mut records = Unsorted::new();
         let mut bodies = Vec::new();
-        // The group being gathered, and how many of its separate runs precede what is gathered.
+        // A place is a group, and the number of its separate sequences that precede the gathered records.
         let mut place = (0, 0);
         let mut first_flush = 0;
         Sorted::new(&self.store, STREAM_BLOCK, mixed).drain(|key, mut packed| {
             let group = key.major as usize;
-            let own_place = (group, by_group[group].partition_point(|(flush, _)| *flush < key.minor));
-            if !records.is_empty() && (own_place != place || held_bytes(&bodies, records.len()) >= FEED_BYTES)
+            let next_place = (group, by_group[group].partition_point(|(flush, _)| *flush < key.minor));
+            if !records.is_empty()
+                && (next_place != place || held_bytes(&bodies, records.len()) >= FEED_BYTES)
             {
-                made.push((place.0, first_flush, self.run(std::mem::take(&mut records), &bodies)?));
+                made.push((place.0, first_flush, self.sort_and_pack(std::mem::take(&mut records), &bodies)?));
                 bodies.clear();
             }
             if records.is_empty() {
-                place = own_place;
+                place = next_place;
                 first_flush = key.minor;
             }
             while !packed.is_empty() {
@@ -109,14 +112,14 @@ impl<G: Copy + Ord + Hash> Sorter<G> {
             Ok(())
         })?;
         if !records.is_empty() {
-            made.push((place.0, first_flush, self.run(records, &bodies)?));
+            made.push((place.0, first_flush, self.sort_and_pack(records, &bodies)?));
         }
-        made.into_iter().for_each(|(group, flush, run)| by_group[group].push((flush, run)));
+        made.into_iter().for_each(|(group, flush, sequence)| by_group[group].push((flush, sequence)));
         Ok(())
     }
 
     #[inline]
-    fn run(&self, mut records: Unsorted, bodies: &[u8]) -> Result<SortedRecords> {
+    fn sort_and_pack(&self, mut records: Unsorted, bodies: &[u8]) -> Result<SortedRecords> {
         // Each block costs memory even when it has spilled, so large records get larger blocks.
         let block_bytes = self.block_bytes.max((bodies.len() / records.len().max(1) * 64).min(STREAM_BLOCK));
         let mut writer = RecordWriter::new(&self.store, self.store.block_bytes(block_bytes));
@@ -167,12 +170,12 @@ impl<G: Copy + Ord + Hash> Feed<'_, G> {
     }
 
     fn flush(&mut self) -> Result<()> {
-        if self.groups.len() > MOST_SEPARATE_RUNS {
+        if self.groups.len() > MOST_SEPARATE_SEQUENCES {
             self.flush_mixed()?;
         }
         for (group, records) in self.groups.drain(..) {
-            let run = self.sorter.run(records, &self.bodies)?;
-            self.sorter.runs.lock().by_group.entry(group).or_default().push((self.flush, run));
+            let sequence = self.sorter.sort_and_pack(records, &self.bodies)?;
+            self.sorter.sequences.lock().by_group.entry(group).or_default().push((self.flush, sequence));
         }
         self.bodies.clear();
         self.records = 0;
@@ -181,16 +184,16 @@ impl<G: Copy + Ord + Hash> Feed<'_, G> {
     }
 
     fn flush_mixed(&mut self) -> Result<()> {
-        let mut runs = self.sorter.runs.lock();
+        let mut sequences = self.sorter.sequences.lock();
         let numbered = |(group, records)| {
-            let entry = runs.by_group.entry(group);
+            let entry = sequences.by_group.entry(group);
             let position = entry.index();
             entry.or_default();
             (position as u64, records)
         };
         let mut groups: Vec<(u64, Unsorted)> = self.groups.drain(..).map(numbered).collect();
-        drop(runs);
-        groups.sort_unstable_by_key(|(position, _)| *position);
+        drop(sequences);
+        groups.cold_sort_by_key(|(position, _)| *position);
 
         let mut writer = RecordWriter::new(&self.sorter.store, STREAM_BLOCK);
         let mut packed = Vec::new();
@@ -201,8 +204,8 @@ impl<G: Copy + Ord + Hash> Feed<'_, G> {
             }
             writer.push(Key { major: position, minor: self.flush }, &packed)?;
         }
-        let run = writer.finish()?;
-        self.sorter.runs.lock().mixed.push(run);
+        let sequence = writer.finish()?;
+        self.sorter.sequences.lock().mixed.push(sequence);
         Ok(())
     }
 

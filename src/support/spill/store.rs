@@ -16,15 +16,15 @@ use crate::support::error::ErrorKind;
 use crate::support::remedy::Remedy;
 use crate::support::stop::Stop;
 
-/// What the allocator and the block's own handle add to its bytes.
+/// The bytes that the allocator and the block's handle add to each block.
 const BLOCK_OVERHEAD: u64 = 160;
 const BLOCKS_BEFORE_GROWING: u64 = 1 << 15;
-/// A lookup decodes a whole block.
+/// Blocks grow no further, because a lookup decodes a whole block.
 const LARGEST_GROWN_BLOCK: u64 = 8 << 10;
 
 /// The memory that the blocks of all processes in flight may fill, and where the rest goes.
 pub struct Budget {
-    /// The budget that this is a part of, and that its blocks count against too.
+    /// The budget that this one is a share of. Blocks count against both.
     whole: Option<Arc<Budget>>,
     left: AtomicU64,
     spilled: AtomicU64,
@@ -44,7 +44,7 @@ impl Budget {
         })
     }
 
-    /// For blocks that must not take more than this share of what is left.
+    /// Makes a budget for blocks that must not take more than this share of what is left.
     pub fn part(self: &Arc<Self>, share: f64) -> Arc<Self> {
         let left = ((self.left.load(Relaxed) as f64 * share) as u64).into();
         Arc::new(Self {
@@ -70,7 +70,7 @@ impl Budget {
         self.whole.iter().for_each(|whole| whole.give_back(bytes));
     }
 
-    /// Tells of memory that cannot spill, so that a run past its limit can name the cause.
+    /// Records memory that cannot spill, so that a conversion past its limit can name the cause.
     pub fn note_held(&self, what: &'static str, bytes: u64) {
         let mut largest = self.largest_held.lock();
         *largest = (*largest).max((bytes, what));
@@ -116,7 +116,7 @@ impl Store {
     pub(super) fn keep(self: &Arc<Self>, bytes: &[u8]) -> Result<Block> {
         self.stop.check()?;
         let len = bytes.len() as u64;
-        let place = if self.budget.take(len + BLOCK_OVERHEAD) {
+        let storage = if self.budget.take(len + BLOCK_OVERHEAD) {
             Storage::Memory(bytes.into())
         } else {
             let offset = self.file_len.fetch_add(len, Relaxed);
@@ -124,7 +124,7 @@ impl Store {
             self.budget.whole.as_ref().unwrap_or(&self.budget).spilled.fetch_add(len, Relaxed);
             Storage::File(offset)
         };
-        Ok(Block { store: self.clone(), place, len: bytes.len() })
+        Ok(Block { store: self.clone(), storage, len: bytes.len() })
     }
 
     fn file(&self) -> Result<&File> {
@@ -146,7 +146,7 @@ enum Storage {
 
 pub(super) struct Block {
     store: Arc<Store>,
-    place: Storage,
+    storage: Storage,
     len: usize,
 }
 
@@ -161,7 +161,7 @@ impl Block {
 
     pub fn read_part(&self, part: Range<usize>) -> Result<Cow<'_, [u8]>> {
         self.store.stop.check()?;
-        match &self.place {
+        match &self.storage {
             Storage::Memory(bytes) => Ok(Cow::Borrowed(&bytes[part])),
             Storage::File(offset) => {
                 let mut bytes = vec![0; part.len()];
@@ -176,7 +176,7 @@ impl Block {
 
     /// Reads the block for the last time, which gives its share of the budget back.
     pub fn take(mut self) -> Result<Vec<u8>> {
-        match &mut self.place {
+        match &mut self.storage {
             Storage::Memory(bytes) => Ok(std::mem::take(bytes).into()),
             Storage::File(_) => Ok(self.read()?.into_owned()),
         }
@@ -185,7 +185,7 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        if let Storage::Memory(_) = self.place {
+        if let Storage::Memory(_) = self.storage {
             self.store.budget.give_back(self.len as u64 + BLOCK_OVERHEAD);
         }
     }

@@ -13,7 +13,7 @@ use hashbrown::HashTable;
 use super::store::{Block, Store};
 use crate::support::id::Id;
 
-/// A text of this length is worth a block of its own.
+/// A text of this length gets a separate block.
 const LONG_TEXT_BYTES: usize = 512;
 const FIRST_CHUNK_BYTES: usize = 4 << 10;
 const LARGEST_CHUNK_BYTES: usize = 1 << 20;
@@ -43,7 +43,7 @@ enum Chunk {
 }
 
 pub struct Texts<I> {
-    /// Without one, everything stays in memory.
+    /// Without a store, everything stays in memory.
     store: Option<Arc<Store>>,
 
     entries: Vec<Entry>,
@@ -96,7 +96,7 @@ impl<I: Id> Texts<I> {
         Ok(I::from_index(index))
     }
 
-    /// Returns its chunk, and its offset in that.
+    /// Stores a text, and returns its chunk and its offset in the chunk.
     fn put(&mut self, text: &str) -> Result<(usize, usize)> {
         if let Some(store) = &self.store
             && text.len() >= LONG_TEXT_BYTES
@@ -137,7 +137,7 @@ impl<I: Id> Texts<I> {
         })
     }
 
-    /// As [`Self::get`] on each, but a chunk that has spilled is read once for a run of its texts.
+    /// Works like [`Self::get`] on each id, but reads a spilled chunk only once for consecutive texts in it.
     pub fn for_each_of(
         &self,
         ids: impl Iterator<Item = I>,

@@ -4,12 +4,12 @@ use super::function::Function;
 use super::mangled;
 use crate::model::role::Activity;
 
-/// A namespace that the function or its arguments must be in, if any, and how the function's own name begins.
+/// Each entry has a namespace that the function or its arguments must be in, if any, and the function's prefixes.
 const COMMUNICATING: &[(&str, &[&str])] = &[
     ("", &["ncclDevKernel", "ncclKernel_", "ncclSymDevKernel", "ncclSymkDevKernel", "rcclGenericKernel"]),
     ("", &["rccl_main_kernel", "mscclKernel_", "ddaAll", "ddaReduceScatter", "ddaBroadcast", "ncclGin"]),
     ("mscclpp", &["allreduce", "allgather"]),
-    // vLLM, SGLang and AITER.
+    // These kernels are from vLLM, SGLang and AITER.
     ("", &["cross_device_reduce", "allreduce_prototype_"]),
     (
         "aiter",
@@ -24,19 +24,19 @@ const COMMUNICATING: &[(&str, &[&str])] = &[
             "rs_",
         ],
     ),
-    // MoRI.
+    // These kernels are from MoRI, DeepEP and rocSHMEM.
     ("", &["EpDispatch", "EpCombine", "OneShotAll"]),
     ("deep_ep", &["dispatch", "combine", "notify_dispatch", "cached_notify", "barrier"]),
     ("dpsk::ep", &["dispatch", "combine", "notify_dispatch", "cached_notify", "barrier"]),
     ("", &["rocshmem_barrier", "rocshmem_sync", "rocshmem_alltoall", "rocshmem_broadcast"]),
     ("", &["rocshmem_put", "rocshmem_get", "rocshmem_signal_wait"]),
-    // PyTorch's symmetric memory.
+    // These kernels are from PyTorch's symmetric memory.
     ("", &["multimem_all_", "multimem_one_shot_", "one_shot_all_reduce", "two_shot_all_reduce"]),
     ("symmetric_memory::", &["barrier_kernel", "wait_signal_kernel"]),
 ];
 /// Every function in these namespaces communicates. They are RCCL's and PyTorch's.
 const COMMUNICATING_NAMESPACES: [&str; 2] = ["gin::sdma::", "c10d::nccl_extension::"];
-/// HIP copies within a GPU with these.
+/// HIP copies within a GPU by kernels whose names begin like this.
 const COPYING: &str = "__amd_rocclr_copyBuffer";
 
 /// `name` may be mangled.

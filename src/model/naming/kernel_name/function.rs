@@ -5,11 +5,11 @@ const CALL_OPERATOR: &str = "operator()";
 
 /// The parts of `void ns::S<int>::run<2>(int, float)`.
 pub struct Function<'a> {
-    /// `ns::S::run`
+    /// In the example, this is `ns::S::run`.
     pub name: String,
-    /// `<int>::run<2>`: from the first template argument to the last.
+    /// This reaches from the first template argument to the last: `<int>::run<2>` in the example.
     pub template: &'a str,
-    /// `int, float`
+    /// In the example, this is `int, float`.
     pub parameters: &'a str,
 }
 
@@ -64,7 +64,7 @@ impl<'a> Function<'a> {
     }
 }
 
-/// What a demangler puts after the parameters.
+/// Whether `rest` is one of the suffixes that a demangler puts after the parameters.
 fn is_qualifier(rest: &str) -> bool {
     [" [clone ", " (."].iter().any(|start| rest.starts_with(start)) || rest == " const"
 }
@@ -78,7 +78,7 @@ pub fn bracketed_length(text: &str) -> Option<usize> {
         match byte {
             b'(' | b'[' | b'{' => brackets += 1,
             b')' | b']' | b'}' => brackets = brackets.saturating_sub(1),
-            // Inside other brackets these may be comparisons.
+            // Inside other brackets, `<` and `>` may be comparisons.
             b'<' if brackets == 0 => angles += 1,
             b'>' if brackets == 0 && !bytes[..at].ends_with(b"-") => angles = angles.saturating_sub(1),
             _ => continue,

@@ -1,7 +1,7 @@
 //! Picks the readable parts out of a name that is still mangled.
 //!
 //! Profilers record such a name when their demangler fails on it, as it does on many kernels with half precision or
-//! from Composable Kernel. Identifiers and integers can be read without following the grammar, which cannot fail.
+//! from Composable Kernel. This module reads identifiers and integers without following the grammar, so it cannot fail.
 
 use super::function::ANONYMOUS;
 use super::words::Words;
@@ -41,7 +41,7 @@ pub fn words(text: &str) -> Words<'_> {
                 words.values.push(&from_digits[digits.len()..][..length]);
                 rest = &after["E".len() + number.len()..];
             } else if digits_length(after) == 0 {
-                // A name that another follows is a namespace.
+                // A name that is followed by another name is a namespace.
                 words.names.push(name);
             }
         }

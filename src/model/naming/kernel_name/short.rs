@@ -1,6 +1,6 @@
-//! Gives each kernel of a job a short name of its own.
+//! Gives each kernel of a job a short name that no other kernel has.
 //!
-//! Kernels that share a function's name are namesakes. Each first gets the word that says what it runs. Those that
+//! Kernels that share a function's name are namesakes. Each first gets the word that says what it runs. Kernels that
 //! are still alike are then split at the first word in which they differ, and so on, the more telling kinds of word
 //! first. A kernel's name shows the words at which it was split from the others.
 
@@ -13,17 +13,18 @@ use super::function::{Function, list_items};
 use super::mangled;
 use super::user_code::user_code_name;
 use super::words::{Words, is_word_character, lambda_name, word_length};
+use crate::support::sorting::ColdSort;
 
 /// Template arguments as short as `<float, 64, 2>` read better whole than in part.
 const LONGEST_WHOLE_TEMPLATE: usize = 24;
-/// Past these, a part is no easier to read than a variant's number.
+/// With more or longer parts, a name is no easier to read than a variant's number.
 const MOST_PARTS: usize = 8;
 const LONGEST_PART: usize = 96;
 
-/// The short name of each of `names`. Different names get different ones, whatever their order.
+/// Returns the short name of each of `names`. Different names get different short names, whatever their order.
 pub fn short_kernel_names(names: &[&str]) -> Vec<String> {
     let mut order: Vec<usize> = (0..names.len()).collect();
-    order.sort_unstable_by_key(|&index| names[index]);
+    order.cold_sort_by_key(|&index| names[index]);
     let equals: Vec<&[usize]> = order.chunk_by(|&a, &b| names[a] == names[b]).collect();
 
     let mut kernels: Vec<_> = equals.iter().map(|indices| Kernel::new(names[indices[0]])).collect();
@@ -44,11 +45,11 @@ struct Kernel<'a> {
     function: Function<'a>,
     /// What follows the function's name, if the name is mangled.
     mangled: Option<&'a str>,
-    /// Read only if the kernel has namesakes.
+    /// The words are only read if the kernel has namesakes.
     words: Words<'a>,
-    /// Split only if the template arguments do not tell the kernel from its namesakes.
+    /// The parameters are only split if the template arguments do not tell the kernel from its namesakes.
     parameters: OnceCell<Vec<&'a str>>,
-    /// The kernel agrees with those that are still alike in all kinds before this one.
+    /// In all kinds before this one, the kernel agrees with the namesakes that it has not been split from.
     last_split: Kind,
     shown_arguments: Vec<String>,
     shown_parameters: Vec<&'a str>,
@@ -179,7 +180,7 @@ fn has_short_templates(namesakes: &[&mut Kernel<'_>]) -> bool {
     namesakes.iter().all(is_short)
 }
 
-/// What is inside `<float, 4>`. There is none in `<int>::run<2>`.
+/// Returns `float, 4` for `<float, 4>`, and `None` for `<int>::run<2>`, which has two lists.
 fn sole_argument_list(template: &str) -> Option<&str> {
     let list = template.strip_prefix('<')?.strip_suffix('>')?;
     (!list.contains(">::")).then_some(list.trim_end())
@@ -189,27 +190,27 @@ fn sole_argument_list(template: &str) -> Option<&str> {
 fn split_by_subject<'k, 'a>(namesakes: Vec<&'k mut Kernel<'a>>) -> Vec<Vec<&'k mut Kernel<'a>>> {
     let common = common_names(&namesakes);
     grouped(namesakes, |kernel| {
-        let own_name =
+        let distinctive_name =
             || kernel.words.names.iter().find(|name| !common.contains(*name)).map(|name| name.to_string());
-        let subject = kernel.words.enclosing_function.clone().or_else(own_name);
+        let subject = kernel.words.enclosing_function.clone().or_else(distinctive_name);
         kernel.shown_arguments.extend(subject.clone());
         subject
     })
 }
 
 fn common_names<'a>(namesakes: &[&mut Kernel<'a>]) -> HashSet<&'a str> {
-    // For each name of the first kernel, the number of kernels in a row that have it.
-    let mut runs: HashMap<&str, usize> = namesakes[0].words.names.iter().map(|&name| (name, 0)).collect();
+    // Each name of the first kernel is mapped to the number of consecutive kernels that have it.
+    let mut streaks: HashMap<&str, usize> = namesakes[0].words.names.iter().map(|&name| (name, 0)).collect();
     for (index, kernel) in namesakes.iter().enumerate() {
         for name in &kernel.words.names {
-            if let Some(run) = runs.get_mut(name)
-                && *run == index
+            if let Some(streak) = streaks.get_mut(name)
+                && *streak == index
             {
-                *run += 1;
+                *streak += 1;
             }
         }
     }
-    runs.into_iter().filter(|&(_, run)| run == namesakes.len()).map(|(name, _)| name).collect()
+    streaks.into_iter().filter(|&(_, streak)| streak == namesakes.len()).map(|(name, _)| name).collect()
 }
 
 /// Returns the groups that are still alike.
@@ -260,7 +261,7 @@ fn first_difference<'l, T: PartialEq + 'l>(mut lists: impl Iterator<Item = &'l [
     least
 }
 
-/// The last resort, for kernels that differ in nothing readable.
+/// Numbers the kernels that differ in nothing readable, as a last resort.
 fn number_variants(names: &mut [String]) {
     let mut uses: HashMap<String, usize> = HashMap::default();
     for name in names.iter() {

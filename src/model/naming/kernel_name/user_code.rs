@@ -3,8 +3,8 @@
 use super::function::{Function, list_items};
 use super::mangled;
 
-/// `cfd::Solver::flux::lambda#1` for a kernel of Kokkos, or `flux:112` for a loop of OpenMP offload. It is the same for
-/// every build of the code. `None` for any other kernel.
+/// Returns `cfd::Solver::flux::lambda#1` for a kernel of Kokkos, or `flux:112` for a loop of OpenMP offload. The name
+/// is the same for every build of the code. Any other kernel gives `None`.
 pub fn user_code_name(full: &str) -> Option<String> {
     offloaded_loop(full).or_else(|| kokkos_functor(full))
 }
@@ -23,7 +23,7 @@ fn offloaded_loop(full: &str) -> Option<String> {
     Some(format!("{procedure}:{line}"))
 }
 
-/// The launcher's first template argument is a pattern like `ParallelFor`, whose own first is the user's functor.
+/// The launcher's first template argument is a pattern like `ParallelFor`, whose first argument is the user's functor.
 fn kokkos_functor(full: &str) -> Option<String> {
     let mut function = Some(full).filter(|full| full.contains("Kokkos::Impl::")).and_then(Function::parse)?;
     if !function.name.starts_with("Kokkos::Impl::") {
@@ -64,6 +64,6 @@ mod tests {
         ] {
             assert_eq!(user_code_name(&full).as_deref(), Some(name));
         }
-        assert_eq!(user_code_name("void own<Kokkos::Impl::View>(int)"), None);
+        assert_eq!(user_code_name("void user<Kokkos::Impl::View>(int)"), None);
     }
 }

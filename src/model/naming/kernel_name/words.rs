@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::function::bracketed_length;
 
-/// What PyTorch, Kokkos and AMReX wrap around the code that a kernel runs. The word inside says more.
+/// Whether PyTorch, Kokkos or AMReX wraps this around the code that a kernel runs. The word inside says more.
 fn is_wrapper(word: &str) -> bool {
     word.starts_with("gpu_kernel_impl")
         || word.starts_with("ParallelFor")
@@ -19,13 +19,13 @@ fn is_number_type(word: &str) -> bool {
         || word.starts_with("Float8_")
 }
 
-/// Each list is in the order of the text, and without namespaces.
+/// The words of a template, by kind. Each list is in the order of the text, and has no namespaces.
 #[derive(Default)]
 pub struct Words<'a> {
     /// The function in which the kernel's body was written as a lambda, with its class: `Castro::advance`.
     /// Wrappers hold that lambda in their own template arguments, so it is the first in the text.
     pub enclosing_function: Option<String>,
-    /// The number of that lambda, as the demangler wrote it.
+    /// The number of the body's lambda, as the demangler wrote it.
     pub lambda: Option<&'a str>,
     pub other_lambdas: Vec<&'a str>,
     /// The parameters of each lambda. Lambdas are numbered apart for each signature.
@@ -117,9 +117,9 @@ impl<'a> Words<'a> {
 
 /// GNU's demangler writes `{lambda(int)#2}`, and LLVM's `'lambda0'(int)`. Clang names some lambdas like `$_1`.
 struct Lambda<'a> {
-    /// `#2`, `'lambda0'` or `$_1`
+    /// The lambda's number, like `#2`, `'lambda0'` or `$_1`.
     number: &'a str,
-    /// `(int)`
+    /// The lambda's parameters, like `(int)`.
     signature: &'a str,
     length: usize,
 }
@@ -145,7 +145,7 @@ impl<'a> Lambda<'a> {
     }
 }
 
-/// Where `Mode)1` is in a text that starts like `(ns::Mode)1`.
+/// Finds `Mode)1` in a text that starts like `(ns::Mode)1`.
 fn enumerator(text: &str) -> Option<Range<usize>> {
     let number = text[1..].trim_start_matches(|c| is_word_character(c) || c == ':').strip_prefix(')')?;
     let number_start = text.len() - number.len();
@@ -153,7 +153,7 @@ fn enumerator(text: &str) -> Option<Range<usize>> {
     number.starts_with(|c: char| c.is_ascii_digit()).then(|| start..number_start + word_length(number))
 }
 
-/// `lambda#2`, whichever demangler wrote the number.
+/// Returns a name like `lambda#2`, whichever demangler wrote the number.
 pub fn lambda_name(number: &str) -> String {
     match number.strip_prefix("'lambda").map(|rest| rest.trim_end_matches('\'')) {
         Some("") => "lambda#1".to_owned(),
