@@ -47,6 +47,8 @@ fn run(command: &str, scratch: &Scratch) -> String {
         solver_example::write(&scratch.path(job), &scratch.path(base));
         return String::new();
     }
+    // Cargo has built the program for the tests already, so that build stands in for the release build.
+    let command = &command.replace("cargo run --release -- ", "rocpd2otf2 ");
     assert!(command.starts_with("rocpd2otf2 "), "nothing runs `{command}`");
     let mut shell = scratch.program("/bin/sh");
     shell.env("PATH", Path::new(PROGRAM).parent().unwrap()).args(["-c", command]);
@@ -58,7 +60,7 @@ fn run(command: &str, scratch: &Scratch) -> String {
 #[test]
 fn every_command_of_the_readme_works_and_prints_what_it_shows() {
     let scratch = Scratch::new();
-    scratch.write("run.db", include_bytes!("../../fixtures/demo.db"));
+    scratch.write("fixtures/demo.db", include_bytes!("../../fixtures/demo.db"));
     scratch
         .write("torch/rank0.json", crate::pytorch::steps(0, rocpd_fixtures::pytorch::Times::BaseFirst, 1..5));
     let mut printed = String::new();
