@@ -140,10 +140,10 @@ impl JobBudget {
     /// The time for which each kernel is what its GPU computes.
     pub fn kernels(&self, processes: &[AnalysedProcess]) -> BTreeMap<TotalId, Entry> {
         let all = self.profiles(processes).flat_map(|gpu| &gpu.causes);
-        self.means(all.filter(|own| own.cause.place.part == Part::Compute).filter_map(|own| {
+        self.means(all.filter(|own| own.cause.site.part == Part::Compute).filter_map(|own| {
             let mut parts = MeanParts::default();
             parts[Part::Compute] = own.mean;
-            Some((own.cause.place.work?, parts, own.variance))
+            Some((own.cause.site.work?, parts, own.variance))
         }))
     }
 

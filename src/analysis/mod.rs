@@ -31,4 +31,4 @@ pub use grid::Grid;
 pub use overview::Overview;
 pub use per_process::{FULL, GpuProfile, NameTotals, PROCESS_BYTES, ProcessProfile};
 pub use step_table::{StepCell, StepColumn, StepTable};
-pub use tables::{Cell, Excerpt, Sheet};
+pub use tables::Excerpt;

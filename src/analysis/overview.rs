@@ -17,7 +17,7 @@ use super::per_process::{GpuProfile, JobTotals, NameTotals, ProcessProfile};
 use super::runs::{JudgedRun, judge_runs};
 use super::suggested_commands::Invocation;
 use super::units::{quoted, time};
-use crate::api::{Comparison, Options, Summary};
+use crate::api::{Comparison, Options, Summary, SummaryTable};
 use crate::model::Interval;
 use crate::plan::{JobProcess, Plan};
 use crate::support::duration::duration;
@@ -99,7 +99,9 @@ impl Overview {
     }
 
     pub fn compare_with(&mut self, base: Summary, path: &Path) -> Result<()> {
-        let mut comparison = compare(&base, &self.as_summary()?)?;
+        // A base of version 1 is compared by its ranges.
+        let tables = [&SummaryTable::COMPARED[..], &[SummaryTable::Ranges]].concat();
+        let mut comparison = compare(&base, &Summary::of(self, &tables, Vec::new())?)?;
         comparison.notes.insert(0, format!("The base is {}.", shown(path)));
         self.comparison = Some((comparison, base));
         Ok(())

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::analysed_process::{AnalysedProcess, GpuIndex};
 use super::budget_parts::{MeanParts, Parts};
-use super::per_process::{GpuProfile, StepFamily, StepRow, StepSource};
+use super::per_process::{GpuProfile, StepFamily, StepRecord, StepSource};
 use crate::model::Interval;
 
 /// One step, or in a long run several in a row.
@@ -82,7 +82,7 @@ impl StepTable {
         Ok(table)
     }
 
-    fn add(&mut self, row: usize, column: usize, number: u64, step: &StepRow) {
+    fn add(&mut self, row: usize, column: usize, number: u64, step: &StepRecord) {
         let StepColumn { first, last } = self.columns[column];
         self.columns[column] = StepColumn { first: first.min(number), last: last.max(number) };
         let empty = StepCell { count: 0, sums: Parts::default(), is_steady: true, times: step.times };
@@ -97,7 +97,7 @@ impl StepTable {
     }
 
     /// The number that a step of the GPU in this row has in the job.
-    pub fn number(&self, row: usize, step: &StepRow) -> u64 {
+    pub fn number(&self, row: usize, step: &StepRecord) -> u64 {
         step.number.saturating_add_signed(self.shifts[row])
     }
 
@@ -144,7 +144,7 @@ fn shifts(gpus: &[&GpuProfile]) -> Result<Vec<i64>> {
                 Ok(())
             })?;
         }
-        let shift_of = |own: StepRow| {
+        let shift_of = |own: StepRecord| {
             let after = model_ends.partition_point(|(end, _)| *end < own.times.end);
             let around = model_ends.iter().skip(after.saturating_sub(1)).take(2);
             let (_, number) = around.min_by_key(|(end, _)| end.abs_diff(own.times.end))?;

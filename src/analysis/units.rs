@@ -5,8 +5,12 @@ use crate::support::text::printable;
 
 const UNITS: [&str; 6] = ["B", "kB", "MB", "GB", "TB", "PB"];
 
+pub fn rounded(nanoseconds: f64) -> u64 {
+    nanoseconds.round() as u64
+}
+
 pub fn time(nanoseconds: f64) -> String {
-    duration(nanoseconds.round() as u64)
+    duration(rounded(nanoseconds))
 }
 
 /// The page tells names from text by the backticks.

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::options::Options;
 use super::selection::Bound;
-use super::summary_options::{SummaryFormat, SummaryTable};
+use super::summary::{SummaryFormat, SummaryTable};
 use crate::model::naming::{KernelClassifier, KernelPattern};
 use crate::support::error::{Error, ErrorKind, OrKind};
 use crate::support::paths::STANDARD_OUTPUT;

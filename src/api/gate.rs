@@ -1,4 +1,19 @@
-//! Decides whether a comparison passes a limit on the slowdown.
+//! A comparison of two runs, and whether it passes a limit on the slowdown.
+
+use super::summary::ComparisonRow;
+
+/// What changed from one run to another.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// The change of the step and its cause, for people.
+    pub text: String,
+    /// Where the runs differ otherwise, and what qualifies the result.
+    pub notes: Vec<String>,
+    /// The step comes first, and then the other rows by falling change.
+    pub rows: Vec<ComparisonRow>,
+    pub gate: Gate,
+}
 
 /// How a measure of the step changed from the base to the new run, in percent of the base.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -10,10 +10,9 @@ mod options;
 mod report;
 mod selection;
 mod summary;
-mod summary_options;
 
 pub use check::SMALLEST_MEMORY_LIMIT;
-pub use gate::{Change, Gate, Verdict};
+pub use gate::{Change, Comparison, Gate, Verdict};
 pub use id_set::IdSet;
 pub use listing::{ListedGpu, ListedProcess, Listing};
 pub use observer::{Level, Observer, Remark, Remarks};
@@ -23,7 +22,7 @@ pub use report::{
 };
 pub use selection::{Bound, Edges, Selection};
 pub use summary::{
-    BudgetRow, Comparison, ComparisonRow, Finding, GpuRow, NameRow, OUTSIDE_PHASES, RangeRow, RunRow,
-    SUMMARY_VERSION, StepRow, Summary,
+    Audience, BudgetRow, Cell, ComparisonRow, Condition, Fills, Finding, GpuRow, NameRow, OUTSIDE_PHASES,
+    RangeRow, RunRow, SUMMARY_VERSION, Sheet, StepRow, Summary, SummaryFormat, SummaryOptions, SummaryTable,
+    Table,
 };
-pub use summary_options::{SummaryFormat, SummaryOptions, SummaryTable};

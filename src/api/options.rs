@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use clap::ValueEnum;
 
 use super::selection::Selection;
-use super::summary_options::SummaryOptions;
+use super::summary::SummaryOptions;
 use crate::model::AgentIndex;
 
 #[derive(Clone, Debug, Default)]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::gate::Gate;
-use super::summary::ComparisonRow;
+use super::summary::{ComparisonRow, Summary};
 use crate::model::{Anomaly, RowCounts, RowKind};
 
 /// Fields may be added within a version, but none is removed or changes its meaning.
@@ -36,6 +36,9 @@ pub struct Report {
     /// Says whether that comparison passes a limit.
     #[serde(skip)]
     pub gate: Option<Gate>,
+    /// The summary, on its way to [`summarize`](crate::summarize) or to a comparison.
+    #[serde(skip)]
+    pub(crate) summary: Option<Summary>,
     pub warnings: Vec<String>,
     pub notes: Vec<String>,
     pub seconds: f64,

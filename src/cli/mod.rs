@@ -1,4 +1,6 @@
-//! The command line. Only this module knows clap, the terminal, signals and exit codes.
+//! The command line. Only this module parses arguments and knows the terminal, signals and exit codes.
+//!
+//! The library's enums derive clap's `ValueEnum`, so that the flags need no copy of each.
 
 mod arguments;
 mod flags;

@@ -11,7 +11,7 @@ use super::task::Task;
 use super::worker::MemoryUse;
 use crate::api::Remark;
 use crate::api::Remarks;
-use crate::api::{Account, Coalescing, Comparison, Output, ProcessReport, REPORT_VERSION, Report};
+use crate::api::{Account, Coalescing, Comparison, Output, ProcessReport, REPORT_VERSION, Report, Summary};
 use crate::model::ProcessId;
 use crate::model::{Anomalies, Anomaly, RowStats};
 use crate::plan::Plan;
@@ -44,17 +44,26 @@ pub struct StagedResults {
     outputs: Vec<(Output, bool)>,
     warnings: Vec<String>,
     comparison: Option<Comparison>,
+    summary: Option<Summary>,
 }
 
 impl StagedResults {
     pub fn new(outcomes: Vec<(ProcessId, ProcessOutcome)>, coalesce_below: u64) -> Self {
-        Self { outcomes, coalesce_below, outputs: Vec::new(), warnings: Vec::new(), comparison: None }
+        Self {
+            outcomes,
+            coalesce_below,
+            outputs: Vec::new(),
+            warnings: Vec::new(),
+            comparison: None,
+            summary: None,
+        }
     }
 
     pub fn add_output(&mut self, output: Output, is_trace: bool, written: Written) {
         self.outputs.push((output, is_trace));
         self.warnings.extend(written.warnings);
         self.comparison = written.comparison.or(self.comparison.take());
+        self.summary = written.summary.or(self.summary.take());
     }
 
     /// In bytes.
@@ -175,6 +184,7 @@ pub fn report(
         coalesced: (staged.coalesce_below > 0).then_some(coalescing),
         gate: staged.comparison.as_ref().map(|comparison| comparison.gate),
         comparison: staged.comparison.map(|mut comparison| comparison.rows.swap_remove(0)),
+        summary: staged.summary,
         warnings: log.remarks.warnings,
         notes: log.remarks.notes,
         seconds: started.elapsed().as_secs_f64(),

@@ -12,18 +12,20 @@ use crate::support::error::{Error, ErrorKind, OrKind};
 use crate::support::scratch::Scratch;
 
 impl Converter<'_> {
-    /// By way of the JSON form, so that the two cannot differ. Returns it on the team's leader.
+    /// Returns the summary on the team's leader, and `None` on its other tasks.
     pub(super) fn summarize(&self) -> Result<Option<(Summary, Report)>, Error> {
+        // Every output is staged beside a target, so the summary needs one although nothing is written to it.
         let scratch = Scratch::new(&temp_dir(self.options));
         let path = scratch.new_path().or_kind(ErrorKind::Resources)?;
         let tables = self.options.summary.as_ref().map(|summary| summary.tables.clone()).unwrap_or_default();
-        let summary = SummaryOptions { path: path.clone(), format: SummaryFormat::Json, tables, top: None };
+        let summary =
+            SummaryOptions { path, format: SummaryFormat::Json, tables, top: None, is_returned: true };
         let options = Options { summary: Some(summary), ..self.options.clone() };
         let report = Converter { options: &options, stop: self.stop.clone(), ..*self }.convert()?;
-        report.map(|report| Ok((Summary::read(&path)?, report))).transpose()
+        Ok(report.and_then(|mut report| Some((report.summary.take()?, report))))
     }
 
-    /// A capture is read with the same options as the run that is compared with it. Returns it on the team's leader.
+    /// Returns the base of a comparison on the team's leader. A capture is read with the same options as the new run.
     pub(super) fn base(&self, path: &Path, team: &Team) -> Result<Option<(Summary, Report)>> {
         let (saved, is_saved) = team.lead_all(team.start(), Ok(()), |(), _| {
             let saved = Summary::is_in(path).then(|| Summary::read(path)).transpose()?;

@@ -8,10 +8,9 @@ use anyhow::Result;
 
 use super::sink::{Sink, SinkContext, Written};
 use crate::analysis::{Analyst, NameTotals, Overview, ProcessProfile};
-use crate::api::Options;
+use crate::api::{Options, Summary};
 use crate::model::Process;
-use crate::plan::JobProcess;
-use crate::plan::Plan;
+use crate::plan::{JobProcess, Plan};
 use crate::support::spill::Store;
 use crate::timeline::Timeline;
 use crate::write::staging::{STAGED_NAME, close};
@@ -23,8 +22,9 @@ pub struct OverviewSink<'a> {
 }
 
 pub struct Presentation {
-    pub write: fn(&Overview, &Options, &mut dyn Write) -> Result<()>,
-    /// Takes the target.
+    /// Writes the overview, or else returns it as data.
+    pub write: fn(&Overview, &Options, &mut dyn Write) -> Result<Option<Summary>>,
+    /// Says how to open the file at a path.
     pub how_to_open: fn(&Path) -> String,
 }
 
@@ -73,12 +73,13 @@ impl Sink for OverviewSink<'_> {
             warnings.iter().filter_map(|warning| Some(format!("Warning: {}", warning.lines().next()?))),
         );
         let mut out = BufWriter::new(File::create(self.context.folder.join(STAGED_NAME))?);
-        (self.presentation.write)(&overview, self.context.options, &mut out)?;
+        let summary = (self.presentation.write)(&overview, self.context.options, &mut out)?;
         close(out.into_inner()?)?;
         Ok(Written {
             how_to_open: (self.presentation.how_to_open)(self.context.target),
             comparison: overview.comparison.map(|(comparison, _)| comparison),
             warnings: overview.warnings,
+            summary,
             locations: None,
         })
     }

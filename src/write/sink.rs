@@ -107,6 +107,7 @@ pub struct Written {
     pub locations: Option<u64>,
     pub warnings: Vec<String>,
     pub comparison: Option<Comparison>,
+    pub summary: Option<Summary>,
     /// A sentence that names the target; empty if there is nothing to open.
     pub how_to_open: String,
 }

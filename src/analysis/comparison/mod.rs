@@ -80,11 +80,10 @@ fn subtract(base: &Summary, new: &Summary) -> Result<Comparison> {
         .budget
         .split_first()
         .context("the base has no budget\nIt must have work on a GPU, and be saved with all tables.")?;
-    let has_steps = |row: &BudgetRow| row.steps.is_some_and(|steps| steps > 0);
-    let which = if has_steps(base_step) { "the base" } else { "the new run" };
-    ensure!(has_steps(base_step) == has_steps(new_step), "only {which} has steps");
+    let which = if base_step.has_steps() { "the base" } else { "the new run" };
+    ensure!(base_step.has_steps() == new_step.has_steps(), "only {which} has steps");
 
-    if has_steps(new_step) && (base_step.step_name.is_none() || new_step.step_name.is_none()) {
+    if new_step.has_steps() && (base_step.step_name.is_none() || new_step.step_name.is_none()) {
         check_steps_are_alike(base, new)?;
     }
 
@@ -97,7 +96,7 @@ fn subtract(base: &Summary, new: &Summary) -> Result<Comparison> {
         Measured::new(own.total_ns, own.trend_error_ns.filter(|_| is_along_trend).or(own.total_error_ns))
     });
     let mut step =
-        row("step", if has_steps(new_step) { "step" } else { "run" }.into(), base_total, new_total);
+        row("step", if new_step.has_steps() { "step" } else { "run" }.into(), base_total, new_total);
     let gate = Gate {
         mean: base_total.change_to(new_total),
         median: median(base_step).change_to(median(new_step)),

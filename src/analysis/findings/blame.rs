@@ -58,7 +58,7 @@ fn is_late_host(evidence: &Evidence<'_>, blame: &Blame) -> bool {
     let others = (0..evidence.gpus.len()).filter(|gpu| !blame.culprits.contains(gpu));
     let awaited = lower_median(others.map(|gpu| wait_for(evidence, gpu, &blame.culprits)));
     blame.excesses.first().is_some_and(|first| {
-        first.time >= evidence.least_cost() && (first.place.work.is_none() || 2.0 * awaited >= blame.cost)
+        first.time >= evidence.least_cost() && (first.site.work.is_none() || 2.0 * awaited >= blame.cost)
     })
 }
 
@@ -145,7 +145,7 @@ impl<'a> Ranking<'a> {
         // A rank with more neighbours has more of the copies that all ranks make, and those are the fault.
         let is_common_copy = excesses
             .first()
-            .is_some_and(|first| first.place.part == Part::Copy && first.usual >= first.time / 2.0);
+            .is_some_and(|first| first.site.part == Part::Copy && first.usual >= first.time / 2.0);
         (cost >= evidence.least_cost() / 2.0 && !has_no_effect && !is_common_copy).then_some(Blame {
             culprits,
             cost,

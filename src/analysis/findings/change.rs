@@ -6,7 +6,7 @@ use crate::support::statistics::{mean, median};
 const MOST_BLOCKS: usize = 24;
 const FEWEST_BLOCKS: usize = 6;
 const SHORTEST_BLOCK: usize = 3;
-/// In standard errors. It is high, because the best of many places for a jump is taken.
+/// In standard errors. It is high, because the best of many positions for a jump is taken.
 const LEAST_EVIDENCE: f64 = 6.0;
 
 pub struct Change {

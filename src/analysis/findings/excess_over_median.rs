@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::evidence::Evidence;
 use crate::analysis::budget_parts::{MeanParts, Part};
 use crate::analysis::job_budget::SteadyColumn;
-use crate::analysis::per_process::Place;
+use crate::analysis::per_process::Site;
 use crate::analysis::units::share;
 use crate::support::statistics::{lower_median, mean};
 
@@ -25,7 +25,7 @@ pub struct Blame {
 
 #[derive(Clone, Copy)]
 pub struct Excess {
-    pub place: Place,
+    pub site: Site,
     pub time: f64,
     /// What the median of the others spends there, or of those that run the kernel.
     pub usual: f64,
@@ -91,17 +91,17 @@ pub fn against_others(values: &[f64], culprits: &[usize]) -> (f64, f64) {
 }
 
 pub fn excesses(evidence: &Evidence<'_>, culprits: &[usize], includes: impl Fn(Part) -> bool) -> Vec<Excess> {
-    let by_place = evidence.times_by(|own| Some(own.cause.place).filter(|place| includes(place.part)));
-    let excess = |(place, times): (Place, Vec<f64>)| {
+    let by_site = evidence.times_by(|own| Some(own.cause.site).filter(|site| includes(site.part)));
+    let excess = |(site, times): (Site, Vec<f64>)| {
         let (own, mut usual) = against_others(&times, culprits);
         // A kernel of one component or stage is held against the others that run it.
-        if place.part == Part::Compute && usual == 0.0 {
+        if site.part == Part::Compute && usual == 0.0 {
             let peers = (0..times.len()).filter(|gpu| times[*gpu] > 0.0 && !culprits.contains(gpu));
             usual = lower_median(peers.map(|gpu| times[gpu]));
         }
-        (own > usual).then_some(Excess { place, time: own - usual, usual })
+        (own > usual).then_some(Excess { site, time: own - usual, usual })
     };
-    let mut excesses: Vec<_> = by_place.into_iter().filter_map(excess).collect();
+    let mut excesses: Vec<_> = by_site.into_iter().filter_map(excess).collect();
     excesses.sort_by(|a, b| b.time.total_cmp(&a.time));
     excesses
 }

@@ -15,9 +15,9 @@ use crate::support::statistics::lower_median;
 const LEAST_LATENESS: f64 = 0.25;
 
 pub fn blame(evidence: &Evidence<'_>) -> Option<Blame> {
-    let by_place = evidence.times_by(|own| {
-        let place = own.cause.place;
-        (place.part == Part::Idle).then_some((place.range, place.work))
+    let by_site = evidence.times_by(|own| {
+        let site = own.cause.site;
+        (site.part == Part::Idle).then_some((site.range, site.work))
     });
     let starts = Vec::from_iter(evidence.gpus.iter().map(|gpu| kernel_starts(gpu)));
     let own_times = Vec::from_iter(evidence.gpus.iter().map(|gpu| gpu.step.own()));
@@ -40,9 +40,9 @@ pub fn blame(evidence: &Evidence<'_>) -> Option<Blame> {
     };
     let fewest =
         |(_, culprits, cost): &(_, Vec<usize>, f64)| (culprits.len(), std::cmp::Reverse(*cost as u64));
-    let (key, culprits, cost) = by_place.into_iter().filter_map(suspects).min_by_key(fewest)?;
+    let (key, culprits, cost) = by_site.into_iter().filter_map(suspects).min_by_key(fewest)?;
     let mut excesses = excesses(evidence, &culprits, |part| part == Part::Idle);
-    excesses.retain(|own| (own.place.range, own.place.work) == key);
+    excesses.retain(|own| (own.site.range, own.site.work) == key);
     Some(Blame { culprits, cost, series: None, excesses })
 }
 
@@ -52,7 +52,7 @@ type KernelStarts = BTreeMap<TotalId, (u64, u128)>;
 fn kernel_starts(gpu: &GpuProfile) -> KernelStarts {
     let mut starts = KernelStarts::new();
     for (kernel, own) in
-        gpu.causes.iter().filter(|own| own.count > 0).filter_map(|own| Some((own.cause.place.work?, own)))
+        gpu.causes.iter().filter(|own| own.count > 0).filter_map(|own| Some((own.cause.site.work?, own)))
     {
         let (count, sum) = starts.entry(kernel).or_default();
         *count += own.count;

@@ -9,12 +9,12 @@ use super::moving_delay::MovingDelay;
 use super::wording::together;
 use crate::analysis::budget_parts::{MeanParts, Part};
 use crate::analysis::job_budget::SteadyColumn;
-use crate::analysis::per_process::{CauseTotal, Place};
+use crate::analysis::per_process::{CauseTotal, Site};
 use crate::analysis::units::time;
 use crate::support::statistics::mean;
 
 const MOST_NAMED: usize = 3;
-/// Of the largest place of a finding. A smaller one is not named.
+/// Of the largest site of a finding. A smaller one is not named.
 const LEAST_NAMED: f64 = 0.2;
 
 /// The time of each part that no finding has explained yet.
@@ -49,7 +49,7 @@ impl<'a> Losses<'a> {
         let idle = Vec::from_iter(evidence.gpus.iter().map(|gpu| gpu.step[Part::Idle]));
         for blame in blamed {
             let excess: f64 =
-                blame.excesses.iter().filter(|own| own.place.part == Part::Idle).map(|own| own.time).sum();
+                blame.excesses.iter().filter(|own| own.site.part == Part::Idle).map(|own| own.time).sum();
             // And the other culprits may wait for the worst.
             let own = against_others(&idle, &blame.culprits).0.min(idle[blame.culprits[0]]);
             losses.left[Part::Idle] = losses.left[Part::Idle].min(own - excess).max(0.0);
@@ -98,15 +98,15 @@ impl<'a> Losses<'a> {
         Ok(findings)
     }
 
-    /// The places of the causes that `matter`, by falling time.
-    fn places(&self, matter: impl Fn(&CauseTotal) -> bool) -> Vec<(Place, f64)> {
-        let by_place = self.evidence.times_by(|own| matter(own).then_some(own.cause.place));
-        let mut places = Vec::from_iter(by_place.iter().map(|(place, times)| (*place, self.common(times))));
-        places.sort_by(|a, b| b.1.total_cmp(&a.1));
-        places
+    /// The sites of the causes that `matter`, by falling time.
+    fn sites(&self, matter: impl Fn(&CauseTotal) -> bool) -> Vec<(Site, f64)> {
+        let by_site = self.evidence.times_by(|own| matter(own).then_some(own.cause.site));
+        let mut sites = Vec::from_iter(by_site.iter().map(|(site, times)| (*site, self.common(times))));
+        sites.sort_by(|a, b| b.1.total_cmp(&a.1));
+        sites
     }
 
-    /// `text` gets the largest places of the causes that `matter`.
+    /// `text` gets the largest sites of the causes that `matter`.
     fn finding(
         &self,
         kind: FindingKind,
@@ -118,21 +118,19 @@ impl<'a> Losses<'a> {
         if cost < self.evidence.least_cost() {
             return Ok(None);
         }
-        let places = self.places(matter);
-        let largest = places.first().map_or(0.0, |(_, time)| *time);
-        // A cost may be known from a delay whose waiting shows in none of these places.
-        let are_telling = places.iter().map(|(_, own)| own).sum::<f64>() >= LEAST_NAMED * cost;
-        let named = places
-            .iter()
-            .take(MOST_NAMED)
-            .take_while(|(_, own)| are_telling && *own >= LEAST_NAMED * largest);
+        let sites = self.sites(matter);
+        let largest = sites.first().map_or(0.0, |(_, time)| *time);
+        // A cost may be known from a delay whose waiting shows in none of these sites.
+        let are_telling = sites.iter().map(|(_, own)| own).sum::<f64>() >= LEAST_NAMED * cost;
         let named =
-            named.map(|(place, own)| Ok(format!("{} {}", time(own.min(cost)), self.evidence.place(place)?)));
+            sites.iter().take(MOST_NAMED).take_while(|(_, own)| are_telling && *own >= LEAST_NAMED * largest);
+        let named =
+            named.map(|(site, own)| Ok(format!("{} {}", time(own.min(cost)), self.evidence.site(site)?)));
         let named = named.collect::<Result<Vec<_>>>()?;
-        let places = if named.is_empty() { String::new() } else { format!(": {}", together(named)) };
+        let sites = if named.is_empty() { String::new() } else { format!(": {}", together(named)) };
         let all = Vec::from_iter(0..self.evidence.gpus.len());
         let focus = Focus { series, gpu: None, is_in_steps: self.evidence.is_in_steps(&all, matter) };
-        Ok(Some(self.evidence.finding(kind, cost, text(places), focus)))
+        Ok(Some(self.evidence.finding(kind, cost, text(sites), focus)))
     }
 
     /// A late rank costs more than the wait that it causes, if the others would have hidden a transfer behind their work.
@@ -163,9 +161,9 @@ impl<'a> Losses<'a> {
         let reason = delay.reason(evidence, cost)?;
         let series =
             if late > self.left[Part::Wait] { delay.series } else { self.series(|parts| parts[Part::Wait]) };
-        let text = |places| format!("the ranks wait for whichever comes last{places}. {reason}");
+        let text = |sites| format!("the ranks wait for whichever comes last{sites}. {reason}");
         let finding =
-            self.finding(FindingKind::Wait, cost, &series, &|own| own.cause.place.part == Part::Wait, text)?;
+            self.finding(FindingKind::Wait, cost, &series, &|own| own.cause.site.part == Part::Wait, text)?;
         [Part::Wait, Part::Unsplit, Part::Transfer, Part::Idle]
             .into_iter()
             .fold(cost, |missing, part| self.take(part, missing));
@@ -193,17 +191,17 @@ impl<'a> Losses<'a> {
             };
             uneven = format!(" It takes longest for {slowest}{cause}, so no rank is blamed.");
         }
-        let text = |places| match transfer >= unsplit {
+        let text = |sites| match transfer >= unsplit {
             true => format!(
-                "data is transferred and no computation hides it{places}. All members have arrived by \
+                "data is transferred and no computation hides it{sites}. All members have arrived by \
                  then.{uneven}"
             ),
             false => format!(
-                "there is communication that no computation hides{places}. It was not matched with all of \
+                "there is communication that no computation hides{sites}. It was not matched with all of \
                  its members, so it may include waiting for them.{uneven}"
             ),
         };
-        let matter = |own: &CauseTotal| matches!(own.cause.place.part, Part::Transfer | Part::Unsplit);
+        let matter = |own: &CauseTotal| matches!(own.cause.site.part, Part::Transfer | Part::Unsplit);
         self.finding(
             FindingKind::ExposedCommunication,
             transfer + unsplit + self.passed_on,
@@ -215,27 +213,27 @@ impl<'a> Losses<'a> {
 
     fn copies(&self) -> Result<Option<Finding>> {
         let series = self.series(|parts| parts[Part::Copy]);
-        let text = |places| format!("the GPU does nothing but copy{places}.");
+        let text = |sites| format!("the GPU does nothing but copy{sites}.");
         self.finding(
             FindingKind::Copy,
             self.left[Part::Copy],
             &series,
-            &|own| own.cause.place.part == Part::Copy,
+            &|own| own.cause.site.part == Part::Copy,
             text,
         )
     }
 
     fn short_gaps(&self) -> f64 {
-        let is_one = |own: &CauseTotal| own.cause.place.part == Part::Idle && own.cause.is_short_gap;
+        let is_one = |own: &CauseTotal| own.cause.site.part == Part::Idle && own.cause.is_short_gap;
         let times = self.evidence.times_by(|own| is_one(own).then_some(()));
         times.get(&()).map_or(0.0, |times| self.common(times))
     }
 
     /// A finding for each range whose long gaps are worth one, and one for the rest.
     fn idle(&self) -> Result<Vec<Finding>> {
-        let is_idle = |own: &CauseTotal| own.cause.place.part == Part::Idle;
+        let is_idle = |own: &CauseTotal| own.cause.site.part == Part::Idle;
         let range_of =
-            |own: &CauseTotal| own.cause.place.range.filter(|_| is_idle(own) && !own.cause.is_short_gap);
+            |own: &CauseTotal| own.cause.site.range.filter(|_| is_idle(own) && !own.cause.is_short_gap);
         let mut ranges = Vec::from_iter(
             self.evidence.times_by(range_of).iter().map(|(range, times)| (*range, self.common(times))),
         );
@@ -244,7 +242,7 @@ impl<'a> Losses<'a> {
         let mut left = self.left[Part::Idle];
         let (mut findings, mut named) = (Vec::new(), Vec::new());
         for (range, own) in ranges {
-            let text = |places| format!("the GPU has no work{places}.");
+            let text = |sites| format!("the GPU has no work{sites}.");
             let Some(finding) = self.finding(
                 FindingKind::Idle,
                 own.min(left),
@@ -266,12 +264,12 @@ impl<'a> Losses<'a> {
             ),
             false => String::new(),
         };
-        let text = |places| match self.short_gaps() > left / 2.0 {
+        let text = |sites| match self.short_gaps() > left / 2.0 {
             true => format!(
                 "the GPU has no work, mostly in short gaps, so its host launches too slowly or keeps stopping \
-                 to synchronise{places}.{waiting}"
+                 to synchronise{sites}.{waiting}"
             ),
-            false => format!("the GPU has no work{places}."),
+            false => format!("the GPU has no work{sites}."),
         };
         let is_rest =
             |own: &CauseTotal| is_idle(own) && range_of(own).is_none_or(|range| !named.contains(&range));

@@ -7,12 +7,12 @@ use anyhow::Result;
 use super::evidence::Evidence;
 use super::excess_over_median::{excess_by_step, worst_excess};
 use crate::analysis::budget_parts::{MeanParts, Part};
-use crate::analysis::per_process::Place;
+use crate::analysis::per_process::Site;
 use crate::support::statistics::mean;
 
 /// Of the waiting. A delay that is smaller does not explain it.
 const LEAST_EXPLAINED: f64 = 0.25;
-/// Of the waiting. A place whose time scatters less is not named.
+/// Of the waiting. A site whose time scatters less is not named.
 const LEAST_NAMED: f64 = 0.05;
 
 pub struct MovingDelay {
@@ -20,7 +20,7 @@ pub struct MovingDelay {
     /// In each steady step.
     pub series: Vec<f64>,
     /// Where own time differs most between the GPUs that are not blamed, and its standard deviation there.
-    place: Option<(Place, f64)>,
+    site: Option<(Site, f64)>,
 }
 
 impl MovingDelay {
@@ -48,11 +48,11 @@ impl MovingDelay {
         let is_own = |part: &Part| *part != Part::Idle || visible >= hidden;
         let parts = [Part::Compute, Part::Copy, Part::Idle].into_iter().filter(is_own);
         let part = parts.max_by_key(|part| mean(worst(&|parts| parts[*part])) as u64);
-        Self { cost, series, place: part.and_then(|part| most_uneven(evidence, culprits, part)) }
+        Self { cost, series, site: part.and_then(|part| most_uneven(evidence, culprits, part)) }
     }
 
     pub fn is_from_idling(&self) -> bool {
-        self.place.is_some_and(|(place, _)| place.part == Part::Idle)
+        self.site.is_some_and(|(site, _)| site.part == Part::Idle)
     }
 
     pub fn explains(&self, wait: f64) -> bool {
@@ -67,32 +67,31 @@ impl MovingDelay {
             "Unequal totals of work do not explain that, so it comes from the order of the work, as a \
              pipeline's bubbles do, or from work that is uneven within the step."
         });
-        if let Some((place, _)) =
-            self.place.as_ref().filter(|(_, deviation)| *deviation >= LEAST_NAMED * wait)
+        if let Some((site, _)) = self.site.as_ref().filter(|(_, deviation)| *deviation >= LEAST_NAMED * wait)
         {
-            reason += &format!(" They differ most in their time {}.", evidence.place(place)?);
+            reason += &format!(" They differ most in their time {}.", evidence.site(site)?);
         }
         Ok(reason)
     }
 }
 
-/// The place of a part whose time scatters most, between steps and between GPUs.
-fn most_uneven(evidence: &Evidence<'_>, culprits: &[usize], part: Part) -> Option<(Place, f64)> {
+/// The site of a part whose time scatters most, between steps and between GPUs.
+fn most_uneven(evidence: &Evidence<'_>, culprits: &[usize], part: Part) -> Option<(Site, f64)> {
     let gpus = Vec::from_iter((0..evidence.gpus.len()).filter(|gpu| !culprits.contains(gpu)));
-    let mut sums: BTreeMap<Place, (f64, f64)> = BTreeMap::new();
+    let mut sums: BTreeMap<Site, (f64, f64)> = BTreeMap::new();
     for gpu in &gpus {
-        let mut own: BTreeMap<Place, (f64, f64)> = BTreeMap::new();
-        for total in evidence.gpus[*gpu].causes.iter().filter(|total| total.cause.place.part == part) {
-            let (mean, variance) = own.entry(total.cause.place).or_default();
+        let mut own: BTreeMap<Site, (f64, f64)> = BTreeMap::new();
+        for total in evidence.gpus[*gpu].causes.iter().filter(|total| total.cause.site.part == part) {
+            let (mean, variance) = own.entry(total.cause.site).or_default();
             (*mean, *variance) = (*mean + total.mean, *variance + total.variance);
         }
-        for (place, (mean, variance)) in own {
-            let (means, squares) = sums.entry(place).or_default();
+        for (site, (mean, variance)) in own {
+            let (means, squares) = sums.entry(site).or_default();
             *means += mean / gpus.len() as f64;
             *squares += (variance + mean * mean) / gpus.len() as f64;
         }
     }
     let deviations =
-        sums.into_iter().map(|(place, (mean, squares))| (place, (squares - mean * mean).max(0.0).sqrt()));
+        sums.into_iter().map(|(site, (mean, squares))| (site, (squares - mean * mean).max(0.0).sqrt()));
     deviations.max_by(|a, b| a.1.total_cmp(&b.1))
 }

@@ -25,7 +25,7 @@ pub fn finding(evidence: &Evidence<'_>, blame: &Blame) -> Result<Finding> {
         let named = excesses.iter().take(MOST_NAMED).take_while(|own| own.time >= LEAST_NAMED * first.time);
         let is_spread =
             2.0 * named.clone().map(|own| own.time).sum::<f64>() < excesses.iter().map(|own| own.time).sum();
-        let excess = |own: &Excess| Ok(format!("{} {}", time(own.time), evidence.place(&own.place)?));
+        let excess = |own: &Excess| Ok(format!("{} {}", time(own.time), evidence.site(&own.site)?));
         text += &format!(
             ", whose {}. Against the median of the others, the extra time is {}{}",
             manner(evidence, blame, first),
@@ -71,7 +71,7 @@ pub fn finding(evidence: &Evidence<'_>, blame: &Blame) -> Result<Finding> {
 
     let is_in_steps = excesses
         .first()
-        .is_none_or(|first| evidence.is_in_steps(culprits, |own| own.cause.place == first.place));
+        .is_none_or(|first| evidence.is_in_steps(culprits, |own| own.cause.site == first.site));
     let focus = Focus { series, gpu: Some(culprits[0]), is_in_steps };
     let mut finding = evidence.finding(FindingKind::Straggler, *cost, text + ".", focus);
     finding.culprits = culprits.iter().map(|gpu| evidence.budget.gpus[*gpu]).collect();
@@ -96,7 +96,7 @@ fn worst_among(evidence: &Evidence<'_>, culprits: &[usize]) -> Option<(usize, f6
 
 fn manner(evidence: &Evidence<'_>, blame: &Blame, first: &Excess) -> String {
     let is_one = blame.culprits.len() == 1;
-    match first.place.part {
+    match first.site.part {
         Part::Compute => {
             let compute = Vec::from_iter(evidence.gpus.iter().map(|gpu| gpu.step[Part::Compute]));
             let (own, usual) = against_others(&compute, &blame.culprits);

@@ -9,7 +9,7 @@ use super::evidence::{Evidence, Focus};
 use super::finding::{Finding, FindingKind};
 use super::losses::Losses;
 use crate::analysis::budget_parts::{MeanParts, Part};
-use crate::analysis::per_process::Place;
+use crate::analysis::per_process::Site;
 use crate::analysis::units::time;
 use crate::support::statistics::median;
 
@@ -37,9 +37,9 @@ pub fn find(evidence: &Evidence<'_>, losses: &mut Losses<'_>) -> Result<Option<F
     }
     losses.take(part, change.cost);
 
-    let mut growths: BTreeMap<Place, f64> = BTreeMap::new();
-    for own in evidence.gpus.iter().flat_map(|gpu| &gpu.causes).filter(|own| own.cause.place.part == part) {
-        *growths.entry(own.cause.place).or_default() += own.growth;
+    let mut growths: BTreeMap<Site, f64> = BTreeMap::new();
+    for own in evidence.gpus.iter().flat_map(|gpu| &gpu.causes).filter(|own| own.cause.site.part == part) {
+        *growths.entry(own.cause.site).or_default() += own.growth;
     }
     let manner = if change.is_gradual { "creeps up" } else { "jumps" };
     let mut text = format!(
@@ -48,8 +48,8 @@ pub fn find(evidence: &Evidence<'_>, losses: &mut Losses<'_>) -> Result<Option<F
         time(change.after),
         part.name()
     );
-    if let Some((place, _)) = growths.iter().max_by(|a, b| a.1.total_cmp(b.1)) {
-        text += &format!(", most of all {}", evidence.place(place)?);
+    if let Some((site, _)) = growths.iter().max_by(|a, b| a.1.total_cmp(b.1)) {
+        text += &format!(", most of all {}", evidence.site(site)?);
     }
     let focus = Focus { series: &series, gpu: None, is_in_steps: true };
     let mut finding = evidence.finding(FindingKind::Trend, change.cost, text + ".", focus);

@@ -1,4 +1,4 @@
-//! How findings name ranks, places and times.
+//! How findings name ranks, sites and times.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::evidence::Evidence;
 use crate::analysis::analysed_process::family_name;
 use crate::analysis::budget_parts::Part;
-use crate::analysis::per_process::{Class, Place, TotalId};
+use crate::analysis::per_process::{Class, Site, TotalId};
 use crate::analysis::units::{percent, quoted, share, time};
 use crate::api::IdSet;
 use crate::model::Host;
@@ -69,21 +69,21 @@ impl Evidence<'_> {
     }
 
     /// It completes "20 ms".
-    pub(super) fn place(&self, place: &Place) -> Result<String> {
+    pub(super) fn site(&self, site: &Site) -> Result<String> {
         let name = |id: Option<TotalId>| id.map(|id| self.name(id)).transpose();
-        let (range, call, work) = (name(place.range)?, name(place.call)?, name(place.work)?);
-        let call = call.map(|call| match place.call.map(|id| self.totals.class(id)) {
+        let (range, call, work) = (name(site.range)?, name(site.call)?, name(site.work)?);
+        let call = call.map(|call| match site.call.map(|id| self.totals.class(id)) {
             Some(Class::FileCall) => format!("the I/O call {call}"),
             _ => call,
         });
-        let lead = if place.part == Part::Idle { "while the host is in" } else { "in" };
+        let lead = if site.part == Part::Idle { "while the host is in" } else { "in" };
         Ok(match (range, call, work) {
-            (.., Some(next)) if place.is_queued => format!("before {next}, which had been launched already"),
-            _ if place.is_queued => "between kernels that had been launched already".into(),
+            (.., Some(next)) if site.is_queued => format!("before {next}, which had been launched already"),
+            _ if site.is_queued => "between kernels that had been launched already".into(),
             (Some(range), None, Some(next)) => {
                 format!("{lead} {range} but in no recorded call, before {next}")
             }
-            (None, None, Some(next)) if place.part == Part::Idle => format!("before {next}"),
+            (None, None, Some(next)) if site.part == Part::Idle => format!("before {next}"),
             (_, Some(call), Some(work)) => format!("in {work} from {call}"),
             (_, None, Some(work)) => format!("in {work}"),
             (Some(range), Some(call), None) => format!("{lead} {call} within {range}"),
@@ -106,7 +106,7 @@ impl Evidence<'_> {
         if let Some(names) = self.short_names.get() {
             return Ok(names);
         }
-        let work = self.gpus.iter().flat_map(|gpu| &gpu.causes).filter_map(|own| own.cause.place.work);
+        let work = self.gpus.iter().flat_map(|gpu| &gpu.causes).filter_map(|own| own.cause.site.work);
         let ids: BTreeSet<_> = work.filter(|id| self.totals.class(*id) == Class::Kernel).collect();
         let names = ids.iter().map(|id| self.totals.name(*id)).collect::<Result<Vec<_>>>()?;
         let short = short_kernel_names(&Vec::from_iter(names.iter().map(|name| &**name)));

@@ -11,7 +11,7 @@ use crate::support::id::Id;
 /// `N` is the type of its names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Cause<N> {
-    pub place: Place<N>,
+    pub site: Site<N>,
     /// The outermost range within the step.
     pub phase: Option<N>,
     /// Whether it is one of the gaps that a host leaves which merely cannot keep up.
@@ -22,7 +22,7 @@ pub struct Cause<N> {
 
 /// What a finding can name, and what ranks are compared by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Place<N = TotalId> {
+pub struct Site<N = TotalId> {
     pub part: Part,
     /// The innermost range that the host was in, while the GPU had no work.
     pub range: Option<N>,
@@ -38,14 +38,14 @@ pub struct Place<N = TotalId> {
 impl<N: Id> Hash for Cause<N> {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        let Place { part, range, call, work, .. } = self.place;
+        let Site { part, range, call, work, .. } = self.site;
         let names =
             [range, call, work, self.phase].map(|name| name.map_or(0, |name| name.index() as u128 + 1));
         state.write_u128(names.into_iter().fold(part as u128, |all, name| all << 31 ^ name));
     }
 }
 
-impl<N> Place<N> {
+impl<N> Site<N> {
     pub fn of_work(part: Part, work: Option<N>) -> Self {
         Self { part, range: None, call: None, work, is_queued: false }
     }
@@ -53,10 +53,10 @@ impl<N> Place<N> {
 
 impl<N> Cause<N> {
     pub fn renamed<M>(self, name: impl Fn(N) -> M) -> Cause<M> {
-        let Place { part, range, call, work, is_queued } = self.place;
+        let Site { part, range, call, work, is_queued } = self.site;
         let [range, call, work, phase] = [range, call, work, self.phase].map(|own| own.map(&name));
         Cause {
-            place: Place { part, range, call, work, is_queued },
+            site: Site { part, range, call, work, is_queued },
             phase,
             is_short_gap: self.is_short_gap,
             is_in_step: self.is_in_step,

@@ -20,13 +20,13 @@ const FIRST_FAMILIES: usize = 128;
 const LARGE_SAMPLE: usize = 4096;
 const SMALL_SAMPLE: usize = 512;
 
-/// Nanoseconds, apart from the count. An occurrence within another of its family adds only to `count` and `own`.
+/// Nanoseconds, apart from the count. An occurrence within another of its family adds only to `count` and `exclusive`.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct RangeSums {
     pub count: u64,
     pub host: u128,
     /// The part of `host` that is outside the ranges nested in it.
-    pub own: u128,
+    pub exclusive: u128,
     pub compute: u128,
     pub communication: u128,
     pub copy: u128,
@@ -36,7 +36,7 @@ impl RangeSums {
     pub fn merge(&mut self, other: &Self) {
         self.count += other.count;
         self.host += other.host;
-        self.own += other.own;
+        self.exclusive += other.exclusive;
         self.compute += other.compute;
         self.communication += other.communication;
         self.copy += other.copy;
@@ -190,7 +190,7 @@ impl Families {
             .get_or_insert_with(|| FamilyName::new(name, &in_family.numbers))
             .add(name, &in_family.numbers);
         let host = clipped(times).duration().into();
-        let mut sums = RangeSums { count: 1, own: host, ..RangeSums::default() };
+        let mut sums = RangeSums { count: 1, exclusive: host, ..RangeSums::default() };
         if is_outermost {
             sums.host = host;
             [sums.compute, sums.communication, sums.copy] =
@@ -210,7 +210,7 @@ impl Families {
         while stack.pop_if(|open| open.end <= times.start).is_some() {}
         if let Some(parent) = stack.last_mut().filter(|_| times.duration() > 0) {
             self.shapes[parent.family].has_children = true;
-            self.selected[parent.family].sums.own -= u128::from(parent.unclaimed.overlap(times));
+            self.selected[parent.family].sums.exclusive -= u128::from(parent.unclaimed.overlap(times));
             parent.unclaimed.start = times.end.clamp(parent.unclaimed.start, parent.unclaimed.end);
         }
         stack.push(OpenRange { family, end: times.end, unclaimed: selected });

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cause::CauseTotal;
 use super::name_totals::TotalId;
-use super::steps::StepRows;
+use super::steps::StepRecords;
 use crate::analysis::budget_parts::{MeanParts, Parts};
 use crate::analysis::grid::Grid;
 use crate::model::{AgentInfo, Interval};
@@ -38,7 +38,7 @@ pub struct GpuProfile {
 
     pub step_source: StepSource,
     /// The selected ones.
-    pub steps: StepRows,
+    pub steps: StepRecords,
     /// Selected or not.
     pub all_steps: usize,
     pub steady_steps: u64,
@@ -68,7 +68,7 @@ impl GpuProfile {
         for CauseTotal { cause, mean, variance, .. } in &causes {
             let phase =
                 phases.entry(cause.phase).or_insert_with(|| Phase { name: cause.phase, ..Phase::default() });
-            phase.parts[cause.place.part] += mean;
+            phase.parts[cause.site.part] += mean;
             phase.variance += variance;
         }
         causes.sort_by_key(|own| Reverse(own.mean as u64));

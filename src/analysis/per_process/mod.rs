@@ -23,7 +23,7 @@ mod time_totals;
 mod work_and_gaps;
 mod work_reader;
 
-pub use cause::{CauseTotal, Place};
+pub use cause::{CauseTotal, Site};
 pub use class::Class;
 pub use density::PROCESS_BYTES;
 pub use families::{Family, RangeSums};
@@ -35,4 +35,4 @@ pub use range_roles::StepFamily;
 pub use resolution::Resolution;
 pub use settings::ProfileSettings;
 pub use slots::{MOST_TEXTS, OTHER_TEXTS};
-pub use steps::StepRow;
+pub use steps::StepRecord;

@@ -97,7 +97,7 @@ fn warm_up(lengths: &[f64]) -> usize {
 
 /// A step with its account.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct StepRow {
+pub struct StepRecord {
     pub number: u64,
     pub times: Interval,
     pub is_steady: bool,
@@ -106,41 +106,41 @@ pub struct StepRow {
 
 /// In order. They can spill.
 #[derive(Default)]
-pub struct StepRows {
+pub struct StepRecords {
     run: SortedRecords,
     pub count: usize,
 }
 
-impl StepRows {
-    pub fn for_each(&self, mut visit: impl FnMut(StepRow) -> Result<()>) -> Result<()> {
+impl StepRecords {
+    pub fn for_each(&self, mut visit: impl FnMut(StepRecord) -> Result<()>) -> Result<()> {
         self.run.for_each(|_, mut record| visit(decode(&mut record)?))
     }
 }
 
-pub struct StepRowsWriter {
+pub struct StepRecordsWriter {
     writer: RecordWriter,
     record: Vec<u8>,
     count: usize,
 }
 
-impl StepRowsWriter {
+impl StepRecordsWriter {
     pub fn new(store: &Arc<Store>) -> Self {
         Self { writer: RecordWriter::new(store, STREAM_BLOCK), record: Vec::new(), count: 0 }
     }
 
-    pub fn push(&mut self, row: &StepRow) -> Result<()> {
+    pub fn push(&mut self, row: &StepRecord) -> Result<()> {
         self.record.clear();
         encode(row, &mut self.record);
         self.count += 1;
         self.writer.push(0.into(), &self.record)
     }
 
-    pub fn finish(self) -> Result<StepRows> {
-        Ok(StepRows { run: self.writer.finish()?, count: self.count })
+    pub fn finish(self) -> Result<StepRecords> {
+        Ok(StepRecords { run: self.writer.finish()?, count: self.count })
     }
 }
 
-impl Serialize for StepRows {
+impl Serialize for StepRecords {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut rows = Vec::new();
         let keep = |row| {
@@ -152,10 +152,10 @@ impl Serialize for StepRows {
     }
 }
 
-impl<'de> Deserialize<'de> for StepRows {
+impl<'de> Deserialize<'de> for StepRecords {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let in_memory = Store::new(&Budget::new(u64::MAX, Default::default()), &Default::default());
-        let mut writer = StepRowsWriter::new(&in_memory);
+        let mut writer = StepRecordsWriter::new(&in_memory);
         let written = Vec::deserialize(deserializer)?.iter().try_for_each(|row| writer.push(row));
         written.and_then(|()| writer.finish()).map_err(de::Error::custom)
     }

@@ -6,10 +6,10 @@ use anyhow::Result;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::cause::{Cause, CauseTotal, Place};
+use super::cause::{Cause, CauseTotal, Site};
 use super::name_totals::TotalId;
 use super::slots::Slot;
-use super::steps::{Step, StepRow, StepRows, StepRowsWriter};
+use super::steps::{Step, StepRecord, StepRecords, StepRecordsWriter};
 use crate::analysis::budget_parts::{Part, Parts};
 use crate::analysis::grid::Grid;
 use crate::model::Interval;
@@ -52,7 +52,7 @@ pub struct TimeTotals<'a> {
     grid: Grid,
     in_step: Parts,
     touched: Vec<CauseId>,
-    rows: StepRowsWriter,
+    rows: StepRecordsWriter,
     sums: Sums,
 }
 
@@ -87,7 +87,7 @@ impl<'a> TimeTotals<'a> {
             grid,
             in_step: Parts::default(),
             touched: Vec::new(),
-            rows: StepRowsWriter::new(store),
+            rows: StepRecordsWriter::new(store),
             sums,
         }
     }
@@ -96,7 +96,7 @@ impl<'a> TimeTotals<'a> {
     pub fn open(&mut self, mut cause: Cause<Slot>) -> Charge {
         let causes = &mut self.sums.causes;
         if causes.len() >= MOST_CAUSES && !causes.contains_key(&cause) {
-            cause.place = Place::of_work(cause.place.part, None);
+            cause.site = Site::of_work(cause.site.part, None);
         }
         let entry = causes.entry(cause);
         let id = CauseId::from_index(entry.index());
@@ -181,7 +181,7 @@ impl<'a> TimeTotals<'a> {
         {
             self.steps = later;
             let parts = std::mem::take(&mut self.in_step);
-            self.rows.push(&StepRow { number, times, is_steady, parts })?;
+            self.rows.push(&StepRecord { number, times, is_steady, parts })?;
             for id in self.touched.drain(..) {
                 let tally = &mut self.sums.causes[id.index()];
                 let time = std::mem::take(&mut tally.in_step);
@@ -197,7 +197,7 @@ impl<'a> TimeTotals<'a> {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<(StepRows, Sums)> {
+    pub fn finish(mut self) -> Result<(StepRecords, Sums)> {
         self.close_steps_until(u64::MAX)?;
         Ok((self.rows.finish()?, self.sums))
     }

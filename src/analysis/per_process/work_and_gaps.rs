@@ -9,13 +9,13 @@ use std::collections::{BinaryHeap, VecDeque};
 use anyhow::Result;
 use foldhash::HashMap;
 
-use super::cause::{Cause, Place};
+use super::cause::{Cause, Site};
 use super::host_sweep::HostSweep;
 use super::launches::Launch;
 use super::range_roles::RangeKind;
 use super::settings::ProfileSettings;
 use super::slots::{Slot, Slots};
-use super::steps::StepRows;
+use super::steps::StepRecords;
 use super::time_totals::{Charge, Sums, TimeTotals};
 use crate::analysis::budget_parts::Part;
 use crate::model::{Activity, Interval, Periods, Thread};
@@ -97,7 +97,7 @@ impl<'a> Account<'a> {
         let thread = launch.map_or(work.thread, |launch| launch.thread);
         self.advance_to(start, &Next { name: Some(name), thread, launch }, slots)?;
         let cause = |part, call| Cause {
-            place: Place { call, ..Place::of_work(part, Some(name)) },
+            site: Site { call, ..Site::of_work(part, Some(name)) },
             phase: launch.and_then(|launch| launch.phase),
             is_short_gap: false,
             is_in_step: launch.is_some_and(|launch| launch.is_in_step),
@@ -114,8 +114,7 @@ impl<'a> Account<'a> {
             }
             Activity::Communication => {
                 let (wait, after) = self.settings.split(work.wait);
-                // The root of a broadcast can be done before the last member has come.
-                let arrival = start.saturating_add(wait).min(end);
+                let arrival = start + wait;
                 if arrival > start {
                     let charge = self.time_totals.open(cause(Part::Wait, None));
                     let last_rank = work.wait.and_then(|wait| wait.last_rank);
@@ -149,7 +148,7 @@ impl<'a> Account<'a> {
         }
     }
 
-    pub fn finish(mut self, end: u64, slots: &mut Slots<'_>) -> Result<(StepRows, Sums)> {
+    pub fn finish(mut self, end: u64, slots: &mut Slots<'_>) -> Result<(StepRecords, Sums)> {
         self.advance_to(end, &Next { name: None, thread: Thread::None, launch: None }, slots)?;
         self.time_totals.finish()
     }
@@ -201,9 +200,9 @@ impl<'a> Account<'a> {
                 self.timeline.names.get(self.timeline.label(label).name)?.contains("PAGEFAULT_GPU");
             self.host.advance_to(self.now, slots)?;
             let host = self.host.state(thread, self.now);
-            let place = Place::of_work(Part::Copy, Some(slots.of(label, None)));
+            let site = Site::of_work(Part::Copy, Some(slots.of(label, None)));
             let charge = self.time_totals.open(Cause {
-                place,
+                site,
                 phase: host.phase,
                 is_short_gap: false,
                 is_in_step: host.step.is_some(),
@@ -219,10 +218,9 @@ impl<'a> Account<'a> {
         }
         let is_short = gap.duration() <= LONGEST_SHORT_GAP;
         if let Some(launch) = next.launch.filter(|launch| launch.returned <= gap.start) {
-            let place =
-                Place { is_queued: true, ..Place::of_work(Part::Idle, next.name.filter(|_| !is_short)) };
+            let site = Site { is_queued: true, ..Site::of_work(Part::Idle, next.name.filter(|_| !is_short)) };
             let charge = self.time_totals.open(Cause {
-                place,
+                site,
                 phase: launch.phase,
                 is_short_gap: false,
                 is_in_step: launch.is_in_step,
@@ -237,7 +235,7 @@ impl<'a> Account<'a> {
             let has_own_range = host.range.is_some_and(|range| range.kind == RangeKind::Plain);
             let is_idle = host.part == Part::Idle;
             let charge = self.time_totals.open(Cause {
-                place: Place {
+                site: Site {
                     part: host.part,
                     range: host.range.map(|range| range.name),
                     call: host.call,

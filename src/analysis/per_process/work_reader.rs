@@ -11,7 +11,7 @@ use super::launches::GpuLaunches;
 use super::range_roles::RangeRoles;
 use super::settings::ProfileSettings;
 use super::slots::{Slot, Slots};
-use super::steps::{Step, StepRows, mark_unsteady, steps_of_ranges};
+use super::steps::{Step, StepRecords, mark_unsteady, steps_of_ranges};
 use super::time_totals::{Sums, TimeTotals};
 use super::work_and_gaps::{Account, Surroundings};
 use crate::analysis::budget_parts::Parts;
@@ -126,7 +126,7 @@ impl WorkReader<'_> {
                 .map(|parts| Parts(parts.0.map(share)))
                 .collect(),
             step_source,
-            steps: if step_source == StepSource::None { StepRows::default() } else { rows },
+            steps: if step_source == StepSource::None { StepRecords::default() } else { rows },
             all_steps,
             steady_steps: sums.steady_steps,
             start_up: sums.start_up,

@@ -2,53 +2,16 @@
 
 use anyhow::Result;
 
-use super::sheet::{Cell, Heading, Sheet};
 use crate::analysis::analysed_process::{AnalysedProcess, family_name};
-use crate::analysis::budget_parts::{MeanParts, Part, Parts};
+use crate::analysis::budget_parts::{MeanParts, Part};
 use crate::analysis::job_budget::Entry;
 use crate::analysis::overview::Overview;
 use crate::analysis::per_process::GpuProfile;
-use crate::api::OUTSIDE_PHASES;
-
-const PART_HEADINGS: [Heading; 7] = [
-    Heading::both("total_ns", "total"),
-    Heading::both("compute_ns", "compute"),
-    Heading::both("transfer_ns", "transfer"),
-    Heading::both("wait_ns", "wait"),
-    Heading::both("unsplit_ns", "unsplit"),
-    Heading::both("copy_ns", "copy"),
-    Heading::both("idle_ns", "idle"),
-];
-const PART_ERRORS: [&str; 6] = [
-    "compute_error_ns",
-    "transfer_error_ns",
-    "wait_error_ns",
-    "unsplit_error_ns",
-    "copy_error_ns",
-    "idle_error_ns",
-];
-const GPU_HEADINGS: [Heading; 4] = [
-    Heading::both("rank", "rank"),
-    Heading::both("host", "host"),
-    Heading::for_programs("pid"),
-    Heading::both("gpu", "GPU"),
-];
-
-fn part_cells(parts: Parts) -> impl Iterator<Item = Cell> {
-    [parts.total()].into_iter().chain(parts.0).map(|time| Cell::Nanoseconds(time.into()))
-}
-
-fn gpu_cells(process: &AnalysedProcess, gpu: &GpuProfile) -> Vec<Cell> {
-    vec![
-        Cell::process(process),
-        Cell::Text(process.host.clone()),
-        Cell::Id(process.pid.into()),
-        Cell::Id(gpu.number.into()),
-    ]
-}
+use crate::analysis::units::rounded;
+use crate::api::{BudgetRow, Condition, Fills, GpuRow, OUTSIDE_PHASES, StepRow, SummaryTable, Table};
 
 impl Overview {
-    /// The name of each phase of the budget with its time, the longest first. Empty if there are none.
+    /// The name and the time of each phase of the budget, the longest first. Empty if there are no phases.
     pub fn phases(&self) -> Result<Vec<(String, Entry)>> {
         let phases = self.budget().map(|budget| budget.phases(&self.processes)).unwrap_or_default();
         if phases.iter().all(|(id, _)| id.is_none()) {
@@ -60,109 +23,113 @@ impl Overview {
             .map(|(id, entry)| Ok((id.map_or(Ok(OUTSIDE_PHASES.into()), name)?, entry)))
             .collect()
     }
+}
 
-    pub(super) fn budget_table(&self) -> Result<Sheet<'_>> {
-        let mut columns = vec![Heading::for_programs("phase"), Heading::for_people("name")];
-        columns.extend(PART_HEADINGS);
-        columns.extend(
-            ["total_error_ns", "steps", "step_name", "median_ns", "median_error_ns", "trend_error_ns"]
-                .map(Heading::for_programs),
-        );
-        columns.extend(PART_ERRORS.map(Heading::for_programs));
-        columns.extend(["start_up_ns", "unjudged_ns"].map(Heading::for_programs));
+impl Fills<BudgetRow> for Overview {
+    fn fill(&self, _: SummaryTable) -> Result<Table<'_, BudgetRow>> {
         let mut rows = Vec::new();
         if let Some(budget) = self.budget() {
-            let title = if budget.steps.is_some() { "(whole step)" } else { "(whole run)" };
-            let mut whole = vec![Cell::Missing, Cell::Text(title.into())];
-            whole.extend(part_cells(budget.step.rounded()));
             let family = budget.steps.as_ref().and_then(|table| table.family.as_ref());
             let (median, median_error) = budget.median_step();
-            whole.extend([
-                Cell::statistic(budget.error_of(MeanParts::total)),
-                Cell::Count(budget.counted_steps()),
-                Cell::text(family.map(|family| family.name.to_string())),
-                Cell::statistic(Some(median)),
-                Cell::statistic(median_error),
-                Cell::statistic(budget.error_around_trend()),
-            ]);
-            whole.extend(Part::ALL.map(|part| Cell::statistic(budget.error_of(|parts| parts[part]))));
-            whole.extend([budget.start_up(&self.processes), budget.unjudged].map(Some).map(Cell::statistic));
-            rows.push(whole);
+            let error_of = |part: Part| budget.error_of(|parts| parts[part]).map(rounded);
+            rows.push(BudgetRow {
+                steps: Some(budget.counted_steps()),
+                step_name: family.map(|family| family.name.to_string()),
+                median_ns: Some(rounded(median)),
+                median_error_ns: median_error.map(rounded),
+                trend_error_ns: budget.error_around_trend().map(rounded),
+                compute_error_ns: error_of(Part::Compute),
+                transfer_error_ns: error_of(Part::Transfer),
+                wait_error_ns: error_of(Part::Wait),
+                unsplit_error_ns: error_of(Part::Unsplit),
+                copy_error_ns: error_of(Part::Copy),
+                idle_error_ns: error_of(Part::Idle),
+                start_up_ns: Some(rounded(budget.start_up(&self.processes))),
+                unjudged_ns: Some(rounded(budget.unjudged)),
+                ..budget_row(None, budget.step, budget.error_of(MeanParts::total))
+            });
             for (name, entry) in self.phases()? {
-                let mut row = vec![Cell::Text(name); 2];
-                row.extend(part_cells(entry.parts.rounded()));
-                row.push(Cell::statistic(budget.error_of_entry(&entry)));
-                row.resize(columns.len(), Cell::Missing);
-                rows.push(row);
+                rows.push(budget_row(Some(name), entry.parts, budget.error_of_entry(&entry)));
             }
         }
-        Ok(Sheet::of_items("budget", columns, rows, |row| Ok(row.clone())))
+        Ok(Table::of_items(rows, |row| Ok(row.clone())))
     }
+}
 
-    pub(super) fn steps_table(&self) -> Sheet<'_> {
-        let mut columns = Vec::from(GPU_HEADINGS);
-        columns.extend([
-            Heading::for_programs("step"),
-            Heading::both("name", "name"),
-            Heading::both("is_steady", "steady"),
-            Heading::for_programs("start_ns"),
-        ]);
-        columns.extend(PART_HEADINGS);
-        let budget = self.budget().and_then(|budget| Some((budget, budget.steps.as_ref()?)));
-        let len = budget
-            .iter()
-            .flat_map(|(budget, _)| budget.profiles(&self.processes))
-            .map(|gpu| gpu.steps.count)
-            .sum();
-        Sheet::new("steps", columns, len, move |visit| {
-            let Some((budget, table)) = budget else { return Ok(()) };
+fn budget_row(phase: Option<String>, parts: MeanParts, error: Option<f64>) -> BudgetRow {
+    let parts = parts.rounded();
+    BudgetRow {
+        phase,
+        total_ns: parts.total(),
+        compute_ns: parts[Part::Compute],
+        transfer_ns: parts[Part::Transfer],
+        wait_ns: parts[Part::Wait],
+        unsplit_ns: parts[Part::Unsplit],
+        copy_ns: parts[Part::Copy],
+        idle_ns: parts[Part::Idle],
+        total_error_ns: error.map(rounded),
+        ..BudgetRow::default()
+    }
+}
+
+impl Fills<StepRow> for Overview {
+    fn fill(&self, _: SummaryTable) -> Result<Table<'_, StepRow>> {
+        let Some((budget, table)) = self.budget().and_then(|budget| Some((budget, budget.steps.as_ref()?)))
+        else {
+            return Ok(Table::new(0, |_| Ok(())));
+        };
+        let len = budget.profiles(&self.processes).map(|gpu| gpu.steps.count).sum();
+        Ok(Table::new(len, move |visit| {
             budget.gpus.iter().enumerate().try_for_each(|(row, index)| {
-                let gpu = index.of(&self.processes);
-                let mut cells = gpu_cells(&self.processes[index.process], gpu);
+                let (process, gpu) = (&self.processes[index.process], index.of(&self.processes));
                 gpu.steps.for_each(|step| {
                     let number = table.number(row, &step);
-                    cells.truncate(GPU_HEADINGS.len());
-                    cells.extend([
-                        Cell::Id(number.into()),
-                        Cell::Text(table.name(number, number)),
-                        Cell::Flag(step.is_steady),
-                        Cell::Id(step.times.start.into()),
-                    ]);
-                    cells.extend(part_cells(step.parts));
-                    visit(&cells)
+                    visit(StepRow {
+                        rank: process.rank,
+                        host: process.host.clone(),
+                        pid: process.pid,
+                        gpu: gpu.number,
+                        step: number,
+                        name: table.name(number, number),
+                        is_steady: step.is_steady,
+                        start_ns: step.times.start,
+                        total_ns: step.parts.total(),
+                        compute_ns: step.parts[Part::Compute],
+                        transfer_ns: step.parts[Part::Transfer],
+                        wait_ns: step.parts[Part::Wait],
+                        unsplit_ns: step.parts[Part::Unsplit],
+                        copy_ns: step.parts[Part::Copy],
+                        idle_ns: step.parts[Part::Idle],
+                    })
                 })
             })
-        })
+        }))
     }
+}
 
-    pub(super) fn gpus_table(&self) -> Sheet<'_> {
-        let mut columns = Vec::from(GPU_HEADINGS);
-        columns.extend([Heading::for_programs("gpu_name"), Heading::both("span_ns", "span")]);
-        let keys = [
-            "compute_ns",
-            "exposed_comm_ns",
-            "exposed_copy_ns",
-            "idle_ns",
-            "transfer_ns",
-            "wait_ns",
-            "unsplit_ns",
-            "gpu_model",
-        ];
-        columns.extend(keys.map(Heading::for_programs));
-        columns.extend(Part::ALL.map(|part| Heading::for_people(part.name())));
-        columns.push(Heading::both("run", "run").shown_if(self.runs.len() > 1));
-        Sheet::of_items("gpus", columns, self.gpus().collect(), |(process, gpu)| {
-            let parts = gpu.whole;
-            let mut cells = gpu_cells(process, gpu);
-            cells.push(Cell::Text(gpu.name.clone()));
-            let sums = [parts.total(), parts[Part::Compute], parts.communication()];
-            let others =
-                [Part::Copy, Part::Idle, Part::Transfer, Part::Wait, Part::Unsplit].map(|part| parts[part]);
-            cells.extend(sums.into_iter().chain(others).map(|time| Cell::Nanoseconds(time.into())));
-            cells.push(Cell::text(Some(&gpu.device.model).filter(|model| !model.is_empty())));
-            cells.extend(parts.0.map(|time| Cell::percent(time, parts.total())));
-            cells.push(Cell::Count(process.run as u64 + 1));
-            Ok(cells)
-        })
+impl Fills<GpuRow> for Overview {
+    fn fill(&self, _: SummaryTable) -> Result<Table<'_, GpuRow>> {
+        let table = Table::of_items(self.gpus().collect(), |(process, gpu)| Ok(gpu_row(process, gpu)));
+        Ok(table.with(Condition::SeveralRuns, self.runs.len() > 1))
+    }
+}
+
+fn gpu_row(process: &AnalysedProcess, gpu: &GpuProfile) -> GpuRow {
+    GpuRow {
+        rank: process.rank,
+        host: process.host.clone(),
+        pid: process.pid,
+        gpu: gpu.number,
+        gpu_name: gpu.name.clone(),
+        span_ns: gpu.whole.total(),
+        compute_ns: gpu.whole[Part::Compute],
+        exposed_comm_ns: gpu.whole.communication(),
+        exposed_copy_ns: gpu.whole[Part::Copy],
+        idle_ns: gpu.whole[Part::Idle],
+        transfer_ns: gpu.whole[Part::Transfer],
+        wait_ns: gpu.whole[Part::Wait],
+        unsplit_ns: gpu.whole[Part::Unsplit],
+        gpu_model: Some(gpu.device.model.clone()).filter(|model| !model.is_empty()),
+        run: Some(process.run as u64 + 1),
     }
 }

@@ -2,83 +2,40 @@
 
 use std::collections::BTreeSet;
 
-use super::sheet::{Cell, Heading, Sheet};
+use anyhow::Result;
+
 use crate::analysis::overview::Overview;
+use crate::analysis::units::rounded;
+use crate::api::{ComparisonRow, Fills, Finding, SummaryTable, Table};
 
-impl Overview {
-    pub(super) fn findings_table(&self) -> Sheet<'_> {
-        let keys = [
-            "kind",
-            "rank",
-            "host",
-            "pid",
-            "gpu",
-            "ranks",
-            "cost_ns",
-            "since",
-            "range",
-            "text",
-            "command",
-            "estimated_bytes",
-            "run",
-        ];
-        Sheet::of_items(
-            "findings",
-            keys.map(Heading::for_programs).into(),
-            (0..self.findings.len()).collect(),
-            |position| {
-                let finding = &self.findings[*position];
-                let worst = finding.culprits.first();
-                let process = worst.map(|gpu| &self.processes[gpu.process]);
-                let ranks: BTreeSet<_> =
-                    finding.culprits.iter().filter_map(|gpu| self.processes[gpu.process].rank).collect();
-                Ok(vec![
-                    Cell::Text(finding.kind.name().into()),
-                    process.map_or(Cell::Missing, Cell::process),
-                    Cell::text(process.map(|process| &process.host)),
-                    process.map_or(Cell::Missing, |process| Cell::Id(process.pid.into())),
-                    worst.map_or(Cell::Missing, |gpu| Cell::Id(gpu.of(&self.processes).number.into())),
-                    Cell::Ranks(ranks.into_iter().collect()),
-                    Cell::statistic(Some(finding.cost)),
-                    Cell::text(finding.since.as_deref()),
-                    Cell::text(finding.range.as_deref()),
-                    Cell::Text(finding.text.clone()),
-                    Cell::Text(self.command(*position)),
-                    Cell::Bytes(finding.cut.estimated_bytes(&self.processes).into()),
-                    finding
-                        .cut
-                        .processes
-                        .first()
-                        .map_or(Cell::Missing, |index| Cell::Count(self.processes[*index].run as u64 + 1)),
-                ])
-            },
-        )
+impl Fills<Finding> for Overview {
+    fn fill(&self, _: SummaryTable) -> Result<Table<'_, Finding>> {
+        Ok(Table::of_items(self.findings.iter().enumerate().collect(), |(position, finding)| {
+            let worst = finding.culprits.first();
+            let process = worst.map(|gpu| &self.processes[gpu.process]);
+            let ranks = finding.culprits.iter().filter_map(|gpu| self.processes[gpu.process].rank);
+            Ok(Finding {
+                kind: finding.kind.name().into(),
+                rank: process.and_then(|process| process.rank),
+                host: process.map(|process| process.host.clone()),
+                pid: process.map(|process| process.pid),
+                gpu: worst.map(|gpu| gpu.of(&self.processes).number),
+                ranks: BTreeSet::from_iter(ranks).into_iter().collect(),
+                cost_ns: rounded(finding.cost),
+                since: finding.since.clone(),
+                range: finding.range.clone(),
+                text: finding.text.clone(),
+                command: self.command(*position),
+                estimated_bytes: finding.cut.estimated_bytes(&self.processes),
+                run: finding.cut.processes.first().map(|index| self.processes[*index].run as u64 + 1),
+            })
+        }))
     }
+}
 
-    pub(super) fn comparison_table(&self) -> Sheet<'_> {
-        let columns = vec![
-            Heading::both("kind", "kind"),
-            Heading::both("name", "name"),
-            Heading::both("base_ns", "base"),
-            Heading::both("new_ns", "new"),
-            Heading::for_people("change"),
-            Heading::for_programs("is_significant"),
-            Heading::for_people("evidence"),
-        ];
+impl Fills<ComparisonRow> for Overview {
+    fn fill(&self, _: SummaryTable) -> Result<Table<'_, ComparisonRow>> {
         let rows = self.comparison.iter().flat_map(|(comparison, _)| &comparison.rows).collect();
-        Sheet::of_items("comparison", columns, rows, |row| {
-            Ok(vec![
-                Cell::Text(row.kind.clone()),
-                Cell::Text(row.name.clone()),
-                Cell::Nanoseconds(row.base_ns.into()),
-                Cell::Nanoseconds(row.new_ns.into()),
-                Cell::Change(row.change_ns().into()),
-                row.is_significant.map_or(Cell::Missing, Cell::Flag),
-                Cell::text(
-                    row.is_significant
-                        .map(|is_significant| if is_significant { "significant" } else { "within scatter" }),
-                ),
-            ])
-        })
+        Ok(Table::of_items(rows, |row| Ok(ComparisonRow::clone(row))))
     }
 }

@@ -3,28 +3,63 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::sheet::{Cell, Heading, Sheet};
+use anyhow::Result;
+
 use super::unevenness::Unevenness;
 use crate::analysis::overview::Overview;
 use crate::analysis::per_process::{Class, Sum, TotalId};
+use crate::analysis::units::{rounded, share};
+use crate::api::{Condition, Fills, NameRow, SummaryTable, Table};
+
+impl Fills<NameRow> for Overview {
+    fn fill(&self, table: SummaryTable) -> Result<Table<'_, NameRow>> {
+        let (has_kernels, has_copies) = (table == SummaryTable::Kernels, table == SummaryTable::Copies);
+        let (names, processes) = self.names_by_falling_total(match table {
+            SummaryTable::Kernels => &[Class::Kernel],
+            SummaryTable::Copies => &[Class::Copy],
+            _ => &[Class::Call, Class::FileCall],
+        });
+        let whole: u128 = names.iter().map(|(id, _)| self.totals.sum(*id).durations.total).sum();
+        let budget = self.budget().filter(|_| has_kernels);
+        let in_steps = budget.map(|budget| budget.kernels(&self.processes)).unwrap_or_default();
+        let rows = Table::of_items(names, move |(id, unevenness)| {
+            let Sum { durations, bytes, sized_ns } = *self.totals.sum(*id);
+            let [least, most] = unevenness.least_and_most();
+            let in_step = in_steps.get(id);
+            Ok(NameRow {
+                name: self.totals.name(*id)?.into(),
+                calls: durations.count,
+                total_ns: durations.total,
+                percent: 100.0 * share(durations.total as f64, whole as f64),
+                mean_ns: durations.mean(),
+                min_ns: durations.min,
+                max_ns: durations.max,
+                stddev_ns: durations.standard_deviation(),
+                bytes: (has_copies && (bytes > 0 || sized_ns > 0)).then_some(bytes),
+                bytes_per_second: (has_copies && sized_ns > 0)
+                    .then(|| bytes as f64 / (sized_ns as f64 / 1e9)),
+                imbalance: unevenness.imbalance(durations.total, processes),
+                least_rank: self.processes[least.process].rank,
+                least_total_ns: least.time.into(),
+                most_rank: self.processes[most.process].rank,
+                most_pid: self.processes[most.process].pid,
+                most_total_ns: most.time.into(),
+                step_ns: in_step.map(|entry| rounded(entry.parts.total())),
+                step_error_ns: in_step.and_then(|entry| budget?.error_of_entry(entry)).map(rounded),
+            })
+        });
+        Ok(rows
+            .with(Condition::Kernels, has_kernels)
+            .with(Condition::Copies, has_copies)
+            .with(Condition::SeveralProcesses, processes > 1))
+    }
+}
 
 impl Overview {
-    pub(super) fn kernels_table(&self) -> Sheet<'_> {
-        self.names_table("kernels", &[Class::Kernel])
-    }
-
-    pub(super) fn calls_table(&self) -> Sheet<'_> {
-        self.names_table("calls", &[Class::Call, Class::FileCall])
-    }
-
-    pub(super) fn copies_table(&self) -> Sheet<'_> {
-        self.names_table("copies", &[Class::Copy])
-    }
-
-    /// By falling total. Also returns how many processes have any.
-    fn name_rows(&self, classes: &[Class]) -> (Vec<(TotalId, Unevenness)>, usize) {
+    /// Also returns how many processes have any name of these classes.
+    fn names_by_falling_total(&self, classes: &[Class]) -> (Vec<(TotalId, Unevenness)>, usize) {
         let ids = classes.iter().flat_map(|class| self.totals.ids_of(*class));
-        let mut rows = Vec::from_iter(
+        let mut names = Vec::from_iter(
             ids.filter(|id| self.totals.sum(*id).durations.count > 0).map(|id| (id, Unevenness::default())),
         );
         let mut with_any = 0;
@@ -36,66 +71,11 @@ impl Overview {
             }
             with_any += usize::from(!times.is_empty());
             for (id, time) in times {
-                let row = rows.partition_point(|(own, _)| *own < id);
-                rows[row].1.add(index, time);
+                let position = names.partition_point(|(name, _)| *name < id);
+                names[position].1.add(index, time);
             }
         }
-        rows.sort_unstable_by_key(|(id, _)| (Reverse(self.totals.sum(*id).durations.total), *id));
-        (rows, with_any)
-    }
-
-    fn names_table(&self, name: &'static str, classes: &[Class]) -> Sheet<'_> {
-        let (rows, processes) = self.name_rows(classes);
-        let whole: u128 = rows.iter().map(|(id, _)| self.totals.sum(*id).durations.total).sum();
-        let (has_bytes, has_steps) = (classes == [Class::Copy], classes == [Class::Kernel]);
-        let mut columns = vec![
-            Heading::both("name", "name"),
-            Heading::both("calls", "calls"),
-            Heading::both("total_ns", "total"),
-            Heading::both("percent", "share"),
-            Heading::both("mean_ns", "mean"),
-            Heading::both("min_ns", "min"),
-            Heading::both("max_ns", "max"),
-            Heading::both("stddev_ns", "stddev"),
-        ];
-        columns.extend(
-            [Heading::both("bytes", "bytes"), Heading::both("bytes_per_second", "bandwidth")]
-                .iter()
-                .filter(|_| has_bytes),
-        );
-        columns.extend(Unevenness::headings(processes > 1));
-        columns.extend(["step_ns", "step_error_ns"].map(Heading::for_programs).iter().filter(|_| has_steps));
-        let budget = self.budget().filter(|_| has_steps);
-        let in_steps = budget.map(|budget| budget.kernels(&self.processes)).unwrap_or_default();
-        Sheet::of_items(name, columns, rows, move |(id, unevenness)| {
-            let Sum { durations, bytes, sized_ns } = *self.totals.sum(*id);
-            let mut cells = vec![
-                Cell::Text(self.totals.name(*id)?.into()),
-                Cell::Count(durations.count),
-                Cell::Nanoseconds(durations.total),
-                Cell::percent(durations.total, whole),
-                Cell::Statistic(durations.mean()),
-                Cell::Nanoseconds(durations.min.into()),
-                Cell::Nanoseconds(durations.max.into()),
-                Cell::Statistic(durations.standard_deviation()),
-            ];
-            if has_bytes {
-                cells.push(if bytes > 0 || sized_ns > 0 { Cell::Bytes(bytes) } else { Cell::Missing });
-                cells.push(if sized_ns > 0 {
-                    Cell::BytesPerSecond(bytes as f64 / (sized_ns as f64 / 1e9))
-                } else {
-                    Cell::Missing
-                });
-            }
-            cells.extend(unevenness.cells(durations.total as f64 / processes as f64, &self.processes));
-            if has_steps {
-                let entry = in_steps.get(id);
-                cells.push(Cell::statistic(entry.map(|entry| entry.parts.total())));
-                cells.push(Cell::statistic(
-                    budget.zip(entry).and_then(|(budget, entry)| budget.error_of_entry(entry)),
-                ));
-            }
-            Ok(cells)
-        })
+        names.sort_unstable_by_key(|(id, _)| (Reverse(self.totals.sum(*id).durations.total), *id));
+        (names, with_any)
     }
 }

@@ -3,75 +3,71 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::sheet::{Cell, Heading, Sheet};
+use anyhow::Result;
+
 use super::unevenness::Unevenness;
 use crate::analysis::analysed_process::merged_name;
 use crate::analysis::overview::Overview;
 use crate::analysis::per_process::{Family, Quantiles, RangeSums};
+use crate::api::{Condition, Fills, RangeRow, SummaryTable, Table};
 
-type ByProcess<'a> = Vec<(usize, &'a Family)>;
+/// One family in the whole job.
+#[derive(Default)]
+struct JobFamily<'a> {
+    sums: RangeSums,
+    /// The index of each process that has the family, with its occurrences. It is never empty.
+    by_process: Vec<(usize, &'a Family)>,
+}
 
-impl Overview {
-    pub(super) fn ranges_table(&self) -> Sheet<'_> {
-        let mut by_key: BTreeMap<&str, (RangeSums, ByProcess<'_>)> = BTreeMap::new();
+impl Fills<RangeRow> for Overview {
+    fn fill(&self, _: SummaryTable) -> Result<Table<'_, RangeRow>> {
+        let mut by_key: BTreeMap<&str, JobFamily<'_>> = BTreeMap::new();
         for (index, process) in self.processes.iter().enumerate() {
             for family in &process.profile.families {
-                let (sums, parts) = by_key.entry(&family.key).or_default();
-                sums.merge(&family.sums);
-                parts.push((index, family));
+                let merged = by_key.entry(&family.key).or_default();
+                merged.sums.merge(&family.sums);
+                merged.by_process.push((index, family));
             }
         }
-        let mut rows = Vec::from_iter(by_key.into_values());
-        rows.sort_by_key(|(sums, _)| Reverse((sums.larger_time(), sums.host)));
+        let mut families = Vec::from_iter(by_key.into_values());
+        families.sort_by_key(|family| Reverse((family.sums.larger_time(), family.sums.host)));
         let processes = self.processes.iter().filter(|process| !process.profile.families.is_empty()).count();
-        let mut columns = vec![
-            Heading::both("name", "name"),
-            Heading::both("count", "count"),
-            Heading::both("host_ns", "host"),
-            Heading::both("self_ns", "self"),
-            Heading::both("gpu_ns", "GPU"),
-            Heading::for_programs("compute_ns"),
-            Heading::both("comm_ns", "comm"),
-            Heading::for_programs("copy_ns"),
-            Heading::both("median_ns", "median"),
-            Heading::for_programs("median_is_exact"),
-            Heading::both("slowest_ns", "max"),
-            Heading::for_programs("slowest_rank"),
-            Heading::both("slowest", "slowest"),
-        ];
-        columns.extend(Unevenness::headings(processes > 1));
-        Sheet::of_items("ranges", columns, rows, move |(sums, parts)| {
-            Ok(self.family_row(sums, parts, processes))
-        })
+        let rows = Table::of_items(families, move |family| Ok(self.range_row(family, processes)));
+        Ok(rows.with(Condition::SeveralProcesses, processes > 1))
     }
+}
 
-    /// `parts` has the family of each process that has it, and is not empty.
-    fn family_row(&self, sums: &RangeSums, parts: &[(usize, &Family)], processes: usize) -> Vec<Cell> {
-        let families = || parts.iter().map(|(_, family)| *family);
-        let is_exact = families().all(|family| family.elapsed.is_exact());
-        let (owner, slowest) =
-            parts.iter().min_by_key(|(_, family)| Reverse(family.slowest_elapsed)).unwrap_or(&parts[0]);
-        let time = if sums.host >= sums.gpu() { |own: &RangeSums| own.host } else { RangeSums::gpu };
+impl Overview {
+    fn range_row(&self, JobFamily { sums, by_process }: &JobFamily<'_>, processes: usize) -> RangeRow {
+        let families = || by_process.iter().map(|(_, family)| *family);
+        let slowest = by_process.iter().min_by_key(|(_, family)| Reverse(family.slowest_elapsed));
+        let (slowest_process, slowest) = slowest.unwrap_or(&by_process[0]);
+        let time = if sums.host >= sums.gpu() { |sums: &RangeSums| sums.host } else { RangeSums::gpu };
         let mut unevenness = Unevenness::default();
-        parts.iter().for_each(|(process, family)| {
-            unevenness.add(*process, time(&family.sums).try_into().unwrap_or(u64::MAX))
-        });
-        let mut cells = vec![
-            Cell::text(merged_name(families())),
-            Cell::Count(sums.count),
-            Cell::Nanoseconds(sums.host),
-            Cell::Nanoseconds(sums.own),
-            Cell::Nanoseconds(sums.gpu()),
-            Cell::Nanoseconds(sums.compute),
-            Cell::Nanoseconds(sums.communication),
-            Cell::Nanoseconds(sums.copy),
-            Cell::Estimate(Quantiles::median_of(families().map(|family| &family.elapsed)), is_exact),
-            Cell::Flag(is_exact),
-            Cell::Nanoseconds(slowest.slowest_elapsed.into()),
-            Cell::process(&self.processes[*owner]),
-            Cell::Text(slowest.slowest.clone()),
-        ];
-        cells.extend(unevenness.cells(time(sums) as f64 / processes as f64, &self.processes));
-        cells
+        for (process, family) in by_process {
+            unevenness.add(*process, time(&family.sums).try_into().unwrap_or(u64::MAX));
+        }
+        let [least, most] = unevenness.least_and_most();
+        RangeRow {
+            name: merged_name(families()).unwrap_or_default(),
+            count: sums.count,
+            host_ns: sums.host,
+            self_ns: Some(sums.exclusive),
+            gpu_ns: sums.gpu(),
+            compute_ns: sums.compute,
+            comm_ns: sums.communication,
+            copy_ns: sums.copy,
+            median_ns: Quantiles::median_of(families().map(|family| &family.elapsed)),
+            median_is_exact: families().all(|family| family.elapsed.is_exact()),
+            slowest_ns: slowest.slowest_elapsed,
+            slowest_rank: self.processes[*slowest_process].rank,
+            slowest: slowest.slowest.clone(),
+            imbalance: unevenness.imbalance(time(sums), processes),
+            least_rank: self.processes[least.process].rank,
+            least_total_ns: Some(least.time.into()),
+            most_rank: self.processes[most.process].rank,
+            most_pid: self.processes[most.process].pid,
+            most_total_ns: Some(most.time.into()),
+        }
     }
 }

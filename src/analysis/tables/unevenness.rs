@@ -1,47 +1,36 @@
 //! How the time of one row is spread over the processes.
 
-use super::sheet::{Cell, Heading};
-use crate::analysis::analysed_process::AnalysedProcess;
-
-/// Of the processes that have the row, those with the least and the most time in it.
+/// The processes with the least and the most time in a row, among those that have the row.
 #[derive(Clone, Copy, Default)]
 pub struct Unevenness {
-    least: Option<(u32, u64)>,
-    most: Option<(u32, u64)>,
+    extremes: Option<[ProcessTime; 2]>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct ProcessTime {
+    /// An index into the job's processes.
+    pub process: usize,
+    pub time: u64,
 }
 
 impl Unevenness {
-    pub fn headings(has_several: bool) -> [Heading; 5] {
-        [
-            Heading::both("imbalance", "max/mean").shown_if(has_several),
-            Heading::for_programs("least_rank"),
-            Heading::for_programs("least_total_ns"),
-            Heading::both("most_rank", "max rank").shown_if(has_several),
-            Heading::for_programs("most_total_ns"),
-        ]
-    }
-
-    /// Takes the index of a process.
     pub fn add(&mut self, process: usize, time: u64) {
-        if self.least.is_none_or(|(_, least)| time < least) {
-            self.least = Some((process as u32, time));
-        }
-        if self.most.is_none_or(|(_, most)| time > most) {
-            self.most = Some((process as u32, time));
+        let added = ProcessTime { process, time };
+        let [least, most] = self.extremes.get_or_insert([added; 2]);
+        if time < least.time {
+            *least = added;
+        } else if time > most.time {
+            *most = added;
         }
     }
 
-    /// `mean` counts the processes that lack the row too, since work that only one rank does is uneven.
-    pub fn cells(&self, mean: f64, processes: &[AnalysedProcess]) -> [Cell; 5] {
-        let who = |own: Option<(u32, u64)>| {
-            own.map_or(Cell::Missing, |(process, _)| Cell::process(&processes[process as usize]))
-        };
-        let time =
-            |own: Option<(u32, u64)>| own.map_or(Cell::Missing, |(_, time)| Cell::Nanoseconds(time.into()));
-        let ratio = self
-            .most
-            .filter(|_| mean > 0.0)
-            .map_or(Cell::Missing, |(_, most)| Cell::Ratio(most as f64 / mean));
-        [ratio, who(self.least), time(self.least), who(self.most), time(self.most)]
+    pub fn least_and_most(&self) -> [ProcessTime; 2] {
+        self.extremes.unwrap_or_default()
+    }
+
+    /// The most time over the mean. Work that only one rank does is uneven, so `processes` includes those without the row.
+    pub fn imbalance(&self, total: u128, processes: usize) -> Option<f64> {
+        let [_, most] = self.extremes?;
+        (total > 0).then(|| most.time as f64 / (total as f64 / processes as f64))
     }
 }

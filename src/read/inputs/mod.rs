@@ -20,4 +20,4 @@ pub use file::{FailedInput, FileId, InputFile, Stamp};
 pub use file_names::without_compression;
 pub use find::{Found, find};
 pub use not_a_capture::NotACapture;
-pub use other_formats::{HOW_TO_RECORD, PAGE_SIGNATURE, SUMMARY_CSV_SIGNATURES, SUMMARY_TEXT_SIGNATURE};
+pub use other_formats::HOW_TO_RECORD;

@@ -10,20 +10,6 @@ const WHERE_A_SUMMARY_GOES: &str = "Name the captures that it was made from. A s
      and only as JSON: save it with `--summary -o base.json`.";
 const RESAVE_AS_UTF_8: &str = "Convert it with `iconv -f UTF-16 -t UTF-8`.";
 
-/// The first words of a summary as text. The writers use these signatures too, to know their earlier outputs.
-pub const SUMMARY_TEXT_SIGNATURE: &str = "Summary of ";
-/// The first columns of the summary's tables as CSV.
-pub const SUMMARY_CSV_SIGNATURES: [&str; 7] = [
-    "run,processes,hosts,",
-    "kind,rank,host,pid,",
-    "rank,host,pid,gpu,",
-    "name,calls,total_ns,",
-    "name,count,host_ns,",
-    "phase,total_ns,",
-    "kind,name,base_ns,",
-];
-/// A tag near the top of the page.
-pub const PAGE_SIGNATURE: &str = r#"<meta name="generator" content="rocpd2otf2">"#;
 /// Each CSV file of rocprofv3 has one of these columns. They are those of traces, counters, statistics and agents.
 const ROCPROFV3_COLUMNS: [&str; 4] =
     ["Correlation_Id", "Counter_Value", "TotalDurationNs", "Logical_Node_Id"];
@@ -61,11 +47,11 @@ impl OtherFormat {
             ("the JSON output of rocprofv3", HOW_TO_RECORD)
         } else if Summary::begins(text) {
             ("a summary that was saved as JSON", WHERE_A_SUMMARY_GOES)
-        } else if text.starts_with(SUMMARY_TEXT_SIGNATURE.as_bytes()) {
+        } else if text.starts_with(Summary::TEXT_BEGINNING.as_bytes()) {
             ("a summary that was saved as text", WHERE_A_SUMMARY_GOES)
-        } else if SUMMARY_CSV_SIGNATURES.iter().any(|heading| columns.starts_with(heading)) {
+        } else if Summary::begins_as_csv(columns.as_bytes()) {
             ("a summary that was saved as CSV", WHERE_A_SUMMARY_GOES)
-        } else if text.starts_with(b"<") && contains(text, PAGE_SIGNATURE.as_bytes()) {
+        } else if text.starts_with(b"<") && contains(text, Summary::PAGE_SIGNATURE.as_bytes()) {
             ("a summary that was saved as a page", WHERE_A_SUMMARY_GOES)
         } else if is_rocprofv3_trace || has_rocprofv3_column {
             ("the CSV output of rocprofv3", HOW_TO_RECORD)

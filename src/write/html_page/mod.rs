@@ -13,13 +13,10 @@ use anyhow::Result;
 use super::overview::{OverviewSink, Presentation};
 use super::sink::{Format, SinkContext};
 use crate::analysis::Analyst;
-use crate::api::Options;
+use crate::api::{Options, Summary};
 use crate::support::text::shown;
 use crate::timeline::Needs;
 use crate::write::staging::{OutputLayout, check_file};
-
-/// Near the top of `page.html`.
-const SIGNATURE: &str = crate::read::inputs::PAGE_SIGNATURE;
 
 pub struct Page;
 
@@ -41,7 +38,7 @@ impl Format for Page {
 
     fn start(context: SinkContext<'_>) -> Result<OverviewSink<'_>> {
         let presentation = Presentation {
-            write: |overview, _, out| document::write(overview, out),
+            write: |overview, _, out| document::write(overview, out).map(|()| None),
             how_to_open: |target| format!("Open {} in a browser.", shown(target)),
         };
         Ok(OverviewSink::new(context, presentation))
@@ -49,5 +46,7 @@ impl Format for Page {
 }
 
 fn check(path: &Path) -> Result<()> {
-    check_file(path, "an overview page", |head, _| Ok(String::from_utf8_lossy(head).contains(SIGNATURE)))
+    check_file(path, "an overview page", |head, _| {
+        Ok(String::from_utf8_lossy(head).contains(Summary::PAGE_SIGNATURE))
+    })
 }

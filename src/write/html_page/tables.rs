@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use crate::analysis::{Cell, Overview, Sheet};
-use crate::api::SummaryTable;
+use crate::analysis::{Excerpt, Overview};
+use crate::api::{Cell, Sheet, SummaryTable};
 use crate::model::naming::{short_kernel_names, user_code_name};
 use crate::support::statistics::median;
 use crate::support::text::{counted, escaped, printable};
@@ -45,7 +45,7 @@ pub fn tables(overview: &Overview) -> Result<Vec<ShownTable>> {
     let mut tables = Vec::new();
     for (title, table, most) in wanted {
         let least_rows = if table == SummaryTable::Runs { 2 } else { 1 };
-        let table = overview.table(table)?;
+        let table = table.sheet(overview)?;
         if table.len >= least_rows {
             tables.push(shown_table(title, &table, most)?);
         }
@@ -54,15 +54,15 @@ pub fn tables(overview: &Overview) -> Result<Vec<ShownTable>> {
 }
 
 fn shown_table(title: &'static str, table: &Sheet<'_>, most: usize) -> Result<ShownTable> {
-    let excerpt = table.excerpt(|row| row < most)?;
-    let mut rows = Vec::from_iter(excerpt.rows.iter().map(|_| Vec::new()));
+    let excerpt = Excerpt::of(table, |row| row < most)?;
+    let mut rows = Vec::from_iter((0..excerpt.rows).map(|_| Vec::new()));
     let mut columns = Vec::new();
-    for (index, (title, is_text)) in excerpt.columns.iter().enumerate() {
-        let cells = Vec::from_iter(excerpt.rows.iter().map(|row| &row[index]));
-        let unit = unit_of(&cells);
-        columns.push((unit.map_or(title.to_string(), |(unit, _)| format!("{title} ({unit})")), *is_text));
+    for column in &excerpt.columns {
+        let (title, cells, is_text) = (column.title, &column.cells, column.is_text());
+        let unit = unit_of(cells);
+        columns.push((unit.map_or(title.to_string(), |(unit, _)| format!("{title} ({unit})")), is_text));
         let shown =
-            if *is_text { texts(&cells) } else { cells.iter().map(|cell| number(cell, unit)).collect() };
+            if is_text { texts(cells) } else { cells.iter().map(|cell| number(cell, unit)).collect() };
         rows.iter_mut().zip(shown).for_each(|(row, cell)| row.push(cell));
     }
     let remark = (table.len > most).then(|| {
@@ -76,7 +76,7 @@ fn shown_table(title: &'static str, table: &Sheet<'_>, most: usize) -> Result<Sh
 }
 
 /// One for the whole column, so that its numbers can be compared at a glance.
-fn unit_of(cells: &[&Cell]) -> Option<(&'static str, f64)> {
+fn unit_of(cells: &[Cell]) -> Option<(&'static str, f64)> {
     let units: &[_] = match cells.iter().find(|cell| !matches!(cell, Cell::Missing))? {
         Cell::Nanoseconds(_) | Cell::Statistic(_) | Cell::Estimate(..) | Cell::Change(_) => &TIME_UNITS,
         Cell::Bytes(_) => &SIZE_UNITS,
@@ -98,7 +98,7 @@ fn number(cell: &Cell, unit: Option<(&str, f64)>) -> ShownCell {
     ShownCell { text, whole: None, number: cell.number().map(|number| number as f32) }
 }
 
-fn texts(cells: &[&Cell]) -> Vec<ShownCell> {
+fn texts(cells: &[Cell]) -> Vec<ShownCell> {
     let whole = Vec::from_iter(cells.iter().map(|cell| cell.shown()));
     let short = short_kernel_names(&Vec::from_iter(whole.iter().map(String::as_str)));
     let cell = |(whole, short): (&String, String)| match whole.len() > LONGEST_UNFOLDED

@@ -153,6 +153,7 @@ impl Sink for ArchiveWriter<'_> {
         fs::remove_dir_all(self.leaders_folder())?;
         Ok(Written {
             comparison: None,
+            summary: None,
             locations: Some(locations),
             warnings: limits::warnings(target, bytes_in(folder)?, locations),
             how_to_open: limits::how_to_open(target),

@@ -123,6 +123,7 @@ impl Sink for TraceWriter<'_> {
         let target = self.context.target;
         Ok(Written {
             comparison: None,
+            summary: None,
             locations: None,
             warnings: size_warning(target, &total).into_iter().collect(),
             how_to_open: format!("Open {} at https://ui.perfetto.dev.", shown(target)),

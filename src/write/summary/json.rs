@@ -3,9 +3,9 @@
 use std::io::Write;
 
 use anyhow::Result;
+use serde::Serializer;
 
-use crate::analysis::Sheet;
-use crate::api::SUMMARY_VERSION;
+use crate::api::{Audience, Cell, SUMMARY_VERSION, Sheet};
 use crate::support::text::inert_json;
 
 pub const BEGINNING: &str = "{\n  \"summary_version\": ";
@@ -18,9 +18,17 @@ pub fn write<'a>(
     write!(out, "{BEGINNING}{SUMMARY_VERSION}")?;
     write_list("notes", out, |add| notes.try_for_each(|note| add(serde_json::to_string(note)?)))?;
     for table in tables {
-        write_list(table.name, out, |add| table.for_each_row(|cells| add(table.as_json(cells)?)))?;
+        write_list(table.name, out, |add| {
+            table.for_each_row(Audience::Programs, |cells| add(object(table, cells)?))
+        })?;
     }
     Ok(writeln!(out, "\n}}")?)
+}
+
+fn object(table: &Sheet<'_>, cells: &[Cell]) -> Result<String> {
+    let mut json = Vec::new();
+    serde_json::Serializer::new(&mut json).collect_map(table.headings(Audience::Programs).zip(cells))?;
+    Ok(String::from_utf8(json)?)
 }
 
 fn write_list(

@@ -9,12 +9,11 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
-use clap::ValueEnum;
 
 use super::overview::{OverviewSink, Presentation};
 use super::sink::{Format, SinkContext};
 use crate::analysis::{Analyst, Overview};
-use crate::api::{Options, SummaryFormat, SummaryTable};
+use crate::api::{self, Options, SummaryFormat, SummaryTable};
 use crate::timeline::Needs;
 use crate::write::staging::{OutputLayout, check_file};
 
@@ -41,27 +40,34 @@ impl Format for Summary {
     }
 }
 
-fn write(overview: &Overview, options: &Options, out: &mut dyn Write) -> Result<()> {
+fn write(overview: &Overview, options: &Options, out: &mut dyn Write) -> Result<Option<api::Summary>> {
     let summary = options.summary.clone().unwrap_or_default();
-    let is_wanted = |table: &&SummaryTable| match table {
+    let is_wanted = |table: &SummaryTable| match table {
         _ if !summary.tables.is_empty() => summary.tables.contains(table),
         SummaryTable::Comparison => options.compare.is_some(),
         SummaryTable::Runs => summary.format != SummaryFormat::Text || overview.runs.len() > 1,
-        // Its first rows would say nothing.
+        // The text shows only a table's first rows, and the first steps say nothing.
         SummaryTable::Steps => summary.format != SummaryFormat::Text,
         _ => true,
     };
-    let tables = SummaryTable::value_variants().iter().filter(is_wanted).map(|table| overview.table(*table));
-    let tables = tables.collect::<Result<Vec<_>>>()?;
-    match summary.format {
-        SummaryFormat::Text => text::write(overview, &tables, summary.top, out),
-        SummaryFormat::Json => json::write(&tables, overview.all_notes(), out),
-        SummaryFormat::Csv => tables.iter().try_for_each(|table| spreadsheet::write(table, out)),
+    let tables = Vec::from_iter(SummaryTable::ALL.iter().copied().filter(is_wanted));
+    if summary.is_returned {
+        return api::Summary::of(overview, &tables, overview.all_notes().cloned().collect()).map(Some);
     }
+    let sheets = tables.iter().map(|table| table.sheet(overview)).collect::<Result<Vec<_>>>()?;
+    match summary.format {
+        SummaryFormat::Text => text::write(overview, &sheets, summary.top, out)?,
+        SummaryFormat::Json => json::write(&sheets, overview.all_notes(), out)?,
+        SummaryFormat::Csv => sheets.iter().try_for_each(|sheet| spreadsheet::write(sheet, out))?,
+    }
+    Ok(None)
 }
 
 fn check(path: &Path) -> Result<()> {
-    let mut beginnings = vec![text::BEGINNING, json::BEGINNING];
-    beginnings.extend(spreadsheet::BEGINNINGS);
-    check_file(path, "a summary", |head, _| Ok(beginnings.iter().any(|own| head.starts_with(own.as_bytes()))))
+    check_file(path, "a summary", |head, _| {
+        let begins_with = |beginning: &str| head.starts_with(beginning.as_bytes());
+        Ok(begins_with(api::Summary::TEXT_BEGINNING)
+            || begins_with(json::BEGINNING)
+            || api::Summary::begins_as_csv(head))
+    })
 }

@@ -4,19 +4,16 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use crate::analysis::{Cell, Sheet};
+use crate::api::{Audience, Cell, Sheet};
 use crate::support::text::{escaped, shell_word};
-
-/// How the tables begin.
-pub const BEGINNINGS: [&str; 7] = crate::read::inputs::SUMMARY_CSV_SIGNATURES;
 
 pub fn write(table: &Sheet<'_>, out: &mut dyn Write) -> Result<()> {
     // Many spreadsheets also split at semicolons. A cell that holds the comment character is quoted.
     let mut writer = csv::WriterBuilder::new().comment(Some(b';')).from_writer(out);
-    writer.write_record(table.keys().map(|(_, key)| key))?;
-    table.for_each_row(|row| {
-        for (index, _) in table.keys() {
-            writer.write_field(field(&row[index])?)?;
+    writer.write_record(table.headings(Audience::Programs))?;
+    table.for_each_row(Audience::Programs, |cells| {
+        for cell in cells {
+            writer.write_field(field(cell)?)?;
         }
         Ok(writer.write_record(None::<&[u8]>)?)
     })?;
@@ -25,7 +22,7 @@ pub fn write(table: &Sheet<'_>, out: &mut dyn Write) -> Result<()> {
 
 fn field(cell: &Cell) -> Result<String> {
     Ok(match cell {
-        Cell::Missing | Cell::Process { rank: None, .. } => String::new(),
+        Cell::Missing => String::new(),
         Cell::Text(_) | Cell::Ranks(_) => inert(&cell.shown()),
         Cell::Files(files) => inert(&Vec::from_iter(files.iter().map(|file| shell_word(file))).join(" ")),
         number => serde_json::to_string(number)?,

@@ -7,11 +7,11 @@ use unicode_width::UnicodeWidthStr;
 
 use super::shorten::shortened;
 use crate::analysis::units::estimated_size;
-use crate::analysis::{Cell, Excerpt, Overview, Part, Sheet};
+use crate::analysis::{Excerpt, Overview, Part};
+use crate::api::{Cell, Sheet, Summary};
 use crate::model::naming::{short_kernel_names, user_code_name};
 use crate::support::text::{counted, escaped};
 
-pub const BEGINNING: &str = crate::read::inputs::SUMMARY_TEXT_SIGNATURE;
 const USUAL_TOP: usize = 8;
 const WIDTH: usize = 120;
 const INDENT: &str = "  ";
@@ -29,7 +29,7 @@ pub fn write(
     out: &mut dyn Write,
 ) -> Result<()> {
     let top = top.unwrap_or(USUAL_TOP);
-    writeln!(out, "{BEGINNING}{}", overview.headline())?;
+    writeln!(out, "{}{}", Summary::TEXT_BEGINNING, overview.headline())?;
     for note in overview.all_notes() {
         write_wrapped("", "", &format!("note: {note}"), out)?;
     }
@@ -57,7 +57,7 @@ pub fn write(
                 };
                 writeln!(out, "\n{}{part}", table.name)?;
                 write_rows(
-                    &table.excerpt(|row| row < top)?,
+                    &Excerpt::of(table, |row| row < top)?,
                     matches!(table.name, "kernels" | "comparison"),
                     out,
                 )?;
@@ -115,21 +115,22 @@ fn write_gpus(overview: &Overview, table: &Sheet<'_>, most: usize, out: &mut dyn
     } else {
         writeln!(out, "\ngpus")?;
     }
-    write_rows(&table.excerpt(|row| shown.binary_search(&row).is_ok())?, false, out)
+    write_rows(&Excerpt::of(table, |row| shown.binary_search(&row).is_ok())?, false, out)
 }
 
 /// The name comes last, where it can take what room is left.
 fn write_rows(excerpt: &Excerpt, has_kernels: bool, out: &mut dyn Write) -> Result<()> {
-    let mut columns = Vec::from_iter(excerpt.columns.iter().copied().enumerate());
-    columns.sort_by_key(|(_, (title, _))| *title == "name");
-    let mut lines = vec![String::from(INDENT); excerpt.rows.len() + 1];
-    for (index, (title, is_text)) in columns {
+    let (names, figures): (Vec<_>, Vec<_>) =
+        excerpt.columns.iter().partition(|column| column.title == "name");
+    let mut lines = vec![String::from(INDENT); excerpt.rows + 1];
+    for column in figures.into_iter().chain(names) {
+        let (title, is_text) = (column.title, column.is_text());
         let room = if title == "name" {
             WIDTH.saturating_sub(lines[0].len()).max(NARROWEST_NAME)
         } else {
             WIDEST_INNER_TEXT
         };
-        let mut cells = Vec::from_iter(excerpt.rows.iter().map(|row| Cell::shown(&row[index])));
+        let mut cells = Vec::from_iter(column.cells.iter().map(Cell::shown));
         if has_kernels && title == "name" {
             shorten_kernel_names(&mut cells, room);
         }

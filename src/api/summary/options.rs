@@ -4,46 +4,34 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 
+use super::tables::SummaryTable;
 use crate::support::paths::STANDARD_OUTPUT;
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SummaryOptions {
-    /// Standard output by default.
+    /// The default is standard output.
     pub path: PathBuf,
-    /// Empty for all.
+    /// An empty list asks for all tables.
     pub tables: Vec<SummaryTable>,
     /// CSV takes one table.
     pub format: SummaryFormat,
     /// How many rows of each table the text shows; `None` for what fits a screen or two.
     pub top: Option<usize>,
+    /// Whether the summary is returned as data in the report, in which case the file at `path` stays empty.
+    pub(crate) is_returned: bool,
 }
 
 impl Default for SummaryOptions {
     fn default() -> Self {
-        Self { path: STANDARD_OUTPUT.into(), tables: Vec::new(), format: SummaryFormat::Text, top: None }
+        Self {
+            path: STANDARD_OUTPUT.into(),
+            tables: Vec::new(),
+            format: SummaryFormat::Text,
+            top: None,
+            is_returned: false,
+        }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-#[non_exhaustive]
-pub enum SummaryTable {
-    Runs,
-    Comparison,
-    Findings,
-    Budget,
-    Gpus,
-    Kernels,
-    Ranges,
-    Calls,
-    Copies,
-    Steps,
-}
-
-impl SummaryTable {
-    /// What a comparison needs of both runs.
-    pub(crate) const COMPARED: [Self; 5] =
-        [Self::Runs, Self::Findings, Self::Budget, Self::Gpus, Self::Kernels];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
