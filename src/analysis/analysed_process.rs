@@ -7,9 +7,9 @@ pub struct AnalysedProcess {
     pub pid: i64,
     pub rank: Option<u64>,
     pub file: String,
-    /// Which of the runs among the inputs it is part of, from 0.
+    /// The index of its run among the runs that the inputs hold.
     pub run: usize,
-    /// Whether it was salvaged or has lost rows, so that a gap may not be idle time.
+    /// Whether the process was salvaged or has lost rows, so that a gap may not be idle time.
     pub is_incomplete: bool,
     /// Processes with equal values have times that can be compared to well within a step.
     pub time_axis: usize,
@@ -26,7 +26,7 @@ impl AnalysedProcess {
     }
 }
 
-/// A GPU as one process uses it: indexes into the job's processes, and into the GPUs of that one.
+/// A GPU as one process uses it: an index into the job's processes, and one into that process's GPUs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct GpuIndex {
     pub process: usize,
@@ -35,9 +35,9 @@ pub struct GpuIndex {
 
 impl GpuIndex {
     pub fn all(processes: &[AnalysedProcess]) -> impl Iterator<Item = Self> {
-        let of_process =
+        let gpus_of =
             |process: usize| (0..processes[process].profile.gpus.len()).map(move |gpu| Self { process, gpu });
-        (0..processes.len()).flat_map(of_process)
+        (0..processes.len()).flat_map(gpus_of)
     }
 
     pub fn of(self, processes: &[AnalysedProcess]) -> &GpuProfile {

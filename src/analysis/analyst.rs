@@ -1,4 +1,4 @@
-//! One task's part in an overview: a profile of each of its processes.
+//! Makes a profile of each process that one task converts.
 
 use std::sync::Arc;
 
@@ -35,7 +35,7 @@ impl<'a> Analyst<'a> {
         ProcessProfile::of(process, timeline, &self.settings, &self.totals)
     }
 
-    /// Those of all profiles so far, whose ids refer to them.
+    /// Takes the totals of all profiles so far. The ids in those profiles refer to the result.
     pub fn take_totals(&self) -> NameTotals {
         std::mem::replace(&mut self.totals.lock(), NameTotals::new(None))
     }

@@ -4,13 +4,13 @@ use std::ops::{AddAssign, Index, IndexMut};
 
 use serde::{Deserialize, Serialize};
 
-/// An instant belongs to the first of these that is going on.
+/// An instant belongs to the first of these parts that is going on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Part {
     Compute,
     /// Communication once its last member has arrived.
     Transfer,
-    /// Communication before that.
+    /// Communication before its last member has arrived.
     Wait,
     /// Communication whose members are not all known.
     Unsplit,
@@ -46,13 +46,13 @@ impl<T: Copy + std::iter::Sum> Parts<T> {
         self.sum_of([Part::Transfer, Part::Wait, Part::Unsplit])
     }
 
-    /// The time in which the GPU does its own work.
+    /// The time in which the GPU computes or copies.
     pub fn busy(&self) -> T {
         self.sum_of([Part::Compute, Part::Copy])
     }
 
-    /// The time that other ranks have no visible part in.
-    pub fn own(&self) -> T {
+    /// The time outside communication, in which no other rank has a visible part.
+    pub fn local(&self) -> T {
         self.sum_of([Part::Compute, Part::Copy, Part::Idle])
     }
 
@@ -89,6 +89,6 @@ impl<T> IndexMut<Part> for Parts<T> {
 
 impl<T: AddAssign> AddAssign for Parts<T> {
     fn add_assign(&mut self, other: Self) {
-        self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own += other);
+        self.0.iter_mut().zip(other.0).for_each(|(sum, time)| *sum += time);
     }
 }

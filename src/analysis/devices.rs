@@ -10,12 +10,13 @@ use crate::model::Interval;
 /// Processes take turns if together they fill this much of a GPU's time, and never much more than all of it.
 const LEAST_FILLED: f64 = 0.8;
 const MOST_FILLED: f64 = 1.05;
+/// The run is cut into this many slices of time, and none may be overfilled.
 const SLICES: usize = 256;
 
-/// For each device, its users among `gpus`.
+/// Groups `gpus` by the physical device that they are.
 ///
-/// A launcher often shows each rank its own GPU as the first. So equal numbers are one device only if they have one
-/// PCI address or, where that was not recorded, if the processes are seen to take turns.
+/// A launcher often shows each rank its GPU as GPU 0. So equal numbers are one device only if they have one PCI address
+/// or, where that was not recorded, if the processes are seen to take turns.
 pub fn devices(gpus: impl Iterator<Item = GpuIndex>, processes: &[AnalysedProcess]) -> Vec<Vec<GpuIndex>> {
     let mut alike: BTreeMap<_, Vec<GpuIndex>> = BTreeMap::new();
     for gpu in gpus {

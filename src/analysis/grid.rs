@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Interval;
 
-/// Buckets whose width is a power of two, counted from time 0. Processes choose theirs without knowing of
-/// each other, and yet each bucket of a finer grid lies within one bucket of a coarser one.
+/// Buckets whose width is a power of two, counted from time 0. Each process chooses its grid alone, and yet each bucket
+/// of a finer grid lies within one bucket of a coarser grid.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Grid {
     /// The width is `1 << shift`.

@@ -11,40 +11,43 @@ use super::devices::devices;
 use super::per_process::{GpuProfile, Resolution, StepSource, TotalId};
 use super::step_scatter::{Cycle, Sample, error_around_trend};
 use super::step_table::StepTable;
+use crate::support::sorting::ColdSort;
 use crate::support::statistics::{lower_median, mean, median, robust_deviation};
 
-/// Of the busiest GPU's work. One with less, like that of a launcher which only probed it, takes no part in the job.
+/// A GPU with less than this share of the busiest GPU's work takes no part in the job. A launcher may only have probed
+/// it.
 const LEAST_WORK: f64 = 0.01;
-/// Steps that were found in the kernels are other steps if they differ from the usual by this factor.
+/// Steps that were inferred from a GPU's kernels are not the job's steps if their length is off by this factor.
 const OTHER_STEPS_FACTOR: f64 = 1.8;
-/// Another run gets other GPUs, or the same at another temperature. How much those of this run differ shows what
-/// that may do, up to this share. Past it they differ in their work.
+/// Another run gets other GPUs, or the same GPUs at another temperature. The scatter between this run's GPUs estimates
+/// the effect, up to this share of their compute time. A larger scatter means that their work differs.
 const MOST_GPU_SCATTER: f64 = 0.015;
 
 pub struct JobBudget {
-    /// Those that it is of, in rank order.
+    /// The GPUs that the budget averages over, in rank order.
     pub gpus: Vec<GpuIndex>,
-    /// How many of the run's take other steps than most, or none.
+    /// How many of the run's GPUs are left out because they take other steps than most, or none.
     pub with_other_steps: usize,
-    /// For each device of the run, its users.
+    /// The users of each physical device.
     pub devices: Vec<Vec<GpuIndex>>,
     /// `None` if the budget is of the whole run.
     pub steps: Option<StepTable>,
-    /// How many the GPU with most has.
+    /// The largest number of steady steps that any GPU has.
     pub steady_steps: u64,
     pub step: MeanParts,
-    /// The time in steps that are in no budget, for each step that is. It could hide a change of that size.
+    /// The time in steps that are in no budget, divided by the number of steady steps. It could hide a change of that
+    /// size.
     pub unjudged: f64,
     /// The steady steps, in order. The whole run stands for one where there are none.
     pub steady: Vec<SteadyColumn>,
     cycle: Cycle,
-    /// The error of the mean step if it has a cycle, and else infinite.
+    /// The standard error of the mean step if the steps have a cycle, and otherwise infinity.
     error_in_cycle: f64,
     gpu_scatter: f64,
 }
 
 pub struct SteadyColumn {
-    /// In the table of steps.
+    /// An index into the columns of the [`StepTable`].
     pub column: usize,
     pub by_gpu: Vec<Option<MeanParts>>,
 }
@@ -63,12 +66,12 @@ pub struct Entry {
 }
 
 impl JobBudget {
-    /// `run` has the indexes of some processes that use GPUs.
+    /// `run` holds the indexes of the run's processes that use a GPU.
     pub fn of(run: &[usize], processes: &[AnalysedProcess]) -> Result<Self> {
-        let of_process = |&process: &usize| {
+        let gpus_of = |&process: &usize| {
             (0..processes[process].profile.gpus.len()).map(move |gpu| GpuIndex { process, gpu })
         };
-        let mut gpus: Vec<_> = run.iter().flat_map(of_process).collect();
+        let mut gpus: Vec<_> = run.iter().flat_map(gpus_of).collect();
         let devices = devices(gpus.iter().copied(), processes);
         let work = |gpu: &GpuIndex| gpu.of(processes).whole.total() - gpu.of(processes).whole[Part::Idle];
         let most_work = gpus.iter().map(work).max().unwrap_or(0);
@@ -118,7 +121,7 @@ impl JobBudget {
         self.gpus.iter().map(|gpu| gpu.of(processes))
     }
 
-    /// How many steady steps there are, or 0 if it is the budget of the whole run.
+    /// How many steady steps there are, or 0 for the budget of a whole run.
     pub fn counted_steps(&self) -> u64 {
         self.steps.as_ref().map_or(0, |_| self.steady_steps)
     }
@@ -128,22 +131,22 @@ impl JobBudget {
         median(self.profiles(processes).map(|gpu| gpu.start_up.total() as f64))
     }
 
-    /// By falling time. `None` stands for the time outside all phases.
+    /// Returns the phases by falling time. `None` stands for the time outside all phases.
     pub fn phases(&self, processes: &[AnalysedProcess]) -> Vec<(Option<TotalId>, Entry)> {
         let all = self.profiles(processes).flat_map(|gpu| &gpu.phases);
         let mut phases =
             Vec::from_iter(self.means(all.map(|phase| (phase.name, phase.parts, phase.variance))));
-        phases.sort_by_key(|(_, entry)| Reverse(entry.parts.total() as u64));
+        phases.cold_sort_by_key(|(_, entry)| Reverse(entry.parts.total() as u64));
         phases
     }
 
-    /// The time for which each kernel is what its GPU computes.
+    /// The compute time of each kernel in the mean steady step.
     pub fn kernels(&self, processes: &[AnalysedProcess]) -> BTreeMap<TotalId, Entry> {
         let all = self.profiles(processes).flat_map(|gpu| &gpu.causes);
-        self.means(all.filter(|own| own.cause.site.part == Part::Compute).filter_map(|own| {
+        self.means(all.filter(|total| total.cause.site.part == Part::Compute).filter_map(|total| {
             let mut parts = MeanParts::default();
-            parts[Part::Compute] = own.mean;
-            Some((own.cause.site.work?, parts, own.variance))
+            parts[Part::Compute] = total.mean;
+            Some((total.cause.site.work?, parts, total.variance))
         }))
     }
 
@@ -160,35 +163,36 @@ impl JobBudget {
 
     /// The standard error of an entry's time, as an estimate of what another run would give. `None` for a single step.
     pub fn error_of_entry(&self, entry: &Entry) -> Option<f64> {
-        let of_steps = (entry.variance / self.steady_steps.saturating_sub(1).max(1) as f64).sqrt();
-        // An entry's variance includes the cycle. What is left without that is no more than the step has.
-        let of_steps = of_steps.min(self.error_in_cycle);
-        (self.steady_steps > 1).then(|| of_steps.hypot(self.gpu_scatter * entry.parts[Part::Compute]))
+        let step_error = (entry.variance / self.steady_steps.saturating_sub(1).max(1) as f64).sqrt();
+        // An entry's variance includes the steps' cycle. Without the cycle, it cannot exceed that of the whole step.
+        let step_error = step_error.min(self.error_in_cycle);
+        (self.steady_steps > 1).then(|| step_error.hypot(self.gpu_scatter * entry.parts[Part::Compute]))
     }
 
-    /// The same for a measure of the whole step. The ranks of one step go together, so only the steps count as samples.
+    /// The standard error of a measure of the whole step. Ranks move in step, so only the steps count as samples.
     pub fn error_of(&self, measure: impl Fn(&MeanParts) -> f64 + Copy) -> Option<f64> {
         Some(self.with_gpu_scatter(self.cycle.standard_error(&samples(&self.steady, measure))?, measure))
     }
 
-    /// That of the step against a run with as many steps, if they follow a trend.
+    /// The standard error of the step around its trend, if it has one. It holds against a run with as many steps.
     pub fn error_around_trend(&self) -> Option<f64> {
         let error = error_around_trend(&samples(&self.steady, MeanParts::total))?;
         Some(self.with_gpu_scatter(error, MeanParts::total))
     }
 
-    /// The length of the median step, and its standard error. Unlike the mean's, that is small despite checkpoints.
+    /// The length of the median step, and its standard error, which stays small despite checkpoints.
     pub fn median_step(&self) -> (f64, Option<f64>) {
+        /// For normal values, the median's standard error is this many times the mean's.
         const MEDIAN_AGAINST_MEAN: f64 = 1.25;
         let lengths =
             Vec::from_iter(samples(&self.steady, MeanParts::total).into_iter().map(|(_, length)| length));
-        let of_steps =
+        let step_error =
             MEDIAN_AGAINST_MEAN * robust_deviation(lengths.iter().copied()) / (lengths.len() as f64).sqrt();
-        let error = (lengths.len() > 2).then(|| self.with_gpu_scatter(of_steps, MeanParts::total));
+        let error = (lengths.len() > 2).then(|| self.with_gpu_scatter(step_error, MeanParts::total));
         (median(lengths), error)
     }
 
-    /// A slower GPU adds to its own compute, and to the wait of the others.
+    /// A slower GPU computes for longer, and makes the others wait for longer.
     fn with_gpu_scatter(&self, error: f64, measure: impl Fn(&MeanParts) -> f64) -> f64 {
         let scatter = self.gpu_scatter * self.step[Part::Compute];
         let moved =
@@ -198,7 +202,7 @@ impl JobBudget {
 }
 
 fn samples(steady: &[SteadyColumn], measure: impl Fn(&MeanParts) -> f64 + Copy) -> Vec<Sample> {
-    steady.iter().map(|own| (own.column, mean(own.values(measure)))).collect()
+    steady.iter().map(|steady| (steady.column, mean(steady.values(measure)))).collect()
 }
 
 fn steady_columns(table: &StepTable) -> impl Iterator<Item = SteadyColumn> {
@@ -207,7 +211,7 @@ fn steady_columns(table: &StepTable) -> impl Iterator<Item = SteadyColumn> {
             table.cells.iter().map(|row| row[column].filter(|cell| cell.is_steady).map(|cell| cell.mean()));
         SteadyColumn { column, by_gpu: by_gpu.collect() }
     };
-    (0..table.columns.len()).map(column).filter(|own| own.by_gpu.iter().any(Option::is_some))
+    (0..table.columns.len()).map(column).filter(|steady| steady.by_gpu.iter().any(Option::is_some))
 }
 
 /// Keeps the GPUs with the kind of steps that most have.

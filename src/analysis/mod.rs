@@ -1,8 +1,8 @@
 //! Where the time of a job went, and which part of it to open. The summary and the page both show this.
 //!
 //! An [`Analyst`] makes a [`ProcessProfile`] of each process, in which every instant of a GPU belongs to one [`Part`]
-//! and has a cause. A `JobBudget` puts the GPUs' steps side by side. Findings are its large entries, and a comparison
-//! subtracts two of them. The [`Overview`] holds all that.
+//! and has a cause. A `JobBudget` puts the GPUs' steps side by side. Findings are a budget's large entries, and a
+//! comparison subtracts two budgets. The [`Overview`] holds the results.
 
 mod analysed_process;
 mod analyst;

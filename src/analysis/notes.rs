@@ -20,21 +20,21 @@ pub struct Subject<'a> {
 }
 
 impl Subject<'_> {
-    /// Returns all notes, and then those of them that are also warnings. `withheld` is why there are no findings.
+    /// Returns all notes, and the notes that are also warnings. `withheld` says why there are no findings.
     pub fn notes(&self, clocks: &Clocks, withheld: Option<&str>) -> (Vec<String>, Vec<String>) {
         let total = |count: fn(&Doubts) -> u64| {
             Some(self.processes.iter().map(|process| count(&process.profile.doubts)).sum::<u64>())
                 .filter(|sum| *sum > 0)
         };
         let warnings = [
-            total(|own| own.graphs_without_work).map(|count| {
+            total(|doubts| doubts.graphs_without_work).map(|count| {
                 format!(
                     "{} no GPU work, which the profiler probably lost. The gaps around them count as not \
                      recorded.",
                     counted(count, "graph launch has", "graph launches have")
                 )
             }),
-            total(|own| own.repaired_kernels).map(|count| {
+            total(|doubts| doubts.repaired_kernels).map(|count| {
                 format!(
                     "{} long after later kernels of the same queue, which cannot be true. The budget and \
                      the tables of GPUs and kernels take the start of the next kernel for the end.",
@@ -58,7 +58,7 @@ impl Subject<'_> {
         let others = [
             withheld.map(|reason| format!("Findings are withheld, since {reason}.")),
             on_clocks(clocks),
-            total(|own| own.pauses).map(|count| {
+            total(|doubts| doubts.pauses).map(|count| {
                 format!("The time of {} of the profiler is in no budget.", counted(count, "pause", "pauses"))
             }),
             (!filters.is_empty()).then(|| {
@@ -68,13 +68,13 @@ impl Subject<'_> {
                     filters.join(" and ")
                 )
             }),
-            total(|own| own.left_out_ranges).map(|count| {
+            total(|doubts| doubts.left_out_ranges).map(|count| {
                 format!(
                     "The ranges table leaves out {}, of too many families or with too long names.",
                     counted(count, "range", "ranges")
                 )
             }),
-            total(|own| own.unnamed_kernels).map(|count| {
+            total(|doubts| doubts.unnamed_kernels).map(|count| {
                 format!(
                     "The kernels table has {} under `{OTHER_TEXTS}`, since a process tells {} apart.",
                     counted(count, "kernel", "kernels"),

@@ -22,30 +22,31 @@ use crate::model::Interval;
 use crate::plan::{JobProcess, Plan};
 use crate::support::duration::duration;
 use crate::support::id::Id;
+use crate::support::sorting::ColdSort;
 use crate::support::text::{counted, shown};
 
 const MOST_FINDINGS: usize = 12;
-/// Between the mean step and the median one.
+/// The median step is named too if it differs from the mean step by more than this share.
 const NOTABLE_DIFFERENCE: f64 = 0.05;
 
 pub struct Overview {
-    /// In rank order.
+    /// The processes, in rank order.
     pub processes: Vec<AnalysedProcess>,
     pub totals: JobTotals,
     pub invocation: Invocation,
-    /// The earliest first.
+    /// The runs, the earliest first.
     pub runs: Vec<JudgedRun>,
-    /// By falling cost.
+    /// The findings, by falling cost.
     pub findings: Vec<Finding>,
     pub notes: Vec<String>,
-    /// Those of the notes that nothing else has told the user.
+    /// The notes that the conversion has not yet shown to the user as warnings.
     pub warnings: Vec<String>,
-    /// With the summary of the base.
+    /// The comparison, and the summary of its base.
     pub comparison: Option<(Comparison, Summary)>,
 }
 
 impl Overview {
-    /// `profiles` are in rank order, and `totals` by task.
+    /// `profiles` are in rank order, and `totals` has an entry for each task.
     pub fn new<'a>(
         plan: &Plan,
         options: &Options,
@@ -57,9 +58,9 @@ impl Overview {
         for (JobProcess { process, address, file, run, is_incomplete, .. }, mut profile) in profiles {
             profile.rename(|id| new_ids[address.task][id.index()]);
             let shifts = &plan.clocks.shifts;
-            let own_clock = shifts.iter().position(|shift| {
-                let is_of_run = shift.run.is_none_or(|number| number == run + 1);
-                shift.host == process.host.name && is_of_run && !is_fitted(&plan.clocks, shift)
+            let unfitted_clock = shifts.iter().position(|shift| {
+                let is_same_run = shift.run.is_none_or(|number| number == run + 1);
+                shift.host == process.host.name && is_same_run && !is_fitted(&plan.clocks, shift)
             });
             processes.push(AnalysedProcess {
                 host: process.host.name.clone(),
@@ -68,7 +69,7 @@ impl Overview {
                 file: file.clone(),
                 run: *run,
                 is_incomplete: *is_incomplete || profile.has_lost_work,
-                time_axis: own_clock.filter(|_| !process.has_common_clock).unwrap_or(usize::MAX),
+                time_axis: unfitted_clock.filter(|_| !process.has_common_clock).unwrap_or(usize::MAX),
                 profile,
             });
         }
@@ -87,7 +88,7 @@ impl Overview {
                 }
             }
         }
-        findings.sort_by_key(|finding| Reverse(finding.cost as u64));
+        findings.cold_sort_by_key(|finding| Reverse(finding.cost as u64));
         findings.truncate(MOST_FINDINGS);
 
         let invocation = Invocation::of(options);
@@ -107,7 +108,7 @@ impl Overview {
         Ok(())
     }
 
-    /// With those of the comparison.
+    /// The notes on this job, and then the notes on the comparison.
     pub fn all_notes(&self) -> impl Iterator<Item = &String> {
         self.notes.iter().chain(self.comparison.iter().flat_map(|(comparison, _)| &comparison.notes))
     }
@@ -117,7 +118,7 @@ impl Overview {
         shown_run(&self.runs)?.budget.as_ref()
     }
 
-    /// The GPUs of the run that the budget is of. Those of another may have worked days earlier.
+    /// The GPUs of the run whose budget is shown. Another run's GPUs may have worked days earlier.
     pub fn shown_gpus(&self) -> impl Iterator<Item = (usize, &GpuProfile)> {
         let indexes = shown_run(&self.runs).into_iter().flat_map(|run| &run.processes);
         indexes.flat_map(|index| self.processes[*index].profile.gpus.iter().map(|gpu| (*index, gpu)))
@@ -127,10 +128,10 @@ impl Overview {
         GpuIndex::all(&self.processes).map(|gpu| (&self.processes[gpu.process], gpu.of(&self.processes)))
     }
 
-    /// When the shown GPUs worked, or without any, when the rows begin and end.
+    /// The time in which the shown GPUs worked. Without GPUs, it is the time that the rows cover.
     pub fn times(&self) -> Option<Interval> {
-        let of_gpus = self.shown_gpus().map(|(_, gpu)| gpu.times).reduce(Interval::hull);
-        of_gpus.or_else(|| {
+        let gpu_times = self.shown_gpus().map(|(_, gpu)| gpu.times).reduce(Interval::hull);
+        gpu_times.or_else(|| {
             self.processes.iter().filter_map(|process| process.profile.times).reduce(Interval::hull)
         })
     }
@@ -151,7 +152,7 @@ impl Overview {
         )
     }
 
-    /// What the budget is of, and how the steps were found.
+    /// Says which steps the budget averages over, and how they were found.
     pub fn steps_text(&self) -> Option<String> {
         let budget = self.budget()?;
         let length = time(budget.step.total());
@@ -192,7 +193,7 @@ impl Overview {
         )
     }
 
-    /// The one that cuts a trace of the finding at this position. No two write the same file.
+    /// The command that cuts a trace of the finding at this position. No two commands write the same file.
     pub fn command(&self, position: usize) -> String {
         let Finding { kind, cut, .. } = &self.findings[position];
         let mut name = kind.name().replace('_', "-");
@@ -204,7 +205,7 @@ impl Overview {
     }
 }
 
-/// The latest that is not small.
+/// The latest run that is not small.
 fn shown_run(runs: &[JudgedRun]) -> Option<&JudgedRun> {
     runs.iter().rfind(|run| run.is_large)
 }

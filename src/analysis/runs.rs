@@ -11,7 +11,7 @@ use super::job_budget::JobBudget;
 const LEAST_WORK: f64 = 0.1;
 
 pub struct JudgedRun {
-    /// It counts from 1, as in the report.
+    /// Runs count from 1, as in the report.
     pub number: usize,
     /// The indexes of its processes that use a GPU.
     pub processes: Vec<usize>,

@@ -6,7 +6,7 @@ use crate::support::statistics::mean;
 const LONGEST_CYCLE: usize = 1_000;
 /// Two outliers are always a whole number of steps apart, so it takes more than two rounds to show a cycle.
 const FEWEST_ROUNDS: f64 = 2.5;
-/// The best of many lengths explains some of the variance by chance. A cycle leaves no more than this share.
+/// The best of many lengths explains some variance by chance. A true cycle leaves at most this share of the variance.
 const MOST_LEFT: f64 = 0.25;
 /// A random walk looks like a trend too, so a trend must leave less.
 const MOST_LEFT_BY_TREND: f64 = 0.05;
@@ -36,16 +36,17 @@ impl Cycle {
         best.0
     }
 
-    /// That of the samples' mean. It includes what the run's incomplete last round does to the mean, since another
-    /// run may stop elsewhere. `None` for fewer than two samples.
+    /// The standard error of the samples' mean, or `None` for fewer than two samples. It includes the bias from the
+    /// run's incomplete last round, since another run may stop elsewhere in the cycle.
     pub fn standard_error(self, samples: &[Sample]) -> Option<f64> {
-        let of_whole_rounds = mean(self.means(samples).into_iter().flatten());
-        // It is a bound and no deviation, so a test at some standard errors needs less than all of it.
-        let bias = (mean(samples.iter().map(|(_, time)| *time)) - of_whole_rounds) / 1.5;
+        let mean_of_whole_rounds = mean(self.means(samples).into_iter().flatten());
+        // The bias is a bound and not a deviation. The test multiplies the error again, so a part of the bias is
+        // enough.
+        let bias = (mean(samples.iter().map(|(_, time)| *time)) - mean_of_whole_rounds) / 1.5;
         (samples.len() > 1).then(|| (self.variance(samples) / samples.len() as f64).sqrt().hypot(bias))
     }
 
-    /// For each place in the cycle, if it has samples.
+    /// The mean at each position of the cycle that has samples.
     fn means(self, samples: &[Sample]) -> Vec<Option<f64>> {
         let mut sums = vec![(0.0, 0); self.steps];
         for (position, time) in samples {
@@ -55,7 +56,7 @@ impl Cycle {
         sums.into_iter().map(|(sum, count)| (count > 0).then(|| sum / f64::from(count))).collect()
     }
 
-    /// Of the samples around the means of their places.
+    /// The variance of the samples around the means of their positions in the cycle.
     fn variance(self, samples: &[Sample]) -> f64 {
         let means = self.means(samples);
         let square = |(position, time): &Sample| (time - means[position % self.steps].unwrap_or(0.0)).powi(2);
@@ -69,7 +70,7 @@ pub fn error_around_trend(samples: &[Sample]) -> Option<f64> {
     let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
     let remove = |from: &mut [f64], shape: &[f64]| {
         let factor = dot(from, shape) / dot(shape, shape);
-        from.iter_mut().zip(shape).for_each(|(own, shape)| *own -= factor * shape);
+        from.iter_mut().zip(shape).for_each(|(value, shape)| *value -= factor * shape);
     };
     if samples.len() < FEWEST_FOR_TREND {
         return None;
@@ -105,7 +106,7 @@ mod tests {
             let cycle = Cycle::of(&samples);
             assert_eq!(cycle.steps, 10);
             let error = cycle.standard_error(&samples).unwrap();
-            assert!((mean(samples.iter().map(|own| own.1)) - 132.0).abs() < 3.5 * error && error < 7.0);
+            assert!((mean(samples.iter().map(|(_, time)| *time)) - 132.0).abs() < 3.5 * error && error < 7.0);
         }
     }
 

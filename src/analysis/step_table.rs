@@ -32,14 +32,14 @@ impl StepCell {
 }
 
 pub struct StepTable {
-    /// `None` if they were found in the kernels.
+    /// `None` if the steps were inferred from the kernels.
     pub family: Option<StepFamily>,
     pub columns: Vec<StepColumn>,
-    /// By GPU and column.
+    /// The cells are indexed by GPU and then by column.
     pub cells: Vec<Vec<Option<StepCell>>>,
-    /// The longest steady step of any GPU.
+    /// The number and the length of the longest steady step of any GPU.
     pub slowest: Option<(u64, u64)>,
-    /// For each GPU, what is added to the numbers of its steps.
+    /// The offset that is added to the numbers of each GPU's steps.
     shifts: Vec<i64>,
 }
 
@@ -124,31 +124,31 @@ fn merged(mut family: StepFamily, other: &StepFamily) -> StepFamily {
     family
 }
 
-/// Steps that are only counted get the numbers of the GPU that has most, since a recording may have begun late.
+/// Steps without recorded numbers are numbered like those of the GPU with most steps, since a recording may begin late.
 fn shifts(gpus: &[&GpuProfile]) -> Result<Vec<i64>> {
-    let Some(model) = gpus.iter().max_by_key(|gpu| gpu.all_steps) else { return Ok(Vec::new()) };
-    let mut model_ends = Vec::new();
-    if gpus.iter().any(|gpu| gpu.all_steps != model.all_steps) {
-        model.steps.for_each(|step| {
-            model_ends.push((step.times.end, step.number));
+    let Some(reference) = gpus.iter().max_by_key(|gpu| gpu.all_steps) else { return Ok(Vec::new()) };
+    let mut reference_ends = Vec::new();
+    if gpus.iter().any(|gpu| gpu.all_steps != reference.all_steps) {
+        reference.steps.for_each(|step| {
+            reference_ends.push((step.times.end, step.number));
             Ok(())
         })?;
     }
     let shift = |gpu: &&GpuProfile| {
         let mut middle = None;
         let mut left = gpu.steps.count / 2;
-        if gpu.all_steps != model.all_steps {
+        if gpu.all_steps != reference.all_steps {
             gpu.steps.for_each(|step| {
                 middle = middle.or((left == 0).then_some(step));
                 left = left.saturating_sub(1);
                 Ok(())
             })?;
         }
-        let shift_of = |own: StepRecord| {
-            let after = model_ends.partition_point(|(end, _)| *end < own.times.end);
-            let around = model_ends.iter().skip(after.saturating_sub(1)).take(2);
-            let (_, number) = around.min_by_key(|(end, _)| end.abs_diff(own.times.end))?;
-            Some(*number as i64 - own.number as i64)
+        let shift_of = |step: StepRecord| {
+            let after = reference_ends.partition_point(|(end, _)| *end < step.times.end);
+            let around = reference_ends.iter().skip(after.saturating_sub(1)).take(2);
+            let (_, number) = around.min_by_key(|(end, _)| end.abs_diff(step.times.end))?;
+            Some(*number as i64 - step.number as i64)
         };
         Ok(middle.and_then(shift_of).unwrap_or(0))
     };

@@ -18,12 +18,12 @@ pub fn quoted(name: &str) -> String {
     format!("`{}`", printable(name).replace('`', "'"))
 }
 
-/// `412 B`, `27.1 MB`: in powers of 1,000, as bandwidths are given.
+/// Gives `412 B` or `27.1 MB`, in powers of 1,000 as is usual for bandwidths.
 pub fn size(bytes: f64) -> String {
     size_in_digits(bytes, 3)
 }
 
-/// `61 kB`: two digits are all that an estimate has.
+/// Gives `61 kB`, since an estimate is good for only two digits.
 pub fn estimated_size(bytes: u64) -> String {
     size_in_digits(bytes as f64, 2)
 }
@@ -40,7 +40,7 @@ pub fn percent(share: f64) -> String {
     format!("{:.0}%", share * 100.0)
 }
 
-/// The part of `whole` that `part` is. Of nothing, it is 0.
+/// Divides `part` by `whole`, and gives 0 if `whole` is 0.
 pub fn share(part: f64, whole: f64) -> f64 {
     if whole > 0.0 { part / whole } else { 0.0 }
 }

@@ -16,7 +16,7 @@ use crate::support::text::shown;
 pub const SMALLEST_MEMORY_LIMIT: u64 = 32 << 20;
 
 impl Options {
-    /// Every conversion begins with this.
+    /// Refuses invalid or conflicting options. Every conversion begins with this check.
     pub fn check(&self) -> Result<(), Error> {
         self.check_values().and_then(|()| self.check_outputs()).or_kind(ErrorKind::Options)
     }

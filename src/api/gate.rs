@@ -33,9 +33,9 @@ impl Change {
 #[derive(Clone, Copy, Debug)]
 pub struct Gate {
     pub(crate) mean: Change,
-    /// Pauses make the mean uncertain, but they leave the median alone.
+    /// The change of the median step, which pauses do not disturb as they do the mean.
     pub(crate) median: Change,
-    /// The new run's time in steps that are in no budget, for each step that is, in percent of the base's step.
+    /// The new run's `unjudged_ns`, in percent of the base's step.
     pub(crate) unjudged_percent: f64,
 }
 

@@ -6,6 +6,8 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::support::sorting::ColdSort;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct IdSet(Vec<RangeInclusive<u64>>);
 
@@ -23,9 +25,9 @@ impl IdSet {
     }
 
     pub(crate) fn is_within(&self, other: &Self) -> bool {
-        self.0
-            .iter()
-            .all(|own| other.0.iter().any(|other| other.contains(own.start()) && other.contains(own.end())))
+        self.0.iter().all(|inner| {
+            other.0.iter().any(|outer| outer.contains(inner.start()) && outer.contains(inner.end()))
+        })
     }
 
     /// The numbers from 0 to the largest member that are not members.
@@ -36,7 +38,7 @@ impl IdSet {
     }
 
     fn from_ranges(mut ranges: Vec<RangeInclusive<u64>>) -> Self {
-        ranges.sort_by_key(|range| *range.start());
+        ranges.cold_sort_by_key(|range| *range.start());
         ranges.dedup_by(|next, kept| {
             let touches = *next.start() <= kept.end().saturating_add(1);
             if touches {

@@ -12,11 +12,11 @@ pub struct Listing {
     pub clocks: Clocks,
     /// The first and last event on the aligned axis.
     pub times_ns: Option<(u64, u64)>,
-    /// Rows by category, the most first.
+    /// The number of rows in each category, the largest first.
     pub categories: Vec<(String, u64)>,
     /// Ranges and marks by family, like `step {0..39}`, the most frequent first.
     pub markers: Vec<(String, u64)>,
-    /// The ranges and marks that are of none of those families, since there were too many.
+    /// How many ranges and marks are in none of the listed families, since there were too many families.
     pub markers_left_out: u64,
     pub skipped: Vec<Skipped>,
     pub salvaged: Vec<Skipped>,

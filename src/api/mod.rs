@@ -1,5 +1,5 @@
-//! What a caller of the library hands in and gets back, as plain data. `docs/command.md` describes each option as
-//! a flag.
+//! What a caller of the library hands in and gets back, with the checks on options and the definitions of the summary's
+//! tables. `docs/command.md` describes each option as a flag.
 
 mod check;
 mod gate;

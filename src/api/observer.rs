@@ -7,15 +7,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::support::text::{counted, escaped};
 
-/// Under MPI only the first task hears remarks, and each task's progress is that of its own share.
+/// Under MPI only the first task hears remarks, and each task reports the progress of its share of the inputs.
 pub trait Observer: Sync {
     fn remark(&self, _level: Level, _text: &str) {}
 
-    /// Called often, from any thread. `done` and `total` have no unit.
+    /// This is called often, from any thread. `done` and `total` have no unit.
     fn progress(&self, _activity: &'static str, _done: u64, _total: u64) {}
 }
 
-/// Hears nothing.
+/// The observer that ignores everything.
 impl Observer for () {}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -26,7 +26,7 @@ pub enum Level {
     Warning,
 }
 
-/// Something to tell the user about one input, on its way to the task that speaks.
+/// Something to tell the user about one input. Tasks send their remarks to the leader, which shows them.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Remark {
     level: Level,

@@ -1,4 +1,4 @@
-//! All options of a run.
+//! All options of a conversion.
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
@@ -61,14 +61,14 @@ pub struct Options {
     pub omit_kfd_details: bool,
     /// Write each recorded command line, which may hold secrets, instead of only the program's name.
     pub whole_command: bool,
-    /// Merge runs of spans that are shorter than this many nanoseconds into blocks.
+    /// Merge consecutive spans that are shorter than this many nanoseconds into blocks.
     pub coalesce: Option<u64>,
     /// Coalesce just enough to keep each trace within this many bytes. Conflicts with `coalesce`.
     pub max_size: Option<u64>,
 
     /// Worker threads; by default the CPUs that the process may use.
     pub jobs: Option<NonZeroUsize>,
-    /// In bytes; by default half of what the cgroup or the machine allows.
+    /// The memory limit in bytes; by default half of what the cgroup or the machine allows.
     pub memory_limit: Option<u64>,
     /// Where to spill; by default `TMPDIR`.
     pub temp_dir: Option<PathBuf>,

@@ -22,7 +22,7 @@ pub struct Report {
     /// The ends of the time window on the aligned axis, where they were given.
     pub window_start_ns: Option<u64>,
     pub window_end_ns: Option<u64>,
-    /// Summed over the processes.
+    /// The sum of the processes' accounts.
     #[serde(flatten)]
     pub account: Account,
     /// The selected processes, in rank order.
@@ -33,7 +33,7 @@ pub struct Report {
     pub coalesced: Option<Coalescing>,
     /// The change of the step, if the run was compared with another.
     pub comparison: Option<ComparisonRow>,
-    /// Says whether that comparison passes a limit.
+    /// Decides whether the comparison passes a limit on the slowdown.
     #[serde(skip)]
     pub gate: Option<Gate>,
     /// The summary, on its way to [`summarize`](crate::summarize) or to a comparison.
@@ -48,7 +48,7 @@ pub struct Report {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Coalescing {
-    /// Runs of spans shorter than this were merged.
+    /// Consecutive spans shorter than this were merged.
     pub below_ns: u64,
     pub rows: u64,
     pub blocks: u64,
@@ -61,7 +61,7 @@ pub struct Account {
     pub rows: RowCounts,
     pub rows_by_kind: BTreeMap<RowKind, RowCounts>,
     pub anomalies: BTreeMap<Anomaly, u64>,
-    /// The events of PyTorch's traces that say nothing that the rows do not, by their sort.
+    /// How many events of each sort in PyTorch's traces were passed over because the rows already say the same.
     pub other_events: BTreeMap<String, u64>,
 }
 
@@ -90,7 +90,7 @@ pub struct ProcessReport {
     pub clock_shift_ns: i64,
     #[serde(flatten)]
     pub account: Account,
-    /// Which of the runs among the inputs it is part of. They count from 1.
+    /// The number of the process's run among the inputs, from 1.
     pub run: usize,
 }
 
@@ -101,7 +101,7 @@ pub struct Output {
     pub format: &'static str,
     pub path: String,
     pub bytes: u64,
-    /// Only for OTF2.
+    /// The number of locations, which only OTF2 has.
     pub locations: Option<u64>,
     /// A sentence for the user; empty if there is nothing to open.
     #[serde(skip)]
@@ -114,7 +114,7 @@ pub struct Clocks {
     /// `none`, `start`, `marker`, `collectives`, `events` or `file`.
     pub method: &'static str,
     pub description: String,
-    /// For the hosts of the selected processes, in the order of their first ranks.
+    /// A shift for each host of the selected processes, in the order of the hosts' first ranks.
     pub shifts: Vec<ClockShift>,
 }
 
@@ -122,14 +122,14 @@ pub struct Clocks {
 #[non_exhaustive]
 pub struct ClockShift {
     pub host: String,
-    /// Only for a file that names no host, and so has a clock of its own.
+    /// A rank is given only for a file that names no host, and so has a separate clock.
     pub rank: Option<u64>,
-    /// At the host's first event.
+    /// The shift at the host's first event.
     pub shift_ns: i64,
-    /// Only where the clocks were fitted.
+    /// `None` unless the clocks were fitted.
     #[serde(flatten)]
     pub fit: Option<ClockFit>,
-    /// Only where the inputs hold several runs, in each of which a host has another correction.
+    /// The run is given only if the inputs hold several, since a host has another correction in each run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<usize>,
 }
@@ -157,7 +157,7 @@ pub struct Skipped {
 }
 
 impl Report {
-    /// Controls that JSON allows, but that a terminal would obey, are escaped too.
+    /// Also escapes the control characters that JSON allows but a terminal would obey.
     pub(crate) fn to_json(&self) -> serde_json::Result<String> {
         Ok(crate::support::text::inert_json(&serde_json::to_string_pretty(self)?) + "\n")
     }

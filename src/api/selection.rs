@@ -16,7 +16,7 @@ pub struct Selection {
     pub edges: Edges,
     pub ranks: Option<IdSet>,
     pub hosts: Vec<String>,
-    /// By the number in the GPU's name, which [`AgentIndex`](crate::AgentIndex) chooses.
+    /// The GPUs to keep, by the number in their names, which [`AgentIndex`](crate::AgentIndex) chooses.
     pub gpus: Option<IdSet>,
     pub categories: Vec<String>,
     pub excluded_categories: Vec<String>,
@@ -24,7 +24,7 @@ pub struct Selection {
     pub kernels: Vec<String>,
     /// The dispatch ids of the kernels to keep. Other rows stay.
     pub dispatches: Option<IdSet>,
-    /// In nanoseconds. Marks and samples have no duration and stay.
+    /// Spans shorter than this many nanoseconds are dropped. Marks and samples have no duration and stay.
     pub min_duration: u64,
     /// Keeps these ranges and what they caused. Each is like `step 25`, `decode#3`, `step {20..22}` or `decode#slowest`.
     pub ranges: Vec<String>,
@@ -58,11 +58,11 @@ pub enum Bound {
     Time(u64),
     /// Nanoseconds after the first event.
     Offset(u64),
-    /// Of the time from the first event to the last.
+    /// A percentage of the time from the first event to the last.
     Percent(f64),
     /// A range or mark, named like one of [`Selection::ranges`].
     Marker(String),
-    /// For the end: nanoseconds after the start of the window, or after the first event if it has none.
+    /// Nanoseconds after the window's start, or after the first event if there is no start. Only an end can be this.
     Duration(u64),
 }
 

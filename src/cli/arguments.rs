@@ -11,7 +11,7 @@ use rocpd2otf2::internal::escaped;
 
 use super::flags::Flags;
 
-/// Returns the words for clap. The first is the program's name.
+/// Returns the words for clap. The first word is the program's name.
 pub fn prepare(mut words: Vec<OsString>) -> Result<Vec<OsString>> {
     if words.get(1).is_some_and(|word| word == "convert") {
         words.remove(1);
@@ -36,10 +36,11 @@ pub fn prepare(mut words: Vec<OsString>) -> Result<Vec<OsString>> {
 
 /// In `--ranks 0 1`, the 1 would be taken for an input.
 fn check_commas(command: &Command, flag: &OsStr, first: &OsStr, next: &OsStr) -> Result<()> {
-    let takes_list = |own: &Arg| {
-        own.get_action().takes_values() && own.get_value_names().is_some_and(|names| names[0] == "LIST")
+    let takes_list = |argument: &Arg| {
+        argument.get_action().takes_values()
+            && argument.get_value_names().is_some_and(|names| names[0] == "LIST")
     };
-    let is_list = command.get_arguments().any(|own| is_named(own, flag) && takes_list(own));
+    let is_list = command.get_arguments().any(|argument| is_named(argument, flag) && takes_list(argument));
     let next = next.to_string_lossy();
     let is_item = next.starts_with(char::is_alphanumeric)
         && next.chars().all(|c| c.is_alphanumeric() || ",-_".contains(c));

@@ -1,4 +1,4 @@
-//! Words why a run did not pass `--fail-above`.
+//! Says why a run did not pass `--fail-above`.
 
 use rocpd2otf2::Verdict;
 

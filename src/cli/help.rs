@@ -23,7 +23,7 @@ pub const EXAMPLES: &str = examples!();
 pub const TEMPLATE: &str = "{about}\n\n{before-help}{usage-heading} {usage}\n\n{all-args}{after-help}";
 pub const EXIT_CODES: &str = "Exit codes: 0 success, 1 failure, 2 wrong usage, 3 inputs were skipped or salvaged, 4 slower than --fail-above.";
 
-/// What `-h` prints: the flags of the first day, on one screen of 80 columns.
+/// What `-h` prints: the flags that a new user needs, on one screen of 80 columns.
 pub const SHORT: &str = concat!(
     about!(),
     "\n\n",

@@ -1,4 +1,4 @@
-//! Words a job's processes and clocks, for the recap and the listing alike.
+//! Describes a job's processes and clocks, for the report's text and the listing alike.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -38,7 +38,7 @@ pub fn alignment(clocks: &Clocks) -> String {
     format!("aligned by {}", escaped(&clocks.description))
 }
 
-/// A line for each host that was moved. Of many, those with the worst fit or the largest offset.
+/// Returns a line for each host that was moved. If there are many, it keeps the worst fits or the largest offsets.
 pub fn shifts(clocks: &Clocks) -> Vec<String> {
     if clocks.method == "none" {
         return Vec::new();

@@ -1,4 +1,4 @@
-//! Words a listing for people. This is what `--list` prints.
+//! The text that `--list` prints.
 
 use indicatif::HumanCount;
 use rocpd2otf2::internal::{counted, duration, escaped, listed, printable};
@@ -10,7 +10,7 @@ const MOST_PROCESSES_SHOWN: usize = 16;
 const MOST_FAMILIES_SHOWN: usize = 20;
 const MOST_HOSTS_OF_A_GPU_SHOWN: usize = 4;
 
-/// Unless `is_verbose`, its length does not grow with the job.
+/// Unless `is_verbose`, the text does not grow with the job.
 pub fn text(listing: &Listing, is_verbose: bool) -> String {
     let ranks = listing.processes.iter().map(|process| process.rank).collect();
     let processes = job_text::processes(ranks, &listing.clocks, listing.rank_variable.as_deref());

@@ -67,11 +67,11 @@ pub fn run() -> ExitCode {
 
 /// Variables and files differ between hosts, so the tasks may not all come to the same result.
 fn agreed_request(team: &Team) -> Result<Request, clap::Error> {
-    let own = Request::parse(std::env::args_os(), team.is_leader());
-    let error = team.first_error(own.as_ref().err().map(|error| error.to_string()));
+    let parsed = Request::parse(std::env::args_os(), team.is_leader());
+    let error = team.first_error(parsed.as_ref().err().map(|error| error.to_string()));
     match error {
-        Some(error) if own.is_ok() => Err(usage_error(error.trim_start_matches("error: "))),
-        _ => own,
+        Some(error) if parsed.is_ok() => Err(usage_error(error.trim_start_matches("error: "))),
+        _ => parsed,
     }
 }
 

@@ -114,9 +114,9 @@ struct Naming {
 /// A name whose ending asks for a format, like `out/step.pftrace.gz`.
 struct Exact {
     names: Named,
-    /// `out/step`
+    /// The name without its ending, like `out/step`.
     stem: PathBuf,
-    /// `.pftrace.gz`
+    /// The ending, like `.pftrace.gz`.
     ending: &'static str,
 }
 
@@ -190,7 +190,7 @@ impl Exact {
     }
 }
 
-/// Other dots are no sign of a mistake: `v1.2` and `node7.cluster` are good names.
+/// Only these extensions suggest a mistake, since `v1.2` and `node7.cluster` are good names.
 fn advice_on_extension(extension: &str) -> Option<&'static str> {
     Some(match extension {
         "json" => {

@@ -1,6 +1,6 @@
-//! Makes one bar of a run's activities, so that it neither starts again nor is full while work remains.
+//! Makes one bar of a conversion's activities, so that the bar neither starts again nor is full while work remains.
 //!
-//! Which activities a run needs is not known in advance, so each gets a part of what is left of the bar.
+//! Which activities a conversion needs is not known in advance, so each gets a share of what is left of the bar.
 
 #[derive(Default)]
 pub struct OverallProgress {
@@ -17,13 +17,13 @@ impl OverallProgress {
             self.activity = activity;
             self.began = self.reached;
         }
-        let part = (1.0 - self.began) * part_of_the_rest(activity);
-        self.reached = self.reached.max(self.began + part * fraction);
+        let share = (1.0 - self.began) * share_of_the_rest(activity);
+        self.reached = self.reached.max(self.began + share * fraction);
         (self.reached * 100.0) as u64
     }
 }
 
-fn part_of_the_rest(activity: &str) -> f64 {
+fn share_of_the_rest(activity: &str) -> f64 {
     match activity {
         "Opening" => 0.1,
         "Converting" | "Finishing" => 0.9,

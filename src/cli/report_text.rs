@@ -1,4 +1,4 @@
-//! Words a report for people. This is what is printed after a run.
+//! The text that is printed after a conversion.
 
 use std::time::Duration;
 

@@ -20,10 +20,10 @@ const AMDS_PERFETTO_CONVERTER: &str = "rocpd2pftrace";
 pub struct Request {
     pub action: Action,
     pub options: Options,
-    /// In percent.
+    /// The limit on the slowdown, in percent.
     pub fail_above: Option<f64>,
     pub verbosity: Verbosity,
-    /// About flags that have no effect, or probably not the one that was meant.
+    /// Warnings about flags that have no effect, or probably not the effect that was meant.
     pub warnings: Vec<String>,
 }
 
@@ -46,7 +46,7 @@ impl Request {
             Flags::command().try_get_matches_from(&words).map_err(|error| made_printable(error, &words))?;
         let flags = Flags::from_arg_matches(&matches)?;
         let request = Self::new(&flags, &matches, command_line).map_err(wrong_usage)?;
-        // Only the leader reads the file, so only it has to see it.
+        // Only the leader reads the file, so the other tasks need not see it.
         if let Alignment::File(path) = &request.options.alignment
             && is_leader
             && !path.exists()
@@ -95,7 +95,7 @@ pub fn usage_error(message: &str) -> clap::Error {
     Flags::command().error(ErrorKind::ArgumentConflict, indented(message))
 }
 
-/// clap quotes the word that it refuses as it is, and a shell's `*` can make any file's name such a word.
+/// clap repeats a refused word unescaped, and a shell's `*` can turn any file's name into such a word.
 fn made_printable(error: clap::Error, words: &[OsString]) -> clap::Error {
     let printable = words.iter().map(|word| escaped(&word.to_string_lossy()));
     match Flags::command().try_get_matches_from(printable) {

@@ -9,12 +9,12 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
 #[derive(Default)]
 pub struct Signals {
-    /// The number of the last one that arrived, or 0.
+    /// The number of the last signal that arrived, or 0.
     caught: Arc<AtomicUsize>,
 }
 
 impl Signals {
-    /// Returns the flag that a signal sets. No thread is needed for it.
+    /// Returns the flag that a signal sets. The handler sets it directly, so no thread is needed.
     pub fn catch(&self) -> Result<Arc<AtomicBool>> {
         let stop = Arc::new(AtomicBool::new(false));
         let hangup = if ignores_hangup() { None } else { Some(SIGHUP) };
@@ -22,12 +22,12 @@ impl Signals {
             signal_hook::flag::register_usize(number, self.caught.clone(), number as usize)?;
             signal_hook::flag::register(number, stop.clone())?;
         }
-        // Once caught, passing `ulimit -f` makes the write fail, like a full disk, instead of killing us.
+        // With this signal caught, a write past `ulimit -f` fails as on a full disk, and does not kill the program.
         signal_hook::flag::register(SIGXFSZ, Arc::default())?;
         Ok(stop)
     }
 
-    /// Dying of the signal tells a shell to stop its script too. Returns if none has arrived.
+    /// Dying of the signal tells a shell to stop its script too. This returns if no signal has arrived.
     pub fn die_of_the_one_caught(&self) {
         let number = self.caught.load(Ordering::Relaxed);
         if number != 0 {
@@ -36,7 +36,7 @@ impl Signals {
     }
 }
 
-/// As under `nohup`, which catching the signal would defeat.
+/// Whether SIGHUP is ignored, as under `nohup`. Catching the signal would undo that.
 fn ignores_hangup() -> bool {
     let ignored = own_status("SigIgn:").and_then(|mask| u64::from_str_radix(&mask, 16).ok());
     ignored.is_none_or(|mask| mask & 1 << (SIGHUP - 1) != 0)

@@ -1,7 +1,7 @@
 //! Standard output, and whether anything that is written there can arrive.
 //!
-//! Rust hides that it cannot: before `main` it opens `/dev/null` in place of a closed descriptor, and it
-//! reports success for a write to one that is only open for reading.
+//! Rust hides an unusable standard output: before `main` it opens `/dev/null` in place of a closed descriptor, and it
+//! reports success for a write to a descriptor that is only open for reading.
 
 #![allow(unsafe_code)]
 

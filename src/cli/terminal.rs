@@ -10,13 +10,13 @@ use rocpd2otf2::{Error, Level, Observer};
 
 use super::overall_progress::OverallProgress;
 
-/// A log gets its first line of progress after this, and then ever fewer, down to one in `LONGEST_PAUSE`.
+/// A log gets its first line of progress after this pause. The pauses then grow until they reach `LONGEST_PAUSE`.
 const FIRST_PAUSE: Duration = Duration::from_secs(2);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verbosity {
-    /// For the MPI tasks that are not the leader.
+    /// The MPI tasks other than the leader print nothing.
     Silent,
     Quiet,
     Normal,
@@ -25,7 +25,7 @@ pub enum Verbosity {
 
 pub struct Terminal {
     verbosity: Verbosity,
-    /// Hidden unless standard error is a terminal.
+    /// The bar is hidden unless standard error is a terminal.
     bar: ProgressBar,
     started: Instant,
     shown: Mutex<Shown>,
@@ -40,7 +40,7 @@ struct Shown {
 impl Terminal {
     pub fn new(verbosity: Verbosity) -> Self {
         let shows_bar = verbosity >= Verbosity::Normal && io::stderr().is_terminal();
-        // It is drawn by the threads that report progress, and has none of its own.
+        // The threads that report progress draw the bar, so it needs no thread.
         let bar = if shows_bar { ProgressBar::new(100) } else { ProgressBar::hidden() };
         bar.set_style(
             ProgressStyle::with_template("{msg:10} {wide_bar} {percent:>3}% {elapsed}")
@@ -70,7 +70,7 @@ impl Terminal {
     }
 }
 
-/// Further lines are indented, so that none can pass for a message of its own.
+/// Indents every line but the first, so that no line can pass for a separate message.
 pub fn indented(message: &str) -> String {
     Vec::from_iter(message.lines().map(escaped)).join("\n  ")
 }
@@ -93,7 +93,7 @@ impl Observer for Terminal {
             self.bar.set_message(activity);
             return;
         }
-        // As a log's last line, 100% would look like a run that hangs at its end.
+        // As a log's last line, 100% would look like a conversion that hangs at its end.
         let is_news = done < total || self.verbosity == Verbosity::Verbose;
         let elapsed = self.started.elapsed();
         if is_news && elapsed >= shown.next_line {

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 
-/// Each is also the extension of its default file name, and what the library calls the format.
+/// A format's name is also the extension of its default file name, and what the library calls the format.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum OutputFormat {
     Otf2,
@@ -47,7 +47,7 @@ pub fn truth(text: &str) -> Result<bool> {
     }
 }
 
-/// A bare 5 or 0.05 could mean either.
+/// The percent sign is required, since a bare 0.05 could mean 5% or 0.05%.
 pub fn percentage(text: &str) -> Result<f64> {
     let number = text.trim().strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
     number
@@ -69,13 +69,13 @@ pub fn count(text: &str) -> Result<NonZeroUsize> {
     text.parse().ok().context("expected a whole number of at least 1")
 }
 
-/// In powers of 1,024, as Slurm reads `--mem`.
+/// Reads a size in powers of 1,024, as Slurm reads `--mem`.
 pub fn size(text: &str) -> Result<u64> {
     const EXPECTED: &str = "expected a size like 200M or 4G";
     let lower = text.to_ascii_lowercase();
     let (number, unit) = lower.split_at(lower.find(char::is_alphabetic).unwrap_or(lower.len()));
     let prefix = unit.strip_suffix("ib").or(unit.strip_suffix('b')).unwrap_or(unit);
-    let power = ["", "k", "m", "g", "t"].iter().position(|own| *own == prefix).context(EXPECTED)?;
+    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix).context(EXPECTED)?;
     let number: f64 = number.trim().parse().ok().context(EXPECTED)?;
     let bytes = (number * 1024_f64.powi(power as i32)) as u64;
     ensure!(bytes > 0, EXPECTED);

@@ -67,7 +67,7 @@ impl Sink for OverviewSink<'_> {
         if let Some((base, path)) = self.context.base.zip(self.context.options.compare.as_ref()) {
             overview.compare_with(base.clone(), path)?;
         }
-        // What qualifies a result must stay with it. The advice on further lines need not.
+        // A warning qualifies the result, so its first line is kept with the result. Further lines are only advice.
         overview.notes.splice(
             ..0,
             warnings.iter().filter_map(|warning| Some(format!("Warning: {}", warning.lines().next()?))),

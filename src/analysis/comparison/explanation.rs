@@ -6,7 +6,7 @@ use crate::analysis::units::{quoted, time};
 use crate::api::{ComparisonRow, Finding, Gate, IdSet, OUTSIDE_PHASES, Summary};
 use crate::model::naming::{family_pattern, short_kernel_names};
 
-/// Of the change of the step. A part or a kernel with less is not named as its cause.
+/// A part or a kernel is named as the cause only if it makes up this share of the step's change.
 const LEAST_NAMED: f64 = 0.25;
 const MOST_NAMED: usize = 3;
 
@@ -43,31 +43,31 @@ fn signed(change: f64) -> String {
     format!("{}{}", if change < 0.0 { '-' } else { '+' }, time(change.abs()))
 }
 
-/// If their cost has changed about as much as the step.
+/// Names the stragglers if their cost has changed by about as much as the step.
 fn stragglers(change: f64, base: &Summary, new: &Summary) -> Option<String> {
-    // Its findings have no cost.
+    // The findings of version 1 have no cost.
     if base.summary_version == 1 {
         return None;
     }
-    let cost = |summary| of_stragglers(summary).map(|own| own.cost_ns as f64).sum::<f64>();
+    let cost = |summary| straggler_findings(summary).map(|finding| finding.cost_ns as f64).sum::<f64>();
     let growth = cost(new) - cost(base);
-    let (slower, place) = if change > 0.0 { (new, "") } else { (base, " of the base") };
-    let ranks: IdSet = of_stragglers(slower).flat_map(|own| own.ranks.iter().copied()).collect();
-    let who = match of_stragglers(slower).map(|own| own.ranks.len()).sum() {
+    let (slower, suffix) = if change > 0.0 { (new, "") } else { (base, " of the base") };
+    let ranks: IdSet = straggler_findings(slower).flat_map(|finding| finding.ranks.iter().copied()).collect();
+    let who = match straggler_findings(slower).map(|finding| finding.ranks.len()).sum() {
         0 => "a straggler".into(),
         1 => format!("rank {ranks}"),
         _ => format!("ranks {ranks}"),
     };
     (0.5..2.0)
         .contains(&(growth / change))
-        .then(|| format!("the wait for {who}{place} ({}); --summary says why", signed(growth)))
+        .then(|| format!("the wait for {who}{suffix} ({}); --summary says why", signed(growth)))
 }
 
-fn of_stragglers(summary: &Summary) -> impl Iterator<Item = &Finding> {
-    summary.findings.iter().filter(|own| own.kind == FindingKind::Straggler.name())
+fn straggler_findings(summary: &Summary) -> impl Iterator<Item = &Finding> {
+    summary.findings.iter().filter(|finding| finding.kind == FindingKind::Straggler.name())
 }
 
-/// The part that changed most, with its phase, or for compute its kernels.
+/// Names the part that changed most with its phase, or with its kernels if that part is compute.
 fn entry(change: f64, rows: &[ComparisonRow], base: &Summary, new: &Summary) -> Option<String> {
     let is_large = |row: &&ComparisonRow| {
         row.is_significant != Some(false) && row.change_ns().abs() as f64 >= LEAST_NAMED * change.abs()
@@ -78,20 +78,20 @@ fn entry(change: f64, rows: &[ComparisonRow], base: &Summary, new: &Summary) -> 
     let Some(part) = part.filter(|part| part.name != Part::Compute.name() || kernels.is_empty()) else {
         return (!kernels.is_empty()).then(|| format!("in {}", described(&kernels)));
     };
-    let position = Part::ALL.iter().position(|own| own.name() == part.name)?;
+    let position = Part::ALL.iter().position(|known| known.name() == part.name)?;
     let time_in = |summary: &Summary, phase: &str| {
         let rows = summary
             .budget
             .iter()
-            .filter(|own| own.phase.as_deref().map(family_pattern) == Some(family_pattern(phase)));
-        rows.map(|own| own.parts()[position] as f64).sum::<f64>()
+            .filter(|row| row.phase.as_deref().map(family_pattern) == Some(family_pattern(phase)));
+        rows.map(|row| row.parts()[position] as f64).sum::<f64>()
     };
     let holds_most = |row: &&ComparisonRow| {
         (time_in(new, &row.name) - time_in(base, &row.name)) / part.change_ns() as f64 > 0.5
     };
     let phase = rows.iter().filter(|row| row.kind == "phase" && row.name != OUTSIDE_PHASES).find(holds_most);
-    let place = phase.map_or(String::new(), |phase| format!(" in {}", quoted(&phase.name)));
-    Some(format!("{} time{place} ({})", part.name, signed(part.change_ns() as f64)))
+    let in_phase = phase.map_or(String::new(), |phase| format!(" in {}", quoted(&phase.name)));
+    Some(format!("{} time{in_phase} ({})", part.name, signed(part.change_ns() as f64)))
 }
 
 fn described(kernels: &[&ComparisonRow]) -> String {

@@ -15,13 +15,14 @@ use super::units::{first_of, time};
 use crate::api::{BudgetRow, Change, Comparison, ComparisonRow, Gate, NameRow, RangeRow, RunRow, Summary};
 use crate::model::naming::{family_pattern, user_code_name};
 use crate::support::error::ErrorKind;
+use crate::support::sorting::ColdSort;
 use crate::support::text::{counted, escaped, listed};
 
-/// In standard errors of the difference.
+/// A change is significant if it exceeds this many standard errors of the difference.
 const LEAST_EVIDENCE: f64 = 2.5;
-/// Steps in which the kernels run this many times as often are other steps.
+/// The steps of two runs are not the same steps if the kernels run this many times as often in one of them.
 const OTHER_STEPS_FACTOR: f64 = 1.75;
-/// A start-up happens once, so its scatter is not known. Only a change by this factor is told.
+/// A start-up happens once, so its scatter is not known. Only a change by this factor is reported.
 const OTHER_START_UP_FACTOR: f64 = 1.25;
 const MOST_RUNS_LISTED: usize = 8;
 
@@ -36,7 +37,7 @@ impl Measured {
         Self(time as f64, error.map(|error| error as f64))
     }
 
-    /// An error that is not known is taken to be like the other.
+    /// If only one run's error is known, the other run is taken to have the same error.
     fn change_to(self, new: Self) -> Change {
         let error = self.1.or(new.1).zip(new.1.or(self.1)).map(|(base, new)| base.hypot(new));
         let percent = |time: f64| 100.0 * time / self.0.max(1.0);
@@ -48,7 +49,7 @@ impl Measured {
 }
 
 fn row(kind: &str, name: String, base: Measured, new: Measured) -> ComparisonRow {
-    let [base_ns, new_ns] = [base, new].map(|own| own.0.round() as u64);
+    let [base_ns, new_ns] = [base, new].map(|Measured(time, _)| time.round() as u64);
     ComparisonRow {
         kind: kind.into(),
         name,
@@ -61,7 +62,7 @@ fn row(kind: &str, name: String, base: Measured, new: Measured) -> ComparisonRow
 pub fn compare(base: &Summary, new: &Summary) -> Result<Comparison> {
     let mut comparison = subtract(base, new)
         .map_err(|error| ErrorKind::Input.error(format!("the runs cannot be compared: {error:#}")))?;
-    comparison.rows[1..].sort_by_key(|row| Reverse(row.change_ns().unsigned_abs()));
+    comparison.rows[1..].cold_sort_by_key(|row| Reverse(row.change_ns().unsigned_abs()));
     comparison.text = explanation(&comparison.rows, &comparison.gate, base, new);
     comparison.text.extend(change_of_start_up(base, new));
     comparison.notes.extend(differences(base, new));
@@ -92,8 +93,8 @@ fn subtract(base: &Summary, new: &Summary) -> Result<Comparison> {
     // The mean of a trend depends on where the run stops, so it only counts as known between runs of one length.
     let is_along_trend =
         base_step.steps == new_step.steps && base_step.trend_error_ns.or(new_step.trend_error_ns).is_some();
-    let [base_total, new_total] = [base_step, new_step].map(|own| {
-        Measured::new(own.total_ns, own.trend_error_ns.filter(|_| is_along_trend).or(own.total_error_ns))
+    let [base_total, new_total] = [base_step, new_step].map(|step| {
+        Measured::new(step.total_ns, step.trend_error_ns.filter(|_| is_along_trend).or(step.total_error_ns))
     });
     let mut step =
         row("step", if new_step.has_steps() { "step" } else { "run" }.into(), base_total, new_total);
@@ -107,22 +108,22 @@ fn subtract(base: &Summary, new: &Summary) -> Result<Comparison> {
         step.is_significant = Some(true);
     }
     let mut rows = vec![step];
-    let names = [base_step, new_step].map(|own| own.step_name.as_deref().map(family_pattern));
+    let names = [base_step, new_step].map(|step| step.step_name.as_deref().map(family_pattern));
     for part in Part::ALL {
         let [base, new] = [base_step, new_step]
-            .map(|own| Measured::new(own.parts()[part as usize], own.part_errors()[part as usize]));
+            .map(|step| Measured::new(step.parts()[part as usize], step.part_errors()[part as usize]));
         rows.extend((base.0 + new.0 > 0.0).then(|| row("part", part.name().into(), base, new)));
     }
     if !base_phases.is_empty() && !new_phases.is_empty() {
         let phases = |rows: &[BudgetRow]| {
-            Vec::from_iter(rows.iter().map(|own| (own.phase.clone().unwrap_or_default(), total(own))))
+            Vec::from_iter(rows.iter().map(|row| (row.phase.clone().unwrap_or_default(), total(row))))
         };
         rows.extend(paired("phase", phases(base_phases), phases(new_phases), family_pattern));
     }
     if !base.kernels.is_empty() && !new.kernels.is_empty() {
         let kernels = |summary: &Summary| {
-            let in_steps = summary.kernels.iter().filter_map(|own| {
-                Some((kernel_name(&own.name), Measured::new(own.step_ns?, own.step_error_ns)))
+            let in_steps = summary.kernels.iter().filter_map(|kernel| {
+                Some((kernel_name(&kernel.name), Measured::new(kernel.step_ns?, kernel.step_error_ns)))
             });
             Vec::from_iter(in_steps)
         };
@@ -137,8 +138,10 @@ fn subtract(base: &Summary, new: &Summary) -> Result<Comparison> {
         rows.extend(kernels);
     }
     if is_along_trend {
-        // Their errors include the trend, so a change within them may be real.
-        rows[1..].iter_mut().for_each(|row| row.is_significant = row.is_significant.filter(|is_so| *is_so));
+        // The errors of the other rows include the trend, so a change within those errors may be real.
+        rows[1..]
+            .iter_mut()
+            .for_each(|row| row.is_significant = row.is_significant.filter(|is_significant| *is_significant));
     }
     let note = (names[0] != names[1]).then(|| {
         "The steps of the two runs were found in different ways, so check that they are the same.".into()
@@ -160,7 +163,7 @@ fn unjudged_percent(base_step_ns: u64, new_step: &BudgetRow) -> f64 {
     100.0 * new_step.unjudged_ns.unwrap_or(0) as f64 / base_step_ns.max(1) as f64
 }
 
-/// A sentence, if it changed by more than a step.
+/// Returns a sentence if the start-up changed by more than the length of a step.
 fn change_of_start_up(base: &Summary, new: &Summary) -> Option<String> {
     let (base, new) = (base.budget.first()?, new.budget.first()?);
     let (before, after) = (base.start_up_ns? as f64, new.start_up_ns? as f64);
@@ -169,12 +172,14 @@ fn change_of_start_up(base: &Summary, new: &Summary) -> Option<String> {
     has_changed.then(|| format!(" Start-up and warm-up take {} against {}.", time(after), time(before)))
 }
 
-/// Where steps are found in the kernels, one run's may be a cycle of several of the other's.
+/// Where steps are inferred from the kernels, one run's step may span several steps of the other run.
 fn check_steps_are_alike(base: &Summary, new: &Summary) -> Result<()> {
-    let calls = |own: &NameRow| Some(own.step_ns? as f64 / own.mean_ns).filter(|calls| calls.is_normal());
+    let calls =
+        |kernel: &NameRow| Some(kernel.step_ns? as f64 / kernel.mean_ns).filter(|calls| calls.is_normal());
     let in_base: HashMap<_, _> =
-        base.kernels.iter().filter_map(|own| Some((kernel_name(&own.name), calls(own)?))).collect();
-    let ratio = |own: &NameRow| Some((own.step_ns?, calls(own)? / in_base.get(&kernel_name(&own.name))?));
+        base.kernels.iter().filter_map(|kernel| Some((kernel_name(&kernel.name), calls(kernel)?))).collect();
+    let ratio =
+        |kernel: &NameRow| Some((kernel.step_ns?, calls(kernel)? / in_base.get(&kernel_name(&kernel.name))?));
     let ratios = Vec::from_iter(new.kernels.iter().filter_map(ratio));
     let time_where = |holds: fn(f64) -> bool| -> u64 {
         ratios.iter().filter(|(_, ratio)| holds(*ratio)).map(|(time, _)| time).sum()
@@ -195,7 +200,7 @@ fn kernel_name(full: &str) -> String {
     user_code_name(full).unwrap_or_else(|| full.into())
 }
 
-/// A row for each key of a name. What only one run has takes no time in the other.
+/// Pairs the names that have the same `key`. A name that only one run has takes no time in the other run.
 fn paired(
     kind: &str,
     base: Vec<(String, Measured)>,
@@ -203,8 +208,8 @@ fn paired(
     key: fn(&str) -> String,
 ) -> Vec<ComparisonRow> {
     let mut pairs: IndexMap<String, (String, [Measured; 2])> = IndexMap::new();
-    for (side, own) in [(1, new), (0, base)] {
-        for (name, Measured(time, error)) in own {
+    for (side, entries) in [(1, new), (0, base)] {
+        for (name, Measured(time, error)) in entries {
             let sum = &mut pairs.entry(key(&name)).or_insert((name, [ABSENT; 2])).1[side];
             *sum = Measured(sum.0 + time, error.map(|error| error.hypot(sum.1.unwrap_or(0.0))));
         }
@@ -215,14 +220,15 @@ fn paired(
 /// A summary of version 1 has no budget, but it has the median of the steps' ranges, and totals.
 fn by_ranges(base: &Summary, new: &Summary, new_step: &BudgetRow) -> Result<Comparison> {
     let family = new_step.step_name.as_deref().map(family_pattern);
-    let steps_in =
-        |summary: &Summary| summary.ranges.iter().position(|own| Some(family_pattern(&own.name)) == family);
+    let steps_in = |summary: &Summary| {
+        summary.ranges.iter().position(|range| Some(family_pattern(&range.name)) == family)
+    };
     let (base_at, new_at) = steps_in(base).zip(steps_in(new)).context(
         "a summary of version 1 is compared by the ranges of its steps, and the two runs have none in common\n\
          Pass the base's capture in its place.",
     )?;
     let (base_steps, new_steps) = (&base.ranges[base_at], &new.ranges[new_at]);
-    let median = |own: &RangeRow, error| Measured::new(own.median_ns, error);
+    let median = |range: &RangeRow, error| Measured::new(range.median_ns, error);
     let error = new_step.median_error_ns.or(new_step.total_error_ns);
     let (base_median, new_median) = (median(base_steps, None), median(new_steps, error));
     let change = base_median.change_to(new_median);
@@ -233,8 +239,8 @@ fn by_ranges(base: &Summary, new: &Summary, new_step: &BudgetRow) -> Result<Comp
     };
     let mut rows = vec![row("step", "step".into(), base_median, new_median)];
     let kernels = |summary: &Summary, steps: &RangeRow| {
-        let per_step = |own: &NameRow| Measured(own.total_ns as f64 / steps.count as f64, None);
-        Vec::from_iter(summary.kernels.iter().map(|own| (kernel_name(&own.name), per_step(own))))
+        let per_step = |kernel: &NameRow| Measured(kernel.total_ns as f64 / steps.count as f64, None);
+        Vec::from_iter(summary.kernels.iter().map(|kernel| (kernel_name(&kernel.name), per_step(kernel))))
     };
     if !base.kernels.is_empty() {
         rows.extend(paired("kernel", kernels(base, base_steps), kernels(new, new_steps), str::to_owned));
@@ -244,7 +250,7 @@ fn by_ranges(base: &Summary, new: &Summary, new_step: &BudgetRow) -> Result<Comp
     Ok(Comparison { rows, text: String::new(), notes: vec![note.into()], gate })
 }
 
-/// Where the runs differ in their ranks or GPUs.
+/// Returns a note for each difference between the runs' ranks or GPUs.
 fn differences(base: &Summary, new: &Summary) -> Vec<String> {
     let processes = |summary: &Summary| {
         BTreeSet::from_iter(summary.gpus.iter().map(|gpu| (gpu.host.clone(), gpu.pid))).len() as u64

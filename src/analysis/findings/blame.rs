@@ -1,7 +1,8 @@
 //! Finds the GPUs that keep the others waiting.
 //!
-//! In each step, a GPU's own time is held against that of the median GPU. One that only waits, for the culprit or for
-//! a rank that the culprit held up, has no more own time than the rest, so it is never blamed.
+//! In each step, a GPU's local time (compute, copy and idle) is compared with that of the median GPU. A GPU that only
+//! waits, for the culprit or for a rank that the culprit held up, has no more local time than the rest and is never
+//! blamed.
 
 use super::evidence::Evidence;
 use super::excess_over_median::{
@@ -14,41 +15,41 @@ use crate::support::statistics::{lower_median, mean, standard_error};
 /// A smaller lead will do if it is this many standard errors, as it is for a GPU that is a little slow in every step.
 const STEADY_LEAD: f64 = 1.5;
 const LEAST_EVIDENCE: f64 = 3.0;
-/// In standard errors, above the lead that the luckiest of the GPUs is expected to have.
+/// A lead must exceed the largest lead that chance would give by this many standard errors.
 const BEYOND_CHANCE: f64 = 2.0;
-/// Of the others' waiting. To come last in so much of it shows a fault even in a few steps.
+/// Coming last in this share of the others' waiting shows a fault even in a few steps.
 const ALWAYS_LAST: f64 = 0.9;
-/// Of the excess of whichever GPU has most in each step. With less, the fault moves about.
+/// The culprits must explain this share of each step's largest excess. With less, the fault moves between GPUs.
 const LEAST_EXPLAINED: f64 = 0.5;
-/// Of a delay's cost. At least this much must show in the length of the steps, if enough of them are without it.
+/// This share of a delay's cost must show in the length of the steps, if enough steps are without the delay.
 const LEAST_LENGTHENING: f64 = 0.25;
 const FEWEST_UNDELAYED: usize = 5;
 
-/// A GPU's idle time may be waiting that was not recorded, as MPI's is under rocprofv3. So its work is compared as
-/// well as its own time, and work is the better evidence.
+/// A GPU's idle time may be waiting that was not recorded, as MPI's is under rocprofv3. So work is compared as well as
+/// local time, and work is the better evidence.
 pub fn blame(evidence: &Evidence<'_>) -> Vec<Blame> {
     let is_work = |part| matches!(part, Part::Compute | Part::Copy);
     let by_work = Ranking::by(evidence, MeanParts::busy).blame(is_work);
-    // Without steps, idle time is mostly start-up, which every rank does at its own pace.
+    // Without steps, idle time is mostly start-up, whose length differs from rank to rank.
     if evidence.budget.steps.is_none() {
         return by_work.into_iter().collect();
     }
-    let own_times = Ranking::by(evidence, MeanParts::own);
-    match (by_work, own_times.blame(|part| is_work(part) || part == Part::Idle)) {
-        (Some(work), Some(own))
-            if own.culprits.contains(&work.culprits[0])
-                && own.culprits.iter().all(|gpu| work.culprits.contains(gpu)) =>
+    let local_times = Ranking::by(evidence, MeanParts::local);
+    match (by_work, local_times.blame(|part| is_work(part) || part == Part::Idle)) {
+        (Some(work), Some(local))
+            if local.culprits.contains(&work.culprits[0])
+                && local.culprits.iter().all(|gpu| work.culprits.contains(gpu)) =>
         {
-            vec![if own.cost > work.cost { own } else { work }]
+            vec![if local.cost > work.cost { local } else { work }]
         }
-        (Some(work), Some(mut own)) => {
-            own.culprits.retain(|gpu| !work.culprits.contains(gpu));
-            let second = own_times.charge(own.culprits, &work.culprits, |part| part == Part::Idle);
+        (Some(work), Some(mut local)) => {
+            local.culprits.retain(|gpu| !work.culprits.contains(gpu));
+            let second = local_times.charge(local.culprits, &work.culprits, |part| part == Part::Idle);
             let second = second.filter(|second| is_late_host(evidence, second));
             [work].into_iter().chain(second).collect()
         }
         (None, None) => hidden_wait::blame(evidence).into_iter().collect(),
-        (work, own) => work.or(own).into_iter().collect(),
+        (work, local) => work.or(local).into_iter().collect(),
     }
 }
 
@@ -66,7 +67,7 @@ fn is_late_host(evidence: &Evidence<'_>, blame: &Blame) -> bool {
 struct Ranking<'a> {
     evidence: &'a Evidence<'a>,
     by_step: Vec<Vec<Option<f64>>>,
-    /// The mean over the steps.
+    /// Each GPU's mean excess over the steps.
     excess: Vec<f64>,
 }
 
@@ -82,7 +83,7 @@ impl<'a> Ranking<'a> {
         Self { evidence, by_step, excess }
     }
 
-    fn of_gpu(&self, gpu: usize) -> impl Iterator<Item = f64> + Clone {
+    fn excesses_of(&self, gpu: usize) -> impl Iterator<Item = f64> + Clone {
         self.by_step.iter().filter_map(move |step| step[gpu])
     }
 
@@ -108,17 +109,17 @@ impl<'a> Ranking<'a> {
     /// Where work varies from step to step, as with the lengths of sequences, some GPU draws the most by chance.
     fn may_be_chance(&self, culprits: &[usize]) -> bool {
         let others = Vec::from_iter((0..self.excess.len()).filter(|gpu| !culprits.contains(gpu)));
-        let errors = others.iter().filter_map(|gpu| standard_error(self.of_gpu(*gpu)));
+        let errors = others.iter().filter_map(|gpu| standard_error(self.excesses_of(*gpu)));
         let error = (mean(errors.map(|error| error * error)) * (1.0 + 1.0 / others.len() as f64)).sqrt();
-        let lead = mean(self.of_gpu(culprits[culprits.len() - 1]))
-            - mean(others.iter().map(|gpu| mean(self.of_gpu(*gpu))));
+        let lead = mean(self.excesses_of(culprits[culprits.len() - 1]))
+            - mean(others.iter().map(|gpu| mean(self.excesses_of(*gpu))));
         // The greatest of n normal values is about this many standard deviations.
         let greatest_by_chance = (2.0 * (self.excess.len() as f64).ln()).sqrt();
         lead < (greatest_by_chance + BEYOND_CHANCE) * error
             && share_of_waiting_for(self.evidence, culprits) < ALWAYS_LAST
     }
 
-    /// The cost is what a step would save without their excess, if those that are `blamed_already` had none either.
+    /// The cost is what a step would save without the culprits' excess, if the GPUs `blamed_already` had none either.
     fn charge(
         &self,
         culprits: Vec<usize>,
@@ -130,7 +131,7 @@ impl<'a> Ranking<'a> {
         let mutual_wait = mean(culprits.iter().map(|gpu| wait_for(evidence, *gpu, &culprits)));
         let excess = (mean(culprits.iter().map(|gpu| self.excess[*gpu])) + mutual_wait)
             .max(self.excess[*culprits.first()?]);
-        // Without them, each step would wait for the next slowest.
+        // Without the culprits, each step would wait for the next slowest GPU.
         let others = Vec::from_iter(
             (0..self.excess.len()).filter(|gpu| !culprits.contains(gpu) && !blamed_already.contains(gpu)),
         );

@@ -6,7 +6,7 @@ use crate::support::statistics::{mean, median};
 const MOST_BLOCKS: usize = 24;
 const FEWEST_BLOCKS: usize = 6;
 const SHORTEST_BLOCK: usize = 3;
-/// In standard errors. It is high, because the best of many positions for a jump is taken.
+/// A rise must exceed this many standard errors. The bar is high because the best of many positions of a jump is taken.
 const LEAST_EVIDENCE: f64 = 6.0;
 
 pub struct Change {
@@ -45,7 +45,7 @@ impl Change {
         }
         let near = edge(split - 1)..edge(split + 1);
         let misplaced = |at: &usize| {
-            near.clone().filter(|own| (own >= at) != (series[*own] > before + rise / 2.0)).count()
+            near.clone().filter(|index| (index >= at) != (series[*index] > before + rise / 2.0)).count()
         };
         let at = near.clone().skip(1).min_by_key(misplaced)?;
         let [before, after] = [&series[..at], &series[at..]].map(|part| median(part.iter().copied()));

@@ -15,11 +15,11 @@ use crate::analysis::suggested_commands::Cut;
 use crate::model::Interval;
 use crate::support::statistics::{lower_median, mean};
 
-/// Of a step. Less than this is not worth a finding.
+/// A cost below this share of a step is not worth a finding.
 const LEAST_SHARE: f64 = 0.05;
 /// A finding's trace shows at most this many processes.
 const MOST_IN_A_CUT: usize = 4;
-/// Of a step. A cause that no GPU spends this much on is not compared.
+/// A cause is compared between GPUs only if some GPU spends this share of a step on it.
 const LEAST_COMPARED: f64 = 0.0005;
 /// A step with this many times the mean is where a loss happens. Otherwise any step shows it.
 const OUTSTANDING: f64 = 2.0;
@@ -36,11 +36,11 @@ pub struct Evidence<'a> {
 
 /// What a finding's cut should show.
 pub(super) struct Focus<'a> {
-    /// What it is about, in each steady step.
+    /// The finding's measure in each steady step.
     pub series: &'a [f64],
-    /// `None` for the GPU that has most time of its own in that step.
+    /// `None` picks the GPU that has the most local time in the chosen step.
     pub gpu: Option<usize>,
-    /// Whether it lies in the ranges of the steps, and not between them.
+    /// Whether the loss lies within the ranges of the steps, and not between them.
     pub is_in_steps: bool,
 }
 
@@ -76,8 +76,8 @@ impl<'a> Evidence<'a> {
     ) -> BTreeMap<K, Vec<f64>> {
         let mut sparse: BTreeMap<K, BTreeMap<usize, f64>> = BTreeMap::new();
         for (gpu, profile) in self.gpus.iter().enumerate() {
-            for (key, own) in profile.causes.iter().filter_map(|own| Some((key(own)?, own))) {
-                *sparse.entry(key).or_default().entry(gpu).or_default() += own.mean;
+            for (key, total) in profile.causes.iter().filter_map(|total| Some((key(total)?, total))) {
+                *sparse.entry(key).or_default().entry(gpu).or_default() += total.mean;
             }
         }
         sparse
@@ -105,9 +105,9 @@ impl<'a> Evidence<'a> {
         let usual = mean(series.iter().copied());
         let is_uneven = series[worst] > OUTSTANDING * usual || kind == FindingKind::Trend;
         let steady = onset.unwrap_or(if is_uneven { worst } else { series.len() / 2 });
-        let own_times = &self.budget.steady[steady].by_gpu;
-        let own = |gpu: &usize| own_times[*gpu].map_or(0, |parts| parts.own() as u64);
-        let gpu = gpu.or((0..self.gpus.len()).max_by_key(own)).unwrap_or(0);
+        let by_gpu = &self.budget.steady[steady].by_gpu;
+        let local_time = |gpu: &usize| by_gpu[*gpu].map_or(0, |parts| parts.local() as u64);
+        let gpu = gpu.or((0..self.gpus.len()).max_by_key(local_time)).unwrap_or(0);
         let since = onset.and_then(|onset| self.step_name(onset));
         Finding {
             kind,
@@ -144,9 +144,9 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    /// Whether most of the time of the causes that `matter` lies within the ranges of the steps.
-    pub(super) fn is_in_steps(&self, gpus: &[usize], matter: impl Fn(&CauseTotal) -> bool) -> bool {
-        let causes = gpus.iter().flat_map(|gpu| &self.gpus[*gpu].causes).filter(|own| matter(own));
-        causes.map(|own| if own.cause.is_in_step { own.mean } else { -own.mean }).sum::<f64>() >= 0.0
+    /// Whether most of the time of the causes that are relevant lies within the ranges of the steps.
+    pub(super) fn is_in_steps(&self, gpus: &[usize], is_relevant: impl Fn(&CauseTotal) -> bool) -> bool {
+        let causes = gpus.iter().flat_map(|gpu| &self.gpus[*gpu].causes).filter(|total| is_relevant(total));
+        causes.map(|total| if total.cause.is_in_step { total.mean } else { -total.mean }).sum::<f64>() >= 0.0
     }
 }

@@ -7,19 +7,20 @@ use crate::analysis::budget_parts::{MeanParts, Part};
 use crate::analysis::job_budget::SteadyColumn;
 use crate::analysis::per_process::Site;
 use crate::analysis::units::share;
+use crate::support::sorting::ColdSort;
 use crate::support::statistics::{lower_median, mean};
 
 /// Culprits stand out if the least of them has this many times the excess of the next GPU.
 pub const CLEAR_LEAD: f64 = 3.0;
 
 pub struct Blame {
-    /// The worst first.
+    /// The GPUs at fault, the worst first.
     pub culprits: Vec<usize>,
     pub cost: f64,
 
     /// The worst culprit's excess in each steady step, if that is known.
     pub series: Option<Vec<f64>>,
-    /// Where they spend more than the median of the others, by falling excess.
+    /// The sites where the culprits spend more than the median of the others, by falling excess.
     pub excesses: Vec<Excess>,
 }
 
@@ -27,7 +28,7 @@ pub struct Blame {
 pub struct Excess {
     pub site: Site,
     pub time: f64,
-    /// What the median of the others spends there, or of those that run the kernel.
+    /// The median time of the other GPUs at the site. For a kernel that few run, only those GPUs count.
     pub usual: f64,
 }
 
@@ -36,14 +37,14 @@ pub fn excess_by_step(
     evidence: &Evidence<'_>,
     measure: impl Fn(&MeanParts) -> f64 + Copy,
 ) -> Vec<Vec<Option<f64>>> {
-    let of_step = |column: &SteadyColumn| {
+    let excess_in = |column: &SteadyColumn| {
         let usual = lower_median(column.values(measure));
         column.by_gpu.iter().map(|parts| Some(measure(parts.as_ref()?) - usual)).collect()
     };
-    evidence.budget.steady.iter().map(of_step).collect()
+    evidence.budget.steady.iter().map(excess_in).collect()
 }
 
-/// The greatest in each step.
+/// The greatest excess in each step.
 pub fn worst_excess(by_step: &[Vec<Option<f64>>]) -> Vec<f64> {
     by_step.iter().map(|step| step.iter().flatten().copied().fold(0.0, f64::max)).collect()
 }
@@ -52,12 +53,12 @@ pub fn worst_excess(by_step: &[Vec<Option<f64>>]) -> Vec<f64> {
 /// split at the widest gap comes first. Each has the GPUs above, the worst first, and the next.
 pub fn splits(evidence: &Evidence<'_>, excess: &[f64]) -> impl Iterator<Item = (Vec<usize>, usize)> + use<> {
     let mut order = Vec::from_iter(0..excess.len());
-    order.sort_by(|a, b| excess[*b].total_cmp(&excess[*a]));
+    order.cold_sort_by(|a, b| excess[*b].total_cmp(&excess[*a]));
     let gap = |count: &usize| excess[order[count - 1]] - excess[order[*count]].max(0.0);
     let mut counts = Vec::from_iter(
         (1..=excess.len() / 2).take_while(|count| excess[order[count - 1]] >= evidence.least_cost()),
     );
-    counts.sort_by(|a, b| gap(b).total_cmp(&gap(a)));
+    counts.cold_sort_by(|a, b| gap(b).total_cmp(&gap(a)));
     counts.into_iter().map(move |count| (order[..count].to_vec(), order[count]))
 }
 
@@ -91,17 +92,17 @@ pub fn against_others(values: &[f64], culprits: &[usize]) -> (f64, f64) {
 }
 
 pub fn excesses(evidence: &Evidence<'_>, culprits: &[usize], includes: impl Fn(Part) -> bool) -> Vec<Excess> {
-    let by_site = evidence.times_by(|own| Some(own.cause.site).filter(|site| includes(site.part)));
+    let by_site = evidence.times_by(|total| Some(total.cause.site).filter(|site| includes(site.part)));
     let excess = |(site, times): (Site, Vec<f64>)| {
-        let (own, mut usual) = against_others(&times, culprits);
+        let (culprit_time, mut usual) = against_others(&times, culprits);
         // A kernel of one component or stage is held against the others that run it.
         if site.part == Part::Compute && usual == 0.0 {
             let peers = (0..times.len()).filter(|gpu| times[*gpu] > 0.0 && !culprits.contains(gpu));
             usual = lower_median(peers.map(|gpu| times[gpu]));
         }
-        (own > usual).then_some(Excess { site, time: own - usual, usual })
+        (culprit_time > usual).then_some(Excess { site, time: culprit_time - usual, usual })
     };
     let mut excesses: Vec<_> = by_site.into_iter().filter_map(excess).collect();
-    excesses.sort_by(|a, b| b.time.total_cmp(&a.time));
+    excesses.cold_sort_by(|a, b| b.time.total_cmp(&a.time));
     excesses
 }

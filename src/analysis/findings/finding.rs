@@ -33,11 +33,11 @@ pub struct Finding {
     pub kind: FindingKind,
     /// Nanoseconds of each steady step, or of the whole run if it has none.
     pub cost: f64,
-    /// With the evidence. It is printable.
+    /// The finding and its evidence, as printable text.
     pub text: String,
-    /// Those at fault, the worst first.
+    /// The GPUs at fault, the worst first.
     pub culprits: Vec<GpuIndex>,
-    /// The step from which it holds.
+    /// The step from which the finding holds.
     pub since: Option<String>,
     /// The step that its cut is around.
     pub range: Option<String>,

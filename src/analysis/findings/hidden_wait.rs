@@ -11,24 +11,24 @@ use crate::analysis::budget_parts::Part;
 use crate::analysis::per_process::{GpuProfile, TotalId};
 use crate::support::statistics::lower_median;
 
-/// Of its excess. Ranks next to a culprit are held up as well, so it is not behind them by all of it.
+/// A culprit must lag by this share of its excess. Its neighbours are held up as well, so it does not lag by all of it.
 const LEAST_LATENESS: f64 = 0.25;
 
 pub fn blame(evidence: &Evidence<'_>) -> Option<Blame> {
-    let by_site = evidence.times_by(|own| {
-        let site = own.cause.site;
+    let by_site = evidence.times_by(|total| {
+        let site = total.cause.site;
         (site.part == Part::Idle).then_some((site.range, site.work))
     });
     let starts = Vec::from_iter(evidence.gpus.iter().map(|gpu| kernel_starts(gpu)));
-    let own_times = Vec::from_iter(evidence.gpus.iter().map(|gpu| gpu.step.own()));
+    let local_times = Vec::from_iter(evidence.gpus.iter().map(|gpu| gpu.step.local()));
     let suspects = |(key, times): (_, Vec<f64>)| {
         let usual = lower_median(times.iter().copied());
         let excess = Vec::from_iter(times.iter().map(|time| time - usual));
         let (culprits, next) = splits(evidence, &excess).next()?;
         let least = excess[culprits[culprits.len() - 1]];
         // What the others do not make up for in idle time is no hidden wait.
-        let (own_time, usual_time) = against_others(&own_times, &culprits);
-        let cost = excess[culprits[0]] - (own_time - usual_time).max(0.0);
+        let (local_time, usual_time) = against_others(&local_times, &culprits);
+        let cost = excess[culprits[0]] - (local_time - usual_time).max(0.0);
         // Both ends of a slow link are longer in the exchange, and neither is at fault.
         let is_on_one_host =
             culprits.iter().all(|gpu| evidence.process(*gpu).host == evidence.process(culprits[0]).host);
@@ -42,7 +42,7 @@ pub fn blame(evidence: &Evidence<'_>) -> Option<Blame> {
         |(_, culprits, cost): &(_, Vec<usize>, f64)| (culprits.len(), std::cmp::Reverse(*cost as u64));
     let (key, culprits, cost) = by_site.into_iter().filter_map(suspects).min_by_key(fewest)?;
     let mut excesses = excesses(evidence, &culprits, |part| part == Part::Idle);
-    excesses.retain(|own| (own.site.range, own.site.work) == key);
+    excesses.retain(|excess| (excess.site.range, excess.site.work) == key);
     Some(Blame { culprits, cost, series: None, excesses })
 }
 
@@ -51,17 +51,20 @@ type KernelStarts = BTreeMap<TotalId, (u64, u128)>;
 
 fn kernel_starts(gpu: &GpuProfile) -> KernelStarts {
     let mut starts = KernelStarts::new();
-    for (kernel, own) in
-        gpu.causes.iter().filter(|own| own.count > 0).filter_map(|own| Some((own.cause.site.work?, own)))
+    for (kernel, total) in gpu
+        .causes
+        .iter()
+        .filter(|total| total.count > 0)
+        .filter_map(|total| Some((total.cause.site.work?, total)))
     {
         let (count, sum) = starts.entry(kernel).or_default();
-        *count += own.count;
-        *sum += u128::from(own.count) * u128::from(own.mean_start);
+        *count += total.count;
+        *sum += u128::from(total.count) * u128::from(total.mean_start);
     }
     starts
 }
 
-/// How much later in a step than the median GPU it starts the kernel for which that is most.
+/// The most by which the GPU starts any kernel later in a step than the median GPU does.
 fn lateness(evidence: &Evidence<'_>, starts: &[KernelStarts], gpu: usize) -> f64 {
     let steps = evidence.gpus[gpu].steady_steps;
     let is_peer = |other: &usize| {
@@ -70,9 +73,12 @@ fn lateness(evidence: &Evidence<'_>, starts: &[KernelStarts], gpu: usize) -> f64
             && evidence.process(*other).time_axis == evidence.process(gpu).time_axis
     };
     let peers = Vec::from_iter((0..starts.len()).filter(is_peer));
-    let of_kernel = |(kernel, (count, sum)): (&TotalId, &(u64, u128))| {
-        let alike = peers.iter().filter_map(|peer| starts[*peer].get(kernel)).filter(|(own, _)| own == count);
-        lower_median(alike.map(|(_, own)| (*sum as i128 - *own as i128) as f64)) / steps as f64
+    let kernel_lateness = |(kernel, (count, sum)): (&TotalId, &(u64, u128))| {
+        let alike = peers
+            .iter()
+            .filter_map(|peer| starts[*peer].get(kernel))
+            .filter(|(peer_count, _)| peer_count == count);
+        lower_median(alike.map(|(_, peer_sum)| (*sum as i128 - *peer_sum as i128) as f64)) / steps as f64
     };
-    starts[gpu].iter().map(of_kernel).fold(0.0, f64::max)
+    starts[gpu].iter().map(kernel_lateness).fold(0.0, f64::max)
 }

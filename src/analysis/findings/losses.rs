@@ -11,10 +11,11 @@ use crate::analysis::budget_parts::{MeanParts, Part};
 use crate::analysis::job_budget::SteadyColumn;
 use crate::analysis::per_process::{CauseTotal, Site};
 use crate::analysis::units::time;
+use crate::support::sorting::ColdSort;
 use crate::support::statistics::mean;
 
 const MOST_NAMED: usize = 3;
-/// Of the largest site of a finding. A smaller one is not named.
+/// A site is named only if it takes this share of the time of the finding's largest site.
 const LEAST_NAMED: f64 = 0.2;
 
 /// The time of each part that no finding has explained yet.
@@ -48,11 +49,15 @@ impl<'a> Losses<'a> {
         // Where waiting was not recorded, the others idle as much as a culprit whose host is late.
         let idle = Vec::from_iter(evidence.gpus.iter().map(|gpu| gpu.step[Part::Idle]));
         for blame in blamed {
-            let excess: f64 =
-                blame.excesses.iter().filter(|own| own.site.part == Part::Idle).map(|own| own.time).sum();
+            let excess: f64 = blame
+                .excesses
+                .iter()
+                .filter(|excess| excess.site.part == Part::Idle)
+                .map(|excess| excess.time)
+                .sum();
             // And the other culprits may wait for the worst.
-            let own = against_others(&idle, &blame.culprits).0.min(idle[blame.culprits[0]]);
-            losses.left[Part::Idle] = losses.left[Part::Idle].min(own - excess).max(0.0);
+            let culprit_idle = against_others(&idle, &blame.culprits).0.min(idle[blame.culprits[0]]);
+            losses.left[Part::Idle] = losses.left[Part::Idle].min(culprit_idle - excess).max(0.0);
         }
         losses
     }
@@ -61,25 +66,30 @@ impl<'a> Losses<'a> {
         !self.culprits.is_empty()
     }
 
-    /// Takes a time for each GPU. What culprits have more is their fault, and so is what the others have more.
+    /// The time that culprits and other GPUs both lose. A slow rank shows twice, in its excess and in its peers'
+    /// waiting, and both belong to the straggler's finding.
     fn common(&self, times: &[f64]) -> f64 {
         if self.culprits.is_empty() {
             return mean(times.iter().copied());
         }
-        let (own, usual) = against_others(times, &self.culprits);
-        own.min(usual)
+        let (culprit_time, usual) = against_others(times, &self.culprits);
+        culprit_time.min(usual)
     }
 
-    /// The same for each steady step.
+    /// The time that culprits and other GPUs both lose in each steady step.
     fn series(&self, measure: impl Fn(&MeanParts) -> f64 + Copy) -> Vec<f64> {
-        let of_culprits = |column: &SteadyColumn| {
+        let least_culprit_time = |column: &SteadyColumn| {
             self.culprits.iter().filter_map(|gpu| column.by_gpu[*gpu].as_ref()).map(measure).reduce(f64::min)
         };
         let steps = self.evidence.series(measure).into_iter().zip(&self.evidence.budget.steady);
-        steps.map(|(usual, column)| of_culprits(column).map_or(usual, |own| own.min(usual))).collect()
+        steps
+            .map(|(usual, column)| {
+                least_culprit_time(column).map_or(usual, |culprit_time| culprit_time.min(usual))
+            })
+            .collect()
     }
 
-    /// Returns what is missing.
+    /// Takes `time` from what is left of a part, and returns how much of it was not there.
     pub fn take(&mut self, part: Part, time: f64) -> f64 {
         let taken = time.min(self.left[part]);
         self.left[part] -= taken;
@@ -98,38 +108,41 @@ impl<'a> Losses<'a> {
         Ok(findings)
     }
 
-    /// The sites of the causes that `matter`, by falling time.
-    fn sites(&self, matter: impl Fn(&CauseTotal) -> bool) -> Vec<(Site, f64)> {
-        let by_site = self.evidence.times_by(|own| matter(own).then_some(own.cause.site));
+    /// The sites of the relevant causes, by falling time.
+    fn sites(&self, is_relevant: impl Fn(&CauseTotal) -> bool) -> Vec<(Site, f64)> {
+        let by_site = self.evidence.times_by(|total| is_relevant(total).then_some(total.cause.site));
         let mut sites = Vec::from_iter(by_site.iter().map(|(site, times)| (*site, self.common(times))));
-        sites.sort_by(|a, b| b.1.total_cmp(&a.1));
+        sites.cold_sort_by(|a, b| b.1.total_cmp(&a.1));
         sites
     }
 
-    /// `text` gets the largest sites of the causes that `matter`.
+    /// `text` gets the largest sites of the relevant causes.
     fn finding(
         &self,
         kind: FindingKind,
         cost: f64,
         series: &[f64],
-        matter: &dyn Fn(&CauseTotal) -> bool,
+        is_relevant: &dyn Fn(&CauseTotal) -> bool,
         text: impl FnOnce(String) -> String,
     ) -> Result<Option<Finding>> {
         if cost < self.evidence.least_cost() {
             return Ok(None);
         }
-        let sites = self.sites(matter);
+        let sites = self.sites(is_relevant);
         let largest = sites.first().map_or(0.0, |(_, time)| *time);
         // A cost may be known from a delay whose waiting shows in none of these sites.
-        let are_telling = sites.iter().map(|(_, own)| own).sum::<f64>() >= LEAST_NAMED * cost;
-        let named =
-            sites.iter().take(MOST_NAMED).take_while(|(_, own)| are_telling && *own >= LEAST_NAMED * largest);
-        let named =
-            named.map(|(site, own)| Ok(format!("{} {}", time(own.min(cost)), self.evidence.site(site)?)));
+        let are_telling = sites.iter().map(|(_, site_time)| site_time).sum::<f64>() >= LEAST_NAMED * cost;
+        let named = sites
+            .iter()
+            .take(MOST_NAMED)
+            .take_while(|(_, site_time)| are_telling && *site_time >= LEAST_NAMED * largest);
+        let named = named.map(|(site, site_time)| {
+            Ok(format!("{} {}", time(site_time.min(cost)), self.evidence.site(site)?))
+        });
         let named = named.collect::<Result<Vec<_>>>()?;
         let sites = if named.is_empty() { String::new() } else { format!(": {}", together(named)) };
         let all = Vec::from_iter(0..self.evidence.gpus.len());
-        let focus = Focus { series, gpu: None, is_in_steps: self.evidence.is_in_steps(&all, matter) };
+        let focus = Focus { series, gpu: None, is_in_steps: self.evidence.is_in_steps(&all, is_relevant) };
         Ok(Some(self.evidence.finding(kind, cost, text(sites), focus)))
     }
 
@@ -138,7 +151,7 @@ impl<'a> Losses<'a> {
         let evidence = self.evidence;
         let delay = MovingDelay::of(evidence, &self.culprits);
         let late = delay.cost;
-        // A rank that comes last because its own communication took longer passes that on as a wait.
+        // A rank that comes last because its communication took longer passes that on as a wait.
         let communication =
             || evidence.gpus.iter().map(|gpu| gpu.step[Part::Transfer] + gpu.step[Part::Unsplit]);
         let longest = communication().fold(0.0, f64::max) - mean(communication());
@@ -162,13 +175,18 @@ impl<'a> Losses<'a> {
         let series =
             if late > self.left[Part::Wait] { delay.series } else { self.series(|parts| parts[Part::Wait]) };
         let text = |sites| format!("the ranks wait for whichever comes last{sites}. {reason}");
-        let finding =
-            self.finding(FindingKind::Wait, cost, &series, &|own| own.cause.site.part == Part::Wait, text)?;
+        let finding = self.finding(
+            FindingKind::Wait,
+            cost,
+            &series,
+            &|total| total.cause.site.part == Part::Wait,
+            text,
+        )?;
         [Part::Wait, Part::Unsplit, Part::Transfer, Part::Idle]
             .into_iter()
             .fold(cost, |missing, part| self.take(part, missing));
         if self.culprits.is_empty() {
-            // The late rank's own idle time is part of the same loss.
+            // The late rank's idle time is part of the same loss.
             self.left[Part::Idle] =
                 self.left[Part::Idle].min(mean(evidence.series(|parts| parts[Part::Idle])));
         }
@@ -201,12 +219,13 @@ impl<'a> Losses<'a> {
                  its members, so it may include waiting for them.{uneven}"
             ),
         };
-        let matter = |own: &CauseTotal| matches!(own.cause.site.part, Part::Transfer | Part::Unsplit);
+        let is_relevant =
+            |total: &CauseTotal| matches!(total.cause.site.part, Part::Transfer | Part::Unsplit);
         self.finding(
             FindingKind::ExposedCommunication,
             transfer + unsplit + self.passed_on,
             &series,
-            &matter,
+            &is_relevant,
             text,
         )
     }
@@ -218,36 +237,37 @@ impl<'a> Losses<'a> {
             FindingKind::Copy,
             self.left[Part::Copy],
             &series,
-            &|own| own.cause.site.part == Part::Copy,
+            &|total| total.cause.site.part == Part::Copy,
             text,
         )
     }
 
     fn short_gaps(&self) -> f64 {
-        let is_one = |own: &CauseTotal| own.cause.site.part == Part::Idle && own.cause.is_short_gap;
-        let times = self.evidence.times_by(|own| is_one(own).then_some(()));
+        let is_one = |total: &CauseTotal| total.cause.site.part == Part::Idle && total.cause.is_short_gap;
+        let times = self.evidence.times_by(|total| is_one(total).then_some(()));
         times.get(&()).map_or(0.0, |times| self.common(times))
     }
 
     /// A finding for each range whose long gaps are worth one, and one for the rest.
     fn idle(&self) -> Result<Vec<Finding>> {
-        let is_idle = |own: &CauseTotal| own.cause.site.part == Part::Idle;
-        let range_of =
-            |own: &CauseTotal| own.cause.site.range.filter(|_| is_idle(own) && !own.cause.is_short_gap);
+        let is_idle = |total: &CauseTotal| total.cause.site.part == Part::Idle;
+        let range_of = |total: &CauseTotal| {
+            total.cause.site.range.filter(|_| is_idle(total) && !total.cause.is_short_gap)
+        };
         let mut ranges = Vec::from_iter(
             self.evidence.times_by(range_of).iter().map(|(range, times)| (*range, self.common(times))),
         );
-        ranges.sort_by(|a, b| b.1.total_cmp(&a.1));
+        ranges.cold_sort_by(|a, b| b.1.total_cmp(&a.1));
         let series = self.series(|parts| parts[Part::Idle]);
         let mut left = self.left[Part::Idle];
         let (mut findings, mut named) = (Vec::new(), Vec::new());
-        for (range, own) in ranges {
+        for (range, range_time) in ranges {
             let text = |sites| format!("the GPU has no work{sites}.");
             let Some(finding) = self.finding(
                 FindingKind::Idle,
-                own.min(left),
+                range_time.min(left),
                 &series,
-                &|own| range_of(own) == Some(range),
+                &|total| range_of(total) == Some(range),
                 text,
             )?
             else {
@@ -271,8 +291,9 @@ impl<'a> Losses<'a> {
             ),
             false => format!("the GPU has no work{sites}."),
         };
-        let is_rest =
-            |own: &CauseTotal| is_idle(own) && range_of(own).is_none_or(|range| !named.contains(&range));
+        let is_rest = |total: &CauseTotal| {
+            is_idle(total) && range_of(total).is_none_or(|range| !named.contains(&range))
+        };
         findings.extend(self.finding(
             FindingKind::Idle,
             left + self.passed_on_gaps,

@@ -10,16 +10,16 @@ use crate::analysis::budget_parts::{MeanParts, Part};
 use crate::analysis::per_process::Site;
 use crate::support::statistics::mean;
 
-/// Of the waiting. A delay that is smaller does not explain it.
+/// A delay explains the waiting only if it makes up this share of it.
 const LEAST_EXPLAINED: f64 = 0.25;
-/// Of the waiting. A site whose time scatters less is not named.
+/// A site is named only if the standard deviation of its time is this share of the waiting.
 const LEAST_NAMED: f64 = 0.05;
 
 pub struct MovingDelay {
     pub cost: f64,
-    /// In each steady step.
+    /// The delay in each steady step.
     pub series: Vec<f64>,
-    /// Where own time differs most between the GPUs that are not blamed, and its standard deviation there.
+    /// The site whose time differs most between the GPUs that are not blamed, and its standard deviation.
     site: Option<(Site, f64)>,
 }
 
@@ -31,7 +31,7 @@ impl MovingDelay {
             worst_excess(&by_step)
         };
         let most = |measure: fn(&MeanParts) -> f64| {
-            mean(evidence.budget.steady.iter().map(|own| own.values(measure).fold(0.0, f64::max)))
+            mean(evidence.budget.steady.iter().map(|column| column.values(measure).fold(0.0, f64::max)))
         };
         let delay = |series: Vec<f64>, limit: f64| (mean(series.iter().copied()).min(limit), series);
         // A delay costs no more than the others spend waiting. Where that was not recorded, it shows in steps that are
@@ -39,14 +39,14 @@ impl MovingDelay {
         let visible = most(MeanParts::communication);
         let hidden = (mean(worst(&MeanParts::busy)) - mean(worst(&MeanParts::total)))
             .min(most(|parts| parts[Part::Idle]));
-        let (by_own_time, by_work) =
-            (delay(worst(&MeanParts::own), visible), delay(worst(&MeanParts::busy), visible.max(hidden)));
-        let (cost, series) = if by_own_time.0 >= by_work.0 { by_own_time } else { by_work };
+        let (by_local_time, by_work) =
+            (delay(worst(&MeanParts::local), visible), delay(worst(&MeanParts::busy), visible.max(hidden)));
+        let (cost, series) = if by_local_time.0 >= by_work.0 { by_local_time } else { by_work };
         let cost = if evidence.budget.steps.is_some() { cost } else { 0.0 };
 
         // Idle time that differs may be the waiting itself, unless waiting was recorded.
-        let is_own = |part: &Part| *part != Part::Idle || visible >= hidden;
-        let parts = [Part::Compute, Part::Copy, Part::Idle].into_iter().filter(is_own);
+        let is_local = |part: &Part| *part != Part::Idle || visible >= hidden;
+        let parts = [Part::Compute, Part::Copy, Part::Idle].into_iter().filter(is_local);
         let part = parts.max_by_key(|part| mean(worst(&|parts| parts[*part])) as u64);
         Self { cost, series, site: part.and_then(|part| most_uneven(evidence, culprits, part)) }
     }
@@ -59,7 +59,7 @@ impl MovingDelay {
         self.cost >= LEAST_EXPLAINED * wait
     }
 
-    /// For a wait that it explains, or does not.
+    /// Says whether the delay explains the wait, and where the GPUs differ.
     pub fn reason(&self, evidence: &Evidence<'_>, wait: f64) -> Result<String> {
         let mut reason = String::from(if self.explains(wait) {
             "No rank stands out enough to be blamed."
@@ -80,12 +80,12 @@ fn most_uneven(evidence: &Evidence<'_>, culprits: &[usize], part: Part) -> Optio
     let gpus = Vec::from_iter((0..evidence.gpus.len()).filter(|gpu| !culprits.contains(gpu)));
     let mut sums: BTreeMap<Site, (f64, f64)> = BTreeMap::new();
     for gpu in &gpus {
-        let mut own: BTreeMap<Site, (f64, f64)> = BTreeMap::new();
+        let mut by_site: BTreeMap<Site, (f64, f64)> = BTreeMap::new();
         for total in evidence.gpus[*gpu].causes.iter().filter(|total| total.cause.site.part == part) {
-            let (mean, variance) = own.entry(total.cause.site).or_default();
+            let (mean, variance) = by_site.entry(total.cause.site).or_default();
             (*mean, *variance) = (*mean + total.mean, *variance + total.variance);
         }
-        for (site, (mean, variance)) in own {
+        for (site, (mean, variance)) in by_site {
             let (means, squares) = sums.entry(site).or_default();
             *means += mean / gpus.len() as f64;
             *squares += (variance + mean * mean) / gpus.len() as f64;

@@ -4,7 +4,7 @@ use super::evidence::Evidence;
 use super::finding::{Finding, FindingKind};
 use crate::analysis::units::time;
 
-/// Less is what starting any job takes.
+/// Starting any job can take this many nanoseconds.
 const SHORTEST_WAIT: f64 = 1e9;
 
 pub fn find(evidence: &Evidence<'_>) -> Option<Finding> {

@@ -13,7 +13,7 @@ use crate::support::statistics::mean;
 use crate::support::text::counted;
 
 const MOST_NAMED: usize = 3;
-/// Of the largest excess. A smaller one is not named.
+/// An excess is named only if it is this share of the largest excess.
 const LEAST_NAMED: f64 = 0.2;
 
 pub fn finding(evidence: &Evidence<'_>, blame: &Blame) -> Result<Finding> {
@@ -22,15 +22,17 @@ pub fn finding(evidence: &Evidence<'_>, blame: &Blame) -> Result<Finding> {
     let verb = if others == 1 { "waits" } else { "wait" };
     let mut text = format!("{} {verb} for {}", evidence.count_of(others), evidence.who(culprits));
     if let Some(first) = excesses.first() {
-        let named = excesses.iter().take(MOST_NAMED).take_while(|own| own.time >= LEAST_NAMED * first.time);
-        let is_spread =
-            2.0 * named.clone().map(|own| own.time).sum::<f64>() < excesses.iter().map(|own| own.time).sum();
-        let excess = |own: &Excess| Ok(format!("{} {}", time(own.time), evidence.site(&own.site)?));
+        let named =
+            excesses.iter().take(MOST_NAMED).take_while(|excess| excess.time >= LEAST_NAMED * first.time);
+        let is_spread = 2.0 * named.clone().map(|excess| excess.time).sum::<f64>()
+            < excesses.iter().map(|excess| excess.time).sum();
+        let describe =
+            |excess: &Excess| Ok(format!("{} {}", time(excess.time), evidence.site(&excess.site)?));
         text += &format!(
             ", whose {}. Against the median of the others, the extra time is {}{}",
             manner(evidence, blame, first),
             if is_spread { "spread widely, with " } else { "" },
-            together(named.map(excess).collect::<Result<_>>()?)
+            together(named.map(describe).collect::<Result<_>>()?)
         );
     }
     if let Some((worst, lead)) = worst_among(evidence, culprits) {
@@ -71,7 +73,7 @@ pub fn finding(evidence: &Evidence<'_>, blame: &Blame) -> Result<Finding> {
 
     let is_in_steps = excesses
         .first()
-        .is_none_or(|first| evidence.is_in_steps(culprits, |own| own.cause.site == first.site));
+        .is_none_or(|first| evidence.is_in_steps(culprits, |total| total.cause.site == first.site));
     let focus = Focus { series, gpu: Some(culprits[0]), is_in_steps };
     let mut finding = evidence.finding(FindingKind::Straggler, *cost, text + ".", focus);
     finding.culprits = culprits.iter().map(|gpu| evidence.budget.gpus[*gpu]).collect();
@@ -99,8 +101,8 @@ fn manner(evidence: &Evidence<'_>, blame: &Blame, first: &Excess) -> String {
     match first.site.part {
         Part::Compute => {
             let compute = Vec::from_iter(evidence.gpus.iter().map(|gpu| gpu.step[Part::Compute]));
-            let (own, usual) = against_others(&compute, &blame.culprits);
-            let longer = percent(share(own - usual, usual));
+            let (culprit_time, usual) = against_others(&compute, &blame.culprits);
+            let longer = percent(share(culprit_time - usual, usual));
             match first.usual == 0.0 {
                 true => format!("kernels differ from the others' and take {longer} longer"),
                 false => format!("kernels take {longer} longer"),

@@ -14,7 +14,7 @@ use crate::analysis::units::time;
 use crate::support::statistics::median;
 
 pub fn find(evidence: &Evidence<'_>, losses: &mut Losses<'_>) -> Result<Option<Finding>> {
-    // What a straggler adds to a step is its own finding.
+    // What a straggler adds to a step belongs to the straggler's finding.
     let (measure, subject): (fn(&MeanParts) -> f64, _) = if losses.has_culprits() {
         (MeanParts::busy, "the work of a step")
     } else {
@@ -25,21 +25,23 @@ pub fn find(evidence: &Evidence<'_>, losses: &mut Losses<'_>) -> Result<Option<F
         return Ok(None);
     };
     let growth = |part: &Part| {
-        let own = evidence.series(|parts| parts[*part]);
-        let edge = if change.is_gradual { own.len() / 2 } else { change.at };
-        (median(own[edge..].iter().copied()) - median(own[..edge].iter().copied())) as i64
+        let times = evidence.series(|parts| parts[*part]);
+        let edge = if change.is_gradual { times.len() / 2 } else { change.at };
+        (median(times[edge..].iter().copied()) - median(times[..edge].iter().copied())) as i64
     };
-    let is_measured = |part: &Part| measure(&MeanParts::from_fn(|own| f64::from(own == *part))) > 0.0;
+    let is_measured = |part: &Part| measure(&MeanParts::from_fn(|each| f64::from(each == *part))) > 0.0;
     let part = Part::ALL.into_iter().filter(is_measured).max_by_key(growth).unwrap_or(Part::Compute);
-    // A loss that sets in at one step has a finding of its own kind, which says since when.
+    // A loss that sets in at one step is reported under its part, in a finding that says since when.
     if !change.is_gradual && part != Part::Compute {
         return Ok(None);
     }
     losses.take(part, change.cost);
 
     let mut growths: BTreeMap<Site, f64> = BTreeMap::new();
-    for own in evidence.gpus.iter().flat_map(|gpu| &gpu.causes).filter(|own| own.cause.site.part == part) {
-        *growths.entry(own.cause.site).or_default() += own.growth;
+    for total in
+        evidence.gpus.iter().flat_map(|gpu| &gpu.causes).filter(|total| total.cause.site.part == part)
+    {
+        *growths.entry(total.cause.site).or_default() += total.growth;
     }
     let manner = if change.is_gradual { "creeps up" } else { "jumps" };
     let mut text = format!(

@@ -68,7 +68,7 @@ impl Evidence<'_> {
         }
     }
 
-    /// It completes "20 ms".
+    /// Words a site so that it can follow a time like "20 ms".
     pub(super) fn site(&self, site: &Site) -> Result<String> {
         let name = |id: Option<TotalId>| id.map(|id| self.name(id)).transpose();
         let (range, call, work) = (name(site.range)?, name(site.call)?, name(site.work)?);
@@ -101,12 +101,12 @@ impl Evidence<'_> {
         })
     }
 
-    /// Of the kernels in the budget.
+    /// The short names of the kernels in the budget.
     fn short_names(&self) -> Result<&HashMap<TotalId, String>> {
         if let Some(names) = self.short_names.get() {
             return Ok(names);
         }
-        let work = self.gpus.iter().flat_map(|gpu| &gpu.causes).filter_map(|own| own.cause.site.work);
+        let work = self.gpus.iter().flat_map(|gpu| &gpu.causes).filter_map(|total| total.cause.site.work);
         let ids: BTreeSet<_> = work.filter(|id| self.totals.class(*id) == Class::Kernel).collect();
         let names = ids.iter().map(|id| self.totals.name(*id)).collect::<Result<Vec<_>>>()?;
         let short = short_kernel_names(&Vec::from_iter(names.iter().map(|name| &**name)));

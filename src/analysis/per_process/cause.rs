@@ -8,33 +8,33 @@ use super::name_totals::TotalId;
 use crate::analysis::budget_parts::Part;
 use crate::support::id::Id;
 
-/// `N` is the type of its names.
+/// `N` identifies a name: a `Slot` within one process, and a [`TotalId`] in the job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Cause<N> {
     pub site: Site<N>,
     /// The outermost range within the step.
     pub phase: Option<N>,
-    /// Whether it is one of the gaps that a host leaves which merely cannot keep up.
+    /// Whether the time is a short gap. A host that cannot launch kernels fast enough leaves many short gaps.
     pub is_short_gap: bool,
-    /// Whether a step's range holds it. An evaluation or a checkpoint often lies between two.
+    /// Whether the time lies within a step's range. An evaluation or a checkpoint often lies between two steps.
     pub is_in_step: bool,
 }
 
-/// What a finding can name, and what ranks are compared by.
+/// Where in the program some time was spent. Findings name sites, and ranks are compared site by site.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Site<N = TotalId> {
     pub part: Part,
     /// The innermost range that the host was in, while the GPU had no work.
     pub range: Option<N>,
-    /// The call that the host was in then, or that launched a copy.
+    /// The call that the host was in during the gap, or the call that launched a copy.
     pub call: Option<N>,
-    /// The kernel or copy. For a gap that no range within the step explains, the one that ended it.
+    /// The kernel or copy. For a gap that no range or call explains, it is the work that ended the gap.
     pub work: Option<N>,
     /// Whether the next work had been launched, so that the host is no cause of the gap.
     pub is_queued: bool,
 }
 
-/// One is looked up for every kernel and every gap, and a derived hash takes its fields one by one.
+/// A cause is looked up for every kernel and every gap, and a derived hash would be slow with so many fields.
 impl<N: Id> Hash for Cause<N> {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
@@ -54,7 +54,7 @@ impl<N> Site<N> {
 impl<N> Cause<N> {
     pub fn renamed<M>(self, name: impl Fn(N) -> M) -> Cause<M> {
         let Site { part, range, call, work, is_queued } = self.site;
-        let [range, call, work, phase] = [range, call, work, self.phase].map(|own| own.map(&name));
+        let [range, call, work, phase] = [range, call, work, self.phase].map(|id| id.map(&name));
         Cause {
             site: Site { part, range, call, work, is_queued },
             phase,
@@ -68,12 +68,12 @@ impl<N> Cause<N> {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct CauseTotal {
     pub cause: Cause<TotalId>,
-    /// Of its nanoseconds in a step.
+    /// The mean and the variance of the cause's nanoseconds in a step.
     pub mean: f64,
     pub variance: f64,
-    /// How much more it takes in the last step than in the first, along a straight line.
+    /// How much longer the cause takes in the last step than in the first, along a fitted line.
     pub growth: f64,
-    /// For a kernel, how often it ran, and the mean of its starts.
+    /// How often a kernel ran, and the mean of its start times.
     pub count: u64,
     pub mean_start: u64,
 }

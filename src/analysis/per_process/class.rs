@@ -1,4 +1,4 @@
-//! What a name is the name of.
+//! The kinds of things whose names are totalled.
 
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,7 @@ pub enum Class {
 }
 
 impl Class {
-    /// The label is that of a `Work` or a `Call`.
+    /// The label must belong to a `Work` or a `Call`.
     pub fn of(label: &Label) -> Self {
         match label.kind {
             RowKind::Kernel => Self::Kernel,

@@ -6,7 +6,8 @@ use crate::analysis::grid::Grid;
 use crate::analysis::units::share;
 use crate::model::Interval;
 
-/// What a Perfetto trace with short names takes, roughly. `.ci/judges/page.py` holds these against real sizes.
+/// These are the rough sizes in a Perfetto trace with short names. `.ci/judges/page.py` checks them against real
+/// traces.
 pub const PROCESS_BYTES: f64 = 800.0;
 const GPU_SPAN_BYTES: u64 = 120;
 const HOST_SPAN_BYTES: u64 = 80;
@@ -15,7 +16,7 @@ const SAMPLE_BYTES: u64 = 30;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Density {
     grid: Grid,
-    /// By the bucket in which they start.
+    /// The bytes of the spans that start in each bucket.
     span_bytes: Vec<u64>,
     /// Samples are taken to be spread evenly.
     sample_bytes_per_nanosecond: f64,

@@ -34,7 +34,7 @@ impl Durations {
         self.total as f64 / self.count.max(1) as f64
     }
 
-    /// Over `count - 1`, and 0 for a single duration.
+    /// The sample standard deviation, which is 0 for a single duration.
     pub fn standard_deviation(&self) -> f64 {
         if self.count < 2 {
             return 0.0;

@@ -12,6 +12,7 @@ use super::quantiles::{Quantiles, Reservoir};
 use super::resolution::Resolution;
 use crate::model::naming::{FamilyName, Numbers, plain_range_name};
 use crate::model::{Interval, Thread, is_mpi_range};
+use crate::support::sorting::ColdSort;
 use crate::timeline::Timeline;
 use crate::timeline::attribution::Occurrence;
 
@@ -20,7 +21,7 @@ const FIRST_FAMILIES: usize = 128;
 const LARGE_SAMPLE: usize = 4096;
 const SMALL_SAMPLE: usize = 512;
 
-/// Nanoseconds, apart from the count. An occurrence within another of its family adds only to `count` and `exclusive`.
+/// All sums but `count` are nanoseconds. An occurrence nested in its family adds only to `count` and `exclusive`.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct RangeSums {
     pub count: u64,
@@ -46,7 +47,7 @@ impl RangeSums {
         self.compute + self.communication + self.copy
     }
 
-    /// A checkpoint takes its time on the host, and a range of a host that runs ahead on the GPU.
+    /// A checkpoint takes its time on the host, while a range that only launches kernels takes its time on the GPU.
     pub fn larger_time(&self) -> u128 {
         self.host.max(self.gpu())
     }
@@ -55,27 +56,27 @@ impl RangeSums {
 /// The selected occurrences of a family.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Family {
-    /// The same in every process.
+    /// The key is the same in every process.
     pub key: String,
     pub name: FamilyName,
     pub sums: RangeSums,
     pub elapsed: Quantiles,
-    /// As `--range` takes it.
+    /// The slowest occurrence, named as `--range` takes it.
     pub slowest: String,
     pub slowest_elapsed: u64,
 }
 
-/// All occurrences of a family, selected or not, apart from those within another of it.
+/// Describes all occurrences of a family, selected or not, except those nested in another occurrence of the family.
 pub struct FamilyShape {
     pub key: Box<str>,
     pub name: FamilyName,
     pub count: u64,
     pub host: u128,
-    /// The time of the work that they launched.
+    /// The time of the GPU work that the occurrences launched.
     pub work: u128,
     pub is_operator: bool,
     pub has_children: bool,
-    /// `None` if they are on several.
+    /// `None` if the occurrences are on several threads.
     pub thread: Option<Thread>,
     /// Whether each text has greater numbers than the one before.
     rises: bool,
@@ -89,7 +90,7 @@ impl FamilyShape {
     }
 }
 
-/// What is summed of the selected occurrences.
+/// The sums over a family's selected occurrences.
 struct Selected {
     name: Option<FamilyName>,
     sums: RangeSums,
@@ -100,7 +101,7 @@ struct Selected {
 struct OpenRange {
     family: usize,
     end: u64,
-    /// Its selected part that no child has claimed yet.
+    /// The selected part of the range that no nested range has claimed yet.
     unclaimed: Interval,
 }
 
@@ -108,10 +109,10 @@ struct OpenRange {
 pub struct Families {
     pub shapes: Vec<FamilyShape>,
     selected: Vec<Selected>,
-    /// Selected occurrences whose family found no room.
+    /// How many selected occurrences were left out because there are too many families.
     left_out: u64,
     stacks: HashMap<Thread, Vec<OpenRange>>,
-    /// Until when a family is open on a thread.
+    /// The time until which each family is open on each thread.
     open_until: HashMap<(Thread, usize), u64>,
 }
 
@@ -178,7 +179,7 @@ impl Families {
             shape.count += 1;
             shape.host += u128::from(times.duration());
             shape.work += u128::from(work.unfiltered_ns);
-            shape.thread.take_if(|own| *own != thread);
+            shape.thread.take_if(|first_thread| *first_thread != thread);
         }
         if !is_written {
             return;
@@ -204,7 +205,7 @@ impl Families {
         }
     }
 
-    /// Takes the range's time from that of the one around it.
+    /// Subtracts the range's time from the exclusive time of the range around it.
     fn nest(&mut self, family: usize, thread: Thread, times: Interval, selected: Interval) {
         let stack = self.stacks.entry(thread).or_default();
         while stack.pop_if(|open| open.end <= times.start).is_some() {}
@@ -216,7 +217,7 @@ impl Families {
         stack.push(OpenRange { family, end: times.end, unclaimed: selected });
     }
 
-    /// Returns those that take the most time, and how many selected occurrences are in none of them.
+    /// Returns the families that take the most time, and how many selected occurrences are in none of them.
     pub fn into_largest(self, resolution: Resolution) -> (Vec<Family>, u64) {
         let family = |(shape, selected): (FamilyShape, Selected)| {
             let (slowest_elapsed, name, in_family) = selected.slowest?;
@@ -236,7 +237,7 @@ impl Families {
             })
         };
         let mut families: Vec<_> = self.shapes.into_iter().zip(self.selected).filter_map(family).collect();
-        families.sort_by_key(|family| Reverse(family.sums.larger_time()));
+        families.cold_sort_by_key(|family| Reverse(family.sums.larger_time()));
         let least = families.drain(resolution.families.min(families.len())..);
         let left_out = self.left_out + least.map(|family| family.sums.count).sum::<u64>();
         families.shrink_to_fit();

@@ -12,25 +12,25 @@ use crate::model::naming::{Numbers, family_key};
 
 const MOST_FAMILIES: usize = 1024;
 const MOST_NAMES: usize = 4096;
-/// A longer one is of no use in a table or a command.
+/// A longer name is of no use in a table or a command.
 const LONGEST_NAME: usize = 512;
 
-/// An occurrence's place in its family.
+/// An occurrence's position in its family.
 #[derive(Clone)]
 pub struct InFamily {
     /// Families are numbered in the order in which they first occur.
     pub family: usize,
     /// The 7 of `step 7`.
     pub numbers: Numbers,
-    /// Among the occurrences of the family, from 1.
+    /// The position among the family's occurrences, from 1.
     pub ordinal: u64,
-    /// Among those of the same name, if that is remembered.
+    /// The position among the occurrences with the same text, if that text is remembered.
     pub repeat: Option<u64>,
 }
 
 #[derive(Default)]
 pub struct FamilyIndex {
-    /// Each is the same in every process.
+    /// A family's key is the same in every process.
     pub keys: IndexSet<Box<str>, RandomState>,
     ordinals: Vec<u64>,
     names: HashMap<Box<str>, InFamily>,
@@ -38,7 +38,7 @@ pub struct FamilyIndex {
 }
 
 impl FamilyIndex {
-    /// Takes a `plain_range_name`. `None` if its family finds no room, or if it is an MPI call.
+    /// Takes a `plain_range_name`. Returns `None` for an MPI call, and if there is no room for another family.
     pub fn enter(&mut self, name: &str) -> Option<InFamily> {
         let mut in_family = match self.names.get_mut(name) {
             Some(known) => {

@@ -11,13 +11,14 @@ use super::steps::StepRecords;
 use crate::analysis::budget_parts::{MeanParts, Parts};
 use crate::analysis::grid::Grid;
 use crate::model::{AgentInfo, Interval};
+use crate::support::sorting::ColdSort;
 
-/// The share of a bucket that is all of it.
+/// The value of a share that fills its whole bucket.
 pub const FULL: u8 = u8::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum StepSource {
-    /// It has no steady steps, so the whole of it stands for one.
+    /// The GPU has no steady steps, so its whole time stands for one step.
     None,
     Kernels,
     Ranges,
@@ -28,28 +29,28 @@ pub struct GpuProfile {
     pub name: String,
     pub number: u64,
     pub device: AgentInfo,
-    /// From the first start to the last end of its work, within the selection.
+    /// The time from the first start to the last end of the GPU's work, within the selection.
     pub times: Interval,
-    /// Of that, without what was not recorded.
+    /// The parts of `times`, without the time that was not recorded.
     pub whole: Parts,
     pub grid: Grid,
-    /// For each bucket, the share of each part.
+    /// The share of each part in each bucket of `grid`.
     pub filled: Vec<Parts<u8>>,
 
     pub step_source: StepSource,
-    /// The selected ones.
+    /// The selected steps.
     pub steps: StepRecords,
-    /// Selected or not.
+    /// How many steps there are, selected or not.
     pub all_steps: usize,
     pub steady_steps: u64,
-    /// All before the first steady step.
+    /// The time before the first steady step.
     pub start_up: Parts,
-    /// The mean steady step, and the same by phase and by cause.
+    /// The mean steady step. `phases` and `causes` divide the same time.
     pub step: MeanParts,
     pub phases: Vec<Phase>,
-    /// The largest first.
+    /// The causes, by falling time.
     pub causes: Vec<CauseTotal>,
-    /// Its wait by the rank that came last.
+    /// Each rank that came last, with the GPU's wait for that rank in the mean steady step.
     pub awaited: Vec<(u32, f32)>,
 }
 
@@ -71,7 +72,7 @@ impl GpuProfile {
             phase.parts[cause.site.part] += mean;
             phase.variance += variance;
         }
-        causes.sort_by_key(|own| Reverse(own.mean as u64));
+        causes.cold_sort_by_key(|total| Reverse(total.mean as u64));
         causes.truncate(most);
         causes.shrink_to_fit();
         self.phases = phases.into_values().collect();

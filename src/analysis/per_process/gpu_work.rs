@@ -4,22 +4,23 @@ use anyhow::Result;
 use foldhash::HashMap;
 
 use crate::model::{Activity, Extent, Interval};
+use crate::support::sorting::ColdSort;
 use crate::timeline::{ActivityLog, LabelId, Work};
 
-/// A queue runs its kernels in order, give or take a few. One that is still running when this many later ones have
-/// ended, and that takes this many times as long as the others of its name, has a wrong end.
+/// A queue runs its kernels nearly in order. A kernel has a wrong end if it is still running when `LEAST_OVERTAKEN`
+/// later kernels have ended, and if it takes `LEAST_FACTOR` times as long as the other kernels of its name.
 const LEAST_OVERTAKEN: u64 = 16;
 const LEAST_FACTOR: u128 = 10;
 
 pub struct GpuWork<'a> {
     rows: &'a ActivityLog,
-    /// Work outside this was timed by another clock.
+    /// Work outside these times was timed by another clock.
     plausible: Interval,
-    /// The position of each kernel with a wrong end, and the start of the next kernel of its queue. In order.
+    /// The position of each kernel with a wrong end, in order, and the start of the next kernel of its queue.
     repairs: Vec<(u64, u64)>,
     /// `None` if there is no work.
     pub span: Option<Interval>,
-    /// The sum of its durations.
+    /// The sum of the durations of the work.
     pub time: u128,
 }
 
@@ -33,7 +34,7 @@ struct Running {
 }
 
 impl<'a> GpuWork<'a> {
-    /// `plausible` is the life of the process, which is ignored if it is that which most work contradicts.
+    /// `plausible` is the recorded life of the process. It is ignored if most of the work lies outside it.
     pub fn new(rows: &'a ActivityLog, plausible: Interval) -> Result<Self> {
         let mut by_label: HashMap<LabelId, (u128, u128)> = HashMap::default();
         let mut by_queue: HashMap<[Option<u64>; 2], Running> = HashMap::default();
@@ -50,14 +51,14 @@ impl<'a> GpuWork<'a> {
             if activity != Activity::Compute || channel == [None; 2] {
                 return Ok(());
             }
-            let own = Running { position: count - 1, label, times, next_start: None, overtaken: 0 };
+            let kernel = Running { position: count - 1, label, times, next_start: None, overtaken: 0 };
             match by_queue.get_mut(&channel) {
                 Some(running) if times.end < running.times.end => {
                     running.next_start.get_or_insert(times.start);
                     running.overtaken += 1;
                 }
-                Some(running) if running.overtaken < LEAST_OVERTAKEN => *running = own,
-                _ => suspects.extend(by_queue.insert(channel, own)),
+                Some(running) if running.overtaken < LEAST_OVERTAKEN => *running = kernel,
+                _ => suspects.extend(by_queue.insert(channel, kernel)),
             }
             Ok(())
         })?;
@@ -69,29 +70,29 @@ impl<'a> GpuWork<'a> {
         }
 
         by_label.extend(suspects.iter().map(|suspect| (suspect.label, (0, 0))));
-        rows.for_each_work(|own| {
-            if let Some((count, time)) = by_label.get_mut(&own.label) {
+        rows.for_each_work(|item| {
+            if let Some((count, time)) = by_label.get_mut(&item.label) {
                 *count += 1;
-                *time += u128::from(own.times.duration());
+                *time += u128::from(item.times.duration());
             }
             Ok(())
         })?;
         for Running { position, label, times, next_start, .. } in suspects {
             let (count, time) = by_label[&label];
-            let own = u128::from(times.duration());
-            if own * (count - 1) > LEAST_FACTOR * (time - own) {
+            let duration = u128::from(times.duration());
+            if duration * (count - 1) > LEAST_FACTOR * (time - duration) {
                 work.repairs.extend(next_start.map(|end| (position, end)));
             }
         }
-        work.repairs.sort_unstable();
+        work.repairs.cold_sort();
         if has_strays {
             work.plausible = plausible;
         }
         let (mut extent, mut time) = (Extent::default(), 0);
-        work.for_each(|own, is_plausible| {
+        work.for_each(|item, is_plausible| {
             if is_plausible {
-                extent.cover(own.times);
-                time += u128::from(own.times.duration());
+                extent.cover(item.times);
+                time += u128::from(item.times.duration());
             }
             Ok(())
         })?;
@@ -102,7 +103,7 @@ impl<'a> GpuWork<'a> {
         self.repairs.len() as u64
     }
 
-    /// In the order of their starts, each with whether it lies in the life of its process.
+    /// Visits the work in the order of its starts, and says whether each item lies within the life of its process.
     #[inline]
     pub fn for_each(&self, mut visit: impl FnMut(&Work<'_>, bool) -> Result<()>) -> Result<()> {
         let mut repairs = self.repairs.iter().peekable();

@@ -13,7 +13,7 @@ use crate::model::{Interval, RegionGroup, Role, RowKind, Thread, category};
 use crate::timeline::attribution::OccurrenceCursor;
 use crate::timeline::{ActivityCursor, Call, LaunchedTimes, Timeline};
 
-/// Ranges that start and stop freely can be open by the thousand. Those past this many are not followed.
+/// Ranges that start and stop freely can be open by the thousand. Only this many are followed on a thread.
 const DEEPEST: usize = 64;
 
 /// One occurrence of the family of steps.
@@ -32,7 +32,7 @@ struct OpenRange {
 struct OpenCall {
     end: u64,
     name: Slot,
-    /// For a call of MPI that communicates: until when it waits, and what it does then.
+    /// For an MPI call that communicates, the time at which its wait ends and the part that follows the wait.
     mpi: Option<(u64, Part)>,
     last_rank: Option<u32>,
 }
@@ -49,15 +49,15 @@ struct ThreadState {
 pub struct HostState {
     pub step: Option<StepRange>,
     pub phase: Option<Slot>,
-    /// The innermost of the user's own.
+    /// The innermost range that is not one of PyTorch's operators.
     pub range: Option<RangeRole>,
-    /// Or else the innermost operator.
+    /// The innermost call, or without one the innermost operator.
     pub call: Option<Slot>,
-    /// What a GPU that has no work is doing meanwhile: idling, unless the call communicates.
+    /// The part that a gap on the GPU counts as. It is idle time unless the call communicates.
     pub part: Part,
     /// The rank that the call waits for.
     pub last_rank: Option<u32>,
-    /// It holds until then, unless another call or range begins.
+    /// The state holds until this time, unless another call or range begins.
     pub until: u64,
 }
 
@@ -68,13 +68,13 @@ pub struct HostSweep<'a> {
     ranges: OccurrenceCursor<'a>,
     calls: ActivityCursor<'a>,
     family_index: FamilyIndex,
-    /// By label. HSA's calls only say how HIP's are made.
+    /// Whether each label is a call of HSA, which only shows how a call of HIP is carried out.
     is_internal: Vec<Option<bool>>,
     threads: HashMap<Thread, ThreadState>,
-    /// The thread whose ranges also cover the others: that of the latest step, or else the main thread.
-    leader: Thread,
+    /// The thread whose ranges also cover the other threads. It has the latest step, or is the main thread.
+    step_thread: Thread,
     main_thread: Thread,
-    /// From the end of the first step's range to the start of the latest one.
+    /// The time from the end of the first step's range to the start of the latest step's range.
     inner_steps: Option<(u64, u64)>,
 }
 
@@ -94,13 +94,13 @@ impl<'a> HostSweep<'a> {
             family_index: FamilyIndex::default(),
             is_internal: vec![None; timeline.labels.len()],
             threads: HashMap::default(),
-            leader: main_thread,
+            step_thread: main_thread,
             main_thread,
             inner_steps: None,
         })
     }
 
-    /// Enters all that begins by `time`, and returns when the next begins.
+    /// Enters every call and range that begins by `time`, and returns when the next one begins.
     pub fn advance_to(&mut self, time: u64, slots: &mut Slots<'_>) -> Result<u64> {
         self.sweep(time, time, slots, |_, _, _, _, _| Ok(()))
     }
@@ -189,27 +189,27 @@ impl<'a> HostSweep<'a> {
         };
         let (thread, times) = (occurrence.thread, occurrence.times);
         let role = self.roles.by_family[in_family.family];
-        let own = self.threads.entry(thread).or_default();
-        own.ranges.retain(|open| open.end > times.start);
-        let is_within_step = own.step.is_some_and(|step| times.end <= step.times.end);
+        let entered = self.threads.entry(thread).or_default();
+        entered.ranges.retain(|open| open.end > times.start);
+        let is_within_step = entered.step.is_some_and(|step| times.end <= step.times.end);
         if times.duration() == 0
-            || own.ranges.len() == DEEPEST
+            || entered.ranges.len() == DEEPEST
             || (role.kind == RangeKind::Step && is_within_step)
         {
             return Ok(());
         }
-        own.ranges.push(OpenRange { end: times.end, role });
+        entered.ranges.push(OpenRange { end: times.end, role });
         if role.kind == RangeKind::Step {
             let counter = self.roles.steps.as_ref().and_then(|family| family.counter);
             let number = counter.map_or(in_family.ordinal, |counter| in_family.numbers[counter]);
-            own.step = Some(StepRange { number, thread, times });
-            self.leader = thread;
+            entered.step = Some(StepRange { number, thread, times });
+            self.step_thread = thread;
             self.inner_steps = Some((self.inner_steps.map_or(times.end, |(start, _)| start), times.start));
         }
         Ok(())
     }
 
-    /// All that begins by `time` must have been entered, and nothing later.
+    /// Every call and range that begins by `time` must have been entered, and no later one.
     pub fn state(&self, thread: Thread, time: u64) -> HostState {
         let mut state = HostState {
             step: None,
@@ -220,12 +220,12 @@ impl<'a> HostSweep<'a> {
             last_rank: None,
             until: u64::MAX,
         };
-        let own = self.threads.get(&thread);
-        let leader = match own {
-            Some(own) if own.step.is_some() => None,
-            _ => self.threads.get(&self.leader).filter(|_| thread != self.leader),
+        let asked = self.threads.get(&thread);
+        let step_thread = match asked {
+            Some(asked) if asked.step.is_some() => None,
+            _ => self.threads.get(&self.step_thread).filter(|_| thread != self.step_thread),
         };
-        for (owner, is_own) in [(leader, false), (own, true)] {
+        for (owner, is_asked_thread) in [(step_thread, false), (asked, true)] {
             let Some(owner) = owner else { continue };
             state.step = owner.step.filter(|step| step.times.end > time).or(state.step);
             for OpenRange { end, role } in owner.ranges.iter().filter(|open| open.end > time) {
@@ -236,7 +236,7 @@ impl<'a> HostSweep<'a> {
                     RangeKind::Operator | RangeKind::Plain => state.phase = state.phase.or(Some(role.phase)),
                 }
                 match role.kind {
-                    RangeKind::Operator if is_own => state.call = Some(role.name),
+                    RangeKind::Operator if is_asked_thread => state.call = Some(role.name),
                     RangeKind::Operator => {}
                     _ => state.range = Some(*role),
                 }
@@ -245,10 +245,10 @@ impl<'a> HostSweep<'a> {
 
         // In a code with OpenMP, any thread may launch the next kernel while the main thread does the communicating.
         let main = self.threads.get(&self.main_thread).filter(|_| thread != self.main_thread);
-        for (owner, is_own) in [(own, true), (main, false)] {
+        for (owner, is_asked_thread) in [(asked, true), (main, false)] {
             for call in owner.iter().flat_map(|owner| &owner.calls).filter(|open| open.end > time) {
                 state.until = state.until.min(call.end);
-                if is_own || call.mpi.is_some() {
+                if is_asked_thread || call.mpi.is_some() {
                     state.call = Some(call.name);
                 }
                 if let Some((arrival, after)) = call.mpi {

@@ -1,8 +1,8 @@
 //! Finds steps in the repetition of a GPU's kernels, where no range marks them.
 //!
-//! A step runs every kernel that matters at least once. So a step ends when all of those have run and the program
-//! comes round to the beginning again. That needs no exact period: the number of layers, of iterations of a solver
-//! or of micro-batches may differ from step to step.
+//! The essential kernels are those that take nearly all of the time, and a step runs each of them at least once. So a
+//! step ends when all of them have run and the step's first kernel starts again. That needs no exact period: the number
+//! of layers, of a solver's iterations or of micro-batches may differ from step to step.
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
@@ -13,14 +13,15 @@ use foldhash::{HashMap, HashSet};
 use super::gpu_work::GpuWork;
 use super::slots::{Slot, Slots};
 use crate::model::{Activity, Interval, Periods};
+use crate::support::sorting::ColdSort;
 use crate::support::statistics::median;
 
 /// The pattern is learnt from this many of the last kernels.
 const MOST_SAMPLED: usize = 1 << 19;
-/// The steady part of a run reaches over one of these places, wherever its start-up ends.
-const PLACES: [f64; 3] = [0.5, 0.75, 0.9];
-/// The kernels that matter take this share of the time. Less may miss what tells a step from a layer, and more may
-/// take in what runs only every few steps. They are tried in this order.
+/// The steady part of a run covers one of these fractions of the sample, wherever the start-up ends.
+const PROBES: [f64; 3] = [0.5, 0.75, 0.9];
+/// The essential kernels take this share of the time. A smaller share may miss the kernel that tells a step from a
+/// layer, and a larger share may include a kernel that runs only every few steps. The shares are tried in this order.
 const SHARES: [f64; 4] = [0.97, 0.9, 0.999, 1.0];
 /// An optimiser is brief, but only it tells a step from a micro-batch.
 const OPTIMISERS: [&str; 4] = ["adam", "sgd", "optimizer", "multi_tensor_apply"];
@@ -29,19 +30,19 @@ const PLENTY_OF_STEPS: usize = 8;
 /// Steps are alike if this share of them has a number of kernels within this factor of the median.
 const LEAST_ALIKE: f64 = 0.75;
 const ALIKE_FACTOR: f64 = 1.5;
-/// For steps that one kernel ends, which must instead hold this share of all kernels.
+/// Steps that a single kernel ends may differ by this larger factor, but must hold `LEAST_COVERED` of all kernels.
 const LOOSELY_ALIKE_FACTOR: f64 = 2.0;
 const LEAST_COVERED: f64 = 0.9;
 
 struct Pattern {
-    /// The kernels that matter.
+    /// The kernels that every step runs.
     essential: HashSet<Slot>,
     /// A step ends with the last `closer` before an `opener`.
     closer: Slot,
     opener: Slot,
 }
 
-/// From the first kernel that matters, each ends where the next begins. Empty if the kernels do not repeat.
+/// Returns steps that adjoin, starting at the first essential kernel. There are none if the kernels do not repeat.
 pub fn kernel_steps(work: &GpuWork<'_>, graphs: &Periods, slots: &mut Slots<'_>) -> Result<Vec<Interval>> {
     let mut sample = VecDeque::new();
     for_each_kernel(work, slots, |name, times| {
@@ -58,7 +59,7 @@ pub fn kernel_steps(work: &GpuWork<'_>, graphs: &Periods, slots: &mut Slots<'_>)
     Ok(if steps.len() < FEWEST_STEPS { Vec::new() } else { steps })
 }
 
-/// What repeats within one replay of a graph is its layers.
+/// Moves each cut out of the replays of graphs, since what repeats within a replay is layers and not steps.
 fn without_cuts_in(graphs: &Periods, mut steps: Vec<Interval>) -> Vec<Interval> {
     let graphs = graphs.as_slice();
     let mut start = steps.first().map_or(0, |first| first.start);
@@ -97,18 +98,18 @@ struct Use {
 fn learn(sample: &[(Slot, f32)], slots: &Slots<'_>) -> Result<Option<Pattern>> {
     let mut uses: HashMap<Slot, Use> = HashMap::default();
     for (position, (name, time)) in sample.iter().enumerate() {
-        let own = uses.entry(*name).or_insert(Use { first: position, ..Use::default() });
-        (own.last, own.count, own.time) = (position, own.count + 1, own.time + f64::from(*time));
+        let usage = uses.entry(*name).or_insert(Use { first: position, ..Use::default() });
+        (usage.last, usage.count, usage.time) = (position, usage.count + 1, usage.time + f64::from(*time));
     }
-    let mut uses = Vec::from_iter(uses.into_iter().filter(|(_, own)| own.count >= FEWEST_STEPS));
-    uses.sort_unstable_by_key(|(_, own)| (Reverse(own.time as u64), own.first));
+    let mut uses = Vec::from_iter(uses.into_iter().filter(|(_, usage)| usage.count >= FEWEST_STEPS));
+    uses.cold_sort_by_key(|(_, usage)| (Reverse(usage.time as u64), usage.first));
     let mut optimisers = HashSet::default();
     for (name, _) in &uses {
         let text = slots.name(*name)?.1.to_lowercase();
         optimisers.extend(OPTIMISERS.iter().any(|word| text.contains(word)).then_some(*name));
     }
 
-    Ok(match (by_kernels_that_matter(sample, &uses, &optimisers), by_one_kernel(sample, &uses)) {
+    Ok(match (by_essential_kernels(sample, &uses, &optimisers), by_one_kernel(sample, &uses)) {
         (Some((fit, by_all)), Some((fit_of_one, by_one))) if by_all.essential.is_disjoint(&optimisers) => {
             let misses_steps = fit.kernels < LEAST_COVERED * fit_of_one.kernels
                 && by_one.has_steps_that_lack(&by_all, sample);
@@ -123,35 +124,37 @@ fn learn(sample: &[(Slot, f32)], slots: &Slots<'_>) -> Result<Option<Pattern>> {
 }
 
 /// `uses` are by falling time.
-fn by_kernels_that_matter(
+fn by_essential_kernels(
     sample: &[(Slot, f32)],
     uses: &[(Slot, Use)],
     optimisers: &HashSet<Slot>,
 ) -> Option<(Fit, Pattern)> {
     // Training is where the optimiser runs, however much else comes after it.
-    let training =
-        uses.iter().find(|(name, _)| optimisers.contains(name)).map(|(_, own)| own.first.midpoint(own.last));
-    let places = training.into_iter().chain(PLACES.map(|place| (place * sample.len() as f64) as usize));
+    let training = uses
+        .iter()
+        .find(|(name, _)| optimisers.contains(name))
+        .map(|(_, usage)| usage.first.midpoint(usage.last));
+    let probes = training.into_iter().chain(PROBES.map(|probe| (probe * sample.len() as f64) as usize));
     let mut fallback = None;
     for share in SHARES {
         let mut tried = Vec::new();
         let mut best: Option<(Fit, Pattern)> = None;
-        for place in places.clone() {
-            let recurring = || uses.iter().filter(|(_, own)| (own.first..=own.last).contains(&place));
-            let mut left = share * recurring().map(|(_, own)| own.time).sum::<f64>();
-            let matters = |(name, own): &&(Slot, Use)| {
+        for probe in probes.clone() {
+            let recurring = || uses.iter().filter(|(_, usage)| (usage.first..=usage.last).contains(&probe));
+            let mut left = share * recurring().map(|(_, usage)| usage.time).sum::<f64>();
+            let is_essential = |(name, usage): &&(Slot, Use)| {
                 let is_needed = left > 0.0;
-                left -= own.time;
+                left -= usage.time;
                 is_needed || optimisers.contains(name)
             };
-            let essential: HashSet<Slot> = recurring().filter(matters).map(|(name, _)| *name).collect();
+            let essential: HashSet<Slot> = recurring().filter(is_essential).map(|(name, _)| *name).collect();
             if tried.contains(&essential) {
                 continue;
             }
             tried.push(essential.clone());
             let Some(pattern) = Pattern::at_end_of(sample, uses, essential) else { continue };
             let Some(fit) = pattern.fit(sample) else { continue };
-            // A phase that repeats only a part of a step, as an evaluation does, shows the layers of that step.
+            // In a phase that repeats only part of a step, as an evaluation does, the layers look like steps.
             let is_better = |(best_fit, best): &(Fit, Pattern)| {
                 let is_part = best_fit.steps >= PLENTY_OF_STEPS
                     && best.essential.is_superset(&pattern.essential)
@@ -170,22 +173,23 @@ fn by_kernels_that_matter(
     fallback
 }
 
-/// Steps may differ in their kernels, as a prefill and a decode do, or widely in their number. Then the rarest kernel
-/// that comes round regularly all through the run ends them.
+/// Steps may differ in their kernels, as a prefill and a decode do, or widely in their number of kernels. Then a step
+/// ends with the rarest kernel that recurs regularly throughout the run.
 fn by_one_kernel(sample: &[(Slot, f32)], uses: &[(Slot, Use)]) -> Option<(Fit, Pattern)> {
     let mut positions: HashMap<Slot, Vec<u32>> = HashMap::default();
     (0..).zip(sample).for_each(|(position, (name, _))| positions.entry(*name).or_default().push(position));
-    let regular = uses.iter().filter(|(_, own)| own.count > PLENTY_OF_STEPS).filter_map(|(name, own)| {
-        let distances = Vec::from_iter(positions[name].windows(2).map(|two| f64::from(two[1] - two[0])));
-        let fit = Fit::of(&distances, LOOSELY_ALIKE_FACTOR)?;
-        let after_start_up = (sample.len() - own.first).max(sample.len() / 2);
-        (fit.kernels >= LEAST_COVERED * after_start_up as f64).then_some((fit, *name, own))
-    });
-    let (fit, name, _) = regular.min_by_key(|(_, _, own)| (own.count, Reverse(own.last)))?;
+    let regular =
+        uses.iter().filter(|(_, usage)| usage.count > PLENTY_OF_STEPS).filter_map(|(name, usage)| {
+            let distances = Vec::from_iter(positions[name].windows(2).map(|two| f64::from(two[1] - two[0])));
+            let fit = Fit::of(&distances, LOOSELY_ALIKE_FACTOR)?;
+            let after_start_up = (sample.len() - usage.first).max(sample.len() / 2);
+            (fit.kernels >= LEAST_COVERED * after_start_up as f64).then_some((fit, *name, usage))
+        });
+    let (fit, name, _) = regular.min_by_key(|(_, _, usage)| (usage.count, Reverse(usage.last)))?;
     Some((fit, Pattern { essential: HashSet::from_iter([name]), closer: name, opener: name }))
 }
 
-/// The steps that are alike, and the kernels in them.
+/// How many steps are alike, and how many kernels those steps hold.
 struct Fit {
     steps: usize,
     kernels: f64,
@@ -202,13 +206,14 @@ impl Fit {
 }
 
 impl Pattern {
-    /// A run begins with start-up, but its loop ends with a step. Going back from there, the opener is met last.
+    /// A run begins with start-up, but its loop ends with a whole step. So the closer is the loop's last essential
+    /// kernel, and the opener is the last essential kernel that a walk backwards from there meets for the first time.
     fn at_end_of(sample: &[(Slot, f32)], uses: &[(Slot, Use)], essential: HashSet<Slot>) -> Option<Self> {
-        let uses = || uses.iter().filter(|(name, _)| essential.contains(name)).map(|(_, own)| own);
+        let uses = || uses.iter().filter(|(name, _)| essential.contains(name)).map(|(_, usage)| usage);
         // Some of the kernels may go on for long after the loop, as in a final evaluation.
-        let step = uses().map(|own| (own.last - own.first) / (own.count - 1)).max()?;
-        let limit = uses().map(|own| own.last).min()? + 2 * step;
-        let end = uses().map(|own| own.last).filter(|last| *last <= limit).max()?;
+        let step = uses().map(|usage| (usage.last - usage.first) / (usage.count - 1)).max()?;
+        let limit = uses().map(|usage| usage.last).min()? + 2 * step;
+        let end = uses().map(|usage| usage.last).filter(|last| *last <= limit).max()?;
         let mut backwards = sample[..=end]
             .iter()
             .rev()
@@ -229,7 +234,7 @@ impl Pattern {
         Fit::of(&self.lengths(sample, |time| time as u64), factor)
     }
 
-    /// Of each step, if each kernel counts for `length` of its duration.
+    /// The length of each step, where `length` turns a kernel's duration into its weight.
     fn lengths(&self, sample: &[(Slot, f32)], length: fn(f32) -> u64) -> Vec<f64> {
         let mut cutter = Cutter::new(self);
         let mut start = 0_u64;
@@ -241,7 +246,7 @@ impl Pattern {
         cutter.finish().iter().map(|step| step.duration() as f64).collect()
     }
 
-    /// Whether some of its steps lack a kernel that matters to the other.
+    /// Whether some step of this pattern lacks a kernel that is essential to `other`.
     fn has_steps_that_lack(&self, other: &Self, sample: &[(Slot, f32)]) -> bool {
         let steps = sample.split_inclusive(|(name, _)| *name == self.closer).skip(1);
         steps
@@ -253,12 +258,12 @@ impl Pattern {
 /// Takes the kernels in order, and cuts them into steps.
 struct Cutter<'a> {
     pattern: &'a Pattern,
-    /// For each kernel that matters, the position at which it ran last. They count from 1.
+    /// The position at which each essential kernel ran last. Positions count from 1.
     last_seen: HashMap<Slot, u64>,
     position: u64,
     /// The position and the time of the last step's end.
     cut: Option<(u64, u64)>,
-    /// How many of the kernels that matter have run since.
+    /// How many of the essential kernels have run since the last cut.
     seen: usize,
     /// The position and the end of the latest closer.
     closer: (u64, u64),

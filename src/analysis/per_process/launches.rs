@@ -1,4 +1,4 @@
-//! Goes through the host's calls once: where each GPU's work was launched, and what that makes of the steps.
+//! Goes through the host's calls once, to find the call and the step that launched each GPU's work.
 
 use std::collections::BTreeMap;
 
@@ -14,14 +14,14 @@ use crate::support::id::Id;
 use crate::support::spill::{FeedOrder, STREAM_BLOCK, SortedRecords, Sorter, encode};
 use crate::timeline::{Label, Timeline};
 
-/// Threads that take steps side by side come back to one of the last few.
+/// Threads may take steps side by side, so a launch is matched against this many of the latest steps.
 const STEPS_SEARCHED: usize = 64;
 
 /// Where some work came from.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Launch {
     pub correlation_id: u64,
-    /// Of the last of its work.
+    /// When the last of the launched work ended.
     pub end: u64,
     /// When the call returned.
     pub returned: u64,
@@ -35,13 +35,13 @@ pub struct Launch {
 pub struct LaunchedStep {
     pub range: StepRange,
     pub work: Interval,
-    /// When the work that was launched before it ended.
+    /// When the work that was launched before this step ended.
     pub earlier_work_end: u64,
 }
 
 #[derive(Default)]
 pub struct GpuLaunches {
-    /// [`Launch`]es, by the start of their work.
+    /// The [`Launch`]es, sorted by the start of their work.
     pub records: SortedRecords,
     pub steps: Vec<LaunchedStep>,
     /// The replays of graphs outside all steps.
@@ -82,7 +82,7 @@ impl CallKind {
 }
 
 impl Launches {
-    /// Also totals the calls.
+    /// This pass also adds the calls to `slots` and `density`.
     pub fn of(
         host: HostSweep<'_>,
         timeline: &Timeline,
@@ -168,9 +168,9 @@ impl GpuLaunches {
                 .iter_mut()
                 .rev()
                 .take(STEPS_SEARCHED)
-                .take_while(|own| own.range.times.end > range.times.start);
-            match recent.find(|own| own.range.number == range.number) {
-                Some(own) => own.work = own.work.hull(work),
+                .take_while(|step| step.range.times.end > range.times.start);
+            match recent.find(|step| step.range.number == range.number) {
+                Some(step) => step.work = step.work.hull(work),
                 None => self.steps.push(LaunchedStep { range, work, earlier_work_end: self.work_end }),
             }
         }

@@ -1,4 +1,4 @@
-//! What is kept of one process. Apart from a row for each step, which can spill, it does not grow with the rows.
+//! Makes the profile of one process. Apart from its steps, a profile does not grow with the rows.
 
 mod cause;
 mod class;

@@ -36,7 +36,7 @@ impl Sum {
     }
 }
 
-/// One process's part of a name's sum.
+/// The time that one process spent under a name.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Total {
     pub id: TotalId,
@@ -44,10 +44,10 @@ pub struct Total {
     pub time: u64,
 }
 
-/// A [`TotalId`] is a position in this.
+/// A [`TotalId`] is a position in this map.
 type Sums = IndexMap<(Class, NameId), Sum, RandomState>;
 
-/// Those of one task.
+/// The totals of one task's processes.
 pub struct NameTotals {
     names: NameTable,
     sums: Sums,
@@ -87,15 +87,15 @@ impl<'de> Deserialize<'de> for NameTotals {
     }
 }
 
-/// Those of all tasks.
+/// The totals of all tasks.
 pub struct JobTotals {
     names: NameTable,
     sums: Sums,
 }
 
 impl JobTotals {
-    /// Also gives, for each task, the new id of each of its own. Those of a task depend on which process came
-    /// first, but the new ones only on the names, so that a result is the same on every run.
+    /// Also returns a table from old to new ids for each task. A task's ids depend on which process came first. The new
+    /// ids depend only on the names, so that every conversion gives the same result.
     pub fn of(tasks: Vec<NameTotals>) -> Result<(Self, Vec<Vec<TotalId>>)> {
         let mut tasks = tasks.into_iter();
         let mut whole = tasks.next().unwrap_or_else(|| NameTotals::new(None));
@@ -106,12 +106,12 @@ impl JobTotals {
         }
 
         let NameTotals { names, mut sums } = whole;
-        let mut places = vec![0; names.len()];
-        for (place, name) in names.in_stable_order(0).into_iter().enumerate() {
-            places[name.index()] = place;
+        let mut positions = vec![0; names.len()];
+        for (position, name) in names.in_stable_order(0).into_iter().enumerate() {
+            positions[name.index()] = position;
         }
         let old_keys = Vec::from_iter(sums.keys().copied());
-        sums.sort_by_cached_key(|(class, name), _| (*class, places[name.index()]));
+        sums.sort_by_cached_key(|(class, name), _| (*class, positions[name.index()]));
         for id in ids.iter_mut().flatten() {
             *id = TotalId::from_index(sums.entry(old_keys[id.index()]).index());
         }
@@ -135,8 +135,8 @@ impl JobTotals {
     }
 
     pub fn ids_of(&self, class: Class) -> impl Iterator<Item = TotalId> {
-        let of_class = self.sums.keys().enumerate().filter(move |(_, (own, _))| *own == class);
-        of_class.map(|(index, _)| TotalId::from_index(index))
+        let matching = self.sums.keys().enumerate().filter(move |(_, key)| key.0 == class);
+        matching.map(|(index, _)| TotalId::from_index(index))
     }
 }
 
@@ -144,7 +144,7 @@ impl JobTotals {
 mod tests {
     use super::*;
 
-    /// The name and the job's bytes behind each id of each task, and those ids.
+    /// Returns the name and the job's bytes behind each id of each task, and the ids themselves.
     fn merged(tasks: &[&[&str]]) -> (Vec<String>, Vec<TotalId>) {
         let task = |names: &&[&str]| {
             let mut totals = NameTotals::new(None);

@@ -18,17 +18,18 @@ use super::slots::Slots;
 use super::time_totals::Sums;
 use super::work_reader::WorkReader;
 use crate::model::{Interval, Process, RowKind};
+use crate::support::sorting::ColdSort;
 use crate::timeline::Timeline;
 
-/// Real traces have a stray kernel without a time now and then. Up to this share of them cannot make a finding.
+/// Real traces have a stray kernel without a time now and then. Losing this share of the work cannot cause a finding.
 const MOST_LOST_WORK: f64 = 0.01;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct ProcessProfile {
-    /// Of the work of its GPUs, or else of all its rows.
+    /// The time that the GPUs' work covers. Without GPUs, it is the time that all rows cover.
     pub times: Option<Interval>,
     pub gpus: Vec<GpuProfile>,
-    /// Several may have one id.
+    /// Several totals may have the same id.
     pub totals: Vec<Total>,
     pub families: Vec<Family>,
     pub step_family: Option<StepFamily>,
@@ -38,12 +39,12 @@ pub struct ProcessProfile {
     pub has_lost_work: bool,
 }
 
-/// How often each thing happened that a reader of the figures must be told of.
+/// Counts of the events that make the figures less trustworthy. Each becomes a note.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Doubts {
-    /// Those that were totalled without their name.
+    /// The kernels that were totalled without their name.
     pub unnamed_kernels: u64,
-    /// Those that are in no family, because there were too many.
+    /// The ranges that are in no family, because there were too many families.
     pub left_out_ranges: u64,
     pub repaired_kernels: u64,
     pub pauses: u64,
@@ -53,7 +54,7 @@ pub struct Doubts {
 }
 
 impl ProcessProfile {
-    /// The ids of its names are those of `shared`.
+    /// The profile's ids refer to the names in `shared`.
     pub fn of(
         process: &Process,
         timeline: &Timeline,
@@ -116,7 +117,7 @@ impl ProcessProfile {
             gpu
         };
         let mut gpus: Vec<_> = gpus.into_iter().map(with_causes).collect();
-        gpus.sort_by_key(|gpu| gpu.number);
+        gpus.cold_sort_by_key(|gpu| gpu.number);
         let has_gpus = u64::from(!gpus.is_empty());
         let doubts = Doubts {
             unnamed_kernels: slots.unnamed_kernels(),
@@ -147,7 +148,7 @@ impl ProcessProfile {
     pub fn rename(&mut self, new_id: impl Fn(TotalId) -> TotalId) {
         self.totals.iter_mut().for_each(|total| total.id = new_id(total.id));
         for gpu in &mut self.gpus {
-            gpu.causes.iter_mut().for_each(|own| own.cause = own.cause.renamed(&new_id));
+            gpu.causes.iter_mut().for_each(|total| total.cause = total.cause.renamed(&new_id));
             gpu.phases.iter_mut().for_each(|phase| phase.name = phase.name.map(&new_id));
         }
     }

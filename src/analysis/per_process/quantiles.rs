@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Keeps all values while it has room, and then a uniform sample. Its seed is fixed, so that a summary is the same on every run.
+use crate::support::sorting::ColdSort;
+
+/// Keeps all values while it has room, and then a uniform sample. The seed is fixed, so that a summary is reproducible.
 pub struct Reservoir {
     values: Vec<u64>,
     room: usize,
@@ -44,20 +46,20 @@ impl Quantiles {
 
     pub fn thinned(&self, most: usize) -> Self {
         let kept = self.points.len().min(most);
-        let middle_of = |part: usize| self.points[(2 * part + 1) * self.points.len() / (2 * kept)];
+        let middle_of = |index: usize| self.points[(2 * index + 1) * self.points.len() / (2 * kept)];
         Self { points: (0..kept).map(middle_of).collect(), count: self.count }
     }
 
-    /// The lower median of all the values that the parts stand for.
-    pub fn median_of<'a>(parts: impl IntoIterator<Item = &'a Self>) -> u64 {
+    /// The lower median of all the values that the samples stand for.
+    pub fn median_of<'a>(samples: impl IntoIterator<Item = &'a Self>) -> u64 {
         let mut weighted = Vec::new();
         let mut count = 0;
-        for part in parts {
-            let weight = part.count as f64 / part.points.len() as f64;
-            weighted.extend(part.points.iter().map(|point| (*point, weight)));
-            count += part.count;
+        for sample in samples {
+            let weight = sample.count as f64 / sample.points.len() as f64;
+            weighted.extend(sample.points.iter().map(|point| (*point, weight)));
+            count += sample.count;
         }
-        weighted.sort_by_key(|(point, _)| *point);
+        weighted.cold_sort_by_key(|(point, _)| *point);
         let mut passed = 0.0;
         let middle = weighted.iter().find(|(_, weight)| {
             passed += weight;
@@ -79,16 +81,16 @@ mod tests {
 
     #[test]
     fn few_values_have_an_exact_median() {
-        let parts =
+        let samples =
             [quantiles([9, 1, 5].into_iter()).thinned(3), quantiles([2, 7, 8].into_iter()).thinned(50)];
-        assert!(parts.iter().all(Quantiles::is_exact));
-        assert_eq!(Quantiles::median_of(&parts), 5);
+        assert!(samples.iter().all(Quantiles::is_exact));
+        assert_eq!(Quantiles::median_of(&samples), 5);
     }
 
     #[test]
     fn many_values_have_a_close_one() {
-        let parts = [quantiles(0..300_000).thinned(64), quantiles(300_000..400_000).thinned(64)];
-        assert!(!parts[0].is_exact());
-        assert!(Quantiles::median_of(&parts).abs_diff(200_000) < 10_000);
+        let samples = [quantiles(0..300_000).thinned(64), quantiles(300_000..400_000).thinned(64)];
+        assert!(!samples[0].is_exact());
+        assert!(Quantiles::median_of(&samples).abs_diff(200_000) < 10_000);
     }
 }

@@ -7,10 +7,10 @@ use super::families::FamilyShape;
 use super::slots::{Slot, Slots};
 use crate::model::naming::{FamilyName, family_key};
 
-/// Of the work of the GPUs. Start-up can take much of a run, so a range that is called a step needs less.
+/// Steps must hold this share of the GPUs' work. Start-up can take much of a run, so a range called a step needs less.
 const LEAST_WORK_IN_STEPS: f64 = 0.5;
 const LEAST_WORK_IN_NAMED_STEPS: f64 = 0.1;
-/// Of the work of the repeated family that launches most.
+/// A family can be the steps only if it launches this share of the work of the candidate that launches most.
 const NEARLY_AS_MUCH: f64 = 0.75;
 /// Fewer occurrences are more likely stages of the program than its steps.
 const ENOUGH_FOR_A_PATTERN: u64 = 5;
@@ -19,7 +19,7 @@ const WRAPPER_SHARE: f64 = 0.9;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StepFamily {
-    /// The same in every process.
+    /// The key is the same in every process.
     pub key: String,
     pub name: FamilyName,
     /// The position of the number in its texts that counts the steps. Without one, they are counted from 1.
@@ -40,14 +40,15 @@ pub enum RangeKind {
 pub struct RangeRole {
     pub kind: RangeKind,
     pub name: Slot,
-    /// What it is called as a phase.
+    /// The name that the range has when it is a phase.
     pub phase: Slot,
 }
 
 pub struct RangeRoles {
     pub by_family: Vec<RangeRole>,
     pub steps: Option<StepFamily>,
-    /// Whether several threads take steps, like one for each GPU. Their numbers then say nothing of one GPU's order.
+    /// Whether several threads take steps, say one for each GPU. The steps' ordinals then say nothing of one GPU's
+    /// order.
     pub has_steps_on_several_threads: bool,
 }
 
@@ -95,7 +96,7 @@ impl RangeRoles {
     }
 }
 
-/// Steps hold most of the work. Epochs, steps and layers may all do that, so of those it takes one that is called a
+/// Steps hold most of the work, but so may epochs and layers. Among those families, this prefers one that is called a
 /// step, then one that occurs more than a few times, and then the outermost.
 fn step_family(shapes: &[FamilyShape], work: u128) -> Option<&FamilyShape> {
     let is_called = |shape: &FamilyShape, word| shape.key.to_lowercase().contains(word);
@@ -116,7 +117,7 @@ fn step_family(shapes: &[FamilyShape], work: u128) -> Option<&FamilyShape> {
     candidates().filter(|shape| shape.work as f64 >= NEARLY_AS_MUCH * most as f64).min_by_key(preference)
 }
 
-/// Whether `--range` would take its `NAME#3` for a recorded text, since there are such texts.
+/// Whether the program recorded texts like `NAME#3`, which `--range` would pick in place of this family's third range.
 fn is_shadowed(shape: &FamilyShape, shapes: &[FamilyShape]) -> bool {
     let mut key = String::new();
     family_key(&format!("{}#3", shape.key), &mut key);

@@ -1,4 +1,4 @@
-//! What the profiles of all processes are made to.
+//! The settings that the profiles of all processes share.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ pub struct ProfileSettings<'a> {
 }
 
 impl ProfileSettings<'_> {
-    /// How long an operation waits, and what it does after that. It may go on waiting for a rank that is missing.
+    /// Returns how long an operation waits, and the part that follows. That part is unsplit if a member may be missing.
     #[inline]
     pub(super) fn split(&self, wait: Option<Wait>) -> (u64, Part) {
         match wait {

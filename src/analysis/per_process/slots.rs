@@ -14,11 +14,11 @@ use crate::timeline::{LabelId, Timeline};
 
 /// Kernels that are named after their ranges may all differ. A process tells this many texts apart.
 pub const MOST_TEXTS: usize = 16_384;
-/// The name under which it totals the rest.
+/// The name under which all further texts are totalled.
 pub const OTHER_TEXTS: &str = "(other names)";
 
 id!(
-    /// A label's or a text's place among the names of its process. The labels come first.
+    /// The index of a label or a text among the names of its process. The labels come first.
     Slot
 );
 
@@ -26,15 +26,15 @@ pub struct Slots<'a> {
     timeline: &'a Timeline,
     by_text: BTreeMap<Class, HashMap<Box<str>, Slot>>,
     texts: Vec<(Class, Box<str>)>,
-    /// For each slot that has been asked for, its place in `sums`.
-    places: Vec<Option<u32>>,
+    /// The position in `sums` of each slot that has been asked for.
+    positions: Vec<Option<u32>>,
     sums: Vec<(Slot, Sum)>,
 }
 
 impl<'a> Slots<'a> {
     pub fn new(timeline: &'a Timeline) -> Self {
-        let places = vec![None; timeline.labels.len()];
-        Self { timeline, by_text: BTreeMap::new(), texts: Vec::new(), places, sums: Vec::new() }
+        let positions = vec![None; timeline.labels.len()];
+        Self { timeline, by_text: BTreeMap::new(), texts: Vec::new(), positions, sums: Vec::new() }
     }
 
     #[inline]
@@ -51,31 +51,31 @@ impl<'a> Slots<'a> {
         if let Some(slot) = slots.get(text) {
             return *slot;
         }
-        let slot = Slot::from_index(self.places.len());
+        let slot = Slot::from_index(self.positions.len());
         slots.insert(text.into(), slot);
         self.texts.push((class, text.into()));
-        self.places.push(None);
+        self.positions.push(None);
         self.opened(slot)
     }
 
     #[inline]
     fn opened(&mut self, slot: Slot) -> Slot {
-        if self.places[slot.index()].is_none() {
-            self.places[slot.index()] = Some(self.sums.len() as u32);
+        if self.positions[slot.index()].is_none() {
+            self.positions[slot.index()] = Some(self.sums.len() as u32);
             self.sums.push((slot, Sum::default()));
         }
         slot
     }
 
     #[inline]
-    fn place(&self, slot: Slot) -> usize {
-        self.places[slot.index()].expect("a slot is opened before it is handed out") as usize
+    fn position(&self, slot: Slot) -> usize {
+        self.positions[slot.index()].expect("a slot is opened before it is handed out") as usize
     }
 
     #[inline]
     pub fn sum(&mut self, slot: Slot) -> &mut Sum {
-        let place = self.place(slot);
-        &mut self.sums[place].1
+        let position = self.position(slot);
+        &mut self.sums[position].1
     }
 
     pub fn name(&self, slot: Slot) -> Result<(Class, Cow<'_, str>)> {
@@ -91,10 +91,10 @@ impl<'a> Slots<'a> {
     /// How many kernels went under [`OTHER_TEXTS`].
     pub fn unnamed_kernels(&self) -> u64 {
         let slot = self.by_text.get(&Class::Kernel).and_then(|slots| slots.get(OTHER_TEXTS));
-        slot.map_or(0, |slot| self.sums[self.place(*slot)].1.durations.count)
+        slot.map_or(0, |slot| self.sums[self.position(*slot)].1.durations.count)
     }
 
-    /// Adds the sums to those of other processes. Returns this one's part, and what each slot is called there.
+    /// Adds the sums to those of other processes. Returns this process's totals, and each slot's id in `shared`.
     pub fn share(&self, shared: &Mutex<NameTotals>) -> Result<(Vec<Total>, impl Fn(Slot) -> TotalId)> {
         let mut totals = Vec::new();
         let mut ids = Vec::new();
@@ -106,6 +106,6 @@ impl<'a> Slots<'a> {
                 totals.push(Total { id, class, time: sum.durations.total.try_into().unwrap_or(u64::MAX) });
             }
         }
-        Ok((totals, move |slot| ids[self.place(slot)]))
+        Ok((totals, move |slot| ids[self.position(slot)]))
     }
 }

@@ -11,7 +11,7 @@ use crate::model::{Interval, Periods};
 use crate::support::spill::{Budget, RecordWriter, STREAM_BLOCK, SortedRecords, Store, decode, encode};
 use crate::support::statistics::median;
 
-/// A step at the beginning that takes this many times the usual is still warming up.
+/// A step at the beginning is still warming up if it takes this many times as long as the median step.
 const WARM_UP_FACTOR: f64 = 1.25;
 /// Compiling and tuning can come back after a step of the usual length, but only this early.
 const LATEST_WARM_UP: usize = 10;
@@ -26,21 +26,21 @@ pub struct Step {
     pub is_steady: bool,
 }
 
-/// Each runs from the end of the previous step's work to the end of its own. One that begins a recording, or goes on
-/// with it after a pause, has no previous step and runs from the start of its range.
+/// A step lasts from the end of the previous step's work to the end of its work. The first step of a recording, or the
+/// first after a pause, has no previous step and starts with its range.
 pub fn steps_of_ranges(
     launched: &[LaunchedStep],
     unrecorded: &Periods,
     is_selected: impl Fn(&LaunchedStep) -> bool,
 ) -> Vec<Step> {
-    // From the last, so that one kernel with a wild end cannot swallow the steps after it.
+    // The ends are set backwards, so that one kernel with a wild end cannot swallow the steps after it.
     let mut end = u64::MAX;
-    let step = |own: &LaunchedStep| {
-        end = end.min(own.work.end);
+    let step = |launched: &LaunchedStep| {
+        end = end.min(launched.work.end);
         Step {
-            number: own.range.number,
+            number: launched.range.number,
             times: Interval::at(end),
-            is_selected: is_selected(own),
+            is_selected: is_selected(launched),
             is_steady: true,
         }
     };
@@ -59,8 +59,8 @@ pub fn steps_of_ranges(
     steps
 }
 
-/// Warm-up is not steady, and neither is a step of which a part was not recorded. A step after a pause only counts where
-/// there are no others, since the ranks come to it at different times.
+/// Warm-up is not steady, and neither is a step that was only partly recorded. A step after a pause is steady only if
+/// no other step is, since the ranks reach it at different times.
 pub fn mark_unsteady(steps: &mut [Step], unrecorded: &Periods) {
     let lengths = Vec::from_iter(steps.iter().map(|step| step.times.duration() as f64));
     let warm_up = warm_up(&lengths);
@@ -72,7 +72,7 @@ pub fn mark_unsteady(steps: &mut [Step], unrecorded: &Periods) {
     }
 }
 
-/// How many steps it takes.
+/// Returns how many steps the warm-up takes.
 fn warm_up(lengths: &[f64]) -> usize {
     if lengths.len() < 3 {
         return usize::from(matches!(lengths, [first, second] if *first > WARM_UP_FACTOR * second));
@@ -80,22 +80,26 @@ fn warm_up(lengths: &[f64]) -> usize {
     let [second_quarter, second_half] =
         [lengths.len() / 4..lengths.len() / 2, lengths.len() / 2..lengths.len()]
             .map(|part| median(lengths[part].iter().copied()));
-    // Warm-up settles. Where steps keep shrinking, as a factorisation's do, each is held against the next few.
+    // Where steps keep shrinking, as a factorisation's do, each step is compared with the next few and not with the
+    // median.
     if lengths.len() >= FEWEST_TO_SHRINK && second_quarter > WARM_UP_FACTOR * second_half {
         let is_slow = |five: &&[f64]| five[0] > WARM_UP_FACTOR * median(five[1..].iter().copied());
         return 1 + lengths[1..].windows(5).take(lengths.len() / 4).take_while(is_slow).count();
     }
     // The first step has no step before it, and the ranks come to it at different times.
     let usual = median(lengths[1..].iter().copied());
-    let slow =
-        lengths[1..].iter().take(lengths.len() / 4).take_while(|own| **own > WARM_UP_FACTOR * usual).count();
+    let slow = lengths[1..]
+        .iter()
+        .take(lengths.len() / 4)
+        .take_while(|length| **length > WARM_UP_FACTOR * usual)
+        .count();
     let early = LATEST_WARM_UP.min(lengths.len() / 4);
     let longest_later = lengths[early..].iter().copied().fold(0.0, f64::max);
-    let last_outlier = lengths[..early].iter().rposition(|own| *own > WARM_UP_FACTOR * longest_later);
+    let last_outlier = lengths[..early].iter().rposition(|length| *length > WARM_UP_FACTOR * longest_later);
     1 + slow.max(last_outlier.unwrap_or(0))
 }
 
-/// A step with its account.
+/// A step, with its time by part.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct StepRecord {
     pub number: u64,
@@ -104,7 +108,7 @@ pub struct StepRecord {
     pub parts: Parts,
 }
 
-/// In order. They can spill.
+/// One GPU's steps in order. They can spill to disk.
 #[derive(Default)]
 pub struct StepRecords {
     run: SortedRecords,

@@ -14,12 +14,13 @@ use crate::analysis::budget_parts::{Part, Parts};
 use crate::analysis::grid::Grid;
 use crate::model::Interval;
 use crate::support::id::{Id, id};
+use crate::support::sorting::ColdSort;
 use crate::support::spill::Store;
 
 /// Past this many, a new cause keeps only its part and its phase.
 const MOST_CAUSES: usize = 1 << 15;
 
-/// Of the ranks that a GPU waits for.
+/// A profile keeps this many of the ranks that its GPU waits for.
 const MOST_AWAITED: usize = 32;
 
 id!(CauseId);
@@ -28,11 +29,11 @@ id!(CauseId);
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Charge {
     pub id: CauseId,
-    /// For a wait, the rank that came last.
+    /// The rank that came last, if the time is a wait.
     pub last_rank: Option<u32>,
 }
 
-/// Over the steady steps.
+/// The sums of one cause over the steady steps.
 #[derive(Default)]
 struct Tally {
     in_step: u64,
@@ -45,28 +46,28 @@ struct Tally {
 }
 
 pub struct TimeTotals<'a> {
-    /// Those that are not over yet.
+    /// The steps that are not over yet.
     steps: &'a [Step],
     periods: &'a [Interval],
     span: Interval,
     grid: Grid,
     in_step: Parts,
     touched: Vec<CauseId>,
-    rows: StepRecordsWriter,
+    records: StepRecordsWriter,
     sums: Sums,
 }
 
 #[derive(Default)]
 pub struct Sums {
-    /// Over the selected part of the GPU's span.
+    /// The time of each part within the selected stretch of the GPU's span.
     pub whole: Parts,
     pub by_bucket: Vec<Parts>,
-    /// Before the first steady step.
+    /// The time before the first steady step.
     pub start_up: Parts,
     pub steady: Parts,
     pub steady_steps: u64,
     causes: IndexMap<Cause<Slot>, Tally, RandomState>,
-    /// By the rank that came last.
+    /// The time spent waiting for each rank that came last.
     waits: IndexMap<u32, u64, RandomState>,
 }
 
@@ -87,7 +88,7 @@ impl<'a> TimeTotals<'a> {
             grid,
             in_step: Parts::default(),
             touched: Vec::new(),
-            rows: StepRecordsWriter::new(store),
+            records: StepRecordsWriter::new(store),
             sums,
         }
     }
@@ -181,7 +182,7 @@ impl<'a> TimeTotals<'a> {
         {
             self.steps = later;
             let parts = std::mem::take(&mut self.in_step);
-            self.rows.push(&StepRecord { number, times, is_steady, parts })?;
+            self.records.push(&StepRecord { number, times, is_steady, parts })?;
             for id in self.touched.drain(..) {
                 let tally = &mut self.sums.causes[id.index()];
                 let time = std::mem::take(&mut tally.in_step);
@@ -199,15 +200,15 @@ impl<'a> TimeTotals<'a> {
 
     pub fn finish(mut self) -> Result<(StepRecords, Sums)> {
         self.close_steps_until(u64::MAX)?;
-        Ok((self.rows.finish()?, self.sums))
+        Ok((self.records.finish()?, self.sums))
     }
 }
 
 impl Sums {
-    /// The ranks that it waits for most, each with that wait in the mean steady step.
+    /// The ranks that the GPU waits for most, each with that wait in the mean steady step.
     pub fn awaited(&self) -> Vec<(u32, f32)> {
         let mut waits = Vec::from_iter(self.waits.iter());
-        waits.sort_by_key(|(_, time)| std::cmp::Reverse(**time));
+        waits.cold_sort_by_key(|(_, time)| std::cmp::Reverse(**time));
         waits
             .into_iter()
             .take(MOST_AWAITED)
@@ -215,7 +216,7 @@ impl Sums {
             .collect()
     }
 
-    /// In the order in which they first occurred.
+    /// Returns the causes in the order in which they first occurred.
     pub fn causes(&self, name: impl Fn(Slot) -> TotalId) -> Vec<CauseTotal> {
         let steps = self.steady_steps as f64;
         let total = |(cause, tally): (&Cause<Slot>, &Tally)| {

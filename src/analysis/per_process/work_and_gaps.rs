@@ -22,11 +22,12 @@ use crate::model::{Activity, Interval, Periods, Thread};
 use crate::support::spill::{RecordCursor, decode};
 use crate::timeline::{ActivityCursor, Timeline, Work};
 
-/// About what a few launches take a host that does nothing else.
+/// A gap of up to this many nanoseconds is about what a few launches take on a host that does nothing else.
 const LONGEST_SHORT_GAP: u64 = 100_000;
 const FEWEST_LAUNCHES_PURGED: usize = 64;
 
-/// What runs at the same time is ranked like this. A kernel stands still while a page that it touched is on its way.
+/// Where work overlaps, the earliest layer gets the time. Page faults come first, since a kernel stands still during
+/// one.
 const LAYERS: [Part; 6] = [Part::Copy, Part::Compute, Part::Transfer, Part::Wait, Part::Unsplit, Part::Copy];
 const PAGE_FAULTS: usize = 0;
 
@@ -40,14 +41,14 @@ pub struct Account<'a> {
     settings: &'a ProfileSettings<'a>,
     host: HostSweep<'a>,
     launch_records: RecordCursor<'a>,
-    /// By correlation id, those whose work has begun.
+    /// The launches whose work has begun, by correlation id.
     launches: HashMap<u64, Launch>,
     purge_at: usize,
     migrations: Option<ActivityCursor<'a>>,
     unrecorded: &'a Periods,
     /// All time before this has been charged.
     now: u64,
-    /// The ends of what is running, rising. Work that an earlier one of its layer outlasts is never seen.
+    /// The rising ends of the running work in each layer. Work that earlier work of its layer outlasts is left out.
     layers: [VecDeque<(u64, Charge)>; 6],
     /// The start, end, layer and cause of communication whose last member has not arrived yet.
     arrivals: BinaryHeap<Reverse<(u64, u64, usize, Charge)>>,
@@ -106,11 +107,11 @@ impl<'a> Account<'a> {
             Activity::Compute => {
                 let charge = self.time_totals.open(cause(Part::Compute, None));
                 self.time_totals.count(charge, start)?;
-                self.run(layer_of(Part::Compute), end, charge);
+                self.start_in_layer(layer_of(Part::Compute), end, charge);
             }
             Activity::Copy => {
                 let charge = self.time_totals.open(cause(Part::Copy, launch.and_then(|launch| launch.call)));
-                self.run(layer_of(Part::Copy), end, charge);
+                self.start_in_layer(layer_of(Part::Copy), end, charge);
             }
             Activity::Communication => {
                 let (wait, after) = self.settings.split(work.wait);
@@ -118,7 +119,7 @@ impl<'a> Account<'a> {
                 if arrival > start {
                     let charge = self.time_totals.open(cause(Part::Wait, None));
                     let last_rank = work.wait.and_then(|wait| wait.last_rank);
-                    self.run(layer_of(Part::Wait), arrival, Charge { last_rank, ..charge });
+                    self.start_in_layer(layer_of(Part::Wait), arrival, Charge { last_rank, ..charge });
                 }
                 let charge = self.time_totals.open(cause(after, None));
                 self.arrivals.push(Reverse((arrival, end, layer_of(after), charge)));
@@ -142,7 +143,7 @@ impl<'a> Account<'a> {
     }
 
     #[inline]
-    fn run(&mut self, layer: usize, end: u64, charge: Charge) {
+    fn start_in_layer(&mut self, layer: usize, end: u64, charge: Charge) {
         if self.layers[layer].back().is_none_or(|(latest, _)| *latest < end) {
             self.layers[layer].push_back((end, charge));
         }
@@ -164,7 +165,7 @@ impl<'a> Account<'a> {
                     break;
                 }
                 self.arrivals.pop();
-                self.run(layer, end, charge);
+                self.start_in_layer(layer, end, charge);
             }
             let mut top = None;
             for (running, part) in self.layers.iter_mut().zip(LAYERS) {
@@ -185,7 +186,7 @@ impl<'a> Account<'a> {
         Ok(())
     }
 
-    /// Returns when the next begins.
+    /// Starts the migrations that have begun, and returns when the next migration begins.
     #[inline]
     fn start_migrations(&mut self, thread: Thread, slots: &mut Slots<'_>) -> Result<u64> {
         while let Some(cursor) = &mut self.migrations
@@ -207,7 +208,7 @@ impl<'a> Account<'a> {
                 is_short_gap: false,
                 is_in_step: host.step.is_some(),
             });
-            self.run(if is_fault { PAGE_FAULTS } else { layer_of(Part::Copy) }, times.end, charge);
+            self.start_in_layer(if is_fault { PAGE_FAULTS } else { layer_of(Part::Copy) }, times.end, charge);
         }
         Ok(u64::MAX)
     }
@@ -232,14 +233,14 @@ impl<'a> Account<'a> {
             let next_change = self.host.advance_to(start, slots)?;
             let host = self.host.state(next.thread, start);
             let end = gap.end.min(next_change).min(host.until);
-            let has_own_range = host.range.is_some_and(|range| range.kind == RangeKind::Plain);
+            let has_plain_range = host.range.is_some_and(|range| range.kind == RangeKind::Plain);
             let is_idle = host.part == Part::Idle;
             let charge = self.time_totals.open(Cause {
                 site: Site {
                     part: host.part,
                     range: host.range.map(|range| range.name),
                     call: host.call,
-                    work: next.name.filter(|_| is_idle && !has_own_range && host.call.is_none()),
+                    work: next.name.filter(|_| is_idle && !has_plain_range && host.call.is_none()),
                     is_queued: false,
                 },
                 phase: host.phase,

@@ -29,12 +29,12 @@ pub struct WorkReader<'a> {
     pub unrecorded: &'a Periods,
     pub slots: Slots<'a>,
     pub density: Density,
-    /// Its correlation id and times. The copies of one batch are all recorded with the same.
+    /// The correlation id and the times of the latest copy. All copies of one batch are recorded with the same values.
     pub last_copy: Option<(u64, Interval)>,
 }
 
 impl WorkReader<'_> {
-    /// Returns its name.
+    /// Adds the work to the total of its name, and returns that name.
     #[inline]
     pub fn total(&mut self, work: &Work<'_>) -> Slot {
         let name = self.slots.of(work.label, work.text);
@@ -61,8 +61,8 @@ impl WorkReader<'_> {
         name
     }
 
-    /// `None` if the agent is no GPU, or nothing of it is selected. A migration does not say which GPU it held up,
-    /// so it only enters the account of a process's only GPU.
+    /// Returns `None` if the agent is not a GPU or is not selected. A migration does not say which GPU it held up, so
+    /// it counts only in a process with a single GPU.
     pub fn read(
         &mut self,
         device: Option<&AgentInfo>,
@@ -111,7 +111,7 @@ impl WorkReader<'_> {
             let name = self.total(work);
             if is_plausible { account.add(work, name, &mut self.slots) } else { Ok(()) }
         })?;
-        let (rows, mut sums) = account.finish(span.end, &mut self.slots)?;
+        let (records, mut sums) = account.finish(span.end, &mut self.slots)?;
 
         let share = |time: u64| (time as f64 / grid.width() as f64 * f64::from(FULL)).round() as u8;
         let profile = GpuProfile {
@@ -126,7 +126,7 @@ impl WorkReader<'_> {
                 .map(|parts| Parts(parts.0.map(share)))
                 .collect(),
             step_source,
-            steps: if step_source == StepSource::None { StepRecords::default() } else { rows },
+            steps: if step_source == StepSource::None { StepRecords::default() } else { records },
             all_steps,
             steady_steps: sums.steady_steps,
             start_up: sums.start_up,
@@ -138,13 +138,13 @@ impl WorkReader<'_> {
         Ok(Some((profile, sums)))
     }
 
-    /// They are found in the whole run, whatever is selected.
+    /// Finds the steps in the whole run, whatever is selected.
     fn steps(&mut self, work: &GpuWork<'_>, launches: &GpuLaunches) -> Result<(StepSource, Vec<Step>)> {
         let launched = &*launches.steps;
         let selection = &self.timeline.time_selection;
         let source = if launched.is_empty() { StepSource::Kernels } else { StepSource::Ranges };
-        let mut steps = steps_of_ranges(launched, self.unrecorded, |own| {
-            selection.covers(own.range.thread, own.range.times, true)
+        let mut steps = steps_of_ranges(launched, self.unrecorded, |step| {
+            selection.covers(step.range.thread, step.range.times, true)
         });
         if source == StepSource::Kernels {
             let step = |(number, times)| Step {

@@ -12,13 +12,13 @@ use crate::model::Interval;
 /// A finding's trace should open at once.
 const MOST_MEGABYTES: u64 = 50;
 
-/// A part of the job.
+/// Some processes of the job, over a stretch of time.
 #[derive(Clone, Debug)]
 pub struct Cut {
-    /// Indexes into those of the job.
+    /// Indexes into the job's processes.
     pub processes: Vec<usize>,
     pub times: Interval,
-    /// What `--range` takes for the same part. Without it, the times make the window.
+    /// The value of `--range` that selects the same steps. Without it, `times` becomes the window.
     pub range: Option<String>,
 }
 
@@ -70,7 +70,7 @@ impl Cut {
         self.kept(all).into_iter().map(bytes).sum::<f64>() as u64
     }
 
-    /// It writes `NAME.pftrace`.
+    /// Returns a command that writes `NAME.pftrace`.
     pub fn command(&self, name: &str, invocation: &Invocation, all: &[AnalysedProcess]) -> String {
         let choice = ProcessFlags::of(self, all);
         let mut words = vec![invocation.start.clone()];

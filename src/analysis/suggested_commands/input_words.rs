@@ -1,4 +1,4 @@
-//! The inputs of a command, as few words as name the same files.
+//! Names the inputs of a command in as few words as possible.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -7,10 +7,10 @@ use glob::Pattern;
 
 use super::shell::quoted;
 
-/// More than this came from a pattern that the shell expanded.
+/// A longer list of inputs probably came from a pattern that the shell expanded.
 const MOST_LISTED: usize = 4;
 
-/// Quoted, to follow `-i`.
+/// Returns the quoted words that follow `-i`.
 pub fn input_words(inputs: &[PathBuf]) -> String {
     let word = |path: &Path| {
         let looks_like_flag = path.as_os_str().as_encoded_bytes().starts_with(b"-");
@@ -22,7 +22,7 @@ pub fn input_words(inputs: &[PathBuf]) -> String {
     }
 }
 
-/// `job/*/*_results.db`: a star for the part of each component in which the paths differ.
+/// Gives a pattern like `job/*/*_results.db`, with a star where the paths' components differ.
 fn pattern_for(inputs: &[PathBuf]) -> Option<String> {
     if inputs.len() <= MOST_LISTED {
         return None;

@@ -1,4 +1,4 @@
-//! What a command that we suggest must repeat of the one that is running.
+//! The arguments of this conversion that a suggested command must repeat.
 
 use std::path::Path;
 
@@ -14,7 +14,7 @@ const SECOND_NAME: &str = "rocpdconv";
 pub struct Invocation {
     /// The program, its inputs, and the flags that decide ranks, clocks and which rows count.
     pub start: String,
-    /// These hold unless a cut makes a choice of its own.
+    /// `ranks`, `hosts` and `ranges` are repeated unless a cut chooses other ones.
     pub ranks: Option<String>,
     pub hosts: Option<String>,
     pub ranges: Option<String>,
@@ -59,15 +59,15 @@ impl Invocation {
     }
 }
 
-/// As it was called, since it may not be on the `PATH`, or ROCm's script may come first there. Under a third
-/// name it would have other defaults.
+/// Names the program as it was called, since it may not be on the `PATH`, or ROCm's script may come first there. Any
+/// other name than these two is replaced, since it could change the defaults.
 fn program(options: &Options) -> String {
     let is_ours = |called: &Path| called.ends_with(PROGRAM) || called.ends_with(SECOND_NAME);
     let called = options.command_line.first().filter(|called| is_ours(called.as_ref()));
     called.map_or(PROGRAM.into(), quoted)
 }
 
-/// Those that decide which processes there are, what their times mean, and what must not be written.
+/// The flags that decide which processes there are, what their times mean, and what must not be written.
 fn reading_flags(options: &Options) -> impl Iterator<Item = String> {
     let alignment = match &options.alignment {
         Alignment::Auto => None,

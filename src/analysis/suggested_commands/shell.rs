@@ -28,7 +28,7 @@ pub fn flag(name: &str, value: impl AsRef<OsStr>) -> String {
     format!("{name}{joint}{}", quoted(value))
 }
 
-/// Quotes pass control characters on to the terminal, so `printf` has to make them.
+/// Quotes would pass control characters on to the terminal, so the command makes them with `printf`.
 fn spelled(word: &OsStr) -> String {
     let mut format = String::new();
     for byte in word.as_bytes() {

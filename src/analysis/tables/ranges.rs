@@ -10,6 +10,7 @@ use crate::analysis::analysed_process::merged_name;
 use crate::analysis::overview::Overview;
 use crate::analysis::per_process::{Family, Quantiles, RangeSums};
 use crate::api::{Condition, Fills, RangeRow, SummaryTable, Table};
+use crate::support::sorting::ColdSort;
 
 /// One family in the whole job.
 #[derive(Default)]
@@ -30,7 +31,7 @@ impl Fills<RangeRow> for Overview {
             }
         }
         let mut families = Vec::from_iter(by_key.into_values());
-        families.sort_by_key(|family| Reverse((family.sums.larger_time(), family.sums.host)));
+        families.cold_sort_by_key(|family| Reverse((family.sums.larger_time(), family.sums.host)));
         let processes = self.processes.iter().filter(|process| !process.profile.families.is_empty()).count();
         let rows = Table::of_items(families, move |family| Ok(self.range_row(family, processes)));
         Ok(rows.with(Condition::SeveralProcesses, processes > 1))

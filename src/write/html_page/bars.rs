@@ -26,11 +26,11 @@ pub struct Bar {
 pub struct Segment {
     pub part: &'static str,
     pub time: String,
-    /// Of the longest bar.
+    /// The width, in percent of the longest bar.
     pub percent: String,
 }
 
-/// Empty if there is no budget.
+/// Returns no groups if there is no budget.
 pub fn groups(overview: &Overview) -> Result<Vec<BarGroup>> {
     let Some(budget) = overview.budget() else { return Ok(Vec::new()) };
     let base: &[BudgetRow] = overview.comparison.as_ref().map_or(&[], |(_, base)| &base.budget);
@@ -48,11 +48,11 @@ pub fn groups(overview: &Overview) -> Result<Vec<BarGroup>> {
     let group = |name: &str, phase: Option<&str>, parts| {
         let is_same =
             |row: &&BudgetRow| row.phase.as_deref().map(family_pattern) == phase.map(family_pattern);
-        let of_base = base.iter().find(is_same).map_or([0; 6], BudgetRow::parts);
+        let base_parts = base.iter().find(is_same).map_or([0; 6], BudgetRow::parts);
         let bars = if base.is_empty() {
             vec![bar("", parts)]
         } else {
-            vec![bar("base", of_base), bar("new", parts)]
+            vec![bar("base", base_parts), bar("new", parts)]
         };
         BarGroup { name: printable(name), bars }
     };
@@ -62,7 +62,7 @@ pub fn groups(overview: &Overview) -> Result<Vec<BarGroup>> {
         phases.iter().take(MOST_PHASES).map(|(name, entry)| group(name, Some(name), entry.parts.rounded().0)),
     );
     let is_gone = |name: &&str| {
-        !phases.is_empty() && !phases.iter().any(|(own, _)| family_pattern(own) == family_pattern(name))
+        !phases.is_empty() && !phases.iter().any(|(phase, _)| family_pattern(phase) == family_pattern(name))
     };
     let gone = base.iter().take(MOST_PHASES).filter_map(|row| row.phase.as_deref()).filter(is_gone);
     groups.extend(gone.map(|name| group(name, Some(name), [0; 6])));

@@ -1,4 +1,4 @@
-//! All that the page's script is given. Whatever goes into a command is quoted here, and only joined there.
+//! The data for the page's script. Every word of a command is quoted here, so that the script only joins words.
 
 use serde::Serialize;
 
@@ -11,29 +11,29 @@ use crate::support::text::printable;
 #[serde(rename_all = "camelCase")]
 pub struct Data<'a> {
     hosts: Vec<Host>,
-    /// The rank, the pid and an index into the hosts.
+    /// Each process's rank, pid and index into `hosts`.
     processes: Vec<(Option<String>, String, usize)>,
     time_map: TimeMap,
     step_map: Option<StepMap>,
-    /// For each GPU of the budget: its process, its number and its mean step.
+    /// The process, the number and the mean step of each GPU in the budget.
     budgets: Vec<(usize, u64, [u64; 6])>,
     /// The length of the base's mean step.
     base_step: Option<u64>,
-    findings: Vec<FindingPlace>,
+    findings: Vec<FindingSelection>,
     command: CommandParts<'a>,
 }
 
 #[derive(Serialize)]
 struct Host {
     name: String,
-    /// For `--hosts`, if that can take it.
+    /// The quoted name, if `--hosts` can take it.
     word: Option<String>,
 }
 
 #[derive(Serialize)]
-struct FindingPlace {
+struct FindingSelection {
     culprits: Vec<usize>,
-    /// Those that its command keeps.
+    /// The processes that the finding's command keeps.
     processes: Vec<usize>,
     offsets: [f64; 2],
 }
@@ -54,7 +54,7 @@ struct CommandParts<'a> {
 struct StepFlags {
     /// The `--range` flag for each column of the step map.
     each: Vec<String>,
-    /// The flag for several steps is these around `FIRST..LAST`.
+    /// The texts before and after `FIRST..LAST` in the flag for several steps.
     around: [String; 2],
 }
 
@@ -73,7 +73,7 @@ impl<'a> Data<'a> {
             name: printable(name),
             word: is_host_nameable(name).then(|| quoted(name)),
         };
-        let place = |finding: &'a Finding| FindingPlace {
+        let selection = |finding: &'a Finding| FindingSelection {
             culprits: finding.culprits.iter().map(|gpu| gpu.process).collect(),
             processes: finding.cut.kept(&overview.processes),
             offsets: maps::offsets(finding.cut.times, axis),
@@ -93,7 +93,7 @@ impl<'a> Data<'a> {
                 })
                 .collect(),
             base_step: overview.comparison.as_ref().map(|(comparison, _)| comparison.rows[0].base_ns),
-            findings: overview.findings.iter().map(place).collect(),
+            findings: overview.findings.iter().map(selection).collect(),
             command: CommandParts {
                 start: &invocation.start,
                 ranks: invocation.ranks.as_deref(),

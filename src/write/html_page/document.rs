@@ -11,7 +11,7 @@ use super::tables::{ShownTable, tables};
 use crate::analysis::units::estimated_size;
 use crate::analysis::{FindingKind, Overview};
 
-/// The parts share one scope, and each uses only those before it.
+/// The scripts share one scope, and each uses only the scripts before it.
 const SCRIPT: &str = concat!(
     include_str!("script/format.js"),
     include_str!("script/model.js"),
@@ -41,7 +41,7 @@ struct Document<'a> {
     script: &'static str,
 }
 
-/// Alternately plain text and a name.
+/// Pieces of a sentence that alternate between plain text and a name.
 type Pieces = Vec<String>;
 
 fn pieces(text: &str) -> Pieces {

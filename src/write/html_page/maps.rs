@@ -18,9 +18,9 @@ const MOST_COLUMNS: usize = 16_384;
 const LEAST_COLUMNS: usize = 16;
 /// The bytes of a trace are estimated in buckets that are `1 << DENSITY_SHIFT` columns wide.
 const DENSITY_SHIFT: u32 = 1;
-/// A byte holds `log2(1 + bytes)` in steps of one over this.
+/// A density is stored in one byte, as `log2(1 + bytes)` times this factor.
 const DENSITY_STEPS: f64 = 8.0;
-/// And two bytes hold `log2(1 + nanoseconds)`.
+/// A duration is stored in two bytes, as `log2(1 + nanoseconds)` times this factor.
 const DURATION_STEPS: f64 = 1024.0;
 
 #[derive(Serialize)]
@@ -31,11 +31,11 @@ pub struct TimeMap {
     zero: u64,
     column_width: u64,
     columns: usize,
-    /// For each GPU: its process, its number, and the columns of its first and last work.
+    /// Each GPU's process, its number, and the columns of its first and last work.
     gpus: Vec<(usize, u64, f32, f32)>,
-    /// By GPU and column, the share of each part.
+    /// The share of each part, by GPU and column, in base64.
     filled: String,
-    /// By process and bucket.
+    /// The bytes of a trace, by process and bucket, in base64.
     density: String,
     density_columns: u64,
     density_steps: f64,
@@ -100,7 +100,7 @@ fn trace_bytes(process: &AnalysedProcess, axis: Grid) -> impl Iterator<Item = u8
 #[serde(rename_all = "camelCase")]
 pub struct StepMap {
     columns: Vec<ShownColumn>,
-    /// By GPU of the budget and column, the mean step's length, compute and own time. 0 stands for no step.
+    /// The mean step's length, compute time and local time, by GPU and column, in base64. 0 stands for no step.
     cells: String,
     duration_steps: f64,
 }
@@ -111,11 +111,11 @@ struct ShownColumn {
     name: String,
     first: String,
     last: String,
-    /// When the median rank's GPU was in it.
+    /// When the median rank's GPU began and ended the column's steps.
     offsets: [f64; 2],
-    /// All of it, on all ranks.
+    /// The time that covers the column's steps on all ranks.
     window: [String; 2],
-    /// The mean over the GPUs. As in the budget, those that are still warming up are left out if others are not.
+    /// The mean over the GPUs. As in the budget, GPUs that are still warming up are left out unless all are.
     parts: [u64; 6],
     is_steady: bool,
 }
@@ -149,6 +149,6 @@ impl StepMap {
 
 fn durations(cell: StepCell) -> [u16; 3] {
     let parts = cell.mean();
-    [parts.total(), parts[Part::Compute], parts.own()]
+    [parts.total(), parts[Part::Compute], parts.local()]
         .map(|time| (1.0 + (1.0 + time).log2() * DURATION_STEPS).round() as u16)
 }

@@ -18,7 +18,7 @@ const RATE_UNITS: [(&str, f64); 2] = [("GB/s", 1e9), ("MB/s", 1e6)];
 pub struct ShownTable {
     pub name: &'static str,
     pub title: &'static str,
-    /// Each with whether it holds text.
+    /// Each column's title, and whether the column holds text.
     pub columns: Vec<(String, bool)>,
     pub rows: Vec<Vec<ShownCell>>,
     pub remark: Option<String>,
@@ -26,9 +26,9 @@ pub struct ShownTable {
 
 pub struct ShownCell {
     pub text: String,
-    /// All of it, if `text` is a short form.
+    /// The whole text, if `text` is a short form.
     pub whole: Option<String>,
-    /// To sort it by.
+    /// The number by which the cell is sorted.
     pub number: Option<f32>,
 }
 
@@ -75,7 +75,7 @@ fn shown_table(title: &'static str, table: &Sheet<'_>, most: usize) -> Result<Sh
     Ok(ShownTable { name: table.name, title, columns, rows, remark })
 }
 
-/// One for the whole column, so that its numbers can be compared at a glance.
+/// Chooses one unit for the whole column, so that its numbers can be compared at a glance.
 fn unit_of(cells: &[Cell]) -> Option<(&'static str, f64)> {
     let units: &[_] = match cells.iter().find(|cell| !matches!(cell, Cell::Missing))? {
         Cell::Nanoseconds(_) | Cell::Statistic(_) | Cell::Estimate(..) | Cell::Change(_) => &TIME_UNITS,

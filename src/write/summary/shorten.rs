@@ -3,8 +3,9 @@
 use unicode_width::UnicodeWidthChar;
 
 use crate::model::naming::ELLIPSIS;
+use crate::support::sorting::ColdSort;
 
-/// Of the word in which two names first differ, on each side of that place.
+/// At most this many letters are kept on each side of the letter in which two names first differ.
 const LONGEST_CONTEXT: usize = 12;
 const SHORTEST_BEGINNING: usize = 12;
 
@@ -13,7 +14,7 @@ const SHORTEST_BEGINNING: usize = 12;
 pub fn shortened(names: &[String], room: usize) -> Vec<String> {
     let names: Vec<Vec<char>> = names.iter().map(|name| name.chars().collect()).collect();
     let mut order = Vec::from_iter(0..names.len());
-    order.sort_unstable_by_key(|index| &names[*index]);
+    order.cold_sort_by_key(|index| &names[*index]);
     let shared =
         |pair: &[usize]| names[pair[0]].iter().zip(&names[pair[1]]).take_while(|(a, b)| a == b).count();
     let with_next: Vec<usize> = order.windows(2).map(shared).collect();
@@ -27,12 +28,13 @@ pub fn shortened(names: &[String], room: usize) -> Vec<String> {
     short
 }
 
-/// In sorted names, what one shares with a further one is the least of what the neighbours between them share.
+/// Returns the positions at which a name first differs from the names on one side of it. In a sorted list, the prefix
+/// that two names share is the shortest prefix that the neighbours between them share.
 fn falling<'a>(shared: impl Iterator<Item = &'a usize>) -> impl Iterator<Item = usize> {
     let mut least = usize::MAX;
-    shared.copied().take_while(|own| *own > 0).filter(move |own| {
-        let is_less = *own < least;
-        least = least.min(*own);
+    shared.copied().take_while(|length| *length > 0).filter(move |length| {
+        let is_less = *length < least;
+        least = least.min(*length);
         is_less
     })
 }
@@ -44,35 +46,35 @@ fn shortened_one(name: &[char], differences: impl Iterator<Item = usize>, room: 
     }
     let mut is_kept = vec![false; name.len()];
     is_kept[..SHORTEST_BEGINNING.min(name.len())].fill(true);
-    for place in differences.map(|place| place.min(name.len() - 1)) {
+    for position in differences.map(|position| position.min(name.len() - 1)) {
         let in_word = |letter: &&char| letter.is_alphanumeric();
-        let before = name[..place].iter().rev().take(LONGEST_CONTEXT).take_while(in_word).count();
-        let after = name[place + 1..].iter().take(LONGEST_CONTEXT).take_while(in_word).count();
-        is_kept[place - before..=place + after].fill(true);
+        let before = name[..position].iter().rev().take(LONGEST_CONTEXT).take_while(in_word).count();
+        let after = name[position + 1..].iter().take(LONGEST_CONTEXT).take_while(in_word).count();
+        is_kept[position - before..=position + after].fill(true);
     }
     let shown = |is_kept: &[bool]| {
         let mut letters = Vec::new();
         let mut start = 0;
-        for run in is_kept.chunk_by(|a, b| a == b) {
-            let is_cut = !run[0] && run.len() > ELLIPSIS.len();
+        for stretch in is_kept.chunk_by(|a, b| a == b) {
+            let is_cut = !stretch[0] && stretch.len() > ELLIPSIS.len();
             if is_cut {
                 letters.extend(ELLIPSIS.chars())
             } else {
-                letters.extend(&name[start..start + run.len()])
+                letters.extend(&name[start..start + stretch.len()])
             }
-            start += run.len();
+            start += stretch.len();
         }
         letters
     };
-    // Two letters of the beginning for each of the end.
+    // The remaining room goes to two letters of the beginning for each letter of the end.
     let mut left = room.saturating_sub(width(&shown(&is_kept)));
     let (mut front, mut back) = (0, name.len());
     while front < back {
-        let place = if front <= SHORTEST_BEGINNING + 2 * (name.len() - back) { front } else { back - 1 };
-        let cost = if is_kept[place] { 0 } else { width(&name[place..=place]) };
+        let position = if front <= SHORTEST_BEGINNING + 2 * (name.len() - back) { front } else { back - 1 };
+        let cost = if is_kept[position] { 0 } else { width(&name[position..=position]) };
         let Some(rest) = left.checked_sub(cost) else { break };
-        (left, is_kept[place]) = (rest, true);
-        if place == front { front += 1 } else { back -= 1 }
+        (left, is_kept[position]) = (rest, true);
+        if position == front { front += 1 } else { back -= 1 }
     }
     shown(&is_kept).into_iter().collect()
 }

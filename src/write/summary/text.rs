@@ -10,16 +10,17 @@ use crate::analysis::units::estimated_size;
 use crate::analysis::{Excerpt, Overview, Part};
 use crate::api::{Cell, Sheet, Summary};
 use crate::model::naming::{short_kernel_names, user_code_name};
+use crate::support::sorting::ColdSort;
 use crate::support::text::{counted, escaped};
 
 const USUAL_TOP: usize = 8;
 const WIDTH: usize = 120;
 const INDENT: &str = "  ";
 const GAP: &str = "  ";
-/// For a column of text that is not the last.
+/// A column of text is cut to this width, unless it is the last column.
 const WIDEST_INNER_TEXT: usize = 24;
 const NARROWEST_NAME: usize = 32;
-/// Two hosts of eight are shown whole.
+/// Two hosts with eight GPUs each are shown whole.
 const LEAST_GPUS_SHOWN: usize = 16;
 
 pub fn write(
@@ -50,12 +51,12 @@ pub fn write(
                     write_wrapped("", "", &comparison.text, out)?;
                 }
                 let which = if matches!(table.name, "steps" | "runs") { "first" } else { "top" };
-                let part = if top < table.len {
+                let extent = if top < table.len {
                     format!(": the {which} {top} of {}", rows(table))
                 } else {
                     String::new()
                 };
-                writeln!(out, "\n{}{part}", table.name)?;
+                writeln!(out, "\n{}{extent}", table.name)?;
                 write_rows(
                     &Excerpt::of(table, |row| row < top)?,
                     matches!(table.name, "kernels" | "comparison"),
@@ -97,15 +98,15 @@ fn write_wrapped(first_indent: &str, indent: &str, text: &str, out: &mut dyn Wri
     Ok(writeln!(out, "{}", textwrap::fill(text, options))?)
 }
 
-/// Of many GPUs, those at both ends tell the most.
+/// If there are too many GPUs, this shows those that compute most and those that compute least.
 fn write_gpus(overview: &Overview, table: &Sheet<'_>, most: usize, out: &mut dyn Write) -> Result<()> {
     let mut shown = Vec::from_iter(0..table.len);
     if shown.len() > most {
         let compute: Vec<u64> = overview.gpus().map(|(_, gpu)| gpu.whole[Part::Compute]).collect();
-        shown.sort_by_key(|row| std::cmp::Reverse(compute[*row]));
+        shown.cold_sort_by_key(|row| std::cmp::Reverse(compute[*row]));
         let least = most / 2;
         shown.drain(most - least..table.len - least);
-        shown.sort_unstable();
+        shown.cold_sort();
         writeln!(
             out,
             "\ngpus: the {} that compute most and the {least} that compute least, of {}",
