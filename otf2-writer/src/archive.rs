@@ -40,7 +40,7 @@ pub(crate) fn holds_nul(_: impl std::error::Error) -> Error {
 }
 
 thread_local! {
-    /// The first message since the last check, which names the cause; later ones only pass it up.
+    /// The first message since the last check names the cause. Later messages only pass the failure up.
     static MESSAGE: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
@@ -58,13 +58,13 @@ unsafe extern "C" fn on_message(code: OTF2_ErrorCode, message: *const c_char) {
 
 pub(crate) struct Handle {
     handle: NonNull<OTF2_Archive>,
-    /// Set by a failure, after which closing would free the library's file buffer a second time.
+    /// A failure sets this, after which closing would free the library's file buffer a second time.
     is_poisoned: Cell<bool>,
 }
 
 impl Handle {
-    /// Opens a handle for `work`, and then closes it unless the library has failed. That is the only way
-    /// to have one.
+    /// Opens a handle for `work`, and then closes it unless the library has failed. There is no other way to get a
+    /// handle.
     pub fn with<T, E: From<Error>>(
         archive: Archive<'_>,
         collectives: &'static OTF2_CollectiveCallbacks,
@@ -130,12 +130,12 @@ impl Handle {
         }
     }
 
-    /// It is open for as long as `self` exists.
+    /// The handle is open for as long as `self` exists.
     pub fn handle(&self) -> *mut OTF2_Archive {
         self.handle.as_ptr()
     }
 
-    /// A closure may have swallowed the error.
+    /// Fails if the library has failed before, since a closure may have swallowed that error.
     #[inline(always)]
     pub fn ensure_sound(&self) -> Result<()> {
         if self.is_poisoned.get() { Err(Error("libotf2 has failed on this archive".into())) } else { Ok(()) }

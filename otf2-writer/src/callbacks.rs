@@ -38,7 +38,7 @@ unsafe extern "C" fn lend(
     slot: *mut Data,
     bytes: u64,
 ) -> Data {
-    // SAFETY: the slot is the writer's own, starts as null, and holds nothing but what is put there here.
+    // SAFETY: the slot belongs to one writer, starts as null, and holds nothing but what this function puts there.
     let chunk = unsafe {
         if (*slot).is_null() {
             *slot =
@@ -70,7 +70,7 @@ unsafe extern "C" fn take_back(
     }
 }
 
-/// For the handle that makes an archive's folder and writes its anchor.
+/// The callbacks of the handle that makes an archive's folder and writes its anchor.
 pub static ALONE: OTF2_CollectiveCallbacks = OTF2_CollectiveCallbacks {
     otf2_get_size: Some(answer::<1>),
     otf2_get_rank: Some(answer::<0>),
@@ -78,8 +78,8 @@ pub static ALONE: OTF2_CollectiveCallbacks = OTF2_CollectiveCallbacks {
     ..JOINING
 };
 
-/// For a handle that adds a location to an archive whose folder exists, and so has nobody to wait for.
-/// The library insists on barrier, gather and scatter, but only its SION substrate calls them.
+/// The callbacks of a handle that adds a location to an archive whose folder exists, and so has nobody to wait for. The
+/// library insists on barrier, gather and scatter, but only its SION substrate calls them.
 pub static JOINING: OTF2_CollectiveCallbacks = OTF2_CollectiveCallbacks {
     otf2_release: None,
     otf2_get_size: Some(answer::<2>),

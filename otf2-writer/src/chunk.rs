@@ -1,6 +1,6 @@
 //! OTF2 writes its files in chunks, and no record may be larger than one.
 
-/// The library's smallest, because a reader holds a chunk for every location.
+/// We use the library's smallest chunk where we can, because a reader holds a chunk for every location.
 pub const SMALLEST_CHUNK: u64 = 256 << 10;
 const LARGEST_CHUNK: usize = 16 << 20;
 /// Covers the headers of a chunk and of the records in it.
@@ -10,7 +10,7 @@ const BYTES_PER_REF: usize = 5;
 /// The library wants this much chunk for each location.
 const BYTES_PER_LOCATION: usize = 10;
 
-/// In one mapping table or one group.
+/// The most references that fit into one mapping table or one group.
 pub const MOST_REFS: usize = (LARGEST_CHUNK - SLACK) / BYTES_PER_REF;
 pub const MOST_LOCATIONS: usize = (LARGEST_CHUNK - SLACK) / BYTES_PER_LOCATION;
 

@@ -11,7 +11,7 @@ use crate::definitions::{Scalar, ScalarType};
 use crate::enums::CollectiveOp;
 use crate::refs::{AttributeRef, CommRef, LocationRef, MetricRef, RegionRef, RmaWinRef};
 
-/// `OTF2_COLLECTIVE_ROOT_NONE`.
+/// This is the value of `OTF2_COLLECTIVE_ROOT_NONE`.
 const NO_ROOT: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug)]

@@ -1,8 +1,8 @@
 //! Writes OTF2 traces through libotf2, safely and from many threads or processes at once.
 //!
-//! Each method of [`Archive`] opens a handle of its own, as a rank of an MPI program would, so no lock is needed
-//! and none is held while a location is flushed. A writer exists only inside the closure that it is lent to, so it
-//! can neither outlive its handle nor have a twin.
+//! Each method of [`Archive`] opens a separate handle, as a rank of an MPI program would, so no lock is needed and none
+//! is held while a location is flushed. A writer exists only inside the closure that it is lent to, so it cannot
+//! outlive its handle, and a handle never has two.
 //!
 //! ```
 //! use otf2_writer::*;

@@ -1,7 +1,7 @@
 //! OTF2's references to its definitions.
 //!
-//! Those in a location's events may be its own, which [`Archive::write_mappings`](crate::Archive::write_mappings)
-//! translates. Global ones should be dense and defined in order, because some readers look them up by position.
+//! The references in a location's events may be local, and [`Archive::write_mappings`](crate::Archive::write_mappings)
+//! translates them. Global ones should be dense and defined in order, because some readers look them up by position.
 
 macro_rules! references {
     ($($name:ident($number:ty)),*) => {$(

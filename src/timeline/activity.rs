@@ -1,6 +1,6 @@
-//! What each GPU and the host did, in time order and whichever tracks it is on.
+//! What each GPU and the host did, in time order and apart from tracks. The analysis reads only this and the ranges.
 //!
-//! It includes what the selection keeps out of a trace, since the gaps that a filter leaves were not idle time.
+//! Rows that the selection keeps out of a trace are included, since the gaps that a filter leaves were not idle time.
 
 use std::sync::Arc;
 
@@ -26,7 +26,7 @@ pub struct Work<'a> {
     #[serde(skip)]
     pub times: Interval,
     pub label: LabelId,
-    /// What it is called, if its label has no name.
+    /// The name of a kernel that is named for a range, and whose label therefore has no name.
     pub text: Option<&'a str>,
     pub activity: Activity,
     pub selection: SelectionResult,
@@ -51,7 +51,7 @@ pub struct Call<'a> {
     pub wait: Option<Wait>,
 }
 
-/// The times of the work that a call launched, on each GPU. They are decoded only on request.
+/// The times of the work that a call launched on each GPU, which are decoded only on request.
 pub struct LaunchedTimes<'a> {
     /// The rest of the call's record, in which times count from the call's start.
     record: &'a [u8],
@@ -83,7 +83,7 @@ pub struct Wait {
     pub last_rank: Option<u32>,
 }
 
-/// In the order of their starts.
+/// [`Work`] or [`Call`] records in the order of their starts.
 #[derive(Default)]
 pub struct ActivityLog(SortedRecords);
 
@@ -101,7 +101,7 @@ impl ActivityLog {
 pub struct ActivityCursor<'a>(RecordCursor<'a>);
 
 impl ActivityCursor<'_> {
-    /// `None` past the last row.
+    /// Returns `None` past the last row.
     #[inline]
     pub fn times(&self) -> Option<Interval> {
         self.0.key().map(span_times)
@@ -126,7 +126,7 @@ impl ActivityCursor<'_> {
 
 #[derive(Default)]
 pub struct ProcessActivity {
-    /// By the agent that it keeps busy, which for a copy within the host is no GPU.
+    /// The work of each agent. The agent of a copy within the host is not a GPU.
     pub work: Vec<(Agent, ActivityLog)>,
     pub migrations: ActivityLog,
     pub calls: ActivityLog,

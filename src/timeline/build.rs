@@ -1,4 +1,5 @@
-//! Reads one process into a timeline, on every thread that is free. Each step takes what the one before left.
+//! Reads one process into a timeline, on every thread that is free: the GPU's rows, the host's rows, the sweep over
+//! ranges, the deferred work, the derived tracks, and at last the lanes.
 
 use std::sync::Arc;
 
@@ -6,6 +7,9 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 use super::activity::{ActivityRecords, ProcessActivity};
+use super::attribution::{
+    LaunchIndexBuilder, Occurrences, RangeSweep, RcclCalls, RcclLaunches, SharedIds, Swept, until_unambiguous,
+};
 use super::build_context::BuildContext;
 use super::busy_curve;
 use super::coalesce::{Coalesced, Coalescer};
@@ -38,13 +42,10 @@ use crate::support::id::Id;
 use crate::support::parallel::heaviest_first;
 use crate::support::remedy::Remedy;
 use crate::support::spill::{FeedOrder, Store};
-use crate::timeline::attribution::{
-    LaunchIndexBuilder, Occurrences, RangeSweep, RcclCalls, RcclLaunches, SharedIds, Swept, until_unambiguous,
-};
 
-/// Of the time of building a timeline; the rest is packing.
+/// Reading takes about this share of the time to build a timeline. Splitting tracks into lanes takes the rest.
 const READING_SHARE: f64 = 0.85;
-/// Roughly, with its symbol and what the sinks keep for it.
+/// A label takes about this much memory, with its symbol and what the sinks keep for it.
 const BYTES_PER_LABEL: u64 = 360;
 
 pub fn build(
@@ -65,7 +66,7 @@ pub fn build(
         })
     };
     let mut unsorted = read(&RcclLaunches::default())?;
-    // Their kernels have names that we do not know, and went for computation.
+    // Some RCCL kernels have names that we do not know and were taken for computation, so the process is read again.
     if unsorted.has_calls_without_kernel {
         drop(unsorted);
         unsorted = read(&RcclCalls::read(source, &names)?.launches(source, &names)?)?;
@@ -177,7 +178,7 @@ fn read_rows(
     }))
 }
 
-/// rocprofiler-systems times the two by different clocks, which part when a host is suspended.
+/// rocprofiler-systems times the host and the GPU by different clocks, which move apart when a host is suspended.
 fn clocks_apart(host: Interval, gpu: Interval) -> Option<String> {
     let gap = gpu.start.saturating_sub(host.end).max(host.start.saturating_sub(gpu.end));
     (gap > FAR_APART_NS.max(host.duration()).max(gpu.duration())).then(|| {
@@ -202,7 +203,7 @@ fn lay_out(
     let first_grouping = settings.needs.groupings.first().copied();
     let calls_mpi = labels.iter().any(|label| label.paradigm == Paradigm::Mpi);
     let weights = records.values().map(|records| records.bytes()).collect();
-    let packed = heaviest_first(records, weights, |(key, records)| {
+    let laid_out = heaviest_first(records, weights, |(key, records)| {
         let name = track_name(&key, &inventory.agents, &process_plan.process, settings.options);
         let splits_paradigms = calls_mpi && key.content == Content::Calls;
         let coalescer = Coalescer {
@@ -213,7 +214,7 @@ fn lay_out(
             splits_paradigms,
         };
         let must_nest = settings.needs.nesting || coalescer.below > 0;
-        let runs = split_into_lanes(records, key.content, must_nest, store).or_else(|error| {
+        let lane_records = split_into_lanes(records, key.content, must_nest, store).or_else(|error| {
             match error.downcast_ref() {
                 Some(NoLaneLeft(label)) => {
                     Err(too_many_lanes(&name, &names.get(labels[label.index()].category)?))
@@ -221,7 +222,7 @@ fn lay_out(
                 None => Err(error),
             }
         })?;
-        let mut lanes: Vec<_> = runs.into_iter().map(|records| Lane { records, clip }).collect();
+        let mut lanes: Vec<_> = lane_records.into_iter().map(|records| Lane { records, clip }).collect();
         let mut coalesced = Coalesced::default();
 
         for lane in
@@ -237,13 +238,13 @@ fn lay_out(
     })?;
 
     let mut coalesced = Coalesced::default();
-    packed.iter().for_each(|(_, count)| coalesced += *count);
+    laid_out.iter().for_each(|(_, count)| coalesced += *count);
     Ok(Timeline {
         names,
         labels,
         series,
         inventory,
-        tracks: packed.into_iter().map(|(track, _)| track).collect(),
+        tracks: laid_out.into_iter().map(|(track, _)| track).collect(),
         first_grouping,
         written: facts.written,
         memory_points: facts.memory_points,

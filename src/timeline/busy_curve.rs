@@ -8,10 +8,10 @@ use super::lane::Point;
 use super::track_records::TrackRecordsFeed;
 use crate::model::{Agent, Extent, Interval, Names, Series, SeriesOrigin, ValueMode};
 
-/// About one for each pixel of a wide screen.
+/// This gives about one slice for each pixel of a wide screen.
 const SLICES: u64 = 2_000;
 
-/// `clip` is what the selection cuts spans to.
+/// `clip` is the interval that the selection cuts spans to.
 pub fn add_curve(
     gpu: Agent,
     work: &ActivityLog,

@@ -1,10 +1,11 @@
-//! Merges each run of short spans within one parent into a block that says what it stands for.
+//! Merges each burst of short spans within one parent into a block that says what it stands for.
 //!
-//! A run ends at a long span, at a long gap and at the end of its parent. So a block hides no stretch of
-//! work or of idleness that is as long as the threshold, and its `busy_ns` is the exact sum of its spans.
+//! A burst ends at a long span, at a long gap and at the end of its parent. So a block hides no stretch of work or of
+//! idleness that is as long as the threshold, and its `busy_ns` is the exact sum of its spans.
 //!
 //! A viewer's profile counts a block's length for the block's paradigm. Where a process calls MPI, that profile is what
-//! users read first. So there a run becomes a block for each paradigm, each as long as the time spent in it.
+//! users read first. So there a burst becomes a block for each paradigm, each as long as the time spent in that
+//! paradigm.
 
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
@@ -19,9 +20,10 @@ use super::lane::Lane;
 use super::span::{Detail, Span, SpanRecord, span_key};
 use crate::model::{Interval, Paradigm, RowKind, Value, attribute};
 use crate::support::id::Id;
+use crate::support::sorting::ColdSort;
 use crate::support::spill::{RecordWriter, STREAM_BLOCK, Store};
 
-/// The time of a block's texts is added up for this many, which is exact unless nearly all differ.
+/// A block adds up the time of at most this many texts, which finds the longest unless nearly all texts differ.
 const MOST_TEXTS_COMPARED: usize = 1024;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -40,7 +42,7 @@ impl AddAssign for Coalesced {
 pub struct Coalescer<'a> {
     pub below: u64,
     pub labels: &'a [Label],
-    /// For each label, that of a block of such spans.
+    /// The label that a block gets, indexed by the label of its spans.
     pub block_labels: &'a [LabelId],
     pub store: &'a Arc<Store>,
     pub splits_paradigms: bool,
@@ -50,14 +52,14 @@ pub struct Coalescer<'a> {
 #[derive(Default)]
 struct Merged {
     times: Interval,
-    /// Those that are not inside another of them.
+    /// The number of spans that are not inside another of the merged spans.
     outermost: u64,
     count: u64,
-    /// Under `None` unless paradigms are kept apart.
+    /// There is one block, with the key `None`, unless paradigms are kept apart.
     blocks: BTreeMap<Option<Paradigm>, Block>,
-    /// The end and the block of each span around the latest.
+    /// The end and the block of each span that encloses the latest one.
     open: Vec<(u64, Option<Paradigm>)>,
-    /// As it is written if it stays alone.
+    /// The first span, which is written unchanged if no other joins it.
     first: (Interval, SpanRecord),
 }
 
@@ -65,7 +67,7 @@ struct Merged {
 struct Block {
     busy_ns: u64,
     kinds: BTreeMap<RowKind, u64>,
-    /// Each with the ordinal of its first span, which settles ties.
+    /// The total nanoseconds, and the ordinal of the first span to settle ties.
     time_by_label: HashMap<LabelId, (u64, u64)>,
     time_by_text: HashMap<Box<str>, (u64, u64, LabelId)>,
 }
@@ -78,37 +80,38 @@ impl Coalescer<'_> {
             count: Coalesced::default(),
         };
         let mut parent_ends: Vec<u64> = Vec::new();
-        let mut run = Merged::default();
-        // What is inside the run's first span, for the case that it has no second.
+        let mut burst = Merged::default();
+        // If the burst has only one outermost span, that span stays and only the spans inside it are merged.
         let mut inside = Merged::default();
         lane.for_each_span(|span| {
             let times = span.times;
-            if run.outermost > 0 && times.start < run.times.end {
-                if run.outermost == 1 {
+            if burst.outermost > 0 && times.start < burst.times.end {
+                if burst.outermost == 1 {
                     self.add(&mut inside, &span)?;
                 }
-                return self.add(&mut run, &span);
+                return self.add(&mut burst, &span);
             }
             let has_left_parent = parent_ends.last().is_some_and(|end| *end <= times.start);
             let is_long = times.duration() >= self.below;
-            if run.outermost > 0 && (is_long || has_left_parent || times.start - run.times.end >= self.below)
+            if burst.outermost > 0
+                && (is_long || has_left_parent || times.start - burst.times.end >= self.below)
             {
-                self.end_run(&mut run, &mut inside, &mut out)?;
+                self.end_burst(&mut burst, &mut inside, &mut out)?;
             }
             while parent_ends.pop_if(|end| *end <= times.start).is_some() {}
             if !is_long {
-                return self.add(&mut run, &span);
+                return self.add(&mut burst, &span);
             }
             parent_ends.push(times.end);
-            self.keep(&span, &mut out.record)?;
+            self.copy_span(&span, &mut out.record)?;
             out.writer.push(span_key(times, true), out.record.bytes())
         })?;
-        self.end_run(&mut run, &mut inside, &mut out)?;
+        self.end_burst(&mut burst, &mut inside, &mut out)?;
         Ok((Lane { records: out.writer.finish()?, clip: Interval::EVERYTHING }, out.count))
     }
 
     /// Short work may end up in a block, so it has no arrow.
-    fn keep(&self, span: &Span<'_>, record: &mut SpanRecord) -> Result<()> {
+    fn copy_span(&self, span: &Span<'_>, record: &mut SpanRecord) -> Result<()> {
         record.begin(span.label, span.text, false);
         span.for_each_detail(|detail| {
             match detail {
@@ -127,7 +130,7 @@ impl Coalescer<'_> {
         if merged.count == 0 {
             merged.times = span.times;
             merged.first.0 = span.times;
-            self.keep(span, &mut merged.first.1)?;
+            self.copy_span(span, &mut merged.first.1)?;
         }
         merged.count += 1;
         while merged.open.pop_if(|(end, _)| *end <= span.times.start).is_some() {}
@@ -149,7 +152,7 @@ impl Coalescer<'_> {
             Some(text) => {
                 if block.time_by_text.len() == MOST_TEXTS_COMPARED {
                     let mut entries: Vec<_> = block.time_by_text.drain().collect();
-                    entries.sort_unstable_by_key(|(_, (time, ordinal, _))| (!time, *ordinal));
+                    entries.cold_sort_by_key(|(_, (time, ordinal, _))| (!time, *ordinal));
                     block.time_by_text.extend(entries.into_iter().take(MOST_TEXTS_COMPARED / 2));
                 }
                 block.time_by_text.insert(text.into(), (duration, merged.count, span.label));
@@ -158,18 +161,18 @@ impl Coalescer<'_> {
         Ok(())
     }
 
-    fn end_run(&self, run: &mut Merged, inside: &mut Merged, out: &mut Output) -> Result<()> {
-        if run.outermost == 1 {
-            out.push_first(run)?;
+    fn end_burst(&self, burst: &mut Merged, inside: &mut Merged, out: &mut Output) -> Result<()> {
+        if burst.outermost == 1 {
+            out.push_first(burst)?;
             match inside.count {
                 0 => {}
                 1 => out.push_first(inside)?,
                 _ => self.push_blocks(inside, out)?,
             }
-        } else if run.outermost > 1 {
-            self.push_blocks(run, out)?;
+        } else if burst.outermost > 1 {
+            self.push_blocks(burst, out)?;
         }
-        run.clear();
+        burst.clear();
         inside.clear();
         Ok(())
     }

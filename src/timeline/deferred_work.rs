@@ -6,17 +6,18 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::attribution::LaunchContexts;
 use super::build_context::BuildContext;
 use super::work_row::{OwnedWorkRow, WorkRow};
 use super::work_writer::WorkWriter;
 use crate::model::Interval;
 use crate::support::spill::{Feed, FeedOrder, STREAM_BLOCK, Sorter, Store, decode, encode};
-use crate::timeline::attribution::LaunchContexts;
 
-/// Work is sorted in this many shares, which are then written side by side.
+/// The work is sorted in this many shares, which are then written in parallel.
 const SHARES: u64 = 16;
 /// Neighbouring ids stay together, so that a share's joins are dense.
 const IDS_TOGETHER: u64 = 1 << 14;
+/// Contexts are looked up for this many rows at once, as a source hands them over.
 const BATCH_ROWS: usize = 1024;
 
 pub struct DeferredWork {
@@ -30,7 +31,7 @@ pub struct DeferredWorkFeed<'a> {
 }
 
 impl DeferredWorkFeed<'_> {
-    /// The row has been counted as read, and `times` are its aligned ones.
+    /// The row must have been counted as read, and `times` must be aligned.
     pub fn push(&mut self, work: WorkRow<'_>, times: Interval) -> Result<()> {
         if self.deferred.is_empty() {
             self.deferred.has_any.store(true, Relaxed);

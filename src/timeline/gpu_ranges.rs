@@ -2,14 +2,15 @@
 
 use anyhow::Result;
 
+use super::attribution::Occurrences;
 use super::build_context::BuildContext;
 use super::label::LabelKey;
 use super::span::SpanRecord;
 use super::track::TrackKey;
 use super::track_records::TrackRecordsFeed;
-use crate::timeline::attribution::Occurrences;
 
-/// Parents come first, so of two with the same projection the outer stays outside. Returns their number.
+/// Returns the number of spans. Parents come first, so an outer range stays outside an inner one with the same
+/// projection.
 pub fn project(
     occurrences: &Occurrences,
     build: BuildContext<'_>,

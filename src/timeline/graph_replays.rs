@@ -65,8 +65,8 @@ impl GraphNodes {
         GraphNodesFeed(self.0.feed(feed_order))
     }
 
-    /// Where HIP calls were not traced, correlation ids do not mark replays. But one graph's replays follow
-    /// each other, and each runs a node once. Returns the number of replays.
+    /// Returns the number of replays. Where HIP calls were not traced, correlation ids do not tell replays apart. But
+    /// the replays of one graph follow each other, and each executes a node once.
     pub fn write_replays(self, label: LabelId, tracks: &mut TrackRecordsFeed<'_>) -> Result<u64> {
         let mut count = 0;
         for ((agent, exec_id), records) in self.0.into_groups()? {

@@ -1,4 +1,4 @@
-//! What a span is: its names, its category and the part that it plays.
+//! What a span is: its names, its category and its role.
 
 use std::collections::BTreeMap;
 
@@ -16,11 +16,11 @@ id!(LabelId);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Label {
-    /// Empty where each span has a text of its own.
+    /// The name is empty where each span carries a text instead.
     pub name: NameId,
-    /// A kernel's full name; otherwise the name.
+    /// A kernel's full name. For any other span this equals `name`.
     pub full_name: NameId,
-    /// A kernel's mangled name; otherwise the name.
+    /// A kernel's mangled name. For any other span this equals `name`.
     pub canonical_name: NameId,
     pub description: NameId,
     pub category: NameId,
@@ -28,7 +28,7 @@ pub struct Label {
     pub role: Role,
     pub paradigm: Paradigm,
     pub purpose: Option<RegionGroup>,
-    /// A moment, as opposed to a span that happens to have length 0.
+    /// Whether this is a moment, as opposed to a span that happens to have length 0.
     pub is_instant: bool,
 }
 
@@ -56,8 +56,8 @@ pub enum LabelKey {
     Kernel {
         symbol: Symbol,
         rccl_call: Option<NameId>,
-        /// Whether the profiler recorded the kernel itself as a part of that operation.
-        is_recorded_part: bool,
+        /// Whether the profiler recorded that this very kernel belongs to the operation.
+        is_recorded_member: bool,
         has_text: bool,
     },
     Copy(NameId),
@@ -95,7 +95,7 @@ impl LabelKey {
         Ok(match self {
             Self::Function { name, category, is_instant } => {
                 let category = names.text(category)?;
-                let (role, purpose) = part_of_function(&names.text(name)?, &category);
+                let (role, purpose) = function_role(&names.text(name)?, &category);
                 let kind = if category == category::KFD_EVENTS { RowKind::KfdEvent } else { RowKind::Call };
                 let label = Label { purpose, is_instant, ..plain(name, &category, kind, role)? };
                 // rocprofiler-systems files `MPI_Init` under `host`.
@@ -125,8 +125,8 @@ impl LabelKey {
                 is_instant: true,
                 ..plain(no_name, &names.text(category)?, RowKind::Sample, Role::Artificial)?
             },
-            Self::Kernel { symbol, rccl_call, is_recorded_part, has_text } => {
-                kernel(names, symbol, rccl_call, is_recorded_part, naming, has_text)?
+            Self::Kernel { symbol, rccl_call, is_recorded_member, has_text } => {
+                kernel(names, symbol, rccl_call, is_recorded_member, naming, has_text)?
             }
             Self::Copy(name) => plain(name, category::MEMORY_COPY, RowKind::Copy, Role::Transfer)?,
             Self::Memory(level, operation) => {
@@ -156,7 +156,7 @@ impl LabelKey {
 }
 
 impl Label {
-    /// `None` for what is no work of a GPU.
+    /// Returns `None` for a span that keeps no GPU busy.
     pub fn activity(&self) -> Option<Activity> {
         match (self.kind, self.purpose) {
             (RowKind::Kernel, Some(RegionGroup::Rccl)) => Some(Activity::Communication),
@@ -168,8 +168,8 @@ impl Label {
         }
     }
 
-    /// That of a block whose time is mostly of such spans.
-    pub fn of_block(self) -> Self {
+    /// The label of a block in which spans with this label take the most time.
+    pub fn for_block(self) -> Self {
         let no_name = NameId::EMPTY;
         Self {
             name: no_name,
@@ -202,7 +202,7 @@ fn kernel(
     names: &Names,
     symbol: Symbol,
     rccl_call: Option<NameId>,
-    is_recorded_part: bool,
+    is_recorded_member: bool,
     naming: KernelNaming<'_>,
     has_text: bool,
 ) -> Result<Label> {
@@ -210,7 +210,7 @@ fn kernel(
     let mut label = plain(names, NameId::EMPTY, category::KERNEL_DISPATCH, RowKind::Kernel, Role::Function)?;
     let call = rccl_call.map(|call| names.text(call)).transpose()?;
     let activity = match call {
-        _ if is_recorded_part => Activity::Communication,
+        _ if is_recorded_member => Activity::Communication,
         Some(_) => naming.classifier.activity_in_operation(&full_name),
         None => naming.classifier.activity(&full_name),
     };
@@ -254,7 +254,7 @@ fn kernel_description(full_name: Option<&str>, symbol: &Symbol) -> String {
     }
 }
 
-fn part_of_function(name: &str, category: &str) -> (Role, Option<RegionGroup>) {
+fn function_role(name: &str, category: &str) -> (Role, Option<RegionGroup>) {
     let communication = || Role::of_communication_call(name);
     match category {
         category::KFD_EVENTS => {
@@ -263,7 +263,7 @@ fn part_of_function(name: &str, category: &str) -> (Role, Option<RegionGroup>) {
         category::RCCL_API => (communication(), Some(RegionGroup::Rccl)),
         category::MPI => (communication(), Some(RegionGroup::Mpi)),
         "host" if mpi_function(name).is_some() => (communication(), Some(RegionGroup::Mpi)),
-        category::HIP_API | category::CUDA_API => part_of_runtime_call(name),
+        category::HIP_API | category::CUDA_API => runtime_call_role(name),
         category::HIPFILE_API => (Role::FileIo, None),
         _ if category.ends_with("_api") => (Role::ApiCall, None),
         _ => (Role::Function, None),
@@ -271,7 +271,7 @@ fn part_of_function(name: &str, category: &str) -> (Role, Option<RegionGroup>) {
 }
 
 /// HIP's functions are named like CUDA's.
-fn part_of_runtime_call(name: &str) -> (Role, Option<RegionGroup>) {
+fn runtime_call_role(name: &str) -> (Role, Option<RegionGroup>) {
     let name = ["hip", "cuda", "cu"].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
     if starts(&["Malloc", "HostMalloc", "HostAlloc", "ExtMalloc"]) {
@@ -310,7 +310,7 @@ fn paradigm(category: &str) -> Paradigm {
     }
 }
 
-/// AMD's names.
+/// These are the names that AMD's converter gives.
 fn memory_name(level: MemoryLevel, operation: MemoryOperation) -> String {
     let (stem, recorded) = match level {
         MemoryLevel::Real => ("MEMORY", "REAL"),

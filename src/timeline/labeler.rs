@@ -1,15 +1,15 @@
-//! Decides, once for each process, all that follows from what a row is rather than from when it ran.
+//! Decides all that follows from what a row is rather than from when it ran. Each kind of row is classified once.
 
 use anyhow::Result;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
+use super::attribution::RcclCall;
 use super::label::{KernelNaming, Label, LabelId, LabelKey};
 use super::settings::TimelineSettings;
 use super::track::Content;
 use crate::model::{Activity, NameId, Names, RegionGroup, Role, RowKind, category, launches_graph};
 use crate::support::interner::Interner;
-use crate::timeline::attribution::RcclCall;
 
 #[derive(Clone, Copy)]
 pub struct RowClass {
@@ -20,9 +20,9 @@ pub struct RowClass {
     pub purpose: Option<RegionGroup>,
     pub activity: Option<Activity>,
     pub is_in_selected_category: bool,
-    /// True of all but kernels.
+    /// This is always true for a row that is not a kernel.
     pub matches_kernel_pattern: bool,
-    /// Where it goes if it ran on the host.
+    /// The kind of track that the row goes on, if it is a host row.
     pub host_content: Content,
     pub rccl_call: Option<RcclCall>,
     pub launches_graph: bool,
@@ -105,10 +105,10 @@ impl<'a> Labeler<'a> {
             .any(|label| label.kind == RowKind::Call && label.role == Role::Deallocate)
     }
 
-    /// Returns all labels, and for each the label of a block of such spans.
+    /// Returns all labels, and for each the label that a block of its spans gets.
     pub fn finish(self) -> (Vec<Label>, Vec<LabelId>) {
         let mut labels = self.labels.into_inner();
-        let blocks: Vec<_> = labels.values().iter().map(|label| label.of_block()).collect();
+        let blocks: Vec<_> = labels.values().iter().map(|label| label.for_block()).collect();
         let block_labels = blocks.into_iter().map(|label| labels.intern(label)).collect();
         (labels.into_values(), block_labels)
     }

@@ -13,7 +13,7 @@ pub enum LaneEvent<'a, T> {
         depth: usize,
         state: &'a mut T,
     },
-    /// `state` is what the visitor left at the span's beginning.
+    /// `state` is what the visitor stored when the span was entered.
     Leave {
         time: u64,
         depth: usize,
@@ -22,18 +22,18 @@ pub enum LaneEvent<'a, T> {
 }
 
 pub struct Lane {
-    /// Spans are kept with their true times, on which they nest.
+    /// Spans are kept with their unclipped times, since those decide how they nest.
     pub(super) records: SortedRecords,
     pub(super) clip: Interval,
 }
 
 impl Lane {
-    /// A measure of the work of writing it.
+    /// The lane's size in bytes, as a measure of the work of writing it.
     pub fn weight(&self) -> u64 {
         self.records.bytes()
     }
 
-    /// In the order of their starts, with parents first.
+    /// Visits the spans in the order of their starts, with parents first.
     #[inline]
     pub fn for_each_span(&self, mut visit: impl FnMut(Span<'_>) -> Result<()>) -> Result<()> {
         self.records

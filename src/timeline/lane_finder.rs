@@ -1,7 +1,7 @@
 //! Assigns a track's spans to lanes in which they nest. Times never change.
 //!
-//! A span takes the first lane that it fits. A tree over the lanes finds that in logarithmic time, so
-//! neither deep nesting nor heavy overlap makes packing quadratic.
+//! A span takes the first lane that it fits. A tree over the lanes finds that lane in logarithmic time, so neither deep
+//! nesting nor heavy overlap makes the assignment quadratic.
 
 /// A serving system has thousands of requests open. Each lane costs two files in OTF2.
 pub const MOST_LANES: usize = 65_536;
@@ -16,14 +16,14 @@ struct Ends {
 pub struct LaneFinder {
     nests: bool,
     most_lanes: usize,
-    /// Per lane, the ends of its open spans, outermost first.
+    /// The ends of the open spans in each lane, outermost first.
     open: Vec<Vec<u64>>,
     /// A binary tree with its root at 1 and lane `n` at `open.len() + n`.
     tree: Vec<Ends>,
 }
 
 impl LaneFinder {
-    /// Unless it `nests`, a lane holds one span at a time.
+    /// Without `nests`, a lane holds one span at a time.
     pub fn new(nests: bool) -> Self {
         Self { nests, most_lanes: MOST_LANES, open: vec![Vec::new()], tree: vec![Ends::default(); 2] }
     }
@@ -103,7 +103,7 @@ mod tests {
             for (start, end) in spans {
                 let blocks = |other_end: u64| other_end > start && !(nests && other_end >= end);
                 let first_fit =
-                    (0..).find(|lane| !placed.iter().any(|other| other.0 == *lane && blocks(other.1)));
+                    (0..).find(|lane| !placed.iter().any(|(taken, until)| taken == lane && blocks(*until)));
                 let lane = finder.place(start, end).unwrap();
                 assert_eq!(Some(lane), first_fit);
                 placed.push((lane, end));

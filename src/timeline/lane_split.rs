@@ -31,8 +31,8 @@ impl std::error::Error for NoLaneLeft {}
 
 /// Returns at least one lane.
 ///
-/// A span takes the first lane that it fits. But a start/stop range that a call or a recorded parent
-/// crosses was not on the call stack. If such a one took the first lane, the track is packed again without it there.
+/// A span takes the first lane that it fits. But a start/stop range that a call or a recorded parent crosses was not on
+/// the call stack. If a crossed range took the first lane, the track is split again with that range kept out of it.
 pub fn split_into_lanes(
     records: Sorted,
     content: Content,
@@ -55,7 +55,7 @@ pub fn split_into_lanes(
             last_copy = Some((key, lane));
         }
         if content == Content::Calls {
-            crossings.see(times, may_leave_stack(record), lane == Some(0));
+            crossings.add(times, may_leave_stack(record), lane == Some(0));
         }
         lanes.push(lane, key, record)
     })?;
@@ -64,16 +64,16 @@ pub fn split_into_lanes(
         return Ok(first_try);
     }
 
-    // Spans with equal times are in one lane, so this gives the same order again.
+    // Spans with equal times are in one lane, so merging the lanes gives the same order and ordinals again.
     let mut lanes = Lanes::new(store, must_nest);
     let mut stack = LaneFinder::with_one_lane();
-    let mut others = LaneFinder::new(true);
+    let mut further_lanes = LaneFinder::new(true);
     let mut ordinal = 0;
     Sorted::new(store, STREAM_BLOCK, first_try).drain(|key, record| {
         let Interval { start, end } = span_times(key);
         let on_stack = if crossings.crossed.contains(ordinal) { None } else { stack.place(start, end) };
         ordinal += 1;
-        lanes.push(on_stack.or_else(|| Some(1 + others.place(start, end)?)), key, record)
+        lanes.push(on_stack.or_else(|| Some(1 + further_lanes.place(start, end)?)), key, record)
     })?;
     lanes.finish()
 }
@@ -90,7 +90,7 @@ struct Crossings {
 
 impl Crossings {
     #[inline]
-    fn see(&mut self, times: Interval, may_leave_stack: bool, has_first_lane: bool) {
+    fn add(&mut self, times: Interval, may_leave_stack: bool, has_first_lane: bool) {
         let reach = if may_leave_stack { times.start } else { times.end };
         while let Some(&Reverse((end, ordinal, had_first_lane))) = self.open.peek()
             && end < reach

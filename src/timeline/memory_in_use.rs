@@ -29,7 +29,7 @@ pub struct MemoryOperations {
     levels: Mutex<Levels>,
 }
 
-/// The levels that have rows of each sort.
+/// The kinds of memory for which allocations or frees were recorded.
 #[derive(Default)]
 struct Levels {
     allocated: BTreeSet<MemoryLevel>,
@@ -79,8 +79,8 @@ impl MemoryOperations {
         MemoryOperationsFeed { operations: self, rows: self.rows.feed(feed_order), levels: Levels::default() }
     }
 
-    /// Returns a note if a curve is withheld. A program that never frees has a curve that only climbs, and
-    /// that is the truth. But where it called `hipFree`, or its profiler skips frees, it would be a lie.
+    /// Returns a note if a curve is withheld. A program that never frees has a curve that truly only climbs. But a
+    /// climbing curve would be false if the program called `hipFree`, or if its profiler skips frees.
     pub fn replay(
         self,
         build: BuildContext<'_>,
@@ -104,7 +104,7 @@ impl MemoryOperations {
         rows.drain(|_, mut record| replay.apply(decode(&mut record)?))?;
         let live_bytes = replay.live.capacity() * size_of::<(Handle, (Heap, u64))>();
         store.note_held("the allocations that are live at once", live_bytes as u64);
-        replay.reach(u64::MAX)?;
+        replay.open_periods(u64::MAX)?;
         replay.filter.finish()?;
         Ok((build.settings.needs.memory && !withheld.is_empty()).then_some(NO_FREES))
     }
@@ -114,11 +114,11 @@ impl MemoryOperations {
 #[derive(PartialEq, Eq, Hash)]
 enum Handle {
     Address(MemoryLevel, u64),
-    /// Scratch has no address; a queue holds one piece at a time.
+    /// Scratch memory has no address, and a queue holds one allocation of it at a time.
     Scratch(Option<u64>),
 }
 
-/// What one curve is of.
+/// The memory that one curve shows.
 type Heap = (Agent, MemoryLevel);
 
 struct MemoryReplay<'a, 't> {
@@ -128,7 +128,7 @@ struct MemoryReplay<'a, 't> {
     with_curve: BTreeSet<MemoryLevel>,
     periods_ahead: &'a [Interval],
     live: HashMap<Handle, (Heap, u64)>,
-    /// Wide enough that no sum of sizes overflows.
+    /// The bytes in use, in a type so wide that no sum of sizes overflows.
     in_use: BTreeMap<Heap, u128>,
     record: SpanRecord,
 }
@@ -150,7 +150,7 @@ impl MemoryReplay<'_, '_> {
         };
         match (what.operation, handle) {
             (MemoryOperation::Allocate, Some(handle)) => {
-                self.reach(end)?;
+                self.open_periods(end)?;
                 let heap = (what.placement.agent, what.level);
                 let bytes = what.bytes.unwrap_or(0);
                 // Memory that is handed out again was freed, though the free is not in the capture.
@@ -165,7 +165,7 @@ impl MemoryReplay<'_, '_> {
             }
             (MemoryOperation::Free, Some(handle)) => match self.live.remove(&handle) {
                 Some((heap, bytes)) => {
-                    self.reach(start)?;
+                    self.open_periods(start)?;
                     what.placement.agent = heap.0;
                     what.bytes = Some(bytes);
                     *self.in_use.entry(heap).or_default() -= u128::from(bytes);
@@ -200,8 +200,8 @@ impl MemoryReplay<'_, '_> {
         Ok(())
     }
 
-    /// Each selected period opens with what is already held.
-    fn reach(&mut self, time: u64) -> Result<()> {
+    /// Gives each selected period that has begun by `time` an opening point for the memory that is already held.
+    fn open_periods(&mut self, time: u64) -> Result<()> {
         while let [period, later @ ..] = self.periods_ahead
             && period.start <= time
         {

@@ -6,35 +6,34 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::activity::ProcessActivity;
+use super::attribution::Occurrences;
 use super::coalesce::Coalesced;
 use super::label::{Label, LabelId};
 use super::span::Span;
 use super::time_selection::TimeSelection;
 use super::track::Track;
-use crate::api::GroupBy;
-use crate::api::Remark;
+use crate::api::{GroupBy, Remark};
 use crate::model::{Extent, Inventory, NameTable, RowStats, Series, SeriesId};
 use crate::support::id::Id;
-use crate::timeline::attribution::Occurrences;
 
 pub struct Timeline {
     pub names: NameTable,
     pub labels: Vec<Label>,
     pub series: Vec<Series>,
     pub inventory: Arc<Inventory>,
-    /// Host threads first, then the tracks of each agent.
+    /// The host's tracks come first, then those of each agent.
     pub(super) tracks: Vec<Track>,
     pub(super) first_grouping: Option<GroupBy>,
     /// The times of everything on the tracks but memory in use, which not every sink takes.
     pub written: Extent,
     pub memory_points: Extent,
-    /// Empty unless a sink needs them. Coalescing changes neither.
+    /// The activity and the occurrences are empty unless a sink needs them. Coalescing changes neither.
     pub activity: ProcessActivity,
     pub occurrences: Occurrences,
     pub time_selection: TimeSelection,
 
     pub stats: RowStats,
-    /// Of the rows, under the first grouping.
+    /// How many rows were merged into blocks, counted under the first grouping.
     pub coalesced: Coalesced,
     pub remarks: Vec<Remark>,
 }
@@ -53,12 +52,12 @@ impl Timeline {
         span.text.map_or_else(|| self.names.get(self.label(span.label).name), |text| Ok(text.into()))
     }
 
-    /// A timeline for two sinks may hold GPU work once for each grouping; this gives each row once.
+    /// A timeline for two sinks may hold GPU work once for each grouping. These tracks hold each row once.
     pub fn tracks_by(&self, grouping: GroupBy) -> impl Iterator<Item = &Track> {
-        self.tracks.iter().filter(move |track| track.key.grouping.is_none_or(|own| own == grouping))
+        self.tracks.iter().filter(move |track| track.key.grouping.is_none_or(|used| used == grouping))
     }
 
-    /// Each row once, for a sink to which the grouping makes no difference.
+    /// Tracks that hold each row once, for a sink to which the grouping makes no difference.
     pub fn tracks_once(&self) -> impl Iterator<Item = &Track> {
         self.tracks
             .iter()

@@ -1,4 +1,4 @@
-//! Every row passes here once: it is put on the aligned axis, and counted as written, filtered or left out.
+//! Puts each row on the aligned axis, applies the selection, and counts the row as written, filtered or left out.
 
 use anyhow::Result;
 use foldhash::HashMap;
@@ -28,7 +28,7 @@ pub struct RowFilter<'a> {
     positions: HashMap<LabelKey, u32>,
     agents: Vec<AgentState>,
     recorded: Extent,
-    /// For what its owner counts besides rows.
+    /// The filter's owner may count other things here, which are added up with the rows.
     pub stats: RowStats,
 }
 
@@ -37,7 +37,7 @@ pub struct RowFilter<'a> {
 pub struct PendingRow {
     position: u32,
     pub class: RowClass,
-    /// On the aligned axis, and not clipped.
+    /// The aligned times, not clipped to the window.
     pub times: Interval,
 }
 
@@ -62,7 +62,7 @@ impl<'a> RowFilter<'a> {
         }
     }
 
-    /// `None` if the row is left out.
+    /// Counts the row as read and aligns its times. Returns `None` if the row is left out.
     #[inline]
     pub fn read<T>(&mut self, label_key: LabelKey, row: &Row<T>) -> Result<Option<PendingRow>> {
         let mut pending = self.classify(label_key, Interval::default())?;
@@ -78,20 +78,21 @@ impl<'a> RowFilter<'a> {
         }
         let clock = self.clock;
         let aligned = clock.align(recorded);
-        // Where no lifetime is recorded, such a row shows only in that a fitted drift takes it out of range.
+        // Where no lifetime is recorded, a row from another clock shows only in that a fitted drift takes it out of
+        // range.
         let is_beyond_fit = aligned.is_err() && clock.drift_ppm != 0.0;
         pending.times = if self.plausible.encloses(recorded) && !is_beyond_fit {
             aligned?
         } else {
             self.build.anomalies.note(Anomaly::OutsideLifetime);
-            // The shift was made for another clock than this row's, so it is no fault if it does not fit.
+            // The shift was fitted to another clock than this row's, so it is no error if the row cannot take it.
             aligned.or_else(|_| Clock::default().align(recorded))?
         };
         self.recorded.cover(pending.times);
         Ok(Some(pending))
     }
 
-    /// For a row that has been read already, and of which more is known now.
+    /// Finds a row's class without counting the row, so it can be called again when more is known.
     #[inline]
     pub fn classify(&mut self, label_key: LabelKey, times: Interval) -> Result<PendingRow> {
         let position = match self.positions.get(&label_key) {
@@ -109,8 +110,8 @@ impl<'a> RowFilter<'a> {
         Ok(position)
     }
 
-    /// Applies the selection, given whether the row passes the filters of its own kind. Also returns the
-    /// times with which it is shown.
+    /// `passes` says whether the filters for this kind of row keep it. Also returns the times with which the row is
+    /// shown.
     #[inline]
     pub fn selection(&self, row: &PendingRow, passes: bool) -> (SelectionResult, Interval) {
         let is_long_enough = row.class.is_instant
@@ -142,7 +143,7 @@ impl<'a> RowFilter<'a> {
         (selection == SelectionResult::Written).then_some(shown)
     }
 
-    /// Whether `--gpus` keeps what involves these agents. What involves no GPU stays.
+    /// Whether `--gpus` keeps a row that involves these agents. A row that involves no GPU is kept.
     #[inline]
     pub fn keeps_agents(&mut self, agents: &[Agent]) -> bool {
         let mut has_gpu = false;

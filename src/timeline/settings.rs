@@ -1,26 +1,27 @@
-//! What a timeline is built to: the options, what the sinks need, and what the plan decided.
+//! What steers the building of a timeline. The options say what to select and how to name it, the sinks' [`Needs`] say
+//! what to encode, and the plan gives each process its clock. The request to the source follows from the first two.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::attribution::PickedRange;
 use crate::api::{GroupBy, KernelNames, Options, RangeNames};
 use crate::model::naming::{KernelClassifier, KernelPattern, short_range_name};
 use crate::model::{Interval, Library, Process, category};
 use crate::read::{RowChoice, RowRequest};
-use crate::timeline::attribution::PickedRange;
 
 static NO_SHORT_NAMES: BTreeMap<String, String> = BTreeMap::new();
 
 /// What a sink takes from a timeline beyond its spans.
 #[derive(Clone, Default)]
 pub struct Needs {
-    /// GPU work is laid out once for each. Without any, there are no tracks.
+    /// GPU work is laid out once for each grouping. Without any grouping there are no tracks.
     pub groupings: Vec<GroupBy>,
     /// All attributes, and the views that `--add` asks for. Without this, only copies have their `bytes`.
     pub attributes: bool,
-    /// That the spans of a lane nest. Without this, the last lane takes all that are past the limit of lanes.
+    /// Whether the spans of a lane must nest. If not, the last lane takes all spans that are past the limit of lanes.
     pub nesting: bool,
     pub flows: bool,
     pub transfers: bool,
@@ -49,17 +50,17 @@ impl Needs {
     }
 }
 
-/// The same for every process.
+/// The settings that are the same for every process.
 pub struct TimelineSettings<'a> {
     pub options: &'a Options,
     pub needs: Needs,
     pub kernel_pattern: Option<KernelPattern>,
     pub classifier: KernelClassifier,
-    /// On the aligned axis.
+    /// The selected time, on the aligned axis.
     pub window: Interval,
-    /// By full name. Empty unless they are shown, or may be meant by `--kernels`.
+    /// The short name for each full name. The map is empty unless short names are shown or `--kernels` may mean one.
     pub short_kernel_names: &'a BTreeMap<String, String>,
-    /// Runs of spans that are shorter than this become blocks; 0 for none.
+    /// Bursts of spans that are shorter than this many nanoseconds become blocks. 0 turns that off.
     pub coalesce_below: u64,
 }
 
@@ -100,7 +101,7 @@ impl<'a> TimelineSettings<'a> {
         covers(&self.options.selection.excluded_categories, name)
     }
 
-    /// What a range with this text is shown as.
+    /// The name under which a range with this text is shown.
     #[inline]
     pub(super) fn range_name<'t>(&self, text: &'t str) -> &'t str {
         match self.options.range_names {
@@ -168,11 +169,11 @@ fn covers(list: &[String], name: &str) -> bool {
 /// What the plan decided for one process.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ProcessPlan {
-    /// With its rank and clock.
+    /// The process, with the rank and the clock that the plan gave it.
     pub process: Process,
-    /// On the aligned axis. `None` without `--range`.
+    /// The ranges that `--range` picked, on the aligned axis. This is `None` without that option.
     pub ranges: Option<Vec<PickedRange>>,
-    /// In the order of their libraries and rows.
+    /// These are sorted by library and row id.
     pub memberships: Vec<Membership>,
 }
 

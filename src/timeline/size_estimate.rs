@@ -10,18 +10,18 @@ use super::process_timeline::Timeline;
 use super::span::Detail;
 use super::track::Content;
 
-/// Roughly what the formats spend, in bytes. The caller corrects the estimate with real sizes.
+/// The formats spend about this many bytes on a span and on a detail. The caller corrects the estimate with real sizes.
 const SPAN_WEIGHT: u64 = 40;
 const DETAIL_WEIGHT: u64 = 8;
 
-/// What `--max-size` chooses among: none, and then ten steps to a decade from 100 ns to 800 s.
+/// The thresholds that `--max-size` chooses among: 0, and then ten steps to a decade from 100 ns to 800 s.
 pub static THRESHOLDS: LazyLock<Vec<u64>> = LazyLock::new(|| {
     let decade = [100, 125, 160, 200, 250, 320, 400, 500, 630, 800];
-    let steps = (0..10).flat_map(|power| decade.map(|event| event * 10_u64.pow(power)));
+    let steps = (0..10).flat_map(|power| decade.map(|step| step * 10_u64.pow(power)));
     std::iter::once(0).chain(steps).collect()
 });
 
-/// For each of [`THRESHOLDS`], the weight that it is the first to remove. The last entry is what always stays.
+/// The bytes that each of [`THRESHOLDS`] is the first to remove. The last entry holds the bytes that always stay.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SizeEstimate(Vec<u64>);
 
@@ -46,9 +46,9 @@ impl SizeEstimate {
         Ok(weights)
     }
 
-    /// A span goes when it joins the sibling before it, or when its parent goes.
+    /// A span disappears when it joins the sibling before it, or when its parent disappears.
     fn add_spans(&mut self, lane: &Lane) -> Result<()> {
-        // For each open span what it is gone above, and for each depth the span before.
+        // At each depth, these hold the threshold above which the open span disappears, and the previous span's times.
         let mut gone_above: Vec<u64> = Vec::new();
         let mut siblings: Vec<Option<crate::model::Interval>> = Vec::new();
         lane.for_each_event(|event: LaneEvent<'_, ()>| {
@@ -62,17 +62,19 @@ impl SizeEstimate {
                 }
                 None => u64::MAX,
             };
-            let own = joins_above.min(gone_above.last().copied().unwrap_or(u64::MAX));
-            gone_above.push(own);
+            let threshold = joins_above.min(gone_above.last().copied().unwrap_or(u64::MAX));
+            gone_above.push(threshold);
             let mut weight = SPAN_WEIGHT;
             span.for_each_detail(|detail| {
                 match detail {
-                    Detail::FlowOut { work_duration, .. } => self.add(own.min(work_duration), DETAIL_WEIGHT),
+                    Detail::FlowOut { work_duration, .. } => {
+                        self.add(threshold.min(work_duration), DETAIL_WEIGHT)
+                    }
                     _ => weight += DETAIL_WEIGHT,
                 }
                 Ok(())
             })?;
-            self.add(own, weight);
+            self.add(threshold, weight);
             Ok(())
         })
     }
@@ -82,10 +84,10 @@ impl SizeEstimate {
     }
 
     pub fn merge(&mut self, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own += other);
+        self.0.iter_mut().zip(&other.0).for_each(|(total, bytes)| *total += bytes);
     }
 
-    /// What is left with the threshold at this position.
+    /// The bytes that are left with the threshold at this position.
     pub fn left_at(&self, position: usize) -> u64 {
         self.0[position + 1..].iter().sum()
     }

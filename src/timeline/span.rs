@@ -13,27 +13,28 @@ use crate::support::spill::{Key, decode, encode};
 
 /// Nearly all details are unsigned attributes, which are stored as just name + 1 and value.
 const ANY_DETAIL: u32 = 0;
-/// The lowest bits of a record's first number, whose others are the label.
+/// A record's first number has these flags in its lowest bits, and the label in the others.
 const HAS_TEXT: u32 = 1;
 const MAY_LEAVE_STACK: u32 = 2;
 const IS_COPY: u32 = 4;
 const FLAG_BITS: u32 = 3;
-/// Several times the counters of any GPU. Both we and libotf2 compare each attribute with the others.
+/// This is several times the counters of any GPU. A limit is needed since attributes are compared pairwise, here and in
+/// libotf2.
 const MOST_ATTRIBUTES: usize = 4096;
 
 /// What a span carries besides its name and times.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Detail<'a> {
     Attribute(NameId, #[serde(borrow)] Value<&'a str>),
-    /// This call launched the work that has this flow, which is unique within the process.
+    /// This call launched the work with this flow id, which is unique within the process.
     FlowOut {
         flow: u64,
         work_duration: u64,
     },
-    /// There may be no call with the other end.
+    /// This work is the end of a flow. The call at which the flow begins may be missing from the trace.
     FlowIn(u64),
     Transfer(Transfer),
-    /// It is a member of the collective with this id. The root is a position among the members.
+    /// The span is a member of the collective with this id. The root is a position among the members.
     Collective {
         id: u64,
         root: Option<u32>,
@@ -55,7 +56,7 @@ pub struct Transfer {
 pub struct RowOrigin {
     pub thread: Thread,
     pub correlation_id: u64,
-    /// A copy's source and destination; the agent of other GPU work, twice.
+    /// A copy's source and destination. Other GPU work has its agent in both places.
     pub agents: [Agent; 2],
     pub queue: Option<u64>,
     pub source_ids: SourceIds,
@@ -74,8 +75,8 @@ impl RowOrigin {
     }
 }
 
-/// Orders spans by start. Where they nest the longer comes first, being the parent; elsewhere the
-/// shorter, so that one of length 0 needs no lane of its own.
+/// Orders spans by start. Where spans nest, the longer comes first because it is the parent. Elsewhere the shorter
+/// comes first, so that a span of length 0 needs no extra lane.
 #[inline]
 pub(super) fn span_key(times: Interval, nests: bool) -> Key {
     let duration = times.duration() as i64;
@@ -102,7 +103,7 @@ pub(super) fn is_copy(record: &[u8]) -> bool {
 pub struct Span<'a> {
     pub times: Interval,
     pub label: LabelId,
-    /// What it is called, if its label has no name.
+    /// The span's name, if its label has none.
     pub text: Option<&'a str>,
     details: &'a [u8],
 }
@@ -192,7 +193,7 @@ impl SpanRecord {
         )
     }
 
-    /// Adds attributes that the capture names. One whose name is taken gets a number after it.
+    /// Adds attributes that the capture names. A name that is already taken gets a number after it.
     pub fn recorded<'v>(
         &mut self,
         attributes: impl Iterator<Item = (NameId, Value<&'v str>)>,

@@ -1,15 +1,15 @@
-//! The part of the selection that goes by time.
+//! Selects by time: the window and the ranges that `--range` picked.
 
+use super::attribution::PickedRanges;
 use super::settings::{ProcessPlan, TimelineSettings};
 use crate::api::Edges;
 use crate::model::{Interval, Periods, Thread};
-use crate::timeline::attribution::PickedRanges;
 
 pub struct TimeSelection {
     pub window: Interval,
     edges: Edges,
     picked: Option<PickedRanges>,
-    /// The window, or with `--range` the parts of it in which a picked range or its work ran.
+    /// The window, or with `--range` the stretches of the window in which a picked range or its work ran.
     pub periods: Periods,
 }
 
@@ -31,12 +31,12 @@ impl TimeSelection {
         Self { window, edges: settings.options.selection.edges, picked, periods }
     }
 
-    /// What lanes must cut their spans to.
+    /// The interval that lanes must cut their spans to.
     pub fn clip(&self) -> Interval {
         if self.edges == Edges::Clip { self.window } else { Interval::EVERYTHING }
     }
 
-    /// The times with which the window shows a span, if it does.
+    /// The times with which the window shows a span, or `None` if the span is outside.
     #[inline]
     pub fn shown(&self, times: Interval) -> Option<Interval> {
         match self.edges {

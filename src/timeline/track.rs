@@ -1,4 +1,4 @@
-//! Which rows belong together.
+//! A track holds the rows that a viewer shows together, like a thread's calls or a stream's kernels.
 
 use super::lane::Lane;
 use crate::api::GroupBy;
@@ -33,7 +33,7 @@ impl Content {
         )
     }
 
-    /// Whether its spans only mirror rows that are elsewhere.
+    /// Whether the spans only mirror rows that are on other tracks.
     pub fn is_derived(self) -> bool {
         matches!(self, Self::GpuRanges | Self::GpuGraphs)
     }
@@ -54,7 +54,7 @@ pub struct TrackKey {
     pub thread: Option<Thread>,
     /// The stream if grouped by stream, else the queue.
     pub channel: Option<u64>,
-    /// `None` for a track that every grouping has.
+    /// This is `None` for a track that every grouping has.
     pub grouping: Option<GroupBy>,
 }
 
@@ -99,6 +99,6 @@ pub struct Track {
     pub name: String,
     /// Whether transfers start or end here. Only a thread with transfers may have an empty lane.
     pub has_transfers: bool,
-    /// At least one.
+    /// A track has at least one lane.
     pub lanes: Vec<Lane>,
 }

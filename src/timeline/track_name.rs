@@ -2,8 +2,7 @@
 
 use super::track::{Content, TrackKey};
 use crate::api::{GroupBy, Options, TrackNames};
-use crate::model::AgentIndex;
-use crate::model::{Agent, AgentInfo, Process, SeriesOrigin, Thread};
+use crate::model::{Agent, AgentIndex, AgentInfo, Process, SeriesOrigin, Thread};
 
 pub fn track_name(key: &TrackKey, agents: &[AgentInfo], process: &Process, options: &Options) -> String {
     match options.track_names {
@@ -15,7 +14,7 @@ pub fn track_name(key: &TrackKey, agents: &[AgentInfo], process: &Process, optio
     }
 }
 
-/// With a thread, these are the names that AMD's converter gives.
+/// When grouped by thread, these are the names that AMD's converter gives.
 fn full_name(key: &TrackKey, agent: &str) -> String {
     let on_agent = if key.agent == Agent::None { String::new() } else { format!(" on {agent}") };
     let content = match key.content {
@@ -40,22 +39,22 @@ fn full_name(key: &TrackKey, agent: &str) -> String {
     };
     let channel_word = if key.grouping == Some(GroupBy::Stream) { "Stream" } else { "Queue" };
     let channel = key.channel.map(|id| format!("{channel_word} {id}"));
-    let parts = [key.thread.map(|thread| thread.to_string()), content, channel];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    let pieces = [key.thread.map(|thread| thread.to_string()), content, channel];
+    pieces.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
-/// Viewers cut names off at the end, so the telling part comes first, and the main thread goes unsaid.
+/// Viewers cut names off at the end, so the most telling words come first and the main thread is not mentioned.
 fn short_name(key: &TrackKey, agent: &str, process: &Process) -> String {
     let is_main = key.thread == Some(process.main_thread());
     let thread = match key.thread {
         _ if is_main => "main".to_owned(),
         Some(Thread::Known(tid)) => format!("thread {tid}"),
-        Some(other) => other.to_string().to_lowercase(),
+        Some(unknown) => unknown.to_string().to_lowercase(),
         None => String::new(),
     };
     let channel_word = if key.grouping == Some(GroupBy::Stream) { "stream" } else { "queue" };
     let channel = key.channel.map(|id| format!(" {channel_word} {id}")).unwrap_or_default();
-    let of_agent =
+    let with_agent =
         |what: &str| if key.agent == Agent::None { what.to_owned() } else { format!("{agent} {what}") };
     let name = match key.content {
         Content::Calls => return thread,
@@ -63,28 +62,28 @@ fn short_name(key: &TrackKey, agent: &str, process: &Process) -> String {
         Content::PythonFrames => "Python".into(),
         Content::GraphLaunches => "graph launches".into(),
         Content::KfdEvents => "KFD events".into(),
-        Content::GpuRanges => of_agent("ranges"),
-        Content::GpuGraphs => of_agent("graphs"),
+        Content::GpuRanges => with_agent("ranges"),
+        Content::GpuGraphs => with_agent("graphs"),
         Content::Kernels | Content::StreamWork => agent.into(),
-        Content::HipEvents => of_agent("events"),
+        Content::HipEvents => with_agent("events"),
         Content::Copies => format!("copies to {agent}"),
-        Content::Allocations => of_agent("allocations"),
+        Content::Allocations => with_agent("allocations"),
         Content::Frees => "frees".into(),
-        Content::OtherMemory => "other memory operations".into(),
-        Content::Metrics(SeriesOrigin::Sampled) => of_agent("samples"),
-        Content::Metrics(SeriesOrigin::Dispatch) => of_agent("counters"),
-        Content::Metrics(SeriesOrigin::Memory) => of_agent("memory"),
-        Content::Metrics(SeriesOrigin::Busy) => of_agent("busy"),
+        Content::OtherMemory => "unknown memory operations".into(),
+        Content::Metrics(SeriesOrigin::Sampled) => with_agent("samples"),
+        Content::Metrics(SeriesOrigin::Dispatch) => with_agent("counters"),
+        Content::Metrics(SeriesOrigin::Memory) => with_agent("memory"),
+        Content::Metrics(SeriesOrigin::Busy) => with_agent("busy"),
     };
     if is_main || thread.is_empty() { name + &channel } else { format!("{name}{channel}, {thread}") }
 }
 
-/// Like `GPU 1`.
+/// Returns a name like `GPU 1`.
 pub fn short_agent_name(agent: &AgentInfo, numbering: AgentIndex) -> String {
     format!("{} {}", agent.kind.name(), agent.number(numbering))
 }
 
-/// Like `Rank 03`, or `app` for a process that has none. It leaves the pid to the caller.
+/// Returns a name like `Rank 03`, or the program's name for a process without a rank. The caller may add the pid.
 pub fn short_process_name(process: &Process, rank_digits: usize) -> String {
     match process.rank {
         Some(rank) => format!("Rank {rank:0rank_digits$}"),

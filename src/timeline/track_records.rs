@@ -19,7 +19,7 @@ pub struct TrackFacts {
     /// The times of everything but memory in use, which not every sink takes.
     pub written: Extent,
     pub memory_points: Extent,
-    /// Where transfers start or end.
+    /// The tracks on which transfers start or end.
     pub with_transfers: BTreeSet<TrackKey>,
 }
 
@@ -28,7 +28,7 @@ pub struct TrackRecords {
     series: Mutex<Interner<Series, SeriesId>>,
     facts: Mutex<TrackFacts>,
     store: Arc<Store>,
-    /// Without this, only the facts are gathered.
+    /// If this is false, only the facts are gathered.
     keeps_records: bool,
 }
 
@@ -43,7 +43,7 @@ impl TrackRecords {
         }
     }
 
-    /// Of two spans with equal times, the one from the earlier feed is the parent.
+    /// Where two spans have equal times, the one from the earlier feed is the parent.
     pub fn feed(&self, feed_order: FeedOrder) -> TrackRecordsFeed<'_> {
         TrackRecordsFeed {
             tracks: self,
@@ -72,7 +72,7 @@ pub struct TrackRecordsFeed<'a> {
 }
 
 impl TrackRecordsFeed<'_> {
-    /// `shown` is what the window leaves of its true `times`.
+    /// `times` are unclipped, and `shown` is what the window leaves of them.
     #[inline]
     pub fn span(
         &mut self,

@@ -1,4 +1,4 @@
-//! The rows that run on a GPU and that a call launches, taken together.
+//! One type for the rows that a call launches on a GPU: kernels, copies and HIP events.
 
 use serde::{Deserialize, Serialize};
 
@@ -50,7 +50,7 @@ impl<'a> WorkRow<'a> {
             Self::Kernel(row) => LabelKey::Kernel {
                 symbol: row.what.symbol,
                 rccl_call,
-                is_recorded_part: row.what.operation.is_some(),
+                is_recorded_member: row.what.operation.is_some(),
                 has_text,
             },
             Self::Copy(row) => LabelKey::Copy(row.what.name),
@@ -73,7 +73,7 @@ impl<'a> WorkRow<'a> {
         with_row!(self, row => row.extras.as_deref())
     }
 
-    /// The GPU that it keeps busy.
+    /// The GPU that the work keeps busy.
     #[inline(always)]
     pub fn device(self) -> Agent {
         match self {
@@ -93,7 +93,8 @@ impl<'a> WorkRow<'a> {
         (node.exec_id != 0 || node.node_id != 0).then_some(node)
     }
 
-    /// The low bit tells apart the two tables that the ids come from. HIP events have no arrows.
+    /// The id of the arrow from the launch. The low bit keeps kernels' ids apart from copies'. HIP events have no
+    /// arrows.
     #[inline(always)]
     pub fn flow(self) -> Option<u64> {
         match self {

@@ -9,8 +9,7 @@ use super::sink::{Format, Sink, SinkContext, Written};
 use super::sink_message::{SinkMessage, unbox};
 use crate::api::Options;
 use crate::model::Process;
-use crate::plan::JobProcess;
-use crate::plan::Plan;
+use crate::plan::{JobProcess, Plan};
 use crate::timeline::{Needs, Timeline};
 use crate::write::staging::OutputLayout;
 
@@ -81,8 +80,8 @@ impl<S: Sink> AnySink for S {
         task_results: Vec<SinkMessage>,
     ) -> Result<(AnyMerged, Vec<SinkMessage>)> {
         let mut opened = Vec::new();
-        for (member, result) in processes {
-            opened.push((member, result.open()?));
+        for (job_process, result) in processes {
+            opened.push((job_process, result.open()?));
         }
         let task_results = task_results.into_iter().map(SinkMessage::open).collect::<Result<_>>()?;
         let (merged, instructions) = Sink::merge(self, plan, opened, task_results)?;

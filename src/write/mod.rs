@@ -1,4 +1,4 @@
-//! Writes timelines as outputs, and publishes those. Each format has a folder, and a line in [`FORMATS`].
+//! Writes timelines as outputs, and publishes the outputs. Each format has a folder, and a line in [`FORMATS`].
 
 mod any_sink;
 mod html_page;
@@ -24,7 +24,7 @@ use crate::support::error::ErrorKind;
 use crate::support::paths::STANDARD_OUTPUT;
 use crate::timeline::Needs;
 
-/// In the order in which they are published and reported.
+/// Outputs are published and reported in this order.
 static FORMATS: &[AnyFormat] = &[
     AnyFormat::of::<otf2::Otf2>(),
     AnyFormat::of::<perfetto::Perfetto>(),

@@ -19,20 +19,20 @@ use crate::write::staging::OutputLayout;
 pub trait Format: Sync {
     type Sink<'a>: Sink;
 
-    /// What the report calls it.
+    /// The format's name in the report.
     const NAME: &'static str;
-    /// The endings of a file name that ask for it, like `.pftrace`.
+    /// The endings of a file name that ask for this format, like `.pftrace`.
     const ENDINGS: &'static [&'static str];
     const LAYOUT: OutputLayout;
-    /// Whether it grows with the rows, so that `--max-size` applies to it.
+    /// Whether the output grows with the rows, so that `--max-size` applies to it.
     const IS_TRACE: bool;
 
-    /// `None` if it was not asked for.
+    /// Returns `None` if the format was not asked for.
     fn target(options: &Options) -> Option<&Path>;
 
     fn needs(options: &Options) -> Needs;
 
-    /// Every task starts one.
+    /// Every task starts one sink.
     fn start(context: SinkContext<'_>) -> Result<Self::Sink<'_>>;
 }
 
@@ -43,7 +43,7 @@ pub struct SinkContext<'a> {
     pub job_settings: &'a JobSettings,
     /// The run to compare with. Only the leader has it.
     pub base: Option<&'a Summary>,
-    /// Where the result will be published. Only for messages.
+    /// The path at which the result will be published. A sink must not write there.
     pub target: &'a Path,
     /// The stage, which all tasks share. The result goes to [`STAGED_NAME`](crate::write::staging::STAGED_NAME) in it.
     pub folder: &'a Path,
@@ -51,13 +51,13 @@ pub struct SinkContext<'a> {
     pub stop: &'a Stop,
 }
 
-/// What passes between tasks. Without MPI it is only moved.
+/// A value that passes between tasks. Without MPI it is moved and never encoded.
 pub trait Message: Serialize + DeserializeOwned + Send + 'static {}
 
 impl<T: Serialize + DeserializeOwned + Send + 'static> Message for T {}
 
-/// One task's part in writing an output. Each step takes what the one before returned, and all run on the
-/// task's threads.
+/// One task's share of writing an output. Each step takes what the one before returned, and all steps use the task's
+/// threads.
 pub trait Sink: Sync {
     /// What the leader needs to know of one process. It holds no events.
     type ProcessResult: Message;
@@ -81,11 +81,11 @@ pub trait Sink: Sync {
     /// Writes or sums up one process. Several are written at once, in any order.
     fn write_process(&self, process: &Process, timeline: &Timeline) -> Result<Self::ProcessResult>;
 
-    /// Called once, when the task has written all of its processes.
+    /// This is called once, when the task has written all of its processes.
     fn finish_task(&self) -> Result<Self::TaskResult>;
 
-    /// On the leader. `processes` is in rank order and not empty, but with `--keep-going` may lack some of the
-    /// plan's. `task_results` and the instructions are by task.
+    /// Only the leader merges. `processes` is in rank order and not empty, but with `--keep-going` may lack some of the
+    /// plan's. `task_results` and the returned instructions are indexed by task.
     fn merge(
         &self,
         plan: &Plan,
@@ -93,21 +93,21 @@ pub trait Sink: Sync {
         task_results: Vec<Self::TaskResult>,
     ) -> Result<(Self::Merged, Vec<Self::TaskInstructions>)>;
 
-    /// On every task.
+    /// Every task completes its files with the leader's instructions.
     fn complete(&self, instructions: Self::TaskInstructions) -> Result<()>;
 
-    /// On the leader, after all tasks have completed. `warnings` are those that the run has given so far.
+    /// The leader finishes the output after all tasks have completed. `warnings` are the conversion's warnings so far.
     fn finish(&self, merged: Self::Merged, warnings: &[String]) -> Result<Written>;
 }
 
 /// What there is to say about a finished output.
 #[derive(Default)]
 pub struct Written {
-    /// Only for a format that has such.
+    /// The number of locations, in a format that has locations.
     pub locations: Option<u64>,
     pub warnings: Vec<String>,
     pub comparison: Option<Comparison>,
     pub summary: Option<Summary>,
-    /// A sentence that names the target; empty if there is nothing to open.
+    /// A sentence that names the target, or an empty text if there is nothing to open.
     pub how_to_open: String,
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, ser::Error as _};
 
 use super::sink::Message;
 
-/// It is only encoded if it has to leave its task, since it may hold millions of names.
+/// A message is only encoded if it has to leave its task, since it may hold millions of names.
 pub struct SinkMessage(Contents);
 
 enum Contents {

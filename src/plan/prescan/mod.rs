@@ -1,6 +1,6 @@
 //! The prescan: a reading of only what the plan needs, before anything is converted.
 //!
-//! It packs no lanes. Its times are as recorded.
+//! A prescan builds no tracks, and its times are as recorded.
 
 mod operations;
 mod range_search;

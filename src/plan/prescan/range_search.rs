@@ -8,14 +8,14 @@ use crate::model::Extent;
 use crate::model::naming::{Pick, RangeName};
 use crate::timeline::attribution::{Occurrence, Occurrences, PickedRange};
 
-/// How a name, understood in one way, occurs in one process.
+/// The matches in one process for one interpretation of a name.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct RangeMatches {
-    /// Of the text, whichever of them the name picks.
+    /// How often the text occurs, including the occurrences that the name does not pick.
     pub occurrences: u64,
-    /// Of those that it picks.
+    /// The extent of the picked occurrences.
     pub extent: Extent,
-    /// Those that it picks, if they are needed one by one. For `#slowest` that is all, since the job decides.
+    /// The picked occurrences, if they are needed one by one. `#slowest` needs all, since it is decided across the job.
     pub found: Vec<RangeMatch>,
 }
 
@@ -23,11 +23,11 @@ pub struct RangeMatches {
 pub struct RangeMatch {
     pub range: PickedRange,
     pub elapsed_ns: u64,
-    /// Only for `#slowest` among several texts.
+    /// The text is kept only where `#slowest` chooses among several texts.
     pub text: Option<Box<str>>,
 }
 
-/// Each named range with the ways to understand its name.
+/// The named ranges, each with the possible interpretations of its name.
 pub struct RangeSearch<'a>(Vec<(&'a NamedRange, Vec<RangeName>)>);
 
 impl<'a> RangeSearch<'a> {
@@ -47,7 +47,7 @@ impl<'a> RangeSearch<'a> {
         asked.any(|(_, names)| names.iter().any(|name| name.matches(text)))
     }
 
-    /// Calls are passed as ranges that are not written.
+    /// A call is among the occurrences as a range that is not written, and only counts for alignment.
     pub fn range_matches(&self, occurrences: &Occurrences) -> Result<Vec<Vec<RangeMatches>>> {
         let mut range_matches: Vec<Vec<_>> =
             self.0.iter().map(|(_, names)| vec![RangeMatches::default(); names.len()]).collect();
@@ -59,7 +59,7 @@ impl<'a> RangeSearch<'a> {
                     .zip(range_matches)
                     .filter(|(name, _)| counts && name.matches(occurrence.text))
                 {
-                    matches.see(occurrence, name, named_range.used_for);
+                    matches.add(occurrence, name, named_range.used_for);
                 }
             }
             Ok(())
@@ -69,7 +69,7 @@ impl<'a> RangeSearch<'a> {
 }
 
 impl RangeMatches {
-    fn see(&mut self, occurrence: &Occurrence<'_>, name: &RangeName, used_for: RangeUse) {
+    fn add(&mut self, occurrence: &Occurrence<'_>, name: &RangeName, used_for: RangeUse) {
         self.occurrences += 1;
         if matches!(name.pick, Pick::Numbers(first, last) if !(first..=last).contains(&self.occurrences)) {
             return;

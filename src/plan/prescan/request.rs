@@ -7,9 +7,9 @@ use crate::read::{RowChoice, RowRequest};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct PrescanRequest {
-    /// The times of the first and the last event.
+    /// Whether to find the times of the first and the last event.
     pub extent: bool,
-    /// All that `--list` shows.
+    /// Whether to count all that `--list` shows.
     pub contents: bool,
     pub kernel_names: bool,
     pub named_ranges: Vec<NamedRange>,
@@ -24,14 +24,14 @@ pub struct NamedRange {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum RangeUse {
-    /// For this, a call of that name will do too.
+    /// For alignment, a call of that name will do too.
     Alignment,
     Bound,
     Range,
 }
 
 impl NamedRange {
-    /// Whether the answer depends on the work that it caused.
+    /// Whether the answer depends on the work that the range caused.
     fn needs_work(&self) -> bool {
         self.used_for == RangeUse::Range
             || RangeName::interpretations(&self.typed).iter().any(|name| name.pick == Pick::Slowest)
@@ -54,7 +54,7 @@ impl PrescanRequest {
         RowRequest {
             kernels: if is_about_all_rows || self.kernel_names { RowChoice::All } else { otherwise },
             regions: if is_about_all_rows || links_and_texts { RowChoice::All } else { otherwise },
-            // Marks are among them.
+            // Marks are among the other rows.
             other_rows: is_about_all_rows || self.extent || !self.named_ranges.is_empty(),
             links_and_texts,
             ..RowRequest::links_of(otherwise, otherwise)

@@ -9,19 +9,19 @@ use super::row_counts::ListedRows;
 use crate::model::Extent;
 use crate::model::naming::FamilyCounts;
 
-/// Of one process. What was not asked for is empty.
+/// What the prescan of one process found. Whatever was not asked for is empty.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Prescan {
     pub extent: Extent,
     pub contents: ListedRows,
-    /// For each named range that was asked for, one for each way to understand its name.
+    /// The matches by named range, and then by interpretation of its name.
     pub range_matches: Vec<Vec<RangeMatches>>,
 }
 
-/// What is much the same in every process, and so is only kept for all together.
+/// Names are much the same in every process, so they are only kept for the job as a whole.
 #[derive(Default, Serialize, Deserialize)]
 pub struct PrescanNames {
-    /// Of ranges and marks.
+    /// The families of the names of ranges and marks.
     pub families: FamilyCounts,
     pub kernel_names: BTreeSet<String>,
 }

@@ -11,7 +11,7 @@ use crate::model::{Agent, AgentId, AgentInfo, AgentKind, Inventory, NameId, Name
 #[derive(Default, Serialize, Deserialize)]
 pub struct ListedRows {
     pub rows_by_category: BTreeMap<String, u64>,
-    /// A copy between two counts for both.
+    /// A copy between two GPUs counts for both.
     pub rows_by_gpu: Vec<(AgentInfo, u64)>,
 }
 
@@ -19,7 +19,7 @@ pub struct ListedRows {
 pub enum Category {
     Fixed(&'static str),
     Named(NameId),
-    OfMark(NameId),
+    Mark(NameId),
 }
 
 #[derive(Default)]
@@ -48,11 +48,11 @@ impl Counts {
 
     pub fn finish(self, inventory: &Inventory, names: &Names) -> Result<ListedRows> {
         let mut contents = ListedRows::default();
-        for (own, rows) in self.by_category {
-            let name = match own {
+        for (counted, rows) in self.by_category {
+            let name = match counted {
                 Category::Fixed(name) => name.into(),
                 Category::Named(name) => names.text(name)?,
-                Category::OfMark(name) => category::of_mark(&names.text(name)?).into(),
+                Category::Mark(name) => category::of_mark(&names.text(name)?).into(),
             };
             *contents.rows_by_category.entry(name).or_default() += rows;
         }

@@ -18,7 +18,7 @@ pub fn prescan(
 ) -> Result<(Prescan, PrescanNames)> {
     let OpenProcess { store, progress, .. } = source;
     let names = Names::new(store)?;
-    // They are counted when the process is converted.
+    // Anomalies are counted when the process is converted, so these are dropped.
     let anomalies = Anomalies::default();
     let context = ReadContext { names: &names, anomalies: &anomalies, store, progress };
     let search = RangeSearch::new(&request.named_ranges);

@@ -158,7 +158,7 @@ pub struct HostPrescan<'a> {
     shared: PrescanContext<'a>,
     seen: PartialPrescan,
     sweep: RangeSweepFeed<'a>,
-    /// Whether the user has named a function as a marker.
+    /// Whether the user has named each function as a marker.
     functions: HashMap<NameId, bool>,
 }
 
@@ -183,19 +183,19 @@ impl LinkedHostReceiver for HostPrescan<'_> {
         let PrescanContext { search, names, .. } = self.shared;
         let Region { category, ref title, is_instant } = row.what;
         let is_mark = is_instant && matches!(title, RegionName::Text { .. });
-        let category = if is_mark { Category::OfMark(category) } else { Category::Named(category) };
+        let category = if is_mark { Category::Mark(category) } else { Category::Named(category) };
         let Some(times) = self.shared.count(&mut self.seen, row, category, &[]) else { return Ok(()) };
         let launch = launched.map(|launched| Launch {
             work: launched.work.clone(),
             context_id: None,
             is_picked: true,
         });
-        let mut part = HostRow::OtherCall;
+        let mut host_row = HostRow::OtherCall;
         match title {
             RegionName::Text { text, .. } => {
                 self.seen.families.add(text);
                 if launch.is_some() || search.wants(text, false) {
-                    part = HostRow::Range { text, is_written: true, is_operator: false };
+                    host_row = HostRow::Range { text, is_written: true, is_operator: false };
                 }
             }
             RegionName::Function(name) if self.is_named(*name)? => {
@@ -205,7 +205,7 @@ impl LinkedHostReceiver for HostPrescan<'_> {
             }
             RegionName::Function(_) => {}
         }
-        self.sweep.push(row.thread, times, part, launch)
+        self.sweep.push(row.thread, times, host_row, launch)
     }
 
     fn sample(&mut self, row: &Row<Sample>) -> Result<()> {

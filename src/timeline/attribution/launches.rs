@@ -1,7 +1,7 @@
 //! Joins GPU work with the call that launched it, by their correlation id.
 //!
-//! Calls should not share an id. If they do, each operation belongs to the last of them that started
-//! before it. That shows only once all calls have been read, so the process is then read again.
+//! Calls should not share an id. If they do, a kernel or copy belongs to the last of those calls that started before
+//! it. Shared ids show only once all calls have been read, so the process is then read again.
 
 use std::sync::Arc;
 
@@ -22,7 +22,7 @@ const MOST_FLOWS: usize = 100_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SelectionResult {
     Written,
-    /// Only its category or its length keeps it out of the trace, so it still counts as work.
+    /// The work is kept out of the trace only by its category or its duration, so it still counts as work.
     CountsAsWork,
     OutsideWindow,
     Filtered,
@@ -33,23 +33,23 @@ pub enum SelectionResult {
 pub struct LinkedWork {
     pub start: u64,
     pub duration: u64,
-    /// What the window cut off before and after that.
+    /// The nanoseconds that the window cut off the beginning and the end.
     pub clipped_ends: [u64; 2],
     pub agent: Agent,
-    /// `None` for what is not work, like a HIP event.
+    /// This is `None` for a row that keeps no GPU busy, like a HIP event.
     pub activity: Option<Activity>,
     pub selection: SelectionResult,
-    /// Unique within the process, if it is to have an arrow.
+    /// The id of the arrow from the call, if one is to be drawn. Ids are unique within the process.
     pub flow: Option<u64>,
     pub is_of_known_graph: bool,
-    /// It cannot be named or selected until the context of its launch is known.
+    /// Whether the sweep must find the ranges and the RCCL call around the launch.
     pub wants_context: bool,
 }
 
 #[derive(Clone, Copy)]
 pub struct Flow {
     pub id: u64,
-    /// Of the work that it leads to.
+    /// The times of the work that the arrow leads to.
     pub times: Interval,
 }
 
@@ -58,7 +58,7 @@ pub struct Flow {
 pub struct Launched {
     pub has_written_work: bool,
     pub work: WorkTotals,
-    /// Of all its work, selected or not.
+    /// The extent of all the work, whether it is selected or not.
     pub extents: AgentExtents,
     /// The copies of one batch are all recorded with its start and end.
     last_copy: Option<Interval>,
@@ -84,7 +84,7 @@ pub fn until_unambiguous<T>(mut read: impl FnMut(&SharedIds) -> Result<Result<T,
     }
 }
 
-/// Takes the GPU's work. An entry of `None` only says that the call has work in the trace.
+/// Collects the GPU's work by correlation id. An entry of `None` only says that the call has work in the trace.
 pub struct LaunchIndexBuilder(IndexBuilder<Option<LinkedWork>>, Arc<Store>);
 
 pub type LaunchIndexFeed<'a> = IndexFeed<'a, Option<LinkedWork>>;
@@ -98,8 +98,8 @@ impl LaunchIndexBuilder {
         self.0.feed(feed_order)
     }
 
-    /// Reads the host's rows, and tells each what it launched. `clock` has been applied to the work, and will be
-    /// to the calls. If calls turn out to share ids, and that was not known, returns what the next reading must know.
+    /// Reads the host's rows, and tells each what it launched. `clock` has been applied to the work, and is applied to
+    /// the calls here. Returns the ids for the next reading if calls unexpectedly share some.
     pub fn read_host_rows<R: LinkedHostReceiver>(
         self,
         reader: Box<dyn HostReader + '_>,
@@ -117,7 +117,7 @@ impl LaunchIndexBuilder {
     }
 }
 
-/// Takes one part of the host's rows.
+/// Takes one worker's share of the host's rows.
 pub trait LinkedHostReceiver {
     fn region(&mut self, row: &Row<Region>, launched: Option<&Launched>) -> Result<()>;
     fn sample(&mut self, row: &Row<Sample>) -> Result<()>;
@@ -132,14 +132,14 @@ struct Linker<'a, R> {
 
 impl<R: LinkedHostReceiver> HostReceiver for Linker<'_, R> {
     fn regions(&mut self, rows: &[Row<Region>]) -> Result<()> {
-        let mut together = self.index.join(rows)?;
+        let mut batch = self.index.join(rows)?;
         for (position, row) in rows.iter().enumerate() {
-            let mut alone;
-            let (joined, position) = if together.is_short_of_flows && rows.len() > 1 {
-                alone = self.index.join(std::slice::from_ref(row))?;
-                (&mut alone, 0)
+            let mut single_row;
+            let (joined, position) = if batch.is_short_of_flows && rows.len() > 1 {
+                single_row = self.index.join(std::slice::from_ref(row))?;
+                (&mut single_row, 0)
             } else {
-                (&mut together, position)
+                (&mut batch, position)
             };
             let launched = joined.slots[position].map(|slot| &joined.launched[slot as usize]);
             if launched.is_some() && joined.has_operations {
@@ -166,7 +166,7 @@ struct LaunchIndex<'a> {
     clock: &'a Clock,
 }
 
-/// The starts of the operations that a call may claim, given all others with its id.
+/// The start times of the work that a call may claim, given the other calls with the same id.
 #[derive(Clone, Copy)]
 struct Claim {
     is_first: bool,
@@ -190,24 +190,24 @@ impl LaunchIndex<'_> {
         let mut claims = Vec::new();
         if !self.shared_ids.0.is_empty() {
             claims = vec![Claim { is_first: true, until: u64::MAX }; rows.len()];
-            self.shared_ids.0.join_once(ids(), |same_id, other| {
+            self.shared_ids.0.join_once(ids(), |same_id, launcher| {
                 let sorted = calls.sorted(same_id, |position| self.order(&rows[position]));
-                match sorted.partition_point(|(order, _)| *order < other).checked_sub(1) {
+                match sorted.partition_point(|(order, _)| *order < launcher).checked_sub(1) {
                     Some(before) => {
-                        claims[sorted[before].1].until = other.0.min(claims[sorted[before].1].until)
+                        claims[sorted[before].1].until = launcher.0.min(claims[sorted[before].1].until)
                     }
-                    None => claims[sorted[0].1].is_first &= sorted[0].0 == other,
+                    None => claims[sorted[0].1].is_first &= sorted[0].0 == launcher,
                 }
             })?;
         }
 
         let mut joined = Joined { slots: vec![None; rows.len()], ..Joined::default() };
-        let mut marked = None;
+        let mut last_marked = None;
         self.operations.join_once(ids(), |same_id, operation| {
             // Every call with the id counts as a launcher, so that a repeat is noticed.
             let is_written =
                 operation.is_none_or(|operation| operation.selection == SelectionResult::Written);
-            if marked.replace((same_id[0].0, is_written)) != marked {
+            if last_marked.replace((same_id[0].0, is_written)) != last_marked {
                 same_id.iter().for_each(|(_, position)| joined.at(*position).has_written_work |= is_written);
             }
             let Some(operation) = operation else { return };
@@ -254,7 +254,7 @@ impl CallsWithId {
 
 #[derive(Default)]
 struct Joined {
-    /// For each row, its place in `launched`.
+    /// The position of each row's entry in `launched`.
     slots: Vec<Option<u32>>,
     launched: Vec<Launched>,
     flows: usize,

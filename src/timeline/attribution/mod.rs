@@ -1,8 +1,8 @@
-//! What a call launched and what a range caused. The GPU ranges, the selection and the summary all ask here.
+//! Works out what a call launched and what a range caused, for the GPU ranges, the selection and the summary.
 //!
-//! [`LaunchIndexBuilder`] joins GPU work with the call or range that has its correlation id. [`RangeSweep`] then
-//! sweeps over ranges and launches in time order: a range of the main thread covers what any thread
-//! launches while it is open, and another thread's range covers its own thread's launches.
+//! [`LaunchIndexBuilder`] joins GPU work with the call or range that has its correlation id. [`RangeSweep`] then sweeps
+//! over ranges and launches in time order. A range of the main thread covers what any thread launches while the range
+//! is open. A range of another thread covers only that thread's launches.
 
 mod launches;
 mod occurrence;

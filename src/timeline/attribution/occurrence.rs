@@ -11,20 +11,21 @@ use crate::support::spill::{RecordCursor, SortedRecords, decode};
 pub struct Occurrence<'a> {
     pub text: &'a str,
     pub thread: Thread,
-    /// On the host.
+    /// The times of the range itself, on the host.
     pub times: Interval,
-    /// Whether the range itself is in the selection. Those that are not still count in `NAME#3`.
+    /// Whether the range itself is in the selection. A range that is not still counts in `NAME#3`.
     pub is_written: bool,
-    /// Whether it is one of PyTorch's operators.
+    /// Whether the range is one of PyTorch's operators.
     pub is_operator: bool,
     pub work: WorkTotals,
-    /// When the work that was launched before it ended; 0 if there was none.
+    /// The end of the work that was launched before this range, or 0 if there was none.
     pub earlier_work_end: u64,
 }
 
 impl Occurrence<'_> {
-    /// What the job spent on it: from when the GPU could begin with it, to the end of both its work and
-    /// itself. A host that runs ahead of the GPU does not distort this, and a host that stalls shows in it.
+    /// The time that the job spent on the range: from when the GPU could begin its work, until both the work and the
+    /// range had ended. A host that runs ahead of the GPU does not distort this time, and a host that stalls lengthens
+    /// it.
     pub fn elapsed(&self) -> Interval {
         let Some(work) = self.work.times() else { return self.times };
         // A recording that begins in mid-run lacks the launches of the work that its first ranges queue behind.
@@ -36,7 +37,7 @@ impl Occurrence<'_> {
     }
 }
 
-/// Those of one process, in the order of their starts, with parents first.
+/// The ranges of one process in the order of their starts, with parents first.
 #[derive(Default)]
 pub struct Occurrences(pub(super) SortedRecords);
 
@@ -53,7 +54,7 @@ impl Occurrences {
 pub struct OccurrenceCursor<'a>(RecordCursor<'a>);
 
 impl OccurrenceCursor<'_> {
-    /// `None` past the last.
+    /// Returns `None` past the last range.
     #[inline]
     pub fn start(&self) -> Option<u64> {
         self.0.key().map(|key| key.major)

@@ -1,7 +1,7 @@
 //! Credits work to all ranges that are open, in logarithmic time however many they are and however they cross.
 //!
-//! Each range has a slot, in the order of their starts. Work goes into one slot, and a range's total is
-//! the sum of its own slot and all later ones, which a Fenwick tree gives.
+//! Each range has a slot, in the order of their starts. Work goes into one slot, and a range's total is the sum of its
+//! slot and all later ones, which a Fenwick tree gives.
 
 use super::work_totals::WorkTotals;
 
@@ -23,14 +23,14 @@ struct Slot {
 }
 
 impl OpenRangeTotals {
-    /// Ordinals must rise.
+    /// Each ordinal must be larger than the one before.
     pub fn open(&mut self, ordinal: u64) {
         self.slots.push(Slot { ordinal, is_open: true, work: WorkTotals::default() });
         self.tree.push(WorkTotals::default());
         self.open += 1;
     }
 
-    /// To every open range.
+    /// Credits the work to every open range.
     #[inline]
     pub fn credit(&mut self, work: &WorkTotals) {
         if self.open > 0 {
@@ -38,10 +38,10 @@ impl OpenRangeTotals {
         }
     }
 
-    /// Returns the range's total. `own` is credited to it and to the open ranges that began before it.
-    pub fn close(&mut self, ordinal: u64, own: &WorkTotals) -> WorkTotals {
+    /// Returns the range's total. `direct_work` is credited to this range and to the open ranges that began before it.
+    pub fn close(&mut self, ordinal: u64, direct_work: &WorkTotals) -> WorkTotals {
         let position = self.slots.partition_point(|slot| slot.ordinal < ordinal);
-        self.add(position, own);
+        self.add(position, direct_work);
         let mut total = WorkTotals::default();
         let mut node = position + 1;
         while node <= self.tree.len() {

@@ -6,18 +6,19 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Interval, Thread};
+use crate::support::sorting::ColdSort;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct PickedRange {
     pub thread: Thread,
     pub times: Interval,
-    /// Its own times together with those of its work.
+    /// The extent of the range and of the work that it caused.
     pub with_work: Interval,
 }
 
 pub struct PickedRanges {
     main_thread: Thread,
-    /// None encloses another, so both their starts and their ends rise.
+    /// No interval encloses another, so both the starts and the ends rise.
     by_thread: HashMap<Thread, Vec<Interval>>,
 }
 
@@ -28,7 +29,7 @@ impl PickedRanges {
             by_thread.entry(range.thread).or_default().push(range.times);
         }
         for intervals in by_thread.values_mut() {
-            intervals.sort_unstable_by_key(|times| (times.start, Reverse(times.end)));
+            intervals.cold_sort_by_key(|times| (times.start, Reverse(times.end)));
             intervals.dedup_by(|next, kept| kept.encloses(*next));
         }
         Self { main_thread, by_thread }

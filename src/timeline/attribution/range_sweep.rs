@@ -28,7 +28,7 @@ pub enum HostRow<'a> {
 #[derive(Serialize, Deserialize)]
 pub struct Launch {
     pub work: WorkTotals,
-    /// Its correlation id, if some of its work waits for the context.
+    /// The launch's correlation id, if some of its work waits for the context.
     pub context_id: Option<u64>,
     pub is_picked: bool,
 }
@@ -47,16 +47,16 @@ pub struct LaunchContext {
 pub struct LaunchContexts(Index<LaunchContext>);
 
 impl LaunchContexts {
-    /// Takes the correlation id and start of some work. Of launches that share an id, the last that
-    /// started before the work has it.
+    /// `work` holds correlation ids and start times. Where launches share an id, the work gets the context of the last
+    /// launch that started before it.
     pub fn of(&self, work: &[(u64, u64)]) -> Result<Vec<Option<LaunchContext>>> {
         let mut contexts: Vec<Option<LaunchContext>> = vec![None; work.len()];
         self.0.join(work.iter().map(|(id, _)| Some(*id)), |position, context| {
-            let merit = |context: &LaunchContext| match context.launch_start {
+            let preference = |context: &LaunchContext| match context.launch_start {
                 start if start <= work[position].1 => (true, start),
                 start => (false, !start),
             };
-            if contexts[position].as_ref().is_none_or(|best| merit(&context) > merit(best)) {
+            if contexts[position].as_ref().is_none_or(|best| preference(&context) > preference(best)) {
                 contexts[position] = Some(context);
             }
         })?;
@@ -67,7 +67,7 @@ impl LaunchContexts {
 pub struct Swept {
     pub occurrences: Occurrences,
     pub contexts: LaunchContexts,
-    /// Whether some RCCL calls launched nothing that wants a context.
+    /// Whether some RCCL calls launched no kernel that is known to communicate.
     pub has_calls_without_kernel: bool,
 }
 
@@ -85,17 +85,19 @@ impl RangeSweepFeed<'_> {
         &mut self,
         thread: Thread,
         times: Interval,
-        part: HostRow<'_>,
+        host_row: HostRow<'_>,
         launch: Option<Launch>,
     ) -> Result<()> {
-        if matches!(part, HostRow::OtherCall) && launch.is_none() {
+        if matches!(host_row, HostRow::OtherCall) && launch.is_none() {
             return Ok(());
         }
-        // Of two with equal times, the launching call is inside the other.
+        // Where a range and a launching call have equal times, the call is inside the range.
         let length = times.duration().min(1 << 61) as i64;
-        let key =
-            Key { major: times.start, minor: -(2 * length + i64::from(!matches!(part, HostRow::OtherCall))) };
-        self.0.push((), key, |record| encode(&(thread, times.duration(), part, launch), record))
+        let key = Key {
+            major: times.start,
+            minor: -(2 * length + i64::from(!matches!(host_row, HostRow::OtherCall))),
+        };
+        self.0.push((), key, |record| encode(&(thread, times.duration(), host_row, launch), record))
     }
 
     pub fn finish(self) -> Result<()> {
@@ -126,9 +128,9 @@ impl RangeSweep {
             contexts: contexts.feed(FeedOrder(0)),
         };
         self.entries.into_sorted()?.drain(|key, mut record| {
-            let (thread, duration, part, launch): (_, u64, _, _) = decode(&mut record)?;
+            let (thread, duration, host_row, launch): (_, u64, _, _) = decode(&mut record)?;
             sweep.close_until(key.major)?;
-            sweep.enter(thread, Interval { start: key.major, end: key.major + duration }, part, launch)
+            sweep.enter(thread, Interval { start: key.major, end: key.major + duration }, host_row, launch)
         })?;
         sweep.close_until(u64::MAX)?;
         let has_calls_without_kernel =
@@ -146,7 +148,7 @@ impl RangeSweep {
 #[derive(Default)]
 struct ThreadState {
     totals: OpenRangeTotals,
-    /// By ordinal.
+    /// The open ranges by ordinal, so the last is the innermost.
     open: BTreeMap<u64, OpenRange>,
     rccl: RcclThread,
 }
@@ -157,19 +159,19 @@ struct OpenRange {
     is_written: bool,
     is_operator: bool,
     earlier_work_end: u64,
-    /// What it launched itself, where HIP calls were not traced. When is unknown, so this only counts
-    /// for the ranges that enclose it.
-    own_work: WorkTotals,
+    /// Where HIP calls were not traced, work has the id of the range itself. The time of such a launch is unknown, so
+    /// the work only counts for the ranges that enclose this one.
+    direct_work: WorkTotals,
 }
 
 struct Sweep<'a> {
     main_thread: Thread,
     with_range_texts: bool,
     threads: HashMap<Thread, ThreadState>,
-    /// The earliest end first, and of equal ends the inner range.
+    /// The earliest end comes first, and among equal ends that of the inner range.
     ends: BinaryHeap<(Reverse<u64>, u64, Thread)>,
     last_ordinal: u64,
-    /// Of all work launched so far.
+    /// The latest end of all work launched so far.
     work_end: u64,
     occurrences: Feed<'a, ()>,
     contexts: IndexFeed<'a, LaunchContext>,
@@ -180,16 +182,16 @@ impl Sweep<'_> {
         &mut self,
         thread: Thread,
         times: Interval,
-        part: HostRow<'_>,
+        host_row: HostRow<'_>,
         mut launch: Option<Launch>,
     ) -> Result<()> {
         let work = launch.as_mut().map(|launch| std::mem::take(&mut launch.work)).unwrap_or_default();
-        let is_foreign_work = thread != self.main_thread && !work.is_empty();
-        let own = self.threads.entry(thread).or_default();
-        if let HostRow::Rccl(name, call) = part {
-            own.rccl.enter(name, call, times);
+        let also_credits_main = thread != self.main_thread && !work.is_empty();
+        let state = self.threads.entry(thread).or_default();
+        if let HostRow::Rccl(name, call) = host_row {
+            state.rccl.enter(name, call, times);
         }
-        if let HostRow::Range { text, is_written, is_operator } = part {
+        if let HostRow::Range { text, is_written, is_operator } = host_row {
             self.last_ordinal += 1;
             let range = OpenRange {
                 text: text.into(),
@@ -197,17 +199,17 @@ impl Sweep<'_> {
                 is_written,
                 is_operator,
                 earlier_work_end: self.work_end,
-                own_work: work,
+                direct_work: work,
             };
-            own.open.insert(self.last_ordinal, range);
-            own.totals.open(self.last_ordinal);
+            state.open.insert(self.last_ordinal, range);
+            state.totals.open(self.last_ordinal);
             self.ends.push((Reverse(times.end), self.last_ordinal, thread));
-            if is_foreign_work {
+            if also_credits_main {
                 self.threads.entry(self.main_thread).or_default().totals.open(self.last_ordinal);
             }
         } else {
-            own.totals.credit(&work);
-            if is_foreign_work {
+            state.totals.credit(&work);
+            if also_credits_main {
                 self.threads.entry(self.main_thread).or_default().totals.credit(&work);
             }
             self.work_end = self.work_end.max(work.times().map_or(0, |times| times.end));
@@ -233,13 +235,13 @@ impl Sweep<'_> {
             && end <= time
         {
             self.ends.pop();
-            let own = self.threads.entry(thread).or_default();
-            let Some(range) = own.open.remove(&ordinal) else { continue };
-            let work = own.totals.close(ordinal, &range.own_work);
-            if thread != self.main_thread && !range.own_work.is_empty() {
-                self.threads.entry(self.main_thread).or_default().totals.close(ordinal, &range.own_work);
+            let state = self.threads.entry(thread).or_default();
+            let Some(range) = state.open.remove(&ordinal) else { continue };
+            let work = state.totals.close(ordinal, &range.direct_work);
+            if thread != self.main_thread && !range.direct_work.is_empty() {
+                self.threads.entry(self.main_thread).or_default().totals.close(ordinal, &range.direct_work);
             }
-            self.work_end = self.work_end.max(range.own_work.times().map_or(0, |times| times.end));
+            self.work_end = self.work_end.max(range.direct_work.times().map_or(0, |times| times.end));
             let OpenRange { ref text, times, is_written, is_operator, earlier_work_end, .. } = range;
             let occurrence =
                 Occurrence { text, thread, times, is_written, is_operator, work, earlier_work_end };
@@ -279,19 +281,19 @@ mod tests {
                         Interval { start: start + 7, end: start + random.u64(7..99) },
                     );
                 }
-                let part = if is_range {
+                let host_row = if is_range {
                     HostRow::Range { text: "", is_written: true, is_operator: false }
                 } else {
                     HostRow::OtherCall
                 };
                 // A call that begins together with a shorter range was already open.
                 let is_ambiguous =
-                    |(_, other, _, _): &(Thread, Interval, bool, WorkTotals)| other.start == start;
+                    |(_, earlier, _, _): &(Thread, Interval, bool, WorkTotals)| earlier.start == start;
                 if !rows.iter().any(is_ambiguous) {
                     feed.push(
                         thread,
                         times,
-                        part,
+                        host_row,
                         Some(Launch { work: work.clone(), context_id: None, is_picked: true }),
                     )
                     .unwrap();

@@ -1,4 +1,4 @@
-//! Follows one thread's RCCL calls, to say which of them a launch is for.
+//! Attributes launches to RCCL's operations, by following one thread's calls in time order.
 
 use serde::{Deserialize, Serialize};
 
@@ -27,11 +27,11 @@ impl RcclCall {
 
 #[derive(Default)]
 pub(super) struct RcclThread {
-    /// What the outermost open call stands for if it launches, and its end.
+    /// The operation that the outermost open call launches, if any, and the end of that call.
     call: (Option<NameId>, u64),
     range: (Option<NameId>, u64),
     group_depth: usize,
-    /// What the calls of the open group have in common: a name, or being sends and receives.
+    /// The name that the calls of the open group share, and whether all of them are sends and receives.
     grouped: Option<(Option<NameId>, bool)>,
     /// Whether the latest call that should launch a kernel has launched none so far.
     owes_kernel: bool,
@@ -39,7 +39,7 @@ pub(super) struct RcclThread {
 }
 
 impl RcclThread {
-    /// Calls must come in the order of their starts. Returns what this one stands for, if it should launch a kernel.
+    /// Calls must come in the order of their starts. Returns the operation's name if this call should launch a kernel.
     pub fn enter(&mut self, name: NameId, call: RcclCall, times: Interval) -> Option<NameId> {
         let end = times.end.max(times.start + 1);
         let launched = match call {

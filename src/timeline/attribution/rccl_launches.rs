@@ -25,7 +25,7 @@ pub struct RcclCalls(Mutex<Vec<SeenRow>>);
 /// The names of the calls that launches were made in, by correlation id.
 #[derive(Default)]
 pub struct RcclLaunches {
-    /// Whatever these launch communicates.
+    /// Any kernel that is launched inside an RCCL call communicates.
     pub in_calls: HashMap<u64, NameId>,
     pub in_ranges: HashMap<u64, NameId>,
 }

@@ -13,11 +13,11 @@ pub struct WorkTotals {
     pub communication_ns: u64,
     pub copy_ns: u64,
     pub by_agent: AgentExtents,
-    /// The time of all work, also of what the selection leaves out.
+    /// The time of all work, including what the selection leaves out.
     pub unfiltered_ns: u64,
 }
 
-/// From the first start to the last end on each GPU.
+/// The interval from the first start to the last end on each GPU.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct AgentExtents(SmallVec<[(Agent, Extent); 1]>);
 
@@ -29,7 +29,7 @@ impl AgentExtents {
 
     #[inline]
     pub fn on(&mut self, agent: Agent) -> &mut Extent {
-        let position = self.0.iter().position(|(own, _)| *own == agent).unwrap_or_else(|| {
+        let position = self.0.iter().position(|(known, _)| *known == agent).unwrap_or_else(|| {
             self.0.push((agent, Extent::default()));
             self.0.len() - 1
         });
@@ -62,7 +62,7 @@ impl WorkTotals {
         }
     }
 
-    /// From the first start to the last end on any GPU.
+    /// The interval from the first start to the last end on any GPU.
     #[inline]
     pub fn times(&self) -> Option<Interval> {
         self.by_agent.iter().map(|(_, times)| times).collect::<Extent>().get()

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use foldhash::HashMap;
+use otf2_writer::ScalarType;
 use serde::de::{Error as _, SeqAccess, Visitor};
 use serde::ser::{Error as _, SerializeSeq};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -16,9 +17,8 @@ use crate::support::id::{Id, id};
 use crate::support::interner::Interner;
 use crate::support::spill::{Store, Texts};
 use crate::support::stop::Stop;
-use otf2_writer::ScalarType;
 
-// These depend on thread timing, so they never show in a trace.
+// These ids depend on thread timing, so they must never show in a trace.
 id!(StringId);
 id!(StyleId);
 id!(RegionId);
@@ -28,7 +28,7 @@ id!(AttributeId);
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Style<S> {
     pub category: S,
-    /// `None` if it is the name.
+    /// This is `None` if the canonical name equals the name.
     pub canonical_name: Option<S>,
     pub description: S,
     pub role: Role,
@@ -161,7 +161,7 @@ impl Catalog {
 
     /// The memory that cannot spill.
     pub fn held_bytes(&self) -> u64 {
-        // A region's own bytes, and its share of the tables that find and number it.
+        // This covers a region and its share of the tables that find and number it.
         const BYTES_PER_REGION: usize = 50;
         self.strings.texts.held_bytes() + (self.regions.len() * BYTES_PER_REGION) as u64
     }
@@ -176,7 +176,7 @@ impl Catalog {
     }
 }
 
-/// They travel between tasks as a plain list.
+/// Distinct texts, which travel between tasks as a plain list.
 pub struct Strings {
     texts: Texts<StringId>,
     longest: usize,
@@ -200,7 +200,7 @@ impl Strings {
         (0..self.texts.len()).map(StringId::from_index)
     }
 
-    /// In bytes.
+    /// The length of the longest text, in bytes.
     pub fn longest(&self) -> usize {
         self.longest
     }

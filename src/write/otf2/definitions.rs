@@ -1,17 +1,20 @@
 //! Makes and writes the global definitions.
 //!
-//! What grows with the number of names is made as it is written. The rest is small, and is made first
-//! because its strings must be written before it.
+//! Definitions that grow with the number of names are made as they are written. The others are few, and are made first
+//! because their strings must be written before them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
 use otf2_writer as otf2;
+use otf2_writer::{
+    Archive, AttributeRef, Definition, DefinitionWriter, GroupRef, MOST_REFS, MetricRef, RegionRef,
+    StringRef, chunk_for_bytes, chunk_for_locations, chunk_for_refs,
+};
 
 use super::catalog::Style;
 use super::communicators::Communicators;
-
 use super::earlier_output::CREATOR;
 use super::mappings::GlobalRefs;
 use super::numbering::Numbering;
@@ -22,23 +25,19 @@ use crate::support::id::Id;
 use crate::support::stop::Stop;
 use crate::write::sink::SinkContext;
 use crate::write::staging::STAGED_NAME;
-use otf2_writer::Definition;
-use otf2_writer::{Archive, DefinitionWriter};
-use otf2_writer::{AttributeRef, GroupRef, MetricRef, RegionRef, StringRef};
-use otf2_writer::{MOST_REFS, chunk_for_bytes, chunk_for_locations, chunk_for_refs};
 
 pub struct GlobalDefinitions {
     numbering: Numbering,
     definitions: Vec<Definition>,
     first_region_group: GroupRef,
-    /// Those that occur, each with the name of its region group.
+    /// The name of the region group for each purpose that occurs.
     purposes: BTreeMap<RegionGroup, StringRef>,
-    /// The smallest that holds every record, local ones included.
+    /// The smallest chunk size in bytes that holds every definition, including the local ones.
     pub chunk: u64,
 }
 
 impl GlobalDefinitions {
-    /// `processes` are in rank order. Also returns, for each of them, the references of each location.
+    /// `processes` are in rank order. Also returns the references of each location of each process.
     pub fn new(
         mut numbering: Numbering,
         processes: &[NumberedProcess<'_>],
@@ -51,7 +50,7 @@ impl GlobalDefinitions {
         let tree = system_tree::define(processes, alignment, context, strings)?;
         let metrics = metrics::define(processes, strings)?;
         let communicators = Communicators::define(processes, strings, context.stop)?;
-        let refs = global_refs(processes, metrics.of_locations, &communicators);
+        let refs = global_refs(processes, metrics.by_location, &communicators);
 
         let mut times = Extent::default();
         processes.iter().for_each(|numbered| times.merge(numbered.written.times));
@@ -96,7 +95,7 @@ impl GlobalDefinitions {
         ))
     }
 
-    /// Writes them and the anchor as an archive of their own in `folder`.
+    /// Writes the definitions and the anchor as a separate archive in `folder`.
     pub fn write(&self, folder: &Path, stop: &Stop) -> Result<()> {
         let creator = format!("{CREATOR} {}", env!("CARGO_PKG_VERSION"));
         Archive { folder, name: STAGED_NAME }.write_definitions(&creator, self.chunk, |writer| {
@@ -128,8 +127,8 @@ impl GlobalDefinitions {
         Ok(())
     }
 
-    /// Viewers colour and add up by the groups, so a region is in only one: that of its purpose, or else of its category.
-    /// One that is too large for a record becomes several of the same name.
+    /// Viewers colour and add up by group, so a region is in only one: the group of its purpose, or else of its
+    /// category. A group that is too large for a record becomes several with the same name.
     fn write_region_groups(&self, writer: &mut DefinitionWriter<'_>, stop: &Stop) -> Result<()> {
         let mut id = self.first_region_group;
         let mut write = |name: StringRef, regions: &mut dyn Iterator<Item = u64>| loop {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use foldhash::HashMap;
-
+use otf2_writer::{Archive, Collective, CommRef, EventWriter, MetricRef, MetricValue, RegionRef, Rma};
 use parking_lot::Mutex;
 
 use super::catalog::{Catalog, CatalogIds};
@@ -12,24 +12,20 @@ use super::limits::Excess;
 use super::local_refs::{LocalRefs, within_limit};
 use super::locations::{Location, locations};
 use super::process_names::ProcessNames;
-use super::refs::{OWN_WINDOW, provisional_location};
+use super::refs::{PROCESS_WINDOW, provisional_location};
 use super::vocabulary::collective_operation;
-use super::written_process::WrittenCollective;
-use super::written_process::{Metric, WrittenLocation, WrittenProcess};
+use super::written_process::{Metric, WrittenCollective, WrittenLocation, WrittenProcess};
 use crate::api::Options;
-use crate::model::Library;
-use crate::model::OperationKind;
-use crate::model::ProcessGroup;
-use crate::model::{Direction, Extent, NameId, Process, ProcessId, SeriesId, SeriesOrigin, Value, attribute};
+use crate::model::{
+    Direction, Extent, Library, NameId, OperationKind, Process, ProcessGroup, ProcessId, SeriesId,
+    SeriesOrigin, Value, attribute,
+};
 use crate::support::id::Id;
 use crate::support::interner::Interner;
 use crate::support::parallel::heaviest_first;
 use crate::support::text::printable;
-use crate::timeline::Point;
-use crate::timeline::{Content, Detail, Lane, LaneEvent, Span, Timeline, TrackKey, Transfer};
+use crate::timeline::{Content, Detail, Lane, LaneEvent, Point, Span, Timeline, TrackKey, Transfer};
 use crate::write::staging::STAGED_NAME;
-use otf2_writer::{Archive, Collective, EventWriter, MetricValue, Rma};
-use otf2_writer::{CommRef, MetricRef, RegionRef};
 
 pub struct ProcessWriter<'a> {
     folder: &'a Path,
@@ -37,7 +33,7 @@ pub struct ProcessWriter<'a> {
     timeline: &'a Timeline,
     options: &'a Options,
     names: ProcessNames<'a>,
-    /// Of all events.
+    /// The extent of all of the process's events.
     times: Extent,
     locations: Vec<Location<'a>>,
     main_thread: usize,
@@ -76,7 +72,8 @@ impl<'a> ProcessWriter<'a> {
         }
     }
 
-    /// The first goes to the leader. Each location's ids stay until their global references are known.
+    /// The [`WrittenProcess`] goes to the leader. Each location's ids stay in this task until their global references
+    /// are known.
     pub fn write(&self) -> Result<(WrittenProcess, Vec<CatalogIds>)> {
         let weights = self.locations.iter().map(|location| location.lane.map_or(0, Lane::weight)).collect();
         let written = heaviest_first(0.., weights, |number| self.write_location(number))?;
@@ -113,7 +110,7 @@ impl<'a> ProcessWriter<'a> {
         let archive = Archive { folder: self.folder, name: STAGED_NAME };
         let events = archive.write_events(provisional_location(self.process, number), |writer| {
             if let Some(times) = rma_times {
-                writer.rma(times.start, OWN_WINDOW, Rma::Create)?;
+                writer.rma(times.start, PROCESS_WINDOW, Rma::Create)?;
             }
             match (location.lane, location.key.content) {
                 (Some(lane), Content::Metrics(origin)) => {
@@ -123,7 +120,7 @@ impl<'a> ProcessWriter<'a> {
                 (None, _) => {}
             }
             if let Some(times) = rma_times {
-                writer.rma(times.end, OWN_WINDOW, Rma::Destroy)?;
+                writer.rma(times.end, PROCESS_WINDOW, Rma::Destroy)?;
             }
             anyhow::Ok(())
         })?;
@@ -172,7 +169,7 @@ impl<'a> ProcessWriter<'a> {
 #[derive(Default)]
 struct Ending {
     region: RegionRef,
-    /// Its correlation id.
+    /// The correlation id of the transfer that completes.
     transfer: Option<u64>,
     collective: Option<Collective>,
 }
@@ -190,7 +187,7 @@ impl SpanWriter<'_> {
             LaneEvent::Enter { span, state, .. } => self.enter(&span, state, writer),
             LaneEvent::Leave { time, state, .. } => {
                 if let Some(id) = state.transfer {
-                    writer.rma(time, OWN_WINDOW, Rma::Complete { id })?;
+                    writer.rma(time, PROCESS_WINDOW, Rma::Complete { id })?;
                 }
                 if let Some(collective) = state.collective {
                     writer.end_collective(time, collective)?;
@@ -205,13 +202,13 @@ impl SpanWriter<'_> {
         let category = self.process.timeline.label(span.label).category;
         self.attribute(attribute::CATEGORY, Value::Name(category), writer)?;
         let (mut transfer, mut collective) = (None, None);
-        // Inlined, so that the usual detail, an unsigned attribute, skips every match on its way out.
+        // The closure is inlined so that the usual detail, an unsigned attribute, skips every match on its way out.
         span.for_each_detail(
             #[inline(always)]
             |detail| {
                 match detail {
                     Detail::Attribute(name, value) => self.attribute(name, value, writer)?,
-                    Detail::Transfer(own) => transfer = Some(own),
+                    Detail::Transfer(copy) => transfer = Some(copy),
                     Detail::Collective { id, root } => collective = Some((id, root)),
                     Detail::FlowIn(_) | Detail::FlowOut { .. } | Detail::RowOrigin(_) => {}
                 }
@@ -223,7 +220,7 @@ impl SpanWriter<'_> {
 
         if let Some(transfer) = transfer {
             ending.transfer = Some(transfer.correlation_id);
-            writer.rma(span.times.start, OWN_WINDOW, self.access(transfer))?;
+            writer.rma(span.times.start, PROCESS_WINDOW, self.access(transfer))?;
         }
         if let Some((id, root)) = collective {
             ending.collective = self.collective(span, id, root)?;
@@ -264,7 +261,7 @@ impl SpanWriter<'_> {
                     bytes_received = bytes
                 }
                 Detail::Attribute(attribute::PROCESS_GROUP, Value::Text(name)) => {
-                    group = timeline.inventory.groups.iter().position(|own| own.name == name);
+                    group = timeline.inventory.groups.iter().position(|group| group.name == name);
                 }
                 _ => {}
             }
@@ -288,7 +285,7 @@ impl SpanWriter<'_> {
     }
 }
 
-/// Like `process group 0 (default_pg)`.
+/// Returns a name like `process group 0 (default_pg)`.
 fn group_name(group: &ProcessGroup) -> String {
     let name = format!("process group {}", group.name);
     let has_description = !["", "undefined"].contains(&&*group.description);

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::earlier_output::{self, PARTS};
+use super::earlier_output::{self, EXTENSIONS};
 use super::locations::grouping;
 use super::writer::ArchiveWriter;
 use crate::api::Options;
@@ -19,7 +19,7 @@ impl Format for Otf2 {
 
     const NAME: &'static str = "otf2";
     const ENDINGS: &'static [&'static str] = &[".otf2"];
-    const LAYOUT: OutputLayout = OutputLayout::trace(PARTS, earlier_output::check);
+    const LAYOUT: OutputLayout = OutputLayout::trace(EXTENSIONS, earlier_output::check);
     const IS_TRACE: bool = true;
 
     fn target(options: &Options) -> Option<&Path> {

@@ -7,22 +7,21 @@ use anyhow::{Result, ensure};
 use foldhash::HashSet;
 use foldhash::fast::FixedState;
 use indicatif::{HumanBytes, HumanCount};
+use otf2_writer::{MOST_LOCATIONS, MOST_REFS};
 
 use super::locations::Location;
 use crate::api::{Options, RangeNames};
 use crate::model::Value;
 use crate::support::error::ErrorKind;
 use crate::support::remedy::Remedy;
+use crate::support::text::shown;
 use crate::timeline::{Content, Detail, Lane, Timeline};
 
-use crate::support::text::shown;
-use otf2_writer::{MOST_LOCATIONS, MOST_REFS};
-
-/// About what a desktop viewer loads.
+/// A desktop viewer loads about this much.
 const LARGE_TRACE_BYTES: u64 = 1_000_000_000;
 /// An OTF2 reader holds a file open for each location, and the usual limit is 1,024 in all.
 const MANY_LOCATIONS: u64 = 1_000;
-/// Millions of distinct texts cannot be shorter, with their lengths.
+/// Among millions of distinct texts, the average takes at least this many bytes with its length.
 const LEAST_BYTES_PER_TEXT: usize = 5;
 
 pub fn warnings(target: &Path, bytes: u64, locations: u64) -> Vec<String> {
@@ -80,8 +79,8 @@ pub fn too_many(excess: Excess, options: &Options) -> anyhow::Error {
         .into()
 }
 
-/// Defining millions of texts takes ten times as long as counting them, so a location that may have too many is
-/// counted first. Writing checks the limits exactly.
+/// Defining millions of texts takes ten times as long as counting them, so the texts of a location that may have too
+/// many are counted first. Writing checks the limits exactly.
 pub fn check_texts(location: &Location<'_>, timeline: &Timeline, options: &Options) -> Result<()> {
     let may_have_many = options.additions.args || timeline.stats.rows_with_texts() > MOST_REFS as u64;
     let holds_spans = !matches!(location.key.content, Content::Metrics(_));

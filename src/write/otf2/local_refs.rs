@@ -1,9 +1,10 @@
-//! Numbers what one location uses, from 0 in the order of first use. Every event asks this several times.
+//! Numbers what one location uses, from 0 in the order of first use. Every event needs several of these numbers.
 
 use std::hash::{BuildHasher, Hash};
 
 use anyhow::Result;
 use foldhash::fast::FixedState;
+use otf2_writer::{AttributeRef, MOST_REFS, RegionRef, Scalar, ScalarType, StringRef};
 
 use super::catalog::{AttributeId, CatalogIds, RegionId, StringId};
 use super::limits::{Excess, too_many};
@@ -13,9 +14,6 @@ use crate::model::{NameId, Value};
 use crate::support::id::Id;
 use crate::support::interner::Interner;
 use crate::timeline::{LabelId, Span};
-use otf2_writer::MOST_REFS;
-use otf2_writer::{AttributeRef, RegionRef, StringRef};
-use otf2_writer::{Scalar, ScalarType};
 
 pub struct LocalRefs<'a> {
     names: &'a ProcessNames<'a>,
@@ -23,9 +21,9 @@ pub struct LocalRefs<'a> {
     strings: Interner<StringId, StringRef>,
     regions: Interner<RegionId, RegionRef>,
     attributes: Interner<AttributeId, AttributeRef>,
-    string_of_name: Answers<StringRef>,
-    region_of_label: Answers<RegionRef>,
-    attribute_of_name_and_type: Answers<AttributeRef>,
+    string_of_name: DenseCache<StringRef>,
+    region_of_label: DenseCache<RegionRef>,
+    attribute_of_name_and_type: DenseCache<AttributeRef>,
     string_of_text: TextCache<(), StringRef>,
     region_of_text: TextCache<LabelId, RegionRef>,
 }
@@ -38,9 +36,9 @@ impl<'a> LocalRefs<'a> {
             strings: Interner::default(),
             regions: Interner::default(),
             attributes: Interner::default(),
-            string_of_name: Answers(Vec::new()),
-            region_of_label: Answers(Vec::new()),
-            attribute_of_name_and_type: Answers(Vec::new()),
+            string_of_name: DenseCache(Vec::new()),
+            region_of_label: DenseCache(Vec::new()),
+            attribute_of_name_and_type: DenseCache(Vec::new()),
             string_of_text: TextCache(Vec::new()),
             region_of_text: TextCache(Vec::new()),
         }
@@ -83,7 +81,7 @@ impl<'a> LocalRefs<'a> {
         })
     }
 
-    /// For each of the location's references, the id in its task's catalog.
+    /// Returns the id in the task's catalog for each of the location's references.
     pub fn into_catalog_ids(self) -> CatalogIds {
         CatalogIds {
             strings: self.strings.into_values(),
@@ -98,24 +96,24 @@ pub fn within_limit<R: Id>(reference: R, excess: Excess, options: &Options) -> R
     if reference.index() < MOST_REFS { Ok(reference) } else { Err(too_many(excess, options)) }
 }
 
-/// By a small, dense key.
-struct Answers<R>(Vec<Option<R>>);
+/// A cache of references whose keys are small and dense.
+struct DenseCache<R>(Vec<Option<R>>);
 
-impl<R: Copy> Answers<R> {
+impl<R: Copy> DenseCache<R> {
     #[inline(always)]
-    fn get_or(&mut self, key: usize, ask: impl FnOnce() -> Result<R>) -> Result<R> {
+    fn get_or(&mut self, key: usize, look_up: impl FnOnce() -> Result<R>) -> Result<R> {
         match self.0.get(key) {
-            Some(Some(answer)) => Ok(*answer),
-            _ => self.learn(key, ask),
+            Some(Some(reference)) => Ok(*reference),
+            _ => self.learn(key, look_up),
         }
     }
 
     #[cold]
-    fn learn(&mut self, key: usize, ask: impl FnOnce() -> Result<R>) -> Result<R> {
+    fn learn(&mut self, key: usize, look_up: impl FnOnce() -> Result<R>) -> Result<R> {
         if self.0.len() <= key {
             self.0.resize(key + 1, None);
         }
-        Ok(*self.0[key].insert(ask()?))
+        Ok(*self.0[key].insert(look_up()?))
     }
 }
 
@@ -126,24 +124,24 @@ impl<K: Copy + Eq + Hash, R: Copy> TextCache<K, R> {
     const SLOTS: usize = 512;
     const LONGEST_KEPT: usize = 1024;
 
-    fn get_or(&mut self, key: K, text: &str, ask: impl FnOnce() -> Result<R>) -> Result<R> {
+    fn get_or(&mut self, key: K, text: &str, look_up: impl FnOnce() -> Result<R>) -> Result<R> {
         if text.len() > Self::LONGEST_KEPT {
-            return ask();
+            return look_up();
         }
         if self.0.is_empty() {
             self.0.resize(Self::SLOTS, (String::new(), None));
         }
         let hash = FixedState::default().hash_one((key, text));
         let (kept_text, kept) = &mut self.0[hash as usize % Self::SLOTS];
-        if let Some((kept_key, answer)) = *kept
+        if let Some((kept_key, reference)) = *kept
             && kept_key == key
             && kept_text == text
         {
-            return Ok(answer);
+            return Ok(reference);
         }
-        let answer = ask()?;
+        let reference = look_up()?;
         text.clone_into(kept_text);
-        *kept = Some((key, answer));
-        Ok(answer)
+        *kept = Some((key, reference));
+        Ok(reference)
     }
 }

@@ -1,4 +1,4 @@
-//! Which locations a process has, and in which groups: one for each lane, as far as OTF2's rules allow.
+//! Gives a process one location for each lane, and puts the locations into groups as far as OTF2's rules allow.
 
 use std::collections::BTreeSet;
 
@@ -6,6 +6,7 @@ use otf2_writer as otf2;
 
 use crate::api::{GroupBy, Options};
 use crate::model::{AgentId, Process, SeriesOrigin};
+use crate::support::sorting::ColdSort;
 use crate::timeline::{Content, Lane, Timeline, Track, TrackKey, track_name};
 
 pub fn grouping(options: &Options) -> GroupBy {
@@ -15,10 +16,10 @@ pub fn grouping(options: &Options) -> GroupBy {
 pub struct Location<'a> {
     pub name: String,
     pub key: TrackKey,
-    /// `None` for a thread that is only there because a process must have one.
+    /// This is `None` for a thread that is only there because a process must have one.
     pub lane: Option<&'a Lane>,
     pub kind: otf2::LocationType,
-    /// The agent whose group it is in, if not the process's own.
+    /// The agent in whose group the location is, or `None` for the process's group.
     pub agent: Option<AgentId>,
     pub has_transfers: bool,
 }
@@ -39,7 +40,7 @@ pub fn locations<'a>(process: &Process, timeline: &'a Timeline, options: &Option
     }
     move_lone_metrics(&mut locations);
     // Pipit numbers a process's threads by their distance from its first location.
-    locations.sort_by_key(|location| location.kind == otf2::LocationType::Metric);
+    locations.cold_sort_by_key(|location| location.kind == otf2::LocationType::Metric);
     locations
 }
 
@@ -49,8 +50,8 @@ fn empty_main_thread(process: &Process, options: &Options) -> Location<'static> 
     Location { name, key, lane: None, kind: otf2::LocationType::CpuThread, agent: None, has_transfers: false }
 }
 
-/// An accelerator group must have a stream. So the metrics of a device that has none stand in the process's
-/// group, where their location's name still says whose they are.
+/// An accelerator group must have a stream. So the metrics of a device without streams go into the process's group,
+/// where the location's name still names the device.
 fn move_lone_metrics(locations: &mut [Location<'_>]) {
     let streams = locations.iter().filter(|location| location.kind == otf2::LocationType::AcceleratorStream);
     let with_streams: BTreeSet<_> = streams.filter_map(|location| location.agent).collect();

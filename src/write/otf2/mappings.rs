@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use otf2_writer as otf2;
+use otf2_writer::{Archive, CommRef, LocationRef, MetricRef, RmaWinRef, SMALLEST_CHUNK, chunk_for_refs};
 use serde::{Deserialize, Serialize};
 
 use super::catalog::CatalogIds;
@@ -13,20 +14,17 @@ use crate::model::ProcessId;
 use crate::support::id::Id;
 use crate::support::stop::Stop;
 use crate::write::staging::STAGED_NAME;
-use otf2_writer::Archive;
-use otf2_writer::{CommRef, LocationRef, MetricRef, RmaWinRef};
-use otf2_writer::{SMALLEST_CHUNK, chunk_for_refs};
 
 /// What a task needs to know of the whole archive.
 #[derive(Serialize, Deserialize)]
 pub struct TaskMappings {
     pub(super) translation: Translation,
     pub(super) definition_chunk: u64,
-    /// For each of the task's processes, those of each location.
+    /// The references of each location of each of the task's processes.
     pub(super) processes: Vec<(ProcessId, Vec<GlobalRefs>)>,
 }
 
-/// A location's own global reference, and those for what its events use that is not in the catalog.
+/// A location's global reference, and the global references of whatever its events use that is not in the catalog.
 #[derive(Serialize, Deserialize)]
 pub struct GlobalRefs {
     pub location: LocationRef,

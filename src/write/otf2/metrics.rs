@@ -3,6 +3,7 @@
 //! A metric's device is that of its location. Metric instances could say so too, but they crash ViTE.
 
 use anyhow::Result;
+use otf2_writer::{Base, Definition, MetricRef, ScalarType};
 
 use super::numbering::GlobalStrings;
 use super::vocabulary::metric_mode;
@@ -10,20 +11,18 @@ use super::written_process::{Metric, NumberedProcess};
 use crate::model::SeriesOrigin;
 use crate::support::id::Id;
 use crate::support::interner::Interner;
-use otf2_writer::{Base, MetricRef};
-use otf2_writer::{Definition, ScalarType};
 
 pub struct Metrics {
     pub definitions: Vec<Definition>,
-    /// For each location of the archive, the global references of its own.
-    pub of_locations: Vec<Vec<MetricRef>>,
+    /// The global references of the metrics of each location in the archive.
+    pub by_location: Vec<Vec<MetricRef>>,
 }
 
 pub fn define(processes: &[NumberedProcess<'_>], strings: &mut GlobalStrings) -> Result<Metrics> {
     let mut classes = Interner::<&Metric, MetricRef>::default();
-    let mut of_locations: Vec<Vec<_>> = Vec::new();
+    let mut by_location: Vec<Vec<_>> = Vec::new();
     for (_, location) in processes.iter().flat_map(NumberedProcess::locations) {
-        of_locations.push(location.metrics.iter().map(|metric| classes.intern(metric)).collect());
+        by_location.push(location.metrics.iter().map(|metric| classes.intern(metric)).collect());
     }
 
     let mut definitions = Vec::new();
@@ -41,10 +40,10 @@ pub fn define(processes: &[NumberedProcess<'_>], strings: &mut GlobalStrings) ->
             exponent,
         });
     }
-    for ((location, _), metrics) in processes.iter().flat_map(NumberedProcess::locations).zip(&of_locations) {
+    for ((location, _), metrics) in processes.iter().flat_map(NumberedProcess::locations).zip(&by_location) {
         definitions.extend(metrics.iter().map(|&metric| Definition::MetricRecorder { metric, location }));
     }
-    Ok(Metrics { definitions, of_locations })
+    Ok(Metrics { definitions, by_location })
 }
 
 /// OTF2 wants the scale apart from the unit: `MB` is `B` times 10 to the 6th.

@@ -1,8 +1,8 @@
 //! Writes timelines as an OTF2 archive.
 //!
 //! Events come first. Each location numbers what it uses from 0, so its file depends on no other. The global
-//! definitions are made last, from each task's catalog and a description of each process. Each location's `.def`
-//! file then maps its numbers to theirs, which is what OTF2's mapping tables are for.
+//! definitions are made last, from each task's catalog and a description of each process. Each location's `.def` file
+//! then maps the local numbers to the global ones, which is what OTF2's mapping tables are for.
 
 mod catalog;
 mod communicators;

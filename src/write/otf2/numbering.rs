@@ -6,21 +6,21 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
+use otf2_writer::{AttributeRef, RegionRef, ScalarType, StringRef};
 use serde::{Deserialize, Serialize};
 
 use super::catalog::{Catalog, CatalogIds, Entries, StringId, Strings, Style, StyleId};
 use crate::model::ProcessId;
 use crate::support::id::Id;
+use crate::support::sorting::ColdSort;
 use crate::support::stop::Stop;
-use otf2_writer::ScalarType;
-use otf2_writer::{AttributeRef, RegionRef, StringRef};
 
 /// What a task tells the leader of its catalog.
 #[derive(Serialize, Deserialize)]
 pub struct TaskNames {
     entries: Entries,
-    /// For each process, in order, what it uses that no earlier one of this task does. That includes all
-    /// that it is the first of the job to use.
+    /// The entries that each process is the first of this task to use. They include every entry that the process is the
+    /// first of the whole job to use.
     first_uses: Vec<(ProcessId, CatalogIds)>,
 }
 
@@ -48,7 +48,7 @@ fn unseen<I: Id>(ids: &[I], seen: &mut [bool]) -> impl Iterator<Item = I> {
     ids.iter().copied().filter(|id| !std::mem::replace(&mut seen[id.index()], true))
 }
 
-/// For each id in a task's catalog, the global reference.
+/// The global reference for each id in a task's catalog.
 #[derive(Serialize, Deserialize)]
 pub struct Translation {
     pub strings: Vec<StringRef>,
@@ -59,7 +59,7 @@ pub struct Translation {
 /// The regions and attributes are in the order of their references.
 pub struct Numbering {
     pub strings: GlobalStrings,
-    /// In no order that may show.
+    /// The order of the styles depends on thread timing, so it must not show in the archive.
     pub styles: Vec<Style<StringRef>>,
     pub regions: Vec<(StyleId, StringRef)>,
     pub attributes: Vec<(StringRef, ScalarType)>,
@@ -74,23 +74,23 @@ impl Numbering {
             first_uses.extend(names.first_uses.into_iter().map(|(process, ids)| (process, task, ids)));
             catalogs.push(names.entries);
         }
-        first_uses.sort_unstable_by_key(|(process, ..)| *process);
+        first_uses.cold_sort_by_key(|(process, ..)| *process);
         let (merged, merged_ids) = merge_catalogs(catalogs, stop)?;
 
         let (mut strings, mut regions, mut attributes) = (Order::new(), Order::new(), Order::new());
         for (_, task, ids) in first_uses {
             stop.check()?;
-            let of_task = &merged_ids[task];
+            let task_ids = &merged_ids[task];
             for id in ids.strings {
-                strings.number(of_task.strings[id.index()]);
+                strings.number(task_ids.strings[id.index()]);
             }
-            for id in ids.regions.into_iter().map(|id| of_task.regions[id.index()]) {
+            for id in ids.regions.into_iter().map(|id| task_ids.regions[id.index()]) {
                 let (style, name) = merged.regions[id.index()];
                 regions.number(id);
                 strings.number(name);
                 merged.styles[style.index()].map(|string| strings.number(string));
             }
-            for id in ids.attributes.into_iter().map(|id| of_task.attributes[id.index()]) {
+            for id in ids.attributes.into_iter().map(|id| task_ids.attributes[id.index()]) {
                 attributes.number(id);
                 strings.number(merged.attributes[id.index()].0);
             }
@@ -151,7 +151,7 @@ impl<I: Id, R: Id> Order<I, R> {
     }
 }
 
-/// Those that events use come first, and then what the definitions add.
+/// The archive's strings. The strings that events use come first, and then those that the definitions add.
 pub struct GlobalStrings {
     strings: Strings,
     order: Order<StringId, StringRef>,
@@ -162,7 +162,7 @@ impl GlobalStrings {
         Ok(self.order.number(self.strings.intern(text)?))
     }
 
-    /// In bytes.
+    /// The length of the longest string, in bytes.
     pub fn longest(&self) -> usize {
         self.strings.longest()
     }
@@ -186,7 +186,7 @@ mod tests {
     /// The category and name of each region that a process uses.
     type Uses = Vec<(String, String)>;
 
-    /// As they arrive from a task that took these processes in this order.
+    /// The names as they arrive from a task that took these processes in this order.
     fn names_of_task(share: &[u32], processes: &[Uses]) -> (TaskNames, BTreeMap<ProcessId, Vec<CatalogIds>>) {
         let mut catalog = Catalog::new(&Store::new(&Budget::new(0, std::env::temp_dir()), &Stop::default()));
         let mut used = BTreeMap::new();
@@ -214,7 +214,7 @@ mod tests {
         (postcard::from_bytes(&message).unwrap(), used)
     }
 
-    /// The strings, regions and attributes, after checking that each process finds its own among them.
+    /// Checks that each process finds its regions, and returns the strings, regions and attributes.
     fn defined(shares: &[Vec<u32>], processes: &[Uses]) -> (Vec<String>, Uses, Vec<(StringRef, ScalarType)>) {
         let (names, used): (_, Vec<_>) = shares.iter().map(|share| names_of_task(share, processes)).unzip();
         let (numbering, translations) = Numbering::merge(names, &Stop::default()).unwrap();

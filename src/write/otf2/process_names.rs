@@ -3,20 +3,20 @@
 use std::sync::OnceLock;
 
 use anyhow::Result;
+use otf2_writer::ScalarType;
 use parking_lot::Mutex;
 
 use super::catalog::{AttributeId, Catalog, RegionId, StringId, Style, StyleId};
 use crate::model::NameId;
 use crate::support::id::Id;
 use crate::timeline::{LabelId, Timeline};
-use otf2_writer::ScalarType;
 
 pub struct ProcessNames<'a> {
     timeline: &'a Timeline,
     catalog: &'a Mutex<Catalog>,
-    /// By name.
+    /// The strings are indexed by name.
     strings: Vec<OnceLock<StringId>>,
-    /// By label.
+    /// The styles and the regions are indexed by label.
     styles: Vec<OnceLock<StyleId>>,
     regions: Vec<OnceLock<RegionId>>,
 }
@@ -45,7 +45,7 @@ impl<'a> ProcessNames<'a> {
         Ok(self.catalog.lock().attribute(name, kind))
     }
 
-    /// For a span that is called by its label's name.
+    /// The region of a span that has its label's name.
     pub fn region(&self, label: LabelId) -> Result<RegionId> {
         once(&self.regions[label.index()], || {
             self.region_called(label, &self.timeline.names.get(self.timeline.label(label).name)?)

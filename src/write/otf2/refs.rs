@@ -7,11 +7,11 @@ use crate::support::id::impl_id;
 
 impl_id!(StringRef, RegionRef, AttributeRef, MetricRef, CommRef);
 
-/// A location's events know one window, which its mapping table makes that of its process.
-pub const OWN_WINDOW: RmaWinRef = RmaWinRef(0);
+/// A location's events refer to one window, which its mapping table maps to the window of its process.
+pub const PROCESS_WINDOW: RmaWinRef = RmaWinRef(0);
 
-/// A dense reference needs the lane counts of all earlier processes, which a worker cannot wait for.
-/// These never clash with dense ones: the first process has its own already, and the others' are far above.
+/// A dense reference needs the lane counts of all earlier processes, which a worker cannot wait for. Provisional
+/// references never clash with dense ones: those of the first process are already final, and all others are far larger.
 pub fn provisional_location(process: ProcessId, number: usize) -> LocationRef {
     LocationRef((u64::from(process.0) << 32) + number as u64)
 }

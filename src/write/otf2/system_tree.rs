@@ -3,6 +3,7 @@
 use anyhow::Result;
 use foldhash::HashMap;
 use otf2_writer as otf2;
+use otf2_writer::{Definition, LocationGroupRef, NodeRef, Scalar};
 
 use super::numbering::GlobalStrings;
 use super::written_process::NumberedProcess;
@@ -11,10 +12,8 @@ use crate::model::{AgentInfo, Host, Process};
 use crate::support::id::Id;
 use crate::timeline::{short_agent_name, short_process_name};
 use crate::write::sink::SinkContext;
-use otf2_writer::{Definition, Scalar};
-use otf2_writer::{LocationGroupRef, NodeRef};
 
-/// Parents come first. `alignment` says how the clocks were aligned.
+/// Returns the definitions with parents first. `alignment` says how the clocks were aligned.
 pub fn define(
     processes: &[NumberedProcess<'_>],
     alignment: &str,
@@ -34,12 +33,12 @@ pub fn define(
     let root = tree.node("machine", "machine", None, otf2::Domain::Machine)?;
     tree.node_text(root, "clock_alignment", alignment)?;
     // Pipit takes a process group's reference for its rank, so these come before the accelerator groups.
-    let mut places = Vec::new();
+    let mut hosts_and_groups = Vec::new();
     for numbered in processes {
         let host = tree.host(root, numbered.process)?;
-        places.push((host, tree.process_group(host, numbered)?));
+        hosts_and_groups.push((host, tree.process_group(host, numbered)?));
     }
-    for (numbered, (host, group)) in processes.iter().zip(places) {
+    for (numbered, (host, group)) in processes.iter().zip(hosts_and_groups) {
         tree.locations(host, group, numbered)?;
     }
     Ok(tree.definitions)

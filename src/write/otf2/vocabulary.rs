@@ -1,4 +1,4 @@
-//! Our words in those of OTF2 3.0.
+//! Translates our roles, paradigms and operations into those of OTF2 3.0.
 
 use otf2_writer as otf2;
 
@@ -60,7 +60,7 @@ pub fn parallel_paradigm(paradigm: Paradigm) -> Option<ParallelParadigm> {
     Some(ParallelParadigm { name, class, is_rma_only })
 }
 
-/// Score-P's names, where it has such a group.
+/// The names are Score-P's, where Score-P has such a group.
 pub fn region_group(purpose: RegionGroup) -> &'static str {
     match purpose {
         RegionGroup::Launch => "HIP_LAUNCH",
@@ -81,7 +81,7 @@ pub fn metric_mode(value_mode: ValueMode) -> otf2::MetricMode {
     }
 }
 
-/// `None` for sends and receives.
+/// Returns `None` for sends and receives.
 pub fn collective_operation(kind: OperationKind) -> Option<otf2::CollectiveOp> {
     use otf2::CollectiveOp as Op;
     Some(match kind {

@@ -1,4 +1,4 @@
-//! One task's part in writing the archive.
+//! One task's share of writing the archive.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use otf2_writer::LocationRef;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
@@ -21,13 +22,11 @@ use super::numbering::{Numbering, TaskNames};
 use super::refs::provisional_location;
 use super::written_process::{NumberedProcess, WrittenProcess};
 use crate::model::{Process, ProcessId};
-use crate::plan::JobProcess;
-use crate::plan::Plan;
+use crate::plan::{JobProcess, Plan};
 use crate::support::spill::Store;
 use crate::timeline::Timeline;
 use crate::write::sink::{Sink, SinkContext, Written};
 use crate::write::staging::{STAGED_NAME, bytes_in};
-use otf2_writer::LocationRef;
 
 pub struct ArchiveWriter<'a> {
     context: SinkContext<'a>,
@@ -54,8 +53,8 @@ impl<'a> ArchiveWriter<'a> {
         Ok(Self { context, store, catalog, unmapped: Mutex::default() })
     }
 
-    /// The library writes an anchor only for an archive whose folder it has made itself, so the anchor and
-    /// the global definitions begin as an archive of their own.
+    /// The library writes an anchor only for an archive whose folder it has made itself, so the anchor and the global
+    /// definitions begin as a separate archive.
     fn leaders_folder(&self) -> PathBuf {
         self.context.folder.join("definitions")
     }
@@ -101,8 +100,8 @@ impl Sink for ArchiveWriter<'_> {
         let SinkContext { stop, .. } = self.context;
         let mut numbered = Vec::new();
         let mut first_location = LocationRef(0);
-        for (member, written) in &processes {
-            numbered.push(NumberedProcess { process: &member.process, written, first_location });
+        for (job_process, written) in &processes {
+            numbered.push(NumberedProcess { process: &job_process.process, written, first_location });
             first_location.0 += written.locations.len() as u64;
         }
 
@@ -119,8 +118,8 @@ impl Sink for ArchiveWriter<'_> {
                 processes: Vec::new(),
             });
         }
-        for ((member, _), refs) in processes.iter().zip(refs) {
-            instructions[member.address.task].processes.push((member.process.id, refs));
+        for ((job_process, _), refs) in processes.iter().zip(refs) {
+            instructions[job_process.address.task].processes.push((job_process.process.id, refs));
         }
         Ok((Defined { locations: first_location.0 }, instructions))
     }
@@ -145,9 +144,9 @@ impl Sink for ArchiveWriter<'_> {
 
     fn finish(&self, Defined { locations }: Defined, _: &[String]) -> Result<Written> {
         let SinkContext { folder, target, .. } = self.context;
-        // The anchor comes last, so that it never points at a part that is missing.
-        for part in [GLOBAL_DEFINITIONS, ANCHOR] {
-            let name = format!("{STAGED_NAME}.{part}");
+        // The anchor comes last, so that it never points at a file that is missing.
+        for extension in [GLOBAL_DEFINITIONS, ANCHOR] {
+            let name = format!("{STAGED_NAME}.{extension}");
             fs::rename(self.leaders_folder().join(&name), folder.join(&name))?;
         }
         fs::remove_dir_all(self.leaders_folder())?;

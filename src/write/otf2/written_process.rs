@@ -1,18 +1,16 @@
 //! What the global definitions need to know of a written process.
 
 use otf2_writer as otf2;
+use otf2_writer::LocationRef;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{AgentId, AgentInfo, Extent, Process, SeriesOrigin, ValueMode};
-
-use crate::model::Library;
-use otf2_writer::LocationRef;
+use crate::model::{AgentId, AgentInfo, Extent, Library, Process, SeriesOrigin, ValueMode};
 
 #[derive(Serialize, Deserialize)]
 pub struct WrittenProcess {
     pub(super) agents: Vec<AgentInfo>,
     pub(super) locations: Vec<WrittenLocation>,
-    /// Of all events.
+    /// The extent of all of the process's events.
     pub(super) times: Extent,
     pub(super) longest_mapping_table: usize,
     /// The position of the main thread among the locations, or else of the first thread.
@@ -25,13 +23,13 @@ pub struct WrittenProcess {
 pub struct WrittenLocation {
     pub name: String,
     pub kind: otf2::LocationType,
-    /// The agent whose group it is in, if not the process's own.
+    /// The agent in whose group the location is, or `None` for the process's group.
     pub agent: Option<AgentId>,
     pub events: u64,
-    /// By its own references.
+    /// The metrics are indexed by the location's references.
     pub metrics: Vec<Metric>,
-    /// By its own references to communicators. Who else takes part is known only to the leader, so each
-    /// collective has one.
+    /// The collectives are indexed by the location's references to communicators. Only the leader knows the other
+    /// members, so each collective gets a separate reference.
     pub collectives: Vec<WrittenCollective>,
     pub has_transfers: bool,
 }
@@ -52,7 +50,7 @@ pub struct Metric {
     pub origin: SeriesOrigin,
 }
 
-/// A written process with its place in the archive.
+/// A written process with the reference of its first location.
 pub struct NumberedProcess<'a> {
     pub process: &'a Process,
     pub written: &'a WrittenProcess,

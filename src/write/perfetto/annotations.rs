@@ -3,11 +3,10 @@
 use anyhow::Result;
 
 use crate::api::{Annotations, Options};
-use crate::model::AgentIndex;
-use crate::model::{Agent, NameId, RowKind, Thread, Value, attribute};
+use crate::model::{Agent, AgentIndex, NameId, RowKind, Thread, Value, attribute};
 use crate::timeline::{Detail, Label, RowOrigin, Span, Timeline};
 
-/// AMD's names on every call. Arguments may have them too, like the `kind` of `hipMemcpy`.
+/// AMD annotates every call with these names. An argument may have one of them too, like the `kind` of `hipMemcpy`.
 const ON_EVERY_CALL: [&str; 8] =
     ["begin_ns", "end_ns", "delta_ns", "tid", "kind", "operation", "corr_id", "ancestor_id"];
 
@@ -22,12 +21,12 @@ pub trait Annotate {
     fn annotate(&mut self, name: AnnotationName<'_>, value: Value<&str>) -> Result<()>;
 }
 
-/// Is shown each detail of one span, and then finished.
+/// Turns the attributes of one span into annotations.
 pub struct Annotator<'a> {
     timeline: &'a Timeline,
     options: &'a Options,
     label: &'a Label,
-    /// What AMD's annotations keep for the end. The sizes are the products of a kernel's dimensions.
+    /// AMD's annotations give these last. The sizes are the products of a kernel's dimensions.
     grid_size: Option<u64>,
     workgroup_size: Option<u64>,
     correlation_id: Option<u64>,
@@ -49,7 +48,7 @@ impl<'a> Annotator<'a> {
 
     #[inline]
     pub fn finish(self, span: &Span<'_>, slice: &mut impl Annotate) -> Result<()> {
-        // A kernel that is named by a range has its own name among its attributes already.
+        // A kernel that is named for a range already has its real name among its attributes.
         if self.label.full_name != self.label.name {
             slice.annotate(AnnotationName::Name(attribute::KERNEL), Value::Name(self.label.full_name))?;
         }
@@ -59,7 +58,7 @@ impl<'a> Annotator<'a> {
         }
     }
 
-    /// What AMD has no name for keeps ours.
+    /// An attribute that AMD has no name for keeps our name.
     fn attribute_as_amd(
         &mut self,
         name: NameId,
@@ -85,7 +84,7 @@ impl<'a> Annotator<'a> {
                 self.correlation_id = Some(id);
                 return Ok(());
             }
-            // They become numbers.
+            // `row_origin` adds the agents as numbers instead.
             (RowKind::Copy, attribute::SRC_AGENT | attribute::DST_AGENT) => return Ok(()),
             (RowKind::Copy, attribute::BYTES) => "copy_bytes",
             (RowKind::Kernel, attribute::LDS_BYTES) => "LDS_Block_Size",
@@ -158,7 +157,7 @@ impl<'a> Annotator<'a> {
         agent.info(&self.timeline.inventory.agents).map(|info| info.number(self.options.agent_index))
     }
 
-    /// Like `Agent-1`, or `GPU-0` where each type is numbered by itself.
+    /// Returns a name like `Agent-1`, or `GPU-0` where each type is numbered separately.
     fn agent_name(&self, agent: Agent) -> Option<String> {
         let info = agent.info(&self.timeline.inventory.agents)?;
         let word =

@@ -4,21 +4,20 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::events::Parts;
+use super::events::LaneTracks;
 use super::process_ids::ProcessIds;
 use super::proto::{self, CounterDescriptor, Packet, ProcessDescriptor, ThreadDescriptor, TrackDescriptor};
 use super::spool::Packets;
 use super::track_layout::{TrackGroup, TrackLayout, stands_with_thread};
 use crate::api::TrackNames;
 use crate::model::{Process, Series, Thread};
-
 use crate::timeline::{Content, Timeline, Track, TrackKey, short_process_name};
 use crate::write::sink::SinkContext;
 
 /// Processes that have no rank follow all that have one.
-const FIRST_PLACE_WITHOUT_RANK: i32 = i32::MAX / 2;
+const FIRST_ORDER_WITHOUT_RANK: i32 = i32::MAX / 2;
 
-/// Asks for the processes in the order of their places. Versions after v52 know of it.
+/// Asks the UI to show the processes in our order. Perfetto understands this after v52.
 pub fn root_packet() -> Packet {
     let root = TrackDescriptor {
         uuid: proto::ROOT_UUID,
@@ -37,8 +36,13 @@ pub struct ProcessDescriber<'a> {
 }
 
 impl ProcessDescriber<'_> {
-    /// `tracks` and `parts` have an entry for each lane, in the order of their numbers.
-    pub fn describe(self, tracks: &[&Track], parts: &[Parts], packets: &mut Packets<'_>) -> Result<()> {
+    /// `tracks` and `encoded` have an entry for each lane, in the order of the lanes' numbers.
+    pub fn describe(
+        self,
+        tracks: &[&Track],
+        encoded: &[LaneTracks],
+        packets: &mut Packets<'_>,
+    ) -> Result<()> {
         let layout = TrackLayout::new(tracks, &self.timeline.inventory.agents, self.context.options);
         let mut tree = Tree {
             ids: self.ids,
@@ -46,12 +50,12 @@ impl ProcessDescriber<'_> {
             packets,
             threads: BTreeMap::new(),
             groups: BTreeMap::new(),
-            places: 0,
+            next_order: 0,
         };
         tree.write(self.process_descriptor())?;
         let mut parent = self.ids.process_uuid();
         let mut name = String::new();
-        for (lane, (track, parts)) in tracks.iter().zip(parts).enumerate() {
+        for (lane, (track, lane_tracks)) in tracks.iter().zip(encoded).enumerate() {
             if lane == 0 || tracks[lane - 1].key != track.key {
                 name = track.name.clone();
                 parent = match self.thread_descriptor(&track.key) {
@@ -63,23 +67,23 @@ impl ProcessDescriber<'_> {
                     }
                     None => tree.uuid_of_group(layout.group_of(&track.key))?,
                 };
-                tree.places += 1;
+                tree.next_order += 1;
             }
-            match parts {
+            match lane_tracks {
                 // Perfetto shows siblings of one name as one track.
-                Parts::Slices(count) => {
-                    for part in 0..*count {
-                        tree.write(tree.child(self.ids.track_uuid(lane, part), parent, name.clone()))?;
+                LaneTracks::Slices(count) => {
+                    for sibling in 0..*count {
+                        tree.write(tree.child(self.ids.track_uuid(lane, sibling), parent, name.clone()))?;
                     }
                 }
-                Parts::Counters(all_series) => {
-                    for (part, id) in all_series.iter().enumerate() {
+                LaneTracks::Counters(all_series) => {
+                    for (sibling, id) in all_series.iter().enumerate() {
                         let series = self.timeline.series(*id);
                         let name = layout.counter_name(&track.key, &self.timeline.names.get(series.name)?);
                         let counter = Some(self.counter_descriptor(series)?);
-                        let child = tree.child(self.ids.track_uuid(lane, part), parent, name);
+                        let child = tree.child(self.ids.track_uuid(lane, sibling), parent, name);
                         tree.write(TrackDescriptor { counter, ..child })?;
-                        tree.places += 1;
+                        tree.next_order += 1;
                     }
                 }
             }
@@ -88,15 +92,15 @@ impl ProcessDescriber<'_> {
     }
 
     fn process_descriptor(self) -> TrackDescriptor {
-        // By rank and not by position, so that it also holds among traces that were joined.
-        let place = match self.process.rank {
-            Some(rank) => rank.min(FIRST_PLACE_WITHOUT_RANK as u64) as i32,
-            None => FIRST_PLACE_WITHOUT_RANK + self.process.id.0 as i32,
+        // The order goes by rank and not by position, so that it also holds among traces that were joined.
+        let order = match self.process.rank {
+            Some(rank) => rank.min(FIRST_ORDER_WITHOUT_RANK as u64) as i32,
+            None => FIRST_ORDER_WITHOUT_RANK + self.process.id.0 as i32,
         };
         let descriptor = ProcessDescriptor {
             pid: self.ids.pid,
             cmdline: self.process.command.split_whitespace().map(Into::into).collect(),
-            legacy_sort_index: place,
+            legacy_sort_index: order,
             process_name: self.process_name(),
             process_labels: self.process_labels(),
         };
@@ -104,12 +108,12 @@ impl ProcessDescriber<'_> {
             uuid: self.ids.process_uuid(),
             process: Some(descriptor),
             child_ordering: Some(proto::EXPLICIT_ORDER),
-            sibling_order_rank: Some(place),
+            sibling_order_rank: Some(order),
             ..TrackDescriptor::default()
         }
     }
 
-    /// The UI puts the pid after it. A short name leaves it at that, unless that pid is a stand-in.
+    /// The UI puts the pid after the name. So a short name has no pid, unless the UI's pid is a stand-in.
     fn process_name(self) -> String {
         let process = self.process;
         let rank_digits = self.context.job_settings.rank_digits;
@@ -138,7 +142,7 @@ impl ProcessDescriber<'_> {
         labels
     }
 
-    /// `None` for a track that does not stand with a thread, or whose thread has no id that Perfetto takes.
+    /// Returns `None` for a track that is not shown under a thread, or whose thread has no id that Perfetto takes.
     fn thread_descriptor(self, track: &TrackKey) -> Option<ThreadDescriptor> {
         let options = self.context.options;
         let thread = track.thread.filter(|_| stands_with_thread(track, options))?;
@@ -149,7 +153,7 @@ impl ProcessDescriber<'_> {
         let tid = if is_main { pid } else { i32::try_from(recorded).ok().filter(|tid| *tid > 0)? };
         let thread_name = match options.track_names {
             TrackNames::Full => thread.to_string(),
-            // The UI puts the id after it.
+            // The UI puts the thread's id after the name.
             TrackNames::Short if is_main => "main".into(),
             TrackNames::Short => "thread".into(),
         };
@@ -174,7 +178,7 @@ struct Tree<'a, 'p> {
     threads: BTreeMap<i32, u64>,
     groups: BTreeMap<TrackGroup, u64>,
     /// Siblings are shown in the order in which they were described.
-    places: i32,
+    next_order: i32,
 }
 
 impl Tree<'_, '_> {
@@ -191,13 +195,13 @@ impl Tree<'_, '_> {
             uuid,
             name: Some(name),
             parent_uuid: Some(parent),
-            sibling_order_rank: Some(self.places),
+            sibling_order_rank: Some(self.next_order),
             ..TrackDescriptor::default()
         }
     }
 
-    fn next_head(&self) -> u64 {
-        self.ids.head_uuid(self.threads.len() + self.groups.len() + 1)
+    fn next_parent_uuid(&self) -> u64 {
+        self.ids.parent_uuid(self.threads.len() + self.groups.len() + 1)
     }
 
     /// A thread can be described only once, so its lanes are children of that description.
@@ -205,7 +209,7 @@ impl Tree<'_, '_> {
         if let Some(uuid) = self.threads.get(&thread.tid) {
             return Ok(*uuid);
         }
-        let uuid = self.next_head();
+        let uuid = self.next_parent_uuid();
         self.threads.insert(thread.tid, uuid);
         self.write(TrackDescriptor { uuid, thread: Some(thread), ..TrackDescriptor::default() })?;
         Ok(uuid)
@@ -218,7 +222,7 @@ impl Tree<'_, '_> {
             return Ok(*uuid);
         }
         let parent = self.uuid_of_group(self.layout.parent_of(group))?;
-        let uuid = self.next_head();
+        let uuid = self.next_parent_uuid();
         let child = self.child(uuid, parent, self.layout.name_of(group));
         self.write(TrackDescriptor { child_ordering: Some(proto::EXPLICIT_ORDER), ..child })?;
         self.groups.insert(group, uuid);

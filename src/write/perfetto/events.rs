@@ -13,8 +13,8 @@ use crate::timeline::{Content, Lane, LaneEvent, Point, Track};
 /// Perfetto drops slices that are deeper than this, so each further 512 levels get a sibling track.
 const DEPTHS_PER_TRACK: usize = 512;
 
-/// The tracks of Perfetto's that a lane's events are on.
-pub enum Parts {
+/// The Perfetto tracks that a lane's events are on: a number of tracks of slices, or one track for each series.
+pub enum LaneTracks {
     Slices(usize),
     Counters(Vec<SeriesId>),
 }
@@ -24,20 +24,20 @@ pub fn encode_lane(
     track: &Track,
     lane: &Lane,
     packets: &mut Packets<'_>,
-) -> Result<Parts> {
+) -> Result<LaneTracks> {
     match track.key.content {
         Content::Metrics(_) => encode_points(context, lane, packets),
         _ => encode_spans(context, lane, packets),
     }
 }
 
-fn encode_points(context: LaneContext<'_>, lane: &Lane, packets: &mut Packets<'_>) -> Result<Parts> {
+fn encode_points(context: LaneContext<'_>, lane: &Lane, packets: &mut Packets<'_>) -> Result<LaneTracks> {
     let mut all_series = IndexSet::<SeriesId, RandomState>::default();
     let mut packet = EventPacket::new(context.ids.sequence(), proto::COUNTER);
     lane.for_each_point(|time, series, point| {
-        let (part, _) = all_series.insert_full(series);
+        let (sibling, _) = all_series.insert_full(series);
         let event = &mut packet.track_event;
-        event.track_uuid = context.ids.track_uuid(context.number, part);
+        event.track_uuid = context.ids.track_uuid(context.number, sibling);
         (event.counter_value, event.double_counter_value) = match point {
             Point::Whole(number) if let Ok(number) = i64::try_from(number) => (Some(number), None),
             Point::Whole(number) => (None, Some(number as f64)),
@@ -46,10 +46,10 @@ fn encode_points(context: LaneContext<'_>, lane: &Lane, packets: &mut Packets<'_
         packet.timestamp = time;
         packets.push_event(&packet)
     })?;
-    Ok(Parts::Counters(all_series.into_iter().collect()))
+    Ok(LaneTracks::Counters(all_series.into_iter().collect()))
 }
 
-fn encode_spans(context: LaneContext<'_>, lane: &Lane, packets: &mut Packets<'_>) -> Result<Parts> {
+fn encode_spans(context: LaneContext<'_>, lane: &Lane, packets: &mut Packets<'_>) -> Result<LaneTracks> {
     let mut begin = SliceBegin::new(context);
     let mut end = EventPacket::new(context.ids.sequence(), proto::SLICE_END);
     let mut deepest = 0;
@@ -67,5 +67,5 @@ fn encode_spans(context: LaneContext<'_>, lane: &Lane, packets: &mut Packets<'_>
             packets.push_event(&end)
         }
     })?;
-    Ok(Parts::Slices(deepest / DEPTHS_PER_TRACK + 1))
+    Ok(LaneTracks::Slices(deepest / DEPTHS_PER_TRACK + 1))
 }

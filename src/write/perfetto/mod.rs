@@ -1,7 +1,7 @@
 //! Writes timelines as a Perfetto trace of TrackEvent packets.
 //!
-//! A trace is a plain concatenation of packets, and each process has a sequence of its own. So lanes are
-//! encoded in parallel into a spool on disk, and its pieces are then copied to the file in order.
+//! A trace is a plain concatenation of packets, and each process has a separate sequence. So lanes are encoded in
+//! parallel into a spool on disk, whose pieces are then copied to the file in order.
 
 mod annotations;
 mod descriptors;

@@ -13,22 +13,22 @@ const NAME_BYTES_PER_PACKET: usize = 128 << 10;
 
 pub struct NameIids<'a> {
     names: &'a NameTable,
-    /// A name's iid is its position here, from 1. Unlike its id, that does not depend on thread timing.
+    /// A name's iid is its position here, from 1. Unlike the name's id, the position does not depend on thread timing.
     in_order: Vec<NameId>,
-    /// By name.
+    /// The entries are indexed by name.
     entries: Vec<Entry>,
 }
 
 #[derive(Default)]
 struct Entry {
     iid: u32,
-    /// A bit for each table in which some event looks it up.
+    /// A bit for each table in which some event looks the name up.
     tables: AtomicU8,
 }
 
 impl<'a> NameIids<'a> {
     pub fn new(names: &'a NameTable) -> Self {
-        // Our own attributes come first, so that each takes one byte.
+        // The attributes that we define come first, so that each iid takes one byte.
         let mut in_order: Vec<_> = (0..attribute::ALL.len()).map(NameId::from_index).collect();
         in_order.extend(names.in_stable_order(attribute::ALL.len()));
         let mut entries: Vec<_> = in_order.iter().map(|_| Entry::default()).collect();

@@ -11,7 +11,6 @@ use super::slice::LaneContext;
 use super::spool::{Pieces, Spool};
 use crate::api::{GroupBy, Options};
 use crate::model::Process;
-
 use crate::support::parallel::heaviest_first;
 use crate::timeline::{Lane, Timeline, Track};
 use crate::write::sink::SinkContext;
@@ -40,7 +39,7 @@ pub fn encode(
             LaneContext { options: context.options, timeline, ids: &ids, name_iids: &name_iids, number };
         spool.record(|packets| encode_lane(context, track, lane, packets))
     })?;
-    let (mut pieces, parts): (Vec<_>, Vec<_>) = encoded.into_iter().unzip();
+    let (mut pieces, lane_tracks): (Vec<_>, Vec<_>) = encoded.into_iter().unzip();
 
     let tracks: Vec<_> = lanes.iter().map(|(track, _)| *track).collect();
     let describer = ProcessDescriber { context, process, timeline, ids: &ids };
@@ -48,7 +47,7 @@ pub fn encode(
         let sequence = ids.sequence();
         let sequence_flags = Some(proto::INCREMENTAL_STATE_CLEARED);
         packets.push(&Packet { sequence_flags, ..Packet::on_sequence(sequence) })?;
-        describer.describe(&tracks, &parts, packets)?;
+        describer.describe(&tracks, &lane_tracks, packets)?;
         name_iids.define(|data| {
             let sequence_flags = Some(proto::NEEDS_INCREMENTAL_STATE);
             packets.push(&Packet {

@@ -6,7 +6,7 @@
 use super::proto::FIRST_SEQUENCE;
 use crate::model::Process;
 
-/// Just above Linux's largest pid, so a stand-in is neither a real pid nor a real thread id.
+/// This is just above Linux's largest pid, so a stand-in is neither a real pid nor a real thread id.
 const FIRST_STAND_IN_PID: i32 = 5_000_000;
 /// Events repeat their track's uuid, and with this many random bits it fits in 7 bytes instead of 10. The
 /// chance that any two of 1,000 processes with 100 tracks each share one is 1 in 3 million.
@@ -15,7 +15,7 @@ const UUID_BITS: u32 = 48;
 const LOWEST_PROCESS_UUID: u64 = 1 << 32;
 
 pub struct ProcessIds {
-    /// The real one, unless an earlier process has that.
+    /// The real pid, or a stand-in if an earlier process has the same.
     pub pid: i32,
     position: u32,
     key: u64,
@@ -41,15 +41,15 @@ impl ProcessIds {
         LOWEST_PROCESS_UUID + (self.key >> (u64::BITS - UUID_BITS))
     }
 
-    /// For the tracks that only have children: threads and groups, counted from 1.
-    pub fn head_uuid(&self, count: usize) -> u64 {
+    /// The uuid of a thread or a group, which only has children. `count` begins at 1.
+    pub fn parent_uuid(&self, count: usize) -> u64 {
         self.process_uuid() - count as u64
     }
 
-    /// A lane may need several of Perfetto's tracks, told apart by `part`.
+    /// A lane may need several Perfetto tracks, which `sibling` tells apart.
     #[inline]
-    pub fn track_uuid(&self, lane: usize, part: usize) -> u64 {
-        self.process_uuid() + 1 + self.interleaved(lane, part)
+    pub fn track_uuid(&self, lane: usize, sibling: usize) -> u64 {
+        self.process_uuid() + 1 + self.interleaved(lane, sibling)
     }
 
     /// Makes a number that a lane counts by itself unique in the process, without asking the other lanes.

@@ -21,7 +21,7 @@ pub const EXPLICIT_ORDER: u32 = 3;
 pub const EXPLICIT_PROCESS_ORDER: u32 = 1;
 pub const UNIT_BYTES: u32 = 3;
 
-/// A `TracePacket` with an event. It has a type of its own so that encoding it checks few fields.
+/// A `TracePacket` with an event. It is a separate type so that encoding checks few fields.
 #[derive(Message)]
 pub struct EventPacket {
     #[prost(uint64, required, tag = "8")]
@@ -68,7 +68,7 @@ impl Packet {
 
 #[derive(Message)]
 pub struct TrackEvent {
-    /// `category_iids`, of which we write one.
+    /// This is the repeated field `category_iids`, of which we write one.
     #[prost(uint64, optional, tag = "3")]
     pub category_iid: Option<u64>,
     #[prost(message, repeated, tag = "4")]
@@ -85,7 +85,7 @@ pub struct TrackEvent {
     pub double_counter_value: Option<f64>,
     #[prost(fixed64, repeated, packed = "false", tag = "47")]
     pub flow_ids: Vec<u64>,
-    /// `terminating_flow_ids`, of which we write one.
+    /// This is the repeated field `terminating_flow_ids`, of which we write one.
     #[prost(fixed64, optional, tag = "48")]
     pub terminating_flow_id: Option<u64>,
 }
@@ -122,7 +122,7 @@ pub struct InternedData {
     pub debug_annotation_string_values: Vec<InternedString>,
 }
 
-/// The fields of [`InternedData`]. Each has its own iids.
+/// The fields of [`InternedData`], which number their iids independently.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum IidTable {
     Categories,

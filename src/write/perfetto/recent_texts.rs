@@ -5,14 +5,14 @@ use anyhow::Result;
 use crate::support::id::{Id, id};
 use crate::support::spill::Texts;
 
-/// Thousands of texts, and small enough for each thread to have a few such tables.
+/// This holds thousands of texts, and is small enough for each thread to have a few tables.
 const REMEMBERED_BYTES: usize = 1 << 20;
-/// What the table needs for each text besides its letters.
+/// The table needs this much for each text besides its letters.
 const BYTES_PER_TEXT: usize = 32;
 
 id!(RememberedId);
 
-/// When it is full it forgets everything, and a text that comes again gets a fresh number.
+/// A table that forgets everything when it is full. A text that comes again then gets a fresh number.
 pub struct RecentTexts {
     remembered: Texts<RememberedId>,
     bytes: usize,

@@ -18,15 +18,15 @@ pub struct LaneContext<'a> {
     pub timeline: &'a Timeline,
     pub ids: &'a ProcessIds,
     pub name_iids: &'a NameIids<'a>,
-    /// Of the lane, among those of its process.
+    /// The lane's number within its process.
     pub number: usize,
 }
 
-/// It fills the same packet for each span of a lane, so that nothing is allocated.
+/// Fills the same packet for each span of a lane, so that nothing is allocated.
 pub struct SliceBegin<'a> {
     context: LaneContext<'a>,
     packet: EventPacket,
-    /// By table.
+    /// The texts are kept separately for each [`IidTable`].
     recent_texts: [RecentTexts; IidTable::ALL.len()],
 }
 

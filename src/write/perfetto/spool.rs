@@ -20,7 +20,7 @@ const BATCH_BYTES: usize = 256 << 10;
 const LARGEST_COMPRESSED: usize = 500_000;
 const DEFLATE_LEVEL: flate2::Compression = flate2::Compression::new(3);
 
-/// Each batch of packets is compressed by itself, so that this too is done in parallel.
+/// Each batch of packets is compressed separately, so that compression is done in parallel too.
 #[derive(Clone, Copy)]
 pub enum Compression {
     None,
@@ -35,7 +35,7 @@ pub struct Spool {
     folder: PathBuf,
     compression: Compression,
     stop: Stop,
-    /// Each with its length.
+    /// The files that no thread is writing to, and their lengths in bytes.
     idle: Mutex<Vec<(Arc<File>, u64)>>,
 }
 
@@ -104,7 +104,7 @@ impl Packets<'_> {
     }
 }
 
-/// `None` if it would be larger than the batch, or than Perfetto takes.
+/// Returns `None` if the packet would be larger than the batch, or larger than Perfetto takes.
 fn compressed_packet(batch: &[u8]) -> Result<Option<Vec<u8>>> {
     let mut encoder = ZlibEncoder::new(Vec::new(), DEFLATE_LEVEL);
     encoder.write_all(batch)?;

@@ -1,7 +1,7 @@
-//! Where each track stands, and what groups and counters are called.
+//! Decides which group each track is in, and what groups and counters are called.
 //!
-//! The UI shows a process's threads first and its other tracks in the order of their names, whatever order is
-//! asked for. Only inside a group does it obey. But a group starts folded, so we make as few as we can.
+//! The UI shows a process's threads first and its other tracks in the order of their names. It follows a requested
+//! order only inside a group. But a group starts folded, so we make as few as we can.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,7 +9,7 @@ use crate::api::{Options, TrackNames};
 use crate::model::{Agent, AgentInfo, AgentKind, SeriesOrigin};
 use crate::timeline::{Content, Track, TrackKey, short_agent_name};
 
-/// It sorts after every letter, and looks like a curve.
+/// This character sorts after every letter, and looks like a curve.
 const SORTS_LAST: char = '~';
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,12 +25,12 @@ pub struct TrackLayout<'a> {
     agents: &'a [AgentInfo],
     options: &'a Options,
     with_work: BTreeSet<Agent>,
-    /// Those with a track whose name would put it above their projected ranges.
+    /// The agents with a track whose name would put it above the agent's projected ranges.
     out_of_order: BTreeSet<Agent>,
 }
 
-/// The full name of projected ranges begins with their thread, and would sort them below the streams. Beside that
-/// thread's calls they are above them, with nothing folded away.
+/// The full name of projected ranges begins with their thread, which would sort them below the streams. Shown under
+/// that thread, they are above the streams and nothing is folded away.
 pub fn stands_with_thread(track: &TrackKey, options: &Options) -> bool {
     match track.content {
         Content::Calls => true,
@@ -62,7 +62,7 @@ impl<'a> TrackLayout<'a> {
         Self { agents, options, with_work, out_of_order }
     }
 
-    /// `None` for a track that stands directly in its process.
+    /// Returns `None` for a track that is directly under its process.
     pub fn group_of(&self, track: &TrackKey) -> Option<TrackGroup> {
         match track.content {
             Content::Metrics(_) => Some(TrackGroup::Counters(track.agent)),
@@ -94,7 +94,7 @@ impl<'a> TrackLayout<'a> {
         match (self.options.track_names, track.content, track.agent.info(self.agents)) {
             _ if track.agent == Agent::None => series.into(),
             (TrackNames::Short, ..) => format!("{} {series}", self.agent_name(track.agent)),
-            // AMD's name, which scripts look for.
+            // Scripts look for this name, which AMD's converter gives.
             (TrackNames::Full, Content::Metrics(SeriesOrigin::Dispatch), Some(info)) => {
                 format!("Agent [{}] PMC {series}", info.logical_index)
             }

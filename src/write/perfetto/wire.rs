@@ -1,7 +1,7 @@
 //! Turns packets into the bytes of a trace.
 //!
-//! prost works out the length of a nested message anew at each level, which took a fifth of a conversion. So
-//! events are written here in one pass, with each length filled in afterwards. A test holds that against prost.
+//! prost works out the length of a nested message anew at each level, which took a fifth of a conversion's time. So
+//! events are written here in one pass, with each length filled in afterwards. A test compares the bytes with prost's.
 
 use prost::Message;
 
@@ -10,9 +10,9 @@ use super::proto::{AnnotationValue, DebugAnnotation, EventPacket, PACKET_KEY, Tr
 const VARINT: u64 = 0;
 const FIXED_64: u64 = 1;
 const LENGTH_DELIMITED: u64 = 2;
-/// A key and the longest number.
+/// A key and the longest number take this many bytes.
 const MOST_FIELD_BYTES: usize = 12;
-/// Those of a packet and its event that do not repeat, and the packet itself.
+/// The fields of a packet and its event that do not repeat, counting the packet itself as one.
 const SINGLE_FIELDS: usize = 12;
 const FIELDS_PER_ANNOTATION: usize = 3;
 

@@ -1,4 +1,4 @@
-//! One task's part in writing the file: it spools its processes, and copies them once their offsets are known.
+//! One task's share of writing the file: the task spools its processes, and copies them once their offsets are known.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -15,8 +15,7 @@ use super::descriptors::root_packet;
 use super::process::encode;
 use super::spool::{Compression, Pieces, Spool};
 use crate::model::{Process, ProcessId};
-use crate::plan::JobProcess;
-use crate::plan::Plan;
+use crate::plan::{JobProcess, Plan};
 use crate::support::text::shown;
 use crate::timeline::Timeline;
 use crate::write::sink::{Sink, SinkContext, Written};
@@ -31,11 +30,11 @@ pub struct TraceWriter<'a> {
     spooled: Mutex<BTreeMap<ProcessId, Pieces>>,
 }
 
-/// Of the packets of one process, or of all.
+/// The size of the packets of one process, or of the whole trace.
 #[derive(Serialize, Deserialize)]
 pub struct Size {
     bytes: u64,
-    /// Before compression, which is what a viewer has to hold.
+    /// The size before compression, which is what a viewer has to hold.
     plain_bytes: u64,
 }
 
@@ -58,7 +57,7 @@ impl<'a> TraceWriter<'a> {
         Self { context, spool, spooled: Mutex::default() }
     }
 
-    /// Each task writes its own parts of the one file.
+    /// All tasks write to the one file, at different offsets.
     fn open_trace(&self) -> Result<File> {
         let path = self.context.folder.join(STAGED_NAME);
         Ok(File::options().write(true).create(true).truncate(false).open(path)?)
@@ -101,8 +100,8 @@ impl Sink for TraceWriter<'_> {
     ) -> Result<(Size, Vec<Self::TaskInstructions>)> {
         let mut offsets = vec![Vec::new(); task_results.len()];
         let mut total = self.begin_trace()?;
-        for (member, result) in processes {
-            offsets[member.address.task].push((member.process.id, total.bytes));
+        for (job_process, result) in processes {
+            offsets[job_process.address.task].push((job_process.process.id, total.bytes));
             total.bytes += result.bytes;
             total.plain_bytes += result.plain_bytes;
         }

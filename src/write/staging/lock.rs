@@ -1,4 +1,4 @@
-//! Keeps two runs out of one stage, also where the file system has no locks.
+//! Keeps two conversions out of one stage, also where the file system has no locks.
 
 use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
 use std::io::{ErrorKind, Read, Seek, Write};
@@ -12,15 +12,15 @@ use rustix::process::{Pid, test_kill_process};
 use crate::support::system::{hostname, is_own, open_own_file};
 use crate::support::text::{printable, shown};
 
-/// The file in a stage that its run keeps locked, and that holds the run's pid and host.
+/// The file in a stage that the conversion keeps locked. It holds the conversion's pid and host.
 pub(super) const LOCK_NAME: &str = "lock";
 
 pub(super) const PRIVATE: u32 = 0o700;
 const LONGEST_LOCK: u64 = 1024;
 const IN_USE: &str = "another run is writing it";
 
-/// Makes `folder` a private stage of this run, and returns the lock that says so. One that exists is only taken over
-/// if a run of this user left it.
+/// Makes `folder` a private stage of this conversion, and returns its lock. An existing folder is only taken over if a
+/// conversion of this user left it.
 pub fn claim(folder: &Path) -> Result<File> {
     claim_with(folder, File::try_lock)
 }
@@ -29,8 +29,8 @@ fn claim_with(folder: &Path, try_lock: fn(&File) -> Result<(), TryLockError>) ->
     let path = folder.join(LOCK_NAME);
     let is_new = match DirBuilder::new().mode(PRIVATE).create(folder) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            ensure!(is_own_folder(folder)?, in_the_way(folder));
-            // A run that was killed at once left an empty folder. Without a lock, any other is not ours.
+            ensure!(is_users_folder(folder)?, in_the_way(folder));
+            // A conversion that was killed at once left an empty folder. Any other folder without a lock is not ours.
             fs::read_dir(folder)?.next().is_none()
         }
         outcome => outcome.map(|()| true)?,
@@ -74,7 +74,7 @@ fn claim_with(folder: &Path, try_lock: fn(&File) -> Result<(), TryLockError>) ->
     Ok(lock)
 }
 
-fn is_own_folder(path: &Path) -> Result<bool> {
+fn is_users_folder(path: &Path) -> Result<bool> {
     let metadata = fs::symlink_metadata(path)?;
     Ok(metadata.is_dir() && is_own(&metadata))
 }
@@ -91,8 +91,8 @@ fn owner(lock_text: &str) -> Option<(Pid, &str)> {
     Some((Pid::from_raw(pid.parse::<i32>().ok()?.max(0))?, host))
 }
 
-/// Words for the run that wrote the lock file, unless it is known to have ended. That can only be known
-/// on its own host.
+/// Describes the conversion that wrote the lock file, unless it is known to have ended. That can only be known on the
+/// host where it ran.
 fn living_owner(lock_text: &str) -> Option<String> {
     match owner(lock_text) {
         Some((pid, host)) if host == hostname() && test_kill_process(pid) == Err(Errno::SRCH) => None,
@@ -110,7 +110,7 @@ mod tests {
     }
 
     #[test]
-    fn without_locks_only_a_run_that_is_known_to_have_ended_loses_its_stage() {
+    fn without_locks_only_a_conversion_that_is_known_to_have_ended_loses_its_stage() {
         let parent = tempfile::tempdir().unwrap();
         let folder = parent.path().join("stage");
         let _running = without_locks(&folder).unwrap();

@@ -1,14 +1,14 @@
 //! Stages results beside their targets and publishes them together.
 //!
-//! Until then the targets are untouched, and a stage removes itself when dropped. One that a killed run
-//! of the same user left behind is taken over by the next run to the same target.
+//! The targets are untouched until they are published, and a stage removes itself when dropped. A stage that was left
+//! by a killed conversion of the same user is taken over by the next conversion to that target.
 
 mod access;
 mod files;
-mod killed_run;
 mod lock;
 mod output_layout;
 mod publish;
+mod recovery;
 mod stage;
 mod stream;
 

@@ -8,33 +8,33 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::support::text::shown;
 
-/// What a staged result is called, with the extension of each part if it has several.
+/// The name of a staged result. If the result has several files, each adds its extension.
 pub const STAGED_NAME: &str = "trace";
 /// How much of a file's beginning [`check_file`] passes on.
 const HEAD_BYTES: u64 = 512;
 
 #[derive(Clone, Copy)]
 pub struct OutputLayout {
-    /// The extensions of its parts, beginning with the one that points to the others. Empty for a single
-    /// file, which may also go to a pipe.
-    pub parts: &'static [&'static str],
+    /// The extensions of the output's files, beginning with the file that points to the others. The list is empty for a
+    /// single file, which may also go to a pipe.
+    pub extensions: &'static [&'static str],
     /// Fails for a target that is unsuitable, or where something other than an earlier output stands.
     pub check: fn(&Path) -> Result<()>,
-    /// Whether a reader may have seen enough before its end, as `head` has of a text.
-    pub is_useful_in_part: bool,
+    /// Whether a reader may stop before the end and be content, as `head` does with a text.
+    pub may_be_cut_short: bool,
 }
 
 impl OutputLayout {
     pub const fn text(check: fn(&Path) -> Result<()>) -> Self {
-        Self { parts: &[], check, is_useful_in_part: true }
+        Self { extensions: &[], check, may_be_cut_short: true }
     }
 
-    pub const fn trace(parts: &'static [&'static str], check: fn(&Path) -> Result<()>) -> Self {
-        Self { parts, check, is_useful_in_part: false }
+    pub const fn trace(extensions: &'static [&'static str], check: fn(&Path) -> Result<()>) -> Self {
+        Self { extensions, check, may_be_cut_short: false }
     }
 }
 
-/// `None` if there is nothing at `path`. A symbolic link is refused.
+/// Returns `None` if there is nothing at `path`. A symbolic link is refused.
 pub fn existing(path: &Path) -> Result<Option<fs::Metadata>> {
     match fs::symlink_metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),

@@ -8,18 +8,19 @@ use anyhow::{Context, Result, anyhow};
 
 use super::lock::PRIVATE;
 use super::stage::Stage;
-use super::{access, killed_run, stream};
+use super::{access, recovery, stream};
 use crate::support::stop::Stop;
 use crate::support::text::shown;
 
-/// Publishes all stages or, undoing what it did, none. A reader that closes its pipe costs only its own output.
+/// Publishes all stages or, by undoing what was done, none. A reader that closes its pipe loses only the output in that
+/// pipe.
 pub fn publish<'a>(stages: impl IntoIterator<Item = &'a Stage>, stop: &Stop) -> Result<()> {
     let mut replacements = Vec::new();
     let mut closed_pipe = None;
     for stage in stages {
         let outcome = if stage.is_stream() {
-            stream::send(&stage.parts()[0].0, &stage.target, stop).map(|has_arrived| {
-                if !has_arrived && !stage.layout.is_useful_in_part {
+            stream::send(&stage.paths()[0].0, &stage.target, stop).map(|has_arrived| {
+                if !has_arrived && !stage.layout.may_be_cut_short {
                     closed_pipe = Some(&stage.target);
                 }
             })
@@ -41,7 +42,8 @@ pub fn publish<'a>(stages: impl IntoIterator<Item = &'a Stage>, stop: &Stop) -> 
 
 struct Replacement<'a> {
     stage: &'a Stage,
-    /// Where the earlier output waits. It is outside the stage, so that no clean-up can take its only copy.
+    /// The folder in which the earlier output waits. It is outside the stage, so that no clean-up can remove the only
+    /// copy.
     backup: Option<PathBuf>,
     renames: Vec<(PathBuf, PathBuf)>,
 }
@@ -51,17 +53,17 @@ impl<'a> Replacement<'a> {
         Self { stage, backup: None, renames: Vec::new() }
     }
 
-    /// The first part leaves first and arrives last, so it never points at a mixture.
+    /// The anchor leaves first and arrives last, so it never points at a mixture of old and new files.
     fn carry_out(&mut self) -> Result<()> {
         (self.stage.layout.check)(&self.stage.target)?;
-        let parts = self.stage.parts();
-        killed_run::mark_as_publishing(self.stage.folder(), None)?;
-        for (staged, target) in parts.iter().filter(|(_, target)| target.exists()) {
+        let paths = self.stage.paths();
+        recovery::mark_as_publishing(self.stage.folder(), None)?;
+        for (staged, target) in paths.iter().filter(|(_, target)| target.exists()) {
             access::keep_within(target, staged)?;
             let aside = self.backup()?.join(target.file_name().context("the path has no file name")?);
             self.rename(target.clone(), aside)?;
         }
-        parts.into_iter().rev().try_for_each(|(staged, target)| self.rename(staged, target))
+        paths.into_iter().rev().try_for_each(|(staged, target)| self.rename(staged, target))
     }
 
     fn backup(&mut self) -> Result<&PathBuf> {
@@ -73,7 +75,7 @@ impl<'a> Replacement<'a> {
                     .prefix(".rocpd2otf2-earlier-")
                     .permissions(Permissions::from_mode(PRIVATE))
                     .tempdir_in(parent)?;
-                killed_run::mark_as_publishing(self.stage.folder(), Some(folder.path()))?;
+                recovery::mark_as_publishing(self.stage.folder(), Some(folder.path()))?;
                 folder.keep()
             }
         };
@@ -102,7 +104,7 @@ impl<'a> Replacement<'a> {
         Ok(())
     }
 
-    /// The stage takes it along when it goes, even if this run is killed first.
+    /// Moves the earlier output into the stage, with which it is removed even if this conversion is killed first.
     fn discard_earlier(self) {
         if let Some(backup) = self.backup {
             _ = fs::rename(&backup, self.stage.folder().join("earlier"))
@@ -117,7 +119,7 @@ mod tests {
     use crate::write::staging::{OutputLayout, STAGED_NAME};
 
     #[test]
-    fn an_earlier_output_that_cannot_be_put_back_outlives_this_run_and_the_next() {
+    fn an_earlier_output_that_cannot_be_put_back_outlives_this_conversion_and_the_next() {
         let folder = tempfile::tempdir().unwrap();
         let target = folder.path().join("t");
         fs::write(&target, "earlier").unwrap();

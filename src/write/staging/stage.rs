@@ -8,29 +8,29 @@ use anyhow::{Context, Result};
 
 use super::lock::{self, LOCK_NAME};
 use super::output_layout::{OutputLayout, STAGED_NAME};
-use super::{killed_run, stream};
+use super::{recovery, stream};
 use crate::support::scratch::Scratch;
 use crate::support::text::shown;
 
 pub struct Stage {
     pub(super) layout: OutputLayout,
     pub(super) target: PathBuf,
-    /// Absolute and free of links, since other tasks and libraries use it too.
+    /// This path is absolute and free of links, since other tasks and libraries use it too.
     folder: PathBuf,
     /// NFS keeps the folder for as long as this is open.
     lock: Option<File>,
-    /// What the folder lies in, which is dropped last.
+    /// The parent must be dropped last, after the folder in it is gone.
     parent: Parent,
 }
 
 enum Parent {
-    /// That of the target.
+    /// The stage is in the target's folder.
     Beside { _created: CreatedFolders },
-    /// For a target that is a stream.
+    /// The stage is in a temporary folder, since the target is a stream.
     Temporary { _scratch: Scratch },
 }
 
-/// The parents of a target that had to be made, innermost first. They go again if they stay empty.
+/// The parents of a target that had to be made, innermost first. They are removed again if they stay empty.
 struct CreatedFolders(Vec<PathBuf>);
 
 impl Drop for CreatedFolders {
@@ -43,16 +43,16 @@ impl Drop for CreatedFolders {
 
 impl Stage {
     pub fn begin(layout: OutputLayout, target: &Path, temp_dir: &Path) -> Result<Self> {
-        if layout.parts.is_empty() && stream::is_stream(target) {
+        if layout.extensions.is_empty() && stream::is_stream(target) {
             let scratch = Scratch::new(temp_dir);
             let folder = scratch.new_path()?;
             fs::create_dir(&folder).map_err(|error| scratch.write_error(error))?;
             let parent = Parent::Temporary { _scratch: scratch };
             return Ok(Self { layout, target: target.into(), folder, lock: None, parent });
         }
-        // What a killed run left half published only passes the check once it is whole again.
+        // An output that a killed conversion left half published only passes the check once it is whole again.
         let is_half_published = Self::folder_name(target)
-            .is_ok_and(|name| killed_run::is_marked_as_publishing(&target.with_file_name(name)));
+            .is_ok_and(|name| recovery::is_marked_as_publishing(&target.with_file_name(name)));
         if !is_half_published {
             (layout.check)(target)?;
         }
@@ -86,7 +86,7 @@ impl Stage {
             folder,
             parent: Parent::Beside { _created: created },
         };
-        killed_run::make_output_whole(&stage.folder, &stage.parts())?;
+        recovery::make_output_whole(&stage.folder, &stage.paths())?;
         stage.clear()?;
         Ok(stage)
     }
@@ -103,7 +103,7 @@ impl Stage {
         &self.folder
     }
 
-    /// Removes what a killed run or an earlier attempt wrote.
+    /// Removes what a killed conversion or an earlier attempt wrote.
     pub fn clear(&self) -> Result<()> {
         for entry in fs::read_dir(&self.folder)? {
             match entry? {
@@ -115,24 +115,24 @@ impl Stage {
         Ok(())
     }
 
-    /// Where each part is staged, and where it belongs.
-    pub(super) fn parts(&self) -> Vec<(PathBuf, PathBuf)> {
+    /// The staged path and the target path of each of the output's files.
+    pub(super) fn paths(&self) -> Vec<(PathBuf, PathBuf)> {
         let staged = self.folder.join(STAGED_NAME);
-        if self.layout.parts.is_empty() {
+        if self.layout.extensions.is_empty() {
             return vec![(staged, self.target.clone())];
         }
         let paths =
             |extension: &&str| (staged.with_extension(extension), self.target.with_extension(extension));
-        self.layout.parts.iter().map(paths).collect()
+        self.layout.extensions.iter().map(paths).collect()
     }
 }
 
-/// What cannot be removed now, the next run to this target removes.
+/// Whatever cannot be removed now is removed by the next conversion to this target.
 impl Drop for Stage {
     fn drop(&mut self) {
-        killed_run::remove_mark(&self.folder);
-        // The first part goes first, so that it never points at half of the others.
-        _ = fs::remove_file(&self.parts()[0].0);
+        recovery::remove_mark(&self.folder);
+        // The anchor goes first, so that it never points at half of the other files.
+        _ = fs::remove_file(&self.paths()[0].0);
         _ = fs::remove_dir_all(&self.folder);
         self.lock = None;
         _ = fs::remove_dir(&self.folder);

@@ -20,8 +20,8 @@ pub fn is_stream(target: &Path) -> bool {
     target == Path::new(STANDARD_OUTPUT) || fs::metadata(target).is_ok_and(is_device)
 }
 
-/// Says whether the reader took all of it. The copy runs on a thread of its own, because a pipe that nobody reads
-/// would block this one past any signal.
+/// Returns whether the reader took the whole file. The copy has a separate thread, because a pipe that nobody reads
+/// would block this thread even after a signal.
 pub fn send(staged: &Path, target: &Path, stop: &Stop) -> Result<bool> {
     let (sender, receiver) = mpsc::channel();
     let paths = (staged.to_owned(), target.to_owned());

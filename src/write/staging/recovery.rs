@@ -1,6 +1,6 @@
-//! Makes an output whole again after a run was killed between the renames that publish it.
+//! Makes an output whole again after a conversion was killed between the renames that publish it.
 //!
-//! Until then its parts lie in up to three places, and those at the target lack the one that says whose they are.
+//! The output's files may then lie in the stage, in the backup and at the target, where the anchor is missing.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -27,22 +27,22 @@ pub fn is_marked_as_publishing(stage: &Path) -> bool {
     stage.join(MARKER_NAME).exists()
 }
 
-/// Puts the earlier output back if no new part had arrived, and otherwise brings the remaining new parts. It replaces
-/// nothing, so a file that has been put at the target since is safe. `parts` pairs staged paths with their targets.
-pub fn make_output_whole(stage: &Path, parts: &[(PathBuf, PathBuf)]) -> Result<()> {
+/// Puts the earlier output back if no new file had arrived, and otherwise moves the remaining new files. Nothing is
+/// replaced, so a file that has been put at the target since is safe. `paths` pairs staged paths with their targets.
+pub fn make_output_whole(stage: &Path, paths: &[(PathBuf, PathBuf)]) -> Result<()> {
     let backup_name = match fs::read(stage.join(MARKER_NAME)) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
         outcome => outcome?,
     };
     let backup =
         Path::new(OsStr::from_bytes(&backup_name)).file_name().map(|name| stage.with_file_name(name));
-    // The last part is the first to arrive.
-    let none_has_arrived = parts.last().is_some_and(|(staged, _)| staged.exists());
+    // The last path is the first to arrive.
+    let none_has_arrived = paths.last().is_some_and(|(staged, _)| staged.exists());
     let source = |staged: &Path, target: &Path| match none_has_arrived {
         true => Some(backup.as_ref()?.join(target.file_name()?)),
         false => Some(staged.to_owned()),
     };
-    let renames = parts.iter().rev().filter_map(|(staged, target)| Some((source(staged, target)?, target)));
+    let renames = paths.iter().rev().filter_map(|(staged, target)| Some((source(staged, target)?, target)));
     let renames: Vec<_> = renames.filter(|(source, _)| source.exists()).collect();
     if renames.iter().all(|(_, target)| fs::symlink_metadata(target).is_err()) {
         for (source, target) in renames {
