@@ -224,7 +224,6 @@ fn lay_out(
         })?;
         let mut lanes: Vec<_> = lane_records.into_iter().map(|records| Lane { records, clip }).collect();
         let mut coalesced = Coalesced::default();
-
         for lane in
             lanes.iter_mut().filter(|_| coalescer.below > 0 && !matches!(key.content, Content::Metrics(_)))
         {

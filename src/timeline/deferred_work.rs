@@ -20,6 +20,8 @@ const IDS_TOGETHER: u64 = 1 << 14;
 /// Contexts are looked up for this many rows at once, as a source hands them over.
 const BATCH_ROWS: usize = 1024;
 
+type Batch = Vec<(OwnedWorkRow, Interval)>;
+
 pub struct DeferredWork {
     rows: Sorter<u32>,
     has_any: AtomicBool,
@@ -66,22 +68,18 @@ impl DeferredWork {
             rows.drain(|_, mut record| {
                 batch.push(decode(&mut record)?);
                 if batch.len() == BATCH_ROWS {
-                    write_batch(&mut batch, contexts, &mut writer, build)?;
+                    write_batch(&mut batch, contexts, &mut writer)?;
                 }
                 Ok(())
             })?;
-            write_batch(&mut batch, contexts, &mut writer, build)?;
+            write_batch(&mut batch, contexts, &mut writer)?;
             writer.finish()
         })
     }
 }
 
-fn write_batch(
-    batch: &mut Vec<(OwnedWorkRow, Interval)>,
-    contexts: &LaunchContexts,
-    writer: &mut WorkWriter<'_>,
-    build: BuildContext<'_>,
-) -> Result<()> {
+fn write_batch(batch: &mut Batch, contexts: &LaunchContexts, writer: &mut WorkWriter<'_>) -> Result<()> {
+    let build = writer.build;
     let launches: Vec<_> =
         batch.iter().map(|(work, times)| (work.borrowed().correlation_id(), times.start)).collect();
     for ((work, times), context) in batch.drain(..).zip(contexts.of(&launches)?) {

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use anyhow::Result;
 use foldhash::HashSet;
 
+use super::attribution::SelectionResult;
 use super::label::LabelId;
+use super::selected_row::SelectedWork;
 use super::span::{SpanRecord, span_key, span_times};
-use super::track::TrackKey;
+use super::track::{Content, TrackKey};
 use super::track_records::TrackRecordsFeed;
-use crate::model::{Agent, GraphNode, Interval, attribute};
+use crate::model::{Agent, Interval, attribute};
 use crate::support::spill::{Feed, FeedOrder, STREAM_BLOCK, Sorter, Store, decode, encode};
 
 pub struct Replay {
@@ -29,7 +31,7 @@ impl Replay {
         record.number(attribute::GRAPH_EXEC_ID, self.exec_id);
         record.number(attribute::COUNT, Some(self.operations).filter(|count| *count > 0));
         record.number(attribute::CORRELATION_ID, Some(self.correlation_id).filter(|id| *id != 0));
-        tracks.span(TrackKey::gpu_graphs(self.agent), self.times, self.times, &record)
+        tracks.span(TrackKey::on_agent(Content::GpuGraphs, self.agent), self.times, self.times, &record)
     }
 }
 
@@ -39,16 +41,11 @@ pub struct GraphNodes(Sorter<(Agent, u64)>);
 pub struct GraphNodesFeed<'a>(Feed<'a, (Agent, u64)>);
 
 impl GraphNodesFeed<'_> {
-    pub fn push(
-        &mut self,
-        agent: Agent,
-        node: GraphNode,
-        correlation_id: u64,
-        times: Interval,
-    ) -> Result<()> {
-        self.0.push((agent, node.exec_id), span_key(times, false), |record| {
-            encode(&(node.node_id, correlation_id), record)
-        })
+    pub fn add(&mut self, &SelectedWork { work, shown, selection, .. }: &SelectedWork<'_>) -> Result<()> {
+        let is_work = matches!(selection, SelectionResult::Written | SelectionResult::CountsAsWork);
+        let Some(node) = work.graph_node().filter(|_| is_work) else { return Ok(()) };
+        let entry = (node.node_id, work.correlation_id());
+        self.0.push((work.device(), node.exec_id), span_key(shown, false), |record| encode(&entry, record))
     }
 
     pub fn finish(self) -> Result<()> {

@@ -91,67 +91,52 @@ impl LabelKey {
 
     pub fn label(self, names: &Names, naming: KernelNaming<'_>) -> Result<Label> {
         let plain = |name, category: &str, kind, role| plain(names, name, category, kind, role);
-        let no_name = NameId::EMPTY;
-        Ok(match self {
+        let unnamed = |category: &str, kind, role| plain(NameId::EMPTY, category, kind, role);
+        let instant = |category: &str, kind| {
+            Ok(Label { is_instant: true, ..unnamed(category, kind, Role::Artificial)? })
+        };
+        match self {
             Self::Function { name, category, is_instant } => {
                 let category = names.text(category)?;
                 let (role, purpose) = function_role(&names.text(name)?, &category);
                 let kind = if category == category::KFD_EVENTS { RowKind::KfdEvent } else { RowKind::Call };
-                let label = Label { purpose, is_instant, ..plain(name, &category, kind, role)? };
+                let label = plain(name, &category, kind, role)?;
                 // rocprofiler-systems files `MPI_Init` under `host`.
-                if purpose == Some(RegionGroup::Mpi) {
-                    Label { paradigm: Paradigm::Mpi, ..label }
-                } else {
-                    label
-                }
+                let paradigm = if purpose == Some(RegionGroup::Mpi) { Paradigm::Mpi } else { label.paradigm };
+                Ok(Label { purpose, paradigm, is_instant, ..label })
             }
             Self::Text { category, is_instant: false } => {
-                plain(no_name, &names.text(category)?, RowKind::Range, Role::UserCode)?
+                unnamed(&names.text(category)?, RowKind::Range, Role::UserCode)
             }
             Self::Text { category, is_instant: true } => {
-                let label = plain(
-                    no_name,
-                    category::of_mark(&names.text(category)?),
-                    RowKind::Mark,
-                    Role::Artificial,
-                )?;
-                Label { is_instant: true, ..label }
+                instant(category::of_mark(&names.text(category)?), RowKind::Mark)
             }
             Self::MpiRange { category, role } => {
-                let label = plain(no_name, &names.text(category)?, RowKind::Range, role)?;
-                Label { paradigm: Paradigm::Mpi, purpose: Some(RegionGroup::Mpi), ..label }
+                let label = unnamed(&names.text(category)?, RowKind::Range, role)?;
+                Ok(Label { paradigm: Paradigm::Mpi, purpose: Some(RegionGroup::Mpi), ..label })
             }
-            Self::Sample { category } => Label {
-                is_instant: true,
-                ..plain(no_name, &names.text(category)?, RowKind::Sample, Role::Artificial)?
-            },
+            Self::Sample { category } => instant(&names.text(category)?, RowKind::Sample),
             Self::Kernel { symbol, rccl_call, is_recorded_member, has_text } => {
-                kernel(names, symbol, rccl_call, is_recorded_member, naming, has_text)?
+                kernel(names, symbol, rccl_call, is_recorded_member, naming, has_text)
             }
-            Self::Copy(name) => plain(name, category::MEMORY_COPY, RowKind::Copy, Role::Transfer)?,
+            Self::Copy(name) => plain(name, category::MEMORY_COPY, RowKind::Copy, Role::Transfer),
             Self::Memory(level, operation) => {
                 let role = match operation {
                     MemoryOperation::Allocate => Role::Allocate,
                     MemoryOperation::Free => Role::Deallocate,
                     MemoryOperation::Other => Role::Function,
                 };
-                plain(
-                    names.intern(&memory_name(level, operation))?,
-                    category::MEMORY_ALLOCATION,
-                    RowKind::Allocation,
-                    role,
-                )?
+                let name = names.intern(&memory_name(level, operation))?;
+                plain(name, category::MEMORY_ALLOCATION, RowKind::Allocation, role)
             }
-            Self::GraphLaunch => plain(
-                names.intern("[Graph Execution]")?,
-                category::HIP_API,
-                RowKind::GraphLaunch,
-                Role::Function,
-            )?,
-            Self::HipEvent(name) => plain(name, category::HIP_EVENT, RowKind::HipEvent, Role::Function)?,
-            Self::GpuRange => plain(no_name, category::GPU_RANGE, RowKind::Range, Role::Artificial)?,
-            Self::GpuGraph => plain(no_name, category::GPU_GRAPH, RowKind::GraphLaunch, Role::Artificial)?,
-        })
+            Self::GraphLaunch => {
+                let name = names.intern("[Graph Execution]")?;
+                plain(name, category::HIP_API, RowKind::GraphLaunch, Role::Function)
+            }
+            Self::HipEvent(name) => plain(name, category::HIP_EVENT, RowKind::HipEvent, Role::Function),
+            Self::GpuRange => unnamed(category::GPU_RANGE, RowKind::Range, Role::Artificial),
+            Self::GpuGraph => unnamed(category::GPU_GRAPH, RowKind::GraphLaunch, Role::Artificial),
+        }
     }
 }
 

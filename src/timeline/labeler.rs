@@ -98,11 +98,8 @@ impl<'a> Labeler<'a> {
     }
 
     pub fn has_seen_call_to_free(&self) -> bool {
-        self.labels
-            .lock()
-            .values()
-            .iter()
-            .any(|label| label.kind == RowKind::Call && label.role == Role::Deallocate)
+        let labels = self.labels.lock();
+        labels.values().iter().any(|label| label.kind == RowKind::Call && label.role == Role::Deallocate)
     }
 
     /// Returns all labels, and for each the label that a block of its spans gets.

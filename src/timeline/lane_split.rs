@@ -48,7 +48,7 @@ pub fn split_into_lanes(
     let mut last_copy = None;
     records.drain(|key, record| {
         let times = span_times(key);
-        // All copies of a batch carry its one start and end. They stand inside each other, not on hundreds of lanes.
+        // All copies of a batch carry its one start and end. They are nested, or they would take hundreds of lanes.
         let batch_lane = last_copy.filter(|(last, _)| *last == key && is_copy(record)).map(|(_, lane)| lane);
         let lane = batch_lane.unwrap_or_else(|| finder.place(times.start, times.end));
         if is_copy(record) {

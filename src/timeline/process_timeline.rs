@@ -59,8 +59,7 @@ impl Timeline {
 
     /// Tracks that hold each row once, for a sink to which the grouping makes no difference.
     pub fn tracks_once(&self) -> impl Iterator<Item = &Track> {
-        self.tracks
-            .iter()
-            .filter(|track| track.key.grouping.is_none() || track.key.grouping == self.first_grouping)
+        // Without a grouping there are no tracks.
+        self.first_grouping.into_iter().flat_map(|grouping| self.tracks_by(grouping))
     }
 }

@@ -8,7 +8,7 @@ use super::build_context::BuildContext;
 use super::label::LabelKey;
 use super::labeler::RowClass;
 use crate::model::{
-    Agent, AgentInfo, AgentKind, Anomaly, Clock, Extent, Interval, Row, RowCounts, RowKind, RowStats,
+    Agent, AgentInfo, AgentKind, Anomaly, Clock, Interval, Row, RowCounts, RowKind, RowStats,
 };
 use crate::support::id::Id;
 use crate::support::text::printable;
@@ -27,7 +27,6 @@ pub struct RowFilter<'a> {
     classes: Vec<(RowClass, RowCounts)>,
     positions: HashMap<LabelKey, u32>,
     agents: Vec<AgentState>,
-    recorded: Extent,
     /// The filter's owner may count other things here, which are added up with the rows.
     pub stats: RowStats,
 }
@@ -57,7 +56,6 @@ impl<'a> RowFilter<'a> {
             classes: Vec::new(),
             positions: HashMap::default(),
             agents: build.inventory.agents.iter().map(state).collect(),
-            recorded: Extent::default(),
             stats: RowStats::default(),
         }
     }
@@ -88,7 +86,7 @@ impl<'a> RowFilter<'a> {
             // The shift was fitted to another clock than this row's, so it is no error if the row cannot take it.
             aligned.or_else(|_| Clock::default().align(recorded))?
         };
-        self.recorded.cover(pending.times);
+        self.stats.recorded.cover(pending.times);
         Ok(Some(pending))
     }
 
@@ -188,7 +186,6 @@ impl<'a> RowFilter<'a> {
             self.stats.matched_gpus |= agent.is_selected;
             self.stats.gpus.insert(info.name_with_model(settings.options.agent_index));
         }
-        self.stats.recorded = self.recorded;
         self.build.stats.lock().merge(&self.stats);
         Ok(())
     }

@@ -19,7 +19,7 @@ static NO_SHORT_NAMES: BTreeMap<String, String> = BTreeMap::new();
 pub struct Needs {
     /// GPU work is laid out once for each grouping. Without any grouping there are no tracks.
     pub groupings: Vec<GroupBy>,
-    /// All attributes, and the views that `--add` asks for. Without this, only copies have their `bytes`.
+    /// Whether to add all attributes, and the views that `--add` asks for. If not, only copies get their `bytes`.
     pub attributes: bool,
     /// Whether the spans of a lane must nest. If not, the last lane takes all spans that are past the limit of lanes.
     pub nesting: bool,

@@ -7,30 +7,19 @@ use anyhow::Result;
 use super::attribution::{HostRow, Launch, RangeSweepFeed, RcclCall, WorkTotals};
 use super::build_context::BuildContext;
 use super::selected_row::SelectedRegion;
+use crate::model::RegionName;
 use crate::model::naming::is_operator;
-use crate::model::{Names, RegionName};
 
 pub struct SweepInput<'a> {
+    build: BuildContext<'a>,
     feed: RangeSweepFeed<'a>,
-    names: &'a Names,
     has_deferred_work: bool,
     credits_ranges: bool,
-    follows_ranges: bool,
-    /// A mark is no range, but the analysis must count it to get the number in `NAME#3` right.
-    counts_marks: bool,
 }
 
 impl<'a> SweepInput<'a> {
     pub fn new(build: BuildContext<'a>, feed: RangeSweepFeed<'a>, has_deferred_work: bool) -> Self {
-        let credits_ranges = build.settings.credits_ranges();
-        Self {
-            feed,
-            names: build.names,
-            has_deferred_work,
-            credits_ranges,
-            follows_ranges: credits_ranges || build.names_kernels_by_launch(),
-            counts_marks: build.settings.needs.activity,
-        }
+        Self { build, feed, has_deferred_work, credits_ranges: build.settings.credits_ranges() }
     }
 
     #[inline]
@@ -42,19 +31,19 @@ impl<'a> SweepInput<'a> {
         if let RegionName::Text { text, .. } = &row.what.title
             && RcclCall::of(text) == Some(RcclCall::Range)
         {
-            self.feed.push(
-                row.thread,
-                times,
-                HostRow::Rccl(self.names.intern(text)?, RcclCall::Range),
-                None,
-            )?;
+            let rccl_range = HostRow::Rccl(self.build.names.intern(text)?, RcclCall::Range);
+            self.feed.push(row.thread, times, rccl_range, None)?;
         }
+        let follows_ranges = self.credits_ranges || self.build.names_kernels_by_launch();
         let host_row = match (&row.what.title, class.rccl_call) {
-            (RegionName::Text { text, .. }, _) if self.follows_ranges && !row.what.is_instant => {
+            (RegionName::Text { text, .. }, _) if follows_ranges && !row.what.is_instant => {
                 let is_operator = class.is_operator || is_operator(text);
                 HostRow::Range { text, is_written: shown.is_some(), is_operator }
             }
-            (RegionName::Text { text, .. }, _) if self.counts_marks && launched.is_none() => {
+            // A mark is no range, but the analysis must count it to get the number in `NAME#3` right.
+            (RegionName::Text { text, .. }, _)
+                if self.build.settings.needs.activity && launched.is_none() =>
+            {
                 HostRow::Range { text, is_written: false, is_operator: false }
             }
             (RegionName::Function(name), Some(call)) => HostRow::Rccl(*name, call),

@@ -64,12 +64,8 @@ impl TrackKey {
         Self { agent: Agent::None, content, thread, channel: None, grouping: None }
     }
 
-    pub(super) fn metrics(origin: SeriesOrigin, agent: Agent) -> Self {
-        Self { agent, content: Content::Metrics(origin), thread: None, channel: None, grouping: None }
-    }
-
-    pub(super) fn gpu_graphs(agent: Agent) -> Self {
-        Self { agent, content: Content::GpuGraphs, thread: None, channel: None, grouping: None }
+    pub(super) fn on_agent(content: Content, agent: Agent) -> Self {
+        Self { agent, content, thread: None, channel: None, grouping: None }
     }
 
     pub(super) fn gpu_ranges(thread: Thread, agent: Agent) -> Self {

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::lane::Point;
 use super::span::{SpanRecord, span_key};
-use super::track::TrackKey;
+use super::track::{Content, TrackKey};
 use crate::model::{Agent, Extent, Interval, Series, SeriesId, SeriesOrigin};
 use crate::support::interner::Interner;
 use crate::support::spill::{Feed, FeedOrder, STREAM_BLOCK, Sorted, Sorter, Store, encode};
@@ -108,8 +108,8 @@ impl TrackRecordsFeed<'_> {
         if !self.tracks.keeps_records {
             return Ok(());
         }
-        self.records
-            .push(TrackKey::metrics(origin, agent), time.into(), |record| encode(&(id, point), record))
+        let track = TrackKey::on_agent(Content::Metrics(origin), agent);
+        self.records.push(track, time.into(), |record| encode(&(id, point), record))
     }
 
     pub fn note_written(&mut self, times: Interval) {

@@ -17,7 +17,7 @@ use crate::model::Activity;
 use crate::support::spill::FeedOrder;
 
 pub struct WorkWriter<'a> {
-    build: BuildContext<'a>,
+    pub build: BuildContext<'a>,
     pub filter: RowFilter<'a>,
     activities: Option<ActivityFeed<'a>>,
     graph_nodes: Option<GraphNodesFeed<'a>>,
@@ -50,10 +50,8 @@ impl<'a> WorkWriter<'a> {
         if let Some(activities) = &mut self.activities {
             activities.add_work(&selected)?;
         }
-        if let SelectionResult::Written | SelectionResult::CountsAsWork = selected.selection
-            && let Some((nodes, node)) = self.graph_nodes.as_mut().zip(work.graph_node())
-        {
-            nodes.push(work.device(), node, work.correlation_id(), selected.shown)?;
+        if let Some(graph_nodes) = &mut self.graph_nodes {
+            graph_nodes.add(&selected)?;
         }
         if selected.selection == SelectionResult::Written { self.spans.add_work(&selected) } else { Ok(()) }
     }

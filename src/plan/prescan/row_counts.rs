@@ -32,17 +32,15 @@ impl Counts {
     #[inline]
     pub fn add(&mut self, category: Category, agents: &[Agent]) {
         *self.by_category.entry(category).or_default() += 1;
-        agents
-            .iter()
-            .filter_map(|agent| agent.id())
-            .for_each(|id| *self.by_agent.entry(id).or_default() += 1);
+        for id in agents.iter().filter_map(|agent| agent.id()) {
+            *self.by_agent.entry(id).or_default() += 1;
+        }
     }
 
     pub fn merge(&mut self, other: Self) {
-        other
-            .by_category
-            .into_iter()
-            .for_each(|(category, rows)| *self.by_category.entry(category).or_default() += rows);
+        for (category, rows) in other.by_category {
+            *self.by_category.entry(category).or_default() += rows;
+        }
         other.by_agent.into_iter().for_each(|(agent, rows)| *self.by_agent.entry(agent).or_default() += rows);
     }
 

@@ -28,7 +28,7 @@ impl Occurrence<'_> {
     /// it.
     pub fn elapsed(&self) -> Interval {
         let Some(work) = self.work.times() else { return self.times };
-        // A recording that begins in mid-run lacks the launches of the work that its first ranges queue behind.
+        // A recording that begins partway through a run lacks the launches of the work that its first ranges queue behind.
         let delay = work.start.saturating_sub(self.times.end);
         let is_behind_unknown_work = self.earlier_work_end == 0 && delay > self.times.duration() / 10;
         let gpu_is_free = if is_behind_unknown_work { work.start } else { self.earlier_work_end };

@@ -12,7 +12,6 @@ use super::catalog::CatalogIds;
 use super::numbering::Translation;
 use crate::model::ProcessId;
 use crate::support::id::Id;
-use crate::support::stop::Stop;
 use crate::write::staging::STAGED_NAME;
 
 /// What a task needs to know of the whole archive.
@@ -33,20 +32,18 @@ pub struct GlobalRefs {
     pub rma_win: Option<RmaWinRef>,
 }
 
-pub struct Mapper<'a> {
-    pub folder: &'a Path,
-    pub translation: &'a Translation,
-    pub definition_chunk: u64,
-    pub stop: &'a Stop,
-}
-
-impl Mapper<'_> {
+impl TaskMappings {
     /// Renames the location's event file, which does not record its reference, and writes its `.def` file.
-    pub fn finish(&self, provisional: LocationRef, ids: CatalogIds, refs: &GlobalRefs) -> Result<()> {
-        self.stop.check()?;
+    pub fn finish_location(
+        &self,
+        folder: &Path,
+        provisional: LocationRef,
+        ids: CatalogIds,
+        refs: &GlobalRefs,
+    ) -> Result<()> {
         if provisional != refs.location {
             let event_file =
-                |location: LocationRef| self.folder.join(STAGED_NAME).join(format!("{}.evt", location.0));
+                |location: LocationRef| folder.join(STAGED_NAME).join(format!("{}.evt", location.0));
             fs::rename(event_file(provisional), event_file(refs.location))?;
         }
         let tables = [
@@ -60,11 +57,7 @@ impl Mapper<'_> {
         // A file of one chunk is the same whatever the chunk size, and the library clears all of it.
         let is_small = chunk_for_refs(tables.iter().map(|(_, table)| table.len()).sum()) == SMALLEST_CHUNK;
         let chunk = if is_small { SMALLEST_CHUNK } else { self.definition_chunk };
-        Ok(Archive { folder: self.folder, name: STAGED_NAME }.write_mappings(
-            refs.location,
-            chunk,
-            &tables,
-        )?)
+        Ok(Archive { folder, name: STAGED_NAME }.write_mappings(refs.location, chunk, &tables)?)
     }
 }
 

@@ -17,7 +17,7 @@ use super::earlier_output::{ANCHOR, GLOBAL_DEFINITIONS};
 use super::events::ProcessWriter;
 use super::limits;
 use super::locations::locations;
-use super::mappings::{Mapper, TaskMappings};
+use super::mappings::TaskMappings;
 use super::numbering::{Numbering, TaskNames};
 use super::refs::provisional_location;
 use super::written_process::{NumberedProcess, WrittenProcess};
@@ -125,21 +125,18 @@ impl Sink for ArchiveWriter<'_> {
     }
 
     fn complete(&self, instructions: TaskMappings) -> Result<()> {
-        let TaskMappings { translation, definition_chunk, processes } = instructions;
-        let SinkContext { folder, stop, .. } = self.context;
-        let mapper = Mapper { folder, translation: &translation, definition_chunk, stop };
-
         let mut unmapped = std::mem::take(&mut *self.unmapped.lock());
         let mut locations = Vec::new();
-        for (process, refs) in &processes {
+        for (process, refs) in &instructions.processes {
             let ids = unmapped.remove(process).expect("the leader names only what this task has written");
             for (number, (ids, refs)) in ids.into_iter().zip(refs).enumerate() {
                 locations.push((provisional_location(*process, number), ids, refs));
             }
         }
-        locations
-            .into_par_iter()
-            .try_for_each(|(provisional, ids, refs)| mapper.finish(provisional, ids, refs))
+        locations.into_par_iter().try_for_each(|(provisional, ids, refs)| {
+            self.context.stop.check()?;
+            instructions.finish_location(self.context.folder, provisional, ids, refs)
+        })
     }
 
     fn finish(&self, Defined { locations }: Defined, _: &[String]) -> Result<Written> {

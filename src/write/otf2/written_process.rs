@@ -59,11 +59,6 @@ pub struct NumberedProcess<'a> {
 
 impl<'a> NumberedProcess<'a> {
     pub fn locations(&self) -> impl Iterator<Item = (LocationRef, &'a WrittenLocation)> + Clone + use<'a> {
-        let first = self.first_location;
-        self.written
-            .locations
-            .iter()
-            .enumerate()
-            .map(move |(number, location)| (LocationRef(first.0 + number as u64), location))
+        (self.first_location.0..).map(LocationRef).zip(&self.written.locations)
     }
 }
