@@ -32,7 +32,7 @@ pub use run::{Converter, Team, compare, convert, summarize};
 pub use support::error::{Error, ErrorKind};
 pub use support::remedy::Remedy;
 
-/// What the program in this package shares with the library. Not a promise to anyone else.
+/// What the program in this package shares with the library. It is no promise to anyone else.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::read::{sqlite_version, use_fast_allocator_in_sqlite};

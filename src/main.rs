@@ -2,7 +2,7 @@
 
 mod cli;
 
-/// It has a heap per thread, and reuses the blocks that one thread fills and another frees.
+/// This allocator has a heap per thread, and reuses the blocks that one thread fills and another frees.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

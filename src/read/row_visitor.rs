@@ -1,10 +1,11 @@
-//! A plain way to read, for those who want only some kernels and regions, in any order and on any thread.
+//! A plain way to read, for callers that want only some kernels and regions, in any order and on any thread.
 
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::source::{GpuReceiver, HostReceiver, OpenProcess, ReadContext, RowRequest};
+use super::open_process::OpenProcess;
+use super::source::{GpuReceiver, HostReceiver, ReadContext, RowRequest};
 use crate::model::{
     Allocation, Anomalies, GraphLaunch, HipEvent, Inventory, Kernel, MemoryCopy, Names, Region, Row, Sample,
 };
@@ -18,7 +19,7 @@ pub struct RowVisitor<'a> {
 impl RowVisitor<'_> {
     /// A source may give more rows than were asked for.
     pub fn read(self, source: OpenProcess<'_>, wanted: RowRequest, names: &Names) -> Result<Arc<Inventory>> {
-        // They are counted when the process is converted.
+        // Anomalies are counted when the process is converted.
         let anomalies = Anomalies::default();
         let context = ReadContext { names, anomalies: &anomalies, store: source.store, progress: &|_| {} };
         let gpu_reader = source.open(wanted, context)?;

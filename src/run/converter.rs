@@ -1,5 +1,6 @@
-//! The library's entry points.
+//! The library's entry points, and the six steps of a conversion.
 
+use std::ffi::OsString;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
@@ -8,14 +9,15 @@ use anyhow::Result;
 
 use super::input_log::InputLog;
 use super::output_stages::OutputStages;
-use super::prepare_job::prepare_job;
-use super::reporting;
+use super::prepare_job::{align_job, find_job, prescan_job};
+use super::reporting::{self, StagedResults};
 use super::task::Task;
-use super::team::Team;
+use super::team::{LeaderOnly, Team};
+use super::worker::Worker;
 use super::writing::Writing;
 use crate::analysis;
 use crate::api::{Comparison, Listing, Observer, Options, Report, Summary};
-use crate::plan::{self, Plan};
+use crate::plan::{self, AlignedJob, Assignment, JobSettings, Plan};
 use crate::support::error::{Error, ErrorKind, OrKind};
 use crate::support::stop::Stop;
 use crate::timeline::{Needs, TimelineSettings};
@@ -66,36 +68,35 @@ impl<'a> Converter<'a> {
     /// Returns the report on the team's leader, and `None` on its other tasks.
     pub fn convert(self) -> Result<Option<Report>, Error> {
         self.options.check()?;
-        self.run().or_kind(ErrorKind::Internal)
+        self.run_steps().or_kind(ErrorKind::Internal)
     }
 
-    fn run(self) -> Result<Option<Report>> {
+    /// Every task runs all steps, which are numbered as in `docs/design.md`.
+    fn run_steps(self) -> Result<Option<Report>> {
         let started = Instant::now();
         let alone = Team::default();
-        let task @ Task { options, team, stop, .. } = self.task(&alone);
+        let task @ Task { options, team, .. } = self.task(&alone);
         let mut settings = TimelineSettings::new(options, write::needs(options)?)?;
+        let needs_collectives = settings.needs.activity || options.additions.collectives;
         let mut log = InputLog::new(task);
 
-        // Before any reading, so that an unwritable output fails at once.
-        let (stages, folders) = team.lead_all(team.start(), Ok(()), |(), _| {
-            let stages = OutputStages::begin(options).or_kind(ErrorKind::Output)?;
-            let folders = stages.folders();
-            Ok((stages, folders))
-        })?;
+        // 1. The outputs are staged before any reading, so that an unwritable one fails at once.
+        let (stages, folders) = stage_outputs(task)?;
         let base = options.compare.as_deref().map(|path| self.base(path, team)).transpose()?.flatten();
         let (base, base_report) = base.unzip();
-        let (worker, job) = prepare_job(task, &mut log, &settings.needs, false)?;
-        let (plan, (job_settings, assignments)) = team.lead(job, Ok(()), |job, _| {
-            let (plan, mut job_settings, assignments) =
-                Plan::new(job, options, stop, &mut log.remarks).or_kind(ErrorKind::Selection)?;
-            job_settings.lacks_ranks |= !log.skipped.is_empty();
-            let by_task = plan::by_task(assignments, team.size(), |(address, _)| *address);
-            Ok((plan, by_task.into_iter().map(|own| (job_settings.clone(), own)).collect()))
-        })?;
+
+        // 2. The inputs are opened, and their processes become a job.
+        let (worker, job) = find_job(task, &settings.needs, &mut log)?;
+
+        // 3. The job is prescanned, aligned and planned.
+        let job = prescan_job(task, &worker, job, false, &mut log)?;
+        let job = align_job(task, &worker, job, needs_collectives, &mut log)?;
+        let (plan, (job_settings, assignments)) = plan_job(task, job, &mut log)?;
         worker.threads.release_freed_memory();
         settings.window = job_settings.window;
         settings.short_kernel_names = &job_settings.short_kernel_names;
 
+        // 4 and 5. The processes are written and the outputs are finished, until the traces fit `--max-size`.
         let writing = Writing {
             task,
             worker: &worker,
@@ -106,22 +107,8 @@ impl<'a> Converter<'a> {
         };
         let staged = writing.write_to_size(plan.as_ref(), stages.as_ref(), settings, &mut log)?;
 
-        let memory_use = stop.check().map(|()| worker.memory_use());
-        let (report, ()) = team.lead_all(
-            plan.and(stages).and(staged),
-            memory_use,
-            |((plan, stages), staged), memory_uses| {
-                reporting::remark_on_memory(&memory_uses, &mut log.remarks);
-                let mut report = reporting::report(task, plan, staged, log, started);
-                if let Some(Report { skipped, salvaged, .. }) = base_report {
-                    report.skipped.extend(skipped);
-                    report.salvaged.extend(salvaged);
-                }
-                stages.publish(&report, stop).or_kind(ErrorKind::Output)?;
-                Ok((report, ()))
-            },
-        )?;
-        Ok(report.into_inner())
+        // 6. All outputs are published, or none.
+        publish(task, &worker, plan.and(stages).and(staged), log, base_report, started)
     }
 
     /// Reads the selected processes and writes nothing. Returns the listing on the team's leader.
@@ -130,7 +117,7 @@ impl<'a> Converter<'a> {
         let alone = Team::default();
         let task = self.task(&alone);
         let mut log = InputLog::new(task);
-        let (_, job) = prepare_job(task, &mut log, &Needs::default(), true).or_kind(ErrorKind::Internal)?;
+        let job = job_to_list(task, &mut log).or_kind(ErrorKind::Internal)?;
         let listing = |job| {
             plan::listing(job, self.options.agent_index, log.skipped.into_iter().collect(), log.salvaged)
         };
@@ -145,4 +132,58 @@ impl<'a> Converter<'a> {
             stop: &self.stop,
         }
     }
+}
+
+fn job_to_list(task: Task<'_>, log: &mut InputLog<'_>) -> Result<LeaderOnly<AlignedJob>> {
+    let (worker, job) = find_job(task, &Needs::default(), log)?;
+    let job = prescan_job(task, &worker, job, true, log)?;
+    align_job(task, &worker, job, false, log)
+}
+
+/// The leader holds the stages, and every task learns their folders.
+fn stage_outputs(Task { options, team, .. }: Task<'_>) -> Result<(LeaderOnly<OutputStages>, Vec<OsString>)> {
+    team.lead_all(team.start(), Ok(()), |(), _| {
+        let stages = OutputStages::begin(options).or_kind(ErrorKind::Output)?;
+        let folders = stages.folders();
+        Ok((stages, folders))
+    })
+}
+
+/// What a task is told of the plan: the settings of the whole job, and the plans of its processes.
+type TaskPlan = (JobSettings, Vec<Assignment>);
+
+fn plan_job(
+    Task { options, team, stop, .. }: Task<'_>,
+    job: LeaderOnly<AlignedJob>,
+    log: &mut InputLog<'_>,
+) -> Result<(LeaderOnly<Plan>, TaskPlan)> {
+    team.lead(job, Ok(()), |job, _| {
+        let (plan, mut job_settings, assignments) =
+            Plan::new(job, options, stop, &mut log.remarks).or_kind(ErrorKind::Selection)?;
+        job_settings.lacks_ranks |= !log.skipped.is_empty();
+        let by_task = plan::by_task(assignments, team.size(), |(address, _)| *address);
+        Ok((plan, by_task.into_iter().map(|assignments| (job_settings.clone(), assignments)).collect()))
+    })
+}
+
+fn publish(
+    task: Task<'_>,
+    worker: &Worker<'_>,
+    written: LeaderOnly<((Plan, OutputStages), StagedResults)>,
+    mut log: InputLog<'_>,
+    base_report: Option<Report>,
+    started: Instant,
+) -> Result<Option<Report>> {
+    let memory_use = task.stop.check().map(|()| worker.memory_use());
+    let report = task.team.collect(written, memory_use, |((plan, stages), staged), memory_uses| {
+        reporting::remark_on_memory(&memory_uses, &mut log.remarks);
+        let mut report = reporting::report(task, plan, staged, log, started);
+        if let Some(Report { skipped, salvaged, .. }) = base_report {
+            report.skipped.extend(skipped);
+            report.salvaged.extend(salvaged);
+        }
+        stages.publish(&report, task.stop).or_kind(ErrorKind::Output)?;
+        Ok(report)
+    })?;
+    Ok(report.into_inner())
 }

@@ -10,6 +10,7 @@ use crate::api::{Remark, Remarks, Skipped};
 use crate::plan::{JobProcess, ProcessAddress};
 use crate::read::inputs::FailedInput;
 use crate::support::remedy::Remedy;
+use crate::support::sorting::ColdSort;
 use crate::support::text::{counted, escaped};
 
 /// What one reading of a task's processes gave.
@@ -17,7 +18,7 @@ use crate::support::text::{counted, escaped};
 pub struct PassResults<T> {
     /// Without `--keep-going`, what was not begun before a failure is missing.
     pub results: Vec<(ProcessAddress, Result<T, FailedInput>)>,
-    /// Each with its file.
+    /// Each remark comes with the name of its file.
     pub remarks: Vec<(String, Remark)>,
 }
 
@@ -41,7 +42,7 @@ impl<'a> InputLog<'a> {
         }
     }
 
-    /// Returns what succeeded, and which processes failed. Those are skipped, if that is allowed.
+    /// Returns what succeeded, and which processes failed. The failed ones are skipped, if `--keep-going` allows that.
     pub fn split_results<'m, T>(
         &mut self,
         passes: Vec<PassResults<T>>,
@@ -75,7 +76,7 @@ impl<'a> InputLog<'a> {
         Ok((successes, failed))
     }
 
-    /// Fails unless `--keep-going` allows it.
+    /// Notes that these inputs are skipped, or fails with the first of them if `--keep-going` was not given.
     pub fn skip(&mut self, failures: impl IntoIterator<Item = FailedInput>) -> Result<()> {
         let failures: BTreeSet<_> = failures.into_iter().collect();
         if let Some(FailedInput { file, error }) = failures.first().filter(|_| !self.keep_going) {
@@ -85,9 +86,9 @@ impl<'a> InputLog<'a> {
                     format!("\n{} cannot be converted either.", counted(more, "more input", "more inputs"))
                 }
             };
-            let others = self.input_files.saturating_sub(failures.len()) as u64;
+            let usable = self.input_files.saturating_sub(failures.len()) as u64;
             let error = error.clone().reworded(|cause| format!("{}: {cause}{more}", escaped(file)));
-            bail!(error.remedy((others > 0).then_some(Remedy::KeepGoing(others))));
+            bail!(error.remedy((usable > 0).then_some(Remedy::KeepGoing(usable))));
         }
         for FailedInput { file, error } in failures {
             let reason = error.with_flags();
@@ -98,7 +99,7 @@ impl<'a> InputLog<'a> {
     }
 
     pub fn note_salvaged(&mut self, mut salvaged: Vec<Skipped>) {
-        salvaged.sort();
+        salvaged.cold_sort();
         for Skipped { file, reason } in &salvaged {
             self.remarks.warn(format!("salvaged {}: {reason}", escaped(file)));
         }

@@ -1,15 +1,14 @@
-//! Runs the stages. Only this module starts threads.
+//! Runs the steps of a conversion. It starts the worker threads, and only it knows MPI.
 //!
-//! Every task runs the same steps: its `Worker` reads its own files, and the first task decides what needs
-//! all of them. What only that leader has is held in a `LeaderOnly`, and each decision takes what the one before
-//! left. Without MPI there is one task, which is both.
+//! Every task runs the same steps: its `Worker` reads the files that the task was given, and the first task, the leader,
+//! decides whatever depends on all files. What only the leader has is held in a `LeaderOnly`, and each decision takes
+//! what the one before left. Without MPI there is one task, which does both.
 
 mod converter;
 mod file_assignment;
 mod input_log;
 #[cfg(feature = "mpi")]
 mod mpi;
-mod open_input;
 mod output_stages;
 mod prepare_job;
 mod progress;

@@ -37,7 +37,7 @@ impl Drop for World {
     }
 }
 
-/// Message by message, because MPI's own gather and scatter cannot move over 2 GiB in all.
+/// Messages are sent one by one, because MPI's own gather and scatter cannot move over 2 GiB in all.
 impl Transport for World {
     fn index(&self) -> usize {
         self.tasks.rank() as usize
@@ -65,7 +65,7 @@ impl Transport for World {
 }
 
 impl World {
-    /// Synchronous, so that thousands of early messages do not pile up in the leader's MPI.
+    /// The send is synchronous, so that thousands of early messages do not pile up in the leader's MPI.
     fn send(&self, task: i32, message: &[u8]) {
         pieces(message, PIECE_BYTES)
             .for_each(|piece| self.tasks.process_at_rank(task).synchronous_send(piece));

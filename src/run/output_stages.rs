@@ -1,4 +1,4 @@
-//! The stages of all outputs of a run, which the leader holds.
+//! The stages of all outputs of a conversion, which the leader holds.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -8,8 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::resources::temp_dir;
-use crate::api::Options;
-use crate::api::Report;
+use crate::api::{Options, Report};
 use crate::support::stop::Stop;
 use crate::support::text::shown;
 use crate::write;
@@ -19,12 +18,12 @@ const REPORT: OutputLayout = OutputLayout::text(check_earlier_report);
 
 #[derive(Default)]
 pub struct OutputStages {
-    /// In the order of [`write::wanted`].
+    /// These are in the order of [`write::wanted`].
     outputs: Vec<Stage>,
     report: Option<Stage>,
 }
 
-/// A later stage may lie in a folder that an earlier one made, so they go in reverse.
+/// A later stage may lie in a folder that an earlier one made, so they are removed in reverse order.
 impl Drop for OutputStages {
     fn drop(&mut self) {
         self.report = None;

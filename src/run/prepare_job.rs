@@ -1,4 +1,8 @@
-//! From the user's arguments to a job with ranks and clocks: all that converting and listing share.
+//! The steps from the user's arguments to a job with ranks and clocks, which converting and listing share.
+//!
+//! All tasks must call each public function.
+
+use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use indicatif::HumanBytes;
@@ -10,31 +14,35 @@ use super::progress::Progress;
 use super::resources::Resources;
 use super::task::Task;
 use super::task_inputs::{FoundInputs, TaskInputs};
-use super::team::LeaderOnly;
+use super::team::{Ask, LeaderOnly};
 use super::threads::Threads;
 use super::worker::Worker;
 use crate::api::Level;
 use crate::model::Thread;
 use crate::model::naming::KernelClassifier;
-use crate::plan::prescan::{self, Prescan, PrescanNames, PrescanRequest};
+use crate::plan::prescan::{
+    self, OperationRequest, Prescan, PrescanNames, PrescanRequest, ProcessOperations,
+};
 use crate::plan::{self, AlignedJob, Job, PrescannedJob, ProcessAddress};
 use crate::support::error::{ErrorKind, OrKind};
 use crate::support::text::shown;
 use crate::timeline::Needs;
 
-/// What the leader holds of each while it matches them, roughly.
+/// Roughly what the leader holds of each collective operation while it matches them.
 const BYTES_PER_OPERATION: u64 = 90;
 
 /// A process to prescan, with its main thread.
 type PrescanItem = (ProcessAddress, (PrescanRequest, Thread));
+type OperationRequests = Vec<(ProcessAddress, OperationRequest)>;
+/// Has each task read the collective operations of some of its processes.
+type AskForOperations<'a> = Ask<'a, OperationRequests, PassResults<ProcessOperations>>;
 
-/// All tasks must call this.
-pub fn prepare_job<'a>(
+/// Each task opens its files and finds their processes. The leader makes a job of them.
+pub fn find_job<'a>(
     task: Task<'a>,
-    log: &mut InputLog<'_>,
     needs: &Needs,
-    is_listing: bool,
-) -> Result<(Worker<'a>, LeaderOnly<AlignedJob>)> {
+    log: &mut InputLog<'_>,
+) -> Result<(Worker<'a>, LeaderOnly<Job>)> {
     let Task { options, team, stop, observer } = task;
     let resources = Resources::for_task(options, team)?;
     let threads = team.agree(Threads::start(resources.threads, stop))?;
@@ -46,77 +54,21 @@ pub fn prepare_job<'a>(
     );
 
     let files = assign_files(options, team, log)?;
-    let (inputs, found) = team.agree(TaskInputs::open(task, &files, needs, &resources, &threads))?;
-    let worker = Worker::new(task, &resources, threads, inputs);
-    let (job, prescan_items) = team.lead(team.start(), Ok(found), |(), found| {
-        let job = assemble(task, found, log).or_kind(ErrorKind::Input)?;
-        let prescan_items = prescan_items(task, &job, is_listing);
-        Ok((job, prescan_items))
+    let (inputs, found) = team.agree(TaskInputs::open(task, files, needs, &resources, &threads))?;
+    let job = team.collect(team.start(), Ok(found), |(), found| {
+        Ok(assemble(task, found, log).or_kind(ErrorKind::Input)?)
     })?;
-
-    let (job, ()) = team.lead_all(job, prescan_processes(&worker, &prescan_items), |job, answers| {
-        Progress::begin_unmeasured(observer, "Scanning");
-        let mut shared = PrescanNames::default();
-        let mut passes = Vec::new();
-        for (pass, own_shared) in answers {
-            passes.push(pass);
-            shared.merge(own_shared);
-        }
-        let (prescans, failed) = log.split_results(passes, &job.members)?;
-        Ok((PrescannedJob::new(job, prescans, &failed, shared, options).or_kind(ErrorKind::Input)?, ()))
-    })?;
-    let needs_collectives = needs.activity || (options.additions.collectives && !is_listing);
-    let job = align(task, &worker, job, needs_collectives, log)?;
-    Ok((worker, job))
+    Ok((Worker::new(task, &resources, threads, inputs), job))
 }
 
-fn align(
-    task: Task<'_>,
-    worker: &Worker<'_>,
-    job: LeaderOnly<PrescannedJob>,
-    needs_collectives: bool,
-    log: &mut InputLog<'_>,
-) -> Result<LeaderOnly<AlignedJob>> {
-    let Task { options, team, stop, observer } = task;
-    let classifier = KernelClassifier::new(&options.communication)?;
-    let answer = |requests: Vec<_>| {
-        worker.each_process("Scanning", &requests, |request, source| {
-            prescan::scan_operations(source, *request, &classifier)
-        })
-    };
-    team.consult(job, answer, |mut job, ask| {
-        let mut scan = |job: &mut PrescannedJob, requests: Vec<(ProcessAddress, _)>| {
-            let passes = ask(plan::by_task(requests, team.size(), |(address, _)| *address))?;
-            Progress::begin_unmeasured(observer, "Scanning");
-            let (found, failed) = log.split_results(passes, job.members.iter().map(|(member, _)| member))?;
-            job.remove(&failed).or_kind(ErrorKind::Input)?;
-            let operations =
-                found.values().flat_map(|own| &own.participants).map(|own| own.operations.len() as u64);
-            worker.budget.note_held("the job's collectives", operations.sum::<u64>() * BYTES_PER_OPERATION);
-            worker.threads.release_freed_memory();
-            Ok(found)
-        };
-        let fit = |job: &_, basis, operations: &_| {
-            let fit = worker.threads.run(|| plan::fit_job(job, basis, operations, stop));
-            worker.threads.release_freed_memory();
-            fit
-        };
-        let communication = plan::study_communication(&mut job, options, needs_collectives, &mut scan, &fit)?;
-        let align = || AlignedJob::new(job, communication, &options.alignment, stop, &mut log.remarks);
-        Ok(worker.threads.run(align).or_kind(ErrorKind::Alignment)?)
-    })
-}
-
-/// Makes one job of what the tasks found.
-fn assemble(task: Task<'_>, found: Vec<FoundInputs>, log: &mut InputLog<'_>) -> Result<Job> {
+fn assemble(task: Task<'_>, by_task: Vec<FoundInputs>, log: &mut InputLog<'_>) -> Result<Job> {
     let mut all = FoundInputs::default();
-
-    for mut own in found {
-        all.members.append(&mut own.members);
-        all.faults.append(&mut own.faults);
-        all.salvaged.append(&mut own.salvaged);
-        all.files += own.files;
-        all.remarks.append(&mut own.remarks);
+    for mut found in by_task {
+        all.members.append(&mut found.members);
+        all.faults.append(&mut found.faults);
+        all.salvaged.append(&mut found.salvaged);
+        all.files += found.files;
+        all.remarks.append(&mut found.remarks);
     }
     log.input_files = log.skipped.len() + all.files;
     log.remarks.about_files(all.remarks);
@@ -126,25 +78,101 @@ fn assemble(task: Task<'_>, found: Vec<FoundInputs>, log: &mut InputLog<'_>) -> 
     Job::new(all.members, task.options, &mut log.remarks)
 }
 
-/// For each task, those of its processes of which anything must be known in advance.
+/// The tasks read whatever the options need to know of the rows in advance.
+pub fn prescan_job(
+    task: Task<'_>,
+    worker: &Worker<'_>,
+    job: LeaderOnly<Job>,
+    is_listing: bool,
+    log: &mut InputLog<'_>,
+) -> Result<LeaderOnly<PrescannedJob>> {
+    let Task { options, team, observer, .. } = task;
+    let (_, items) =
+        team.lead(job.as_ref(), Ok(()), |job, _| Ok(((), prescan_items(task, job, is_listing))))?;
+    team.collect(job, prescan_processes(worker, &items), |job, by_task| {
+        Progress::begin_unmeasured(observer, "Scanning");
+        let (passes, names_by_task): (Vec<_>, Vec<_>) = by_task.into_iter().unzip();
+        let mut all_names = PrescanNames::default();
+        names_by_task.into_iter().for_each(|names| all_names.merge(names));
+        let (prescans, failed) = log.split_results(passes, &job.members)?;
+        Ok(PrescannedJob::new(job, prescans, &failed, all_names, options).or_kind(ErrorKind::Input)?)
+    })
+}
+
+/// Returns for each task the processes of which anything must be known in advance.
 fn prescan_items(task: Task<'_>, job: &Job, is_listing: bool) -> Vec<Vec<PrescanItem>> {
-    let request = plan::prescan_requests(job, task.options, is_listing);
-    let asked = job.members.iter().zip(request).filter(|(_, request)| !request.is_empty());
-    let prescan_items =
-        asked.map(|(member, request)| (member.address, (request, member.process.main_thread())));
-    plan::by_task(prescan_items, task.team.size(), |(address, _)| *address)
+    let requests = plan::prescan_requests(job, task.options, is_listing);
+    let asked = job.members.iter().zip(requests).filter(|(_, request)| !request.is_empty());
+    let items = asked.map(|(member, request)| (member.address, (request, member.process.main_thread())));
+    plan::by_task(items, task.team.size(), |(address, _)| *address)
 }
 
 fn prescan_processes(
     worker: &Worker<'_>,
-    prescan_items: &[PrescanItem],
+    items: &[PrescanItem],
 ) -> Result<(PassResults<Prescan>, PrescanNames)> {
-    let shared = Mutex::new(PrescanNames::default());
-
-    let pass = worker.each_process("Scanning", prescan_items, |(request, main_thread), source| {
-        let (prescan, own_shared) = prescan::prescan(source, request, *main_thread)?;
-        shared.lock().merge(own_shared);
+    let all_names = Mutex::new(PrescanNames::default());
+    let pass = worker.each_process("Scanning", items, |(request, main_thread), source| {
+        let (prescan, names) = prescan::prescan(source, request, *main_thread)?;
+        all_names.lock().merge(names);
         Ok(prescan)
     })?;
-    Ok((pass, shared.into_inner()))
+    Ok((pass, all_names.into_inner()))
+}
+
+/// The leader fits the clocks and matches the collectives, and the tasks read the operations that it asks for.
+pub fn align_job(
+    task: Task<'_>,
+    worker: &Worker<'_>,
+    job: LeaderOnly<PrescannedJob>,
+    needs_collectives: bool,
+    log: &mut InputLog<'_>,
+) -> Result<LeaderOnly<AlignedJob>> {
+    let classifier = KernelClassifier::new(&task.options.communication)?;
+    let answer = |requests: OperationRequests| {
+        worker.each_process("Scanning", &requests, |request, source| {
+            prescan::scan_operations(source, *request, &classifier)
+        })
+    };
+    task.team.consult(job, answer, |job, ask| align(task, worker, job, needs_collectives, ask, log))
+}
+
+fn align(
+    task: Task<'_>,
+    worker: &Worker<'_>,
+    mut job: PrescannedJob,
+    needs_collectives: bool,
+    ask: &mut AskForOperations<'_>,
+    log: &mut InputLog<'_>,
+) -> Result<AlignedJob> {
+    let Task { options, stop, .. } = task;
+    let mut scan = |job: &mut _, requests| gather_operations(task, worker, job, requests, ask, log);
+    let fit = |job: &_, basis, operations: &_| {
+        let fit = worker.threads.run(|| plan::fit_job(job, basis, operations, stop));
+        worker.threads.release_freed_memory();
+        fit
+    };
+    let communication = plan::study_communication(&mut job, options, needs_collectives, &mut scan, &fit)?;
+    let align = || AlignedJob::new(job, communication, &options.alignment, stop, &mut log.remarks);
+    Ok(worker.threads.run(align).or_kind(ErrorKind::Alignment)?)
+}
+
+/// A process that cannot be read leaves the job.
+fn gather_operations(
+    task: Task<'_>,
+    worker: &Worker<'_>,
+    job: &mut PrescannedJob,
+    requests: OperationRequests,
+    ask: &mut AskForOperations<'_>,
+    log: &mut InputLog<'_>,
+) -> Result<BTreeMap<ProcessAddress, ProcessOperations>> {
+    let passes = ask(plan::by_task(requests, task.team.size(), |(address, _)| *address))?;
+    Progress::begin_unmeasured(task.observer, "Scanning");
+    let (found, failed) = log.split_results(passes, job.members.iter().map(|(member, _)| member))?;
+    job.remove(&failed).or_kind(ErrorKind::Input)?;
+    let participants = found.values().flat_map(|process| &process.participants);
+    let operations: usize = participants.map(|participant| participant.operations.len()).sum();
+    worker.budget.note_held("the job's collectives", operations as u64 * BYTES_PER_OPERATION);
+    worker.threads.release_freed_memory();
+    Ok(found)
 }

@@ -16,7 +16,7 @@ impl<'a> Progress<'a> {
         Self { observer, activity, done: 0.into(), total }
     }
 
-    /// For work whose amount is not known, so that the activity before it does not stay on show at 100%.
+    /// Announces work whose amount is not known, so that the activity before it does not stay on show at 100%.
     pub fn begin_unmeasured(observer: &dyn Observer, activity: &'static str) {
         observer.progress(activity, 0, 1);
     }
@@ -32,7 +32,7 @@ impl<'a> Progress<'a> {
     }
 }
 
-/// Counts as done when dropped, however far it got.
+/// A portion counts as done when it is dropped, however far it got.
 pub struct Portion<'a> {
     progress: &'a Progress<'a>,
     units: u64,

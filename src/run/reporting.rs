@@ -9,11 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::input_log::InputLog;
 use super::task::Task;
 use super::worker::MemoryUse;
-use crate::api::Remark;
-use crate::api::Remarks;
-use crate::api::{Account, Coalescing, Comparison, Output, ProcessReport, REPORT_VERSION, Report, Summary};
-use crate::model::ProcessId;
-use crate::model::{Anomalies, Anomaly, RowStats};
+use crate::api::{Account, Coalescing, Comparison, Output, ProcessReport, REPORT_VERSION, Report};
+use crate::api::{Remark, Remarks, Summary};
+use crate::model::{Anomalies, Anomaly, ProcessId, RowStats};
 use crate::plan::Plan;
 use crate::support::id::Id;
 use crate::support::text::{counted, escaped, printable};
@@ -40,7 +38,7 @@ impl ProcessOutcome {
 pub struct StagedResults {
     outcomes: Vec<(ProcessId, ProcessOutcome)>,
     coalesce_below: u64,
-    /// Each with whether it is a trace.
+    /// The flag says whether the output is a trace.
     outputs: Vec<(Output, bool)>,
     warnings: Vec<String>,
     comparison: Option<Comparison>,
@@ -66,7 +64,7 @@ impl StagedResults {
         self.summary = written.summary.or(self.summary.take());
     }
 
-    /// In bytes.
+    /// The size of the largest trace, in bytes.
     pub fn largest_trace(&self) -> u64 {
         self.outputs
             .iter()
@@ -104,9 +102,9 @@ impl StagedResults {
 }
 
 pub fn remark_on_memory(uses: &[MemoryUse], remarks: &mut Remarks<'_>) {
-    remarks.detail(format!("spilled {}", HumanBytes(uses.iter().map(|own| own.spilled_bytes).sum())));
-    let over_limit = uses.iter().filter(|own| own.peak > own.limit);
-    if let Some(worst) = over_limit.max_by_key(|own| own.peak) {
+    remarks.detail(format!("spilled {}", HumanBytes(uses.iter().map(|task| task.spilled_bytes).sum())));
+    let over_limit = uses.iter().filter(|task| task.peak > task.limit);
+    if let Some(worst) = over_limit.max_by_key(|task| task.peak) {
         remarks.warn(memory_warning(worst));
     }
 }

@@ -19,16 +19,17 @@ use crate::support::system::own_status;
 use crate::support::text::shown;
 
 const MIB: u64 = 1 << 20;
-/// The program, the names and the summaries.
+/// The program, the names and the summaries take about this much, whatever the input.
 const FIXED_MEMORY: u64 = 24 * MIB;
-/// With less, even a small table would spill.
+/// With less memory than this, even a small table would spill.
 const LEAST_FOR_RECORDS: u64 = 2 * MIB;
-/// Read windows, row batches, a merge's blocks, and libotf2's chunk and 4 MiB file buffer.
+/// A thread holds read windows, row batches, a merge's blocks, and libotf2's chunk and 4 MiB file buffer.
 const MEMORY_PER_THREAD: u64 = 14 * MIB;
-/// A database, its log, a spill file, an event file and a spool file.
+/// A thread may have a database, its log, a spill file, an event file and a spool file open at once.
 const FILES_PER_THREAD: u64 = 5;
+/// This leaves room for the standard streams, the locks of the stages and the sockets of MPI.
 const FIXED_FILES: u64 = 32;
-/// The parsed schema and the read windows of its connections.
+/// An open database holds its parsed schema and the read windows of its connections.
 const MEMORY_PER_OPEN_FILE: u64 = 4 * MIB;
 /// What a thread maps without using it: its stack, and the C library's arena for it.
 const ADDRESSES_PER_THREAD: u64 = 66 * MIB;
@@ -52,8 +53,8 @@ impl Resources {
     /// All tasks must call this. By default, the tasks on one host divide it among themselves.
     pub fn for_task(options: &Options, team: &Team) -> Result<Self> {
         let cpus = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        let own = check_temp_dir(options).map(|()| (hostname(), own_status("Cpus_allowed_list:")));
-        let (on_host, on_cpus): (u64, usize) = team.decide(own, |all| {
+        let host_and_cpus = check_temp_dir(options).map(|()| (hostname(), own_status("Cpus_allowed_list:")));
+        let (on_host, on_cpus): (u64, usize) = team.decide(host_and_cpus, |all| {
             let (mut hosts, mut cpu_sets) = (BTreeMap::<_, u64>::new(), BTreeMap::<_, usize>::new());
             for task in &all {
                 *hosts.entry(&task.0).or_default() += 1;
@@ -64,7 +65,7 @@ impl Resources {
 
         let addresses = getrlimit(Resource::As).current.unwrap_or(u64::MAX);
         let data = getrlimit(Resource::Data).current.unwrap_or(u64::MAX);
-        // Those two count what the allocator has mapped, which is well above what is in use.
+        // These two limits count what the allocator has mapped, which is well above what is in use.
         let default_limit = (allowed_memory() / 2 / on_host).min(addresses.min(data) / 4);
         let limit = options.memory_limit.unwrap_or(default_limit.max(SMALLEST_MEMORY_LIMIT));
         let wanted = options.jobs.map_or(cpus.div_ceil(on_cpus), NonZeroUsize::get);
@@ -98,7 +99,7 @@ fn check_temp_dir(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// The most that this process has held so far.
+/// The most memory that this process has held so far.
 pub fn peak_memory() -> Option<u64> {
     Some(own_status("VmHWM:")?.strip_suffix(" kB")?.parse::<u64>().ok()? << 10)
 }
@@ -110,7 +111,7 @@ fn allowed_memory() -> u64 {
         .min(cgroup_limit(&cgroups, Path::new("/sys/fs/cgroup")).unwrap_or(u64::MAX))
 }
 
-/// The tightest limit on the way up, since Slurm limits the job and not the task's own cgroup.
+/// Returns the tightest limit of a cgroup and its ancestors, since Slurm limits the job's cgroup and not the task's.
 fn cgroup_limit(cgroups: &str, mount: &Path) -> Option<u64> {
     let limit_files = cgroups.lines().filter_map(|line| match line.splitn(3, ':').collect::<Vec<_>>()[..] {
         [_, "", path] => Some((mount.to_owned(), path, "memory.max")),

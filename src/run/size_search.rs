@@ -11,13 +11,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::support::error::ErrorKind;
 use crate::support::remedy::Remedy;
+use crate::support::sorting::ColdSort;
 use crate::timeline::{SizeEstimate, THRESHOLDS};
 
-/// After this many, any that fits is kept.
+/// After this many attempts, any attempt that fits is kept.
 const MOST_ATTEMPTS: usize = 6;
 /// The whole trace is tried if it is estimated at up to this many times the limit. A trace that fits must not be
 /// changed on the strength of an estimate, and compression makes estimates rough.
-const DOUBT: f64 = 10.0;
+const LARGEST_OVERESTIMATE: f64 = 10.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Decision {
@@ -26,7 +27,7 @@ pub enum Decision {
 }
 
 pub struct SizeSearch {
-    /// For each of [`THRESHOLDS`].
+    /// The estimated size at each of the [`THRESHOLDS`].
     weights: Vec<u64>,
     limit: u64,
     /// The position of the threshold that is being tried.
@@ -80,14 +81,14 @@ impl SizeSearch {
     }
 
     fn whole_may_fit(&self) -> bool {
-        !self.attempts.contains_key(&0) && self.estimate(0) <= self.limit as f64 * DOUBT
+        !self.attempts.contains_key(&0) && self.estimate(0) <= self.limit as f64 * LARGEST_OVERESTIMATE
     }
 
     fn least_weight(&self) -> u64 {
         self.weights[self.weights.len() - 1]
     }
 
-    /// The first position from `least` on that is expected to fit, or else that leaves least.
+    /// The first position from `least` on that is expected to fit, or else the first that gives the smallest trace.
     fn most_promising(&self, least: usize) -> usize {
         let may_fit = |position: &usize| {
             self.estimate(*position) <= self.limit as f64 || self.weights[*position] == self.least_weight()
@@ -95,16 +96,15 @@ impl SizeSearch {
         (least..self.weights.len()).find(may_fit).unwrap_or(self.weights.len() - 1)
     }
 
-    /// On the line through the two nearest attempts, since a trace also has a part that never shrinks.
+    /// The estimate lies on the line through the two nearest attempts, since a trace also has a part that never shrinks.
     fn estimate(&self, position: usize) -> f64 {
         let weight = self.weights[position] as f64;
         let mut known: Vec<_> =
             self.attempts.iter().map(|(tried, bytes)| (self.weights[*tried] as f64, *bytes as f64)).collect();
-        known.sort_by(|a, b| (a.0 - weight).abs().total_cmp(&(b.0 - weight).abs()));
+        known.cold_sort_by(|a, b| (a.0 - weight).abs().total_cmp(&(b.0 - weight).abs()));
         let Some(&(near_weight, near_bytes)) = known.first() else { return weight };
-        let other = known.iter().find(|(other_weight, _)| *other_weight != near_weight);
-        let slope =
-            other.map(|(far_weight, far_bytes)| (far_bytes - near_bytes) / (far_weight - near_weight));
+        let far = known.iter().find(|(far_weight, _)| *far_weight != near_weight);
+        let slope = far.map(|(far_weight, far_bytes)| (far_bytes - near_bytes) / (far_weight - near_weight));
         let slope = slope.filter(|slope| *slope > 0.0).unwrap_or(near_bytes / near_weight.max(1.0));
         near_bytes + slope * (weight - near_weight)
     }

@@ -1,8 +1,7 @@
 //! What every step of a conversion is given.
 
 use super::team::Team;
-use crate::api::Observer;
-use crate::api::Options;
+use crate::api::{Observer, Options};
 use crate::support::stop::Stop;
 
 #[derive(Clone, Copy)]

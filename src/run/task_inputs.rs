@@ -1,4 +1,4 @@
-//! A task's files, and where in them each of its processes is.
+//! Opens a task's files, and joins those that belong to one process.
 
 use std::path::Path;
 
@@ -6,44 +6,39 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::file_assignment::AssignedFiles;
-use super::open_input::{Opened, Opener, Refused, TaskFile};
+use super::file_assignment::{AssignedFiles, FileAssignment};
 use super::progress::Progress;
 use super::resources::Resources;
 use super::task::Task;
 use super::threads::Threads;
-use crate::api::Remark;
-use crate::api::Skipped;
+use crate::api::{Remark, Skipped};
 use crate::plan::{JobProcess, ProcessAddress, rank_variables};
-use crate::read::inputs::FailedInput;
-use crate::read::inputs::{
-    FileId, InputFile, NotACapture, SharedAllowance, Unpacked, UnpackedFiles, Unpacking,
-};
-use crate::read::{self, Joined, OpenContext, StoredRows};
+use crate::read::inputs::{FailedInput, FileId, InputFile, NotACapture, SharedAllowance};
+use crate::read::inputs::{Unpacked, UnpackedFiles, Unpacking};
+use crate::read::{self, Contribution, FoundProcess, OpenContext, Opened, Opener, Refused};
+use crate::read::{SOURCES, SourceRole, TaskFile};
 use crate::support::error::ends_the_run;
 use crate::support::scratch::Scratch;
 use crate::support::spill::Store;
 use crate::support::text::printable;
 use crate::timeline::Needs;
 
-/// Of the memory for rows. Parsed traces stay until the end, and must leave room for converting.
+/// Parsed traces stay until the end and must leave room for converting, so they get this share of the memory for rows.
 const PARSED_TRACES_SHARE: f64 = 0.4;
 
 pub struct TaskInputs {
     pub files: Vec<TaskFile>,
-    /// By [`ProcessAddress::index`].
-    pub processes: Vec<ProcessInFile>,
+    /// A [`ProcessAddress::index`] is a position in this list.
+    pub processes: Vec<TaskProcess>,
     /// Holds the private copies among the files, so it is dropped last.
-    scratch: Scratch,
+    _scratch: Scratch,
 }
 
-pub struct ProcessInFile {
-    pub rows: Box<dyn StoredRows>,
-    /// A position among the files.
-    pub file: usize,
-    /// Its part of the file's bytes, as a measure of the work of reading it.
+pub struct TaskProcess {
+    pub contributions: Vec<Contribution>,
+    /// The process's share of its files' bytes, as a measure of the work of reading it.
     pub weight: u64,
-    /// For messages. `None` if it has its file to itself.
+    /// What messages call the process, or `None` if its file holds no other.
     pub name: Option<String>,
 }
 
@@ -51,11 +46,11 @@ pub struct ProcessInFile {
 #[derive(Default, Serialize, Deserialize)]
 pub struct FoundInputs {
     pub members: Vec<JobProcess>,
-    /// How many captures it tried, counting each of an archive.
+    /// How many captures the task tried, counting each member of an archive.
     pub files: usize,
     pub faults: Vec<FailedInput>,
     pub salvaged: Vec<Skipped>,
-    /// Each with its file.
+    /// Each remark comes with the name of its file.
     pub remarks: Vec<(String, Remark)>,
 }
 
@@ -63,18 +58,15 @@ impl TaskInputs {
     /// All tasks must call this.
     pub fn open(
         task: Task<'_>,
-        files: &AssignedFiles,
+        assignment: FileAssignment,
         needs: &Needs,
         resources: &Resources,
         threads: &Threads,
     ) -> Result<(Self, FoundInputs)> {
-        let Task { options, team, stop, observer } = task;
-        let mut inputs =
-            Self { files: Vec::new(), processes: Vec::new(), scratch: Scratch::new(&resources.temp_dir) };
+        let Task { options, team, stop, .. } = task;
+        let (kinds, scratch) = (&read::file_kinds(), Scratch::new(&resources.temp_dir));
         let allowance = &SharedAllowance::default();
-        let unpacking = Unpacking { scratch: &inputs.scratch, allowance, salvage: options.salvage, stop };
         let context = OpenContext {
-            name: "",
             variables: &rank_variables(options.rank_variable.as_deref()),
             details: needs.attributes,
             arguments: options.additions.args,
@@ -82,125 +74,147 @@ impl TaskInputs {
             store: &Store::new(&resources.budget.part(PARSED_TRACES_SHARE), stop),
             allowance,
         };
-        let opener = Opener {
-            options,
-            scratch: &inputs.scratch,
-            stop,
-            context,
-            room: resources.files_kept_open.into(),
+        let room_for_open_files = resources.files_kept_open.into();
+        let mut opening = Opening {
+            task,
+            threads,
+            unpacking: Unpacking { kinds, scratch: &scratch, allowance, salvage: options.salvage, stop },
+            opener: Opener { options, scratch: &scratch, stop, context, room_for_open_files },
+            files: Vec::new(),
+            processes: Vec::new(),
+            found: FoundInputs::default(),
+            has_main_source_in_folder: false,
         };
 
-        let progress = Progress::new(observer, "Opening", files.len() as u64);
-        let open_databases = |(id, file): &(FileId, InputFile)| {
-            let entries = open_databases(&unpacking, &opener, id, file);
-            progress.advance(1);
-            entries
-        };
-        let opened: Result<Vec<_>> = threads.run(|| Ok(files.par_iter().map(open_databases).collect()));
-        // A folder of databases may also hold traces of the same job, which would double it.
-        let is_in_folder = |opened: &Opened| !opened.is_named && !opened.contents.processes.is_empty();
-        let has_databases =
-            opened.iter().flatten().flat_map(|(entries, _)| entries).flatten().any(is_in_folder);
-        let has_databases = team.decide_for_all(Ok(has_databases), |all| Ok(all.contains(&true)))?;
-        let (entries, traces): (Vec<_>, Vec<_>) = opened?.into_iter().unzip();
-        let (traces, passed_over): (Vec<_>, Vec<_>) =
-            traces.into_iter().flatten().partition(|trace| trace.is_named || !has_databases);
+        let substitutes = team.agree(opening.open_files(&assignment.files))?;
+        let is_superseded =
+            team.decide_for_all(Ok(opening.has_main_source_in_folder), |all| Ok(all.contains(&true)))?;
+        team.agree(opening.open_substitutes(substitutes, is_superseded))?;
+        opening.join(read::join_cycles);
 
-        let mut entries: Vec<_> = entries.into_iter().flatten().collect();
-        let progress = Progress::new(observer, "Parsing", traces.len() as u64);
-        let parse = |trace| {
-            let entry = opener.open(trace);
-            progress.advance(1);
-            entry
-        };
-        entries.extend(
-            threads.run(|| Ok(traces.into_par_iter().with_max_len(1).map(parse).collect::<Vec<_>>()))?,
-        );
+        let (with_owner, without_owner) = assignment.place_supplements(team, &opening.processes)?;
+        opening.open_files(&with_owner)?;
+        opening.join(read::join_supplements);
+        opening.open_files(&without_owner)?;
 
-        let mut found = FoundInputs { files: entries.len(), ..FoundInputs::default() };
-        let note = Remark::note(
-            "a JSON trace that is passed over, since there are databases; name it to convert it",
-        );
-        found.remarks.extend(passed_over.into_iter().map(|trace| (trace.shown, note.clone())));
-        let mut all_opened = Vec::new();
-        for entry in entries {
-            match entry {
-                Ok(opened) => all_opened.push(opened),
-                Err(refused) => found.refuse(refused)?,
-            }
-        }
-
-        join_cycles(&mut all_opened, &mut found);
-        all_opened.into_iter().for_each(|opened| inputs.add(opened, team.index(), &mut found));
+        let Opening { files, processes, mut found, .. } = opening;
+        let mut inputs = Self { files, processes: Vec::new(), _scratch: scratch };
+        found.members = processes.into_iter().map(|process| inputs.add(process, team.index())).collect();
         Ok((inputs, found))
     }
 
     fn add(
         &mut self,
-        Opened { file, contents, losses, is_incomplete, .. }: Opened,
+        FoundProcess { process, contributions, is_incomplete, .. }: FoundProcess,
         task: usize,
-        found: &mut FoundInputs,
-    ) {
-        found.lose(&file.shown, &losses);
-        found.remarks.extend(contents.remarks.into_iter().map(|remark| (file.shown.clone(), remark)));
-        let count = contents.processes.len() as u64;
-        for (process, rows) in contents.processes {
-            let address = ProcessAddress { task, index: self.processes.len() };
-            let name = (count > 1).then(|| printable(&process.name(0)));
-            self.processes.push(ProcessInFile {
-                rows,
-                file: self.files.len(),
-                weight: file.bytes() / count,
-                name,
-            });
-            found.members.push(JobProcess::new(process, address, file.shown.clone(), is_incomplete));
-        }
-        self.files.push(file);
+    ) -> JobProcess {
+        let address = ProcessAddress { task, index: self.processes.len() };
+        let first_file = &self.files[contributions[0].file];
+        self.processes.push(TaskProcess {
+            weight: contributions.iter().map(|rows| self.files[rows.file].bytes_per_process()).sum(),
+            name: (first_file.processes > 1).then(|| printable(&process.name(0))),
+            contributions,
+        });
+        JobProcess::new(process, address, first_file.shown.clone(), is_incomplete)
     }
 }
 
-/// Unpacks one input, and opens its databases. Also returns its traces, which are not opened yet.
-fn open_databases(
+/// A task's inputs while they are being opened.
+struct Opening<'a> {
+    task: Task<'a>,
+    threads: &'a Threads,
+    unpacking: Unpacking<'a>,
+    opener: Opener<'a>,
+    files: Vec<TaskFile>,
+    processes: Vec<FoundProcess>,
+    found: FoundInputs,
+    has_main_source_in_folder: bool,
+}
+
+/// The capture of a source that is a substitute, with the note that it gets if it is passed over.
+type Substitute = (Unpacked, &'static str);
+
+impl Opening<'_> {
+    /// Unpacks and opens the files. Substitutes are returned unopened, since they may be passed over.
+    fn open_files(&mut self, files: &AssignedFiles) -> Result<Vec<Substitute>> {
+        let progress = Progress::new(self.task.observer, "Opening", files.len() as u64);
+        let Self { unpacking, opener, .. } = &*self;
+        let open = |(id, file): &(FileId, InputFile)| {
+            let opened = open_input(unpacking, opener, id, file);
+            progress.advance(1);
+            opened
+        };
+        let (outcomes, substitutes): (Vec<_>, Vec<_>) =
+            self.threads.run(|| Ok(files.par_iter().map(open).unzip()))?;
+        outcomes.into_iter().flatten().try_for_each(|outcome| self.add(outcome))?;
+        Ok(substitutes.into_iter().flatten().collect())
+    }
+
+    fn open_substitutes(&mut self, substitutes: Vec<Substitute>, is_superseded: bool) -> Result<()> {
+        let (wanted, passed_over): (Vec<_>, Vec<_>) =
+            substitutes.into_iter().partition(|(capture, _)| capture.is_named || !is_superseded);
+        self.found
+            .remarks
+            .extend(passed_over.into_iter().map(|(capture, note)| (capture.shown, Remark::note(note))));
+
+        let progress = Progress::new(self.task.observer, "Parsing", wanted.len() as u64);
+        let opener = &self.opener;
+        let open = |(capture, _)| {
+            let outcome = opener.open(capture);
+            progress.advance(1);
+            outcome
+        };
+        let outcomes: Vec<_> =
+            self.threads.run(|| Ok(wanted.into_par_iter().with_max_len(1).map(open).collect()))?;
+        outcomes.into_iter().try_for_each(|outcome| self.add(outcome))
+    }
+
+    fn add(&mut self, outcome: Result<Opened, Refused>) -> Result<()> {
+        let mut opened = match outcome {
+            Ok(opened) => opened,
+            Err(refused) => return self.found.refuse(refused),
+        };
+        let is_main = opened.source.role() == SourceRole::Main;
+        self.has_main_source_in_folder |= is_main && !opened.is_named && opened.file.processes > 0;
+        self.found.files += 1;
+        self.found.lose(&opened.file.shown, &opened.losses);
+        self.found.remarks.extend(opened.remarks.drain(..).map(|remark| (opened.file.shown.clone(), remark)));
+        opened.add_to(&mut self.files, &mut self.processes);
+        Ok(())
+    }
+
+    fn join(&mut self, join: fn(&mut Vec<FoundProcess>) -> Vec<read::Note>) {
+        for (file, note) in join(&mut self.processes) {
+            self.found.remarks.push((self.files[file].shown.clone(), Remark::note(note)));
+        }
+    }
+}
+
+/// Unpacks one input, and opens all of its captures but the substitutes.
+fn open_input(
     unpacking: &Unpacking<'_>,
     opener: &Opener<'_>,
     id: &FileId,
     file: &InputFile,
-) -> (Vec<Result<Opened, Refused>>, Vec<Unpacked>) {
+) -> (Vec<Result<Opened, Refused>>, Vec<Substitute>) {
     let refused = |file, error| Err(Refused { file, error, losses: Vec::new() });
     let UnpackedFiles { captures, passed_over } = match unpacking.unpack(Path::new(&id.path), file) {
         Ok(files) => files,
         Err(error) => return (vec![refused(file.clone(), error)], Vec::new()),
     };
     let is_named = file.is_named && captures.is_empty();
-    let (traces, databases): (Vec<_>, Vec<_>) = captures.into_iter().partition(|capture| capture.is_trace);
-    let mut entries: Vec<_> = databases.into_par_iter().map(|database| opener.open(database)).collect();
-    entries.extend(
+    let (mut wanted, mut substitutes) = (Vec::new(), Vec::new());
+    for capture in captures {
+        match SOURCES[capture.kind].role() {
+            SourceRole::Substitute { note } => substitutes.push((capture, note)),
+            SourceRole::Main | SourceRole::Supplement => wanted.push(capture),
+        }
+    }
+    let mut outcomes: Vec<_> = wanted.into_par_iter().map(|capture| opener.open(capture)).collect();
+    outcomes.extend(
         passed_over.into_iter().map(|(shown, cause)| refused(InputFile { shown, is_named }, cause.into())),
     );
-    (entries, traces)
-}
-
-/// The file of a later cycle is left without a process, and so is a copy of any cycle's.
-fn join_cycles(all_opened: &mut [Opened], found: &mut FoundInputs) {
-    let mut alone: Vec<_> =
-        all_opened.iter_mut().filter(|opened| opened.contents.processes.len() == 1).collect();
-    let mut processes: Vec<_> =
-        alone.iter_mut().filter_map(|opened| opened.contents.processes.pop()).collect();
-    let joined = read::join_cycles(&mut processes);
-    for (position, (process, joined)) in processes.into_iter().zip(joined).enumerate() {
-        let note = match joined {
-            None => {
-                alone[position].contents.processes.push(process);
-                continue;
-            }
-            Some(Joined::LaterCycleOf(first)) => {
-                alone[first].is_incomplete |= alone[position].is_incomplete;
-                "is a later profiling cycle of another input's process, and is joined to that"
-            }
-            Some(Joined::Copy) => "holds a profiling cycle that another input holds too; it counts once",
-        };
-        found.remarks.push((alone[position].file.shown.clone(), Remark::note(note)));
-    }
+    (outcomes, substitutes)
 }
 
 impl FoundInputs {
@@ -216,9 +230,9 @@ impl FoundInputs {
         }
         self.lose(&file.shown, &losses);
         if let Some(cause) = error.downcast_ref::<NotACapture>().filter(|_| !file.is_named) {
-            self.files -= 1;
             self.remarks.push((file.shown, cause.remark()));
         } else {
+            self.files += 1;
             self.faults.push(FailedInput::new(&file.shown, &error));
         }
         Ok(())

@@ -20,18 +20,20 @@ pub(crate) trait Transport {
     fn scatter(&self, messages: Vec<Vec<u8>>) -> Vec<u8>;
 }
 
-/// The default is this process alone.
+/// The tasks that convert together. By default, this process is the only one.
 #[derive(Default)]
 pub struct Team(pub(crate) Option<Box<dyn Transport>>);
 
 type Message<T> = Result<T, Error>;
+/// Takes a question for each task, and returns their answers.
+pub(crate) type Ask<'a, Q, A> = dyn FnMut(Vec<Q>) -> Result<Vec<A>> + 'a;
 
 /// What only the leader has. It can be reached only inside a decision, so no task can act on it alone.
 #[derive(Clone, Copy)]
 pub(crate) struct LeaderOnly<T>(Option<T>);
 
 impl<T> LeaderOnly<T> {
-    /// `None` on the other tasks.
+    /// Returns `None` on the other tasks.
     pub fn into_inner(self) -> Option<T> {
         self.0
     }
@@ -56,8 +58,8 @@ impl Team {
     }
 
     /// Gives every task the error of the first that has one. All tasks must call this.
-    pub fn first_error(&self, own: Option<String>) -> Option<String> {
-        self.agree(own.map_or(Ok(()), |error| Err(anyhow!(error)))).err().map(|error| error.to_string())
+    pub fn first_error(&self, error: Option<String>) -> Option<String> {
+        self.agree(error.map_or(Ok(()), |error| Err(anyhow!(error)))).err().map(|error| error.to_string())
     }
 
     /// Runs `decide` on the leader with what each task contributes, and gives each task its answer.
@@ -82,7 +84,7 @@ impl Team {
         unpack(transport.scatter(answers))
     }
 
-    /// As [`Self::decide`], with one answer for all.
+    /// Works like [`Self::decide`], with one answer for all.
     pub(crate) fn decide_for_all<C, A>(
         &self,
         contribution: Result<C>,
@@ -95,7 +97,7 @@ impl Team {
         self.decide(contribution, |all| Ok(vec![decide(all)?; self.size()]))
     }
 
-    /// As [`Self::decide`], for a decision that takes what the leader had and leaves it something new.
+    /// Works like [`Self::decide`], for a decision that takes what the leader had and leaves it something new.
     pub(crate) fn lead<S, T, C, A>(
         &self,
         state: LeaderOnly<S>,
@@ -115,7 +117,7 @@ impl Team {
         Ok((LeaderOnly(kept), answer))
     }
 
-    /// As [`Self::lead`], with one answer for all.
+    /// Works like [`Self::lead`], with one answer for all.
     pub(crate) fn lead_all<S, T, C, A>(
         &self,
         state: LeaderOnly<S>,
@@ -131,20 +133,29 @@ impl Team {
         })
     }
 
+    /// Works like [`Self::lead`], with no answer but whether the decision failed.
+    pub(crate) fn collect<S, T, C: Serialize + DeserializeOwned>(
+        &self,
+        state: LeaderOnly<S>,
+        contribution: Result<C>,
+        decide: impl FnOnce(S, Vec<C>) -> Result<T>,
+    ) -> Result<LeaderOnly<T>> {
+        Ok(self.lead_all(state, contribution, |state, all| Ok((decide(state, all)?, ())))?.0)
+    }
+
     /// Lets the leader put questions to all tasks, as often as it likes, while it makes something new of what it had.
     pub(crate) fn consult<S, T, Q, A>(
         &self,
         state: LeaderOnly<S>,
         answer: impl Fn(Q) -> Result<A>,
-        lead: impl FnOnce(S, &mut dyn FnMut(Vec<Q>) -> Result<Vec<A>>) -> Result<T>,
+        lead: impl FnOnce(S, &mut Ask<'_, Q, A>) -> Result<T>,
     ) -> Result<LeaderOnly<T>>
     where
         Q: Serialize + DeserializeOwned,
         A: Serialize + DeserializeOwned,
     {
         let hand_out = |questions: Result<Vec<Option<Q>>>| self.decide(Ok(()), |_| questions);
-        let collect =
-            |question: Q| self.lead_all(self.start(), answer(question), |(), answers| Ok((answers, ())));
+        let collect = |question: Q| self.collect(self.start(), answer(question), |(), answers| Ok(answers));
         let Some(state) = state.0 else {
             // The leader learns of an error too, and ends the questions with it.
             while let Some(question) = hand_out(Ok(Vec::new()))? {
@@ -153,8 +164,9 @@ impl Team {
             return Ok(LeaderOnly(None));
         };
         let mut ask = |questions: Vec<Q>| {
-            let own = hand_out(Ok(questions.into_iter().map(Some).collect()))?.expect("it was handed out");
-            Ok(collect(own)?.0.into_inner().expect("this is the leader"))
+            let question =
+                hand_out(Ok(questions.into_iter().map(Some).collect()))?.expect("it was handed out");
+            Ok(collect(question)?.into_inner().expect("this is the leader"))
         };
         let mut kept = None;
         let outcome = lead(state, &mut ask).map(|value| kept = Some(value));
@@ -175,11 +187,11 @@ impl Team {
         self.0.as_ref().map_or(1, |transport| transport.size())
     }
 
-    /// Fails on all tasks if it failed on any.
+    /// Fails on all tasks if `outcome` is an error on any.
     pub(crate) fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
-        let mut own = None;
-        self.decide_for_all(outcome.map(|value| own = Some(value)), |_| Ok(()))?;
-        Ok(own.expect("no task failed"))
+        let mut kept = None;
+        self.decide_for_all(outcome.map(|value| kept = Some(value)), |_| Ok(()))?;
+        Ok(kept.expect("no task failed"))
     }
 }
 

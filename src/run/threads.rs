@@ -25,13 +25,13 @@ impl Threads {
         Ok(Self { pool, stop: stop.clone() })
     }
 
-    /// Between the steps of a run. Each thread has a heap of its own.
+    /// Call this between the steps of a conversion. Each thread has a separate heap, so each must do its share.
     pub fn release_freed_memory(&self) {
         self.pool.broadcast(|_| release_freed_memory());
         release_freed_memory();
     }
 
-    /// Runs `work` on them. A panic becomes an error, so that other tasks hear of it.
+    /// Runs `work` on the threads. A panic becomes an error, so that other tasks hear of it.
     pub fn run<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         let result = panic::catch_unwind(AssertUnwindSafe(|| self.pool.install(work)));
         self.stop.check()?;

@@ -12,15 +12,14 @@ use super::input_log::PassResults;
 use super::progress::Progress;
 use super::resources::{Resources, peak_memory};
 use super::task::Task;
-use super::task_inputs::{ProcessInFile, TaskInputs};
+use super::task_inputs::{TaskInputs, TaskProcess};
 use super::threads::Threads;
-use crate::api::Observer;
-use crate::api::Remark;
+use crate::api::{Observer, Remark};
 use crate::plan::ProcessAddress;
 use crate::read::OpenProcess;
 use crate::read::inputs::FailedInput;
 use crate::support::error::ends_the_run;
-
+use crate::support::sorting::ColdSort;
 use crate::support::spill::{Budget, Store};
 use crate::support::stop::Stop;
 
@@ -66,8 +65,8 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// Runs `work` on each process, the largest first. Its errors count against the input unless they end the
-    /// run.
+    /// Runs `work` on each process, the largest first. An error counts against the input, unless it is one that
+    /// ends the conversion.
     pub fn each_process<I: Sync, T: Send>(
         &self,
         activity: &'static str,
@@ -79,13 +78,14 @@ impl<'a> Worker<'a> {
         let mut queue = Vec::new();
         for &(address, ref item) in items {
             let process = &self.inputs.processes[address.index];
-            let capture = captures
-                .entry(process.file)
-                .or_insert_with(|| self.inputs.files[process.file].capture(self.stop));
-            queue.push((address, item, process, capture.clone()));
+            let contributions = Vec::from_iter(process.contributions.iter().map(|rows| {
+                let open = || self.inputs.files[rows.file].capture(self.stop);
+                (rows, captures.entry(rows.file).or_insert_with(open).clone())
+            }));
+            queue.push((address, item, process, contributions));
         }
         let files: Vec<_> = captures.into_keys().map(|file| &self.inputs.files[file]).collect();
-        queue.sort_by_key(|(address, _, process, _)| (Reverse(process.weight), process.file, *address));
+        queue.cold_sort_by_key(|(address, _, process, _)| (Reverse(process.weight), *address));
         let progress = Progress::new(
             self.observer,
             activity,
@@ -98,16 +98,13 @@ impl<'a> Worker<'a> {
         // One loop per thread bounds the processes in flight; a thread whose loop ends helps the others.
         let work_through_queue = |_: rayon::BroadcastContext<'_>| -> Result<Vec<_>> {
             let mut results = Vec::new();
-            while let Some((address, item, process, capture)) = next() {
+            while let Some((address, item, process, contributions)) = next() {
                 let portion = progress.portion(process.weight);
                 let store = Store::new(&self.budget, self.stop);
-                let source = OpenProcess {
-                    rows: &*process.rows,
-                    capture: &capture,
-                    store: &store,
-                    progress: &|done| portion.advance(done),
-                };
-                let result = work(item, source);
+                // Each file reports its reading as if it were the only one.
+                let progress = &|done| portion.advance(done / contributions.len() as f64);
+                let result =
+                    work(item, OpenProcess { contributions: &contributions, store: &store, progress });
                 if result.as_ref().is_err_and(|error| ends_the_run(error) || !self.keep_going) {
                     abandon_queue();
                 }
@@ -130,8 +127,9 @@ impl<'a> Worker<'a> {
         Ok(PassResults { results: by_thread.into_iter().flatten().collect(), remarks })
     }
 
-    fn fault(&self, process: &ProcessInFile, error: anyhow::Error) -> FailedInput {
-        let file = &self.inputs.files[process.file];
+    fn fault(&self, process: &TaskProcess, error: anyhow::Error) -> FailedInput {
+        let files = || process.contributions.iter().map(|rows| &self.inputs.files[rows.file]);
+        let file = files().find(|file| file.has_changed()).or(files().next()).expect("a process has a file");
         let error = file.explain(error);
         match &process.name {
             Some(name) => FailedInput::new(&file.shown, &error.context(format!("its process {name}"))),

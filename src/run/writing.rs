@@ -1,12 +1,11 @@
 //! Builds each process's timeline and passes it through the sinks.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Result, ensure};
-use foldhash::HashSet;
-use parking_lot::Mutex;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -19,21 +18,17 @@ use super::task::Task;
 use super::team::LeaderOnly;
 use super::worker::Worker;
 use crate::api::{Output, Summary};
-use crate::model::ProcessId;
-use crate::model::{Anomalies, RowStats};
-use crate::plan::JobProcess;
-use crate::plan::{Assignment, JobSettings, Plan, check_matches};
+use crate::model::{Anomalies, ProcessId, RowStats};
+use crate::plan::{Assignment, JobProcess, JobSettings, Plan, check_matches};
 use crate::read::OpenProcess;
 use crate::support::error::{Error, ErrorKind, OrKind};
-use crate::timeline::ProcessPlan;
-
 use crate::support::system::hostname;
 use crate::support::text::shown;
-use crate::timeline::{self, SizeEstimate, Timeline, TimelineSettings};
+use crate::timeline::{self, ProcessPlan, SizeEstimate, Timeline, TimelineSettings};
 use crate::write::staging;
 use crate::write::{self, AnyFormat, AnyMerged, AnySink, SinkContext, SinkMessage, Written};
 
-/// Of the time that a process takes; the rest is the sinks'.
+/// Building a timeline takes about this share of a process's time, and the sinks take the rest.
 const BUILDING_SHARE: f64 = 0.7;
 
 pub struct Writing<'a> {
@@ -42,7 +37,7 @@ pub struct Writing<'a> {
     pub job_settings: &'a JobSettings,
     /// This task's processes.
     pub assignments: &'a [Assignment],
-    /// The stages, in the order of [`write::wanted`].
+    /// The folders of the stages, in the order of [`write::wanted`].
     pub folders: &'a [OsString],
     pub base: Option<&'a Summary>,
 }
@@ -53,14 +48,19 @@ struct ActiveSink<'a> {
     sink: Box<dyn AnySink + 'a>,
 }
 
+/// What became of one process, and each sink's result for it.
+type Converted = (ProcessOutcome, Vec<SinkMessage>);
+
 /// All that a task sends after converting. It holds no events.
 #[derive(Serialize, Deserialize)]
 struct TaskResults {
-    /// For each process, with a result for each sink.
-    pass: PassResults<(ProcessOutcome, Vec<SinkMessage>)>,
-    /// For each sink.
+    pass: PassResults<Converted>,
+    /// Each sink's result for the whole task.
     task_results: Vec<SinkMessage>,
 }
+
+/// What the leader holds between merging and finishing: the results so far, and what each sink has merged.
+type Merged = (StagedResults, Vec<AnyMerged>);
 
 impl Writing<'_> {
     /// Writes the outputs to their stages, and under `--max-size` again until they fit. All tasks must call this.
@@ -115,46 +115,61 @@ impl Writing<'_> {
         settings: &TimelineSettings<'_>,
         log: &mut InputLog<'_>,
     ) -> Result<LeaderOnly<StagedResults>> {
-        let Task { options, team, observer, .. } = self.task;
-        let threads = &self.worker.threads;
+        let Task { team, observer, .. } = self.task;
         let sinks = team.agree(self.start_sinks())?;
         let results = self.write_processes(&sinks, settings);
         Progress::begin_unmeasured(observer, "Finishing");
+        let (merged, instructions) = team
+            .lead(plan, results, |plan, results| self.merge_results(&sinks, plan, results, settings, log))?;
+        let completed = self.worker.threads.run(|| complete_outputs(&sinks, instructions));
+        team.collect(merged, completed, |merged, _| {
+            self.finish_outputs(&sinks, merged, &log.remarks.warnings)
+        })
+    }
 
-        let (merged, instructions) = team.lead(plan, results, |plan, all_results| {
-            if team.size() > 1 {
-                let bytes = postcard::experimental::serialized_size(&all_results)?;
-                log.remarks.detail(format!("the summaries of {} tasks hold {bytes} bytes", team.size()));
-            }
-            let (passes, task_results): (Vec<_>, Vec<_>) =
-                all_results.into_iter().map(|own| (own.pass, own.task_results)).unzip();
-            let (outcomes, process_results) = receive(plan, passes, log)?;
-            let mut total = RowStats::default();
-            outcomes.iter().for_each(|(_, outcome)| total.merge(&outcome.stats));
-            let staged = StagedResults::new(outcomes, settings.coalesce_below);
-            staged.warn_of_anomalies(plan, &mut log.remarks);
-            check_matches(&total, options, plan.window, &mut log.remarks).or_kind(ErrorKind::Selection)?;
-            let (all_merged, instructions) =
-                threads.run(|| merge(&sinks, plan, process_results, task_results))?;
-            Ok(((staged, all_merged), instructions))
-        })?;
+    /// Runs on the leader, and returns the sinks' instructions for each task.
+    fn merge_results(
+        &self,
+        sinks: &[ActiveSink<'_>],
+        plan: &Plan,
+        by_task: Vec<TaskResults>,
+        settings: &TimelineSettings<'_>,
+        log: &mut InputLog<'_>,
+    ) -> Result<(Merged, Vec<Vec<SinkMessage>>)> {
+        if by_task.len() > 1 {
+            let bytes = postcard::experimental::serialized_size(&by_task)?;
+            log.remarks.detail(format!("the summaries of {} tasks hold {bytes} bytes", by_task.len()));
+        }
+        let (passes, task_results): (Vec<_>, Vec<_>) =
+            by_task.into_iter().map(|results| (results.pass, results.task_results)).unzip();
+        let (outcomes, process_results) = receive(plan, passes, log)?;
+        let mut total = RowStats::default();
+        outcomes.iter().for_each(|(_, outcome)| total.merge(&outcome.stats));
+        let staged = StagedResults::new(outcomes, settings.coalesce_below);
+        staged.warn_of_anomalies(plan, &mut log.remarks);
+        check_matches(&total, self.task.options, plan.window, &mut log.remarks)
+            .or_kind(ErrorKind::Selection)?;
+        let (by_sink, instructions) =
+            self.worker.threads.run(|| merge(sinks, plan, process_results, task_results))?;
+        Ok(((staged, by_sink), instructions))
+    }
 
-        let complete = |(active, instructions): (&ActiveSink<'_>, SinkMessage)| {
-            active.as_output_error(active.sink.complete(instructions))
-        };
-        let completed = threads.run(|| sinks.iter().zip(instructions).try_for_each(complete));
-        let (staged, ()) = team.lead_all(merged, completed, |(mut staged, all_merged), _| {
-            for (active, merged) in sinks.iter().zip(all_merged) {
-                let warnings = &log.remarks.warnings;
-                let written = threads.run(|| active.as_output_error(active.sink.finish(merged, warnings)))?;
-                staged.add_output(
-                    active.as_output_error(active.output(&written))?,
-                    active.format.is_trace,
-                    written,
-                );
-            }
-            Ok((staged, ()))
-        })?;
+    /// Runs on the leader.
+    fn finish_outputs(
+        &self,
+        sinks: &[ActiveSink<'_>],
+        (mut staged, by_sink): Merged,
+        warnings: &[String],
+    ) -> Result<StagedResults> {
+        for (active, merged) in sinks.iter().zip(by_sink) {
+            let written =
+                self.worker.threads.run(|| active.as_output_error(active.sink.finish(merged, warnings)))?;
+            staged.add_output(
+                active.as_output_error(active.output(&written))?,
+                active.format.is_trace,
+                written,
+            );
+        }
         Ok(staged)
     }
 
@@ -163,7 +178,7 @@ impl Writing<'_> {
         let mut sinks = Vec::new();
         for ((format, target), folder) in write::wanted(options).zip(self.folders) {
             let folder = Path::new(folder);
-            // What is no trace is written by the leader alone.
+            // Only traces are written by all tasks.
             ensure!(
                 !format.is_trace || folder.is_dir(),
                 ErrorKind::Output.error(format!("the host {} cannot see {}\n\
@@ -196,59 +211,70 @@ impl Writing<'_> {
         sinks: &[ActiveSink<'_>],
         settings: &TimelineSettings<'_>,
     ) -> Result<TaskResults> {
-        let check = |locations| sinks.iter().try_for_each(|active| active.sink.check_locations(locations));
-        let own_locations = AtomicUsize::new(0);
-        let put_off = Mutex::new(HashSet::default());
-        let convert = |process_plan: &ProcessPlan, source: OpenProcess<'_>, is_counted: bool| {
-            let process = &process_plan.process;
-            let anomalies = Anomalies::default();
-            let timeline = build(source, settings, process_plan, &anomalies)?;
-            if !is_counted {
-                let locations = sinks
-                    .iter()
-                    .map(|active| active.sink.locations(process, &timeline))
-                    .sum::<Result<usize>>()?;
-                check(own_locations.fetch_add(locations, Relaxed) + locations)?;
-                if check(locations * self.job_settings.processes).is_err() {
-                    put_off.lock().insert(process.id);
-                    return Ok(None);
-                }
-            }
-            let write_process = |active: &ActiveSink<'_>| {
-                active.as_output_error(active.sink.write_process(process, &timeline))
-            };
-            let results = sinks.par_iter().map(write_process).collect::<Result<_>>()?;
-            Ok(Some((ProcessOutcome::new(timeline, &anomalies), results)))
-        };
-        let first = self
-            .worker
-            .each_process("Converting", self.assignments, |plan, source| convert(plan, source, false));
-        let count = Ok(own_locations.load(Relaxed));
-        let first = self.task.team.agree(first)?;
-        self.task.team.decide_for_all(count, |counts| check(counts.into_iter().sum()))?;
+        let job_settings = self.job_settings;
+        let locations_so_far = AtomicUsize::new(0);
+        let first = self.worker.each_process("Converting", self.assignments, |plan, source| {
+            convert(sinks, settings, job_settings, plan, source, Some(&locations_so_far))
+        });
+        let PassResults { results, remarks } = self.task.team.agree(first)?;
+        let locations = Ok(locations_so_far.into_inner());
+        self.task
+            .team
+            .decide_for_all(locations, |by_task| check_locations(sinks, by_task.into_iter().sum()))?;
 
-        let put_off = std::mem::take(&mut *put_off.lock());
-        let rest = self.assignments.iter().filter(|(_, plan)| put_off.contains(&plan.process.id));
-        let rest: Vec<_> = rest.cloned().collect();
-        let mut passes = vec![first];
-        if !rest.is_empty() {
-            passes.push(
-                self.worker.each_process("Converting", &rest, |plan, source| convert(plan, source, true))?,
-            );
-        }
-        let mut pass = PassResults { results: Vec::new(), remarks: Vec::new() };
-        for PassResults { results, remarks } in passes {
-            pass.results.extend(
-                results.into_iter().filter_map(|(address, result)| Some((address, result.transpose()?))),
-            );
-            pass.remarks.extend(remarks);
-        }
+        let put_off = results.iter().filter(|(_, result)| matches!(result, Ok(None)));
+        let put_off = BTreeSet::from_iter(put_off.map(|(address, _)| *address));
+        let put_off =
+            Vec::from_iter(self.assignments.iter().filter(|(address, _)| put_off.contains(address)).cloned());
+        let second = self.worker.each_process("Converting", &put_off, |plan, source| {
+            convert(sinks, settings, job_settings, plan, source, None)
+        })?;
+        let results = results.into_iter().chain(second.results);
+        let pass = PassResults {
+            results: results.filter_map(|(address, result)| Some((address, result.transpose()?))).collect(),
+            remarks: [remarks, second.remarks].concat(),
+        };
         let task_results = self
             .worker
             .threads
             .run(|| sinks.iter().map(|active| active.as_output_error(active.sink.finish_task())).collect())?;
         Ok(TaskResults { pass, task_results })
     }
+}
+
+/// Builds and writes one process. While the locations are still being counted, it may be put off, which gives `None`.
+fn convert(
+    sinks: &[ActiveSink<'_>],
+    settings: &TimelineSettings<'_>,
+    job_settings: &JobSettings,
+    process_plan: &ProcessPlan,
+    source: OpenProcess<'_>,
+    locations_so_far: Option<&AtomicUsize>,
+) -> Result<Option<Converted>> {
+    let process = &process_plan.process;
+    let anomalies = Anomalies::default();
+    let timeline = build(source, settings, process_plan, &anomalies)?;
+    if let Some(so_far) = locations_so_far {
+        let by_sink = sinks.iter().map(|active| active.sink.locations(process, &timeline));
+        let locations = by_sink.sum::<Result<usize>>()?;
+        check_locations(sinks, so_far.fetch_add(locations, Relaxed) + locations)?;
+        if check_locations(sinks, locations * job_settings.processes).is_err() {
+            return Ok(None);
+        }
+    }
+    let write =
+        |active: &ActiveSink<'_>| active.as_output_error(active.sink.write_process(process, &timeline));
+    let results = sinks.par_iter().map(write).collect::<Result<_>>()?;
+    Ok(Some((ProcessOutcome::new(timeline, &anomalies), results)))
+}
+
+fn check_locations(sinks: &[ActiveSink<'_>], locations: usize) -> Result<()> {
+    sinks.iter().try_for_each(|active| active.sink.check_locations(locations))
+}
+
+fn complete_outputs(sinks: &[ActiveSink<'_>], instructions: Vec<SinkMessage>) -> Result<()> {
+    let mut by_sink = sinks.iter().zip(instructions);
+    by_sink.try_for_each(|(active, instructions)| active.as_output_error(active.sink.complete(instructions)))
 }
 
 impl ActiveSink<'_> {
@@ -287,12 +313,12 @@ fn build(
     timeline::build(OpenProcess { progress, ..source }, settings, process_plan, anomalies)
 }
 
-/// For each converted process in rank order, the result of each sink.
+/// The converted processes in rank order, each with the results of all sinks.
 type ProcessResults<'a> = Vec<(&'a JobProcess, Vec<SinkMessage>)>;
 
 fn receive<'p>(
     plan: &'p Plan,
-    passes: Vec<PassResults<(ProcessOutcome, Vec<SinkMessage>)>>,
+    passes: Vec<PassResults<Converted>>,
     log: &mut InputLog<'_>,
 ) -> Result<(Vec<(ProcessId, ProcessOutcome)>, ProcessResults<'p>)> {
     let (mut converted, _) = log.split_results(passes, &plan.members)?;
@@ -301,16 +327,16 @@ fn receive<'p>(
     let mut results = Vec::new();
     let mut remarks = Vec::new();
     for member in &plan.members {
-        let Some((mut outcome, of_sinks)) = converted.remove(&member.address) else { continue };
+        let Some((mut outcome, sink_results)) = converted.remove(&member.address) else { continue };
         remarks.extend(outcome.remarks.drain(..).map(|remark| (&member.file, remark)));
         outcomes.push((member.process.id, outcome));
-        results.push((member, of_sinks));
+        results.push((member, sink_results));
     }
     log.remarks.about_files(remarks);
     Ok((outcomes, results))
 }
 
-/// `task_results` and the instructions are by task, and then by sink.
+/// Both `task_results` and the returned instructions have a list for each task, with an entry for each sink.
 fn merge(
     sinks: &[ActiveSink<'_>],
     plan: &Plan,
@@ -320,12 +346,12 @@ fn merge(
     let mut all_merged = Vec::new();
     let mut instructions: Vec<Vec<SinkMessage>> = task_results.iter().map(|_| Vec::new()).collect();
     for active in sinks {
-        let of_processes = process_results.iter_mut().map(|(member, all)| (*member, all.remove(0)));
-        let of_tasks = task_results.iter_mut().map(|all| all.remove(0));
-        let (merged, own_instructions) =
-            active.as_output_error(active.sink.merge(plan, of_processes.collect(), of_tasks.collect()))?;
+        let by_process = process_results.iter_mut().map(|(member, all)| (*member, all.remove(0)));
+        let by_task = task_results.iter_mut().map(|all| all.remove(0));
+        let (merged, sink_instructions) =
+            active.as_output_error(active.sink.merge(plan, by_process.collect(), by_task.collect()))?;
         all_merged.push(merged);
-        instructions.iter_mut().zip(own_instructions).for_each(|(all, own)| all.push(own));
+        instructions.iter_mut().zip(sink_instructions).for_each(|(all, message)| all.push(message));
     }
     Ok((all_merged, instructions))
 }

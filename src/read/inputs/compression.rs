@@ -7,7 +7,7 @@ use flate2::bufread::GzDecoder;
 use liblzma::bufread::XzDecoder;
 
 const BUFFER_BYTES: usize = 64 << 10;
-/// As far back as `zstd --long=31` and the largest xz dictionary look. Only what a file uses is taken.
+/// This window is enough for `zstd --long=31` and the largest xz dictionary. Only what a file uses is allocated.
 const LARGEST_WINDOW_LOG: u32 = 31;
 /// The length of gzip's trailer. Zeros that reach any further have replaced data.
 const SUSPECT_ZEROS: usize = 8;
@@ -46,8 +46,8 @@ impl Codec {
 
 /// Whether a decoder failed for want of memory, which says nothing against the data.
 pub fn is_out_of_memory(fault: &io::Error) -> bool {
-    let of_xz = fault.get_ref().and_then(|cause| cause.downcast_ref());
-    matches!(of_xz, Some(liblzma::stream::Error::Mem | liblzma::stream::Error::MemLimit))
+    let xz_error = fault.get_ref().and_then(|cause| cause.downcast_ref());
+    matches!(xz_error, Some(liblzma::stream::Error::Mem | liblzma::stream::Error::MemLimit))
         || fault.to_string().contains("memory")
 }
 
@@ -85,10 +85,10 @@ impl<R: BufRead> Frame for zstd::Decoder<'static, R> {
     }
 }
 
-/// Unlike the crates' own decoders of several parts, this accepts the zeros with which bsdtar pads its output.
-struct Frames<P>(Option<P>);
+/// Unlike the crates' own decoders of several frames, this accepts the zeros with which bsdtar pads its output.
+struct Frames<F>(Option<F>);
 
-impl<P: Frame> Read for Frames<P> {
+impl<F: Frame> Read for Frames<F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while let Some(mut decoder) = self.0.take() {
             let bytes = decoder.read(buffer)?;
@@ -98,14 +98,14 @@ impl<P: Frame> Read for Frames<P> {
             }
             let mut rest = decoder.into_rest();
             if skip_zeros(&mut rest)? {
-                self.0 = Some(P::begin(rest)?);
+                self.0 = Some(F::begin(rest)?);
             }
         }
         Ok(0)
     }
 }
 
-/// Says whether anything follows them.
+/// Returns whether anything follows the zeros.
 fn skip_zeros(reader: &mut impl BufRead) -> io::Result<bool> {
     loop {
         let buffer = reader.fill_buf()?;

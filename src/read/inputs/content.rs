@@ -1,24 +1,21 @@
-//! Tells from its first bytes what a file or a member is.
+//! The first bytes of a file or a member, and what they show of its packing or format.
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use serde::de::IgnoredAny;
-
 use super::compression::Codec;
 use super::other_formats::{MESSAGE_TAG, OtherFormat};
 
-/// A tar header, which is the longest of all that are told apart by their magic numbers.
-const HEAD_BYTES: u64 = 512;
-/// One of the keys of a PyTorch trace shows within this much, whatever their order.
+/// The size of a tar header. No other format needs as much to be told by its magic number.
+pub const HEAD_BYTES: u64 = 512;
+/// A key that tells what a JSON file is shows within this much, whatever the order of the keys.
 const JSON_HEAD_BYTES: u64 = 64 << 10;
-const TRACE_KEYS: [&str; 3] = ["\"traceEvents\"", "\"deviceProperties\"", "\"distributedInfo\""];
-/// Enough packed bytes for any decoder to give its first output.
+/// Any decoder gives its first output within this many packed bytes.
 const MOST_PACKED_BYTES: u64 = 256 << 10;
 const TAR_MAGIC_OFFSET: usize = 257;
 
-/// The first bytes of the formats that are only named.
+/// The first bytes of the packings that are not read, so that a refusal can name them.
 const UNREAD_PACKINGS: [(&[u8], &str); 6] = [
     (b"BZh", "bzip2"),
     (b"7z\xbc\xaf\x27\x1c", "7-Zip"),
@@ -30,9 +27,8 @@ const UNREAD_PACKINGS: [(&[u8], &str); 6] = [
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Content {
-    Database,
-    /// JSON that may be a trace of PyTorch's, plain or compressed once.
-    Trace,
+    /// A file that a source reads, with the position of its kind among the `FileKinds`.
+    Capture(usize),
     Compressed(Codec),
     Tar,
     Zip,
@@ -75,50 +71,23 @@ impl Head {
         Ok(head)
     }
 
-    /// The head of what it decodes to, if it is compressed.
+    /// The head of what the file decodes to, if it is compressed.
     pub fn decoded(&self) -> Option<Self> {
         let mut bytes = Vec::new();
-        // It is only the start of the packed data, so the decoder fails at its end.
+        // A head is only the start of the packed data, so the decoder fails at its end.
         _ = Codec::of(&self.0)?.decoder(&self.0[..]).ok()?.take(JSON_HEAD_BYTES).read_to_end(&mut bytes);
         Some(Self(bytes))
     }
 
-    /// The start of the JSON, if it is a trace.
-    pub fn trace_text(&self) -> Option<Vec<u8>> {
-        let decoded = self.decoded();
-        let text = decoded.as_ref().unwrap_or(self).text();
-        (text.starts_with(b"{") && has_trace_key(text)).then(|| text.into())
-    }
-
-    pub fn begins_like_json(&self) -> bool {
-        matches!(self.text().first(), Some(b'{' | b'['))
-    }
-
-    /// Whether a file that should be JSON, and shows no trace, may be one all the same. That is so if it is cut off
-    /// before it says what it is, or if it cannot be read as text.
-    pub fn may_hide_a_trace(&self) -> bool {
-        let decoded = self.decoded();
-        let head = decoded.as_ref().unwrap_or(self);
-        let text = head.text();
-        let is_cut_off = || serde_json::from_slice::<IgnoredAny>(text).is_err_and(|error| error.is_eof());
-        text.contains(&0)
-            || has_trace_key(text)
-            || matches!(head.content(), Content::UnreadPacking(_))
-            || ((text.len() as u64) < HEAD_BYTES && is_cut_off())
-    }
-
-    fn text(&self) -> &[u8] {
+    /// The bytes without a byte order mark and leading white space.
+    pub fn text(&self) -> &[u8] {
         self.0.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&self.0).trim_ascii_start()
     }
 
-    pub fn content(&self) -> Content {
+    pub(super) fn content_if_no_capture(&self) -> Content {
         let head = self.0.as_slice();
         if head.is_empty() {
             Content::Empty
-        } else if head.starts_with(b"SQLite format 3\0") {
-            Content::Database
-        } else if self.trace_text().is_some() {
-            Content::Trace
         } else if let Some(codec) = Codec::of(head) {
             Content::Compressed(codec)
         } else if head.starts_with(b"PK\x03\x04") || head.starts_with(b"PK\x05\x06") {
@@ -132,26 +101,12 @@ impl Head {
         }
     }
 
-    /// The size that a database's own header gives.
-    pub fn database_bytes(&self) -> Option<u64> {
-        let number = |at: usize, bytes: usize| {
-            Some(self.0.get(at..at + bytes)?.iter().fold(0, |sum, byte| sum << 8 | u64::from(*byte)))
-        };
-        let page_bytes = match number(16, 2)? {
-            1 => 65_536,
-            bytes => bytes,
-        };
-        // The page count only holds if it was written by the latest change.
-        let is_current = self.content() == Content::Database && number(24, 4)? == number(92, 4)?;
-        is_current.then_some(number(28, 4)? * page_bytes)
+    pub fn is_packed_in_unread_format(&self) -> bool {
+        matches!(self.content_if_no_capture(), Content::UnreadPacking(_))
     }
 }
 
-fn has_trace_key(text: &[u8]) -> bool {
-    TRACE_KEYS.iter().any(|key| memchr::memmem::find(text, key.as_bytes()).is_some())
-}
-
-/// As POSIX and GNU write it.
+/// POSIX and GNU tar each have their spelling.
 fn is_tar_magic(bytes: &[u8]) -> bool {
     bytes.starts_with(b"ustar\0") || bytes.starts_with(b"ustar  \0")
 }

@@ -12,10 +12,10 @@ use serde::{Deserialize, Serialize};
 use crate::support::error::{Error, ErrorKind};
 use crate::support::paths::with_ending;
 
-/// Equal for a file that two tasks see on a shared disk, and different for equal paths on local ones.
+/// Two tasks get equal ids for a file on a shared disk, and different ids for equal paths on their local disks.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct FileId {
-    /// With links resolved.
+    /// The path with its links resolved.
     pub path: OsString,
     pub bytes: u64,
     inode: u64,
@@ -38,7 +38,7 @@ impl FileId {
     }
 }
 
-/// Differs after a database has been written to, also if that was only in its log.
+/// A stamp differs after a database has been written to, also if that was only in its log.
 #[derive(PartialEq)]
 pub struct Stamp([Option<FileId>; 2]);
 
@@ -58,7 +58,7 @@ impl Stamp {
 pub struct InputFile {
     /// The path as the user would know it.
     pub shown: String,
-    /// Whether it was asked for, as opposed to met in a folder.
+    /// Whether the user named the file, as opposed to a folder that holds it.
     pub is_named: bool,
 }
 

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-const DATABASE_EXTENSIONS: [&str; 5] = ["db", "rocpd", "rpd", "sqlite", "sqlite3"];
 /// These two lists include formats that are not read, so that such a file is at least named.
 const COMPRESSION_EXTENSIONS: [&str; 10] =
     ["gz", "zst", "zstd", "xz", "bz2", "lz4", "lz", "lzma", "lzo", "z"];
@@ -11,37 +10,12 @@ const ARCHIVE_EXTENSIONS: [&str; 9] = ["tar", "tgz", "tzst", "txz", "zip", "tbz"
 pub const COMPANION_ENDINGS: [&str; 2] = ["-wal", "-journal"];
 
 pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+    path.extension().is_some_and(|found| extensions.iter().any(|wanted| found.eq_ignore_ascii_case(wanted)))
 }
 
-/// `run.db` for `run.db.gz`, and any other name as it is.
+/// Gives `run.db` for `run.db.gz`, and any other name as it is.
 pub fn without_compression(path: &Path) -> PathBuf {
     if has_extension(path, &COMPRESSION_EXTENSIONS) { path.with_extension("") } else { path.to_owned() }
-}
-
-pub fn names_a_database(path: &Path) -> bool {
-    has_extension(&without_compression(path), &DATABASE_EXTENSIONS) && !names_desktop_data(path)
-}
-
-/// As PyTorch names them by default. Any other name will do for a trace, but says nothing.
-pub fn names_a_trace(path: &Path) -> bool {
-    without_compression(path).as_os_str().as_encoded_bytes().ends_with(b".trace.json")
-        && !names_desktop_data(path)
-}
-
-pub fn names_a_capture(path: &Path) -> bool {
-    names_a_database(path) || names_a_trace(path)
-}
-
-/// Users name their traces as they like, but nearly always with this ending. PyTorch adds `.tmp` while it writes.
-pub fn names_json(path: &Path) -> bool {
-    let finished = if has_extension(path, &["tmp"]) { path.with_extension("") } else { path.to_owned() };
-    has_extension(&without_compression(&finished), &["json"]) && !names_desktop_data(path)
-}
-
-/// Whether the user would expect it to be converted, whatever its first bytes are.
-pub fn names_an_input(path: &Path) -> bool {
-    names_a_capture(path) || names_an_archive(path)
 }
 
 pub fn names_an_archive(path: &Path) -> bool {

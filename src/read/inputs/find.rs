@@ -13,8 +13,8 @@ use walkdir::WalkDir;
 
 use super::content::{Content, Head};
 use super::file::{FailedInput, FileId, InputFile};
-use super::file_names::{has_extension, names_a_capture, names_an_archive, names_desktop_data};
-use super::not_a_capture::NotACapture;
+use super::file_kind::FileKinds;
+use super::file_names::{has_extension, names_an_archive, names_desktop_data};
 use super::other_formats::HOW_TO_RECORD;
 use super::{index_yaml, wildcards};
 use crate::support::placeholders::expand_placeholders;
@@ -28,16 +28,14 @@ pub struct Found {
     pub files: BTreeMap<FileId, InputFile>,
     /// Each argument and index entry, with why it led to nothing if it did. Another task may have more luck.
     pub requests: BTreeMap<String, Option<FailedInput>>,
-    /// What exists but cannot be listed.
+    /// The paths that exist but cannot be listed.
     pub faults: Vec<FailedInput>,
-    /// The files in folders whose first bytes cannot be had, each with the cause.
+    /// The files in folders whose first bytes cannot be read, each with the cause.
     pub unreadable: BTreeMap<String, String>,
-    /// Equal for traces that one task must have. Only filled in where tasks share the files.
-    pub cycle_hints: Vec<(FileId, u64)>,
 }
 
-pub fn find(arguments: &[PathBuf], command_line: &[OsString]) -> Found {
-    let mut found = Found::default();
+pub fn find(arguments: &[PathBuf], command_line: &[OsString], kinds: &FileKinds) -> Found {
+    let mut search = Search { kinds, found: Found::default() };
     for argument in arguments {
         // A name that exists means itself, whatever characters it has.
         match if argument.exists() {
@@ -45,14 +43,19 @@ pub fn find(arguments: &[PathBuf], command_line: &[OsString]) -> Found {
         } else {
             expand_placeholders(argument, command_line)
         } {
-            Ok(path) => found.request(argument, Path::new(""), &path, Found::add),
-            Err(error) => found.faults.push(FailedInput::new(argument.display(), &error)),
+            Ok(path) => search.request(argument, Path::new(""), &path, Search::add),
+            Err(error) => search.found.faults.push(FailedInput::new(argument.display(), &error)),
         }
     }
-    found
+    search.found
 }
 
-impl Found {
+struct Search<'a> {
+    kinds: &'a FileKinds,
+    found: Found,
+}
+
+impl Search<'_> {
     /// Passes `name` in `folder`, or each match if it is a glob, to `add`, which says whether that led anywhere.
     fn request(
         &mut self,
@@ -78,14 +81,14 @@ impl Found {
         let cause = || match (paths.first(), is_pattern) {
             (None, true) => "no file matches this pattern".into(),
             (None, false) => "no such file or folder".into(),
-            (Some(folder), _) => lack_in(folder),
+            (Some(folder), _) => lack_in(folder, self.kinds),
         };
         let lack = (!led_anywhere).then(|| FailedInput::new(path.display(), &anyhow!(cause())));
-        self.requests.insert(asked_for.display().to_string(), lack);
+        self.found.requests.insert(asked_for.display().to_string(), lack);
     }
 
     fn fault(&mut self, path: &Path, error: &anyhow::Error) -> bool {
-        self.faults.push(FailedInput::new(path.display(), error));
+        self.found.faults.push(FailedInput::new(path.display(), error));
         true
     }
 
@@ -116,7 +119,7 @@ impl Found {
                     walk.skip_current_dir();
                     (index.clone(), self.add_index(&index))
                 }
-                Ok(entry) => match is_input(entry.path()) {
+                Ok(entry) => match is_input(entry.path(), self.kinds) {
                     Ok(true) => (entry.path().into(), self.add_file(entry.path(), false)),
                     Ok(false) => continue,
                     Err(cause) => {
@@ -127,14 +130,16 @@ impl Found {
                 Err(error) => {
                     let path = error.path().unwrap_or(folder).to_owned();
                     match error.into_io_error() {
-                        Some(cause) if cause.kind() != ErrorKind::NotFound || names_a_capture(&path) => {
+                        Some(cause)
+                            if cause.kind() != ErrorKind::NotFound || self.kinds.names_a_capture(&path) =>
+                        {
                             (path, Err(cause).context("cannot open it"))
                         }
                         Some(cause) => {
                             self.note_unreadable(&path, &cause);
                             continue;
                         }
-                        // A link to a folder above it loses nothing.
+                        // A link to an enclosing folder loses nothing.
                         None => continue,
                     }
                 }
@@ -145,14 +150,14 @@ impl Found {
     }
 
     fn note_unreadable(&mut self, path: &Path, cause: &io::Error) {
-        self.unreadable.insert(path.display().to_string(), cause.to_string());
+        self.found.unreadable.insert(path.display().to_string(), cause.to_string());
     }
 
     fn add_index(&mut self, index: &Path) -> Result<bool> {
         let folder = index.parent().unwrap_or(Path::new(""));
         for entry in index_yaml::files(index)? {
-            self.request(&folder.join(&entry), folder, Path::new(&entry), |found, path| {
-                found.add_file(path, true)
+            self.request(&folder.join(&entry), folder, Path::new(&entry), |search, path| {
+                search.add_file(path, true)
             });
         }
         Ok(true)
@@ -162,44 +167,44 @@ impl Found {
         let is_pipe = fs::metadata(path).is_ok_and(|metadata| metadata.file_type().is_fifo());
         ensure!(!is_pipe, "a database cannot be read from a pipe");
         let id = FileId::of(path).context("cannot open the file")?;
-        self.files.entry(id).or_insert(InputFile { shown: path.display().to_string(), is_named }).is_named |=
-            is_named;
+        self.found
+            .files
+            .entry(id)
+            .or_insert(InputFile { shown: path.display().to_string(), is_named })
+            .is_named |= is_named;
         Ok(true)
     }
 }
 
 /// Whether a file that was met in a folder is to be converted, or else named with the reason why it is not.
-fn is_input(path: &Path) -> io::Result<bool> {
+fn is_input(path: &Path, kinds: &FileKinds) -> io::Result<bool> {
     if names_desktop_data(path) {
         return Ok(false);
     }
-    if names_a_capture(path) || (names_an_archive(path) && path.is_file()) {
+    if kinds.names_a_capture(path) || (names_an_archive(path) && path.is_file()) {
         return Ok(true);
     }
     let head = Head::of(path)?;
-    let is_suspect =
-        |head: &Head| NotACapture::at_first_sight(path, head).is_some_and(|cause| cause.is_suspect());
-    let is_promising = |content: Content| content == Content::Trace || content.is_packed();
-    Ok(is_suspect(&head)
-        || match head.decoded() {
-            Some(inside) => {
-                inside.content() == Content::Database || is_promising(inside.content()) || is_suspect(&inside)
-            }
-            None => is_promising(head.content()),
-        })
+    let is_suspect = |head: &Head| kinds.refusal(path, head).is_some_and(|cause| cause.is_suspect());
+    let inside = head.decoded();
+    let is_promising = match kinds.content(inside.as_ref().unwrap_or(&head)) {
+        Content::Capture(kind) => inside.is_some() || !kinds.0[kind].is_known_by_name(),
+        content => content.is_packed(),
+    };
+    Ok(is_promising || is_suspect(&head) || inside.as_ref().is_some_and(is_suspect))
 }
 
 /// Why a folder gave no input. It may hold what the profiler wrote in place of a database.
-fn lack_in(folder: &Path) -> String {
-    const LACK: &str = "no database (*.db) and no PyTorch trace in this folder or below it";
+fn lack_in(folder: &Path, kinds: &FileKinds) -> String {
+    let lack = Vec::from_iter(kinds.0.iter().map(|kind| kind.noun_with_pattern())).join(" and no ");
     let mut files = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().flatten();
     let profile = files.find_map(|entry| {
-        match Head::of(entry.path()).map(|head| head.decoded().unwrap_or(head).content()) {
+        match Head::of(entry.path()).map(|head| kinds.content(&head.decoded().unwrap_or(head))) {
             Ok(Content::OtherFormat(format)) => {
-                Some(format!("{} is {}, which is not read", shown(entry.path()), format.name))
+                Some(format!("; {} is {}, which is not read", shown(entry.path()), format.name))
             }
             _ => None,
         }
     });
-    format!("{LACK}{}\n{HOW_TO_RECORD}", profile.map(|profile| format!("; {profile}")).unwrap_or_default())
+    format!("no {lack} in this folder or below it{}\n{HOW_TO_RECORD}", profile.unwrap_or_default())
 }

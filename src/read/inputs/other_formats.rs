@@ -10,7 +10,7 @@ const WHERE_A_SUMMARY_GOES: &str = "Name the captures that it was made from. A s
      and only as JSON: save it with `--summary -o base.json`.";
 const RESAVE_AS_UTF_8: &str = "Convert it with `iconv -f UTF-16 -t UTF-8`.";
 
-/// Each CSV file of rocprofv3 has one of these columns. They are those of traces, counters, statistics and agents.
+/// Each CSV file of rocprofv3 has one of these columns: that of traces, counters, statistics or agents.
 const ROCPROFV3_COLUMNS: [&str; 4] =
     ["Correlation_Id", "Counter_Value", "TotalDurationNs", "Logical_Node_Id"];
 /// A Perfetto trace and an xplane are both a list of protobuf messages, each after this tag and its length.
@@ -25,7 +25,7 @@ const PLANE_NAME_WITHIN_BYTES: usize = 48;
 /// A format that is not read.
 #[derive(Clone, Copy, PartialEq)]
 pub struct OtherFormat {
-    /// It follows "it is".
+    /// The words that follow "it is" in a message.
     pub name: &'static str,
     pub advice: &'static str,
 }
@@ -68,8 +68,8 @@ impl OtherFormat {
     }
 }
 
-fn contains(bytes: &[u8], part: &[u8]) -> bool {
-    memchr::memmem::find(bytes, part).is_some()
+fn contains(bytes: &[u8], pattern: &[u8]) -> bool {
+    memchr::memmem::find(bytes, pattern).is_some()
 }
 
 fn is_xplane(head: &[u8]) -> bool {
@@ -86,7 +86,7 @@ fn is_perfetto(mut head: &[u8]) -> bool {
     }
     while let Some(mut rest) = head.strip_prefix(&[MESSAGE_TAG]) {
         let Ok(length) = prost::decode_length_delimiter(&mut rest) else { break };
-        // Such a packet is usually longer than the head.
+        // A compressed packet is usually longer than the head.
         if rest.starts_with(COMPRESSED_PACKETS_TAG) {
             return true;
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-/// Room for over 100,000 paths or hosts.
+/// This is room for over 100,000 paths or hosts.
 const LARGEST_MIB: u64 = 16;
 
 /// Takes UTF-8 with or without a byte order mark, UTF-16 with one, and any line ending.

@@ -8,15 +8,16 @@ use walkdir::WalkDir;
 /// The paths below `base` that match `pattern`, or `None` if that is no glob. The name of `base` is taken
 /// literally. A folder that cannot be listed counts as a match, so that opening it reports the fault.
 pub fn expand(base: &Path, pattern: &Path) -> Option<Vec<PathBuf>> {
-    let has_wildcard =
-        |part: &Component<'_>| part.as_os_str().as_encoded_bytes().iter().any(|byte| b"*?[".contains(byte));
-    let parts = Vec::from_iter(pattern.components());
-    let (literal, parts) = parts.split_at(parts.iter().position(has_wildcard)?);
+    let has_wildcard = |component: &Component<'_>| {
+        component.as_os_str().as_encoded_bytes().iter().any(|byte| b"*?[".contains(byte))
+    };
+    let components = Vec::from_iter(pattern.components());
+    let (literal, components) = components.split_at(components.iter().position(has_wildcard)?);
     let root = base.join(PathBuf::from_iter(literal));
-    // One for each depth, and the last for the whole path.
-    let up_to = |depth| Pattern::new(&PathBuf::from_iter(&parts[..depth]).to_string_lossy()).ok();
-    let patterns: Vec<_> = (1..=parts.len()).map(up_to).collect::<Option<_>>()?;
-    let any_depth_from = parts.iter().position(|part| part.as_os_str() == "**");
+    // There is a pattern for each depth, and the last is that of the whole path.
+    let up_to = |depth| Pattern::new(&PathBuf::from_iter(&components[..depth]).to_string_lossy()).ok();
+    let patterns: Vec<_> = (1..=components.len()).map(up_to).collect::<Option<_>>()?;
+    let any_depth_from = components.iter().position(|component| component.as_os_str() == "**");
 
     let start = Path::new(".").join(&root);
     let below = |path: &Path| path.strip_prefix(&start).unwrap_or(path).to_owned();
@@ -25,7 +26,7 @@ pub fn expand(base: &Path, pattern: &Path) -> Option<Vec<PathBuf>> {
         |depth: usize, path: &Path| patterns[depth - 1].matches_with(&below(path).to_string_lossy(), options);
     let may_lead_to_match =
         |depth: usize, path: &Path| any_depth_from.is_some_and(|from| depth > from) || matches(depth, path);
-    let deepest = if any_depth_from.is_some() { usize::MAX } else { parts.len() };
+    let deepest = if any_depth_from.is_some() { usize::MAX } else { components.len() };
     let walk = WalkDir::new(&start).follow_links(true).min_depth(1).max_depth(deepest).sort_by_file_name();
     let wants_folder = pattern.as_os_str().as_encoded_bytes().ends_with(b"/");
 
@@ -38,7 +39,8 @@ pub fn expand(base: &Path, pattern: &Path) -> Option<Vec<PathBuf>> {
                 (path, error.loop_ancestor().is_none() && path.is_dir())
             }
         };
-        if is_unlisted || path != start && matches(parts.len(), path) && (!wants_folder || path.is_dir()) {
+        if is_unlisted || path != start && matches(components.len(), path) && (!wants_folder || path.is_dir())
+        {
             found.push(root.join(below(path)));
         }
     }

@@ -1,11 +1,11 @@
-//! Chooses the arguments of an event that become attributes, and reads those that have a meaning of their own.
+//! Chooses the arguments of an event that become attributes, and reads the sizes among them.
 
 use std::borrow::Cow;
 
 use super::event::{Arguments, Raw};
 use crate::model::Value;
 
-/// Shapes, types and sizes. The rest waits for `--add args`.
+/// Shapes, types and sizes are always shown. The other arguments need `--add args`.
 const ALWAYS_SHOWN: [&str; 8] = [
     "Input Dims",
     "Input dims",
@@ -16,8 +16,8 @@ const ALWAYS_SHOWN: [&str; 8] = [
     "Bytes",
     "Total Allocated",
 ];
-/// These are attributes under our own names already.
-const OF_GPU_WORK: [&str; 6] = ["stream", "device", "correlation", "grid", "block", "bytes"];
+/// GPU work already has these arguments as attributes, under the names that all sources share.
+const REPEATED_FOR_GPU_WORK: [&str; 6] = ["stream", "device", "correlation", "grid", "block", "bytes"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shown {
@@ -26,7 +26,7 @@ pub enum Shown {
     All,
 }
 
-/// In the order of their names, since a tool that saves the file again may sort them.
+/// The attributes are sorted by name, since a tool that saves the file again may sort them.
 pub fn attributes<'e>(
     arguments: &'e Arguments<'_>,
     shown: Shown,
@@ -35,7 +35,7 @@ pub fn attributes<'e>(
     let is_shown = |key: &str| match shown {
         Shown::Nothing => false,
         Shown::ShapesAndSizes => ALWAYS_SHOWN.contains(&key),
-        Shown::All => !(key == "correlation" || (is_gpu_work && OF_GPU_WORK.contains(&key))),
+        Shown::All => !(key == "correlation" || (is_gpu_work && REPEATED_FOR_GPU_WORK.contains(&key))),
     };
     let chosen = arguments.0.iter().filter(|(key, _)| is_shown(key));
     let mut attributes: Vec<_> = chosen.map(|(key, raw)| (&**key, value(*raw))).collect();
@@ -55,7 +55,7 @@ fn value(raw: Raw<'_>) -> Value<Cow<'_, str>> {
     }
 }
 
-/// Like `[[64, 8], []]`, however the file is indented.
+/// Gives a text like `[[64, 8], []]`, however the file is indented.
 fn in_one_line(json: &str) -> String {
     let mut line = String::with_capacity(json.len());
     let (mut is_in_string, mut is_escaped) = (false, false);
@@ -71,12 +71,12 @@ fn in_one_line(json: &str) -> String {
     line
 }
 
-/// `grid` or `block`.
+/// Reads the argument `grid` or `block`.
 pub fn dimensions(arguments: &Arguments<'_>, key: &str) -> Option<[u64; 3]> {
     serde_json::from_str(arguments.get(key)?.json()).ok()
 }
 
-/// What a collective takes in or gives out, whose size is recorded in elements of PyTorch's `dtype`.
+/// The bytes that a collective takes in or gives out. The size is recorded in elements of PyTorch's `dtype`.
 pub fn message_bytes(arguments: &Arguments<'_>, key: &str) -> Option<u64> {
     let element = match arguments.get("dtype")?.unquoted() {
         "Bool" | "Byte" | "Char" => 1,

@@ -23,7 +23,7 @@ pub struct Collectives<'a> {
     groups: IndexMap<String, ProcessGroup, RandomState>,
     /// The rank of this process in each group, by the group's name.
     ranks_in_groups: HashMap<String, u64>,
-    /// Its rank in the group of all ranks.
+    /// The rank of this process in the group of all ranks.
     rank_in_job: Option<u64>,
     roots_and_peers: HashSet<u64>,
     roots: IndexFeed<'a, u64>,
@@ -120,6 +120,6 @@ fn group_name(arguments: &Arguments<'_>) -> Option<String> {
 /// What an operator shares with its kernels: its id, and its number in its group. Either may be absent.
 fn operator_keys(arguments: &Arguments<'_>) -> impl Iterator<Item = u64> {
     let numbered = group_name(arguments).zip(arguments.unsigned("Seq"));
-    let by_number = numbered.map(|place| FixedState::default().hash_one(place));
+    let by_number = numbered.map(|group_and_number| FixedState::default().hash_one(group_and_number));
     arguments.unsigned("External id").into_iter().chain(by_number)
 }

@@ -10,10 +10,10 @@ use super::limits::{MOST_OF_A_KIND, check_count};
 #[derive(Default)]
 pub struct Devices {
     /// The devices of all work but copies to the host.
-    of_work: BTreeSet<i64>,
-    /// The device of that work on each stream, or `None` if there are several.
+    work_devices: BTreeSet<i64>,
+    /// The device of each stream's work, apart from copies to the host, or `None` if there are several.
     by_stream: HashMap<u64, Option<i64>>,
-    of_downloads: BTreeSet<i64>,
+    download_devices: BTreeSet<i64>,
     /// Through rocprofiler-sdk, a copy has the number of its destination. For a download, that is a CPU's.
     pub downloads_name_cpus: bool,
 }
@@ -21,7 +21,7 @@ pub struct Devices {
 impl Devices {
     #[inline]
     pub fn add(&mut self, device: i64, stream: Option<u64>, is_download: bool) -> Result<()> {
-        let devices = if is_download { &mut self.of_downloads } else { &mut self.of_work };
+        let devices = if is_download { &mut self.download_devices } else { &mut self.work_devices };
         devices.insert(device);
         check_count(devices.len(), "GPUs")?;
         if let Some(stream) = stream.filter(|_| !is_download) {
@@ -35,15 +35,18 @@ impl Devices {
     }
 
     pub fn gpus(&self) -> impl Iterator<Item = i64> {
-        self.of_work.iter().chain(self.of_downloads.iter().filter(|_| !self.downloads_name_cpus)).copied()
+        self.work_devices
+            .iter()
+            .chain(self.download_devices.iter().filter(|_| !self.downloads_name_cpus))
+            .copied()
     }
 
-    /// The GPU of a copy to the host. If it was not recorded, it is that of the stream, or the process's only one.
-    pub fn of_download(&self, recorded: Option<i64>, stream: Option<u64>) -> Option<i64> {
+    /// The GPU of a copy to the host. Where that was not recorded, the stream's GPU or the process's only GPU stands in.
+    pub fn gpu_of_download(&self, recorded: Option<i64>, stream: Option<u64>) -> Option<i64> {
         if !self.downloads_name_cpus {
             return recorded;
         }
-        let only = self.of_work.first().copied().filter(|_| self.of_work.len() == 1);
+        let only = self.work_devices.first().copied().filter(|_| self.work_devices.len() == 1);
         stream.and_then(|stream| *self.by_stream.get(&stream)?).or(only)
     }
 }

@@ -27,7 +27,7 @@ pub struct Event<'a> {
     pub args: Arguments<'a>,
 }
 
-/// Any value. The dialects differ in which numbers and lists they put in quotes.
+/// Any JSON value. The dialects differ in which numbers and lists they put in quotes.
 #[derive(Clone, Copy, Deserialize)]
 pub struct Raw<'a>(#[serde(borrow)] &'a RawValue);
 
@@ -46,7 +46,7 @@ impl<'a> Raw<'a> {
         self.unquoted().strip_suffix(".0").unwrap_or(self.unquoted())
     }
 
-    /// Also the 7 of `"stream 7"`.
+    /// This also reads the 7 of `"stream 7"`.
     #[inline]
     pub fn integer(self) -> Option<i64> {
         let text = self.digits();
@@ -62,7 +62,7 @@ impl<'a> Raw<'a> {
         serde_json::from_str(self.json()).ok()
     }
 
-    /// `None` for a list that was shortened with `...`.
+    /// Returns `None` for a list that was shortened with `...`.
     pub fn numbers(self) -> Option<Vec<u64>> {
         serde_json::from_str(self.unquoted()).ok()
     }
@@ -74,7 +74,7 @@ pub struct Arguments<'a>(pub Vec<(Cow<'a, str>, Raw<'a>)>);
 impl<'a> Arguments<'a> {
     #[inline]
     pub fn get(&self, key: &str) -> Option<Raw<'a>> {
-        self.0.iter().find(|(own, _)| own == key).map(|(_, value)| *value)
+        self.0.iter().find(|(name, _)| name == key).map(|(_, value)| *value)
     }
 
     #[inline]
@@ -87,7 +87,7 @@ impl<'a> Arguments<'a> {
     }
 }
 
-/// `Cow` alone would always copy.
+/// A key that borrows from the text where it can. A bare `Cow` would always copy.
 #[derive(Deserialize)]
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 

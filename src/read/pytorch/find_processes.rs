@@ -1,31 +1,40 @@
-//! Parses a file, and says which process it is of.
+//! Parses a file, and says which process it recorded.
 
 use std::path::Path;
 
 use anyhow::{Result, bail};
 
 use super::arguments::Shown;
-use super::cycles::Cycles;
+use super::cycles::{find_cycles, hash_of_rank};
 use super::header::{Header, number};
 use super::json_stream::Flaw;
 use super::parser::Parser;
+use super::recognition::{Pytorch, names_a_trace};
 use super::trace_builder::{ProcessFacts, TraceBuilder};
 use crate::model::{Host, Interval, Process};
 use crate::read::capture::Capture;
-use crate::read::inputs::{NotACapture, read_decoded, without_compression};
-use crate::read::source::{FileContents, OpenContext, Source};
+use crate::read::inputs::{Head, NotACapture, read_decoded};
+use crate::read::source::{Cycle, FileContents, OpenContext, Source, SourceRole, StoredRows, TaskHint};
 use crate::support::error::ErrorKind;
 use crate::support::remedy::Remedy;
 use crate::support::spill::IndexBuilder;
 use crate::support::text::counted;
 
-pub struct Pytorch;
-
 impl Source for Pytorch {
-    fn find_processes(&self, capture: &Capture, context: &OpenContext<'_>) -> Result<Option<FileContents>> {
-        if !capture.is_trace {
-            return Ok(None);
-        }
+    fn role(&self) -> SourceRole {
+        let note = "a JSON trace that is passed over, since there are databases; name it to convert it";
+        SourceRole::Substitute { note }
+    }
+
+    fn find_cycles(&self, traces: &[(&Process, &dyn StoredRows)]) -> Vec<Cycle> {
+        find_cycles(traces)
+    }
+
+    fn task_hint(&self, head: &Head) -> Option<TaskHint> {
+        Some(TaskHint::Together(hash_of_rank(head)))
+    }
+
+    fn find_processes(&self, capture: &Capture, context: &OpenContext<'_>) -> Result<FileContents> {
         let shown = match (context.details, context.arguments) {
             (false, _) => Shown::Nothing,
             (true, false) => Shown::ShapesAndSizes,
@@ -37,26 +46,32 @@ impl Source for Pytorch {
         let outcome =
             read_decoded(&capture.path, context.allowance, &capture.stop, &mut |text| parser.parse(text));
         let last_flaw = outcome.err().map(anyhow::Error::downcast::<Flaw>).transpose()?;
-        let mut contents =
-            FileContents { losses: losses(&parser, last_flaw, context)?, ..FileContents::default() };
+        let mut contents = FileContents {
+            losses: losses(&parser, last_flaw, &capture.shown, context.salvage)?,
+            ..FileContents::default()
+        };
 
         let Parser { builder, header, .. } = parser;
         let (mut trace, facts) = builder.finish(&header)?;
         (trace.launches, trace.roots) = (launches.build()?, roots.build()?);
-        let process = process(&header, &facts, trace.times, context.name);
-        contents.processes.push((process, Box::new(Cycles(vec![trace]))));
-        Ok(Some(contents))
+        let process = process(&header, &facts, trace.times, &capture.shown);
+        contents.processes.push((process, Box::new(trace)));
+        Ok(contents)
     }
 }
 
-/// Says what `--salvage` had to do without, or why the file is not converted. Nothing was read behind `last_flaw`.
-fn losses(parser: &Parser<'_>, last_flaw: Option<Flaw>, context: &OpenContext<'_>) -> Result<Vec<String>> {
+/// Says what `--salvage` had to do without, or why the file is not converted. Nothing was read after `last_flaw`.
+fn losses(
+    parser: &Parser<'_>,
+    last_flaw: Option<Flaw>,
+    file_name: &str,
+    salvage: bool,
+) -> Result<Vec<String>> {
     let Parser { builder: TraceBuilder { facts, .. }, header, skipped, .. } = parser;
     let first_flaw = skipped.as_ref().map(|(flaw, _)| flaw).or(last_flaw.as_ref());
     if !facts.is_from_pytorch {
         let has_rank = !header.job.rank.is_null();
-        let name = without_compression(Path::new(context.name.trim_end_matches(')')));
-        let is_expected = has_rank || name.to_string_lossy().ends_with(".trace.json");
+        let is_expected = has_rank || names_a_trace(Path::new(file_name.trim_end_matches(')')));
         let no_events = "a JSON file without the events that `torch.profiler` writes";
         match first_flaw {
             Some(flaw) if is_expected || facts.records == 0 => {
@@ -69,7 +84,7 @@ fn losses(parser: &Parser<'_>, last_flaw: Option<Flaw>, context: &OpenContext<'_
             None => bail!(NotACapture::unrelated(no_events)),
         }
     }
-    if let Some(flaw) = first_flaw.filter(|_| !context.salvage) {
+    if let Some(flaw) = first_flaw.filter(|_| !salvage) {
         let outlook =
             if skipped.is_some() { "\nAll that is valid before and after it can be kept." } else { "" };
         bail!(ErrorKind::Input.error(format!("{flaw}{outlook}")).remedy(Some(Remedy::Salvage)));

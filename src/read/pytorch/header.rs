@@ -9,7 +9,7 @@ use super::json_stream::JsonStream;
 
 #[derive(Default)]
 pub struct Header {
-    /// What the events' times count from.
+    /// The time in nanoseconds from which the events' times count.
     pub base: Option<u64>,
     pub host: Option<String>,
     pub job: JobInfo,
@@ -62,7 +62,7 @@ pub struct Device {
 
 pub fn number(value: &Json) -> Option<u64> {
     // Past 2^53, a double has lost digits.
-    let whole = || value.as_f64().filter(|own| own.fract() == 0.0 && (0.0..9e15).contains(own));
+    let whole = || value.as_f64().filter(|real| real.fract() == 0.0 && (0.0..9e15).contains(real));
     value.as_u64().or_else(|| value.as_str()?.parse().ok()).or_else(|| Some(whole()? as u64))
 }
 
@@ -91,8 +91,8 @@ impl Header {
         let are_alike = self.devices.windows(2).all(|pair| pair[0].name == pair[1].name);
         self.devices
             .iter()
-            .find(|own| are_alike || own.id == device)
-            .map(|own| own.name.clone())
+            .find(|listed| are_alike || listed.id == device)
+            .map(|listed| listed.name.clone())
             .unwrap_or_default()
     }
 

@@ -16,7 +16,7 @@ const LONGEST_VALUE_MIB: usize = 32;
 const DEEPEST_NESTING: usize = 64;
 const WINDOW_BYTES: usize = 256 << 10;
 const BYTE_ORDER_MARK: &str = "\u{feff}";
-/// Stands for each byte that is not UTF-8. JSON allows this control character nowhere, so the parser stops at it.
+/// This control character stands for each byte that is not UTF-8. JSON allows it nowhere, so the parser stops at it.
 const NOT_UTF8: u8 = 0x1a;
 /// What is searched for behind invalid text is a key with its punctuation and indentation, which is shorter than this.
 const LONGEST_MATCH: usize = 256;
@@ -26,7 +26,7 @@ const LONGEST_MATCH: usize = 256;
 pub struct Flaw {
     line: u64,
     byte: u64,
-    /// `None` if the text just ends.
+    /// This is `None` if the text just ends.
     cause: Option<String>,
     /// Whether the text is just invalid here, so that valid text may follow.
     pub can_be_skipped: bool,
@@ -47,9 +47,9 @@ impl std::error::Error for Flaw {}
 
 pub struct JsonStream<'a> {
     reader: &'a mut dyn Read,
-    /// As text, since checking it once is much quicker than checking each string in it.
+    /// The window is kept as text, since checking it for UTF-8 once is much quicker than checking each string in it.
     window: String,
-    /// The bytes behind it that make no whole character.
+    /// The bytes after the window that make no whole character.
     undecoded: Vec<u8>,
     position: usize,
     has_ended: bool,
@@ -142,7 +142,7 @@ impl<'a> JsonStream<'a> {
         }
     }
 
-    /// For a fault in the value that was taken last, behind which nothing is read.
+    /// Makes the error for a fault in the value that was taken last. Nothing after that value is read.
     pub fn flaw_here(&self, cause: String) -> anyhow::Error {
         self.flaw(0, Some(cause), false)
     }
@@ -222,8 +222,8 @@ impl<'a> JsonStream<'a> {
     fn check_nesting(&self, text: &[u8]) -> Result<()> {
         // Counting in bytes lets the compiler use vector instructions.
         let brackets =
-            |part: &[u8]| part.iter().map(|byte| u8::from(matches!(byte, b'[' | b'{'))).sum::<u8>();
-        if text.chunks(128).map(|part| usize::from(brackets(part))).sum::<usize>() <= DEEPEST_NESTING {
+            |chunk: &[u8]| chunk.iter().map(|byte| u8::from(matches!(byte, b'[' | b'{'))).sum::<u8>();
+        if text.chunks(128).map(|chunk| usize::from(brackets(chunk))).sum::<usize>() <= DEEPEST_NESTING {
             return Ok(());
         }
         let (mut depth, mut is_in_string, mut is_escaped) = (0_usize, false, false);
@@ -245,7 +245,7 @@ impl<'a> JsonStream<'a> {
         Ok(())
     }
 
-    /// Just behind the byte at which the parser gave up.
+    /// The offset just after the byte at which the parser gave up.
     fn offset_of(&self, error: &serde_json::Error) -> usize {
         let lines = self.window.as_bytes()[self.position..].split_inclusive(|byte| *byte == b'\n');
         lines.take(error.line().saturating_sub(1)).map(<[u8]>::len).sum::<usize>() + error.column()

@@ -1,7 +1,7 @@
 //! Reads the JSON traces of `torch.profiler`, in all dialects since 2021.
 //!
 //! JSON can only be read from start to end, and slowly. So a file is parsed once, when it is opened, into records that
-//! may spill. Every later reading takes its rows from those.
+//! may spill. Every later reading takes its rows from these records.
 
 mod arguments;
 mod collectives;
@@ -15,9 +15,9 @@ mod limits;
 mod parsed_trace;
 mod parser;
 mod reader;
+mod recognition;
 mod record_writers;
 mod times;
 mod trace_builder;
 
-pub use cycles::{Joined, cycle_hint, join_cycles};
-pub use find_processes::Pytorch;
+pub use recognition::Pytorch;

@@ -1,6 +1,7 @@
-//! What is kept of one file, for the length of the run.
+//! What is kept of one file, until the conversion ends.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -16,32 +17,34 @@ id!(
 );
 
 pub struct ParsedTrace {
-    /// Of kernels, calls, frames, categories and arguments. They may spill, since a job has thousands of files.
+    /// The names of kernels, calls, frames, categories and arguments. They may spill, since a job has thousands of files.
     pub names: SortedRecords,
-    /// In parts that can be read side by side.
+    /// The records come in chunks, which can be read side by side.
     pub gpu_records: Vec<SortedRecords>,
     pub host_records: Vec<SortedRecords>,
-    /// By correlation id.
+    /// The calls that launched GPU work, by correlation id.
     pub launches: Index<Launch>,
     /// The roots of collectives, as ranks in their groups, by [`Collective::root_key`].
     pub roots: Index<u64>,
     pub devices: Devices,
-    /// Each with its model.
-    pub gpus: Vec<(i64, String)>,
-    /// Each with the rank of this process in it.
+    /// The model of each GPU, by its number.
+    pub gpus: BTreeMap<i64, String>,
+    /// The process groups, each with the rank of this process in it.
     pub groups: Vec<(ProcessGroup, Option<u64>)>,
     /// The lowest and the highest number of a `ProfilerStep`.
     pub steps: Option<(u64, u64)>,
     pub counters: Vec<NameIndex>,
+    /// The time in nanoseconds from which the records' times count.
     pub base: u64,
+    /// Whether the times were written without padding their decimals, so that `.47` means 47 ns.
     pub is_unpadded: bool,
-    /// Of all records.
+    /// From the start of the first record to the end of the last.
     pub times: Interval,
     pub other_events: OtherEvents,
 }
 
 impl ParsedTrace {
-    /// A time before the base is written as 0, which is no start.
+    /// A time before the base is written as 0, which means that there is no start.
     #[inline]
     pub fn times_of(&self, start: Time, duration: Time) -> (u64, u64) {
         let start = match start.get(self.is_unpadded) {
@@ -55,11 +58,11 @@ impl ParsedTrace {
 /// The events that do not become rows.
 #[derive(Clone, Default)]
 pub struct OtherEvents {
-    /// `gpu_user_annotation`, which repeats a range on a GPU's row.
+    /// A `gpu_user_annotation` only repeats a range on a GPU's row.
     pub annotation_copies: u64,
     /// The span and the two instants that stand for the recording itself.
     pub about_recording: u64,
-    /// Correlation ids say the same.
+    /// Flow events say no more than the correlation ids do.
     pub flows: u64,
     pub metadata: u64,
     pub unknown: u64,
@@ -67,7 +70,7 @@ pub struct OtherEvents {
 }
 
 impl OtherEvents {
-    /// By their names in the report, each with the kind of row that it counts as if it has a time.
+    /// Returns the counts under their names in the report. Events that have a time also count as a kind of row.
     pub fn by_name(&self) -> [(&'static str, Option<RowKind>, u64); 4] {
         [
             ("annotation_copy", Some(RowKind::Range), self.annotation_copies),
@@ -98,7 +101,7 @@ pub struct Sizes {
 pub struct Record<'a, T> {
     pub start: Time,
     pub duration: Time,
-    /// 0 if there is none.
+    /// The id is 0 if none was recorded.
     pub correlation_id: u64,
     #[serde(borrow)]
     pub attributes: Vec<(NameIndex, Value<Cow<'a, str>>)>,
@@ -118,7 +121,7 @@ pub enum HostKind<'a> {
     Function(NameIndex),
     Range(&'a str),
     Mark(&'a str),
-    /// Its attributes are the values.
+    /// The record's attributes are the counters' values.
     Counters,
 }
 
@@ -151,7 +154,7 @@ pub struct Collective {
     /// A position in [`ParsedTrace::groups`].
     pub group: Option<u32>,
     pub sequence: Option<u64>,
-    /// Finds its root in [`ParsedTrace::roots`], if it is an operation that has one.
+    /// The key of the operation's root in [`ParsedTrace::roots`], if it has a root.
     pub root_key: Option<u64>,
     pub bytes_sent: Option<u64>,
     pub bytes_received: Option<u64>,

@@ -1,4 +1,4 @@
-//! Takes a file's events and header from its text, and passes over those that PyTorch did not write as valid JSON.
+//! Takes a file's events and header from its text, and passes over any that PyTorch did not write as valid JSON.
 
 use std::io::Read;
 use std::sync::LazyLock;
@@ -13,7 +13,7 @@ use super::trace_builder::TraceBuilder;
 
 /// Without one of these, the events would have wrong times or a wrong process, so none may be passed over.
 const NEEDED_KEYS: [&str; 4] = ["traceEvents", "baseTimeNanoseconds", "distributedInfo", "host_name"];
-/// These show as well where the header goes on.
+/// After a flaw, these keys also show where the header goes on.
 const OTHER_KEYS: &str = "deviceProperties|rocprofiler-sdk_version|displayTimeUnit|traceName";
 /// An event begins with one of these, also if a tool has sorted its keys.
 const EVENT_KEYS: &str = "ph|cat|name|pid|tid|ts|dur|args|id|bp|s";
@@ -28,7 +28,7 @@ static NEXT_EVENT_OR_KEY: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Parser<'a> {
     pub builder: TraceBuilder<'a>,
     pub header: Header,
-    /// The first flaw that was passed over, and the number of all.
+    /// The first flaw that was passed over, and how many were passed over in all.
     pub skipped: Option<(Flaw, u64)>,
     salvage: bool,
 }
@@ -38,7 +38,7 @@ impl<'a> Parser<'a> {
         Self { builder, header: Header::default(), skipped: None, salvage }
     }
 
-    /// Without `--salvage`, it goes on behind a flaw only until it knows that the file is PyTorch's.
+    /// Without `--salvage`, parsing goes on after a flaw only until it is known that the file is PyTorch's.
     pub fn parse(&mut self, text: &mut dyn Read) -> Result<()> {
         let stream = &mut JsonStream::new(text)?;
         stream.expect(b'{')?;

@@ -1,4 +1,4 @@
-//! Makes rows of a process's records.
+//! Turns the records of a parsed trace into rows.
 
 use std::sync::Arc;
 
@@ -6,7 +6,6 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::cycles::Cycles;
 use super::parsed_trace::*;
 use crate::model::*;
 use crate::read::capture::Capture;
@@ -14,102 +13,78 @@ use crate::read::source::*;
 use crate::support::id::Id;
 use crate::support::spill::{FeedOrder, SortedRecords, decode};
 
+/// This many rows make a join cheap, and still fit the core's cache.
 const BATCH_ROWS: usize = 1024;
-/// A row's id is the number of its cycle, and below that the number of its record.
-const RECORD_BITS: u32 = 40;
-/// Of the time that reading a process takes.
+/// The GPU's rows take about this share of the time that reading a trace takes.
 const GPU_SHARE: f64 = 0.2;
 
-impl StoredRows for Cycles {
+impl StoredRows for ParsedTrace {
     fn open<'a>(
         &'a self,
         _: &'a Capture,
         wanted: RowRequest,
         context: ReadContext<'a>,
     ) -> Result<Box<dyn GpuReader<'a> + 'a>> {
-        let mut inventory = Inventory { lacks_range_texts: true, ..Inventory::default() };
-        let mut devices: Vec<_> = self.0.iter().flat_map(|trace| &trace.gpus).collect();
-        devices.sort_unstable();
-        devices.dedup_by_key(|(number, _)| *number);
-        let gpus = devices
-            .into_iter()
-            .map(|(number, model)| AgentInfo::numbered(AgentKind::Gpu, *number as u64, model.clone()));
-        inventory.agents =
-            [AgentInfo::numbered(AgentKind::Cpu, 0, String::new())].into_iter().chain(gpus).collect();
-        let between = |pair: &[ParsedTrace]| Interval { start: pair[0].times.end, end: pair[1].times.start };
-        inventory.unrecorded = self.0.windows(2).map(between).collect();
+        let mut names = Vec::new();
+        let mut is_chosen_kernel = Vec::new();
+        self.names.for_each(|_, name| {
+            let name = str::from_utf8(name)?;
+            names.push(context.names.intern(name)?);
+            is_chosen_kernel.push(wanted.kernels.takes(name));
+            Ok(())
+        })?;
+        context.anomalies.add(Anomaly::UnknownEvent, self.other_events.unknown);
+        context.anomalies.add(Anomaly::InvalidText, self.other_events.invalid_texts);
 
-        let mut cycles = Vec::new();
-        for (number, trace) in (0..).zip(&self.0) {
-            let mut names = Vec::new();
-            let mut is_chosen_kernel = Vec::new();
-            trace.names.for_each(|_, name| {
-                let name = str::from_utf8(name)?;
-                names.push(context.names.intern(name)?);
-                is_chosen_kernel.push(wanted.kernels.takes(name));
-                Ok(())
-            })?;
-            let (first_counter, first_group) = (inventory.counters.len(), inventory.groups.len());
-            inventory.groups.extend(trace.groups.iter().map(|(group, _)| group.clone()));
-            inventory.counters.extend(trace.counters.iter().map(|name| Counter {
-                name: names[name.index()],
-                unit: NameId::EMPTY,
-                value_mode: ValueMode::Step,
-                agent: Agent::None,
-            }));
-            inventory.other_events.extend(trace.other_events.by_name());
-            context.anomalies.add(Anomaly::UnknownEvent, trace.other_events.unknown);
-            context.anomalies.add(Anomaly::InvalidText, trace.other_events.invalid_texts);
-            cycles.push(Cycle {
-                trace,
-                first_id: number << RECORD_BITS,
-                names,
-                is_chosen_kernel,
-                first_counter,
-                first_group,
-            });
-        }
-        Ok(Box::new(Reader { cycles, inventory: Arc::new(inventory), wanted, context }))
+        let gpus = self
+            .gpus
+            .iter()
+            .map(|(number, model)| AgentInfo::numbered(AgentKind::Gpu, *number as u64, model.clone()));
+        let counter = |name: &NameIndex| Counter {
+            name: names[name.index()],
+            unit: NameId::EMPTY,
+            value_mode: ValueMode::Step,
+            agent: Agent::None,
+        };
+        let inventory = Inventory {
+            agents: [AgentInfo::numbered(AgentKind::Cpu, 0, String::new())].into_iter().chain(gpus).collect(),
+            counters: self.counters.iter().map(counter).collect(),
+            lacks_range_texts: true,
+            groups: self.groups.iter().map(|(group, _)| group.clone()).collect(),
+            other_events: self.other_events.by_name().into(),
+            ..Inventory::default()
+        };
+        let numbering = Numbering { inventory: Arc::new(inventory), ..Numbering::default() };
+        Ok(Box::new(Reader { trace: self, names, is_chosen_kernel, numbering, wanted, context }))
+    }
+
+    fn steps(&self) -> Option<(u64, u64)> {
+        self.steps
     }
 }
 
-struct Cycle<'a> {
+struct Reader<'a> {
     trace: &'a ParsedTrace,
-    first_id: u64,
-    /// These two are by [`NameIndex`].
+    /// A [`NameIndex`] is a position in each of these two lists.
     names: Vec<NameId>,
     is_chosen_kernel: Vec<bool>,
-    /// Where its own begin in the inventory.
-    first_counter: usize,
-    first_group: usize,
-}
-
-struct Reader<'a> {
-    cycles: Vec<Cycle<'a>>,
-    inventory: Arc<Inventory>,
+    numbering: Numbering,
     wanted: RowRequest,
     context: ReadContext<'a>,
 }
 
 impl<'a> GpuReader<'a> for Reader<'a> {
     fn inventory(&self) -> Arc<Inventory> {
-        self.inventory.clone()
+        self.numbering.inventory.clone()
+    }
+
+    fn renumber(&mut self, numbering: Numbering) {
+        self.numbering = numbering;
     }
 
     fn read(self: Box<Self>, receivers: &GpuReceivers<'_>) -> Result<Box<dyn HostReader + 'a>> {
-        self.each_part(|trace| &trace.gpu_records, 0, GPU_SHARE, &|cycle, part, feed_order| {
-            let mut receiver = receivers(feed_order);
-            let mut batch = Vec::new();
-            part.for_each(|key, mut record| {
-                batch.push(cycle.row(key.major, decode::<Record<'_, GpuEvent>>(&mut record)?, self.wanted));
-                if batch.len() == BATCH_ROWS {
-                    self.hand_over(cycle, &mut batch, &mut *receiver)
-                } else {
-                    Ok(())
-                }
-            })?;
-            self.hand_over(cycle, &mut batch, &mut *receiver)?;
-            receiver.finish()
+        self.each_chunk(&self.trace.gpu_records, 0, GPU_SHARE, &|chunk, feed_order| {
+            self.read_gpu_rows(chunk, receivers(feed_order))
         })?;
         Ok(self)
     }
@@ -120,112 +95,104 @@ impl HostReader for Reader<'_> {
         if matches!(self.wanted.regions, RowChoice::Nothing) && !self.wanted.other_rows {
             return Ok(());
         }
-        let first_feed = self.cycles.iter().map(|cycle| cycle.trace.gpu_records.len()).sum();
-        self.each_part(
-            |trace| &trace.host_records,
-            first_feed,
-            1.0 - GPU_SHARE,
-            &|cycle, part, feed_order| {
-                let mut receiver = receivers(feed_order);
-                let mut regions = Vec::new();
-                part.for_each(|key, mut record| {
-                    let record: Record<'_, HostEvent<'_>> = decode(&mut record)?;
-                    let category = cycle.names[record.what.category.index()];
-                    let (title, is_instant) = match record.what.kind {
-                        HostKind::Function(name) => (RegionName::Function(cycle.names[name.index()]), false),
-                        // Nothing that the profiler records is off the call stack.
-                        HostKind::Range(text) => {
-                            (RegionName::Text { text: text.into(), is_parent: true }, false)
-                        }
-                        HostKind::Mark(text) => {
-                            (RegionName::Text { text: text.into(), is_parent: false }, true)
-                        }
-                        HostKind::Counters => {
-                            return receiver.samples(&[cycle.sample(key.major, &record, category)]);
-                        }
-                    };
-                    let row = cycle.row(key.major, record, self.wanted);
-                    regions.push(with(row.what.thread, row, Region { category, title, is_instant }));
-                    if regions.len() == BATCH_ROWS {
-                        receiver.regions(&regions)?;
-                        regions.clear();
-                    }
-                    Ok(())
-                })?;
-                receiver.regions(&regions)?;
-                receiver.finish()
-            },
-        )
+        let first_feed = self.trace.gpu_records.len();
+        self.each_chunk(&self.trace.host_records, first_feed, 1.0 - GPU_SHARE, &|chunk, feed_order| {
+            self.read_host_rows(chunk, receivers(feed_order))
+        })
     }
 }
 
-type ReadPart<'a> = dyn Fn(&Cycle<'_>, &SortedRecords, FeedOrder) -> Result<()> + Sync + 'a;
+type ReadChunk<'a> = dyn Fn(&SortedRecords, FeedOrder) -> Result<()> + Sync + 'a;
 
 impl Reader<'_> {
-    fn each_part(
+    fn each_chunk(
         &self,
-        parts: fn(&ParsedTrace) -> &Vec<SortedRecords>,
+        chunks: &[SortedRecords],
         first_feed: usize,
         share: f64,
-        read: &ReadPart<'_>,
+        read: &ReadChunk<'_>,
     ) -> Result<()> {
-        let parts: Vec<_> = self
-            .cycles
-            .iter()
-            .flat_map(|cycle| parts(cycle.trace).iter().map(move |part| (cycle, part)))
-            .collect();
-        parts.par_iter().enumerate().try_for_each(|(number, (cycle, part))| {
-            (self.context.progress)(share / parts.len() as f64);
-            read(cycle, part, FeedOrder((first_feed + number) as u32))
+        chunks.par_iter().enumerate().try_for_each(|(number, chunk)| {
+            (self.context.progress)(share / chunks.len() as f64);
+            read(chunk, FeedOrder((first_feed + number) as u32))
         })
     }
 
+    fn read_gpu_rows(&self, chunk: &SortedRecords, mut receiver: Box<dyn GpuReceiver + '_>) -> Result<()> {
+        let mut batch = Vec::new();
+        chunk.for_each(|key, mut record| {
+            batch.push(self.row(key.major, decode::<Record<'_, GpuEvent>>(&mut record)?));
+            if batch.len() == BATCH_ROWS { self.hand_over(&mut batch, &mut *receiver) } else { Ok(()) }
+        })?;
+        self.hand_over(&mut batch, &mut *receiver)?;
+        receiver.finish()
+    }
+
+    fn read_host_rows(&self, chunk: &SortedRecords, mut receiver: Box<dyn HostReceiver + '_>) -> Result<()> {
+        let mut regions = Vec::new();
+        chunk.for_each(|key, mut record| {
+            let record: Record<'_, HostEvent<'_>> = decode(&mut record)?;
+            let category = self.names[record.what.category.index()];
+            let (title, is_instant) = match record.what.kind {
+                HostKind::Function(name) => (RegionName::Function(self.names[name.index()]), false),
+                // Every range that the profiler records is on the call stack.
+                HostKind::Range(text) => (RegionName::Text { text: text.into(), is_parent: true }, false),
+                HostKind::Mark(text) => (RegionName::Text { text: text.into(), is_parent: false }, true),
+                HostKind::Counters => return receiver.samples(&[self.sample(key.major, &record, category)]),
+            };
+            let row = self.row(key.major, record);
+            regions.push(with(row.what.thread, row, Region { category, title, is_instant }));
+            if regions.len() == BATCH_ROWS {
+                receiver.regions(&regions)?;
+                regions.clear();
+            }
+            Ok(())
+        })?;
+        receiver.regions(&regions)?;
+        receiver.finish()
+    }
+
     fn gpu(&self, device: Option<i64>) -> Agent {
-        let gpus = &self.inventory.agents[1..];
+        let gpus = &self.numbering.inventory.agents[1..];
         let position = device
             .and_then(|device| gpus.binary_search_by_key(&(device as u64), |gpu| gpu.absolute_index).ok());
         position.map_or(Agent::None, |position| Agent::Known(AgentId::from_index(1 + position)))
     }
 
-    fn hand_over(
-        &self,
-        cycle: &Cycle<'_>,
-        batch: &mut Vec<Row<GpuEvent>>,
-        receiver: &mut dyn GpuReceiver,
-    ) -> Result<()> {
+    fn hand_over(&self, batch: &mut Vec<Row<GpuEvent>>, receiver: &mut dyn GpuReceiver) -> Result<()> {
         let mut launches = vec![None; batch.len()];
         let ids = batch.iter().map(|row| Some(row.correlation_id));
-        cycle.trace.launches.join(ids, |position, launch| launches[position] = Some(launch))?;
+        self.trace.launches.join(ids, |position, launch| launches[position] = Some(launch))?;
         let mut roots = vec![None; batch.len()];
         let root_keys = batch.iter().map(|row| match &row.what.kind {
             GpuKind::Kernel(Some(collective)) => collective.root_key,
             _ => None,
         });
-        cycle.trace.roots.join(root_keys, |position, root| roots[position] = Some(root))?;
+        self.trace.roots.join(root_keys, |position, root| roots[position] = Some(root))?;
 
         let (mut kernels, mut copies, mut waits) = (Vec::new(), Vec::new(), Vec::new());
         for ((row, launch), root) in batch.drain(..).zip(launches).zip(roots) {
             let launch: Option<Launch> = launch;
             let thread = launch.map_or(Thread::None, |launch| launch.thread);
             let GpuEvent { name, device, stream, sizes, .. } = row.what;
-            let of_call = launch.map(|launch| launch.sizes).unwrap_or_default();
+            let call_sizes = launch.map(|launch| launch.sizes).unwrap_or_default();
             // The profiler writes 0 where it finds no size, as for a pitched copy.
-            let bytes = [sizes.bytes, of_call.bytes].into_iter().flatten().find(|bytes| *bytes > 0);
+            let bytes = [sizes.bytes, call_sizes.bytes].into_iter().flatten().find(|bytes| *bytes > 0);
             let device = if row.what.kind.is_download() {
-                cycle.trace.devices.of_download(device, stream)
+                self.trace.devices.gpu_of_download(device, stream)
             } else {
                 device
             };
             // No queue is recorded, and the streams must stay apart when work is grouped by queue.
             let placement = Placement { agent: self.gpu(device), queue: stream, stream };
-            let is_chosen_kernel = cycle.is_chosen_kernel[name.index()];
-            let name = cycle.names[name.index()];
+            let is_chosen_kernel = self.is_chosen_kernel[name.index()];
+            let name = self.names[name.index()];
             match row.what.kind {
                 GpuKind::Kernel(ref collective) if is_chosen_kernel || collective.is_some() => {
-                    let sizes = if sizes.grid.is_some() { sizes } else { of_call };
+                    let sizes = if sizes.grid.is_some() { sizes } else { call_sizes };
                     let is_in_work_items = launch.is_some_and(|launch| launch.has_grid_in_work_items);
                     let operation =
-                        collective.as_ref().map(|collective| Box::new(cycle.operation(collective, root)));
+                        collective.as_ref().map(|collective| Box::new(self.operation(collective, root)));
                     let mut row =
                         with(thread, row, kernel(name, placement, sizes, is_in_work_items, operation));
                     // A fill is a kernel, as in rocPD.
@@ -254,15 +221,13 @@ impl Reader<'_> {
         receiver.copies(&copies)?;
         receiver.hip_events(&waits)
     }
-}
 
-impl Cycle<'_> {
     #[inline]
-    fn row<'r, T: Deserialize<'r>>(&self, number: u64, record: Record<'r, T>, wanted: RowRequest) -> Row<T> {
+    fn row<'r, T: Deserialize<'r>>(&self, number: u64, record: Record<'r, T>) -> Row<T> {
         let (start, end) = self.trace.times_of(record.start, record.duration);
-        let mut row = Row::new(self.first_id + number, start, end, Thread::None, record.what);
+        let mut row = Row::new(self.numbering.first_row_id + number, start, end, Thread::None, record.what);
         row.correlation_id = record.correlation_id;
-        if wanted.details && !record.attributes.is_empty() {
+        if self.wanted.details && !record.attributes.is_empty() {
             let field =
                 |(name, value): (NameIndex, Value<_>)| (self.names[name.index()], value.map_text(Into::into));
             row.extras.get_or_insert_default().fields = record.attributes.into_iter().map(field).collect();
@@ -273,11 +238,11 @@ impl Cycle<'_> {
     fn sample(&self, number: u64, record: &Record<'_, HostEvent<'_>>, category: NameId) -> Row<Sample> {
         let (time, _) = self.trace.times_of(record.start, record.duration);
         let sample = Sample { category, agent: Agent::None, series_name: NameId::EMPTY };
-        let mut row = Row::new(self.first_id + number, time, time, Thread::None, sample);
+        let mut row = Row::new(self.numbering.first_row_id + number, time, time, Thread::None, sample);
         row.fault = record.attributes.is_empty().then_some(Anomaly::SampleWithoutValue);
         for (name, value) in &record.attributes {
             if let (Ok(position), Value::Real(value)) = (self.trace.counters.binary_search(name), value) {
-                let counter = CounterId::from_index(self.first_counter + position);
+                let counter = CounterId::from_index(self.numbering.first_counter + position);
                 row.extras.get_or_insert_default().readings.push(CounterReading { counter, value: *value });
             }
         }
@@ -288,7 +253,7 @@ impl Cycle<'_> {
         let Collective { name, group, sequence, bytes_sent, bytes_received, .. } = *collective;
         let is_root =
             root.is_some() && group.is_some_and(|group| self.trace.groups[group as usize].1 == root);
-        let group = group.map(|group| self.first_group + group as usize);
+        let group = group.map(|group| self.numbering.first_group + group as usize);
         RecordedOperation {
             name: self.names[name.index()],
             group,

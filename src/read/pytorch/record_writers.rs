@@ -10,13 +10,14 @@ use super::parsed_trace::NameIndex;
 use crate::support::id::Id;
 use crate::support::spill::{Key, RecordWriter, STREAM_BLOCK, SortedRecords, Store, encode};
 
-const RECORDS_PER_PART: u64 = 16_384;
-/// Past this, the names so far are forgotten and stored again when they recur, so that a file of ever new names needs no
+/// A thread reads one chunk at a time, and this many records take it a few milliseconds.
+const RECORDS_PER_CHUNK: u64 = 16_384;
+/// Past this many bytes, the names so far are forgotten and stored again when they recur, so that a file of ever new names needs no
 /// more memory.
 const MOST_NAME_BYTES_HELD: usize = 8 << 20;
 
 pub struct NameWriter {
-    run: RecordWriter,
+    writer: RecordWriter,
     known: HashMap<Box<str>, NameIndex>,
     count: usize,
     held_bytes: usize,
@@ -25,7 +26,7 @@ pub struct NameWriter {
 impl NameWriter {
     pub fn new(store: &Arc<Store>) -> Self {
         Self {
-            run: RecordWriter::new(store, STREAM_BLOCK),
+            writer: RecordWriter::new(store, STREAM_BLOCK),
             known: HashMap::default(),
             count: 0,
             held_bytes: 0,
@@ -33,7 +34,7 @@ impl NameWriter {
     }
 
     pub fn finish(self) -> Result<SortedRecords> {
-        self.run.finish()
+        self.writer.finish()
     }
 
     #[inline]
@@ -43,7 +44,7 @@ impl NameWriter {
         }
         let index = NameIndex::from_index(self.count);
         self.count += 1;
-        self.run.push(Key::default(), name.as_bytes())?;
+        self.writer.push(Key::default(), name.as_bytes())?;
         self.held_bytes += name.len() + size_of::<(Box<str>, NameIndex)>();
         if self.held_bytes > MOST_NAME_BYTES_HELD {
             (self.known, self.held_bytes) = Default::default();
@@ -54,20 +55,20 @@ impl NameWriter {
 }
 
 /// The key of a record is its number in the file, which serves as its row's id.
-pub struct PartWriter {
+pub struct ChunkWriter {
     store: Arc<Store>,
     open: RecordWriter,
-    parts: Vec<SortedRecords>,
+    chunks: Vec<SortedRecords>,
     count: u64,
     bytes: Vec<u8>,
 }
 
-impl PartWriter {
+impl ChunkWriter {
     pub fn new(store: &Arc<Store>) -> Self {
         Self {
             store: store.clone(),
             open: RecordWriter::new(store, STREAM_BLOCK),
-            parts: Vec::new(),
+            chunks: Vec::new(),
             count: 0,
             bytes: Vec::new(),
         }
@@ -79,8 +80,8 @@ impl PartWriter {
         self.bytes.clear();
         encode(record, &mut self.bytes);
         self.open.push(self.count.into(), &self.bytes)?;
-        if self.count.is_multiple_of(RECORDS_PER_PART) {
-            self.parts.push(
+        if self.count.is_multiple_of(RECORDS_PER_CHUNK) {
+            self.chunks.push(
                 std::mem::replace(&mut self.open, RecordWriter::new(&self.store, STREAM_BLOCK)).finish()?,
             );
         }
@@ -88,7 +89,7 @@ impl PartWriter {
     }
 
     pub fn finish(mut self) -> Result<Vec<SortedRecords>> {
-        self.parts.push(self.open.finish()?);
-        Ok(self.parts)
+        self.chunks.push(self.open.finish()?);
+        Ok(self.chunks)
     }
 }

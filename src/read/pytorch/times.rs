@@ -9,7 +9,7 @@ const SINCE_1970: u64 = 1_000_000_000_000_000_000;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Time {
     nanoseconds: u64,
-    /// What it is shorter by if the writer did not pad its decimals, so that `.47` stands for 47 ns.
+    /// The nanoseconds to subtract if the writer did not pad its decimals, in which case `.47` stands for 47 ns.
     excess: u16,
 }
 
@@ -20,8 +20,8 @@ impl Time {
     }
 }
 
-/// For two weeks of 2024 the writer did not pad its decimals with zeros. Its times since 1970 then have one to three
-/// decimals, of which the first is never 0. Those that Python has saved again have one at most.
+/// For two weeks of 2024 PyTorch did not pad its decimals with zeros. Its times since 1970 then have one to three
+/// decimals, of which the first is never 0. Times that Python has saved again have one at most.
 #[derive(Default)]
 pub struct TimeReader {
     has_two_decimals: bool,
@@ -34,7 +34,7 @@ impl TimeReader {
         self.has_two_decimals && self.has_three_decimals && !self.has_leading_zero
     }
 
-    /// `None` for what is negative, too large or no number.
+    /// Returns `None` for a text that is negative, too large or no number.
     #[inline]
     pub fn read(&mut self, text: &str) -> Option<Time> {
         let (number, exponent) = match text.bytes().position(|byte| byte | 0x20 == b'e') {
@@ -42,7 +42,7 @@ impl TimeReader {
             None => (text, 0),
         };
         let (whole, decimals) = number.split_once('.').unwrap_or((number, ""));
-        // Python writes `0.30000000000000004`, of which the digits past these cannot matter.
+        // Python writes `0.30000000000000004`, but no decimal after the 19th can matter.
         let decimals = decimals.get(..decimals.len().min(19))?;
         let digit =
             |sum: u128, byte: u8| sum.checked_mul(10)?.checked_add(char::from(byte).to_digit(10)?.into());

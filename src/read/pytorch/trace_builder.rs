@@ -15,25 +15,26 @@ use super::event::{Arguments, Event, Raw};
 use super::header::Header;
 use super::limits::{MOST_OF_A_KIND, check_count};
 use super::parsed_trace::*;
-use super::record_writers::{NameWriter, PartWriter};
+use super::record_writers::{ChunkWriter, NameWriter};
 use super::times::{Time, TimeReader};
 use crate::model::{Extent, Interval, LONGEST_NAME, Thread, Value, category};
 use crate::read::inputs::NotACapture;
+use crate::support::sorting::ColdSort;
 use crate::support::spill::{FeedOrder, Index, IndexBuilder, IndexFeed, Store};
 use crate::support::text::printable;
 
 pub struct TraceBuilder<'a> {
     shown: Shown,
     names: NameWriter,
-    gpu_records: PartWriter,
-    host_records: PartWriter,
+    gpu_records: ChunkWriter,
+    host_records: ChunkWriter,
     launches: IndexFeed<'a, Launch>,
     time_reader: TimeReader,
     times: Extent,
     devices: Devices,
     collectives: Collectives<'a>,
     steps: Option<(u64, u64)>,
-    /// A tool that merges traces may turn pids into texts like `[TP01] 4001`. This is the first of those.
+    /// A tool that merges traces may turn pids into texts like `[TP01] 4001`. This is the first such text.
     pid_text: Option<String>,
     counters: IndexSet<NameIndex, RandomState>,
     other_events: OtherEvents,
@@ -43,11 +44,11 @@ pub struct TraceBuilder<'a> {
 /// What the events show of their process.
 #[derive(Default)]
 pub struct ProcessFacts {
-    /// `None` until an event that only PyTorch writes has been seen on the host.
+    /// This is `None` until an event that only PyTorch writes has been seen on the host.
     pub pid: Option<i64>,
     /// Until the trace is finished, this is only the rank that a tool that merges traces gave to the events.
     pub rank: Option<u64>,
-    /// By pid, since they may come before the events.
+    /// The names are kept for every pid, since they may come before the events.
     pub program_names: HashMap<i64, String>,
     /// The thread of the profiler's steps. Its id need not be the pid.
     pub step_thread: Option<i64>,
@@ -65,8 +66,8 @@ impl<'a> TraceBuilder<'a> {
         Self {
             shown,
             names: NameWriter::new(store),
-            gpu_records: PartWriter::new(store),
-            host_records: PartWriter::new(store),
+            gpu_records: ChunkWriter::new(store),
+            host_records: ChunkWriter::new(store),
             launches: launches.feed(FeedOrder(0)),
             time_reader: TimeReader::default(),
             times: Extent::default(),
@@ -275,7 +276,7 @@ impl<'a> TraceBuilder<'a> {
             bail!("its times lie after the year 2262 once `baseTimeNanoseconds` is added");
         }
         let mut counters = Vec::from_iter(self.counters);
-        counters.sort_unstable();
+        counters.cold_sort();
         self.devices.downloads_name_cpus = header.is_from_rocprofiler_sdk;
         self.facts.rank = self.collectives.rank(header).or(self.facts.rank);
         let trace = ParsedTrace {
@@ -298,7 +299,7 @@ impl<'a> TraceBuilder<'a> {
     }
 }
 
-/// From a name like `Memcpy HtoD (Pageable -> Device)`. An array and a peer are devices.
+/// Reads from a name like `Memcpy HtoD (Pageable -> Device)` whether each end is the host. `A` and `P` are on devices.
 fn ends_on_host(name: &str) -> Option<[bool; 2]> {
     name.split(' ').find_map(|word| match word.as_bytes() {
         [source, b't', b'o', destination] => Some([*source == b'H', *destination == b'H']),

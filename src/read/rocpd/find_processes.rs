@@ -12,7 +12,7 @@ use super::tables::{Arguments, CounterValues, DISPENSABLE, EVENT_TABLES, LOOKUPS
 use crate::api::Remark;
 use crate::model::{Anomaly, Process};
 use crate::read::capture::Capture;
-use crate::read::source::{FileContents, OpenContext, Source};
+use crate::read::source::{DatabaseFormat, FileContents, OpenContext};
 use crate::read::sqlite::{Database, Declaration, Mismatch, Relation, Schema, Table, TableOrView, quoted};
 use crate::support::text::{counted, printable};
 
@@ -26,7 +26,7 @@ const FARTHEST_SAMPLE: u64 = 3_600_000_000_000;
 
 pub struct Rocpd;
 
-impl Source for Rocpd {
+impl DatabaseFormat for Rocpd {
     fn find_processes(&self, capture: &Capture, context: &OpenContext<'_>) -> Result<Option<FileContents>> {
         let schema = capture.schema()?;
         let has_views = schema.has("processes") && (schema.has("regions") || schema.has("kernels"));

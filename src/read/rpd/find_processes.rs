@@ -13,14 +13,14 @@ use crate::api::Remark;
 use crate::model::{Host, Process};
 use crate::read::capture::Capture;
 use crate::read::inputs::NotACapture;
-use crate::read::source::{FileContents, OpenContext, Source};
+use crate::read::source::{DatabaseFormat, FileContents, OpenContext};
 use crate::read::sqlite::{Declaration, Mismatch, Relation, Table, TableOrView};
 use crate::support::sorting::ColdSort;
 use crate::support::text::{counted, printable};
 
 pub struct Rpd;
 
-impl Source for Rpd {
+impl DatabaseFormat for Rpd {
     fn find_processes(&self, capture: &Capture, _: &OpenContext<'_>) -> Result<Option<FileContents>> {
         let schema = capture.schema()?;
         if !schema.has(Calls::DECLARATION.name) && !schema.has(Ops::DECLARATION.name) {

@@ -21,4 +21,4 @@ mod steps;
 mod tests;
 mod tree;
 
-pub use steps::salvage;
+pub use steps::{Salvaged, salvage};

@@ -19,7 +19,7 @@ const MOST_MEMBERS: u64 = 1_000_000;
 const MIB_SEARCHED: u64 = 16;
 const MEMBERS_SEARCHED: u64 = 1_000;
 
-/// The bytes that all archives of a run together may unpack to beyond their ratio.
+/// The bytes that all archives of a conversion together may unpack to beyond their ratio.
 pub struct SharedAllowance(AtomicU64);
 
 impl Default for SharedAllowance {
@@ -42,7 +42,7 @@ pub struct Allowance<'a> {
     file_bytes: Cell<u64>,
     read: Cell<u64>,
     decoded: Cell<u64>,
-    /// Differs from `decoded` by the members that are passed over, and by the holes of sparse ones.
+    /// This differs from `decoded` by the members that are passed over, and by the holes of sparse ones.
     written: Cell<u64>,
     members: Cell<u64>,
     is_searching: Cell<bool>,

@@ -13,7 +13,8 @@ use crate::read::inputs::compression::{Codec, StreamEnd, is_out_of_memory};
 use crate::read::inputs::content::Head;
 use crate::support::stop::Stop;
 
-/// `read` sees the text of a file that is cut off end early. Damage and a reached limit take the place of its result.
+/// If the file is cut off, the text that `read` gets simply ends early. If the file is damaged or reaches a limit, that
+/// error is returned in place of the result of `read`.
 pub fn read_decoded(
     path: &Path,
     shared: &SharedAllowance,

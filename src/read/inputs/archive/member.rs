@@ -17,7 +17,7 @@ pub struct ArchiveMember<'a> {
     pub reader: &'a mut dyn Read,
 }
 
-/// Gets `None` for a folder, a link or a device, since those count towards the limit too.
+/// The visitor gets `None` for a folder, a link or a device, since those count towards the limit too.
 pub type Visit<'a> = &'a mut dyn FnMut(Option<ArchiveMember<'_>>) -> Result<()>;
 
 pub enum Flaw {

@@ -5,17 +5,17 @@ use std::io::{self, ErrorKind, Read};
 use std::ops::Range;
 
 const BLOCK_BYTES: u64 = 512;
-/// Room for a million stretches of data.
+/// This is room for a million stretches of data.
 const MOST_MAP_BYTES: u64 = 32 << 20;
 
 /// What a member's extended header says about its holes.
 #[derive(Default)]
 pub struct SparseHeader {
-    /// The member itself has a made-up name.
+    /// The real name of the file, since the member has a made-up one.
     pub name: Option<Vec<u8>>,
-    /// With the holes. `None` for an ordinary member.
+    /// The size including the holes, or `None` for an ordinary member.
     pub bytes: Option<u64>,
-    /// Offsets and lengths by turns. Only the versions before 1.0 have them in the header.
+    /// Offsets and lengths alternate here. Only the versions before 1.0 have them in the header.
     map: Vec<u64>,
     has_map_in_data: bool,
 }

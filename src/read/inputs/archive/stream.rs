@@ -15,12 +15,12 @@ pub struct Stream<'a, R> {
 }
 
 impl<'a, R: Read> Stream<'a, R> {
-    /// The bytes of a file.
+    /// Wraps a reader of a file's bytes.
     pub fn packed(inner: R, allowance: &'a Allowance<'a>) -> Self {
         Self { inner, allowance, count: Allowance::count_read, fault: None }
     }
 
-    /// The output of a decoder.
+    /// Wraps a decoder.
     pub fn decoded(inner: R, allowance: &'a Allowance<'a>) -> Self {
         Self { inner, allowance, count: Allowance::count_decoded, fault: None }
     }

@@ -21,7 +21,7 @@ const MOST_BYTES_BETWEEN_MEMBERS: u64 = 16 << 20;
 /// members are then passed over without being read.
 pub fn walk(reader: &mut dyn Read, file: Option<&File>, visit: Visit<'_>) -> Result<Option<Flaw>> {
     let state = State::default();
-    let mut archive = Archive::new(Tape { reader, file, position: 0, state: &state });
+    let mut archive = Archive::new(ForwardReader { reader, file, position: 0, state: &state });
     // Otherwise a zeroed header, or the end of the first of two joined archives, would hide the rest.
     archive.set_ignore_zeros(true);
     let mut entries = archive.entries_with_seek()?;
@@ -69,20 +69,20 @@ fn sparse_header(entry: &mut Entry<'_, impl Read>) -> io::Result<SparseHeader> {
 
 #[derive(Default)]
 struct State {
-    /// What has been read in search of the next member. `None` inside a member.
+    /// How much has been read in search of the next member, or `None` inside a member.
     header_bytes: Cell<Option<u64>>,
     has_ended: Cell<bool>,
 }
 
-/// A reader that can also wind forward, which is the only seeking that the `tar` crate does.
-struct Tape<'a> {
+/// A reader that can also skip forward, which is the only seeking that the `tar` crate does.
+struct ForwardReader<'a> {
     reader: &'a mut dyn Read,
     file: Option<&'a File>,
     position: u64,
     state: &'a State,
 }
 
-impl Read for Tape<'_> {
+impl Read for ForwardReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.state.header_bytes.get().is_some_and(|bytes| bytes > MOST_BYTES_BETWEEN_MEMBERS) {
             return Err(io::ErrorKind::InvalidData.into());
@@ -97,7 +97,7 @@ impl Read for Tape<'_> {
     }
 }
 
-impl Seek for Tape<'_> {
+impl Seek for ForwardReader<'_> {
     fn seek(&mut self, target: SeekFrom) -> io::Result<u64> {
         let SeekFrom::Current(distance @ 0..) = target else {
             return Err(io::ErrorKind::Unsupported.into());

@@ -7,6 +7,7 @@ use rocpd_fixtures::pack::{gzip, tar, tar_header, xz, zip, zstd};
 use tempfile::TempDir;
 
 use super::{SharedAllowance, Unpacked, Unpacking};
+use crate::read::file_kinds;
 use crate::read::inputs::{InputFile, find};
 use crate::support::error::{Error, ErrorKind, ends_the_run};
 use crate::support::paths::with_ending;
@@ -17,7 +18,7 @@ use crate::support::stop::Stop;
 type Pack = fn(&[u8]) -> Vec<u8>;
 const COMPRESSORS: [Pack; 3] = [gzip, zstd, xz];
 
-/// A header that gives the right size, and noise that can be compressed.
+/// Makes a header that gives the right size, followed by noise that can be compressed.
 fn database(seed: u64, pages: u32) -> Vec<u8> {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut bytes: Vec<u8> = (0..pages * 4096).map(|_| random.u8(..4)).collect();
@@ -47,13 +48,14 @@ impl Bench {
         self.write(name, bytes);
         let file = InputFile { shown: name.into(), is_named: true };
         let allowance = &SharedAllowance::default();
-        let unpacking = Unpacking { scratch: &self.scratch, allowance, salvage, stop: &self.stop };
+        let unpacking =
+            Unpacking { kinds: &file_kinds(), scratch: &self.scratch, allowance, salvage, stop: &self.stop };
         Ok(unpacking.unpack(&self.folder.path().join(name), &file)?.captures)
     }
 
     fn contents(&self, bytes: &[u8]) -> Vec<(String, Vec<u8>)> {
         let all = self.unpack("in", bytes, false).unwrap();
-        all.into_iter().map(|one| (one.shown, fs::read(one.path).unwrap())).collect()
+        all.into_iter().map(|capture| (capture.shown, fs::read(capture.path).unwrap())).collect()
     }
 
     fn error(&self, bytes: &[u8], salvage: bool) -> String {
@@ -135,7 +137,7 @@ fn a_folder_gives_the_archives_that_may_hold_a_database() {
     bench.write("cut.log.gz", &gzip(b"a log")[..12]);
     bench.write("._a.db", b"attributes");
     fs::write(bench.scratch.new_path().unwrap(), zip(&[])).unwrap();
-    let found = find(&[bench.folder.path().into()], &[]);
+    let found = find(&[bench.folder.path().into()], &[], &file_kinds());
     let names: Vec<_> = found.files.keys().map(|id| Path::new(&id.path).file_name().unwrap()).collect();
     assert_eq!(names, ["capture", "job.bin"]);
 }

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 
 use super::member::BY_HAND;
 use crate::read::inputs::file::InputFile;
+use crate::read::inputs::file_kind::FileKinds;
 use crate::read::inputs::file_names::{COMPANION_ENDINGS, without_compression};
 use crate::read::inputs::not_a_capture::NotACapture;
 use crate::support::error::ErrorKind;
@@ -23,7 +24,7 @@ const SHORTEST_USEFUL_PIECE: u64 = 256 << 10;
 #[derive(Debug, Default)]
 pub struct UnpackedFiles {
     pub captures: Vec<Unpacked>,
-    /// Members that may hold a part of the job, by the names that the user knows.
+    /// Members that may hold some of the job, by the names that the user knows.
     pub passed_over: Vec<(String, NotACapture)>,
 }
 
@@ -31,24 +32,23 @@ pub struct UnpackedFiles {
 #[derive(Debug)]
 pub struct Unpacked {
     pub path: PathBuf,
-    /// `job.tar.gz(node1/run.db)` for a member, and `run.db.gz` for a compressed file.
+    /// The name that the user knows: `job.tar.gz(node1/run.db)` for a member, and `run.db.gz` for a compressed file.
     pub shown: String,
     pub is_named: bool,
-    /// Whether it is JSON, and no database.
-    pub is_trace: bool,
+    /// A position among the `FileKinds`.
+    pub kind: usize,
     /// What `--salvage` had to do without, in sentences. An archive's first capture carries them all.
     pub losses: Vec<String>,
 }
 
 /// A member in the scratch folder, which is removed unless it is kept.
 pub struct StoredMember {
-    /// Its name, after those of the archives around it. Empty for a file that is only compressed.
+    /// The member's name, after the names of the archives around it. It is empty for a file that is only compressed.
     pub member: PathBuf,
     pub path: tempfile::TempPath,
     pub bytes: u64,
-    /// False for a `-wal` or `-journal` file.
-    pub is_capture: bool,
-    pub is_trace: bool,
+    /// A position among the `FileKinds`, or `None` for a `-wal` or `-journal` file.
+    pub kind: Option<usize>,
     pub is_whole: bool,
 }
 
@@ -91,17 +91,18 @@ impl UnpackedSoFar {
         self.losses.len() > checkpoint.losses
     }
 
-    /// For an archive in which nothing was a capture by its content.
-    pub fn pass_over_stored(&mut self) {
-        for stored in self.stored.drain(..).filter(|stored| stored.is_capture) {
-            self.passed_over
-                .push((stored.member, NotACapture::suspect("it is named like a database, but is none")));
+    /// Refuses what was stored for its name alone, in an archive where nothing was a capture by its content.
+    pub fn pass_over_stored(&mut self, kinds: &FileKinds) {
+        for stored in self.stored.drain(..) {
+            let Some(kind) = stored.kind else { continue };
+            let cause = format!("it is named like a {}, but is none", kinds.0[kind].noun());
+            self.passed_over.push((stored.member, NotACapture::suspect(cause)));
         }
     }
 
     pub fn finish(mut self, file: &InputFile, scratch: &Scratch, salvage: bool) -> Result<UnpackedFiles> {
         let (mut captures, companions): (Vec<_>, Vec<_>) =
-            self.stored.into_iter().partition(|stored| stored.is_capture);
+            self.stored.into_iter().partition(|stored| stored.kind.is_some());
         if let Some(loss) = self.losses.first() {
             let has_useful = captures.iter().any(StoredMember::is_useful);
             if !salvage || captures.is_empty() {
@@ -127,7 +128,7 @@ impl UnpackedSoFar {
                 path: capture.path.keep().map_err(|error| scratch.write_error(error))?,
                 shown: shown(&file.shown, &capture.member),
                 is_named: file.is_named && !is_member,
-                is_trace: capture.is_trace,
+                kind: capture.kind.expect("the companions were set apart"),
                 losses: std::mem::take(&mut losses),
             });
         }
@@ -155,12 +156,12 @@ fn move_beside_databases(
     let companions: HashMap<_, _> =
         companions.into_iter().map(|stored| (key(&stored.member), stored)).collect();
     for database in databases {
-        let own_key = key(&database.member);
+        let database_key = key(&database.member);
         for ending in COMPANION_ENDINGS {
-            let companion_key = with_ending(&own_key, ending);
+            let companion_key = with_ending(&database_key, ending);
             let Some(companion) = companions.get(&companion_key) else { continue };
             ensure!(
-                copies[&own_key] == 1 && copies[&companion_key] == 1,
+                copies[&database_key] == 1 && copies[&companion_key] == 1,
                 "it holds several versions of {} or of its {ending} file, and they cannot be paired\n{BY_HAND}",
                 in_message(&database.member)
             );
@@ -171,8 +172,8 @@ fn move_beside_databases(
     Ok(())
 }
 
-/// The same for `./a/run.db` and `a/run.db.gz`.
+/// The key is the same for `./a/run.db` and `a/run.db.gz`.
 fn key(member: &Path) -> PathBuf {
     let plain = without_compression(member);
-    plain.components().filter(|part| *part != Component::CurDir).collect()
+    plain.components().filter(|component| *component != Component::CurDir).collect()
 }

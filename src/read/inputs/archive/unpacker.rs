@@ -15,6 +15,7 @@ use super::{tar, zip};
 use crate::read::inputs::compression::{Codec, StreamEnd, is_out_of_memory};
 use crate::read::inputs::content::{Content, Head};
 use crate::read::inputs::file::InputFile;
+use crate::read::inputs::file_kind::FileKinds;
 use crate::read::inputs::file_names::{self, COMPANION_ENDINGS};
 use crate::read::inputs::not_a_capture::NotACapture;
 use crate::support::error::ErrorKind::Resources;
@@ -30,8 +31,9 @@ const CHUNK_BYTES: usize = 256 << 10;
 /// What making a file counts as, so that the limit on size also holds against millions of tiny members.
 const BYTES_FOR_A_FILE: u64 = 64 << 10;
 
-/// What all archives of a run share.
+/// What all archives of a conversion share.
 pub struct Unpacking<'a> {
+    pub kinds: &'a FileKinds,
     pub scratch: &'a Scratch,
     pub allowance: &'a SharedAllowance,
     /// Whether a flaw is a loss instead of an error. Whatever is known to be exact is then kept, and the last
@@ -41,27 +43,30 @@ pub struct Unpacking<'a> {
 }
 
 impl Unpacking<'_> {
-    /// The captures in a compressed file or an archive, or else the file itself.
+    /// Returns the captures in a compressed file or an archive, or else the file itself.
     pub fn unpack(&self, path: &Path, file: &InputFile) -> Result<UnpackedFiles> {
         let name = Path::new(&file.shown);
         let head = Head::of(path);
-        if let Some(cause) = head.as_ref().ok().and_then(|head| NotACapture::at_first_sight(name, head)) {
+        if let Some(cause) = head.as_ref().ok().and_then(|head| self.kinds.refusal(name, head)) {
             bail!(cause);
         }
-        let content = head.map(|head| head.content());
-        // Whoever opens it as a capture says why it cannot be read.
-        let is_trace = matches!(content, Ok(Content::Trace));
-        let Some(content) = content.ok().filter(|content| content.is_packed()) else {
+        let content = head.ok().map(|head| self.kinds.content(&head));
+        let Some(content) = content.filter(|content| content.is_packed()) else {
+            // A file of no kind goes to the first source, which says why it cannot be read.
+            let kind = match content {
+                Some(Content::Capture(kind)) => kind,
+                _ => self.kinds.known_by_name(name).unwrap_or(0),
+            };
             let shown = file.shown.clone();
             let itself =
-                Unpacked { path: path.into(), shown, is_named: file.is_named, is_trace, losses: Vec::new() };
+                Unpacked { path: path.into(), shown, is_named: file.is_named, kind, losses: Vec::new() };
             return Ok(UnpackedFiles { captures: vec![itself], passed_over: Vec::new() });
         };
 
-        let is_wanted = file.is_named || file_names::names_a_database(name);
+        let is_wanted = file.is_named || self.kinds.known_by_name(name).is_some();
         let allowance = Allowance::new(self.allowance, self.stop, !is_wanted);
         let mut unpacker = Unpacker {
-            run: self,
+            shared: self,
             file,
             allowance: &allowance,
             so_far: UnpackedSoFar::default(),
@@ -70,7 +75,7 @@ impl Unpacking<'_> {
         };
         let outcome = unpacker.open_with_companions(path, content);
         if !unpacker.is_wanted {
-            unpacker.so_far.pass_over_stored();
+            unpacker.so_far.pass_over_stored(self.kinds);
         }
         let Unpacker { so_far, is_wanted, .. } = unpacker;
         match outcome.and_then(|()| so_far.finish(file, self.scratch, self.salvage && is_wanted)) {
@@ -78,12 +83,12 @@ impl Unpacking<'_> {
                 let cause = "it holds no capture";
                 bail!(match file_names::names_an_archive(name) {
                     true => NotACapture::noted(cause),
-                    false => NotACapture::suspect_if(file_names::names_a_capture(name), cause),
+                    false => NotACapture::suspect_if(self.kinds.names_a_capture(name), cause),
                 })
             }
             // A job's folder also holds checkpoints and data sets, some of them half written.
             Err(error) if !is_wanted && !ends_the_run(&error) && !error.is::<NotACapture>() => {
-                bail!(NotACapture::suspect_if(file_names::names_an_input(name), format!("{error:#}")))
+                bail!(NotACapture::suspect_if(self.kinds.names_an_input(name), format!("{error:#}")))
             }
             outcome => outcome,
         }
@@ -95,18 +100,18 @@ impl Unpacking<'_> {
 struct Item<'a> {
     /// See [`StoredMember::member`].
     member: &'a Path,
-    /// The name that says what it is.
+    /// The name whose ending says what the item is.
     name: &'a Path,
     declared_bytes: Option<u64>,
     layers: usize,
 }
 
 impl Item<'_> {
-    fn has_promising_name(self) -> bool {
-        file_names::names_an_input(self.name) || file_names::names_a_companion(self.name)
+    fn has_promising_name(self, kinds: &FileKinds) -> bool {
+        kinds.names_an_input(self.name) || file_names::names_a_companion(self.name)
     }
 
-    /// How a message calls it. The file's own name comes before every message.
+    /// What a message calls the item. The name of the input file already comes before every message.
     fn subject(self) -> String {
         if self.member.as_os_str().is_empty() {
             "the file".into()
@@ -124,13 +129,13 @@ enum Interest {
 }
 
 struct Unpacker<'a> {
-    run: &'a Unpacking<'a>,
+    shared: &'a Unpacking<'a>,
     file: &'a InputFile,
     allowance: &'a Allowance<'a>,
     so_far: UnpackedSoFar,
     /// Whether the file was named, or has shown a capture. Only then is a flaw in it an error.
     is_wanted: bool,
-    /// Says where a flaw was met.
+    /// The member that was begun last, so that a message can say where a flaw was met.
     latest_member: PathBuf,
 }
 
@@ -177,16 +182,17 @@ impl Unpacker<'_> {
         self.allowance.check()?;
         ensure!(item.layers <= MOST_LAYERS, "it is packed in more than {MOST_LAYERS} layers\n{BY_HAND}");
         let head = Head::read(&mut *reader)?;
-        let content = head.content();
+        let kinds = self.shared.kinds;
+        let content = kinds.content(&head);
         let mut whole = head.0.as_slice().chain(reader);
-        if let Some(cause) = NotACapture::at_first_sight(item.name, &head) {
+        if let Some(cause) = kinds.refusal(item.name, &head) {
             if item.member.as_os_str().is_empty() {
                 // A compressed file that is cut off early decodes to nothing, and that is the better explanation.
                 ensure!(content == Content::Empty, cause);
-            } else if cause.is_suspect() || item.has_promising_name() {
+            } else if cause.is_suspect() || item.has_promising_name(kinds) {
                 self.so_far.passed_over.push((item.member.into(), cause));
             }
-            return Ok(if item.has_promising_name() { Interest::Wanted } else { Interest::PassedOver });
+            return Ok(if item.has_promising_name(kinds) { Interest::Wanted } else { Interest::PassedOver });
         }
         match content {
             Content::Compressed(codec) => return self.take_compressed(item, codec, &mut whole),
@@ -195,33 +201,23 @@ impl Unpacker<'_> {
             Content::Zip if item.member.as_os_str().is_empty() || file_names::names_an_archive(item.name) => {
                 self.allowance.end_search();
                 let copy = self.store(item, &mut whole)?;
-                let mut file = File::open(&copy.path).map_err(|error| self.run.scratch.write_error(error))?;
+                let mut file =
+                    File::open(&copy.path).map_err(|error| self.shared.scratch.write_error(error))?;
                 self.take_zip(item, &mut file)?;
             }
-            Content::Database => {
+            Content::Capture(kind) => {
                 self.is_wanted = true;
                 self.allowance.end_search();
-                // The header of a database that is to be salvaged may promise anything.
-                let own_bytes = head.database_bytes().filter(|_| !self.run.salvage);
-                self.check_size(item, item.declared_bytes.or(own_bytes))?;
+                let bytes_in_header = kinds.0[kind].declared_bytes(&head);
+                // The header of a file that is to be salvaged may promise anything.
+                self.check_size(
+                    item,
+                    item.declared_bytes.or(bytes_in_header.filter(|_| !self.shared.salvage)),
+                )?;
                 let stored = self.store(item, &mut whole)?;
                 let is_whole =
-                    item.declared_bytes.or(head.database_bytes()).is_none_or(|bytes| stored.bytes >= bytes);
-                self.so_far.stored.push(StoredMember { is_capture: true, is_whole, ..stored });
-            }
-            // It stays compressed, since its source reads it once from start to end.
-            Content::Trace => {
-                self.is_wanted = true;
-                self.allowance.end_search();
-                self.check_size(item, item.declared_bytes)?;
-                let stored = self.store(item, &mut whole)?;
-                let is_whole = item.declared_bytes.is_none_or(|bytes| stored.bytes >= bytes);
-                self.so_far.stored.push(StoredMember {
-                    is_capture: true,
-                    is_trace: true,
-                    is_whole,
-                    ..stored
-                });
+                    item.declared_bytes.or(bytes_in_header).is_none_or(|bytes| stored.bytes >= bytes);
+                self.so_far.stored.push(StoredMember { kind: Some(kind), is_whole, ..stored });
             }
             _ if file_names::names_a_companion(item.name) => {
                 self.allowance.end_search();
@@ -229,12 +225,12 @@ impl Unpacker<'_> {
                 let stored = self.store(item, &mut whole)?;
                 self.so_far.stored.push(stored);
             }
-            // It will be refused like the same file in a folder, and its first bytes are enough for that.
-            _ if file_names::names_a_database(item.name) => {
+            // The member will be refused like the same file in a folder, and its first bytes are enough for that.
+            _ if let Some(kind) = kinds.known_by_name(item.name) => {
                 let stored = self.store(item, &mut head.0.as_slice())?;
-                self.so_far.stored.push(StoredMember { is_capture: true, is_whole: false, ..stored });
+                self.so_far.stored.push(StoredMember { kind: Some(kind), is_whole: false, ..stored });
             }
-            _ if item.has_promising_name() => {}
+            _ if item.has_promising_name(kinds) => {}
             _ => return Ok(Interest::PassedOver),
         }
         Ok(Interest::Wanted)
@@ -282,10 +278,10 @@ impl Unpacker<'_> {
     }
 
     fn take_zip(&mut self, item: Item<'_>, reader: &mut dyn zip::ReadAndSeek) -> Result<()> {
-        let allowance = self.allowance;
+        let (allowance, kinds) = (self.allowance, self.shared.kinds);
         let is_expected = self.is_wanted || file_names::names_an_archive(item.name);
         let is_worth_walking = |names: &[PathBuf]| {
-            let names_a_capture = names.iter().any(|name| file_names::names_a_capture(name));
+            let names_a_capture = names.iter().any(|name| kinds.names_a_capture(name));
             if names_a_capture {
                 allowance.end_search();
             }
@@ -299,7 +295,7 @@ impl Unpacker<'_> {
         Ok(())
     }
 
-    /// Each member of a zip has a checksum of its own.
+    /// Each member of a zip has a checksum, so damage costs only that member.
     fn take_zip_member(&mut self, archive: Item<'_>, member: Option<ArchiveMember<'_>>) -> Result<()> {
         let Some(member) = member else { return self.allowance.count_member() };
         let checkpoint = self.so_far.checkpoint();
@@ -351,12 +347,12 @@ impl Unpacker<'_> {
     fn check_size(&self, item: Item<'_>, bytes: Option<u64>) -> Result<()> {
         let Some(bytes) = bytes else { return Ok(()) };
         self.allowance.check_declared(bytes)?;
-        self.run.scratch.check_room(bytes, &shown(&self.file.shown, item.member))
+        self.shared.scratch.check_room(bytes, &shown(&self.file.shown, item.member))
     }
 
     fn store(&self, item: Item<'_>, reader: &mut dyn Read) -> Result<StoredMember> {
-        let write_error = |error| self.run.scratch.write_error(error);
-        let path = TempPath::try_from_path(self.run.scratch.new_path()?).map_err(write_error)?;
+        let write_error = |error| self.shared.scratch.write_error(error);
+        let path = TempPath::try_from_path(self.shared.scratch.new_path()?).map_err(write_error)?;
         let mut file = File::create_new(&path).map_err(write_error)?;
         self.allowance.count_written(BYTES_FOR_A_FILE);
         let mut chunk = Vec::with_capacity(CHUNK_BYTES);
@@ -368,14 +364,7 @@ impl Unpacker<'_> {
             bytes += chunk.len() as u64;
             chunk.clear();
         }
-        Ok(StoredMember {
-            member: item.member.to_owned(),
-            path,
-            bytes,
-            is_capture: false,
-            is_trace: false,
-            is_whole: true,
-        })
+        Ok(StoredMember { member: item.member.to_owned(), path, bytes, kind: None, is_whole: true })
     }
 
     fn lose(&mut self, item: Item<'_>, flaw: Flaw, consequence: &'static str) {

@@ -38,7 +38,7 @@ pub fn walk(
     if !is_worth_walking(&names) {
         return Ok(None);
     }
-    // The `zip` crate only shows the last of them.
+    // The `zip` crate only shows the last of the members that share a name.
     ensure!(!archive.has_duplicate_names(), "several members have the same name\n{BY_HAND}");
     for (index, name) in names.iter().enumerate() {
         let entry = archive.by_index_data(index)?;

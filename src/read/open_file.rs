@@ -1,4 +1,4 @@
-//! Takes one capture to the processes in it, salvaging it first if that was asked for.
+//! Has a file's source find the processes in it, and salvage it first if that was asked for.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -6,15 +6,15 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Result, anyhow, bail, ensure};
 
-use crate::api::Options;
+use super::capture::Capture;
+use super::inputs::{InputFile, Stamp, Unpacked};
+use super::joining::FoundProcess;
+use super::source::{FileContents, OpenContext, Source, StoredRows};
+use super::sources::SOURCES;
+use crate::api::{Options, Remark};
 use crate::model::{LONGEST_NAME, Process};
-
-use crate::read::inputs::{InputFile, Stamp, Unpacked};
-use crate::read::salvage::salvage;
-use crate::support::scratch::Scratch;
-
-use crate::read::{self, Capture, FileContents, OpenContext};
 use crate::support::error::ends_the_run;
+use crate::support::scratch::Scratch;
 use crate::support::stop::Stop;
 
 /// A capture as it is read: an input itself, or a private copy.
@@ -23,7 +23,8 @@ pub struct TaskFile {
     pub shown: String,
     path: PathBuf,
     stamp: Stamp,
-    is_trace: bool,
+    /// How many processes the file holds.
+    pub processes: usize,
     is_salvaged: bool,
     /// Opening parses the whole schema, which in a merged file has thousands of tables.
     kept_open: Option<Arc<Capture>>,
@@ -33,18 +34,19 @@ impl TaskFile {
     pub fn capture(&self, stop: &Stop) -> Arc<Capture> {
         self.kept_open
             .clone()
-            .unwrap_or_else(|| Arc::new(Capture::new(&self.path, self.is_trace, self.is_salvaged, stop)))
+            .unwrap_or_else(|| Arc::new(Capture::new(&self.path, &self.shown, self.is_salvaged, stop)))
     }
 
-    pub fn bytes(&self) -> u64 {
-        self.stamp.bytes()
+    /// A measure of the work of reading one of its processes.
+    pub fn bytes_per_process(&self) -> u64 {
+        self.stamp.bytes() / self.processes as u64
     }
 
     pub fn has_changed(&self) -> bool {
         Stamp::of(&self.path) != self.stamp
     }
 
-    /// What looks like damage in a file that is still being written is none.
+    /// A file that is still being written looks damaged, so its error is replaced with the true cause.
     pub fn explain(&self, error: anyhow::Error) -> anyhow::Error {
         if ends_the_run(&error) || !self.has_changed() {
             return error;
@@ -57,12 +59,23 @@ impl TaskFile {
 
 pub struct Opened {
     pub file: TaskFile,
-    pub contents: FileContents,
+    pub source: &'static dyn Source,
+    processes: Vec<(Process, Box<dyn StoredRows>)>,
+    pub remarks: Vec<Remark>,
     /// What `--salvage` had to do without, in sentences.
     pub losses: Vec<String>,
     pub is_named: bool,
     /// Whether rows of this file itself may be lost, and not only other members of its archive.
-    pub is_incomplete: bool,
+    is_incomplete: bool,
+}
+
+impl Opened {
+    /// Adds the file and its processes to those of a task.
+    pub fn add_to(self, files: &mut Vec<TaskFile>, processes: &mut Vec<FoundProcess>) {
+        let found = |process| FoundProcess::new(process, self.source, files.len(), self.is_incomplete);
+        processes.extend(self.processes.into_iter().map(found));
+        files.push(self.file);
+    }
 }
 
 /// A file or a member that gave no processes.
@@ -77,10 +90,9 @@ pub struct Opener<'a> {
     pub options: &'a Options,
     pub scratch: &'a Scratch,
     pub stop: &'a Stop,
-    /// For any file: its name is filled in.
     pub context: OpenContext<'a>,
     /// How many more merged files may stay open between readings.
-    pub room: AtomicUsize,
+    pub room_for_open_files: AtomicUsize,
 }
 
 impl Opener<'_> {
@@ -93,8 +105,9 @@ impl Opener<'_> {
 
     fn find_processes(&self, unpacked: &Unpacked) -> Result<Opened> {
         let mut losses = unpacked.losses.clone();
-        let salvaged = if self.options.salvage && !unpacked.is_trace {
-            salvage(&unpacked.path, self.scratch, self.stop)?
+        let source = SOURCES[unpacked.kind];
+        let salvaged = if self.options.salvage {
+            source.salvage(&unpacked.path, self.scratch, self.stop)?
         } else {
             None
         };
@@ -110,13 +123,12 @@ impl Opener<'_> {
             shown: unpacked.shown.clone(),
             stamp: Stamp::of(&path),
             path,
-            is_trace: unpacked.is_trace,
+            processes: 0,
             is_salvaged,
             kept_open: None,
         };
         let capture = file.capture(self.stop);
-        let found = read::find_processes(&capture, &OpenContext { name: &unpacked.shown, ..self.context })
-            .map_err(|error| file.explain(error));
+        let found = source.find_processes(&capture, &self.context).map_err(|error| file.explain(error));
         let has_rows =
             |contents: &FileContents| contents.processes.iter().any(|(process, _)| process.may_have_rows);
         // What is wrong with the remains says nothing about the recording.
@@ -134,12 +146,15 @@ impl Opener<'_> {
         for (process, _) in &mut contents.processes {
             self.prepare(process)?;
         }
-        let take_room = || self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(1)).is_ok();
-        file.kept_open = (contents.processes.len() > 1 && take_room()).then_some(capture);
-        Ok(Opened { file, contents, losses, is_named: unpacked.is_named, is_incomplete })
+        let take_room =
+            || self.room_for_open_files.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(1)).is_ok();
+        let FileContents { processes, remarks, .. } = contents;
+        file.processes = processes.len();
+        file.kept_open = (processes.len() > 1 && take_room()).then_some(capture);
+        Ok(Opened { file, source, processes, remarks, losses, is_named: unpacked.is_named, is_incomplete })
     }
 
-    /// A command line may hold secrets, so it goes here, before any other part of the program sees it.
+    /// A command line may hold secrets, so it is cut down here, before the rest of the program sees it.
     fn prepare(&self, process: &mut Process) -> Result<()> {
         let facts = process.host_facts.iter().map(|(_, fact)| fact);
         ensure!(
