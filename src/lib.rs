@@ -39,7 +39,7 @@ pub mod internal {
     pub use crate::support::duration::{duration, exact_duration, parse_duration};
     pub use crate::support::paths::{STANDARD_OUTPUT, with_ending};
     pub use crate::support::placeholders::expand_placeholders;
-    pub use crate::support::system::own_status;
+    pub use crate::support::system::process_status;
     pub use crate::support::text::{counted, escaped, listed, printable, shown};
     pub use crate::write::{claims_path, writes_to_standard_output};
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use anyhow::Result;
-use rocpd2otf2::internal::own_status;
+use rocpd2otf2::internal::process_status;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
 #[derive(Default)]
@@ -38,6 +38,6 @@ impl Signals {
 
 /// Whether SIGHUP is ignored, as under `nohup`. Catching the signal would undo that.
 fn ignores_hangup() -> bool {
-    let ignored = own_status("SigIgn:").and_then(|mask| u64::from_str_radix(&mask, 16).ok());
+    let ignored = process_status("SigIgn:").and_then(|mask| u64::from_str_radix(&mask, 16).ok());
     ignored.is_none_or(|mask| mask & 1 << (SIGHUP - 1) != 0)
 }

@@ -13,7 +13,7 @@ use super::source::{FileContents, OpenContext, Source, StoredRows};
 use super::sources::SOURCES;
 use crate::api::{Options, Remark};
 use crate::model::{LONGEST_NAME, Process};
-use crate::support::error::ends_the_run;
+use crate::support::error::ends_the_conversion;
 use crate::support::scratch::Scratch;
 use crate::support::stop::Stop;
 
@@ -48,7 +48,7 @@ impl TaskFile {
 
     /// A file that is still being written looks damaged, so its error is replaced with the true cause.
     pub fn explain(&self, error: anyhow::Error) -> anyhow::Error {
-        if ends_the_run(&error) || !self.has_changed() {
+        if ends_the_conversion(&error) || !self.has_changed() {
             return error;
         }
         anyhow!(
@@ -133,7 +133,7 @@ impl Opener<'_> {
             |contents: &FileContents| contents.processes.iter().any(|(process, _)| process.may_have_rows);
         // What is wrong with the remains says nothing about the recording.
         if is_salvaged
-            && found.as_ref().map_or_else(|error| !ends_the_run(error), |contents| !has_rows(contents))
+            && found.as_ref().map_or_else(|error| !ends_the_conversion(error), |contents| !has_rows(contents))
         {
             let cause = &losses[unpacked.losses.len()];
             bail!(

@@ -9,7 +9,7 @@ use super::capture::Capture;
 use super::source::{GpuReader, GpuReceivers, HostReader, HostReceivers};
 use super::source::{Numbering, ReadContext, RowRequest, StoredRows};
 use crate::model::{Counter, Interval, Inventory};
-use crate::support::error::ends_the_run;
+use crate::support::error::ends_the_conversion;
 use crate::support::sorting::ColdSort;
 use crate::support::spill::{FeedOrder, Store};
 use crate::support::text::escaped;
@@ -101,7 +101,7 @@ impl JoinedFile<'_> {
 
     /// The error of a process is reported under its first file, so any other file has to be named.
     fn blame<T>(self, result: Result<T>) -> Result<T> {
-        result.map_err(|error| match self.position == 0 || ends_the_run(&error) {
+        result.map_err(|error| match self.position == 0 || ends_the_conversion(&error) {
             true => error,
             false => error.context(format!("{}, which is joined to it", escaped(self.name))),
         })

@@ -15,7 +15,7 @@ use crate::api::SMALLEST_MEMORY_LIMIT;
 use crate::support::error::ErrorKind;
 use crate::support::spill::Budget;
 use crate::support::system::hostname;
-use crate::support::system::own_status;
+use crate::support::system::process_status;
 use crate::support::text::shown;
 
 const MIB: u64 = 1 << 20;
@@ -53,7 +53,8 @@ impl Resources {
     /// All tasks must call this. By default, the tasks on one host divide it among themselves.
     pub fn for_task(options: &Options, team: &Team) -> Result<Self> {
         let cpus = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        let host_and_cpus = check_temp_dir(options).map(|()| (hostname(), own_status("Cpus_allowed_list:")));
+        let host_and_cpus =
+            check_temp_dir(options).map(|()| (hostname(), process_status("Cpus_allowed_list:")));
         let (on_host, on_cpus): (u64, usize) = team.decide(host_and_cpus, |all| {
             let (mut hosts, mut cpu_sets) = (BTreeMap::<_, u64>::new(), BTreeMap::<_, usize>::new());
             for task in &all {
@@ -101,7 +102,7 @@ fn check_temp_dir(options: &Options) -> Result<()> {
 
 /// The most memory that this process has held so far.
 pub fn peak_memory() -> Option<u64> {
-    Some(own_status("VmHWM:")?.strip_suffix(" kB")?.parse::<u64>().ok()? << 10)
+    Some(process_status("VmHWM:")?.strip_suffix(" kB")?.parse::<u64>().ok()? << 10)
 }
 
 fn allowed_memory() -> u64 {

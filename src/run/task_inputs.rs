@@ -17,7 +17,7 @@ use crate::read::inputs::{FailedInput, FileId, InputFile, NotACapture, SharedAll
 use crate::read::inputs::{Unpacked, UnpackedFiles, Unpacking};
 use crate::read::{self, Contribution, FoundProcess, OpenContext, Opened, Opener, Refused};
 use crate::read::{SOURCES, SourceRole, TaskFile};
-use crate::support::error::ends_the_run;
+use crate::support::error::ends_the_conversion;
 use crate::support::scratch::Scratch;
 use crate::support::spill::Store;
 use crate::support::text::printable;
@@ -225,7 +225,7 @@ impl FoundInputs {
     }
 
     fn refuse(&mut self, Refused { file, error, losses }: Refused) -> Result<()> {
-        if ends_the_run(&error) {
+        if ends_the_conversion(&error) {
             return Err(error);
         }
         self.lose(&file.shown, &losses);

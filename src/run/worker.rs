@@ -18,7 +18,7 @@ use crate::api::{Observer, Remark};
 use crate::plan::ProcessAddress;
 use crate::read::OpenProcess;
 use crate::read::inputs::FailedInput;
-use crate::support::error::ends_the_run;
+use crate::support::error::ends_the_conversion;
 use crate::support::sorting::ColdSort;
 use crate::support::spill::{Budget, Store};
 use crate::support::stop::Stop;
@@ -105,11 +105,11 @@ impl<'a> Worker<'a> {
                 let progress = &|done| portion.advance(done / contributions.len() as f64);
                 let result =
                     work(item, OpenProcess { contributions: &contributions, store: &store, progress });
-                if result.as_ref().is_err_and(|error| ends_the_run(error) || !self.keep_going) {
+                if result.as_ref().is_err_and(|error| ends_the_conversion(error) || !self.keep_going) {
                     abandon_queue();
                 }
                 match result {
-                    Err(error) if ends_the_run(&error) => return Err(error),
+                    Err(error) if ends_the_conversion(&error) => return Err(error),
                     result => results.push((address, result.map_err(|error| self.fault(process, error)))),
                 }
             }

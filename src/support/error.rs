@@ -85,7 +85,7 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 /// Whether an error that came up while reading an input is no fault of that input, so that skipping it cannot help.
-pub fn ends_the_run(error: &anyhow::Error) -> bool {
+pub fn ends_the_conversion(error: &anyhow::Error) -> bool {
     error.downcast_ref::<Error>().is_some_and(|error| error.kind != ErrorKind::Input)
 }
 

@@ -133,7 +133,7 @@ mod tests {
     use std::os::unix::fs::MetadataExt;
 
     use super::*;
-    use crate::support::error::ends_the_run;
+    use crate::support::error::ends_the_conversion;
 
     fn entries(folder: &TempDir) -> usize {
         fs::read_dir(folder).unwrap().count()
@@ -175,9 +175,11 @@ mod tests {
     fn a_full_or_missing_disk_is_fatal() {
         let temp = tempfile::tempdir().unwrap();
         let error = Scratch::new(temp.path()).check_room(u64::MAX, "job.tar").unwrap_err();
-        assert!(ends_the_run(&error) && error.to_string().starts_with("job.tar needs 16.00 EiB in "));
+        assert!(ends_the_conversion(&error) && error.to_string().starts_with("job.tar needs 16.00 EiB in "));
         assert!(
-            Scratch::new(&temp.path().join("missing")).new_path().is_err_and(|error| ends_the_run(&error))
+            Scratch::new(&temp.path().join("missing"))
+                .new_path()
+                .is_err_and(|error| ends_the_conversion(&error))
         );
     }
 }

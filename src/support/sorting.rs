@@ -12,9 +12,6 @@ pub trait ColdSort<T> {
         self.cold_sort_by(|a, b| key(a).cmp(&key(b)));
     }
 
-    /// Computes each key once, for keys that are costly to make.
-    fn cold_sort_by_cached_key<K: Ord>(&mut self, key: impl FnMut(&T) -> K);
-
     fn cold_sort(&mut self)
     where
         T: Ord,
@@ -26,12 +23,6 @@ pub trait ColdSort<T> {
 impl<T> ColdSort<T> for [T] {
     fn cold_sort_by(&mut self, compare: impl Fn(&T, &T) -> Ordering) {
         let order = sorted_positions(self.len(), &|a, b| compare(&self[a], &self[b]));
-        permute(order, &mut |a, b| self.swap(a, b));
-    }
-
-    fn cold_sort_by_cached_key<K: Ord>(&mut self, key: impl FnMut(&T) -> K) {
-        let keys: Vec<K> = self.iter().map(key).collect();
-        let order = sorted_positions(keys.len(), &|a, b| keys[a].cmp(&keys[b]));
         permute(order, &mut |a, b| self.swap(a, b));
     }
 }
@@ -67,11 +58,10 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for count in 0..100 {
             let mut expected: Vec<(u8, usize)> = (0..count).map(|number| (random.u8(..9), number)).collect();
-            let (mut by_key, mut by_cached_key) = (expected.clone(), expected.clone());
+            let mut by_key = expected.clone();
             expected.sort_by_key(|(key, _)| *key);
             by_key.cold_sort_by_key(|(key, _)| *key);
-            by_cached_key.cold_sort_by_cached_key(|(key, _)| *key);
-            assert_eq!((&by_key, &by_cached_key), (&expected, &expected));
+            assert_eq!(by_key, expected);
         }
     }
 }

@@ -10,7 +10,7 @@ pub fn hostname() -> String {
 }
 
 /// A field of `/proc/self/status`, named with its colon.
-pub fn own_status(field: &str) -> Option<String> {
+pub fn process_status(field: &str) -> Option<String> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
     status.lines().find_map(|line| line.strip_prefix(field)).map(|value| value.trim().into())
 }

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use super::{SharedAllowance, Unpacked, Unpacking};
 use crate::read::file_kinds;
 use crate::read::inputs::{InputFile, find};
-use crate::support::error::{Error, ErrorKind, ends_the_run};
+use crate::support::error::{Error, ErrorKind, ends_the_conversion};
 use crate::support::paths::with_ending;
 use crate::support::scratch::Scratch;
 
@@ -245,6 +245,6 @@ fn a_request_to_stop_is_no_fault_of_the_archive() {
     bench.stop.0.store(true, Ordering::Relaxed);
     let db = database(1, 1);
     for archive in [gzip(&db), tar(&[("a.db", &db)]), zip(&[("a.db", &db)])] {
-        assert!(bench.unpack("in", &archive, true).is_err_and(|error| ends_the_run(&error)));
+        assert!(bench.unpack("in", &archive, true).is_err_and(|error| ends_the_conversion(&error)));
     }
 }

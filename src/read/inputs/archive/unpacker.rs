@@ -19,7 +19,7 @@ use crate::read::inputs::file_kind::FileKinds;
 use crate::read::inputs::file_names::{self, COMPANION_ENDINGS};
 use crate::read::inputs::not_a_capture::NotACapture;
 use crate::support::error::ErrorKind::Resources;
-use crate::support::error::ends_the_run;
+use crate::support::error::ends_the_conversion;
 use crate::support::paths::with_ending;
 use crate::support::scratch::Scratch;
 use crate::support::stop::Stop;
@@ -87,7 +87,7 @@ impl Unpacking<'_> {
                 })
             }
             // A job's folder also holds checkpoints and data sets, some of them half written.
-            Err(error) if !is_wanted && !ends_the_run(&error) && !error.is::<NotACapture>() => {
+            Err(error) if !is_wanted && !ends_the_conversion(&error) && !error.is::<NotACapture>() => {
                 bail!(NotACapture::suspect_if(self.kinds.names_an_input(name), format!("{error:#}")))
             }
             outcome => outcome,
