@@ -145,6 +145,10 @@ pub struct ClockFit {
     pub error_bound_ns: Option<u64>,
     /// How many collectives or events it shares with other hosts.
     pub matched: u64,
+    /// The recorded time from which the drift counts.
+    pub clock_origin_ns: u64,
+    /// Where no line fits, these are recorded times with what is added to the shift there. It is straight between two.
+    pub bend: Vec<(u64, f64)>,
 }
 
 /// An input that could not be converted.

@@ -75,14 +75,16 @@ fn figures(shift: &ClockShift) -> String {
     let sign = if shift.shift_ns < 0 { '-' } else { '+' };
     let offset = format!("offset {sign}{}", duration(shift.shift_ns.unsigned_abs()));
     let Some(fit) = &shift.fit else { return offset };
-    let Some((residual, bound)) = fit.residual_ns.zip(fit.error_bound_ns) else {
-        return format!("{offset}, not fitted");
-    };
+    let Some(residual) = fit.residual_ns else { return format!("{offset}, not fitted") };
+    let bound = fit
+        .error_bound_ns
+        .map_or("no bound on the error".into(), |bound| format!("error at most {}", duration(bound)));
+    let pieces =
+        if fit.bend.is_empty() { String::new() } else { format!(" in {} pieces", fit.bend.len() - 1) };
+    let matches = counted(fit.matched, "match", "matches");
     format!(
-        "{offset}, drift {:+.1} ppm, error at most {}, residual {}, {}",
+        "{offset}, drift {:+.1} ppm{pieces}, {bound}, residual {}, {matches}",
         fit.drift_ppm,
-        duration(bound),
-        duration(residual),
-        counted(fit.matched, "match", "matches")
+        duration(residual)
     )
 }

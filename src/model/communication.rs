@@ -12,6 +12,10 @@ pub enum Library {
     Mpi,
 }
 
+impl Library {
+    pub const ALL: [Self; 2] = [Self::Rccl, Self::Mpi];
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum OperationKind {
     Send,

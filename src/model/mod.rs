@@ -20,7 +20,7 @@ mod value;
 
 pub use agent::{Agent, AgentId, AgentIndex, AgentInfo, AgentKind};
 pub use anomaly::{Anomalies, Anomaly};
-pub use clock::Clock;
+pub use clock::{Bend, Clock};
 pub use communication::{Library, OperationKind, is_mpi_range, mpi_function};
 pub use interval::{Extent, Interval, Periods};
 pub use name_id::{NameId, attribute};

@@ -57,6 +57,8 @@ pub struct Process {
 
     // The remaining fields depend on the other processes, so a source leaves them at their defaults.
     pub rank: Option<u64>,
+    /// The number of ranks in all earlier runs, since MPI's ranks have one list in a trace.
+    pub ranks_before_run: u64,
     pub clock: Clock,
     pub id: ProcessId,
     /// Whether an earlier converted process has the same pid, as happens across hosts.
@@ -66,6 +68,11 @@ pub struct Process {
 }
 
 impl Process {
+    /// Its place in the list of all MPI ranks, which is its rank unless there are several runs.
+    pub fn mpi_position(&self) -> Option<u64> {
+        self.rank?.checked_add(self.ranks_before_run)
+    }
+
     pub fn main_thread(&self) -> Thread {
         Thread::Known(self.main_tid.unwrap_or(self.pid))
     }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
 
-use super::clock_fit::{Basis, HostFit, Refusal};
+use super::collectives::{Basis, FittedClock, Refusal};
 use super::job::names_host;
 use super::job_fit::{Communication, JobFit};
 use super::job_process::{ClockOwner, JobProcess};
@@ -14,7 +14,7 @@ use super::marker_fit::fit_to_marker;
 use super::named_ranges::{resolve, suggestion};
 use super::prescanned_job::PrescannedJob;
 use crate::api::{Alignment, ClockFit, ClockShift, Clocks, Remarks};
-use crate::model::{Clock, Host};
+use crate::model::{Bend, Clock, Host};
 use crate::plan::prescan::RangeUse;
 use crate::read::inputs::read_offsets;
 use crate::support::duration::duration;
@@ -48,6 +48,16 @@ impl AlignedJob {
         stop: &Stop,
         remarks: &mut Remarks<'_>,
     ) -> Result<Self> {
+        for (owner, fit) in communication.fit.iter().flat_map(|fit| &fit.fits) {
+            if let Err((basis, refusal)) = fit {
+                let figures = refusal.figures().map_or(String::new(), |figures| format!(": {figures}"));
+                remarks.detail(format!(
+                    "{} is not fitted, since {}{figures}",
+                    printable(&owner.name()),
+                    refusal.reason(plural(*basis))
+                ));
+            }
+        }
         let mut axis = match (alignment, &communication.fit) {
             // Separate runs have no moment in common, but a viewer should not show the days between two boots.
             (Alignment::Auto, None) if !job.has_wall_clocks() && job.hosts_with_rows() > 1 => {
@@ -55,19 +65,19 @@ impl AlignedJob {
             }
             (Alignment::None, _) | (Alignment::Auto | Alignment::Collectives, None) => Axis::as_recorded(),
             (Alignment::Auto, Some(fit)) if job.has_wall_clocks() => corrected_where_off(fit, remarks),
-            (Alignment::Auto | Alignment::Collectives, Some(fit)) if fit.fitted() > 0 => {
+            (Alignment::Auto | Alignment::Collectives, Some(fit)) if fit.fitted().next().is_some() => {
                 from_fit(&job, fit, remarks)
             }
             (Alignment::Auto, Some(fit)) => {
                 remarks.warn(format!(
                     "the hosts are aligned by their start, so they may be seconds apart: {}\n\
                      For a finer alignment, pass --align marker:NAME with a range that follows a barrier.",
-                    why_none_fits(&job, fit)
+                    why_none_fits(fit)
                 ));
                 by_start(&job, false)
             }
             (Alignment::Collectives, Some(fit)) => {
-                let message = format!("cannot align the clocks: {}", why_none_fits(&job, fit));
+                let message = format!("cannot align the clocks: {}", why_none_fits(fit));
                 return Err(ErrorKind::Alignment.error(message).remedy(Remedy::OtherAlignment).into());
             }
             (Alignment::Start, _) => by_start(&job, true),
@@ -80,7 +90,7 @@ impl AlignedJob {
             keep_runs_in_order(&mut axis.clocks, &starts(&job, false));
         }
         for (member, _) in &mut job.members {
-            member.process.clock = axis.clocks.get(&member.clock_owner()).copied().unwrap_or_default();
+            member.process.clock = axis.clocks.get(&member.clock_owner()).cloned().unwrap_or_default();
         }
 
         let mut seen = BTreeSet::new();
@@ -106,18 +116,20 @@ impl Axis {
         let latest = anchors.values().copied().max().unwrap_or(0);
         let clocks = anchors
             .into_iter()
-            .map(|(owner, anchor)| (owner, shifted_by((latest - anchor) as i64)))
+            .map(|(owner, anchor)| (owner, Clock::shifted_by((latest - anchor) as i64)))
             .collect();
         Self { method, description: description.into(), clocks, fit: None }
     }
 
     fn shift_of(&self, member: &JobProcess, has_several_runs: bool) -> ClockShift {
-        let (owner, clock) = (member.clock_owner(), member.process.clock);
-        let figures = |own: &HostFit| ClockFit {
+        let (owner, clock) = (member.clock_owner(), &member.process.clock);
+        let figures = |fitted: &FittedClock| ClockFit {
             drift_ppm: clock.drift_ppm,
-            residual_ns: Some(own.residual_ns),
-            error_bound_ns: Some(own.error_bound_ns),
-            matched: own.matched,
+            residual_ns: Some(fitted.residual_ns),
+            error_bound_ns: fitted.error_bound_ns,
+            matched: fitted.matched,
+            clock_origin_ns: clock.origin,
+            bend: clock.bend.iter().flat_map(Bend::knots).collect(),
         };
         let fit = self.fit.as_ref().and_then(|fit| fit.fits.get(&owner));
         ClockShift {
@@ -155,8 +167,13 @@ fn move_forward_only(clocks: &mut ClocksByOwner) {
     clocks.values_mut().for_each(|clock| clock.shift_ns -= least_shift);
 }
 
-fn shifted_by(shift_ns: i64) -> Clock {
-    Clock { shift_ns, ..Clock::default() }
+fn plural(basis: Basis) -> &'static str {
+    match basis {
+        Basis::Collectives => "collectives",
+        Basis::InitAndFinalize => "calls of MPI_Init and MPI_Finalize",
+        Basis::Events => "repeated events",
+        Basis::Marker => "markers",
+    }
 }
 
 fn earliest<'a>(times: impl Iterator<Item = (&'a JobProcess, u64)>) -> BTreeMap<ClockOwner, u64> {
@@ -167,7 +184,7 @@ fn earliest<'a>(times: impl Iterator<Item = (&'a JobProcess, u64)>) -> BTreeMap<
     anchors
 }
 
-/// Where no start was recorded, the first event stands in. That is exact only if all processes were scanned for it.
+/// Each host's earliest start. Where no start was recorded, the first event stands in. That is exact only if all processes were scanned for it.
 fn starts(job: &PrescannedJob, is_scanned: bool) -> BTreeMap<ClockOwner, u64> {
     earliest(job.members.iter().filter_map(|(member, prescan)| {
         let first_event = prescan.extent.get().map(|times| times.start).filter(|_| is_scanned);
@@ -179,20 +196,19 @@ fn by_start(job: &PrescannedJob, is_scanned: bool) -> Axis {
     Axis::from_anchors("start", "start (coarse: each host's earliest process start)", starts(job, is_scanned))
 }
 
-fn why_none_fits(job: &PrescannedJob, fit: &JobFit) -> String {
-    let refusals =
-        job.busy_clocks().into_iter().filter_map(|owner| Some((fit.fits.get(&owner)?.err()?, owner)));
+fn why_none_fits(fit: &JobFit) -> String {
     const NO_COLLECTIVES: &str = "the inputs hold no kernel that communicates and no blocking MPI collective";
-    match refusals.rev().max_by_key(|(refusal, _)| *refusal) {
-        None | Some((Refusal::NoOperations, _)) => NO_COLLECTIVES.into(),
-        Some(_) if fit.basis == Basis::Events => {
+    let refusals = fit.fits.iter().filter_map(|(owner, fit)| Some((*fit.as_ref().err()?, owner)));
+    match refusals.reduce(|furthest, next| if next.0.1 > furthest.0.1 { next } else { furthest }) {
+        None | Some(((_, Refusal::NoOperations), _)) => NO_COLLECTIVES.into(),
+        Some(((Basis::Events, _), _)) => {
             format!("{NO_COLLECTIVES}, and the hosts pass no range or kernel together time after time")
         }
-        Some((refusal, owner)) => {
+        Some(((basis, refusal), owner)) => {
             format!(
                 "no host can be linked to another ({}: {})",
                 printable(&owner.name()),
-                refusal.reason(fit.basis)
+                refusal.reason(plural(basis))
             )
         }
     }
@@ -200,8 +216,11 @@ fn why_none_fits(job: &PrescannedJob, fit: &JobFit) -> String {
 
 /// Each run, and each host that has no fit, starts when the earliest of the others does.
 fn from_fit(job: &PrescannedJob, fit: &JobFit, remarks: &mut Remarks<'_>) -> Axis {
-    let mut clocks: ClocksByOwner =
-        fit.fits.iter().filter_map(|(owner, own)| Some((owner.clone(), own.ok()?.clock))).collect();
+    let mut clocks: ClocksByOwner = fit
+        .fits
+        .iter()
+        .filter_map(|(owner, fit)| Some((owner.clone(), fit.as_ref().ok()?.clock.clone())))
+        .collect();
     let starts = starts(job, false);
     let mut starts_of_runs = BTreeMap::new();
     for (owner, start) in &starts {
@@ -218,33 +237,38 @@ fn from_fit(job: &PrescannedJob, fit: &JobFit, remarks: &mut Remarks<'_>) -> Axi
         clock.shift_ns += starts_of_runs.get(&owner.run).map_or(0, |start| common_start - start);
     }
     for (owner, start) in starts {
-        clocks.entry(owner).or_insert(shifted_by(common_start - start as i64));
+        clocks.entry(owner).or_insert(Clock::shifted_by(common_start - start as i64));
     }
     move_forward_only(&mut clocks);
 
     let mut unfitted = BTreeMap::<_, Vec<_>>::new();
-    for owner in job.busy_clocks() {
-        if let Some(Err(refusal)) = fit.fits.get(&owner) {
-            unfitted.entry(*refusal).or_default().push(owner.name());
+    for (owner, fit) in &fit.fits {
+        if let Err((basis, refusal)) = fit {
+            unfitted.entry(refusal.reason(plural(*basis))).or_default().push(owner.name());
         }
     }
-    for (refusal, hosts) in &unfitted {
-        let (hosts, reason) = (listed(hosts), refusal.reason(fit.basis));
+    for (reason, hosts) in &unfitted {
+        let hosts = listed(hosts);
         remarks.warn(format!(
             "these hosts are only aligned by their start, so they may be seconds off: {hosts} ({reason})"
         ));
     }
     let rest = if unfitted.is_empty() { "" } else { "; some hosts only by their start, which is coarse" };
-    let (method, what) = match fit.basis {
-        Basis::Events => ("events", "a range or a kernel that the ranks pass together time after time"),
-        _ => ("collectives", "the ends of matched collectives"),
-    };
-    let description = format!("{method} (an offset and a drift, fitted to {what}{rest})");
+    let method = if fit.bases.first() == Some(&Basis::Events) { "events" } else { "collectives" };
+    let evidence = fit.bases.iter().map(|basis| match basis {
+        Basis::Collectives => "matched collectives",
+        Basis::InitAndFinalize => "the ends of MPI_Init and MPI_Finalize",
+        Basis::Events | Basis::Marker => "a range or a kernel that the ranks pass together time after time",
+    });
+    let description = format!(
+        "{method} (an offset and a drift, fitted to {}{rest})",
+        Vec::from_iter(evidence).join(", and to ")
+    );
     Axis { method, description, clocks, fit: Some(fit.clone()) }
 }
 
 fn corrected_where_off(fit: &JobFit, remarks: &mut Remarks<'_>) -> Axis {
-    let clocks = fit.wall_clock_corrections();
+    let clocks = fit.wall_clock_corrections.clone();
     if clocks.is_empty() {
         return Axis::as_recorded();
     }
@@ -267,7 +291,7 @@ fn corrected_where_off(fit: &JobFit, remarks: &mut Remarks<'_>) -> Axis {
 
 fn by_marker(job: &PrescannedJob, name: &str, stop: &Stop, remarks: &mut Remarks<'_>) -> Result<Axis> {
     let picked = resolve(job, name, RangeUse::Alignment, remarks)?.unwrap_or_default();
-    let anchors = earliest(picked.iter().map(|own| (own.member, own.times.start)));
+    let anchors = earliest(picked.iter().map(|picked| (picked.member, picked.times.start)));
     check_all_hosts_have(
         job,
         &anchors,
@@ -293,7 +317,7 @@ fn by_offsets(job: &PrescannedJob, offsets: &BTreeMap<String, i64>) -> Result<Ax
     let clocks = job
         .by_clock()
         .into_keys()
-        .filter_map(|owner| offset(&owner.host).map(|own| (owner, shifted_by(own))))
+        .filter_map(|owner| offset(&owner.host).map(|offset| (owner, Clock::shifted_by(offset))))
         .collect();
     check_all_hosts_have(job, &clocks, "an offset", "Give every host a line, with 0 to leave it as it is.")?;
     Ok(Axis { method: "file", description: "file (offsets given by the user)".into(), clocks, fit: None })

@@ -25,7 +25,7 @@ use crate::support::stop::Stop;
 use crate::timeline::ProcessPlan;
 use crate::timeline::attribution::PickedRange;
 
-/// What the leader keeps.
+/// The decisions that the leader keeps for the outputs and the report.
 pub struct Plan {
     /// The selected processes, by their ids.
     pub members: Vec<JobProcess>,
@@ -33,6 +33,9 @@ pub struct Plan {
     pub rank_variable: Option<String>,
     pub window: Interval,
     pub are_runs_told_apart: bool,
+    /// These two are those of [`super::collective_labels::Labels`].
+    groups: Vec<Option<Vec<u64>>>,
+    group_of_collectives: Vec<u32>,
 }
 
 /// What holds for every process.
@@ -40,10 +43,10 @@ pub struct Plan {
 pub struct JobSettings {
     pub window: Interval,
     pub short_kernel_names: BTreeMap<String, String>,
-    /// Completes "aligned by". `None` if the clocks were left as they are.
+    /// It completes "aligned by". `None` if the clocks were left as they are.
     pub alignment: Option<String>,
     pub processes: usize,
-    /// Enough for the highest rank.
+    /// The number of digits of the highest rank.
     pub rank_digits: usize,
     /// Whether the job had ranks that the inputs do not.
     pub lacks_ranks: bool,
@@ -63,7 +66,7 @@ impl Plan {
         let mut ranges: BTreeMap<ProcessAddress, Vec<PickedRange>> = BTreeMap::new();
         for name in &options.selection.ranges {
             for picked in require(&aligned.job, name, RangeUse::Range, remarks)? {
-                let clock = picked.member.process.clock;
+                let clock = &picked.member.process.clock;
                 let align = |range: PickedRange| PickedRange {
                     times: clock.align_loosely(range.times),
                     with_work: clock.align_loosely(range.with_work),
@@ -82,16 +85,19 @@ impl Plan {
             Remark::warning("has none of the ranges that --range names, so it is empty"),
         );
 
-        let labels = label_collectives(&aligned, stop)?;
+        let lacks_ranks = aligned.job.rank_variable.as_deref().is_some_and(|origin| {
+            !missing_ranks(aligned.job.members.iter().map(|(member, _)| member), origin).is_empty()
+        });
+        let labels = label_collectives(&aligned, lacks_ranks, stop)?;
         labels
             .notes()
             .into_iter()
             .filter(|_| options.additions.collectives)
             .for_each(|note| remarks.note(note));
-        let AlignedJob { job, clocks, .. } = aligned;
-        let lacks_ranks = job.rank_variable.as_deref().is_some_and(|origin| {
-            !missing_ranks(job.members.iter().map(|(member, _)| member), origin).is_empty()
-        });
+        let AlignedJob { job, clocks, communication } = aligned;
+        let fits = communication.fit.into_iter().flat_map(|fit| fit.fits);
+        let mut wild: BTreeMap<_, _> =
+            fits.filter_map(|(owner, fit)| Some((owner, fit.ok()?.wild))).collect();
         let all_members = job.members.into_iter().map(|(member, _)| member);
         let (mut members, memberships): (Vec<_>, Vec<_>) =
             all_members.zip(labels.memberships).filter(|(member, _)| member.is_selected).unzip();
@@ -99,8 +105,12 @@ impl Plan {
         let mut assignments = Vec::new();
         for (member, memberships) in members.iter().zip(memberships) {
             let ranges = picks_ranges.then(|| ranges.remove(&member.address).unwrap_or_default());
-            assignments
-                .push((member.address, ProcessPlan { process: member.process.clone(), ranges, memberships }));
+            // The fit does not tell a host's processes apart, so the first stands for all.
+            let wild_times = wild.remove(&member.clock_owner()).unwrap_or(0);
+            assignments.push((
+                member.address,
+                ProcessPlan { process: member.process.clone(), ranges, memberships, wild_times },
+            ));
         }
 
         let full_names = job.shared.kernel_names;
@@ -126,10 +136,22 @@ impl Plan {
                 rank_variable: job.rank_variable,
                 window,
                 are_runs_told_apart: job.are_runs_told_apart,
+                groups: labels.groups,
+                group_of_collectives: labels.group_of,
             },
             job_settings,
             assignments,
         ))
+    }
+
+    /// The positions of all ranks of an MPI collective's communicator, whether or not they are selected.
+    pub fn mpi_positions_of_collective(&self, id: u64) -> Option<&[u64]> {
+        self.groups[self.group_of_collectives[id as usize - 1] as usize].as_deref()
+    }
+
+    /// One more than the highest position in any of MPI's communicators.
+    pub fn mpi_positions_in_use(&self) -> u64 {
+        self.groups.iter().flatten().flatten().max().map_or(0, |last| last.saturating_add(1))
     }
 }
 

@@ -31,6 +31,7 @@ impl Job {
         // Whoever asks for an alignment doubts the clocks.
         let trusts_wall_clocks = matches!(options.alignment, Alignment::Auto | Alignment::None);
         let are_runs_told_apart = runs::assign(&mut members, trusts_wall_clocks);
+        ranks::count_ranks_of_earlier_runs(&mut members);
         remark_on_runs(&members, are_runs_told_apart, remarks);
         if let Some(origin) = &rank_variable {
             ranks::check(&members, origin, remarks);

@@ -2,22 +2,20 @@
 //!
 //! What is read for the fit depends on the inputs alone, so that no selection or output changes a time.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::clock_fit::{Basis, HostFit, HostRecording, Refusal, fit_clocks};
-use super::collectives::Participant;
+use super::collectives::{Basis, ClockEvidence, FittedClock, HostRecording, Participant, Refusal};
 use super::job_process::{ClockOwner, JobProcess, ProcessAddress};
 use super::prescan::{Depth, OperationRequest, ProcessOperations};
 use super::prescanned_job::PrescannedJob;
+use super::wall_clocks;
 use crate::api::{Alignment, Options};
-use crate::model::Clock;
-use crate::support::statistics::spread_positions;
+use crate::model::{Clock, Extent, Interval, Library};
 use crate::support::stop::Stop;
 
-/// Of a larger job, one process of each host is tried first.
+/// In a job of more processes, one of each host is tried first.
 const SMALL_JOB: usize = 32;
 
 pub type JobOperations = BTreeMap<ProcessAddress, ProcessOperations>;
@@ -25,80 +23,115 @@ pub type JobOperations = BTreeMap<ProcessAddress, ProcessOperations>;
 pub type Scanner<'a> =
     dyn FnMut(&mut PrescannedJob, Vec<(ProcessAddress, OperationRequest)>) -> Result<JobOperations> + 'a;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct JobFit {
-    pub basis: Basis,
-    pub fits: BTreeMap<ClockOwner, Result<HostFit, Refusal>>,
+    /// It lacks the clock of a run that has only one.
+    pub fits: BTreeMap<ClockOwner, Result<FittedClock, (Basis, Refusal)>>,
+    /// The kinds of evidence that some run needed.
+    pub bases: BTreeSet<Basis>,
+    /// Wall clocks should agree as they are. These are the corrections of those that do not.
+    pub wall_clock_corrections: BTreeMap<ClockOwner, Clock>,
+    /// Whether some run has more than one group, or a host that its collectives do not link.
+    is_intricate: bool,
 }
 
 #[derive(Default)]
 pub struct Communication {
     /// `None` if there is one clock, or if nothing needs it.
     pub fit: Option<JobFit>,
-    /// Empty unless an output needs the collectives.
+    /// It is empty unless an output needs the collectives.
     pub operations: JobOperations,
 }
 
+/// The processes that read one clock.
+pub type HostProcesses<'a> = (ClockOwner, Vec<&'a JobProcess>);
+
 impl JobFit {
-    /// `recorded` gives what a process adds to its host's recording.
-    pub fn new<'a>(
+    /// Fits each run that has several clocks. `gather` adds the evidence for one.
+    pub fn new(
         job: &PrescannedJob,
-        basis: Basis,
-        recorded: impl Fn(&JobProcess) -> &'a [Participant],
         stop: &Stop,
+        gather: impl Fn(&[HostProcesses<'_>], &mut ClockEvidence) -> Result<()>,
     ) -> Result<Self> {
-        let mut runs: BTreeMap<usize, (Vec<_>, Vec<_>)> = BTreeMap::new();
-        for (owner, members) in job.by_clock() {
-            let participants: Vec<_> = members.iter().flat_map(|member| recorded(member)).collect();
-            let first_operation =
-                participants.iter().filter_map(|own| Some(own.operations.first()?.start)).min();
-            let first_events = members.iter().map(|member| &member.process);
-            let first_event = first_events
-                .filter_map(|own| own.first_event.filter(|time| own.plausible_times().contains(*time)))
-                .min();
-            let (owners, hosts) = runs.entry(owner.run).or_default();
-            owners.push(owner);
-            hosts.push(HostRecording { origin: first_event.or(first_operation).unwrap_or(0), participants });
+        let mut runs: BTreeMap<usize, Vec<HostProcesses<'_>>> = BTreeMap::new();
+        let clocks_to_fit = job.clocks_to_fit();
+        for host in job.by_clock().into_iter().filter(|(owner, _)| clocks_to_fit.contains(owner)) {
+            runs.entry(host.0.run).or_default().push(host);
         }
-        let mut fits = BTreeMap::new();
-        for (owners, hosts) in runs.into_values().filter(|(owners, _)| owners.len() > 1) {
-            fits.extend(owners.into_iter().zip(fit_clocks(&hosts, basis, stop)?));
+        let mut fit = Self::default();
+        for hosts in runs.values() {
+            let mut evidence =
+                ClockEvidence::new(hosts.iter().map(|(_, members)| times_of(members)).collect());
+            gather(hosts, &mut evidence)?;
+            let clocks = evidence.fit(stop)?;
+            let owners = || hosts.iter().map(|(owner, _)| owner.clone());
+            if job.has_wall_clocks() {
+                let corrections = owners().zip(wall_clocks::corrections(&evidence, &clocks));
+                fit.wall_clock_corrections
+                    .extend(corrections.filter(|(_, clock)| *clock != Clock::default()));
+            }
+            fit.is_intricate |= !evidence.is_one_group || clocks.iter().any(Result::is_err);
+            fit.bases.extend(evidence.bases());
+            fit.fits.extend(owners().zip(clocks));
         }
-        Ok(Self { basis, fits })
+        Ok(fit)
     }
 
-    pub fn fitted(&self) -> usize {
-        self.fits.values().flatten().count()
+    pub fn fitted(&self) -> impl Iterator<Item = &FittedClock> {
+        self.fits.values().flatten()
     }
 
-    pub fn of(&self, owner: &ClockOwner) -> Option<&HostFit> {
+    pub fn is_complete(&self) -> bool {
+        self.fits.values().all(Result::is_ok)
+    }
+
+    pub fn of(&self, owner: &ClockOwner) -> Option<&FittedClock> {
         self.fits.get(owner)?.as_ref().ok()
     }
+}
 
-    /// For clocks that should agree as they are: the shifts of those that the fit shows to be off from most others.
-    pub fn wall_clock_corrections(&self) -> BTreeMap<ClockOwner, Clock> {
-        let fitted: Vec<_> = self.fits.iter().filter_map(|(owner, fit)| Some((owner, fit.ok()?))).collect();
-        fitted.chunk_by(|(a, _), (b, _)| a.run == b.run).flat_map(Self::corrections_in_run).collect()
-    }
+/// From the first event of some processes to their last. A row from another clock does not count.
+fn times_of(members: &[&JobProcess]) -> Interval {
+    let times_of_process = |JobProcess { process, .. }: &&JobProcess| {
+        let plausible = |time: Option<u64>| time.filter(|time| process.plausible_times().contains(*time));
+        let first = plausible(process.first_event).or(process.start);
+        first.into_iter().chain(plausible(process.last_event).or(process.end)).map(Interval::at)
+    };
+    members.iter().flat_map(times_of_process).collect::<Extent>().get().unwrap_or_default()
+}
 
-    fn corrections_in_run(fitted: &[(&ClockOwner, HostFit)]) -> BTreeMap<ClockOwner, Clock> {
-        let offset = |fit: &HostFit| fit.clock.shift_at(fit.middle);
-        let agree = |a: &HostFit, b: &HostFit| {
-            offset(a).abs_diff(offset(b)) <= a.error_bound_ns.max(b.error_bound_ns)
-        };
-        let support = |own: &HostFit| fitted.iter().filter(|(_, other)| agree(own, other)).count();
-        let sample = spread_positions(fitted.len(), 64).map(|position| fitted[position].1);
-        let Some(reference) = sample.min_by_key(|own| Reverse(support(own))) else { return BTreeMap::new() };
-        let off = fitted.iter().filter(|(_, fit)| !agree(fit, &reference));
-        off.map(|(owner, fit)| {
-            ((*owner).clone(), Clock { shift_ns: offset(fit) - offset(&reference), ..Clock::default() })
-        })
-        .collect()
-    }
+pub fn recordings<'a>(
+    hosts: &[HostProcesses<'_>],
+    recorded: impl Fn(&JobProcess) -> &'a [Participant],
+) -> Vec<HostRecording<'a>> {
+    let recording = |(_, members): &HostProcesses<'_>| HostRecording {
+        processes: members.len(),
+        participants: members.iter().flat_map(|member| recorded(member)).collect(),
+    };
+    hosts.iter().map(recording).collect()
+}
 
-    fn is_settled(&self, clocks: usize) -> bool {
-        self.fits.values().flatten().filter(|fit| fit.is_settled).count() == clocks
-    }
+/// Takes weaker evidence only for a run that the collectives do not link whole. It adds to them, and replaces nothing.
+pub fn fit_job(job: &PrescannedJob, operations: &JobOperations, stop: &Stop) -> Result<JobFit> {
+    JobFit::new(job, stop, |hosts, evidence| {
+        let found = |member: &JobProcess| operations.get(&member.address);
+        evidence.add_collectives(
+            &recordings(hosts, |member| found(member).map_or(&[], |found| &found.participants)),
+            stop,
+        )?;
+        if !evidence.links_all_hosts() {
+            let processes = hosts
+                .iter()
+                .enumerate()
+                .flat_map(|(host, (_, members))| members.iter().map(move |member| (host, member)));
+            let calls = processes.filter_map(|(host, member)| Some((host, found(member)?.init_and_finalize)));
+            evidence.add_init_and_finalize(&Vec::from_iter(calls));
+            let events =
+                recordings(hosts, |member| found(member).map_or(&[], |found| found.events.as_slice()));
+            evidence.add_repeated_moments(&events, Basis::Events, stop)?;
+        }
+        Ok(())
+    })
 }
 
 pub fn study_communication(
@@ -106,63 +139,46 @@ pub fn study_communication(
     options: &Options,
     needs_collectives: bool,
     scan: &mut Scanner<'_>,
-    fit: &dyn Fn(&PrescannedJob, Basis, &JobOperations) -> Result<JobFit>,
+    fit: &dyn Fn(&PrescannedJob, &JobOperations) -> Result<JobFit>,
 ) -> Result<Communication> {
-    let mut read = |job: &mut PrescannedJob, depth: Depth, is_sample: bool| {
-        let mut requests = Vec::new();
-        for members in job.by_clock().into_values() {
-            let busy: Vec<_> = members.into_iter().filter(|member| member.process.may_have_rows).collect();
-            // A helper that a rank has forked has that rank too.
-            let is_first = |(position, member): &(usize, &&JobProcess)| {
-                !is_sample
-                    || *position == 0
-                    || member.process.rank.is_some_and(|rank| Some(rank) == busy[0].process.rank)
-            };
-            let request =
-                |member: &JobProcess| OperationRequest { depth, plausible: member.process.plausible_times() };
-            requests.extend(
-                busy.iter().enumerate().filter(is_first).map(|(_, member)| (member.address, request(member))),
-            );
-        }
-        scan(job, requests)
-    };
-    let clocks = job.clocks_to_fit().len();
+    let mut read = |job: &mut PrescannedJob, depth, is_sample| scan(job, requests(job, depth, is_sample));
     let wants_fit =
         needs_collectives || matches!(options.alignment, Alignment::Auto | Alignment::Collectives);
     let mut result = Communication::default();
-    if wants_fit && clocks > 1 {
-        let is_large = job.members.len() > SMALL_JOB;
-        let operations = read(job, Depth::Names, is_large)?;
-        let mut best = fit(job, Basis::Collectives, &operations)?;
-        let first_amount = amount(&operations);
-        let has_operations = first_amount.0 > 0;
-        drop(operations);
-        if has_operations && !best.is_settled(clocks) {
-            result.operations = read(job, Depth::Calls, false)?;
-            if amount(&result.operations) != first_amount {
-                best = fit(job, Basis::Collectives, &result.operations)?;
-            }
+    if wants_fit && !job.clocks_to_fit().is_empty() {
+        let is_sample = job.members.len() > SMALL_JOB;
+        let mut operations = read(job, Depth::Names, is_sample)?;
+        let mut best = fit(job, &operations)?;
+        // MPI's calls take so little time that those of a rank that was not read could run backwards.
+        let is_settled = !best.is_intricate && !(is_sample && uses(&operations, &[Library::Mpi]));
+        let may_use_events = !job.has_wall_clocks() && options.alignment != Alignment::Collectives;
+        let mut events = None;
+        if !uses(&operations, &Library::ALL) {
+            // The ranges that wrap MPI calls only show at a greater depth, which a sample reaches far sooner.
+            operations = read(job, if may_use_events { Depth::Events } else { Depth::Calls }, true)?;
+            events = Some(take_events(&mut operations));
         }
-
-        if best.fitted() < clocks && !job.has_wall_clocks() {
-            let sample = read(job, Depth::Events, true)?;
-            if !has_operations {
-                best = fit(job, Basis::Collectives, &sample)?;
+        let is_whole = !is_settled && uses(&operations, &Library::ALL);
+        if is_whole {
+            drop(operations);
+            operations = read(job, Depth::Calls, false)?;
+            best = fit(job, &operations)?;
+        }
+        if !best.is_complete() || best.bases.iter().any(|basis| *basis > Basis::Collectives) {
+            if events.is_none() && may_use_events {
+                events = Some(take_events(&mut read(job, Depth::Events, true)?));
             }
-            if best.fitted() < clocks && options.alignment != Alignment::Collectives {
-                let by_events = fit(job, Basis::Events, &sample)?;
-                let has_no_collectives = best.fits.values().all(|fit| *fit == Err(Refusal::NoOperations));
-                // Collectives that do not end together count for more than events that merely keep pace.
-                let is_contradicted = by_events.fits.iter().any(|(owner, fit)| {
-                    fit.is_ok_and(|fit| !fit.is_settled)
-                        && best.fits.get(owner) == Some(&Err(Refusal::NoMatch))
+            if let Some(events) = events {
+                events.into_iter().for_each(|(address, events)| {
+                    operations.entry(address).or_default().events = Some(events)
                 });
-                if (by_events.fitted() > best.fitted() && !is_contradicted) || has_no_collectives {
-                    best = by_events;
-                }
+                best = fit(job, &operations)?;
             }
         }
-        result.fit = Some(best);
+        result = Communication {
+            fit: Some(best),
+            operations: if is_whole { operations } else { JobOperations::new() },
+        };
     }
     if !needs_collectives {
         result.operations.clear();
@@ -172,18 +188,32 @@ pub fn study_communication(
     Ok(result)
 }
 
-/// How many operations there are, and of how many the kind is known.
-fn amount(operations: &JobOperations) -> (usize, usize) {
-    let all = operations.values().flat_map(|own| &own.participants).flat_map(|own| &own.operations);
-    (all.clone().count(), all.filter(|own| own.kind.is_some()).count())
+/// A sample has the first rank of each host, with any helper that it has forked.
+fn requests(job: &PrescannedJob, depth: Depth, is_sample: bool) -> Vec<(ProcessAddress, OperationRequest)> {
+    let mut requests = Vec::new();
+    for mut members in job.by_clock().into_values() {
+        members.retain(|member| member.process.may_have_rows);
+        let is_wanted = |(position, member): &(usize, &&JobProcess)| {
+            !is_sample
+                || *position == 0
+                || member.process.rank.is_some_and(|rank| Some(rank) == members[0].process.rank)
+        };
+        let request =
+            |member: &JobProcess| OperationRequest { depth, plausible: member.process.plausible_times() };
+        requests.extend(
+            members.iter().enumerate().filter(is_wanted).map(|(_, member)| (member.address, request(member))),
+        );
+    }
+    requests
 }
 
-/// The fit to what some processes were found to do.
-pub fn fit_job(job: &PrescannedJob, basis: Basis, operations: &JobOperations, stop: &Stop) -> Result<JobFit> {
-    let recorded = |member: &JobProcess| match operations.get(&member.address) {
-        Some(own) if basis == Basis::Events => own.events.as_slice(),
-        Some(own) => &own.participants[..],
-        None => &[],
-    };
-    JobFit::new(job, basis, recorded, stop)
+fn uses(operations: &JobOperations, libraries: &[Library]) -> bool {
+    operations
+        .values()
+        .flat_map(|found| &found.participants)
+        .any(|participant| libraries.contains(&participant.library))
+}
+
+fn take_events(operations: &mut JobOperations) -> Vec<(ProcessAddress, Participant)> {
+    operations.iter_mut().filter_map(|(address, found)| Some((*address, found.events.take()?))).collect()
 }

@@ -1,5 +1,5 @@
 //! The decisions that span processes: who they are, their order, their clocks and what is kept of each.
-//! Nothing here reads rows or files.
+//! Only `prescan/` reads rows, on the task that holds them. The rest runs on the leader.
 //!
 //! A [`Job`] has its ranks. With what the prescan found it becomes a [`PrescannedJob`], with its clocks an
 //! [`AlignedJob`], and from that follows the [`Plan`].
@@ -21,6 +21,7 @@ mod prescanned_job;
 mod ranks;
 mod runs;
 mod selection_check;
+mod wall_clocks;
 mod window;
 
 pub use clocks::AlignedJob;

@@ -69,6 +69,15 @@ pub fn assign(members: &mut [JobProcess], options: &Options) -> Result<Option<St
     Ok(Some(origin.into()))
 }
 
+pub fn count_ranks_of_earlier_runs(members: &mut [JobProcess]) {
+    let mut sizes = vec![0; members.iter().map(|member| member.run + 1).max().unwrap_or(0)];
+    for JobProcess { process, run, .. } in members.iter() {
+        sizes[*run] = process.rank.map_or(0, |rank| rank.saturating_add(1)).max(sizes[*run]);
+    }
+    sizes.iter_mut().fold(0_u64, |before, size| before.saturating_add(std::mem::replace(size, before)));
+    members.iter_mut().for_each(|member| member.process.ranks_before_run = sizes[member.run]);
+}
+
 /// Remarks on ranks that are missing, or that a run has twice. `origin` is where the ranks came from.
 pub fn check(members: &[JobProcess], origin: &str, remarks: &mut Remarks<'_>) {
     let mut ranks = BTreeSet::new();

@@ -147,8 +147,8 @@ fn align(
 ) -> Result<AlignedJob> {
     let Task { options, stop, .. } = task;
     let mut scan = |job: &mut _, requests| gather_operations(task, worker, job, requests, ask, log);
-    let fit = |job: &_, basis, operations: &_| {
-        let fit = worker.threads.run(|| plan::fit_job(job, basis, operations, stop));
+    let fit = |job: &_, operations: &_| {
+        let fit = worker.threads.run(|| plan::fit_job(job, operations, stop));
         worker.threads.release_freed_memory();
         fit
     };

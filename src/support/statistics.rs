@@ -41,38 +41,6 @@ pub fn robust_deviation(values: impl Iterator<Item = f64> + Clone) -> f64 {
     1.48 * median(values.map(|value| (value - middle).abs()))
 }
 
-/// Returns the least-squares slope plus three standard errors. Outliers in `x` are clamped, so none decides it.
-pub fn highest_likely_slope(points: &[(f64, f64)]) -> f64 {
-    let xs = points.iter().map(|(x, _)| *x);
-    let (middle, limit) = (median(xs.clone()), 3.0 * robust_deviation(xs.clone()));
-    let xs = xs.map(|x| (x - middle).clamp(-limit, limit));
-    let (mean_x, mean_y) = (mean(xs.clone()), mean(points.iter().map(|(_, y)| *y)));
-    let centred = xs.zip(points).map(|(x, (_, y))| (x - mean_x, y - mean_y));
-    let squares: f64 = centred.clone().map(|(x, _)| x * x).sum();
-    if points.len() < 8 || squares == 0.0 {
-        return f64::INFINITY;
-    }
-    let slope = centred.clone().map(|(x, y)| x * y).sum::<f64>() / squares;
-    slope + 3.0 * (mean(centred.map(|(x, y)| (y - slope * x).powi(2))) / squares).sqrt()
-}
-
-/// The shortest interval that holds a given number of the values.
-#[derive(Clone, Copy, Default)]
-pub struct Densest {
-    pub centre: f64,
-    pub width: f64,
-}
-
-/// Finds the tightest cluster of `count` values, even if most values lie elsewhere.
-pub fn densest(values: impl IntoIterator<Item = f64>, count: usize) -> Densest {
-    let mut values = Vec::from_iter(values);
-    values.sort_unstable_by(f64::total_cmp);
-    let count = count.min(values.len()).max(1);
-    let stretch =
-        |window: &[f64]| Densest { centre: window[count / 2], width: window[count - 1] - window[0] };
-    values.windows(count).map(stretch).min_by(|a, b| a.width.total_cmp(&b.width)).unwrap_or_default()
-}
-
 /// Returns at most `most` positions below `length`, rising and evenly spread. Their distances vary, since a fixed
 /// stride could hit the same place of a loop every time.
 pub fn spread_positions(length: usize, most: usize) -> impl Iterator<Item = usize> + Clone {
@@ -93,12 +61,6 @@ mod tests {
         assert_eq!(median([4.0, 1.0, 2.0, 9.0]), 3.0);
         assert_eq!([0.0, 1.0].map(|share| quantile([4.0, 1.0, 2.0], share)), [1.0, 4.0]);
         assert_eq!(median([]), 0.0);
-    }
-
-    #[test]
-    fn a_tight_minority_is_found_among_scattered_values() {
-        let found = densest([900.0, 51.0, -400.0, 50.0, 300.0, 52.0, -90.0, 120.0], 3);
-        assert_eq!((found.centre, found.width), (51.0, 2.0));
     }
 
     #[test]

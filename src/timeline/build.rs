@@ -33,7 +33,7 @@ use super::track_name::track_name;
 use super::track_records::TrackRecords;
 use crate::api::Remark;
 use crate::model::{
-    Anomalies, FAR_APART_NS, Interval, Inventory, NameTable, Names, Paradigm, RowKind, RowStats,
+    Anomalies, Anomaly, FAR_APART_NS, Interval, Inventory, NameTable, Names, Paradigm, RowKind, RowStats,
 };
 use crate::read::{OpenProcess, ReadContext};
 use crate::support::duration::duration;
@@ -71,6 +71,7 @@ pub fn build(
         drop(unsorted);
         unsorted = read(&RcclCalls::read(source, &names)?.launches(source, &names)?)?;
     }
+    anomalies.add(Anomaly::WildTimestamp, process_plan.wild_times);
     let names = names.into_table();
     let held = names.held_bytes() + unsorted.labels.len() as u64 * BYTES_PER_LABEL;
     store.note_held("the names of one process's functions, kernels and counters", held);

@@ -175,12 +175,14 @@ pub struct ProcessPlan {
     pub ranges: Option<Vec<PickedRange>>,
     /// These are sorted by library and row id.
     pub memberships: Vec<Membership>,
+    /// How many dependencies the clock fit left out, since a wild timestamp made them run backwards.
+    pub wild_times: u64,
 }
 
 /// A row's part in a matched collective, or in a pair of a send and a receive.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Membership {
-    /// Which says whether the row is a kernel or a call.
+    /// This says whether the row is a kernel or a call.
     pub library: Library,
     pub row_id: u64,
     pub id: u32,
@@ -189,6 +191,8 @@ pub struct Membership {
     pub has_others: bool,
     /// Whether all members were matched. `None` if that only depends on whether ranks are missing from the inputs.
     pub is_whole: Option<bool>,
+    /// Whether all members of its communicator are known, and it has them all.
+    pub has_communicator: bool,
     pub wait_ns: u64,
     pub last_rank: Option<u32>,
     /// The position of the root among the members in the selected processes, if it was recorded.

@@ -174,7 +174,7 @@ impl SpanRecord {
             self.number(attribute::WAIT_NS, Some(membership.wait_ns));
             self.number(attribute::LAST_RANK, membership.last_rank.map(u64::from));
         }
-        if !membership.is_pair {
+        if !membership.is_pair && membership.has_communicator {
             self.add(Detail::Collective { id, root: membership.root });
         }
     }

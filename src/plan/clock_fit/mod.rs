@@ -1,75 +1,221 @@
-//! Gives each host an offset and a drift, from what the hosts are seen to pass together.
+//! Gives each host a clock under which no dependency runs backwards. It does not care where they came from.
 //!
-//! Pairs of hosts are linked by one sequence of operations each, the links put the hosts on one axis, and there each
-//! host's line is checked against all collectives and fitted to them. `docs/clocks.md` explains it.
+//! Each pair of hosts gets an estimate that makes its latencies small (`links`), the best of those put all hosts on one
+//! axis (`network`), a linear program moves them as far as the dependencies demand (`repair`), and the room that is left
+//! is the bound (`bounds`). `docs/clocks.md` explains it.
 
-mod line;
-mod link;
+mod bounds;
+mod curve;
+mod dependency;
+mod links;
 mod network;
-mod offset_search;
-mod placed;
-mod recording;
-mod refit;
-mod refusal;
-mod sequence;
+mod repair;
 #[cfg(test)]
 mod tests;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use anyhow::Result;
-use rayon::prelude::*;
 
-pub use recording::{Basis, HostRecording};
-pub use refusal::Refusal;
+pub use curve::{Curve, LARGEST_DRIFT, TIMER_NOISE_NS};
+pub use dependency::{Dependencies, Ending, Moment, SourceId};
+pub use links::Link;
+pub use network::{as_clocks, place};
 
-use self::line::Line;
-use self::placed::Placed;
-use crate::model::Clock;
+use self::dependency::Dependency;
+use self::network::Placement;
 use crate::support::stop::Stop;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct HostFit {
-    /// Its drift is not negative, but its shift may be.
-    pub clock: Clock,
-    /// The root mean square of how far its ends lie from the other hosts'.
-    pub residual_ns: u64,
-    /// From its first event to its last operation.
-    pub error_bound_ns: u64,
-    pub matched: u64,
-    /// A recorded time amid its operations, at which the fit is best.
-    pub middle: u64,
-    /// Whether nothing that more processes or the calls' names could show would change it much.
-    pub is_settled: bool,
+/// A time service changes a clock's rate seldom. Shorter pieces would only hide a wrong dependency.
+const SHORTEST_PIECE_NS: f64 = 2e9;
+/// The linear program grows with the pieces.
+pub const MOST_PIECES: usize = 256;
+/// Ends that lie this many times further from a line than from pieces show a bend.
+const BEND_FACTOR: f64 = 3.0;
+/// A dependency that runs backwards by this many times the scatter of its hosts is no matter of estimation.
+const WILD_SCATTERS: f64 = 10.0;
+/// Neither is one that runs backwards by less than this, which the estimate of a host with hardly any scatter may be off.
+const LEAST_WILD_NS: f64 = 100e3;
+
+/// Each list has an entry for each host.
+pub struct Fit {
+    /// Hosts with the same reference are on one axis. A host that no dependency links is its own reference.
+    pub placements: Vec<Placement>,
+    /// How far a host can be from its reference, from its first event to its last.
+    pub bounds: Vec<Option<f64>>,
+    /// How many dependencies it shares with other hosts.
+    pub matched: Vec<u64>,
+    /// How many dependencies with an effect on it were left out, since a wild timestamp made them run backwards.
+    pub wild: Vec<u64>,
+    /// The sources that were left out, since no clocks make their dependencies true.
+    pub contradicted: BTreeSet<SourceId>,
 }
 
-pub type Fits = Vec<Result<HostFit, Refusal>>;
+/// Whether so many failures among so many cases are accidents: one in a hundred and a few more, but never a quarter.
+pub fn are_few(failures: usize, cases: usize) -> bool {
+    const ONE_IN: usize = 100;
+    const ALWAYS_FEW: usize = 3;
+    const NEVER_ONE_IN: usize = 4;
+    failures == 0 || (failures <= cases / ONE_IN + ALWAYS_FEW && failures * NEVER_ONE_IN < cases)
+}
 
-pub fn fit_clocks(hosts: &[HostRecording<'_>], basis: Basis, stop: &Stop) -> Result<Fits> {
-    let sequences: Vec<_> =
-        hosts.par_iter().map(|host| sequence::of_host(host, basis, stop)).collect::<Result<_>>()?;
-    let mut places = network::place_hosts(&sequences, basis, stop)?;
-    drop(sequences);
-    if basis == Basis::Collectives {
-        refit::check_and_refit(hosts, &mut places, stop)?;
+/// The numbers of pieces that so many measurements over so long a time can tell: 1, 2, 4 and so on.
+pub fn piece_counts(measurements: usize, length: f64) -> impl Iterator<Item = usize> {
+    let most =
+        MOST_PIECES.min(measurements / curve::NEIGHBOURHOOD).min((length / SHORTEST_PIECE_NS) as usize);
+    (0..).map(|doublings| 1 << doublings).take_while(move |pieces| *pieces <= most.max(1))
+}
+
+/// `lengths` has each host's time from its first event to its last.
+pub fn fit_clocks(dependencies: &Dependencies, lengths: &[f64], stop: &Stop) -> Result<Fit> {
+    let mut fitter = Fitter {
+        all: dependencies,
+        kept: dependencies.iter().collect(),
+        lengths,
+        wild: vec![0; lengths.len()],
+        stop,
+    };
+    let mut contradicted = BTreeSet::new();
+    loop {
+        let straight = fitter.estimate(1);
+        let clocks = clocks_of(&straight);
+        let is_wild = |dependency: &Dependency<'_>| {
+            dependency.tightest_edges(&clocks).any(|edge| {
+                let scatter = straight[edge.cause.host].scatter.max(straight[edge.effect.host].scatter);
+                -edge.latency(&clocks) > (WILD_SCATTERS * scatter).max(LEAST_WILD_NS)
+            })
+        };
+        fitter.leave_out_if_few(&is_wild, &clocks);
+
+        let mut attempts = Vec::new();
+        for pieces in fitter.pieces_to_try(&straight) {
+            let placements = fitter.attempt(pieces)?;
+            let clocks = clocks_of(&placements);
+            match fitter.kept.iter().filter(|dependency| runs_backwards(dependency, &clocks)).count() {
+                0 => return Ok(fitter.finish(placements, contradicted)),
+                backwards => attempts.push((backwards, clocks)),
+            }
+        }
+        // No clocks make all true. Each round leaves out something, so this comes to an end.
+        let (_, clocks) =
+            attempts.into_iter().min_by_key(|(backwards, _)| *backwards).expect("something is always tried");
+        let with_many = fitter.leave_out_if_few(&|dependency| runs_backwards(dependency, &clocks), &clocks);
+        if let Some((source, _)) = with_many.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)) {
+            contradicted.insert(source);
+            fitter.kept.retain(|dependency| dependency.source != source);
+        }
+    }
+}
+
+fn clocks_of(placements: &[Placement]) -> Vec<Curve> {
+    placements.iter().map(|placement| placement.clock.clone()).collect()
+}
+
+fn runs_backwards(dependency: &Dependency<'_>, clocks: &[Curve]) -> bool {
+    dependency.tightest_edges(clocks).any(|edge| edge.latency(clocks) < 0.0)
+}
+
+struct Fitter<'a> {
+    all: &'a Dependencies,
+    kept: Vec<Dependency<'a>>,
+    lengths: &'a [f64],
+    /// For each host, how many dependencies were left out as wild.
+    wild: Vec<u64>,
+    stop: &'a Stop,
+}
+
+impl Fitter<'_> {
+    /// The fewest first. A line comes first unless pieces scatter far less, and of those it begins with enough for the bend.
+    fn pieces_to_try(&self, straight: &[Placement]) -> Vec<usize> {
+        let longest = self.extents().into_iter().map(|[start, end]| end - start).fold(0.0, f64::max);
+        let counts = Vec::from_iter(piece_counts(self.kept.len(), longest));
+        let worst = |placements: &[Placement], measure: fn(&Placement) -> f64| {
+            placements.iter().map(measure).fold(0.0, f64::max)
+        };
+        let [_, bent @ .., finest] = &counts[..] else { return counts };
+        let noise = worst(&self.estimate(*finest), |placement| placement.scatter).max(TIMER_NOISE_NS);
+        let is_straight = worst(straight, |placement| placement.scatter) <= BEND_FACTOR * noise;
+        let is_too_coarse = |pieces: &&usize| {
+            worst(&self.estimate(**pieces), |placement| placement.stray) > BEND_FACTOR * noise
+        };
+        let enough = bent.iter().skip_while(is_too_coarse).chain([finest]).copied();
+        is_straight.then_some(1).into_iter().chain(enough).collect()
     }
 
-    let placed = || places.iter().flatten();
-    let least_slope = placed().map(|own| own.line.slope).fold(f64::INFINITY, f64::min);
-    // A bound is a distance to the host whose clock is the axis. That host's own is its distance to the others.
-    let least_bound = placed().map(|own| own.bound).fold(0.0, f64::max) / 2.0;
-    let origin =
-        hosts.iter().zip(&places).find(|(_, place)| place.is_ok()).map_or(0, |(host, _)| host.origin);
-    let fit = |(host, place): (&HostRecording<'_>, &Result<Placed, Refusal>)| {
-        let place = (*place)?;
-        let line = place.line.then(Line { shift: 0.0, slope: least_slope }.inverse());
-        Ok(HostFit {
-            clock: Line { slope: (place.line.slope - least_slope) / (1.0 + least_slope), ..line }
-                .clock(host.origin, origin),
-            residual_ns: place.residual as u64,
-            error_bound_ns: place.bound.max(least_bound) as u64,
-            matched: place.matched as u64,
-            middle: host.middle(),
-            is_settled: place.is_settled,
-        })
-    };
-    Ok(hosts.iter().zip(&places).map(fit).collect())
+    /// For each host, the times of its first and its last dependency.
+    fn extents(&self) -> Vec<[f64; 2]> {
+        let mut extents: Vec<Option<[f64; 2]>> = vec![None; self.lengths.len()];
+        for moment in
+            self.kept.iter().flat_map(|dependency| dependency.effects.iter().chain(dependency.causes))
+        {
+            let [start, end] = extents[moment.host].get_or_insert([moment.time; 2]);
+            (*start, *end) = (start.min(moment.time), end.max(moment.time));
+        }
+        extents.into_iter().map(Option::unwrap_or_default).collect()
+    }
+
+    fn estimate(&self, pieces: usize) -> Vec<Placement> {
+        let grids = if pieces == 1 {
+            self.lengths.iter().map(|length| [0.0, *length]).collect()
+        } else {
+            self.extents()
+        };
+        place(&links::estimate(self.all, &self.kept, self.lengths, pieces), &grids, pieces)
+    }
+
+    fn attempt(&self, pieces: usize) -> Result<Vec<Placement>> {
+        let placements = self.estimate(pieces);
+        let clocks = repair::repaired(&clocks_of(&placements), &self.kept, self.stop)?;
+        Ok(placements
+            .into_iter()
+            .zip(clocks)
+            .map(|(placement, clock)| Placement { clock, ..placement })
+            .collect())
+    }
+
+    /// Leaves out the failures of each source that has only a few. Returns the other sources, with the share that fails.
+    fn leave_out_if_few(
+        &mut self,
+        fails: &dyn Fn(&Dependency<'_>) -> bool,
+        clocks: &[Curve],
+    ) -> BTreeMap<SourceId, f64> {
+        let mut failures: BTreeMap<SourceId, usize> = BTreeMap::new();
+        self.kept
+            .iter()
+            .filter(|dependency| fails(dependency))
+            .for_each(|failed| *failures.entry(failed.source).or_default() += 1);
+        let counts = self.all.count_by_source();
+        failures.retain(|source, failed| !are_few(*failed, counts[source]));
+        self.kept.retain(|dependency| {
+            let is_left_out = !failures.contains_key(&dependency.source) && fails(dependency);
+            let edges = dependency.tightest_edges(clocks).filter(|_| is_left_out);
+            if let Some(edge) = edges.min_by(|a, b| a.latency(clocks).total_cmp(&b.latency(clocks))) {
+                self.wild[edge.effect.host] += 1;
+            }
+            !is_left_out
+        });
+        failures
+            .into_iter()
+            .map(|(source, failed)| (source, failed as f64 / counts[&source] as f64))
+            .collect()
+    }
+
+    fn finish(self, placements: Vec<Placement>, contradicted: BTreeSet<SourceId>) -> Fit {
+        let bounds = bounds::bounds(&clocks_of(&placements), &self.kept, self.lengths);
+        let mut matched = vec![0; placements.len()];
+        for dependency in &self.kept {
+            let is_effect =
+                |host: usize| dependency.effects.binary_search_by_key(&host, |effect| effect.host).is_ok();
+            let causes = dependency.causes.iter().filter(|cause| !is_effect(cause.host));
+            dependency.effects.iter().chain(causes).for_each(|moment| matched[moment.host] += 1);
+        }
+        // The proof takes a clock to be straight within a piece. Ends that stray from it show where it is not.
+        let bound = |(bound, placement): (Option<(usize, f64)>, &Placement)| {
+            bound
+                .filter(|(reference, _)| *reference == placement.reference)
+                .map(|(_, bound)| bound.max(2.0 * placement.stray))
+        };
+        let bounds = bounds.into_iter().zip(&placements).map(bound).collect();
+        Fit { placements, bounds, matched, wild: self.wild, contradicted }
+    }
 }

@@ -1,172 +1,124 @@
-//! Links hosts with few attempts for each, and puts the largest linked set on one axis.
+//! Puts hosts on one axis, each by way of the least uncertain chain of links.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+use petgraph::algo::dijkstra;
+use petgraph::graph::{NodeIndex, UnGraph};
+use petgraph::visit::EdgeRef;
 
-use anyhow::Result;
-use rayon::prelude::*;
+use super::curve::Curve;
+use super::links::Link;
+use crate::model::{Bend, Clock, Interval};
 
-use super::line::Line;
-use super::link::{Link, link};
-use super::placed::Placed;
-use super::recording::Basis;
-use super::refusal::Refusal;
-use super::sequence::Sequence;
-use crate::support::stop::Stop;
-
-struct Network<'a> {
-    sequences: &'a [Vec<Sequence>],
-    basis: Basis,
-    /// For each host, its links to others.
-    links: Vec<Vec<(usize, Link)>>,
-    refusals: Vec<Refusal>,
-    tried: BTreeSet<(usize, usize)>,
+/// A host's place on the clock of the first host that it is linked with.
+#[derive(Clone)]
+pub struct Placement {
+    pub reference: usize,
+    pub clock: Curve,
+    pub uncertainty: f64,
+    /// These two are the largest along its chain.
+    pub scatter: f64,
+    pub stray: f64,
 }
 
-pub fn place_hosts(
-    sequences: &[Vec<Sequence>],
-    basis: Basis,
-    stop: &Stop,
-) -> Result<Vec<Result<Placed, Refusal>>> {
-    let hosts: Vec<_> = (0..sequences.len()).filter(|host| !sequences[*host].is_empty()).collect();
-    let refusal = |own: &Vec<_>| if own.is_empty() { Refusal::NoOperations } else { Refusal::TooFew };
-    let mut network = Network {
-        sequences,
-        basis,
-        links: vec![Vec::new(); sequences.len()],
-        refusals: sequences.iter().map(refusal).collect(),
-        tried: BTreeSet::new(),
+/// Each host's curve has so many pieces over the times that `grids` gives for it.
+pub fn place(links: &[Link], grids: &[[f64; 2]], pieces: usize) -> Vec<Placement> {
+    let unlinked = |(host, grid): (usize, &[f64; 2])| Placement {
+        reference: host,
+        clock: Curve::sampled(*grid, pieces, |_| 0.0),
+        uncertainty: 0.0,
+        scatter: 0.0,
+        stray: 0.0,
     };
-    // Most jobs have a collective of all ranks, and then errors do not add up along a chain.
-    network.try_pairs(hosts.iter().skip(1).map(|host| (*host, hosts[0])).collect(), stop)?;
-    for distance in [1, 2, 4].into_iter().filter(|distance| *distance < hosts.len()) {
-        let wants_more = |host: usize| match &network.links[host][..] {
-            [] => distance == 1,
-            links => {
-                (basis == Basis::Collectives || distance == 1)
-                    && !links.iter().any(|(_, link)| link.is_of_most)
-            }
+    let mut placements = Vec::from_iter(grids.iter().enumerate().map(unlinked));
+    let variances = links.iter().map(|link| (link.hosts, link.uncertainty.powi(2)));
+    for Step { host, from, link, distance } in shortest_paths(grids.len(), variances) {
+        let (link, earlier) = (&links[link], &placements[from]);
+        let offset_at = |time: f64| {
+            let there = if link.hosts[0] == host {
+                time + link.offset.at(time)
+            } else {
+                link.offset.time_before_shift(time)
+            };
+            there + earlier.clock.at(there) - time
         };
-        let pairs = hosts[distance..].iter().copied().zip(hosts.iter().copied());
-        network.try_pairs(pairs.filter(|(host, _)| wants_more(*host)).collect(), stop)?;
-    }
-    let distances = [1, 2, 3].into_iter().chain((2..usize::BITS).map(|power| 1 << power));
-    for distance in distances.take_while(|distance| *distance < hosts.len()) {
-        // Many hosts of which none has a link are independent ones.
-        if hosts.len() > 8 && network.links.iter().all(Vec::is_empty) {
-            break;
+        let placed = Placement {
+            reference: earlier.reference,
+            clock: Curve::sampled(grids[host], pieces, offset_at),
+            uncertainty: distance.sqrt(),
+            scatter: link.scatter.max(if from == earlier.reference { 0.0 } else { earlier.scatter }),
+            stray: link.stray.max(earlier.stray),
+        };
+        // The reference scatters against the others as much as they do against it.
+        if from == placed.reference && placements[from].scatter == 0.0 {
+            placements[from].scatter = link.scatter;
         }
-        let (_, firsts) = network.place_all();
-        let mut tries = BTreeMap::<_, usize>::new();
-        let is_new = |(a, b): &(usize, usize)| {
-            let tries = tries.entry((firsts[*a], firsts[*b])).or_default();
-            *tries += 1;
-            firsts[*a] != firsts[*b] && *tries <= 4
-        };
-        network.try_pairs(
-            hosts[distance..].iter().copied().zip(hosts.iter().copied()).filter(is_new).collect(),
-            stop,
-        )?;
+        placements[host] = placed;
     }
-
-    let (places, firsts) = network.place_all();
-    let mut sizes = vec![0; firsts.len()];
-    firsts.iter().for_each(|first| sizes[*first] += 1);
-    let largest = (0..sizes.len()).max_by_key(|first| (sizes[*first], Reverse(*first)));
-    let place = |host: usize| match firsts[host] {
-        first if sizes[first] == 1 => Err(network.refusals[host]),
-        first if Some(first) != largest => Err(Refusal::OtherSet),
-        _ => Ok(places[host]),
-    };
-    Ok((0..sequences.len()).map(place).collect())
+    placements
 }
 
-impl Network<'_> {
-    fn try_pairs(&mut self, mut pairs: Vec<(usize, usize)>, stop: &Stop) -> Result<()> {
-        pairs.retain(|pair| self.tried.insert(*pair));
-        let attempt = |(own, other): &(usize, usize)| {
-            stop.check().map(|()| link(&self.sequences[*own], &self.sequences[*other], self.basis))
-        };
-        let outcomes: Vec<_> = pairs.par_iter().map(attempt).collect::<Result<_>>()?;
-        for ((own, other), outcome) in pairs.into_iter().zip(outcomes) {
-            match outcome {
-                Ok(link) => {
-                    self.links[other].push((own, link));
-                    self.links[own].push((
-                        other,
-                        Link { line: link.line.inverse(), middle: link.line.apply(link.middle), ..link },
-                    ));
-                }
-                Err(refusal) => [own, other]
-                    .into_iter()
-                    .for_each(|host| self.refusals[host] = self.refusals[host].max(refusal)),
-            }
-        }
-        Ok(())
+/// The corrections of the recorded times. `times` has each host's first and last event. Each axis runs at the rate of its
+/// fastest clock, so that no shift shrinks.
+pub fn as_clocks(placements: &[Placement], times: &[Interval]) -> Vec<Clock> {
+    let mut least_drifts = vec![0.0_f64; placements.len()];
+    for Placement { reference, clock, .. } in placements {
+        least_drifts[*reference] = clock.drifts().fold(least_drifts[*reference], f64::min);
     }
+    let as_clock = |(Placement { reference, clock: curve, .. }, recorded): (&Placement, &Interval)| {
+        let least_drift = least_drifts[*reference];
+        let shift_at = |time: f64| (curve.at(time) - least_drift * time) / (1.0 + least_drift);
+        let knots =
+            Vec::from_iter((0..=curve.pieces()).map(|knot| curve.start + knot as f64 * curve.piece_ns));
+        let (first, last) = (knots[0], knots[knots.len() - 1]);
+        let drift = ((shift_at(last) - shift_at(first)) / (last - first)).max(0.0);
+        let line = |time: f64| shift_at(first) + drift * (time - first);
+        let bend = Bend {
+            start_ns: recorded.start.saturating_add_signed(first as i64),
+            piece_ns: curve.piece_ns,
+            knots_ns: knots.iter().map(|time| shift_at(*time) - line(*time)).collect(),
+        };
+        let to_reference = times[*reference].start.wrapping_sub(recorded.start).cast_signed();
+        Clock {
+            origin: recorded.start,
+            shift_ns: to_reference.saturating_add(line(0.0).round() as i64),
+            drift_ppm: drift * 1e6,
+            bend: (curve.pieces() > 1).then_some(bend),
+        }
+    };
+    placements.iter().zip(times).map(as_clock).collect()
+}
 
-    /// Each host's place on the clock of the first host of its linked set, by the least doubtful path, and that host.
-    fn place_all(&self) -> (Vec<Placed>, Vec<usize>) {
-        let unplaced = Placed {
-            line: Line::default(),
-            bound: 0.0,
-            measured: 0.0,
-            residual: 0.0,
-            matched: 0,
-            both_wait: true,
-            is_settled: true,
-        };
-        let mut places = vec![unplaced; self.links.len()];
-        let mut firsts = Vec::from_iter(0..self.links.len());
-        let mut doubts = vec![f64::INFINITY; self.links.len()];
-        for first in 0..self.links.len() {
-            if firsts[first] != first {
-                continue;
-            }
-            let (residual, matched) =
-                self.links[first].first().map_or((0.0, 0), |(_, link)| (link.scatter, link.matched));
-            places[first] = Placed { residual, matched, ..unplaced };
-            doubts[first] = 0.0;
-            let mut queue = BinaryHeap::from([(Reverse(0), first)]);
-            while let Some((_, host)) = queue.pop() {
-                let from = places[host];
-                for (next, link) in &self.links[host] {
-                    let (bound, doubt) = (from.bound + link.bound, doubts[host].hypot(link.doubt));
-                    if doubt < doubts[*next] {
-                        doubts[*next] = doubt;
-                        let (line, is_settled) =
-                            (link.line.then(from.line), from.is_settled && link.is_settled);
-                        places[*next] = Placed {
-                            line,
-                            bound,
-                            measured: from.measured + link.measured,
-                            residual: link.scatter,
-                            matched: link.matched,
-                            both_wait: from.both_wait && link.both_wait,
-                            is_settled,
-                        };
-                        firsts[*next] = first;
-                        queue.push((Reverse(doubt as u64), *next));
-                    }
-                }
+/// The last link on the way to a host.
+pub struct Step {
+    pub host: usize,
+    pub from: usize,
+    /// A position among the links.
+    pub link: usize,
+    pub distance: f64,
+}
+
+/// From the first host of each linked set to its others, in an order in which each `from` has been reached before.
+pub fn shortest_paths(hosts: usize, links: impl Iterator<Item = ([usize; 2], f64)>) -> Vec<Step> {
+    let mut graph = UnGraph::<(), f64, usize>::default();
+    (0..hosts).for_each(|_| _ = graph.add_node(()));
+    links.for_each(|([a, b], length)| _ = graph.add_edge(a.into(), b.into(), length.max(1.0)));
+    let mut steps = Vec::new();
+    let mut is_reached = vec![false; hosts];
+    for first in 0..hosts {
+        if std::mem::replace(&mut is_reached[first], true) || graph.edges(first.into()).next().is_none() {
+            continue;
+        }
+        let distances = dijkstra(&graph, first.into(), None, |edge| *edge.weight());
+        let mut by_distance =
+            Vec::from_iter(distances.iter().map(|(host, distance)| (*distance, host.index())));
+        by_distance.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        for (distance, host) in by_distance.into_iter().filter(|(_, host)| *host != first) {
+            let edges = graph.edges(NodeIndex::new(host)).filter(|edge| is_reached[edge.target().index()]);
+            let ways = edges.map(|edge| (distances[&edge.target()] + edge.weight(), edge));
+            if let Some((_, edge)) = ways.min_by(|a, b| a.0.total_cmp(&b.0)) {
+                steps.push(Step { host, from: edge.target().index(), link: edge.id().index(), distance });
+                is_reached[host] = true;
             }
         }
-        // A link that is nearly as good as the chosen ones and says otherwise may be the right one.
-        for (host, links) in self.links.iter().enumerate() {
-            for (other, link) in
-                links.iter().filter(|(other, link)| link.doubt < 2.0 * doubts[*other].max(doubts[host]))
-            {
-                let mismatch = (link.line.then(places[host].line).apply(link.middle)
-                    - places[*other].line.apply(link.middle))
-                .abs();
-                if doubts[*other] > doubts[host]
-                    && mismatch > link.measured + places[host].measured + places[*other].measured
-                {
-                    places[*other].bound = places[*other].bound.max(mismatch + link.measured);
-                    places[*other].is_settled = false;
-                }
-            }
-        }
-        (places, firsts)
     }
+    steps
 }

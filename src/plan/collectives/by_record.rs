@@ -1,45 +1,49 @@
-//! Joins the operations whose process group was recorded.
+//! Matches the operations whose process group was recorded.
 
 use std::collections::BTreeMap;
 
-use super::operation_sets::{Member, OperationSets};
-use super::participant::{OnAxis, RecordedCall, RecordedGroup};
+use super::matching::{Ground, Group, Matching};
+use super::participant::{Member, OnAxis, RecordedCall, RecordedGroup};
 
-pub fn join(participants: &[OnAxis<'_>], sets: &mut OperationSets) {
-    let mut groups: BTreeMap<_, Vec<(usize, &RecordedGroup)>> = BTreeMap::new();
-    for (index, own) in participants.iter().enumerate() {
-        for recorded in &own.participant.groups {
-            groups.entry((&recorded.group.name, &recorded.group.ranks)).or_default().push((index, recorded));
+pub fn add_collectives(participants: &[OnAxis<'_>], matching: &mut Matching) {
+    let mut groups: BTreeMap<_, Vec<(u32, &RecordedGroup)>> = BTreeMap::new();
+    for (participant, on_axis) in (0..).zip(participants) {
+        for recorded in &on_axis.participant.groups {
+            groups
+                .entry((&recorded.group.name, &recorded.group.ranks))
+                .or_default()
+                .push((participant, recorded));
         }
     }
     for members in groups.into_values() {
-        let first = members[0].1;
-        // More members than the group has are of several runs.
-        if first.group.size.is_some_and(|size| size < members.len() as u64) {
-            continue;
-        }
-        let are_numbered = members.iter().flat_map(|(_, own)| &own.calls).all(|call| call.sequence.is_some());
-        let kind = |index: usize, call: &RecordedCall| {
-            participants[index].operations()[call.operation as usize].kind
+        let kinds = |&(participant, recorded): &(u32, &RecordedGroup)| {
+            let kind = |call: &RecordedCall| {
+                Member { participant, operation: call.operation }.operation(participants).kind
+            };
+            Vec::from_iter(recorded.calls.iter().map(kind))
         };
+        let (recorded_size, first_kinds) = (members[0].1.group.size, kinds(&members[0]));
+        let are_numbered =
+            members.iter().flat_map(|(_, recorded)| &recorded.calls).all(|call| call.sequence.is_some());
         // Without numbers, the n-th of each member are one only if all recordings begin at the same one.
-        let is_like_first = |(index, own): &(usize, &RecordedGroup)| {
-            let first_kinds = first.calls.iter().map(|call| kind(members[0].0, call));
-            own.calls.iter().map(|call| kind(*index, call)).eq(first_kinds)
-        };
-        if !are_numbered && !members.iter().all(is_like_first) {
+        let keep_one_order = are_numbered || members.iter().all(|member| kinds(member) == first_kinds);
+        // More members than the group has are of several groups with one name.
+        if !keep_one_order || recorded_size.is_some_and(|size| size < members.len() as u64) {
             continue;
         }
         let mut collectives: BTreeMap<u64, Vec<Member>> = BTreeMap::new();
-        for (index, own) in members {
-            for (position, call) in (0..).zip(&own.calls) {
-                let number = call.sequence.filter(|_| are_numbered).unwrap_or(position);
-                let collective = collectives.entry(number).or_default();
-                if collective.last().is_none_or(|last| last.participant as usize != index) {
-                    collective.push(Member::new(index, call.operation as usize));
+        for &(participant, recorded) in &members {
+            for (position, call) in (0..).zip(&recorded.calls) {
+                let collective = collectives
+                    .entry(call.sequence.filter(|_| are_numbered).unwrap_or(position))
+                    .or_default();
+                if collective.last().is_none_or(|last| last.participant != participant) {
+                    collective.push(Member { participant, operation: call.operation });
                 }
             }
         }
-        collectives.values().for_each(|collective| sets.join_recorded(collective));
+        let participants = members.iter().map(|(participant, _)| *participant).collect();
+        let group = matching.add_group(Group { participants, recorded_size, is_recorded: true });
+        collectives.into_values().for_each(|members| matching.add(members, group, Ground::Record));
     }
 }

@@ -1,4 +1,4 @@
-//! What the matching is given.
+//! The operations by which a process communicates, as the matching is given them.
 
 use std::hash::{BuildHasher, Hash};
 
@@ -11,21 +11,21 @@ use crate::model::{Clock, Library, OperationKind, ProcessGroup};
 #[derive(Serialize, Deserialize)]
 pub struct Participant {
     pub library: Library,
-    /// In the order of their ends.
+    /// They are in the order of their ends.
     pub operations: Vec<Operation>,
     pub groups: Vec<RecordedGroup>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Operation {
-    /// As recorded.
+    /// The times are on the clock of its host.
     pub start: u64,
     pub end: u64,
     pub row_id: u64,
     pub channel: Channel,
-    /// Equal for operations that seem to come from one place in the program, and so to use one communicator.
+    /// It is equal for operations that seem to come from one place in the program, and so to use one communicator.
     pub site: u16,
-    /// Only where it was recorded.
+    /// It is `None` where nothing recorded what a kernel does.
     pub kind: Option<OperationKind>,
 }
 
@@ -34,12 +34,12 @@ pub struct Operation {
 pub struct Channel(u32);
 
 impl Channel {
-    /// For a place that means nothing in other processes, like a stream.
+    /// A stream or a thread, whose number means nothing in other processes.
     pub fn local(place: impl Hash) -> Self {
         Self(FixedState::default().hash_one(place) as u32 & !1)
     }
 
-    /// For a name that all processes share, like that of a process group.
+    /// A channel whose name all processes share, like a process group.
     pub fn named(name: impl Hash) -> Self {
         Self(Self::local(name).0 | 1)
     }
@@ -94,25 +94,15 @@ impl Operation {
     pub fn is_point_to_point(&self) -> bool {
         self.kind.is_some_and(OperationKind::is_point_to_point)
     }
+}
 
-    pub fn is_one_way(&self) -> bool {
-        matches!(self.kind, Some(OperationKind::Send | OperationKind::Receive))
-    }
-
-    pub fn duration(&self) -> f64 {
-        (self.end - self.start) as f64
-    }
-
-    /// Whether what was recorded of the two allows them to be one.
-    pub fn may_meet(&self, other: &Self) -> bool {
-        let kinds_fit = match self.kind.zip(other.kind) {
-            Some(
-                (OperationKind::Send, OperationKind::Send) | (OperationKind::Receive, OperationKind::Receive),
-            ) => false,
-            Some((own, other)) => own == other || (own.is_point_to_point() && other.is_point_to_point()),
-            None => true,
-        };
-        kinds_fit && self.channel.may_meet(other.channel)
+/// Whether operations of these kinds can be one, or a send and its receive. An unknown kind can be anything.
+pub fn kinds_fit(a: Option<OperationKind>, b: Option<OperationKind>) -> bool {
+    use OperationKind::{Receive, Send};
+    match a.zip(b) {
+        Some((Send, Send) | (Receive, Receive)) => false,
+        Some((a, b)) => a == b || (a.is_point_to_point() && b.is_point_to_point()),
+        None => true,
     }
 }
 
@@ -120,26 +110,38 @@ impl Operation {
 #[derive(Clone, Copy)]
 pub struct OnAxis<'a> {
     pub participant: &'a Participant,
-    pub clock: Clock,
+    pub host: usize,
+    pub clock: &'a Clock,
     pub origin: u64,
 }
 
-impl<'a> OnAxis<'a> {
-    #[inline]
-    pub fn operations(&self) -> &'a [Operation] {
-        &self.participant.operations
-    }
-
+impl OnAxis<'_> {
     #[inline]
     pub fn time(&self, recorded: u64) -> f64 {
-        let Clock { origin, shift_ns, drift_ppm } = self.clock;
-        let drift = recorded.wrapping_sub(origin) as i64 as f64 * (drift_ppm * 1e-6);
-        (recorded.wrapping_sub(self.origin) as i64).wrapping_add(shift_ns) as f64 + drift
+        recorded.wrapping_sub(self.origin).cast_signed().wrapping_add(self.clock.shift_at(recorded)) as f64
+    }
+}
+
+/// One participant's operation, by their positions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Member {
+    pub participant: u32,
+    pub operation: u32,
+}
+
+impl Member {
+    #[inline]
+    pub fn operation<'a>(self, participants: &[OnAxis<'a>]) -> &'a Operation {
+        &participants[self.participant as usize].participant.operations[self.operation as usize]
     }
 
-    /// The position of the first operation that ends at `time` or later.
     #[inline]
-    pub fn first_from(&self, time: f64) -> usize {
-        self.operations().partition_point(|operation| self.time(operation.end) < time)
+    pub fn start(self, participants: &[OnAxis<'_>]) -> f64 {
+        participants[self.participant as usize].time(self.operation(participants).start)
+    }
+
+    #[inline]
+    pub fn end(self, participants: &[OnAxis<'_>]) -> f64 {
+        participants[self.participant as usize].time(self.operation(participants).end)
     }
 }

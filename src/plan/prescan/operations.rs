@@ -24,9 +24,9 @@ use crate::timeline::attribution::RcclCalls;
 pub enum Depth {
     /// The kernels and MPI calls that their own names show to communicate.
     Names,
-    /// Also RCCL's calls, which say what a kernel does, and ranges that wrap MPI calls.
+    /// RCCL's calls too, which say what a kernel does, and ranges that wrap MPI calls.
     Calls,
-    /// Also what else repeats.
+    /// The ranges and pauses that repeat too.
     Events,
 }
 
@@ -41,13 +41,15 @@ pub struct OperationRequest {
 pub struct ProcessOperations {
     pub participants: Vec<Participant>,
     pub events: Option<Participant>,
+    /// Its times in `MPI_Init` and in `MPI_Finalize`.
+    pub init_and_finalize: [Option<Interval>; 2],
 }
 
 struct Seen {
     operation: Operation,
     /// `None` for an MPI call.
     gpu: Option<Agent>,
-    /// Counts the kernels of all kinds.
+    /// This counts the kernels of all kinds.
     dispatch_id: u64,
     correlation_id: u64,
     /// The kernel's name, which is empty for an MPI call.
@@ -69,6 +71,7 @@ struct Scan<'a> {
     names: &'a Names,
     activities: Mutex<HashMap<NameId, Activity>>,
     seen: Mutex<Vec<Seen>>,
+    init_and_finalize: Mutex<[Option<Interval>; 2]>,
 }
 
 pub fn scan_operations(
@@ -77,7 +80,8 @@ pub fn scan_operations(
     classifier: &KernelClassifier,
 ) -> Result<ProcessOperations> {
     let names = &Names::new(source.store)?;
-    let scan = Scan { request, classifier, names, activities: Mutex::default(), seen: Mutex::default() };
+    let (activities, seen, init_and_finalize) = Default::default();
+    let scan = Scan { request, classifier, names, activities, seen, init_and_finalize };
     let calls = RcclCalls::default();
     let events =
         (request.depth == Depth::Events).then(|| RepeatedEvents::new(source.store, request.plausible));
@@ -110,11 +114,19 @@ pub fn scan_operations(
     Ok(ProcessOperations {
         participants: participants(seen, &inventory),
         events: events.map(|events| events.finish(names)).transpose()?,
+        init_and_finalize: scan.init_and_finalize.into_inner(),
     })
 }
 
 fn mpi_collective(name: &str) -> Option<OperationKind> {
     mpi_function(name).and_then(|_| OperationKind::of(name)).filter(|kind| !kind.is_point_to_point())
+}
+
+/// The position of the call in `init_and_finalize`.
+fn init_or_finalize(name: &str) -> Option<usize> {
+    let function = mpi_function(name)?;
+    let is = |other: &&str| function.eq_ignore_ascii_case(other);
+    [&["Init", "Init_thread"][..], &["Finalize"]].iter().position(|names| names.iter().any(is))
 }
 
 impl Scan<'_> {
@@ -125,7 +137,9 @@ impl Scan<'_> {
         };
         match self.request.depth {
             Depth::Names => {
-                let regions = RowChoice::Named(|name| mpi_collective(name).is_some());
+                let regions = RowChoice::Named(|name| {
+                    mpi_collective(name).is_some() || init_or_finalize(name).is_some()
+                });
                 RowRequest { links_and_texts: false, ..RowRequest::links_of(kernels, regions) }
             }
             // The text of a range is only known once its row has been read.
@@ -174,6 +188,11 @@ impl Scan<'_> {
     }
 
     fn add_region(&self, row: &Row<Region>, name: &str, calls: &RcclCalls) -> Result<()> {
+        if let Some(call) = init_or_finalize(name).filter(|_| !row.what.is_instant) {
+            let known = &mut self.init_and_finalize.lock()[call];
+            let times = row.times().filter(|times| self.request.plausible.encloses(*times));
+            *known = known.iter().copied().chain(times).reduce(Interval::hull);
+        }
         let kind = mpi_collective(name).filter(|_| !row.what.is_instant);
         if let Some(operation) = kind.and_then(|_| self.operation(row, Channel::local(row.thread), kind)) {
             self.seen.lock().push(Seen {
@@ -259,13 +278,13 @@ fn fill_in_groups(seen: &mut [Seen], inventory: &Inventory) {
 }
 
 fn participants(mut seen: Vec<Seen>, inventory: &Inventory) -> Vec<Participant> {
-    for own in &mut seen {
-        if let Some(group) = &own.group {
-            own.operation.channel = Channel::named(&inventory.groups[group.group].name);
+    for seen in &mut seen {
+        if let Some(group) = &seen.group {
+            seen.operation.channel = Channel::named(&inventory.groups[group.group].name);
         }
     }
-    seen.sort_unstable_by_key(|Seen { gpu, operation: own, .. }| {
-        (*gpu, own.channel, own.start, Reverse(own.end), own.row_id)
+    seen.sort_unstable_by_key(|Seen { gpu, operation, .. }| {
+        (*gpu, operation.channel, operation.start, Reverse(operation.end), operation.row_id)
     });
     // One call may be recorded as `MPI_X` and, inside that, as `PMPI_X`.
     seen.dedup_by(|inner, outer| {
@@ -274,34 +293,34 @@ fn participants(mut seen: Vec<Seen>, inventory: &Inventory) -> Vec<Participant> 
     });
     seen.chunk_by_mut(|a, b| (a.gpu, a.operation.channel) == (b.gpu, b.operation.channel))
         .for_each(add_sites);
-    seen.chunk_by_mut(|a, b| a.gpu == b.gpu).map(|own| participant(own, inventory)).collect()
+    seen.chunk_by_mut(|a, b| a.gpu == b.gpu).map(|on_gpu| participant(on_gpu, inventory)).collect()
 }
 
 /// A place in a program is known by how many kernels come between its operation and those before and after it.
-fn add_sites(of_channel: &mut [Seen]) {
-    for position in 0..of_channel.len() {
+fn add_sites(on_channel: &mut [Seen]) {
+    for position in 0..on_channel.len() {
         let distance = |other: usize| {
-            Some(of_channel.get(other)?.dispatch_id.abs_diff(of_channel[position].dispatch_id))
+            Some(on_channel.get(other)?.dispatch_id.abs_diff(on_channel[position].dispatch_id))
         };
         let distances = [position.wrapping_sub(1), position + 1].map(distance);
-        of_channel[position].operation.site = FixedState::default().hash_one(distances) as u16;
+        on_channel[position].operation.site = FixedState::default().hash_one(distances) as u16;
     }
     // The first and the last have one neighbour each, and go with another that is like them on that side.
-    let distance = |a: usize, b: usize| of_channel[a].dispatch_id.abs_diff(of_channel[b].dispatch_id);
-    let last = of_channel.len() - 1;
-    let like_first = (1..last).find(|own| distance(*own, own + 1) == distance(0, 1));
-    let like_last = (1..last).rfind(|own| distance(*own, own - 1) == distance(last, last - 1));
+    let distance = |a: usize, b: usize| on_channel[a].dispatch_id.abs_diff(on_channel[b].dispatch_id);
+    let last = on_channel.len() - 1;
+    let like_first = (1..last).find(|other| distance(*other, other + 1) == distance(0, 1));
+    let like_last = (1..last).rfind(|other| distance(*other, other - 1) == distance(last, last - 1));
     for (position, like) in [(0, like_first), (last, like_last)] {
-        of_channel[position].operation.site = of_channel[like.unwrap_or(position)].operation.site;
+        on_channel[position].operation.site = on_channel[like.unwrap_or(position)].operation.site;
     }
 }
 
 fn participant(seen: &mut [Seen], inventory: &Inventory) -> Participant {
-    seen.sort_by_key(|own| own.operation.end);
+    seen.sort_by_key(|seen| seen.operation.end);
     // Each cycle of the profiler names the groups anew.
     let mut groups = BTreeMap::new();
-    for (position, own) in (0..).zip(&*seen).filter(|(_, own)| !own.operation.is_point_to_point()) {
-        if let Some(&PlaceInGroup { group, sequence, is_root }) = own.group.as_deref() {
+    for (position, seen) in (0..).zip(&*seen).filter(|(_, seen)| !seen.operation.is_point_to_point()) {
+        if let Some(&PlaceInGroup { group, sequence, is_root }) = seen.group.as_deref() {
             let group = &inventory.groups[group];
             let recorded = groups
                 .entry(&group.name)
@@ -311,7 +330,7 @@ fn participant(seen: &mut [Seen], inventory: &Inventory) -> Participant {
     }
     Participant {
         library: if seen[0].gpu.is_some() { Library::Rccl } else { Library::Mpi },
-        operations: seen.iter().map(|own| own.operation).collect(),
+        operations: seen.iter().map(|seen| seen.operation).collect(),
         groups: groups.into_values().collect(),
     }
 }

@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::naming::family_key;
 use crate::model::{Agent, Interval, Kernel, Library, NameId, Names, Region, Row};
-use crate::plan::collectives::{Channel, Operation, Participant};
+use crate::plan::collectives::{Channel, FEWEST_OPERATIONS, Operation, Participant};
 use crate::support::spill::{FeedOrder, STREAM_BLOCK, SortedRecords, Sorter, Store, decode, encode};
 
-/// Of ranges, and of pauses: those that take the most time.
+/// So many ranges are kept, and so many pauses: those that take the most time.
 const MOST_EVENTS: usize = 16;
 /// So many occurrences are kept from the start, from the end, and from in between.
 const KEPT: u64 = 256;
@@ -77,7 +77,9 @@ impl RepeatedEvents {
             (*time, *count) = (time.saturating_add(times.duration()), *count + 1);
         })?;
         let mut ranked = Vec::new();
-        for (event, (time, count)) in totals.into_iter().filter(|(_, (_, count))| *count >= 8) {
+        for (event, (time, count)) in
+            totals.into_iter().filter(|(_, (_, count))| *count >= FEWEST_OPERATIONS as u64)
+        {
             let channel = match event {
                 Event::Pause(_, [before, after]) => Channel::named([names.text(before)?, names.text(after)?]),
                 Event::Range(channel) => channel,
@@ -86,7 +88,7 @@ impl RepeatedEvents {
         }
         ranked.sort_unstable_by_key(|(time, channel, ..)| (*time, *channel));
         let (ranges, mut pauses): (Vec<_>, Vec<_>) =
-            ranked.into_iter().partition(|own| matches!(own.2, Event::Range(_)));
+            ranked.into_iter().partition(|(_, _, event, _)| matches!(event, Event::Range(_)));
         let mut channels = foldhash::HashSet::default();
         // Several GPUs have the same pauses.
         pauses.retain(|(_, channel, ..)| channels.insert(*channel));
@@ -103,7 +105,7 @@ impl RepeatedEvents {
                 operations.push(Operation { start, end, row_id: 0, channel: *channel, site: 0, kind: None });
             }
         })?;
-        operations.sort_unstable_by_key(|own| (own.end, own.channel, own.start));
+        operations.sort_unstable_by_key(|operation| (operation.end, operation.channel, operation.start));
         Ok(Participant { library: Library::Mpi, operations, groups: Vec::new() })
     }
 }

@@ -21,6 +21,7 @@ use super::numbering::Numbering;
 use super::written_process::NumberedProcess;
 use super::{metrics, system_tree, vocabulary};
 use crate::model::{Extent, Paradigm, RegionGroup};
+use crate::plan::Plan;
 use crate::support::id::Id;
 use crate::support::stop::Stop;
 use crate::write::sink::SinkContext;
@@ -41,15 +42,15 @@ impl GlobalDefinitions {
     pub fn new(
         mut numbering: Numbering,
         processes: &[NumberedProcess<'_>],
-        alignment: &str,
+        plan: &Plan,
         context: SinkContext<'_>,
     ) -> Result<(Self, Vec<Vec<GlobalRefs>>)> {
         let locations = processes.iter().map(|numbered| numbered.written.locations.len()).sum();
 
         let strings = &mut numbering.strings;
-        let tree = system_tree::define(processes, alignment, context, strings)?;
+        let tree = system_tree::define(processes, &plan.clocks.description, context, strings)?;
         let metrics = metrics::define(processes, strings)?;
-        let communicators = Communicators::define(processes, strings, context.stop)?;
+        let communicators = Communicators::define(processes, plan, strings, context.stop)?;
         let refs = global_refs(processes, metrics.by_location, &communicators);
 
         let mut times = Extent::default();

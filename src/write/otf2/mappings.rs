@@ -41,11 +41,8 @@ impl TaskMappings {
         ids: CatalogIds,
         refs: &GlobalRefs,
     ) -> Result<()> {
-        if provisional != refs.location {
-            let event_file =
-                |location: LocationRef| folder.join(STAGED_NAME).join(format!("{}.evt", location.0));
-            fs::rename(event_file(provisional), event_file(refs.location))?;
-        }
+        let event_file = |location: LocationRef| folder.join(STAGED_NAME).join(format!("{}.evt", location.0));
+        fs::rename(event_file(provisional), event_file(refs.location))?;
         let tables = [
             (otf2::MappingType::String, translated(ids.strings, &self.translation.strings)),
             (otf2::MappingType::Region, translated(ids.regions, &self.translation.regions)),

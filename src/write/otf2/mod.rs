@@ -15,6 +15,7 @@ mod local_refs;
 mod locations;
 mod mappings;
 mod metrics;
+mod mpi_ranks;
 mod numbering;
 mod process_names;
 mod refs;

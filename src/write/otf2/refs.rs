@@ -11,7 +11,7 @@ impl_id!(StringRef, RegionRef, AttributeRef, MetricRef, CommRef);
 pub const PROCESS_WINDOW: RmaWinRef = RmaWinRef(0);
 
 /// A dense reference needs the lane counts of all earlier processes, which a worker cannot wait for. Provisional
-/// references never clash with dense ones: those of the first process are already final, and all others are far larger.
+/// references are far larger than any dense one, so the two never clash.
 pub fn provisional_location(process: ProcessId, number: usize) -> LocationRef {
-    LocationRef((u64::from(process.0) << 32) + number as u64)
+    LocationRef(((u64::from(process.0) + 1) << 32) + number as u64)
 }

@@ -66,7 +66,7 @@ impl<'a> SystemTree<'a> {
         for (name, fact) in &process.host_facts {
             self.node_text(node, name, fact)?;
         }
-        let clock = process.clock;
+        let clock = &process.clock;
         self.node_property(node, "clock_shift_ns", Scalar::Signed(clock.shift_ns))?;
         if clock.drift_ppm != 0.0 {
             self.node_property(node, "clock_drift_ppm", Scalar::Real(clock.drift_ppm))?;

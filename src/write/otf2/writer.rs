@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use otf2_writer::LocationRef;
+use otf2_writer::{Archive, LocationRef, SMALLEST_CHUNK};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
@@ -18,6 +18,7 @@ use super::events::ProcessWriter;
 use super::limits;
 use super::locations::locations;
 use super::mappings::TaskMappings;
+use super::mpi_ranks::{ListedProcess, MpiRanks};
 use super::numbering::{Numbering, TaskNames};
 use super::refs::provisional_location;
 use super::written_process::{NumberedProcess, WrittenProcess};
@@ -98,16 +99,20 @@ impl Sink for ArchiveWriter<'_> {
         task_results: Vec<TaskNames>,
     ) -> Result<(Defined, Vec<TaskMappings>)> {
         let SinkContext { stop, .. } = self.context;
+        let written =
+            Vec::from_iter(processes.iter().map(|(job_process, written)| (&job_process.process, written)));
+        let ranks = MpiRanks::new(&written, plan)?;
+        let listed = ranks.listed(&written);
         let mut numbered = Vec::new();
         let mut first_location = LocationRef(0);
-        for (job_process, written) in &processes {
-            numbered.push(NumberedProcess { process: &job_process.process, written, first_location });
+        for &ListedProcess { process, written, position, .. } in &listed {
+            numbered.push(NumberedProcess { process, written, first_location, mpi_position: position });
             first_location.0 += written.locations.len() as u64;
         }
+        limits::check_locations(first_location.0 as usize)?;
 
         let (numbering, translations) = Numbering::merge(task_results, stop)?;
-        let (definitions, refs) =
-            GlobalDefinitions::new(numbering, &numbered, &plan.clocks.description, self.context)?;
+        let (definitions, refs) = GlobalDefinitions::new(numbering, &numbered, plan, self.context)?;
         definitions.write(&self.leaders_folder(), stop)?;
 
         let mut instructions = Vec::new();
@@ -118,8 +123,14 @@ impl Sink for ArchiveWriter<'_> {
                 processes: Vec::new(),
             });
         }
-        for ((job_process, _), refs) in processes.iter().zip(refs) {
-            instructions[job_process.address.task].processes.push((job_process.process.id, refs));
+        let archive = Archive { folder: self.context.folder, name: STAGED_NAME };
+        for (listed, refs) in listed.iter().zip(refs) {
+            if let Some((job_process, _)) = listed.index.map(|index| &processes[index]) {
+                instructions[job_process.address.task].processes.push((job_process.process.id, refs));
+            } else {
+                archive.write_events(refs[0].location, |_| anyhow::Ok(()))?;
+                archive.write_mappings(refs[0].location, SMALLEST_CHUNK, &[])?;
+            }
         }
         Ok((Defined { locations: first_location.0 }, instructions))
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{AgentId, AgentInfo, Extent, Library, Process, SeriesOrigin, ValueMode};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct WrittenProcess {
     pub(super) agents: Vec<AgentInfo>,
     pub(super) locations: Vec<WrittenLocation>,
@@ -17,6 +17,18 @@ pub struct WrittenProcess {
     pub(super) main_thread: usize,
     /// The names of the communicators that were recorded.
     pub(super) process_groups: Vec<String>,
+}
+
+impl WrittenProcess {
+    pub(super) fn uses(&self, library: Library) -> bool {
+        self.locations.iter().any(|location| location.uses(library))
+    }
+}
+
+impl WrittenLocation {
+    pub fn uses(&self, library: Library) -> bool {
+        self.collectives.iter().any(|collective| collective.library == library)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,6 +67,8 @@ pub struct NumberedProcess<'a> {
     pub process: &'a Process,
     pub written: &'a WrittenProcess,
     pub first_location: LocationRef,
+    /// Its position in `MPI_LOCATIONS`, if it has one.
+    pub mpi_position: Option<u64>,
 }
 
 impl<'a> NumberedProcess<'a> {

@@ -131,7 +131,7 @@ impl ProcessDescriber<'_> {
     fn process_labels(self) -> Vec<String> {
         let mut labels = vec![self.process.host.name.clone()];
         if let Some(alignment) = &self.context.job_settings.alignment {
-            let clock = self.process.clock;
+            let clock = &self.process.clock;
             let drift = if clock.drift_ppm == 0.0 {
                 String::new()
             } else {

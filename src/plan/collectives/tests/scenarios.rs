@@ -370,3 +370,39 @@ pub fn broadcasts(seed: u64) -> Simulation {
     }
     job
 }
+
+/// Two groups of two hosts each leave a collective of all together, and then each does an all-gather of its own. Those
+/// overlap, and end about a millisecond apart. Odd seeds spread both groups over all hosts.
+pub fn side_by_side(seed: u64) -> Simulation {
+    let mut job = Simulation::new(seed, 4, 4);
+    let (jitter, spread) = (job.between(0.0005, 0.05), job.between(5.0 * US, 200.0 * US));
+    for _ in 0..job.rng.usize(20..90) {
+        job.compute(job.all(), 20.0 * MS, jitter);
+        for (group, transfer) in [(0, 6.0 * MS), (1, 7.0 * MS)] {
+            let ranks =
+                job.all().filter(move |rank| if seed % 2 == 1 { rank % 2 } else { rank / 8 } == group);
+            job.collective(ranks, Exchange { channel: 1, ..rccl(transfer, spread) });
+        }
+        job.collective(job.all(), rccl(40.0 * US, 5.0 * US));
+    }
+    job
+}
+
+/// An MPI code on a square of ranks, which sums along rows and along columns in turn, and now and then over all.
+pub fn rows_and_columns(seed: u64) -> Simulation {
+    let mut job = Simulation::new(seed, 4, 4);
+    let (period, jitter) = (job.between(0.5 * MS, 50.0 * MS), job.between(0.01, 0.2));
+    for _ in 0..job.rng.usize(50..300) {
+        for is_row in [true, false] {
+            job.compute(job.all(), period, jitter);
+            for place in 0..4 {
+                let ranks = job.all().filter(move |rank| if is_row { rank / 4 } else { rank % 4 } == place);
+                job.collective(ranks, mpi(OperationKind::AllReduce));
+            }
+        }
+        if job.rng.u8(0..5) == 0 {
+            job.collective(job.all(), mpi(OperationKind::Barrier));
+        }
+    }
+    job
+}

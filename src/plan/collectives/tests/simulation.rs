@@ -1,18 +1,20 @@
 //! Simulated jobs for the tests, and measures of a result against their truth.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use fastrand::Rng;
 
-use crate::model::{Library, OperationKind};
-use crate::plan::clock_fit::{Basis, Fits, HostRecording, fit_clocks};
-use crate::plan::collectives::{Channel, Member, OnAxis, Operation, Participant, find_collectives};
+use crate::model::{Extent, Interval, Library, OperationKind};
+use crate::plan::collectives::{Basis, Channel, ClockEvidence, FittedClock, HostRecording, Member, OnAxis};
+use crate::plan::collectives::{Operation, Participant, Refusal, find_collectives};
 use crate::support::stop::Stop;
 
 pub const US: f64 = 1e3;
 pub const MS: f64 = 1e6;
-
 pub const SECOND: f64 = 1e3 * MS;
+
+pub type Fits = Vec<Result<FittedClock, Refusal>>;
 
 /// How a collective behaves.
 #[derive(Clone, Copy)]
@@ -148,7 +150,7 @@ impl Simulation {
     }
 
     pub fn participants(&self) -> Vec<Participant> {
-        let of_rank = |(rank, records): (usize, &Vec<Record>)| {
+        let participant = |(rank, records): (usize, &Vec<Record>)| {
             let clock = &self.clocks[rank / self.per_host];
             let operation = |(row_id, record): (u64, &Record)| {
                 let (start, Exchange { channel, kind, site, .. }) =
@@ -157,22 +159,36 @@ impl Simulation {
                 Operation { start, end, row_id, channel: Channel::local(channel), kind, site }
             };
             let mut operations: Vec<_> = (0..).zip(records).map(operation).collect();
-            operations.sort_by_key(|own| own.end);
+            operations.sort_by_key(|operation| operation.end);
             let library = records.first().map_or(Library::Rccl, |record| record.exchange.library);
             Participant { library, operations, groups: Vec::new() }
         };
-        self.records.iter().enumerate().map(of_rank).collect()
+        self.records.iter().enumerate().map(participant).collect()
     }
 
     pub fn fit_to(&self, basis: Basis) -> Fits {
         let participants = self.participants();
-        let host = |own| {
-            let participants: Vec<&Participant> = Vec::from_iter(own);
-            let origin = participants.iter().flat_map(|own| &own.operations).map(|own| own.start).min();
-            HostRecording { origin: origin.unwrap_or(0), participants }
+        let times = |on_host: &[Participant]| {
+            let operations = on_host.iter().flat_map(|participant| &participant.operations);
+            operations
+                .map(|&Operation { start, end, .. }| Interval { start, end })
+                .collect::<Extent>()
+                .get()
+                .unwrap_or_default()
         };
-        fit_clocks(&participants.chunks(self.per_host).map(host).collect::<Vec<_>>(), basis, &Stop::default())
-            .unwrap()
+        let read = if basis == Basis::Collectives { self.per_host } else { 1 };
+        let host = |on_host| HostRecording {
+            processes: self.per_host,
+            participants: <[_]>::iter(on_host).take(read).collect(),
+        };
+        let hosts = Vec::from_iter(participants.chunks(self.per_host).map(host));
+        let mut evidence = ClockEvidence::new(participants.chunks(self.per_host).map(times).collect());
+        let stop = Stop::default();
+        match basis {
+            Basis::Collectives => evidence.add_collectives(&hosts, &stop).unwrap(),
+            _ => evidence.add_repeated_moments(&hosts, basis, &stop).unwrap(),
+        }
+        evidence.fit(&stop).unwrap().into_iter().map(|fit| fit.map_err(|(_, refusal)| refusal)).collect()
     }
 
     pub fn fit(&self) -> Fits {
@@ -181,7 +197,7 @@ impl Simulation {
 
     /// Whether no two fitted hosts are further apart than the larger of their bounds.
     pub fn is_within_bounds(&self, fits: &Fits) -> bool {
-        let bound = fits.iter().flatten().map(|fit| fit.error_bound_ns).max();
+        let bound = fits.iter().flatten().map(|fit| fit.error_bound_ns.unwrap()).max();
         self.error(fits) <= bound.unwrap_or(0) as f64
     }
 
@@ -205,34 +221,46 @@ impl Simulation {
         (0..=10).map(spread).fold(0.0, f64::max)
     }
 
-    /// Of the matching on the fitted clocks.
+    /// Holds the matching on the fitted clocks against the truth.
     pub fn score(&self, fits: &Fits) -> Score {
         let participants = self.participants();
-        let clock = |rank: usize| fits[rank / self.per_host].unwrap().clock;
+        let clock = |rank: usize| &fits[rank / self.per_host].as_ref().unwrap().clock;
         let origin = clock(0).origin;
-        let on_axis = participants.iter().enumerate().map(|(rank, participant)| OnAxis {
+        let on_axis = |(rank, participant)| OnAxis {
             participant,
+            host: rank / self.per_host,
             clock: clock(rank),
             origin,
-        });
-        let on_axis: Vec<_> = on_axis.collect();
-        let clock_error = 3.0 * fits.iter().flatten().map(|fit| fit.residual_ns).max().unwrap() as f64;
-        let found = find_collectives(&on_axis, clock_error, &Stop::default()).unwrap();
+        };
+        let on_axis = Vec::from_iter(participants.iter().enumerate().map(on_axis));
+        let matching = find_collectives(&on_axis, 0.0, &Stop::default()).unwrap();
 
-        let mut sizes = vec![0; self.collectives];
-        for collective in self.records.iter().flatten().filter_map(|record| record.collective) {
-            sizes[collective] += 1;
+        let mut true_members = vec![Vec::new(); self.collectives];
+        for (rank, records) in (0..).zip(&self.records) {
+            records
+                .iter()
+                .filter_map(|record| record.collective)
+                .for_each(|collective| true_members[collective].push(rank));
         }
-        let mut score = Score { real: sizes.iter().filter(|&&size| size > 1).count(), ..Score::default() };
-        for members in found.iter().filter(|members| members.len() > 1) {
+        let true_groups: BTreeSet<_> = true_members.iter().collect();
+        let mut score = Score {
+            real: true_members.iter().filter(|members| members.len() > 1).count(),
+            ..Score::default()
+        };
+        for collective in matching.collectives().filter(|collective| collective.members.len() > 1) {
             let truth = |member: &Member| {
-                self.records[member.participant as usize][member.of(&on_axis).row_id as usize].collective
+                self.records[member.participant as usize][member.operation(&on_axis).row_id as usize]
+                    .collective
             };
-            match truth(&members[0])
-                .filter(|&first| members.iter().all(|member| truth(member) == Some(first)))
-            {
-                Some(collective) if sizes[collective] == members.len() => score.whole += 1,
-                _ => {}
+            let truths: BTreeSet<_> = collective.members.iter().map(truth).collect();
+            match Vec::from_iter(truths)[..] {
+                [Some(only)] => {
+                    score.whole += usize::from(true_members[only].len() == collective.members.len());
+                    score.in_invented_groups +=
+                        usize::from(!true_groups.contains(&matching.groups[collective.group].participants));
+                }
+                [None] => {}
+                _ => score.mixed += 1,
             }
         }
         score
@@ -245,4 +273,7 @@ pub struct Score {
     pub real: usize,
     /// How many were found with all their members and no others.
     pub whole: usize,
+    /// How many were put together from several.
+    pub mixed: usize,
+    pub in_invented_groups: usize,
 }

@@ -1,0 +1,83 @@
+//! Measures how the hosts of an inferred group wait for each other, and decides whether clocks may rest on that.
+
+use std::collections::BTreeMap;
+
+use super::classes::FEWEST_OPERATIONS;
+use super::participant::{Member, OnAxis};
+use super::refusal::Refusal;
+use super::verdict::{CLEARLY, Difference, MOST_MEASURED, waiting_score};
+use crate::support::statistics::{median, spread_positions};
+
+/// A collective of one number, like that which joins the stages of a pipeline, takes less than this.
+const SUM_NS: f64 = 150e3;
+/// Of two hosts that wait for each other, each comes last to at least this share of their collectives.
+const LEAST_SHARE_OF_LAST: f64 = 0.2;
+
+pub struct Coupling {
+    /// How clearly the group's first host and the others wait for each other, each with all its members.
+    waiting: f64,
+    /// The usual time from the last start to the first end.
+    pub transfer: f64,
+    /// Whether it has two hosts, of which one nearly always comes last.
+    is_one_sided: bool,
+    /// Whether these are known to be collectives, or at least are most of what their channel does.
+    are_main_collectives: bool,
+}
+
+impl Coupling {
+    pub fn measure(collectives: &[&[Member]], participants: &[OnAxis<'_>]) -> Self {
+        let mut by_pair: BTreeMap<[usize; 2], Vec<Difference>> = BTreeMap::new();
+        let mut transfers = Vec::new();
+        for members in
+            spread_positions(collectives.len(), MOST_MEASURED).map(|position| collectives[position])
+        {
+            let mut hosts: BTreeMap<usize, [f64; 2]> = BTreeMap::new();
+            for member in members {
+                let [start, end] = hosts
+                    .entry(participants[member.participant as usize].host)
+                    .or_insert([f64::MIN, f64::MAX]);
+                (*start, *end) = (start.max(member.start(participants)), end.min(member.end(participants)));
+            }
+            transfers.extend(hosts.values().map(|[start, end]| end - start).reduce(f64::min));
+            let Some((first, times)) = hosts.pop_first() else { continue };
+            hosts.into_iter().for_each(|(host, other)| {
+                by_pair.entry([first, host]).or_default().push(Difference::between(times, other))
+            });
+        }
+        let is_one_sided = |differences: &Vec<Difference>| {
+            let second_is_last =
+                differences.iter().filter(|difference| difference.duration < difference.end).count();
+            let share = second_is_last as f64 / differences.len() as f64;
+            share.min(1.0 - share) < LEAST_SHARE_OF_LAST
+        };
+        let is_main = |member: &Member| {
+            let (operation, all) = (
+                member.operation(participants),
+                &participants[member.participant as usize].participant.operations,
+            );
+            operation.kind.is_some()
+                || 2 * collectives.len()
+                    > all.iter().filter(|other| other.channel == operation.channel).count()
+        };
+        let judged = by_pair.values().filter(|differences| differences.len() >= FEWEST_OPERATIONS);
+        Self {
+            // The pairs share their first host, so their scores are too much alike to be added up.
+            waiting: median(judged.map(|differences| waiting_score(differences))),
+            transfer: median(transfers).max(0.0),
+            is_one_sided: by_pair.len() == 1 && by_pair.values().all(is_one_sided),
+            are_main_collectives: collectives[0].iter().all(is_main),
+        }
+    }
+
+    /// A buffered send and its receive look like a collective to which the sender always comes last, but they do not end
+    /// together.
+    pub fn refusal(&self) -> Option<Refusal> {
+        if self.waiting <= CLEARLY {
+            Some(Refusal::NoWaiting { score: self.waiting })
+        } else if self.is_one_sided && !self.are_main_collectives && self.transfer > SUM_NS {
+            Some(Refusal::OneSided { transfer_ns: self.transfer })
+        } else {
+            None
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! Guesses which operations of two hosts are the same, while their clocks are still unknown.
+//!
+//! The n-th operation of a class is tried with the n-th of another, and then with those before and after it, since a recording
+//! may begin late. The right pairs are those whose ends keep the smoothest distance. A guess proves nothing.
+
+use anyhow::Result;
+
+use super::classes::{FEWEST_OPERATIONS, classes};
+use super::matcher::find_collectives;
+use super::participant::{Channel, OnAxis, Participant, kinds_fit};
+use super::refusal::Refusal;
+use super::verdict::{CLEARLY, Difference, size, waiting_score};
+use crate::model::{Clock, Library, OperationKind};
+use crate::support::statistics::{mean, spread_positions};
+use crate::support::stop::Stop;
+
+/// A recording may begin, or end, so many operations of a class away from another.
+const FURTHEST_SHIFT: isize = 256;
+/// Shifts are only tried for so many pairs of classes, the longest first.
+const CLASSES_SHIFTED: usize = 16;
+/// All guesses are tried on a few pairs, and those that may be the best on ever more.
+const PAIRS_IN_EACH_ROUND: [usize; 4] = [12, 48, 256, 2048];
+const GUESSES_AFTER_EACH_ROUND: [usize; 4] = [256, 32, 12, 8];
+/// Neighbouring pairs of a wrong guess are off by nearly the same time, so each is held against some that are further away.
+const REACHES_IN_A_GUESS: usize = 16;
+/// The logarithm of a normally distributed number has this standard deviation.
+const DEVIATION_OF_A_LOGARITHM: f64 = 1.1;
+
+/// A class of one participant's operations, or all of one channel.
+pub struct Class {
+    /// The start and the end of each, in nanoseconds since the host's first event.
+    pub times: Vec<[f64; 2]>,
+    library: Library,
+    channel: Channel,
+    /// It is `None` unless all have the same.
+    kind: Option<OperationKind>,
+    are_collectives: bool,
+}
+
+/// The longest come first. A collective begins when its last member on the host does, since single members of two groups
+/// that run side by side can seem to wait for each other.
+pub fn classes_of_host(
+    participants: &[&Participant],
+    origin: u64,
+    are_collectives: bool,
+    stop: &Stop,
+) -> Result<Vec<Class>> {
+    let mut all = Vec::new();
+    let clock = &Clock::default();
+    for library in Library::ALL {
+        let of_library = participants.iter().filter(|participant| participant.library == library);
+        let on_host =
+            Vec::from_iter(of_library.map(|participant| OnAxis { participant, host: 0, clock, origin }));
+        let times_of = |on_axis: &OnAxis<'_>| {
+            Vec::from_iter(
+                on_axis
+                    .participant
+                    .operations
+                    .iter()
+                    .map(|operation| [operation.start, operation.end].map(|time| on_axis.time(time))),
+            )
+        };
+        let mut times = Vec::from_iter(on_host.iter().map(times_of));
+        if are_collectives && on_host.len() > 1 {
+            for collective in find_collectives(&on_host, 0.0, stop)?.collectives() {
+                let last_start =
+                    collective.members.iter().map(|member| member.start(&on_host)).fold(f64::MIN, f64::max);
+                for member in collective.members {
+                    let [start, end] = &mut times[member.participant as usize][member.operation as usize];
+                    *start = last_start.min(*end);
+                }
+            }
+        }
+        for (on_axis, times) in on_host.iter().zip(times) {
+            all.extend(classes_of(on_axis.participant, &times, are_collectives));
+        }
+    }
+    all.sort_by_key(|class| std::cmp::Reverse(class.times.len()));
+    Ok(all)
+}
+
+fn classes_of(
+    Participant { library, operations, .. }: &Participant,
+    times: &[[f64; 2]],
+    divides_channels: bool,
+) -> Vec<Class> {
+    let mut all = Vec::new();
+    for channel in classes(operations, |_| true) {
+        let parts =
+            channel.classes.iter().filter(|class| divides_channels && class.len() < channel.all.len());
+        for positions in [&channel.all].into_iter().chain(parts) {
+            let chosen = || positions.iter().map(|position| &operations[*position as usize]);
+            let kind = chosen().map(|operation| operation.kind).reduce(|a, b| a.filter(|_| a == b)).flatten();
+            let are_collectives =
+                chosen().all(|operation| operation.kind.is_some() && !operation.is_point_to_point());
+            let times = positions.iter().map(|position| times[*position as usize]).collect();
+            all.push(Class { times, library: *library, channel: channel.channel, kind, are_collectives });
+        }
+    }
+    all
+}
+
+/// Two stretches of equally many operations, of which the n-th may be one.
+#[derive(Clone, Copy)]
+pub struct Guess<'a> {
+    pub times: [&'a [[f64; 2]]; 2],
+    /// Guesses with the same number are of the same two classes.
+    classes: usize,
+    is_shifted: bool,
+    /// Whether they were recorded to be collectives.
+    pub are_collectives: bool,
+    /// The mean logarithm of how far the ends stray, and its standard error.
+    roughness: (f64, f64),
+}
+
+impl Guess<'_> {
+    /// How far the differences at some pairs lie from those `reach` pairs before and after them. No drift shows in that.
+    pub fn local_differences(&self, reach: usize, most: usize) -> Vec<Difference> {
+        let [ours, theirs] = self.times;
+        let end = |at: usize| theirs[at][1] - ours[at][1];
+        let duration = |at: usize| end(at) - (theirs[at][0] - ours[at][0]);
+        let difference = |before: usize| {
+            let (at, after) = (before + reach, before + 2 * reach);
+            let share = (ours[at][1] - ours[before][1]) / (ours[after][1] - ours[before][1]).max(1.0);
+            let local = |value: &dyn Fn(usize) -> f64| {
+                value(at) - value(before) - share * (value(after) - value(before))
+            };
+            Difference { end: local(&end), duration: local(&duration) }
+        };
+        spread_positions(ours.len().saturating_sub(2 * reach), most).map(difference).collect()
+    }
+
+    pub fn waiting(&self) -> f64 {
+        waiting_score(&self.local_differences(1, PAIRS_IN_EACH_ROUND[2]))
+    }
+
+    /// A few pairs can agree by luck.
+    fn cautious_roughness(&self) -> f64 {
+        self.roughness.0 + CLEARLY * self.roughness.1
+    }
+
+    fn is_clearly_smoother_than(&self, other: &Self) -> bool {
+        other.roughness.0 - self.roughness.0 > CLEARLY * self.roughness.1.max(other.roughness.1)
+    }
+}
+
+/// The best few, the best first. Shifts are only tried if no guess by order shows waiting.
+pub fn guesses<'a>(ours: &'a [Class], theirs: &'a [Class]) -> Result<Vec<Guess<'a>>, Refusal> {
+    let may_meet = |(a, b): &(&Class, &Class)| {
+        a.library == b.library
+            && a.channel.may_meet(b.channel)
+            && kinds_fit(a.kind, b.kind)
+            && a.times.len().min(b.times.len()) >= FEWEST_OPERATIONS
+    };
+    let class_pairs =
+        || ours.iter().flat_map(|a| theirs.iter().map(move |b| (a, b))).filter(may_meet).enumerate();
+    let equally_long = class_pairs().filter(|(_, (a, b))| a.times.len() == b.times.len());
+    let mut best = smoothest(equally_long.filter_map(|(classes, pair)| shifted(classes, pair, 0)).collect());
+    if best.first().is_some_and(|guess| guess.waiting() > CLEARLY) {
+        return Ok(best);
+    }
+
+    let mut longest = Vec::from_iter(class_pairs());
+    longest.sort_by_key(|(_, (a, b))| std::cmp::Reverse(a.times.len().min(b.times.len())));
+    let mut refusal = Refusal::TooFew {
+        most: [ours, theirs]
+            .map(|classes| classes.first().map_or(0, |class| class.times.len()))
+            .into_iter()
+            .min()
+            .unwrap_or(0),
+    };
+    for (classes, (a, b)) in longest.into_iter().take(CLASSES_SHIFTED) {
+        let at_end = b.times.len() as isize - a.times.len() as isize;
+        let around = |middle: isize| middle - FURTHEST_SHIFT..=middle + FURTHEST_SHIFT;
+        let shifts = around(0).chain(around(at_end).filter(|shift| !around(0).contains(shift)));
+        match smoothest(shifts.filter_map(|shift| shifted(classes, (a, b), shift)).collect())[..] {
+            [first, second, ..] if !first.is_clearly_smoother_than(&second) => {
+                refusal = Refusal::Ambiguous { pairs: first.times[0].len() }
+            }
+            [first, ..] if first.is_shifted => best.push(first),
+            _ => {}
+        }
+    }
+    // Equally long classes are in one order, unless a shift fits clearly better.
+    let by_order = best.clone();
+    best.retain(|guess| {
+        let mut unshifted =
+            by_order.iter().filter(|other| !other.is_shifted && other.classes == guess.classes);
+        !guess.is_shifted || unshifted.all(|other| guess.is_clearly_smoother_than(other))
+    });
+    Some(smoothest(best)).filter(|best| !best.is_empty()).ok_or(refusal)
+}
+
+/// Pairs the n-th of `a` with the one `shift` later in `b`, if the two then share most of the shorter.
+fn shifted<'a>(classes: usize, (a, b): (&'a Class, &'a Class), shift: isize) -> Option<Guess<'a>> {
+    let (ours, theirs) = (a.times.get((-shift).max(0) as usize..)?, b.times.get(shift.max(0) as usize..)?);
+    let count = ours.len().min(theirs.len());
+    let is_shifted = shift != 0 || a.times.len() != b.times.len();
+    (count >= FEWEST_OPERATIONS && 2 * count >= a.times.len().min(b.times.len())).then(|| Guess {
+        times: [&ours[..count], &theirs[..count]],
+        classes,
+        is_shifted,
+        are_collectives: a.are_collectives && b.are_collectives,
+        roughness: (0.0, 0.0),
+    })
+}
+
+fn smoothest(mut guesses: Vec<Guess<'_>>) -> Vec<Guess<'_>> {
+    for (pairs, kept) in PAIRS_IN_EACH_ROUND.into_iter().zip(GUESSES_AFTER_EACH_ROUND) {
+        for guess in &mut guesses {
+            let differences =
+                guess.local_differences(guess.times[0].len().div_ceil(REACHES_IN_A_GUESS), pairs);
+            let error = DEVIATION_OF_A_LOGARITHM / (differences.len() as f64).sqrt();
+            guess.roughness = (mean(differences.iter().map(|difference| size(difference.end))), error);
+        }
+        guesses.sort_by(|a, b| a.cautious_roughness().total_cmp(&b.cautious_roughness()));
+        guesses.truncate(kept);
+    }
+    guesses
+}

@@ -1,0 +1,190 @@
+//! Joins sequences of operations into groups, the closest first.
+//!
+//! Two ranks of groups that run side by side can seem to wait for each other. The two whole groups do not, since each then
+//! ends after its own last start. So each group must be complete before it is held against another.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::classes::FEWEST_OPERATIONS;
+use super::matching::{Ground, Group, Matching, State};
+use super::participant::OnAxis;
+use super::sequences::{self, Rings, Sequence};
+use super::verdict::{Measures, Verdict};
+use crate::support::statistics::spread_positions;
+use crate::support::stop::Stop;
+
+/// To compare each sequence with all would take quadratic time. Its candidates are those that end next to it most often.
+const CANDIDATES: usize = 4;
+const OPERATIONS_LOOKED_AT: usize = 16;
+const NEIGHBOURS_OF_AN_OPERATION: usize = 8;
+/// A participant's operations on other channels may end in between, but not this many.
+const FURTHEST_NEIGHBOUR: usize = 256;
+/// Distances within a group differ by chance. A join waits while either side has a partner that is closer by this factor.
+const CLOSER_FACTOR: f64 = 1.5;
+/// What is left of a class is only a group if a larger group around it does not have this many times its collectives.
+/// Otherwise it is more likely that group's collectives, each without a member.
+const REMAINDER_FACTOR: usize = 2;
+
+/// Sequences are known by numbers that are never used again, so that a measurement holds as long as both exist.
+type Pair = [usize; 2];
+
+pub fn add_collectives(
+    participants: &[OnAxis<'_>],
+    tolerance: f64,
+    matching: &mut Matching,
+    stop: &Stop,
+) -> Result<()> {
+    let mut rings = Rings::default();
+    let mut sequences: BTreeMap<usize, Sequence> =
+        sequences::of_each_class(participants, matching, &mut rings).into_iter().enumerate().collect();
+    let mut numbers = sequences.len()..;
+    let mut measured: BTreeMap<Pair, Measures> = BTreeMap::new();
+    loop {
+        stop.check()?;
+        measured.retain(|pair, _| pair.iter().all(|number| sequences.contains_key(number)));
+        let new =
+            Vec::from_iter(candidates(&sequences).into_iter().filter(|pair| !measured.contains_key(pair)));
+        let measure = |[a, b]: Pair| ([a, b], sequences[&a].measure(&sequences[&b], tolerance).0);
+        measured.extend(new.into_par_iter().map(measure).collect::<Vec<_>>());
+
+        let joins = closest_joins(&measured, tolerance);
+        if joins.is_empty() {
+            break;
+        }
+        for pair in joins {
+            let [a, b] = pair.map(|number| sequences.remove(&number).expect("a sequence is in one join"));
+            let results =
+                a.join(b, tolerance, &mut rings).into_iter().filter(|sequence| !sequence.joints.is_empty());
+            sequences.extend(results.map(|sequence| (numbers.next().expect("numbers do not end"), sequence)));
+        }
+    }
+    let is_undecided = |(_, measures): &(&Pair, &Measures)| measures.verdict(tolerance) == Verdict::Undecided;
+    let undecided = measured.iter().filter(is_undecided).map(|(pair, _)| *pair);
+    // A few operations that are left over cast no doubt on a whole class.
+    let doubted = |[a, b]: Pair| {
+        [(a, b), (b, a)]
+            .into_iter()
+            .filter(|(number, other)| {
+                REMAINDER_FACTOR * sequences[other].joints.len() > sequences[number].joints.len()
+            })
+            .map(|(number, _)| number)
+    };
+    let doubtful = undecided.flat_map(doubted).collect();
+    record(&sequences, &doubtful, &rings, matching);
+    Ok(())
+}
+
+fn candidates(sequences: &BTreeMap<usize, Sequence>) -> BTreeSet<Pair> {
+    let ends = sequences
+        .iter()
+        .flat_map(|(number, sequence)| sequence.joints.iter().map(|joint| (joint.end, *number)));
+    let mut ends = Vec::from_iter(ends);
+    ends.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let of_sequence = |(&number, sequence): (&usize, &Sequence)| {
+        let mut may_meet = HashMap::default();
+        let mut votes: HashMap<usize, f64> = HashMap::default();
+        for position in spread_positions(sequence.joints.len(), OPERATIONS_LOOKED_AT) {
+            let end = sequence.joints[position].end;
+            let (before, after) = ends.split_at(ends.partition_point(|other| *other < (end, number)));
+            let mut is_candidate = |(_, other): &&(f64, usize)| {
+                *may_meet.entry(*other).or_insert_with(|| sequence.may_meet(&sequences[other]))
+            };
+            let mut near = Vec::from_iter(
+                before
+                    .iter()
+                    .rev()
+                    .take(FURTHEST_NEIGHBOUR)
+                    .filter(&mut is_candidate)
+                    .take(NEIGHBOURS_OF_AN_OPERATION),
+            );
+            near.extend(
+                after
+                    .iter()
+                    .take(FURTHEST_NEIGHBOUR)
+                    .filter(&mut is_candidate)
+                    .take(NEIGHBOURS_OF_AN_OPERATION),
+            );
+            near.sort_by(|a, b| (a.0 - end).abs().total_cmp(&(b.0 - end).abs()));
+            (1..)
+                .zip(near)
+                .for_each(|(place, (_, other))| *votes.entry(*other).or_default() += 1.0 / f64::from(place));
+        }
+        let ranked: BTreeSet<_> =
+            votes.into_iter().map(|(other, votes)| (Reverse(votes.to_bits()), other)).collect();
+        Vec::from_iter(
+            ranked.into_iter().take(CANDIDATES).map(|(_, other)| [number.min(other), number.max(other)]),
+        )
+    };
+    sequences.iter().flat_map(of_sequence).collect()
+}
+
+/// No sequence is in two of them.
+fn closest_joins(measured: &BTreeMap<Pair, Measures>, tolerance: f64) -> Vec<Pair> {
+    let joinable = measured.iter().filter(|(_, measures)| measures.verdict(tolerance).is_one());
+    let by_distance: BTreeSet<_> =
+        joinable.map(|(pair, measures)| (measures.distance.to_bits(), *pair)).collect();
+    let (mut closest, mut taken) = (HashMap::default(), BTreeSet::new());
+    let mut joins = Vec::new();
+    for (distance, pair) in by_distance.into_iter().map(|(bits, pair)| (f64::from_bits(bits), pair)) {
+        let [first, second] = pair.map(|number| *closest.entry(number).or_insert(distance));
+        if distance <= CLOSER_FACTOR * first.min(second) && !pair.iter().any(|number| taken.contains(number))
+        {
+            taken.extend(pair);
+            joins.push(pair);
+        }
+    }
+    joins
+}
+
+fn record(
+    sequences: &BTreeMap<usize, Sequence>,
+    doubtful: &BTreeSet<usize>,
+    rings: &Rings,
+    matching: &mut Matching,
+) {
+    let mut by_members: BTreeMap<&[u32], Vec<&Sequence>> = BTreeMap::new();
+    for (number, sequence) in sequences {
+        if doubtful.contains(number) && !sequence.is_point_to_point() {
+            // A remainder may be broadcasts, which still get their place by order.
+            let members = sequence
+                .joints
+                .iter()
+                .filter(|_| !sequence.is_remainder)
+                .flat_map(|joint| rings.members(joint));
+            members.for_each(|member| matching.set_state(member, State::Withheld));
+        } else if sequence.participants.len() > 1 {
+            by_members.entry(&sequence.participants).or_default().push(sequence);
+        }
+    }
+    let count =
+        |sequences: &[&Sequence]| sequences.iter().map(|sequence| sequence.joints.len()).sum::<usize>();
+    let mut groups_of_participants: BTreeMap<u32, Vec<(&[u32], usize)>> = BTreeMap::new();
+    for (members, sequences) in &by_members {
+        members.iter().for_each(|member| {
+            groups_of_participants.entry(*member).or_default().push((members, count(sequences)))
+        });
+    }
+    for (members, sequences) in by_members {
+        let outweighs = |(larger, collectives): &(&[u32], usize)| {
+            *collectives > REMAINDER_FACTOR * count(&sequences)
+                && members.iter().all(|member| larger.binary_search(member).is_ok())
+        };
+        let is_whole_class = sequences.iter().any(|sequence| !sequence.is_remainder);
+        let is_common = count(&sequences) >= FEWEST_OPERATIONS;
+        if is_whole_class || (is_common && !groups_of_participants[&members[0]].iter().any(outweighs)) {
+            let group = matching.add_group(Group {
+                participants: members.into(),
+                recorded_size: None,
+                is_recorded: false,
+            });
+            for joint in sequences.iter().flat_map(|sequence| &sequence.joints) {
+                matching.add(rings.members(joint), group, Ground::Overlap);
+            }
+        }
+    }
+}

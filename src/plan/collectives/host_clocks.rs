@@ -1,0 +1,333 @@
+//! Collects the dependencies between the hosts of one run, and has their clocks fitted to them.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use petgraph::unionfind::UnionFind;
+use rayon::prelude::*;
+
+use super::coupling::Coupling;
+use super::first_guess::{Class, Guess, classes_of_host, guesses};
+use super::guessed_link::link_by_ends;
+use super::matcher::find_collectives;
+use super::matching::Matching;
+use super::participant::{Member, OnAxis, Operation, Participant};
+use super::refusal::Refusal;
+use super::repeated_moments;
+use super::verdict::{CLEARLY, END_SPREAD};
+use crate::model::{Clock, Interval, Library};
+use crate::plan::clock_fit::{self, Dependencies, Ending, MOST_PIECES, Moment, SourceId, fit_clocks, place};
+use crate::support::stop::Stop;
+
+/// On a busy machine, hosts leave `MPI_Init` up to a few milliseconds apart.
+const INIT_SPREAD_NS: f64 = 1e6;
+/// Each host tears down at its own pace, so they leave `MPI_Finalize` up to a hundred times further apart.
+const FINALIZE_SPREAD_NS: f64 = 100e6;
+/// A host is tried with so many before it, and beyond those only with a few.
+const NEAR_HOSTS: usize = 8;
+
+/// What a fit rests on, from the best evidence to the weakest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Basis {
+    Collectives,
+    InitAndFinalize,
+    Events,
+    /// Moments that the user says fall together.
+    Marker,
+}
+
+/// What was recorded on one clock.
+pub struct HostRecording<'a> {
+    pub processes: usize,
+    pub participants: Vec<&'a Participant>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FittedClock {
+    /// Its shift may be negative.
+    pub clock: Clock,
+    pub residual_ns: u64,
+    /// `None` if the dependencies limit the clock on one side only.
+    pub error_bound_ns: Option<u64>,
+    pub matched: u64,
+    pub wild: u64,
+}
+
+pub struct ClockEvidence {
+    times: Vec<Interval>,
+    dependencies: Dependencies,
+    bases: BTreeMap<SourceId, Basis>,
+    /// For each host, why the first kind of evidence that it had did not link it.
+    refusals: Vec<Option<(Basis, Refusal)>>,
+    /// Whether one group of all that were looked at has most of their operations.
+    pub is_one_group: bool,
+}
+
+impl ClockEvidence {
+    /// Takes each host's times from its first event to its last.
+    pub fn new(times: Vec<Interval>) -> Self {
+        let refusals = vec![None; times.len()];
+        Self {
+            times,
+            dependencies: Dependencies::default(),
+            bases: BTreeMap::new(),
+            refusals,
+            is_one_group: false,
+        }
+    }
+
+    pub fn middle(&self, host: usize) -> u64 {
+        self.times[host].start.midpoint(self.times[host].end)
+    }
+
+    /// The kinds of evidence that gave a dependency.
+    pub fn bases(&self) -> impl Iterator<Item = Basis> {
+        self.dependencies.count_by_source().into_keys().map(|source| self.bases[&source])
+    }
+
+    pub fn links_all_hosts(&self) -> bool {
+        let mut sets = UnionFind::new(self.times.len());
+        let edges = self.dependencies.iter().flat_map(|dependency| dependency.edges());
+        edges.filter(|edge| sets.union(edge.cause.host, edge.effect.host)).count() + 1 == self.times.len()
+    }
+
+    /// How many dependencies run backwards on these clocks, by more than whole microseconds could explain.
+    pub fn count_backwards(&self, clocks: &[Clock]) -> usize {
+        const ROUNDING_NS: i128 = 1_000;
+        let time = |moment: &Moment| {
+            let recorded = self.times[moment.host].start.saturating_add_signed(moment.time as i64);
+            i128::from(recorded) + i128::from(clocks[moment.host].shift_at(recorded))
+        };
+        let times = self.dependencies.iter().map(|dependency| {
+            (dependency.causes.iter().map(time).max(), dependency.effects.iter().map(time).min())
+        });
+        times
+            .filter(|(cause, effect)| {
+                cause.zip(*effect).is_some_and(|(cause, effect)| effect + ROUNDING_NS < cause)
+            })
+            .count()
+    }
+
+    pub fn moment(&self, host: usize, recorded: u64) -> Moment {
+        Moment { host, time: recorded.wrapping_sub(self.times[host].start).cast_signed() as f64 }
+    }
+
+    pub fn add_source(&mut self, basis: Basis, ending: Ending) -> SourceId {
+        let source = self.dependencies.add_source(ending);
+        self.bases.insert(source, basis);
+        source
+    }
+
+    /// Guesses an axis, matches the collectives on it, and takes those of the groups whose hosts are seen to wait.
+    pub fn add_collectives(&mut self, hosts: &[HostRecording<'_>], stop: &Stop) -> Result<()> {
+        let links = self.link_hosts(hosts, Basis::Collectives, stop, |pair, guess| {
+            let link = link_by_ends(guess, pair)?;
+            Ok((link.uncertainty, link))
+        })?;
+        let pieces = links.iter().map(|link| link.offset.pieces()).max().unwrap_or(1);
+        let grids = Vec::from_iter(self.times.iter().map(|times| [0.0, times.duration() as f64]));
+        let placements = place(&links, &grids, if pieces > 1 { MOST_PIECES } else { 1 });
+        let clocks = clock_fit::as_clocks(&placements, &self.times);
+        let tolerance = placements.iter().map(|placement| CLEARLY * placement.scatter).fold(0.0, f64::max);
+        for library in Library::ALL {
+            let mut axes: BTreeMap<usize, Vec<OnAxis<'_>>> = BTreeMap::new();
+            for (host, recording) in hosts.iter().enumerate() {
+                for participant in
+                    recording.participants.iter().filter(|participant| participant.library == library)
+                {
+                    // What was recorded holds on any clock.
+                    let reference =
+                        if participant.groups.is_empty() { placements[host].reference } else { 0 };
+                    let origin = self.times[reference].start;
+                    axes.entry(reference).or_default().push(OnAxis {
+                        participant,
+                        host,
+                        clock: &clocks[host],
+                        origin,
+                    });
+                }
+            }
+            for participants in
+                axes.values().filter(|axis| axis.iter().any(|other| other.host != axis[0].host))
+            {
+                self.add_matching(&find_collectives(participants, tolerance, stop)?, participants);
+            }
+        }
+        Ok(())
+    }
+
+    fn add_matching(&mut self, matching: &Matching, participants: &[OnAxis<'_>]) {
+        let host = |participant: u32| participants[participant as usize].host;
+        let operations: usize = participants.iter().map(|on_axis| on_axis.participant.operations.len()).sum();
+        let mut by_group: BTreeMap<usize, Vec<&[Member]>> = BTreeMap::new();
+        for collective in matching.collectives().filter(|collective| collective.waits_for_all(participants)) {
+            by_group.entry(collective.group).or_default().push(collective.members);
+        }
+        for (group, collectives) in by_group {
+            let (group, coupling) = (&matching.groups[group], Coupling::measure(&collectives, participants));
+            if let Some(refusal) = coupling.refusal().filter(|_| !group.is_recorded) {
+                group
+                    .participants
+                    .iter()
+                    .for_each(|participant| self.refuse(host(*participant), Basis::Collectives, refusal));
+                continue;
+            }
+            self.is_one_group |= group.participants.len() == participants.len()
+                && 2 * collectives.len() * participants.len() > operations;
+            let source = self.add_source(
+                Basis::Collectives,
+                Ending::Together { within_ns: END_SPREAD * coupling.transfer },
+            );
+            for members in collectives {
+                let operations =
+                    members.iter().map(|member| (host(member.participant), member.operation(participants)));
+                self.add(
+                    source,
+                    &Vec::from_iter(
+                        operations
+                            .map(|(host, &Operation { start, end, .. })| (host, Interval { start, end })),
+                    ),
+                );
+            }
+        }
+    }
+
+    /// Takes the host and the recorded times of each member of something that none leaves before all have come.
+    pub fn add(&mut self, source: SourceId, members: &[(usize, Interval)]) {
+        let causes = Vec::from_iter(members.iter().map(|(host, times)| self.moment(*host, times.start)));
+        let effects = Vec::from_iter(members.iter().map(|(host, times)| self.moment(*host, times.end)));
+        self.dependencies.push(source, causes, effects);
+    }
+
+    /// Takes each process's host, and its times in `MPI_Init` and in `MPI_Finalize`. No rank leaves either before all have come.
+    pub fn add_init_and_finalize(&mut self, processes: &[(usize, [Option<Interval>; 2])]) {
+        for (call, within_ns) in [INIT_SPREAD_NS, FINALIZE_SPREAD_NS].into_iter().enumerate() {
+            let calls =
+                Vec::from_iter(processes.iter().filter_map(|(host, calls)| Some((*host, calls[call]?))));
+            let source = self.add_source(Basis::InitAndFinalize, Ending::Together { within_ns });
+            self.add(source, &calls);
+        }
+    }
+
+    /// Each host has one participant, whose channels are its repeated events, or the one marker.
+    pub fn add_repeated_moments(
+        &mut self,
+        hosts: &[HostRecording<'_>],
+        basis: Basis,
+        stop: &Stop,
+    ) -> Result<()> {
+        let chosen = self.link_hosts(hosts, basis, stop, |pair, guess| {
+            let lead = if basis == Basis::Marker { 0.0 } else { repeated_moments::steady_lead(guess)? };
+            Ok((lead, (pair, lead, guess.times.map(<[_]>::to_vec))))
+        })?;
+        for (pair, within_ns, times) in chosen {
+            // Each rank between the two lets one of them run ahead by another exchange.
+            let between: usize = hosts[pair[0]..pair[1]].iter().map(|host| host.processes).sum();
+            let source = self.add_source(basis, Ending::Together { within_ns });
+            repeated_moments::add_dependencies(&mut self.dependencies, source, pair, &times, between + 1);
+        }
+        Ok(())
+    }
+
+    /// Tries each host with the first, so that errors do not add up along a chain, and with its neighbours. Hosts that
+    /// are still apart are then tried with ever further ones. `link` judges a guess, and gives its uncertainty.
+    fn link_hosts<T: Send>(
+        &mut self,
+        hosts: &[HostRecording<'_>],
+        basis: Basis,
+        stop: &Stop,
+        link: impl Fn([usize; 2], &Guess<'_>) -> Result<(f64, T), Refusal> + Sync,
+    ) -> Result<Vec<T>> {
+        let classes: Vec<Vec<Class>> = hosts
+            .par_iter()
+            .zip(&self.times)
+            .map(|(host, times)| {
+                classes_of_host(&host.participants, times.start, basis == Basis::Collectives, stop)
+            })
+            .collect::<Result<_>>()?;
+        let busy = Vec::from_iter((0..hosts.len()).filter(|host| !classes[*host].is_empty()));
+        let mut sets = UnionFind::new(hosts.len());
+        let mut links = Vec::new();
+        let further = (1..).map(|doublings| NEAR_HOSTS << doublings);
+        let distances = (1..=NEAR_HOSTS).chain(further).take_while(|distance| *distance < busy.len());
+        for distance in [0].into_iter().chain(distances) {
+            let pair =
+                |position: usize| [busy[if distance == 0 { 0 } else { position - distance }], busy[position]];
+            let is_wanted =
+                |[a, b]: &[usize; 2]| distance <= 1 || busy.len() <= NEAR_HOSTS || !sets.equiv(*a, *b);
+            let pairs = Vec::from_iter((distance + 1..busy.len()).map(pair).filter(is_wanted));
+            let best_link = |pair: [usize; 2]| {
+                let outcomes = guesses(&classes[pair[0]], &classes[pair[1]])?
+                    .into_iter()
+                    .map(|guess| link(pair, &guess));
+                let better =
+                    |best: Result<(f64, T), Refusal>, next: Result<(f64, T), Refusal>| match (best, next) {
+                        // A part of the operations may lie on one side of the jump, and fit.
+                        (jump @ Err(Refusal::Jumps { .. }), _) => jump,
+                        (Ok(best), Ok(next)) if next.0 < best.0 => Ok(next),
+                        (Err(best), Err(next)) => Err(best.or_further(next)),
+                        (best, next) => best.or(next),
+                    };
+                outcomes.fold(Err(Refusal::NoOperations), better).map(|(_, link)| link)
+            };
+            let attempt = |pair: &[usize; 2]| stop.check().map(|()| best_link(*pair));
+            for (pair, outcome) in
+                pairs.iter().zip(pairs.par_iter().map(attempt).collect::<Result<Vec<_>>>()?)
+            {
+                match outcome {
+                    Ok(link) => {
+                        sets.union(pair[0], pair[1]);
+                        links.push(link);
+                        // This holds if the matching on the guessed axis then finds no group.
+                        pair.iter()
+                            .for_each(|host| self.refuse(*host, basis, Refusal::NoWaiting { score: 0.0 }));
+                    }
+                    Err(refusal) => pair.iter().for_each(|host| self.refuse(*host, basis, refusal)),
+                }
+            }
+            // Hosts that wait neither for the first nor for a neighbour are independent ones.
+            if distance == 2 && busy.len() > NEAR_HOSTS && links.is_empty() {
+                break;
+            }
+        }
+        Ok(links)
+    }
+
+    fn refuse(&mut self, host: usize, basis: Basis, refusal: Refusal) {
+        let (first_basis, furthest) = self.refusals[host].get_or_insert((basis, refusal));
+        *furthest = if *first_basis == basis { furthest.or_further(refusal) } else { *furthest };
+    }
+
+    /// Only the largest set of linked hosts is fitted, since nothing relates it to the others.
+    pub fn fit(&self, stop: &Stop) -> Result<Vec<Result<FittedClock, (Basis, Refusal)>>> {
+        let lengths = Vec::from_iter(self.times.iter().map(|times| times.duration() as f64));
+        let fit = fit_clocks(&self.dependencies, &lengths, stop)?;
+        let mut sizes = vec![0; lengths.len()];
+        fit.placements.iter().for_each(|placement| sizes[placement.reference] += 1);
+        let largest = (0..sizes.len()).max_by_key(|reference| (sizes[*reference], Reverse(*reference)));
+        let basis = self.bases().min().unwrap_or(Basis::Collectives);
+        let contradicted =
+            self.dependencies.iter().filter(|dependency| fit.contradicted.contains(&dependency.source));
+        let contradicted: BTreeMap<_, _> = contradicted
+            .flat_map(|dependency| {
+                dependency.effects.iter().map(move |effect| (effect.host, self.bases[&dependency.source]))
+            })
+            .collect();
+        let outcome = |(host, clock): (usize, Clock)| match fit.placements[host].reference {
+            reference if sizes[reference] == 1 => Err(match contradicted.get(&host) {
+                Some(basis) => (*basis, Refusal::Contradicted),
+                None => self.refusals[host].unwrap_or((basis, Refusal::NoOperations)),
+            }),
+            reference if Some(reference) != largest => Err((basis, Refusal::OtherSet)),
+            _ => Ok(FittedClock {
+                clock,
+                residual_ns: fit.placements[host].scatter as u64,
+                error_bound_ns: fit.bounds[host].map(|bound| bound.ceil() as u64),
+                matched: fit.matched[host],
+                wild: fit.wild[host],
+            }),
+        };
+        Ok(clock_fit::as_clocks(&fit.placements, &self.times).into_iter().enumerate().map(outcome).collect())
+    }
+}

@@ -1,0 +1,17 @@
+//! Applies the kinds of evidence in their order.
+
+use anyhow::Result;
+
+use super::matching::Matching;
+use super::participant::OnAxis;
+use super::{by_order, by_record, grouping};
+use crate::support::stop::Stop;
+
+/// All participants must be on one axis, on which their times may be off by `tolerance`.
+pub fn find_collectives(participants: &[OnAxis<'_>], tolerance: f64, stop: &Stop) -> Result<Matching> {
+    let mut matching = Matching::new(participants);
+    by_record::add_collectives(participants, &mut matching);
+    grouping::add_collectives(participants, tolerance, &mut matching, stop)?;
+    by_order::add_collectives(participants, &mut matching);
+    Ok(matching)
+}
