@@ -11,12 +11,12 @@ profiles=$SLURM_SUBMIT_DIR/profiles-$SLURM_JOB_ID
 # The profiler keeps its records here until the application ends. Name a disk of the node's own.
 export ROCPROF_TMPDIR=${TMPDIR:-/tmp}
 
-# Each rank writes <host>/<pid>_results.db.
-srun rocprofv3 --runtime-trace --output-format rocpd -d "$profiles" -- ./app
+# Each rank writes <host>/<pid>_results.db, and its MPI calls to <host>_<pid>.mpilog.
+# rocpdconv is this converter's other name. ROCm's module brings a rocpd2otf2 of its own.
+srun rocpdconv record -d "$profiles" -- rocprofv3 --runtime-trace --output-format rocpd -d "$profiles" -- ./app
 app_status=$?
 
 # A run that failed is the one whose trace is wanted most, so convert whatever the ranks left.
-# rocpdconv is this converter's other name. ROCm's module brings a rocpd2otf2 of its own.
 rocpdconv "$profiles" -o 'job-%job%' -f html otf2 --keep-going --salvage --report 'job-%job%.json'
 status=$?
 if [ "$status" = 3 ]; then

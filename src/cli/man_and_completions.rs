@@ -19,6 +19,7 @@ pub fn generate(kind: Generated) -> Result<String> {
             // A man page has no place for what comes before the flags.
             let command = command.after_help(format!("{EXAMPLES}\n\n{EXIT_CODES}"));
             clap_mangen::Man::new(command).render(&mut text)?;
+            super::record::append_to_man_page(&mut text)?;
         }
     }
     Ok(String::from_utf8(text)?)

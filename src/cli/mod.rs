@@ -12,6 +12,7 @@ mod man_and_completions;
 mod options;
 mod outputs;
 mod overall_progress;
+mod record;
 mod report_text;
 mod request;
 mod signals;
@@ -38,6 +39,9 @@ const INCOMPLETE: u8 = 3;
 const SLOWER: u8 = 4;
 
 pub fn run() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|word| word == record::WORD) {
+        return record::run();
+    }
     // MPI starts before the flags are checked, so that only one task reports a mistake in them.
     let wants_mpi = std::env::args_os().any(|argument| argument == "--mpi");
     let team = match if wants_mpi { mpi_team() } else { Ok(Team::default()) } {

@@ -37,6 +37,8 @@ mod pytorch;
 mod ranges;
 mod ranks;
 mod readme;
+#[cfg(target_arch = "x86_64")]
+mod record;
 mod rows;
 mod rpd;
 mod runs;
