@@ -68,11 +68,9 @@ impl LogFile {
                 return Err(EFBIG);
             }
             // SAFETY: The pointer and the length are those of one slice.
-            match (
-                unsafe { write(self.descriptor, bytes.as_ptr(), bytes.len()) },
-                Errno::of_this_thread().get(),
-            ) {
-                (written @ 1.., _) => {
+            let written = unsafe { write(self.descriptor, bytes.as_ptr(), bytes.len()) };
+            match (written, Errno::of_this_thread().get()) {
+                (1.., _) => {
                     self.length += written as u64;
                     bytes = &bytes[written as usize..];
                 }

@@ -73,12 +73,11 @@ pub fn error_text(code: c_int) -> String {
 ///
 /// The pointer is null or a C string.
 pub unsafe fn text(pointer: *const c_char) -> String {
-    // SAFETY: The caller promises it.
     if pointer.is_null() {
-        String::new()
-    } else {
-        unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into()
+        return String::new();
     }
+    // SAFETY: The caller promises it.
+    unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into()
 }
 
 /// The text in a buffer, up to the first line's end or a zero.

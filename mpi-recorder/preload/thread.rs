@@ -44,10 +44,10 @@ impl Thread {
     #[inline]
     pub fn enter() -> Option<RefMut<'static, Self>> {
         let key = KEY.load(Acquire);
-        // SAFETY: The value is null or this thread's box, which lives until the thread ends.
         let existing = if key == NO_KEY {
             None
         } else {
+            // SAFETY: The value is null or this thread's box, which lives until the thread ends.
             unsafe { pthread_getspecific(key).cast::<RefCell<Self>>().as_ref() }
         };
         existing.or_else(Self::create)?.try_borrow_mut().ok()

@@ -15,7 +15,7 @@ Examples:
   rocpd2otf2 job/ --summary             # where the time goes, and why
   rocpd2otf2 job/ -o job.html           # the same as a page
   rocpd2otf2 job/ --range 'step 25' --ranks 0-7 -o step.pftrace
-  srun rocpd2otf2 record -d job -- ./app   # log MPI calls; see record --help"
+  rocpd2otf2 record -d job -- ./app     # log MPI calls; see `record --help`"
     };
 }
 
