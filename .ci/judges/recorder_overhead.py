@@ -21,6 +21,8 @@ RUNS = 5
 def measure(folder: Path, command: Command) -> dict[str, float]:
     """The nanoseconds a call for each pattern, and the bytes a call over all of them."""
     best: dict[str, float] = {}
+    # One rank has nobody to yield to, and the system call would hide what a poll costs.
+    command = ["env", "OMPI_MCA_mpi_yield_when_idle=0", *command]
     for _ in range(RUNS):
         shutil.rmtree(folder, ignore_errors=True)
         for words in map(str.split, launch(OPEN_MPI, folder, command, 1).stdout.splitlines()):
