@@ -54,6 +54,8 @@ pub struct Process {
     pub variables: BTreeMap<String, u64>,
     /// This is false for a launcher or an idle helper.
     pub may_have_rows: bool,
+    /// Whether the recorder logged its MPI calls.
+    pub has_mpi_log: bool,
 
     // The remaining fields depend on the other processes, so a source leaves them at their defaults.
     pub rank: Option<u64>,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::agent::{Agent, AgentInfo, AgentKind};
 use super::anomaly::Anomaly;
+use super::exchange::{Communicator, ExchangeEvent};
 use super::interval::Interval;
 use super::name_id::NameId;
 use super::row_stats::RowKind;
@@ -43,6 +44,10 @@ impl<T> Row<T> {
         is_usable.then(|| Interval { start: self.start, end: self.end.max(self.start) })
     }
 
+    pub fn logged(&self) -> Option<&LoggedCall> {
+        self.extras.as_ref()?.logged.as_ref()
+    }
+
     pub fn readings(&self) -> &[CounterReading] {
         self.extras.as_ref().map_or(&[], |extras| &extras.readings)
     }
@@ -74,6 +79,19 @@ pub struct Extras {
     /// There is one reading for each counter name.
     pub readings: Vec<CounterReading>,
     pub source_ids: SourceIds,
+    /// Only a call from the recorder's log has this.
+    pub logged: Option<LoggedCall>,
+}
+
+/// What the recorder knows of an MPI call besides its name and times.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct LoggedCall {
+    /// The place in the program, like `PairLJCut::compute+0x1f`. Its text is the same on all ranks.
+    pub site: NameId,
+    /// They are read on request.
+    pub events: Vec<ExchangeEvent>,
+    /// A row that stands for a run of polls which found nothing has their number, and the nanoseconds inside them.
+    pub failed_polls: Option<(u64, u64)>,
 }
 
 /// A row's category and ids as the source recorded them, which AMD's annotations repeat. They are read on request.
@@ -266,6 +284,7 @@ pub struct Inventory {
     /// The format has no [`Kernel::range_text`], so the range around a kernel's launch has to stand in.
     pub lacks_range_texts: bool,
     pub groups: Vec<ProcessGroup>,
+    pub communicators: Vec<Communicator>,
     /// The pauses in which the profiler was switched off.
     pub unrecorded: Vec<Interval>,
     /// The counts of events that only repeat what the rows say, by name. An event with a kind counts as a filtered row.

@@ -164,6 +164,8 @@ pub struct RowRequest {
     pub kernel_range_texts: bool,
     /// Asks for [`SourceIds`](crate::model::SourceIds).
     pub source_ids: bool,
+    /// Asks for [`LoggedCall::events`](crate::model::LoggedCall::events).
+    pub exchanges: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -189,7 +191,7 @@ impl RowChoice {
 impl RowRequest {
     /// Asks for some kernels and regions with their ids and texts, and nothing else.
     pub fn links_of(kernels: RowChoice, regions: RowChoice) -> Self {
-        let [other_rows, details, arguments, kernel_range_texts, source_ids] = [false; 5];
+        let [other_rows, details, arguments, kernel_range_texts, source_ids, exchanges] = [false; 6];
         Self {
             kernels,
             regions,
@@ -199,6 +201,7 @@ impl RowRequest {
             arguments,
             kernel_range_texts,
             source_ids,
+            exchanges,
         }
     }
 

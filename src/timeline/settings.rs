@@ -89,6 +89,7 @@ impl<'a> TimelineSettings<'a> {
             arguments: self.needs.attributes && self.options.additions.args,
             kernel_range_texts: self.options.kernel_rename || self.names_kernels_by_range(),
             source_ids: self.needs.row_origin,
+            exchanges: self.needs.attributes || self.needs.activity,
         }
     }
 

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::label::LabelId;
 use super::settings::Membership;
 use crate::model::{
-    Agent, Direction, Extras, Interval, Inventory, NameId, Names, Row, SourceIds, Thread, Value, attribute,
+    Agent, Direction, ExchangePart, Extras, Interval, Inventory, NameId, Names, Row, SourceIds, Stage,
+    Thread, Value, attribute,
 };
 use crate::support::id::Id;
 use crate::support::spill::{Key, decode, encode};
@@ -38,6 +39,16 @@ pub enum Detail<'a> {
     Collective {
         id: u64,
         root: Option<u32>,
+    },
+    /// The call took part in a matched message or collective, all of whose ends are in the trace. If the trace lacks
+    /// one stage of a part, the other has [`Stage::Whole`](crate::model::Stage::Whole).
+    Exchange {
+        /// All events of one exchange share it, and no other exchange of the job has it.
+        id: u64,
+        /// A position in [`Inventory::communicators`].
+        communicator: u32,
+        part: ExchangePart,
+        stage: Stage,
     },
     RowOrigin(RowOrigin),
 }

@@ -13,7 +13,6 @@ use crate::model::{Bend, Clock, Interval};
 pub struct Placement {
     pub reference: usize,
     pub clock: Curve,
-    pub uncertainty: f64,
     /// These two are the largest along its chain.
     pub scatter: f64,
     pub stray: f64,
@@ -24,13 +23,12 @@ pub fn place(links: &[Link], grids: &[[f64; 2]], pieces: usize) -> Vec<Placement
     let unlinked = |(host, grid): (usize, &[f64; 2])| Placement {
         reference: host,
         clock: Curve::sampled(*grid, pieces, |_| 0.0),
-        uncertainty: 0.0,
         scatter: 0.0,
         stray: 0.0,
     };
     let mut placements = Vec::from_iter(grids.iter().enumerate().map(unlinked));
     let variances = links.iter().map(|link| (link.hosts, link.uncertainty.powi(2)));
-    for Step { host, from, link, distance } in shortest_paths(grids.len(), variances) {
+    for Step { host, from, link, .. } in shortest_paths(grids.len(), variances) {
         let (link, earlier) = (&links[link], &placements[from]);
         let offset_at = |time: f64| {
             let there = if link.hosts[0] == host {
@@ -43,7 +41,6 @@ pub fn place(links: &[Link], grids: &[[f64; 2]], pieces: usize) -> Vec<Placement
         let placed = Placement {
             reference: earlier.reference,
             clock: Curve::sampled(grids[host], pieces, offset_at),
-            uncertainty: distance.sqrt(),
             scatter: link.scatter.max(if from == earlier.reference { 0.0 } else { earlier.scatter }),
             stray: link.stray.max(earlier.stray),
         };

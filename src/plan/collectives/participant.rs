@@ -61,12 +61,6 @@ pub struct RecordedGroup {
     pub calls: Vec<RecordedCall>,
 }
 
-impl RecordedGroup {
-    pub fn channel(&self) -> Channel {
-        Channel::named(&self.group.name)
-    }
-}
-
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct RecordedCall {
     /// A position among the participant's operations.

@@ -210,7 +210,10 @@ impl SpanWriter<'_> {
                     Detail::Attribute(name, value) => self.attribute(name, value, writer)?,
                     Detail::Transfer(copy) => transfer = Some(copy),
                     Detail::Collective { id, root } => collective = Some((id, root)),
-                    Detail::FlowIn(_) | Detail::FlowOut { .. } | Detail::RowOrigin(_) => {}
+                    Detail::FlowIn(_)
+                    | Detail::FlowOut { .. }
+                    | Detail::Exchange { .. }
+                    | Detail::RowOrigin(_) => {}
                 }
                 Ok(())
             },

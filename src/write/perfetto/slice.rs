@@ -65,7 +65,10 @@ impl<'a> SliceBegin<'a> {
                 Detail::FlowOut { flow, .. } => event.flow_ids.push(ids.flow_id(flow)),
                 // Perfetto ignores the end of a flow that never began, as for work whose call is not traced.
                 Detail::FlowIn(flow) => event.terminating_flow_id = Some(ids.flow_id(flow)),
-                Detail::Transfer(_) | Detail::Collective { .. } | Detail::RowOrigin(_) => {}
+                Detail::Transfer(_)
+                | Detail::Collective { .. }
+                | Detail::Exchange { .. }
+                | Detail::RowOrigin(_) => {}
             }
             Ok(())
         })?;
