@@ -26,7 +26,9 @@ pub use api::{Account, ClockFit, ClockShift, Clocks, Coalescing, Output, Process
 pub use api::{Additions, Alignment, Annotations, GroupBy, KernelNames, Options, RangeNames, TrackNames};
 pub use api::{Bound, Edges, IdSet, Level, ListedGpu, ListedProcess, Listing, Observer, Selection};
 pub use api::{BudgetRow, Comparison, ComparisonRow, Gate, RunRow, StepRow, Verdict};
-pub use api::{Finding, GpuRow, NameRow, RangeRow, Summary, SummaryFormat, SummaryOptions, SummaryTable};
+pub use api::{
+    Finding, GpuRow, MpiRow, NameRow, RangeRow, Summary, SummaryFormat, SummaryOptions, SummaryTable,
+};
 pub use model::{AgentIndex, Anomaly, RowCounts, RowKind};
 pub use run::{Converter, Team, compare, convert, summarize};
 pub use support::error::{Error, ErrorKind};

@@ -26,6 +26,12 @@ impl AnalysedProcess {
     }
 }
 
+/// Whether MPI's calls were logged and no GPU worked. Then there is no budget, and nothing to say of GPUs.
+pub fn has_only_logs(processes: &[AnalysedProcess]) -> bool {
+    processes.iter().all(|process| process.profile.gpus.is_empty())
+        && processes.iter().any(|process| process.profile.mpi.is_some())
+}
+
 /// A GPU as one process uses it: an index into the job's processes, and one into that process's GPUs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct GpuIndex {

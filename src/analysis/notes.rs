@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::analysed_process::AnalysedProcess;
+use super::analysed_process::{AnalysedProcess, has_only_logs};
 use super::per_process::{Doubts, MOST_TEXTS, OTHER_TEXTS};
 use super::runs::JudgedRun;
 use crate::api::{ClockShift, Clocks};
@@ -57,16 +57,20 @@ impl Subject<'_> {
         let filters = self.filters;
         let others = [
             withheld.map(|reason| format!("Findings are withheld, since {reason}.")),
+            has_only_logs(self.processes).then(|| {
+                "No kernels were recorded beside MPI's calls, so there are no steps, budget or findings."
+                    .into()
+            }),
             on_clocks(clocks),
             total(|doubts| doubts.pauses).map(|count| {
                 format!("The time of {} of the profiler is in no budget.", counted(count, "pause", "pauses"))
             }),
             (!filters.is_empty()).then(|| {
-                format!(
-                    "The budget, the findings and the GPUs' times include the work that {} left out of the \
-                     other tables.",
-                    filters.join(" and ")
-                )
+                let which = match has_only_logs(self.processes) {
+                    true => "The times in MPI include the calls",
+                    false => "The budget, the findings and the GPUs' times include the work",
+                };
+                format!("{which} that {} left out of the other tables.", filters.join(" and "))
             }),
             total(|doubts| doubts.left_out_ranges).map(|count| {
                 format!(
@@ -101,16 +105,24 @@ impl Subject<'_> {
         }) && processes.iter().all(|process| process.rank.is_none());
         [
             (!incomplete.is_empty()).then(|| {
-                format!(
-                    "Incomplete: {}. Rows that were lost look like idle time, so an incomplete process is \
-                     not held against the others, and may be at fault unseen.",
-                    listed(&incomplete)
-                )
+                let effect = match has_only_logs(processes) {
+                    true => "Calls that were lost look like time outside MPI, or shorten the span.",
+                    false => {
+                        "Rows that were lost look like idle time, so an incomplete process is not held against \
+                         the others, and may be at fault unseen."
+                    }
+                };
+                format!("Incomplete: {}. {effect}", listed(&incomplete))
             }),
             self.shown_run.filter(|_| runs > 1).map(|shown| match budget {
                 Some(_) => format!(
                     "The inputs hold {runs} runs, which the table `runs` lists. Each is judged apart. The budget, \
                      the steps and the maps are those of run {}, and the other tables add all up.",
+                    shown.number
+                ),
+                None if has_only_logs(processes) => format!(
+                    "The inputs hold {runs} runs, which the table `runs` lists. The length and the mean rank are those \
+                     of run {}, and the tables of calls and messages add all up.",
                     shown.number
                 ),
                 None => "Nothing is judged, since the runs could not be told apart. The table `runs` lists the \

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::analysed_process::{AnalysedProcess, GpuIndex};
+use super::analysed_process::{AnalysedProcess, GpuIndex, has_only_logs};
 use super::budget_parts::Part;
 use super::comparison::compare;
 use super::devices::devices;
@@ -118,6 +118,15 @@ impl Overview {
         shown_run(&self.runs)?.budget.as_ref()
     }
 
+    pub fn has_only_logs(&self) -> bool {
+        has_only_logs(&self.processes)
+    }
+
+    /// The [`AnalysedProcess::run`] of the run that is shown.
+    pub(super) fn shown_run_index(&self) -> Option<usize> {
+        Some(shown_run(&self.runs)?.number - 1)
+    }
+
     /// The GPUs of the run whose budget is shown. Another run's GPUs may have worked days earlier.
     pub fn shown_gpus(&self) -> impl Iterator<Item = (usize, &GpuProfile)> {
         let indexes = shown_run(&self.runs).into_iter().flat_map(|run| &run.processes);
@@ -132,7 +141,9 @@ impl Overview {
     pub fn times(&self) -> Option<Interval> {
         let gpu_times = self.shown_gpus().map(|(_, gpu)| gpu.times).reduce(Interval::hull);
         gpu_times.or_else(|| {
-            self.processes.iter().filter_map(|process| process.profile.times).reduce(Interval::hull)
+            let run = self.shown_run_index();
+            let shown = self.processes.iter().filter(|process| run.is_none_or(|run| run == process.run));
+            shown.filter_map(|process| process.profile.times).reduce(Interval::hull)
         })
     }
 
@@ -143,11 +154,11 @@ impl Overview {
             Some(budget) => budget.devices.len(),
             None => devices(GpuIndex::all(&self.processes), &self.processes).len(),
         };
+        let gpus = if self.has_only_logs() { String::new() } else { counted(gpus as u64, "GPU, ", "GPUs, ") };
         format!(
-            "{} on {}, {}, {}",
+            "{} on {}, {gpus}{}",
             counted(self.processes.len() as u64, "process", "processes"),
             counted(hosts.len() as u64, "host", "hosts"),
-            counted(gpus as u64, "GPU", "GPUs"),
             duration(self.times().map_or(0, Interval::duration)),
         )
     }

@@ -22,7 +22,7 @@ pub use report::{
 };
 pub use selection::{Bound, Edges, Selection};
 pub use summary::{
-    Audience, BudgetRow, Cell, ComparisonRow, Condition, Fills, Finding, GpuRow, NameRow, OUTSIDE_PHASES,
-    RangeRow, RunRow, SUMMARY_VERSION, Sheet, StepRow, Summary, SummaryFormat, SummaryOptions, SummaryTable,
-    Table,
+    Audience, BudgetRow, Cell, ComparisonRow, Condition, Fills, Finding, GpuRow, MpiRow, NameRow,
+    OUTSIDE_PHASES, RangeRow, RunRow, SUMMARY_VERSION, Sheet, StepRow, Summary, SummaryFormat,
+    SummaryOptions, SummaryTable, Table,
 };

@@ -14,7 +14,9 @@ use super::settings::ProcessPlan;
 use super::span::{span_key, span_times};
 use super::track::Content;
 use super::work_row::WorkRow;
-use crate::model::{Activity, Agent, Interval, Library, RegionGroup, RegionName, Row, RowKind, Thread};
+use crate::model::{
+    Activity, Agent, Interval, Library, NameId, RegionGroup, RegionName, Row, RowKind, Thread,
+};
 use crate::support::parallel::heaviest_first;
 use crate::support::spill::{
     Feed, FeedOrder, RecordCursor, STREAM_BLOCK, SortedRecords, Sorter, Store, decode, encode,
@@ -49,6 +51,24 @@ pub struct Call<'a> {
     pub thread: Thread,
     pub correlation_id: u64,
     pub wait: Option<Wait>,
+    /// Only a call from the recorder's log has a site.
+    pub site: Option<NameId>,
+    pub failed_polls: Option<FailedPolls>,
+}
+
+/// A run of tests or probes that found nothing, which was logged as one call.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct FailedPolls {
+    pub count: u64,
+    pub time_inside: u64,
+}
+
+impl FailedPolls {
+    /// The time inside the polls during `part` nanoseconds of the run, over which they are taken to be spread evenly.
+    pub fn time_inside_part(self, part: u64, run: Interval) -> u64 {
+        let inside = self.time_inside.min(run.duration());
+        (u128::from(inside) * u128::from(part) / u128::from(run.duration().max(1))) as u64
+    }
 }
 
 /// The times of the work that a call launched on each GPU, which are decoded only on request.
@@ -232,6 +252,7 @@ impl ActivityFeed<'_> {
         };
         let wait = if is_mpi { self.wait(Library::Mpi, row.id, times) } else { None };
         let Row { thread, correlation_id, .. } = *row;
+        let logged = row.logged();
         let call = Call {
             times,
             label: class.label,
@@ -240,6 +261,10 @@ impl ActivityFeed<'_> {
             thread,
             correlation_id,
             wait,
+            site: logged.map(|logged| logged.site),
+            failed_polls: logged
+                .and_then(|logged| logged.failed_polls)
+                .map(|(count, time_inside)| FailedPolls { count, time_inside }),
         };
         self.records.push(Group::Calls, span_key(times, true), |record| {
             encode(&call, record);

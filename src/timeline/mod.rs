@@ -36,7 +36,7 @@ mod track_records;
 mod work_row;
 mod work_writer;
 
-pub use activity::{ActivityCursor, ActivityLog, Call, LaunchedTimes, Wait, Work};
+pub use activity::{ActivityCursor, ActivityLog, Call, FailedPolls, LaunchedTimes, Wait, Work};
 pub use build::build;
 pub use coalesce::Coalesced;
 pub use label::{Label, LabelId};

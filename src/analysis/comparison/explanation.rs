@@ -78,7 +78,10 @@ fn entry(change: f64, rows: &[ComparisonRow], base: &Summary, new: &Summary) -> 
     let Some(part) = part.filter(|part| part.name != Part::Compute.name() || kernels.is_empty()) else {
         return (!kernels.is_empty()).then(|| format!("in {}", described(&kernels)));
     };
-    let position = Part::ALL.iter().position(|known| known.name() == part.name)?;
+    let Some(position) = Part::ALL.iter().position(|known| known.name() == part.name) else {
+        // Runs without a budget have only the time inside MPI and that outside.
+        return Some(format!("time {} ({})", part.name, signed(part.change_ns() as f64)));
+    };
     let time_in = |summary: &Summary, phase: &str| {
         let rows = summary
             .budget

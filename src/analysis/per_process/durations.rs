@@ -18,6 +18,14 @@ impl Durations {
         self.merge(&Self { count: 1, total: wide, min: duration, max: duration, squares: wide * wide });
     }
 
+    /// Adds `count` durations of which only the total is known. Each is taken to be their mean.
+    pub fn add_alike(&mut self, count: u64, total: u64) {
+        let (min, max) = (total / count.max(1), total.div_ceil(count.max(1)));
+        let longer = u128::from(total % count.max(1));
+        let squares = (u128::from(count) - longer) * u128::from(min).pow(2) + longer * u128::from(max).pow(2);
+        self.merge(&Self { count, total: total.into(), min, max, squares });
+    }
+
     #[inline]
     pub fn merge(&mut self, other: &Self) {
         if other.count == 0 {
@@ -25,7 +33,7 @@ impl Durations {
         }
         self.min = if self.count == 0 { other.min } else { self.min.min(other.min) };
         self.max = self.max.max(other.max);
-        self.count += other.count;
+        self.count = self.count.saturating_add(other.count);
         self.total += other.total;
         self.squares = self.squares.saturating_add(other.squares);
     }

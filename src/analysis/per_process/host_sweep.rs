@@ -15,6 +15,9 @@ use crate::timeline::{ActivityCursor, Call, LaunchedTimes, Timeline};
 
 /// Ranges that start and stop freely can be open by the thousand. Only this many are followed on a thread.
 const DEEPEST: usize = 64;
+/// A loop that only polls spends a third of its time or more inside the polls. With less than this share, the program
+/// works between them, so the run is no time in MPI.
+const LEAST_SHARE_IN_POLLS: f64 = 0.1;
 
 /// One occurrence of the family of steps.
 #[derive(Clone, Copy)]
@@ -162,7 +165,10 @@ impl<'a> HostSweep<'a> {
                 Some(known) => *known,
                 unknown => *unknown.insert(self.timeline.names.get(label.category)? == category::HSA_API),
             };
-            if let Some(name) = name {
+            let is_mostly_work = call.failed_polls.is_some_and(|polls| {
+                (polls.time_inside as f64) < LEAST_SHARE_IN_POLLS * call.times.duration() as f64
+            });
+            if let Some(name) = name.filter(|_| !is_mostly_work) {
                 let calls = &mut self.threads.entry(call.thread).or_default().calls;
                 calls.retain(|open| open.end > next);
                 if calls.is_empty() || (!is_internal && calls.len() < DEEPEST) {

@@ -44,8 +44,11 @@ pub struct Total {
     pub time: u64,
 }
 
+/// A class, a name, and the site of a logged call.
+type Key = (Class, NameId, Option<NameId>);
+
 /// A [`TotalId`] is a position in this map.
-type Sums = IndexMap<(Class, NameId), Sum, RandomState>;
+type Sums = IndexMap<Key, Sum, RandomState>;
 
 /// The totals of one task's processes.
 pub struct NameTotals {
@@ -59,8 +62,9 @@ impl NameTotals {
         Self { names: NameTable::new(store), sums: Sums::default() }
     }
 
-    pub fn add(&mut self, class: Class, name: &str, sum: &Sum) -> Result<TotalId> {
-        let entry = self.sums.entry((class, self.names.intern(name)?));
+    pub fn add(&mut self, class: Class, name: &str, site: Option<&str>, sum: &Sum) -> Result<TotalId> {
+        let site = site.map(|site| self.names.intern(site)).transpose()?;
+        let entry = self.sums.entry((class, self.names.intern(name)?, site));
         let id = TotalId::from_index(entry.index());
         entry.or_default().merge(sum);
         Ok(id)
@@ -70,8 +74,9 @@ impl NameTotals {
 impl Serialize for NameTotals {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut entries = serializer.serialize_seq(Some(self.sums.len()))?;
-        for ((class, name), sum) in &self.sums {
-            entries.serialize_element(&(class, self.names.get(*name).map_err(ser::Error::custom)?, sum))?;
+        let text = |id| self.names.get(id).map_err(ser::Error::custom);
+        for ((class, name, site), sum) in &self.sums {
+            entries.serialize_element(&(class, text(*name)?, site.map(text).transpose()?, sum))?;
         }
         entries.end()
     }
@@ -80,8 +85,10 @@ impl Serialize for NameTotals {
 impl<'de> Deserialize<'de> for NameTotals {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut totals = Self::new(None);
-        for (class, name, sum) in Vec::<(Class, String, Sum)>::deserialize(deserializer)? {
-            totals.add(class, &name, &sum).map_err(de::Error::custom)?;
+        for (class, name, site, sum) in
+            Vec::<(Class, String, Option<String>, Sum)>::deserialize(deserializer)?
+        {
+            totals.add(class, &name, site.as_deref(), &sum).map_err(de::Error::custom)?;
         }
         Ok(totals)
     }
@@ -101,7 +108,10 @@ impl JobTotals {
         let mut whole = tasks.next().unwrap_or_else(|| NameTotals::new(None));
         let mut ids: Vec<Vec<_>> = vec![(0..whole.sums.len()).map(TotalId::from_index).collect()];
         for NameTotals { names, sums } in tasks {
-            let added = sums.iter().map(|((class, name), sum)| whole.add(*class, &names.get(*name)?, sum));
+            let added = sums.iter().map(|((class, name, site), sum)| {
+                let site = site.map(|site| names.get(site)).transpose()?;
+                whole.add(*class, &names.get(*name)?, site.as_deref(), sum)
+            });
             ids.push(added.collect::<Result<_>>()?);
         }
 
@@ -111,7 +121,9 @@ impl JobTotals {
             positions[name.index()] = position;
         }
         let old_keys = Vec::from_iter(sums.keys().copied());
-        sums.sort_by_cached_key(|(class, name), _| (*class, positions[name.index()]));
+        sums.sort_by_cached_key(|(class, name, site), _| {
+            (*class, positions[name.index()], site.map(|site| positions[site.index()]))
+        });
         for id in ids.iter_mut().flatten() {
             *id = TotalId::from_index(sums.entry(old_keys[id.index()]).index());
         }
@@ -130,7 +142,11 @@ impl JobTotals {
         self.names.get(self.key(id).1)
     }
 
-    fn key(&self, id: TotalId) -> (Class, NameId) {
+    pub fn site(&self, id: TotalId) -> Result<Option<Cow<'_, str>>> {
+        self.key(id).2.map(|site| self.names.get(site)).transpose()
+    }
+
+    fn key(&self, id: TotalId) -> Key {
         *self.sums.get_index(id.index()).expect("ids are positions").0
     }
 
@@ -149,7 +165,7 @@ mod tests {
         let task = |names: &&[&str]| {
             let mut totals = NameTotals::new(None);
             for name in *names {
-                totals.add(Class::Copy, name, &Sum { bytes: 1, ..Sum::default() }).unwrap();
+                totals.add(Class::Copy, name, None, &Sum { bytes: 1, ..Sum::default() }).unwrap();
             }
             postcard::from_bytes(&postcard::to_stdvec(&totals).unwrap()).unwrap()
         };

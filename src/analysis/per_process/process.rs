@@ -11,6 +11,7 @@ use super::gpu::GpuProfile;
 use super::gpu_work::GpuWork;
 use super::host_sweep::HostSweep;
 use super::launches::Launches;
+use super::mpi_time::MpiTime;
 use super::name_totals::{NameTotals, Total, TotalId};
 use super::range_roles::{RangeRoles, StepFamily};
 use super::settings::ProfileSettings;
@@ -34,6 +35,8 @@ pub struct ProcessProfile {
     pub families: Vec<Family>,
     pub step_family: Option<StepFamily>,
     pub density: Density,
+    /// Only a process with a log of its MPI calls has this.
+    pub mpi: Option<MpiTime>,
     pub doubts: Doubts,
     /// Whether so many kernels and copies were left out that their gaps would look like idle time.
     pub has_lost_work: bool,
@@ -135,6 +138,7 @@ impl ProcessProfile {
             families,
             step_family: roles.steps.clone(),
             density,
+            mpi: launches.mpi,
             doubts,
             has_lost_work: has_lost_work(timeline),
         })

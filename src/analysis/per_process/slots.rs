@@ -5,10 +5,13 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 use parking_lot::Mutex;
 
 use super::class::Class;
 use super::name_totals::{NameTotals, Sum, Total, TotalId};
+use crate::model::NameId;
 use crate::support::id::{Id, id};
 use crate::timeline::{LabelId, Timeline};
 
@@ -29,12 +32,21 @@ pub struct Slots<'a> {
     /// The position in `sums` of each slot that has been asked for.
     positions: Vec<Option<u32>>,
     sums: Vec<(Slot, Sum)>,
+    /// Logged calls are totalled for each place that makes them. A cause of lost time is still the function.
+    by_site: IndexMap<(Slot, NameId), Sum, RandomState>,
 }
 
 impl<'a> Slots<'a> {
     pub fn new(timeline: &'a Timeline) -> Self {
         let positions = vec![None; timeline.labels.len()];
-        Self { timeline, by_text: BTreeMap::new(), texts: Vec::new(), positions, sums: Vec::new() }
+        Self {
+            timeline,
+            by_text: BTreeMap::new(),
+            texts: Vec::new(),
+            positions,
+            sums: Vec::new(),
+            by_site: IndexMap::default(),
+        }
     }
 
     #[inline]
@@ -78,6 +90,14 @@ impl<'a> Slots<'a> {
         &mut self.sums[position].1
     }
 
+    #[inline]
+    pub fn sum_at_site(&mut self, slot: Slot, site: Option<NameId>) -> &mut Sum {
+        match site {
+            Some(site) => self.by_site.entry((slot, site)).or_default(),
+            None => self.sum(slot),
+        }
+    }
+
     pub fn name(&self, slot: Slot) -> Result<(Class, Cow<'_, str>)> {
         Ok(match self.timeline.labels.get(slot.index()) {
             Some(label) => (Class::of(label), self.timeline.names.get(label.name)?),
@@ -97,14 +117,17 @@ impl<'a> Slots<'a> {
     /// Adds the sums to those of other processes. Returns this process's totals, and each slot's id in `shared`.
     pub fn share(&self, shared: &Mutex<NameTotals>) -> Result<(Vec<Total>, impl Fn(Slot) -> TotalId)> {
         let mut totals = Vec::new();
-        let mut ids = Vec::new();
-        for (slot, sum) in &self.sums {
-            let (class, name) = self.name(*slot)?;
-            let id = shared.lock().add(class, &name, sum)?;
-            ids.push(id);
+        let mut share = |slot: Slot, site: Option<&str>, sum: &Sum| {
+            let (class, name) = self.name(slot)?;
+            let id = shared.lock().add(class, &name, site, sum)?;
             if sum.durations.count > 0 {
                 totals.push(Total { id, class, time: sum.durations.total.try_into().unwrap_or(u64::MAX) });
             }
+            Ok(id)
+        };
+        let ids = self.sums.iter().map(|(slot, sum)| share(*slot, None, sum)).collect::<Result<Vec<_>>>()?;
+        for ((slot, site), sum) in &self.by_site {
+            share(*slot, Some(&self.timeline.names.get(*site)?), sum)?;
         }
         Ok((totals, move |slot| ids[self.position(slot)]))
     }

@@ -3,6 +3,7 @@
 mod budget;
 mod excerpt;
 mod findings;
+mod mpi;
 mod names;
 mod ranges;
 mod runs;

@@ -46,10 +46,12 @@ impl Fills<NameRow> for Overview {
                 most_total_ns: most.time.into(),
                 step_ns: in_step.map(|entry| rounded(entry.parts.total())),
                 step_error_ns: in_step.and_then(|entry| budget?.error_of_entry(entry)).map(rounded),
+                site: self.totals.site(*id)?.map(Into::into),
             })
         });
         Ok(rows
             .with(Condition::Kernels, has_kernels)
+            .with(Condition::Calls, table == SummaryTable::Calls)
             .with(Condition::Copies, has_copies)
             .with(Condition::SeveralProcesses, processes > 1))
     }

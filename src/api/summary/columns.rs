@@ -46,6 +46,7 @@ pub enum Audience {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Condition {
     Kernels,
+    Calls,
     Copies,
     SeveralRuns,
     SeveralProcesses,

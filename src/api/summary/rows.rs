@@ -9,7 +9,7 @@ table_rows! {
     /// One of the runs that the inputs hold.
     pub struct RunRow {
         pub run: u64 as Count => "run",
-        /// How many processes used a GPU.
+        /// How many processes used a GPU. In inputs without GPUs, those with a log count.
         pub processes: u64 as Count => "processes",
         pub hosts: u64 as Count => "hosts",
         /// `steps` and `total_ns` are those of the run's budget, or `None` where the runs could not be told apart.
@@ -20,7 +20,7 @@ table_rows! {
 
     #[derive(serde::Serialize)]
     pub struct ComparisonRow {
-        /// `step`, `part`, `phase` or `kernel`.
+        /// `step`, `part`, `phase`, `kernel` or `call`.
         pub kind: String as Text => "kind",
         pub name: String as Text => "name",
         pub base_ns: u64 as Nanoseconds => "base",
@@ -109,7 +109,30 @@ table_rows! {
         pub run: Option<u64> as Count => "run" if SeveralRuns,
     }
 
-    /// All kernels, calls or copies of one name.
+    /// The time of a process whose MPI calls were logged. An instant counts once, however many threads are in MPI.
+    pub struct MpiRow {
+        pub rank: Option<u64> as Id => "rank" = |row| Cell::Process(row.rank, row.pid),
+        pub host: String as Text => "host",
+        pub pid: i64 as Id,
+        /// From the end of `MPI_Init` to the start of `MPI_Finalize`. It is the sum of the next two.
+        pub span_ns: u64 as Nanoseconds => "span",
+        pub outside_ns: u64 as Nanoseconds => "outside MPI",
+        /// It is the sum of the next five.
+        pub inside_ns: u64 as Nanoseconds => "in MPI" => "share" = |row| Cell::percent(row.inside_ns, row.span_ns),
+        pub point_to_point_ns: u64 as Nanoseconds => "send/recv",
+        /// Waits and tests, whatever their requests are for.
+        pub completion_ns: u64 as Nanoseconds => "wait/test",
+        pub collective_ns: u64 as Nanoseconds => "collective",
+        pub file_ns: u64 as Nanoseconds => "file",
+        pub other_ns: u64 as Nanoseconds => "other",
+        /// The part of `outside_ns` that lies within runs of polls that found nothing.
+        pub between_polls_ns: u64 as Nanoseconds => "between polls",
+        pub init_ns: u64 as Nanoseconds,
+        pub finalize_ns: u64 as Nanoseconds,
+        pub run: u64 as Count => "run" if SeveralRuns,
+    }
+
+    /// All kernels, calls or copies of one name. Logged calls have a row for each site.
     pub struct NameRow {
         pub name: String as Text => "name",
         pub calls: u64 as Count => "calls",
@@ -133,6 +156,8 @@ table_rows! {
         /// Only kernels that compute in the steady steps have `step_ns` and `step_error_ns`.
         pub step_ns: Option<u64> as Nanoseconds if Kernels,
         pub step_error_ns: Option<u64> as Nanoseconds if Kernels,
+        /// The place in the program, which only the calls of an MPI log have.
+        pub site: Option<String> as Text if Calls => "site",
     }
 
     /// All ranges whose texts differ only in their numbers.

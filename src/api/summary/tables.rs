@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::columns::{Audience, TableRow};
-use super::rows::{BudgetRow, ComparisonRow, Finding, GpuRow, NameRow, RangeRow, RunRow, StepRow};
+use super::rows::{BudgetRow, ComparisonRow, Finding, GpuRow, MpiRow, NameRow, RangeRow, RunRow, StepRow};
 use super::sheet::{Sheet, Table};
 
 /// Fields may be added within a version, but none is removed or changes its meaning.
@@ -76,6 +76,7 @@ summary_tables! {
     Findings => findings: Finding,
     Budget => budget: BudgetRow,
     Gpus => gpus: GpuRow,
+    Mpi => mpi: MpiRow,
     Kernels => kernels: NameRow,
     Ranges => ranges: RangeRow,
     Calls => calls: NameRow,
@@ -85,8 +86,8 @@ summary_tables! {
 
 impl SummaryTable {
     /// What a comparison needs of both runs.
-    pub(crate) const COMPARED: [Self; 5] =
-        [Self::Runs, Self::Findings, Self::Budget, Self::Gpus, Self::Kernels];
+    pub(crate) const COMPARED: [Self; 7] =
+        [Self::Runs, Self::Findings, Self::Budget, Self::Gpus, Self::Mpi, Self::Kernels, Self::Calls];
 }
 
 fn keys<R: TableRow>() -> Vec<&'static str> {

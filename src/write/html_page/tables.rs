@@ -37,6 +37,7 @@ pub fn tables(overview: &Overview) -> Result<Vec<ShownTable>> {
         ("Runs", SummaryTable::Runs, MOST_NAME_ROWS),
         ("Comparison", SummaryTable::Comparison, MOST_NAME_ROWS),
         ("GPUs", SummaryTable::Gpus, usize::MAX),
+        ("MPI", SummaryTable::Mpi, usize::MAX),
         ("Kernels", SummaryTable::Kernels, MOST_NAME_ROWS),
         ("Ranges", SummaryTable::Ranges, MOST_NAME_ROWS),
         ("Calls", SummaryTable::Calls, MOST_NAME_ROWS),

@@ -21,7 +21,7 @@ const GAP: &str = "  ";
 const WIDEST_INNER_TEXT: usize = 24;
 const NARROWEST_NAME: usize = 32;
 /// Two hosts with eight GPUs each are shown whole.
-const LEAST_GPUS_SHOWN: usize = 16;
+const LEAST_RANKS_SHOWN: usize = 16;
 
 pub fn write(
     overview: &Overview,
@@ -36,13 +36,32 @@ pub fn write(
     }
     for table in tables {
         match table.name {
+            // A note has said why there are none.
+            "findings" if overview.has_only_logs() => {}
             "findings" => write_findings(overview, out)?,
             // A table that was asked for alone must not leave the user wondering.
             _ if table.len == 0 && tables.len() > 1 => {}
             _ if table.len == 0 => writeln!(out, "\n{}: none", table.name)?,
             // The findings have shown the only row.
             "budget" if table.len == 1 && tables.iter().any(|other| other.name == "findings") => {}
-            "gpus" => write_gpus(overview, table, top.max(LEAST_GPUS_SHOWN), out)?,
+            "gpus" => {
+                let compute = overview.gpus().map(|(_, gpu)| gpu.whole[Part::Compute]);
+                write_extremes(
+                    table,
+                    compute.collect(),
+                    ["that compute most", "that compute least"],
+                    top,
+                    out,
+                )?;
+            }
+            "mpi" => {
+                if let Some(text) = overview.mpi_text() {
+                    writeln!(out)?;
+                    write_wrapped("", "", &text, out)?;
+                }
+                let inside = overview.logged().map(|(_, mpi)| mpi.inside());
+                write_extremes(table, inside.collect(), ["longest in MPI", "shortest"], top, out)?;
+            }
             _ => {
                 if let Some((comparison, _)) =
                     overview.comparison.as_ref().filter(|_| table.name == "comparison")
@@ -98,35 +117,44 @@ fn write_wrapped(first_indent: &str, indent: &str, text: &str, out: &mut dyn Wri
     Ok(writeln!(out, "{}", textwrap::fill(text, options))?)
 }
 
-/// If there are too many GPUs, this shows those that compute most and those that compute least.
-fn write_gpus(overview: &Overview, table: &Sheet<'_>, most: usize, out: &mut dyn Write) -> Result<()> {
+/// If there are too many rows, this shows those with the most and with the least time, which `words` describe.
+fn write_extremes(
+    table: &Sheet<'_>,
+    times: Vec<u64>,
+    words: [&str; 2],
+    top: usize,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let (name, most) = (table.name, top.max(LEAST_RANKS_SHOWN));
     let mut shown = Vec::from_iter(0..table.len);
     if shown.len() > most {
-        let compute: Vec<u64> = overview.gpus().map(|(_, gpu)| gpu.whole[Part::Compute]).collect();
-        shown.cold_sort_by_key(|row| std::cmp::Reverse(compute[*row]));
+        shown.cold_sort_by_key(|row| std::cmp::Reverse(times[*row]));
         let least = most / 2;
         shown.drain(most - least..table.len - least);
         shown.cold_sort();
         writeln!(
             out,
-            "\ngpus: the {} that compute most and the {least} that compute least, of {}",
+            "\n{name}: the {} {} and the {least} {}, of {}",
             most - least,
+            words[0],
+            words[1],
             rows(table)
         )?;
     } else {
-        writeln!(out, "\ngpus")?;
+        writeln!(out, "\n{name}")?;
     }
     write_rows(&Excerpt::of(table, |row| shown.binary_search(&row).is_ok())?, false, out)
 }
 
-/// The name comes last, where it can take what room is left.
+/// The name comes last, or else its site, where it can take what room is left.
 fn write_rows(excerpt: &Excerpt, has_kernels: bool, out: &mut dyn Write) -> Result<()> {
     let (names, figures): (Vec<_>, Vec<_>) =
-        excerpt.columns.iter().partition(|column| column.title == "name");
+        excerpt.columns.iter().partition(|column| matches!(column.title, "name" | "site"));
+    let last = names.last().map(|column| column.title);
     let mut lines = vec![String::from(INDENT); excerpt.rows + 1];
     for column in figures.into_iter().chain(names) {
         let (title, is_text) = (column.title, column.is_text());
-        let room = if title == "name" {
+        let room = if Some(title) == last {
             WIDTH.saturating_sub(lines[0].len()).max(NARROWEST_NAME)
         } else {
             WIDEST_INNER_TEXT
