@@ -30,6 +30,13 @@ stored! {
     }
 }
 
+impl Header {
+    /// The nanoseconds that turn the time of a call into one since 1970.
+    pub fn wall_clock_offset(&self) -> u64 {
+        self.opened_unix.saturating_sub(self.opened)
+    }
+}
+
 stored! {
     /// A place in the program that calls one MPI function. It comes before the first call from there.
     #[derive(Default)]

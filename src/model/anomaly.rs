@@ -52,6 +52,7 @@ anomalies! {
     SampleInTicks, "sample_in_ticks", "a streamed counter sample that is timed in GPU ticks; placed inside its kernel, in order";
     OutsideLifetime, "outside_lifetime", "a row that lies far outside the lifetime of its process, so it is probably on another clock; written all the same";
     WildTimestamp, "wild_timestamp", "a collective or message that ends on this host before it begins on another, against all others; written all the same, and left out of the clock fit";
+    UnknownPeer, "unknown_peer", "a logged message or collective whose peer is unknown: a wildcard receive without a status, a spawned process, or a communicator lost to damage; its call is written without it";
     ArrowPastLimit, "arrow_past_limit", "GPU work past the first 100,000 of one call or range; it has no flow arrow";
 }
 

@@ -27,7 +27,7 @@ pub use exchange::{CollectiveKind, Communicator, ExchangeEvent, ExchangeKey, Exc
 pub use interval::{Extent, Interval, Periods};
 pub use name_id::{NameId, attribute};
 pub use names::{LONGEST_NAME, NameTable, Names};
-pub use process::{FAR_APART_NS, Host, Process, ProcessId};
+pub use process::{FAR_APART_NS, Host, LOGGED_RANK, LOGGED_SIZE, Process, ProcessId};
 pub use role::{Activity, Paradigm, RegionGroup, Role, launches_graph};
 pub use row::*;
 pub use row_stats::{RowCounts, RowKind, RowStats};

@@ -60,6 +60,9 @@ attributes! {
     COUNT = "count",
     BUSY_NS = "busy_ns",
     MOSTLY = "mostly",
+    CALL_SITE = "call_site",
+    FAILED_POLLS = "failed_polls",
+    POLLING_NS = "polling_ns",
     // This is no attribute, but the value of `collective` for a group of sends and receives.
     SEND_AND_RECEIVE = "ncclSendRecv",
 }

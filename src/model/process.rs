@@ -12,6 +12,10 @@ use crate::support::id::id;
 /// A row further than this from its process's lifetime is on another clock, however late the profiler flushed.
 pub const FAR_APART_NS: u64 = 60_000_000_000;
 
+/// A log gives its process the rank and the size of `MPI_COMM_WORLD` as if they were variables with these names.
+pub const LOGGED_RANK: &str = "MPI_Comm_rank";
+pub const LOGGED_SIZE: &str = "MPI_Comm_size";
+
 id!(
     /// A process's position among those that are converted, which are in rank order.
     ProcessId
@@ -70,6 +74,11 @@ pub struct Process {
 }
 
 impl Process {
+    /// Its rank in `MPI_COMM_WORLD`, if its MPI calls were logged.
+    pub fn logged_rank(&self) -> Option<u64> {
+        self.variables.get(LOGGED_RANK).copied()
+    }
+
     /// Its place in the list of all MPI ranks, which is its rank unless there are several runs.
     pub fn mpi_position(&self) -> Option<u64> {
         self.rank?.checked_add(self.ranks_before_run)

@@ -86,7 +86,7 @@ pub struct Extras {
 /// What the recorder knows of an MPI call besides its name and times.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct LoggedCall {
-    /// The place in the program, like `PairLJCut::compute+0x1f`. Its text is the same on all ranks.
+    /// The place in the program, like `CommBrick::borders (lmp+0x4c21f7)`, or nothing. Its text is the same on all ranks.
     pub site: NameId,
     /// They are read on request.
     pub events: Vec<ExchangeEvent>,

@@ -1,4 +1,4 @@
-//! Takes each process's rank from its recorded environment, or from the path of its file.
+//! Takes each process's rank from its log of MPI calls, from its recorded environment, or from the path of its file.
 
 use std::collections::BTreeSet;
 
@@ -8,6 +8,7 @@ use regex::Regex;
 use super::job_process::JobProcess;
 use crate::api::Remarks;
 use crate::api::{IdSet, Options};
+use crate::model::{LOGGED_RANK, LOGGED_SIZE};
 use crate::read::inputs::without_compression;
 use crate::support::text::{counted, escaped, listed, printable};
 
@@ -32,7 +33,8 @@ const USUAL_VARIABLES: [&str; 13] = [
 ];
 
 /// Where a launcher says how many ranks it started, which shows if the last ones are missing.
-const SIZE_VARIABLES: [(&str, &str); 8] = [
+const SIZE_VARIABLES: [(&str, &str); 9] = [
+    (LOGGED_RANK, LOGGED_SIZE),
     ("ROCPROF_MPI_RANK_VAR", "ROCPROF_MPI_SIZE_VAR"),
     ("MPI_COMM_WORLD_RANK", "MPI_COMM_WORLD_SIZE"),
     ("RANK", "WORLD_SIZE"),
@@ -59,14 +61,16 @@ pub fn size_variables() -> [&'static str; SIZE_VARIABLES.len()] {
 /// Returns where the ranks came from.
 pub fn assign(members: &mut [JobProcess], options: &Options) -> Result<Option<String>> {
     let origin = match &options.rank_pattern {
-        Some(pattern) => from_paths(members, pattern)?,
-        None => match best_variable(members, options.rank_variable.as_deref())? {
-            Some(variable) => from_variable(members, variable),
-            None => return Ok(None),
-        },
+        Some(pattern) => Some(from_paths(members, pattern)?),
+        None => best_variable(members, options.rank_variable.as_deref())?
+            .map(|variable| from_variable(members, variable)),
     };
-
-    Ok(Some(origin.into()))
+    // The logs name their peers by these ranks, so nothing may overrule them.
+    for JobProcess { process, .. } in members.iter_mut() {
+        process.rank = process.logged_rank().or(process.rank);
+    }
+    let has_logs = members.iter().any(|member| member.process.has_mpi_log);
+    Ok(if has_logs { Some(LOGGED_RANK) } else { origin }.map(Into::into))
 }
 
 pub fn count_ranks_of_earlier_runs(members: &mut [JobProcess]) {
@@ -94,7 +98,11 @@ pub fn check(members: &[JobProcess], origin: &str, remarks: &mut Remarks<'_>) {
     }
     let unranked = members.iter().filter(|member| member.process.rank.is_none()).count() as u64;
     if unranked > 0 {
-        let what = if origin == FROM_PATHS { "rank in the path" } else { origin };
+        let what = match origin {
+            FROM_PATHS => "rank in the path",
+            LOGGED_RANK => "rank",
+            _ => origin,
+        };
         remarks.note(format!(
             "{} no {what} and will come last",
             counted(unranked, "process has", "processes have")
@@ -158,6 +166,13 @@ fn best_variable<'a>(members: &[JobProcess], named: Option<&'a str>) -> Result<O
         let busy = members.iter().filter(|member| member.process.may_have_rows);
         busy.filter_map(|member| member.process.variables.get(*name)).collect::<BTreeSet<_>>().len()
     };
+    // A variable that contradicts a log counts something else, so it cannot rank the processes that have none.
+    let agrees_with_logs = |name: &&str| {
+        let mut both = members.iter().filter_map(|JobProcess { process, .. }| {
+            process.logged_rank().zip(process.variables.get(*name).copied())
+        });
+        both.all(|(logged, value)| logged == value)
+    };
     // Of equals this gives the last, hence the reversal.
-    Ok(named.or_else(|| recorded().rev().max_by_key(distinct_values)))
+    Ok(named.or_else(|| recorded().filter(agrees_with_logs).rev().max_by_key(distinct_values)))
 }

@@ -4,6 +4,7 @@ mod capture;
 mod databases;
 pub mod inputs;
 mod joining;
+mod mpi_log;
 mod open_file;
 mod open_process;
 mod pytorch;

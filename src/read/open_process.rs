@@ -49,6 +49,7 @@ impl<'a> OpenProcess<'a> {
                 inventory: Arc::default(),
                 first_counter: inventory.counters.len(),
                 first_group: inventory.groups.len(),
+                first_communicator: inventory.communicators.len(),
                 first_row_id: contribution.first_row_id,
                 time_shift: contribution.time_shift,
             };
@@ -81,6 +82,7 @@ fn add_to_inventory(
     }
     whole.counters.extend(added.counters.iter().map(|counter| Counter { ..*counter }));
     whole.groups.extend_from_slice(&added.groups);
+    whole.communicators.extend_from_slice(&added.communicators);
     whole.unrecorded.extend(pause_before.iter().chain(&added.unrecorded));
     whole.other_events.extend_from_slice(&added.other_events);
 }

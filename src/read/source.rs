@@ -141,10 +141,11 @@ pub struct Numbering {
     pub first_counter: usize,
     /// The position in that inventory of the file's first process group.
     pub first_group: usize,
+    /// The position in that inventory of the file's first communicator.
+    pub first_communicator: usize,
     /// This is to be added to each row's id, which must be below 2^40 without it.
     pub first_row_id: u64,
     /// These nanoseconds are to be added to each time.
-    #[cfg_attr(not(test), expect(dead_code, reason = "only a supplement has to shift its times"))]
     pub time_shift: u64,
 }
 

@@ -7,8 +7,11 @@ use super::inputs::{FileKinds, Head};
 use super::source::{Source, TaskHint};
 
 /// The first that recognises a file reads it. A file that none recognises goes to the very first, to be explained.
-pub const SOURCES: &[&dyn Source] =
-    &[&Databases(&[&super::rpd::Rpd, &super::rocpd::Rocpd]), &super::pytorch::Pytorch];
+pub const SOURCES: &[&dyn Source] = &[
+    &Databases(&[&super::rpd::Rpd, &super::rocpd::Rocpd]),
+    &super::pytorch::Pytorch,
+    &super::mpi_log::MpiLog,
+];
 
 /// The kinds are in the order of [`SOURCES`].
 pub fn file_kinds() -> FileKinds {

@@ -59,6 +59,11 @@ pub fn counted(count: u64, one: &str, many: &str) -> String {
     format!("{} {}", indicatif::HumanCount(count), if count == 1 { one } else { many })
 }
 
+/// A NUL would end a text in OTF2, so U+FFFD stands in for it.
+pub fn without_nul(text: &str) -> String {
+    text.replace('\0', "\u{fffd}")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -93,6 +93,13 @@ impl<'a> HostSpans<'a> {
         {
             self.record.membership(membership);
         }
+        if let Some(logged) = row.logged() {
+            if logged.site != NameId::EMPTY {
+                self.record.add(Detail::Attribute(attribute::CALL_SITE, Value::Name(logged.site)));
+            }
+            self.record.number(attribute::FAILED_POLLS, logged.failed_polls.map(|(count, _)| count));
+            self.record.number(attribute::POLLING_NS, logged.failed_polls.map(|(_, inside)| inside));
+        }
         if settings.needs.row_origin {
             self.record.add(Detail::RowOrigin(RowOrigin::new(row)));
         }

@@ -193,7 +193,8 @@ impl SpanRecord {
     /// Adds a row's counters, and then its other recorded details.
     #[inline]
     pub fn extras(&mut self, extras: Option<&Extras>, inventory: &Inventory, names: &Names) -> Result<()> {
-        let Some(extras) = extras else { return Ok(()) };
+        let has_any = |extras: &&Extras| !(extras.readings.is_empty() && extras.fields.is_empty());
+        let Some(extras) = extras.filter(has_any) else { return Ok(()) };
         let readings = extras
             .readings
             .iter()

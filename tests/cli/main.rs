@@ -27,6 +27,7 @@ mod mistakes;
 mod mpi;
 mod mpi_codes;
 mod mpi_functions;
+mod mpi_logs;
 mod names;
 mod page;
 mod perfetto;

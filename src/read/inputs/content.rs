@@ -11,6 +11,8 @@ use super::other_formats::{MESSAGE_TAG, OtherFormat};
 pub const HEAD_BYTES: u64 = 512;
 /// A key that tells what a JSON file is shows within this much, whatever the order of the keys.
 const JSON_HEAD_BYTES: u64 = 64 << 10;
+/// The header of a log of MPI calls has four names, each of at most a few hundred bytes.
+const LOG_HEAD_BYTES: u64 = 16 << 10;
 /// Any decoder gives its first output within this many packed bytes.
 const MOST_PACKED_BYTES: u64 = 256 << 10;
 const TAR_MAGIC_OFFSET: usize = 257;
@@ -65,6 +67,7 @@ impl Head {
             Some(b'{') => JSON_HEAD_BYTES,
             // The first packet of a Perfetto trace may describe a whole system.
             _ if head.0.starts_with(&[MESSAGE_TAG]) => JSON_HEAD_BYTES,
+            _ if mpi_log::is_log(&head.0) => LOG_HEAD_BYTES,
             _ => 0,
         };
         reader.take(more).read_to_end(&mut head.0)?;

@@ -103,7 +103,7 @@ pub fn join_supplements(found: &mut Vec<FoundProcess>) -> Vec<Note> {
             continue;
         };
         let Contribution { file, rows, .. } = &supplement.contributions[0];
-        let Process { host, variables, fingerprint, may_have_rows, .. } = &identity.process;
+        let Process { host, variables, fingerprint, may_have_rows, has_mpi_log, .. } = &identity.process;
         if !fingerprint.is_empty() && !joined.insert((first_owner, fingerprint)) {
             notes.push((*file, "holds what another input holds too; it counts once"));
             continue;
@@ -119,6 +119,7 @@ pub fn join_supplements(found: &mut Vec<FoundProcess>) -> Vec<Note> {
             });
             owner.is_incomplete |= supplement.is_incomplete;
             owner.process.may_have_rows |= may_have_rows;
+            owner.process.has_mpi_log |= has_mpi_log;
             owner.process.variables.extend(variables.clone());
             if owner.process.host == Host::unknown() {
                 owner.process.host = host.clone();

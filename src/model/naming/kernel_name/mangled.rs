@@ -21,6 +21,13 @@ pub fn function_name(full: &str) -> Option<(String, &str)> {
     (!parts.is_empty()).then(|| (parts.join("::"), rest))
 }
 
+/// The qualified name in a host function's symbol. That of a constructor or an operator is its class's.
+pub fn function_in_symbol(symbol: &str) -> String {
+    // A constant method has a `K` before its name.
+    let plain = symbol.strip_prefix("_ZNK").map_or(symbol.into(), |rest| format!("_ZN{rest}"));
+    function_name(&plain).map_or(symbol.into(), |(name, _)| name)
+}
+
 pub fn words(text: &str) -> Words<'_> {
     let mut words = Words::default();
     let mut rest = text;
