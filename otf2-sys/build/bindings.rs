@@ -17,18 +17,21 @@ const FUNCTIONS: &[&str] = &[
     "OTF2_IdMap_(CreateFromUint32Array|Free)",
     "OTF2_DefWriter_WriteMappingTable",
     "OTF2_EvtWriter_(Enter|Leave|Metric|GetNumberOfEvents)",
-    "OTF2_EvtWriter_MpiCollective(Begin|End)",
+    "OTF2_EvtWriter_Mpi(Send|Isend|IsendComplete|IrecvRequest|Recv|Irecv|Collective(Begin|End))",
+    "OTF2_EvtWriter_NonBlockingCollective(Request|Complete)",
     "OTF2_EvtWriter_Rma(WinCreate|WinDestroy|Put|Get|OpCompleteBlocking)",
     "OTF2_GlobalDefWriter_Write(ClockProperties|String|Attribute|Paradigm|ParadigmProperty|Region|Group)",
     "OTF2_GlobalDefWriter_Write(SystemTreeNode(Domain|Property)?|LocationGroup(Property)?|Location)",
-    "OTF2_GlobalDefWriter_Write(Metric(Member|Class|ClassRecorder)|Comm|RmaWin)",
+    "OTF2_GlobalDefWriter_Write(Metric(Member|Class|ClassRecorder)|(Inter)?Comm|RmaWin)",
     "OTF2_Reader_(Open|Close|SetSerialCollectiveCallbacks|SelectLocation|OpenEvtFiles|OpenDefFiles)",
     "OTF2_Reader_((Get|Close)(GlobalDef|Def|Evt)Reader|Register(GlobalDef|Evt)Callbacks)",
     "OTF2_Reader_ReadAll(GlobalDefinitions|LocalDefinitions|LocalEvents)",
     "OTF2_(GlobalDef|Evt)ReaderCallbacks_(New|Delete)",
     "OTF2_GlobalDefReaderCallbacks_Set(ClockProperties|String|Attribute|Region|Group|Location)Callback",
     "OTF2_GlobalDefReaderCallbacks_Set(SystemTreeNode(Domain|Property)?|LocationGroup(Property)?)Callback",
-    "OTF2_GlobalDefReaderCallbacks_Set(Metric(Member|Class|ClassRecorder)|Paradigm(Property)?|Comm|RmaWin)Callback",
+    "OTF2_GlobalDefReaderCallbacks_Set(Metric(Member|Class|ClassRecorder)|Paradigm(Property)?|(Inter)?Comm|RmaWin)Callback",
+    "OTF2_EvtReaderCallbacks_SetMpi(Send|Isend|IsendComplete|IrecvRequest|Recv|Irecv)Callback",
+    "OTF2_EvtReaderCallbacks_SetNonBlockingCollective(Request|Complete)Callback",
     "OTF2_EvtReaderCallbacks_Set(Enter|Leave|Metric|MpiCollective(Begin|End))Callback",
     "OTF2_EvtReaderCallbacks_SetRma(WinCreate|WinDestroy|Put|Get|OpCompleteBlocking)Callback",
 ];
@@ -36,8 +39,8 @@ const FUNCTIONS: &[&str] = &[
 /// The functions take these as plain integers, so nothing else would pull their constants in.
 const ENUMS: &[&str] = &[
     "OTF2_(FileMode|FileSubstrate|Compression|FlushType|Type|MappingType|Base|RecorderKind)_enum",
-    "OTF2_(Paradigm|ParadigmClass|ParadigmProperty|RegionRole|GroupType|SystemTreeDomain)_enum",
-    "OTF2_(LocationType|LocationGroupType|CollectiveOp|Metric(Type|Mode|Occurrence))_enum",
+    "OTF2_(Paradigm|ParadigmClass|ParadigmProperty|RegionRole|Group(Type|Flag)|SystemTreeDomain)_enum",
+    "OTF2_(LocationType|LocationGroupType|Collective(Op|Root)|Metric(Type|Mode|Occurrence))_enum",
 ];
 
 pub fn generate(includes: &[PathBuf]) -> Result<()> {

@@ -498,6 +498,9 @@ pub const OTF2_GROUP_TYPE_COMM_GROUP: OTF2_GroupType_enum = 5;
 pub const OTF2_GROUP_TYPE_COMM_SELF: OTF2_GroupType_enum = 6;
 pub type OTF2_GroupType_enum = ::std::os::raw::c_uint;
 pub type OTF2_GroupFlag = u32;
+pub const OTF2_GROUP_FLAG_NONE: OTF2_GroupFlag_enum = 0;
+pub const OTF2_GROUP_FLAG_GLOBAL_MEMBERS: OTF2_GroupFlag_enum = 1;
+pub type OTF2_GroupFlag_enum = ::std::os::raw::c_uint;
 pub type OTF2_Base = u8;
 pub const OTF2_BASE_BINARY: OTF2_Base_enum = 0;
 pub const OTF2_BASE_DECIMAL: OTF2_Base_enum = 1;
@@ -558,6 +561,10 @@ pub const OTF2_COLLECTIVE_OP_DEALLOCATE: OTF2_CollectiveOp_enum = 20;
 pub const OTF2_COLLECTIVE_OP_CREATE_HANDLE_AND_ALLOCATE: OTF2_CollectiveOp_enum = 21;
 pub const OTF2_COLLECTIVE_OP_DESTROY_HANDLE_AND_DEALLOCATE: OTF2_CollectiveOp_enum = 22;
 pub type OTF2_CollectiveOp_enum = ::std::os::raw::c_uint;
+pub const OTF2_COLLECTIVE_ROOT_NONE: OTF2_CollectiveRoot_enum = 4294967295;
+pub const OTF2_COLLECTIVE_ROOT_SELF: OTF2_CollectiveRoot_enum = 4294967294;
+pub const OTF2_COLLECTIVE_ROOT_THIS_GROUP: OTF2_CollectiveRoot_enum = 4294967293;
+pub type OTF2_CollectiveRoot_enum = ::std::os::raw::c_uint;
 #[repr(C)]
 #[derive(Copy, Clone)]
 pub union OTF2_MetricValue_union {
@@ -644,6 +651,80 @@ pub type OTF2_EvtReaderCallback_Leave = ::std::option::Option<
         userData: *mut ::std::os::raw::c_void,
         attributeList: *mut OTF2_AttributeList,
         region: OTF2_RegionRef,
+    ) -> OTF2_CallbackCode,
+>;
+pub type OTF2_EvtReaderCallback_MpiSend = ::std::option::Option<
+    unsafe extern "C" fn(
+        location: OTF2_LocationRef,
+        time: OTF2_TimeStamp,
+        eventPosition: u64,
+        userData: *mut ::std::os::raw::c_void,
+        attributeList: *mut OTF2_AttributeList,
+        receiver: u32,
+        communicator: OTF2_CommRef,
+        msgTag: u32,
+        msgLength: u64,
+    ) -> OTF2_CallbackCode,
+>;
+pub type OTF2_EvtReaderCallback_MpiIsend = ::std::option::Option<
+    unsafe extern "C" fn(
+        location: OTF2_LocationRef,
+        time: OTF2_TimeStamp,
+        eventPosition: u64,
+        userData: *mut ::std::os::raw::c_void,
+        attributeList: *mut OTF2_AttributeList,
+        receiver: u32,
+        communicator: OTF2_CommRef,
+        msgTag: u32,
+        msgLength: u64,
+        requestID: u64,
+    ) -> OTF2_CallbackCode,
+>;
+pub type OTF2_EvtReaderCallback_MpiIsendComplete = ::std::option::Option<
+    unsafe extern "C" fn(
+        location: OTF2_LocationRef,
+        time: OTF2_TimeStamp,
+        eventPosition: u64,
+        userData: *mut ::std::os::raw::c_void,
+        attributeList: *mut OTF2_AttributeList,
+        requestID: u64,
+    ) -> OTF2_CallbackCode,
+>;
+pub type OTF2_EvtReaderCallback_MpiIrecvRequest = ::std::option::Option<
+    unsafe extern "C" fn(
+        location: OTF2_LocationRef,
+        time: OTF2_TimeStamp,
+        eventPosition: u64,
+        userData: *mut ::std::os::raw::c_void,
+        attributeList: *mut OTF2_AttributeList,
+        requestID: u64,
+    ) -> OTF2_CallbackCode,
+>;
+pub type OTF2_EvtReaderCallback_MpiRecv = ::std::option::Option<
+    unsafe extern "C" fn(
+        location: OTF2_LocationRef,
+        time: OTF2_TimeStamp,
+        eventPosition: u64,
+        userData: *mut ::std::os::raw::c_void,
+        attributeList: *mut OTF2_AttributeList,
+        sender: u32,
+        communicator: OTF2_CommRef,
+        msgTag: u32,
+        msgLength: u64,
+    ) -> OTF2_CallbackCode,
+>;
+pub type OTF2_EvtReaderCallback_MpiIrecv = ::std::option::Option<
+    unsafe extern "C" fn(
+        location: OTF2_LocationRef,
+        time: OTF2_TimeStamp,
+        eventPosition: u64,
+        userData: *mut ::std::os::raw::c_void,
+        attributeList: *mut OTF2_AttributeList,
+        sender: u32,
+        communicator: OTF2_CommRef,
+        msgTag: u32,
+        msgLength: u64,
+        requestID: u64,
     ) -> OTF2_CallbackCode,
 >;
 pub type OTF2_EvtReaderCallback_MpiCollectiveBegin = ::std::option::Option<
@@ -737,6 +818,31 @@ pub type OTF2_EvtReaderCallback_RmaOpCompleteBlocking = ::std::option::Option<
         attributeList: *mut OTF2_AttributeList,
         win: OTF2_RmaWinRef,
         matchingId: u64,
+    ) -> OTF2_CallbackCode,
+>;
+pub type OTF2_EvtReaderCallback_NonBlockingCollectiveRequest = ::std::option::Option<
+    unsafe extern "C" fn(
+        location: OTF2_LocationRef,
+        time: OTF2_TimeStamp,
+        eventPosition: u64,
+        userData: *mut ::std::os::raw::c_void,
+        attributeList: *mut OTF2_AttributeList,
+        requestID: u64,
+    ) -> OTF2_CallbackCode,
+>;
+pub type OTF2_EvtReaderCallback_NonBlockingCollectiveComplete = ::std::option::Option<
+    unsafe extern "C" fn(
+        location: OTF2_LocationRef,
+        time: OTF2_TimeStamp,
+        eventPosition: u64,
+        userData: *mut ::std::os::raw::c_void,
+        attributeList: *mut OTF2_AttributeList,
+        collectiveOp: OTF2_CollectiveOp,
+        communicator: OTF2_CommRef,
+        root: u32,
+        sizeSent: u64,
+        sizeReceived: u64,
+        requestID: u64,
     ) -> OTF2_CallbackCode,
 >;
 #[repr(C)]
@@ -924,6 +1030,17 @@ pub type OTF2_GlobalDefReaderCallback_LocationGroupProperty = ::std::option::Opt
         value: OTF2_AttributeValue,
     ) -> OTF2_CallbackCode,
 >;
+pub type OTF2_GlobalDefReaderCallback_InterComm = ::std::option::Option<
+    unsafe extern "C" fn(
+        userData: *mut ::std::os::raw::c_void,
+        self_: OTF2_CommRef,
+        name: OTF2_StringRef,
+        groupA: OTF2_GroupRef,
+        groupB: OTF2_GroupRef,
+        commonCommunicator: OTF2_CommRef,
+        flags: OTF2_CommFlag,
+    ) -> OTF2_CallbackCode,
+>;
 #[repr(C)]
 #[derive(Debug)]
 pub struct OTF2_Archive_struct {
@@ -990,6 +1107,56 @@ unsafe extern "C" {
         time: OTF2_TimeStamp,
         region: OTF2_RegionRef,
     ) -> OTF2_ErrorCode;
+    pub fn OTF2_EvtWriter_MpiSend(
+        writer: *mut OTF2_EvtWriter,
+        attributeList: *mut OTF2_AttributeList,
+        time: OTF2_TimeStamp,
+        receiver: u32,
+        communicator: OTF2_CommRef,
+        msgTag: u32,
+        msgLength: u64,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_EvtWriter_MpiIsend(
+        writer: *mut OTF2_EvtWriter,
+        attributeList: *mut OTF2_AttributeList,
+        time: OTF2_TimeStamp,
+        receiver: u32,
+        communicator: OTF2_CommRef,
+        msgTag: u32,
+        msgLength: u64,
+        requestID: u64,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_EvtWriter_MpiIsendComplete(
+        writer: *mut OTF2_EvtWriter,
+        attributeList: *mut OTF2_AttributeList,
+        time: OTF2_TimeStamp,
+        requestID: u64,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_EvtWriter_MpiIrecvRequest(
+        writer: *mut OTF2_EvtWriter,
+        attributeList: *mut OTF2_AttributeList,
+        time: OTF2_TimeStamp,
+        requestID: u64,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_EvtWriter_MpiRecv(
+        writer: *mut OTF2_EvtWriter,
+        attributeList: *mut OTF2_AttributeList,
+        time: OTF2_TimeStamp,
+        sender: u32,
+        communicator: OTF2_CommRef,
+        msgTag: u32,
+        msgLength: u64,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_EvtWriter_MpiIrecv(
+        writer: *mut OTF2_EvtWriter,
+        attributeList: *mut OTF2_AttributeList,
+        time: OTF2_TimeStamp,
+        sender: u32,
+        communicator: OTF2_CommRef,
+        msgTag: u32,
+        msgLength: u64,
+        requestID: u64,
+    ) -> OTF2_ErrorCode;
     pub fn OTF2_EvtWriter_MpiCollectiveBegin(
         writer: *mut OTF2_EvtWriter,
         attributeList: *mut OTF2_AttributeList,
@@ -1051,6 +1218,23 @@ unsafe extern "C" {
         win: OTF2_RmaWinRef,
         matchingId: u64,
     ) -> OTF2_ErrorCode;
+    pub fn OTF2_EvtWriter_NonBlockingCollectiveRequest(
+        writer: *mut OTF2_EvtWriter,
+        attributeList: *mut OTF2_AttributeList,
+        time: OTF2_TimeStamp,
+        requestID: u64,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_EvtWriter_NonBlockingCollectiveComplete(
+        writer: *mut OTF2_EvtWriter,
+        attributeList: *mut OTF2_AttributeList,
+        time: OTF2_TimeStamp,
+        collectiveOp: OTF2_CollectiveOp,
+        communicator: OTF2_CommRef,
+        root: u32,
+        sizeSent: u64,
+        sizeReceived: u64,
+        requestID: u64,
+    ) -> OTF2_ErrorCode;
     pub fn OTF2_EvtReaderCallbacks_New() -> *mut OTF2_EvtReaderCallbacks;
     pub fn OTF2_EvtReaderCallbacks_Delete(
         evtReaderCallbacks: *mut OTF2_EvtReaderCallbacks,
@@ -1062,6 +1246,30 @@ unsafe extern "C" {
     pub fn OTF2_EvtReaderCallbacks_SetLeaveCallback(
         evtReaderCallbacks: *mut OTF2_EvtReaderCallbacks,
         leaveCallback: OTF2_EvtReaderCallback_Leave,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_EvtReaderCallbacks_SetMpiSendCallback(
+        evtReaderCallbacks: *mut OTF2_EvtReaderCallbacks,
+        mpiSendCallback: OTF2_EvtReaderCallback_MpiSend,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_EvtReaderCallbacks_SetMpiIsendCallback(
+        evtReaderCallbacks: *mut OTF2_EvtReaderCallbacks,
+        mpiIsendCallback: OTF2_EvtReaderCallback_MpiIsend,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_EvtReaderCallbacks_SetMpiIsendCompleteCallback(
+        evtReaderCallbacks: *mut OTF2_EvtReaderCallbacks,
+        mpiIsendCompleteCallback: OTF2_EvtReaderCallback_MpiIsendComplete,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_EvtReaderCallbacks_SetMpiIrecvRequestCallback(
+        evtReaderCallbacks: *mut OTF2_EvtReaderCallbacks,
+        mpiIrecvRequestCallback: OTF2_EvtReaderCallback_MpiIrecvRequest,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_EvtReaderCallbacks_SetMpiRecvCallback(
+        evtReaderCallbacks: *mut OTF2_EvtReaderCallbacks,
+        mpiRecvCallback: OTF2_EvtReaderCallback_MpiRecv,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_EvtReaderCallbacks_SetMpiIrecvCallback(
+        evtReaderCallbacks: *mut OTF2_EvtReaderCallbacks,
+        mpiIrecvCallback: OTF2_EvtReaderCallback_MpiIrecv,
     ) -> OTF2_ErrorCode;
     pub fn OTF2_EvtReaderCallbacks_SetMpiCollectiveBeginCallback(
         evtReaderCallbacks: *mut OTF2_EvtReaderCallbacks,
@@ -1094,6 +1302,14 @@ unsafe extern "C" {
     pub fn OTF2_EvtReaderCallbacks_SetRmaOpCompleteBlockingCallback(
         evtReaderCallbacks: *mut OTF2_EvtReaderCallbacks,
         rmaOpCompleteBlockingCallback: OTF2_EvtReaderCallback_RmaOpCompleteBlocking,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveRequestCallback(
+        evtReaderCallbacks: *mut OTF2_EvtReaderCallbacks,
+        nonBlockingCollectiveRequestCallback: OTF2_EvtReaderCallback_NonBlockingCollectiveRequest,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveCompleteCallback(
+        evtReaderCallbacks: *mut OTF2_EvtReaderCallbacks,
+        nonBlockingCollectiveCompleteCallback: OTF2_EvtReaderCallback_NonBlockingCollectiveComplete,
     ) -> OTF2_ErrorCode;
     pub fn OTF2_GlobalDefWriter_WriteClockProperties(
         writerHandle: *mut OTF2_GlobalDefWriter,
@@ -1232,6 +1448,15 @@ unsafe extern "C" {
         type_: OTF2_Type,
         value: OTF2_AttributeValue,
     ) -> OTF2_ErrorCode;
+    pub fn OTF2_GlobalDefWriter_WriteInterComm(
+        writerHandle: *mut OTF2_GlobalDefWriter,
+        self_: OTF2_CommRef,
+        name: OTF2_StringRef,
+        groupA: OTF2_GroupRef,
+        groupB: OTF2_GroupRef,
+        commonCommunicator: OTF2_CommRef,
+        flags: OTF2_CommFlag,
+    ) -> OTF2_ErrorCode;
     pub fn OTF2_GlobalDefReaderCallbacks_New() -> *mut OTF2_GlobalDefReaderCallbacks;
     pub fn OTF2_GlobalDefReaderCallbacks_Delete(
         globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
@@ -1307,6 +1532,10 @@ unsafe extern "C" {
     pub fn OTF2_GlobalDefReaderCallbacks_SetLocationGroupPropertyCallback(
         globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
         locationGroupPropertyCallback: OTF2_GlobalDefReaderCallback_LocationGroupProperty,
+    ) -> OTF2_ErrorCode;
+    pub fn OTF2_GlobalDefReaderCallbacks_SetInterCommCallback(
+        globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
+        interCommCallback: OTF2_GlobalDefReaderCallback_InterComm,
     ) -> OTF2_ErrorCode;
     pub fn OTF2_Archive_Open(
         archivePath: *const ::std::os::raw::c_char,

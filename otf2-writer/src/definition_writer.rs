@@ -156,14 +156,14 @@ impl DefinitionWriter<'_> {
                 Definition::Location { id, name, kind, events, group } => {
                     OTF2_GlobalDefWriter_WriteLocation(w, id.0, name.0, kind as u8, events, group.0)
                 }
-                Definition::Group { id, name, kind, paradigm, ref members } => {
+                Definition::Group { id, name, kind, paradigm, ref members, has_global_ranks } => {
                     OTF2_GlobalDefWriter_WriteGroup(
                         w,
                         id.0,
                         name.0,
                         kind as u8,
                         paradigm as u8,
-                        NO_FLAGS,
+                        if has_global_ranks { OTF2_GROUP_FLAG_GLOBAL_MEMBERS } else { NO_FLAGS },
                         members.len() as u32,
                         members.as_ptr(),
                     )
@@ -192,6 +192,12 @@ impl DefinitionWriter<'_> {
                 Definition::Comm { id, name, group } => {
                     let parent = UNDEFINED;
                     OTF2_GlobalDefWriter_WriteComm(w, id.0, name.0, group.0, parent, NO_FLAGS)
+                }
+                Definition::InterComm { id, name, groups: [first, second] } => {
+                    let made_from = UNDEFINED;
+                    OTF2_GlobalDefWriter_WriteInterComm(
+                        w, id.0, name.0, first.0, second.0, made_from, NO_FLAGS,
+                    )
                 }
                 Definition::RmaWin { id, name, comm } => {
                     OTF2_GlobalDefWriter_WriteRmaWin(w, id.0, name.0, comm.0, HAS_CREATE_AND_DESTROY_EVENTS)

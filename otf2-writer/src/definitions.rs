@@ -114,6 +114,8 @@ pub enum Definition {
         kind: GroupType,
         paradigm: Paradigm,
         members: Vec<u64>,
+        /// Whether events name a rank by its position among all locations of the paradigm, and not in this group.
+        has_global_ranks: bool,
     },
     /// A metric class of one member, both with this number.
     Metric {
@@ -135,6 +137,12 @@ pub enum Definition {
         id: CommRef,
         name: StringRef,
         group: GroupRef,
+    },
+    /// Communicators of both kinds share their references.
+    InterComm {
+        id: CommRef,
+        name: StringRef,
+        groups: [GroupRef; 2],
     },
     RmaWin {
         id: RmaWinRef,

@@ -112,4 +112,5 @@ enumeration!(CollectiveOp {
     ReduceScatterBlock = OTF2_COLLECTIVE_OP_REDUCE_SCATTER_BLOCK,
     Scan = OTF2_COLLECTIVE_OP_SCAN,
     Exscan = OTF2_COLLECTIVE_OP_EXSCAN,
+    CreateHandle = OTF2_COLLECTIVE_OP_CREATE_HANDLE,
 });

@@ -11,9 +11,6 @@ use crate::definitions::{Scalar, ScalarType};
 use crate::enums::CollectiveOp;
 use crate::refs::{AttributeRef, CommRef, LocationRef, MetricRef, RegionRef, RmaWinRef};
 
-/// This is the value of `OTF2_COLLECTIVE_ROOT_NONE`.
-const NO_ROOT: u32 = u32::MAX;
-
 #[derive(Clone, Copy, Debug)]
 pub enum MetricValue {
     Unsigned(u64),
@@ -25,10 +22,54 @@ pub enum MetricValue {
 pub struct Collective {
     pub operation: CollectiveOp,
     pub comm: CommRef,
-    /// A rank in the communicator.
-    pub root: Option<u32>,
+    pub root: Root,
     pub bytes_sent: u64,
     pub bytes_received: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Root {
+    None,
+    Rank(u32),
+    /// On an intercommunicator, this rank is the root.
+    ThisRank,
+    /// On an intercommunicator, another rank of this side is the root.
+    ThisSide,
+}
+
+impl Root {
+    fn code(self) -> u32 {
+        match self {
+            Self::None => OTF2_COLLECTIVE_ROOT_NONE,
+            Self::Rank(rank) => rank,
+            Self::ThisRank => OTF2_COLLECTIVE_ROOT_SELF,
+            Self::ThisSide => OTF2_COLLECTIVE_ROOT_THIS_GROUP,
+        }
+    }
+}
+
+/// One end of a message. `peer` is the rank of the other end.
+#[derive(Clone, Copy, Debug)]
+pub struct Message {
+    pub peer: u32,
+    pub comm: CommRef,
+    pub tag: u32,
+    pub bytes: u64,
+}
+
+/// An event of a message or a collective. A request's number pairs a nonblocking start with its completion.
+#[derive(Clone, Copy, Debug)]
+pub enum Mpi {
+    Send(Message),
+    Isend { message: Message, request: u64 },
+    IsendComplete { request: u64 },
+    Recv(Message),
+    IrecvRequest { request: u64 },
+    Irecv { message: Message, request: u64 },
+    CollectiveBegin,
+    CollectiveEnd(Collective),
+    CollectiveRequest { request: u64 },
+    CollectiveComplete { collective: Collective, request: u64 },
 }
 
 /// An event on an RMA window. `remote` is a rank in the window's communicator.
@@ -136,25 +177,57 @@ impl EventWriter<'_> {
         })
     }
 
-    pub fn begin_collective(&mut self, time: u64) -> Result<()> {
+    #[inline]
+    pub fn mpi(&mut self, time: u64, event: Mpi) -> Result<()> {
+        let none = null_mut();
         // SAFETY: the pointers are valid for as long as `self` exists.
-        self.event(|writer| unsafe { OTF2_EvtWriter_MpiCollectiveBegin(writer, null_mut(), time) })
-    }
-
-    pub fn end_collective(&mut self, time: u64, collective: Collective) -> Result<()> {
-        let Collective { operation, comm, root, bytes_sent, bytes_received } = collective;
-        // SAFETY: the pointers are valid for as long as `self` exists.
-        self.event(|writer| unsafe {
-            OTF2_EvtWriter_MpiCollectiveEnd(
-                writer,
-                null_mut(),
-                time,
-                operation as u8,
-                comm.0,
-                root.unwrap_or(NO_ROOT),
-                bytes_sent,
-                bytes_received,
-            )
+        self.event(|w| unsafe {
+            match event {
+                Mpi::Send(Message { peer, comm, tag, bytes }) => {
+                    OTF2_EvtWriter_MpiSend(w, none, time, peer, comm.0, tag, bytes)
+                }
+                Mpi::Isend { message: Message { peer, comm, tag, bytes }, request } => {
+                    OTF2_EvtWriter_MpiIsend(w, none, time, peer, comm.0, tag, bytes, request)
+                }
+                Mpi::IsendComplete { request } => OTF2_EvtWriter_MpiIsendComplete(w, none, time, request),
+                Mpi::Recv(Message { peer, comm, tag, bytes }) => {
+                    OTF2_EvtWriter_MpiRecv(w, none, time, peer, comm.0, tag, bytes)
+                }
+                Mpi::IrecvRequest { request } => OTF2_EvtWriter_MpiIrecvRequest(w, none, time, request),
+                Mpi::Irecv { message: Message { peer, comm, tag, bytes }, request } => {
+                    OTF2_EvtWriter_MpiIrecv(w, none, time, peer, comm.0, tag, bytes, request)
+                }
+                Mpi::CollectiveBegin => OTF2_EvtWriter_MpiCollectiveBegin(w, none, time),
+                Mpi::CollectiveEnd(Collective { operation, comm, root, bytes_sent, bytes_received }) => {
+                    OTF2_EvtWriter_MpiCollectiveEnd(
+                        w,
+                        none,
+                        time,
+                        operation as u8,
+                        comm.0,
+                        root.code(),
+                        bytes_sent,
+                        bytes_received,
+                    )
+                }
+                Mpi::CollectiveRequest { request } => {
+                    OTF2_EvtWriter_NonBlockingCollectiveRequest(w, none, time, request)
+                }
+                Mpi::CollectiveComplete { collective, request } => {
+                    let Collective { operation, comm, root, bytes_sent, bytes_received } = collective;
+                    OTF2_EvtWriter_NonBlockingCollectiveComplete(
+                        w,
+                        none,
+                        time,
+                        operation as u8,
+                        comm.0,
+                        root.code(),
+                        bytes_sent,
+                        bytes_received,
+                        request,
+                    )
+                }
+            }
         })
     }
 }

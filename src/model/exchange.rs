@@ -49,6 +49,17 @@ pub enum ExchangePart {
     },
 }
 
+impl ExchangePart {
+    /// Whether a message's line ends at this stage. It leads from the start of the send to the completion of the receive.
+    pub fn is_end_of_message(self, stage: Stage) -> bool {
+        match self {
+            Self::Send { .. } => stage.begins(),
+            Self::Receive { .. } => stage.completes(),
+            Self::Collective { .. } => false,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum CollectiveKind {
     Ordinary(OperationKind),
@@ -91,4 +102,17 @@ pub struct Communicator {
     pub members: Arc<[u32]>,
     /// The other side of an intercommunicator.
     pub remote_members: Option<Arc<[u32]>>,
+}
+
+impl Communicator {
+    /// All members get the same name, without asking each other.
+    pub fn name(&self) -> String {
+        let size = self.members.len() + self.remote_members.as_ref().map_or(0, |remote| remote.len());
+        let kind = if self.remote_members.is_some() { "intercommunicator" } else { "communicator" };
+        match self.key {
+            _ if self.is_world => "MPI_COMM_WORLD".into(),
+            Some(key) => format!("{kind} {:08x} of size {size}", key as u32),
+            None => format!("{kind} of size {size}"),
+        }
+    }
 }

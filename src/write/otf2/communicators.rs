@@ -1,4 +1,4 @@
-//! Defines the communicators of transfers and of collectives.
+//! Defines the communicators of transfers, of matched collectives, and those that were recorded.
 //!
 //! As in Score-P, each paradigm has one list of all locations that communicate, and a communicator is a list of positions
 //! in that. A process with transfers has a communicator with an RMA window. A reader pairs the n-th collectives of a
@@ -11,7 +11,8 @@ use foldhash::HashMap;
 use otf2_writer::{self as otf2, CommRef, Definition, GroupRef, LocationRef, RmaWinRef};
 
 use super::numbering::GlobalStrings;
-use super::written_process::{NumberedProcess, WrittenLocation};
+use super::recorded_communicators::{CommunicatorKey, RecordedCommunicators};
+use super::written_process::{NumberedProcess, UsedCommunicator, WrittenLocation};
 use crate::model::Library;
 use crate::plan::Plan;
 use crate::support::stop::Stop;
@@ -25,6 +26,7 @@ pub struct Communicators {
     pub has_rccl_collectives: bool,
     next_comm: CommRef,
     of_collectives: BTreeMap<u64, CommRef>,
+    of_recorded: HashMap<CommunicatorKey, CommRef>,
 }
 
 /// The locations that communicate in one paradigm, in order.
@@ -38,6 +40,7 @@ struct Participants {
 impl Communicators {
     pub fn define(
         processes: &[NumberedProcess<'_>],
+        recorded: &RecordedCommunicators,
         plan: &Plan,
         strings: &mut GlobalStrings,
         stop: &Stop,
@@ -46,6 +49,7 @@ impl Communicators {
         let (hip, mpi) = (Participants::of_hip(processes), Participants::of_mpi(processes));
         communicators.add_participants(&hip, "HIP_LOCATIONS", strings)?;
         communicators.add_participants(&mpi, "MPI_LOCATIONS", strings)?;
+        communicators.add_recorded(processes, recorded, strings, stop)?;
         communicators.add_transfers(processes, &hip, strings)?;
         communicators.add_collectives(processes, &hip, plan, strings, stop)?;
         communicators.has_rccl_collectives = !communicators.of_collectives.is_empty();
@@ -55,7 +59,11 @@ impl Communicators {
 
     /// The global reference for each of the location's local ones.
     pub fn of_location(&self, location: &WrittenLocation) -> Vec<CommRef> {
-        location.collectives.iter().map(|collective| self.of_collectives[&collective.id]).collect()
+        let global = |communicator: &UsedCommunicator| match communicator {
+            UsedCommunicator::Recorded(key) => self.of_recorded[key],
+            UsedCommunicator::OfCollective(collective) => self.of_collectives[&collective.id],
+        };
+        location.communicators.iter().map(global).collect()
     }
 
     fn add_participants(
@@ -67,7 +75,56 @@ impl Communicators {
         if !list.locations.is_empty() {
             let (id, name) = (self.new_group(), strings.add(name)?);
             let (kind, members) = (otf2::GroupType::CommLocations, list.locations.clone());
-            self.definitions.push(Definition::Group { id, name, kind, paradigm: list.paradigm, members });
+            self.definitions.push(Definition::Group {
+                id,
+                name,
+                kind,
+                paradigm: list.paradigm,
+                members,
+                has_global_ranks: false,
+            });
+        }
+        Ok(())
+    }
+
+    /// They are numbered in the order of their first use, and those with equal members share a group.
+    fn add_recorded(
+        &mut self,
+        processes: &[NumberedProcess<'_>],
+        recorded: &RecordedCommunicators,
+        strings: &mut GlobalStrings,
+        stop: &Stop,
+    ) -> Result<()> {
+        let mut groups: HashMap<usize, GroupRef> = HashMap::default();
+        let locations = processes.iter().flat_map(|numbered| &numbered.written.locations);
+        for communicator in locations.flat_map(|location| &location.communicators) {
+            let UsedCommunicator::Recorded(key) = *communicator else { continue };
+            if self.of_recorded.contains_key(&key) {
+                continue;
+            }
+            stop.check()?;
+            let entry = recorded.entry(key);
+            let (id, name) = (self.new_comm(), strings.add(&entry.name)?);
+            let group_of = |side: &usize| {
+                *groups.entry(*side).or_insert_with(|| {
+                    let id = self.new_group();
+                    self.definitions.push(Definition::Group {
+                        id,
+                        name,
+                        kind: otf2::GroupType::CommGroup,
+                        paradigm: otf2::Paradigm::Mpi,
+                        members: recorded.members(*side).clone(),
+                        has_global_ranks: true,
+                    });
+                    id
+                })
+            };
+            let sides: Vec<_> = entry.sides.iter().map(group_of).collect();
+            self.definitions.push(match sides[..] {
+                [first, second] => Definition::InterComm { id, name, groups: [first, second] },
+                _ => Definition::Comm { id, name, group: sides[0] },
+            });
+            self.of_recorded.insert(key, id);
         }
         Ok(())
     }
@@ -110,9 +167,7 @@ impl Communicators {
         for numbered in processes {
             stop.check()?;
             for (reference, location) in numbered.locations() {
-                for collective in
-                    location.collectives.iter().filter(|collective| collective.library == library)
-                {
+                for collective in location.collectives().filter(|collective| collective.library == library) {
                     let name =
                         collective.group.map(|group| &*numbered.written.process_groups[group as usize]);
                     collectives
@@ -157,11 +212,17 @@ impl Communicators {
             kind: otf2::GroupType::CommGroup,
             paradigm,
             members,
+            has_global_ranks: false,
         });
-        let id = self.next_comm;
-        self.next_comm.0 += 1;
+        let id = self.new_comm();
         self.definitions.push(Definition::Comm { id, name, group });
         Ok(id)
+    }
+
+    fn new_comm(&mut self) -> CommRef {
+        let id = self.next_comm;
+        self.next_comm.0 += 1;
+        id
     }
 
     fn new_group(&mut self) -> GroupRef {
@@ -189,7 +250,7 @@ impl Participants {
         let ranks: BTreeMap<_, _> =
             processes.iter().filter_map(|numbered| Some((numbered.mpi_position?, numbered))).collect();
         let main_thread =
-            |numbered: &&NumberedProcess<'_>| numbered.first_location.0 + numbered.written.main_thread as u64;
+            |numbered: &&NumberedProcess<'_>| numbered.location_refs[numbered.written.main_thread].0;
         let positions = ranks.iter().flat_map(|(position, numbered)| {
             numbered.locations().map(|(reference, _)| (reference, *position))
         });

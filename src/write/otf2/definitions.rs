@@ -18,6 +18,7 @@ use super::communicators::Communicators;
 use super::earlier_output::CREATOR;
 use super::mappings::GlobalRefs;
 use super::numbering::Numbering;
+use super::recorded_communicators::RecordedCommunicators;
 use super::written_process::NumberedProcess;
 use super::{metrics, system_tree, vocabulary};
 use crate::model::{Extent, Paradigm, RegionGroup};
@@ -42,6 +43,7 @@ impl GlobalDefinitions {
     pub fn new(
         mut numbering: Numbering,
         processes: &[NumberedProcess<'_>],
+        recorded: &RecordedCommunicators,
         plan: &Plan,
         context: SinkContext<'_>,
     ) -> Result<(Self, Vec<Vec<GlobalRefs>>)> {
@@ -50,14 +52,16 @@ impl GlobalDefinitions {
         let strings = &mut numbering.strings;
         let tree = system_tree::define(processes, &plan.clocks.description, context, strings)?;
         let metrics = metrics::define(processes, strings)?;
-        let communicators = Communicators::define(processes, plan, strings, context.stop)?;
+        let communicators = Communicators::define(processes, recorded, plan, strings, context.stop)?;
         let refs = global_refs(processes, metrics.by_location, &communicators);
 
         let mut times = Extent::default();
         processes.iter().for_each(|numbered| times.merge(numbered.written.times));
         let times = times.get().unwrap_or_default();
         let mut definitions = vec![Definition::Clock { start: times.start, length: times.duration() }];
-        let occurring: BTreeSet<_> = numbering.styles.iter().map(|style| style.paradigm).collect();
+        let mut occurring: BTreeSet<_> = numbering.styles.iter().map(|style| style.paradigm).collect();
+        // PyTorch's sends are kernels, so an archive may have MPI's communicators and none of its regions.
+        occurring.extend((!recorded.is_empty()).then_some(Paradigm::Mpi));
         for paradigm in occurring {
             let Some(parallel) = vocabulary::parallel_paradigm(paradigm) else { continue };
             let has_collectives = paradigm == Paradigm::Hip && communicators.has_rccl_collectives;
@@ -139,7 +143,14 @@ impl GlobalDefinitions {
                 return anyhow::Ok(());
             }
             let (kind, paradigm) = (otf2::GroupType::Regions, otf2::Paradigm::Unknown);
-            writer.define(&Definition::Group { id, name, kind, paradigm, members })?;
+            writer.define(&Definition::Group {
+                id,
+                name,
+                kind,
+                paradigm,
+                members,
+                has_global_ranks: false,
+            })?;
             id.0 += 1;
         };
 

@@ -55,6 +55,7 @@ pub enum Excess {
     Names,
     AttributeTexts,
     Collectives,
+    Communicators,
 }
 
 pub fn too_many(excess: Excess, options: &Options) -> anyhow::Error {
@@ -68,6 +69,7 @@ pub fn too_many(excess: Excess, options: &Options) -> anyhow::Error {
         }
         Excess::AttributeTexts => ("distinct texts in its attributes", None),
         Excess::Collectives => ("collectives", Some(Remedy::DoNotAdd("collectives".into()))),
+        Excess::Communicators => ("communicators", None),
     };
     let most = HumanCount(MOST_REFS as u64);
     let message = format!("one location has more than {most} {what}, which is the most that OTF2 can define");

@@ -1,7 +1,7 @@
 //! Gives MPI's ranks their positions. A reader takes position n of `MPI_LOCATIONS` for rank n, so a rank that is not in
 //! the trace gets an empty stand-in.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use otf2_writer as otf2;
@@ -9,7 +9,6 @@ use otf2_writer as otf2;
 use super::limits;
 use super::written_process::{WrittenLocation, WrittenProcess};
 use crate::model::{Host, Library, Process};
-use crate::plan::Plan;
 
 /// The name of the host of all stand-ins, and of their program.
 const ABSENT: &str = "not_in_this_trace";
@@ -32,7 +31,8 @@ pub struct ListedProcess<'a> {
 }
 
 impl MpiRanks {
-    pub fn new(processes: &[(&Process, &WrittenProcess)], plan: &Plan) -> Result<Self> {
+    /// `positions_in_use` is one more than the highest position in any communicator.
+    pub fn new(processes: &[(&Process, &WrittenProcess)], positions_in_use: u64) -> Result<Self> {
         let mut ranks =
             Self { stand_ins: Vec::new(), empty: empty_process(), positions: vec![None; processes.len()] };
         let communicates = |index: &usize| processes[*index].1.uses(Library::Mpi);
@@ -50,14 +50,17 @@ impl MpiRanks {
                 .for_each(|position| _ = holders.entry(position).or_insert(*index));
         }
         holders.iter().for_each(|(position, index)| ranks.positions[*index] = Some(*position));
-        let count = holders.last_key_value().map_or(0, |(last, _)| last + 1).max(plan.mpi_positions_in_use());
+        let count = holders.last_key_value().map_or(0, |(last, _)| last + 1).max(positions_in_use);
         limits::check_locations(count.try_into().unwrap_or(usize::MAX))?;
+        let run_starts = BTreeSet::from_iter(processes.iter().map(|(process, _)| process.ranks_before_run));
         for position in (0..count).filter(|position| !holders.contains_key(position)) {
             let next = holders.range(position..).next().map_or(processes.len(), |(_, index)| *index);
             let host = Host { name: ABSENT.into(), ..Host::default() };
+            let ranks_before_run = run_starts.range(..=position).next_back().copied().unwrap_or(0);
+            let rank = Some(position - ranks_before_run);
             ranks.stand_ins.push((
                 next,
-                Process { host, command: ABSENT.into(), rank: Some(position), ..Process::default() },
+                Process { host, command: ABSENT.into(), rank, ranks_before_run, ..Process::default() },
             ));
         }
         let unplaced =
@@ -73,8 +76,13 @@ impl MpiRanks {
         let mut listed = BTreeMap::new();
         for (next, process) in &self.stand_ins {
             listed.insert(
-                (*next, process.rank),
-                ListedProcess { process, written: &self.empty, position: process.rank, index: None },
+                (*next, process.mpi_position()),
+                ListedProcess {
+                    process,
+                    written: &self.empty,
+                    position: process.mpi_position(),
+                    index: None,
+                },
             );
         }
         for (index, (&(process, written), position)) in processes.iter().zip(&self.positions).enumerate() {
@@ -94,7 +102,8 @@ fn empty_process() -> WrittenProcess {
         agent: None,
         events: 0,
         metrics: Vec::new(),
-        collectives: Vec::new(),
+        communicators: Vec::new(),
+        message_ends: 0,
         has_transfers: false,
     };
     WrittenProcess { locations: vec![location], ..WrittenProcess::default() }

@@ -10,6 +10,7 @@ use super::written_process::NumberedProcess;
 use crate::api::{Options, TrackNames};
 use crate::model::{AgentInfo, Host, Process};
 use crate::support::id::Id;
+use crate::support::sorting::ColdSort;
 use crate::timeline::{short_agent_name, short_process_name};
 use crate::write::sink::SinkContext;
 
@@ -40,6 +41,14 @@ pub fn define(
     }
     for (numbered, (host, group)) in processes.iter().zip(hosts_and_groups) {
         tree.locations(host, group, numbered)?;
+    }
+    // Some readers look a location up by its position, so they are defined in the order of their references.
+    let location = |definition: &Definition| match definition {
+        Definition::Location { id, .. } => Some(*id),
+        _ => None,
+    };
+    if !tree.definitions.iter().filter_map(location).is_sorted() {
+        tree.definitions.cold_sort_by_key(location);
     }
     Ok(tree.definitions)
 }

@@ -2,7 +2,7 @@
 
 use otf2_writer as otf2;
 
-use crate::model::{OperationKind, Paradigm, RegionGroup, Role, ValueMode};
+use crate::model::{CollectiveKind, OperationKind, Paradigm, RegionGroup, Role, ValueMode};
 
 /// OTF2 3.0 has no role for a kernel.
 pub fn role(role: Role) -> otf2::RegionRole {
@@ -78,6 +78,14 @@ pub fn metric_mode(value_mode: ValueMode) -> otf2::MetricMode {
         ValueMode::Step => otf2::MetricMode::AbsoluteNext,
         ValueMode::Total => otf2::MetricMode::AccumulatedPoint,
         ValueMode::Change => otf2::MetricMode::RelativePoint,
+    }
+}
+
+/// OTF2 has no operations among neighbours, so those get the one that they resemble.
+pub fn recorded_operation(kind: CollectiveKind) -> Option<otf2::CollectiveOp> {
+    match kind {
+        CollectiveKind::Ordinary(kind) | CollectiveKind::AmongNeighbours(kind) => collective_operation(kind),
+        CollectiveKind::MakeCommunicator => Some(otf2::CollectiveOp::CreateHandle),
     }
 }
 

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use otf2_writer::{Archive, LocationRef, SMALLEST_CHUNK};
+use otf2_writer::{Archive, SMALLEST_CHUNK};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
@@ -15,13 +15,14 @@ use super::catalog::{Catalog, CatalogIds};
 use super::definitions::GlobalDefinitions;
 use super::earlier_output::{ANCHOR, GLOBAL_DEFINITIONS};
 use super::events::ProcessWriter;
-use super::limits;
 use super::locations::locations;
 use super::mappings::TaskMappings;
-use super::mpi_ranks::{ListedProcess, MpiRanks};
+use super::mpi_ranks::MpiRanks;
 use super::numbering::{Numbering, TaskNames};
+use super::recorded_communicators::RecordedCommunicators;
 use super::refs::provisional_location;
-use super::written_process::{NumberedProcess, WrittenProcess};
+use super::written_process::WrittenProcess;
+use super::{limits, location_refs};
 use crate::model::{Process, ProcessId};
 use crate::plan::{JobProcess, Plan};
 use crate::support::spill::Store;
@@ -33,6 +34,7 @@ pub struct ArchiveWriter<'a> {
     context: SinkContext<'a>,
     store: Arc<Store>,
     catalog: Mutex<Catalog>,
+    communicators: Mutex<RecordedCommunicators>,
     /// The locations of each process that has been written, until their mapping tables can be written.
     unmapped: Mutex<BTreeMap<ProcessId, Vec<CatalogIds>>>,
 }
@@ -51,7 +53,7 @@ impl<'a> ArchiveWriter<'a> {
         }
         let store = Store::new(context.budget, context.stop);
         let catalog = Mutex::new(Catalog::new(&store));
-        Ok(Self { context, store, catalog, unmapped: Mutex::default() })
+        Ok(Self { context, store, catalog, communicators: Mutex::default(), unmapped: Mutex::default() })
     }
 
     /// The library writes an anchor only for an archive whose folder it has made itself, so the anchor and the global
@@ -63,7 +65,7 @@ impl<'a> ArchiveWriter<'a> {
 
 impl Sink for ArchiveWriter<'_> {
     type ProcessResult = WrittenProcess;
-    type TaskResult = TaskNames;
+    type TaskResult = (TaskNames, RecordedCommunicators);
     type TaskInstructions = TaskMappings;
     type Merged = Defined;
 
@@ -81,38 +83,41 @@ impl Sink for ArchiveWriter<'_> {
 
     fn write_process(&self, process: &Process, timeline: &Timeline) -> Result<WrittenProcess> {
         let SinkContext { folder, options, .. } = self.context;
-        let (written, ids) = ProcessWriter::new(folder, process, timeline, options, &self.catalog).write()?;
+        let (written, ids) =
+            ProcessWriter::new(folder, process, timeline, options, &self.catalog, &self.communicators)
+                .write()?;
         self.unmapped.lock().insert(process.id, ids);
         Ok(written)
     }
 
-    fn finish_task(&self) -> Result<TaskNames> {
+    fn finish_task(&self) -> Result<Self::TaskResult> {
         let catalog = std::mem::replace(&mut *self.catalog.lock(), Catalog::new(&self.store));
         self.context.budget.note_held("the distinct names that OTF2 must define", catalog.held_bytes());
-        Ok(TaskNames::new(catalog.into_entries(), &self.unmapped.lock()))
+        let names = TaskNames::new(catalog.into_entries(), &self.unmapped.lock());
+        Ok((names, std::mem::take(&mut self.communicators.lock())))
     }
 
     fn merge(
         &self,
         plan: &Plan,
         processes: Vec<(&JobProcess, WrittenProcess)>,
-        task_results: Vec<TaskNames>,
+        task_results: Vec<Self::TaskResult>,
     ) -> Result<(Defined, Vec<TaskMappings>)> {
         let SinkContext { stop, .. } = self.context;
         let written =
             Vec::from_iter(processes.iter().map(|(job_process, written)| (&job_process.process, written)));
-        let ranks = MpiRanks::new(&written, plan)?;
+        let (names, communicators): (Vec<_>, Vec<_>) = task_results.into_iter().unzip();
+        let mut recorded = RecordedCommunicators::default();
+        communicators.into_iter().for_each(|of_task| recorded.absorb(of_task));
+        let ranks = MpiRanks::new(&written, plan.mpi_positions_in_use().max(recorded.positions_in_use()))?;
         let listed = ranks.listed(&written);
-        let mut numbered = Vec::new();
-        let mut first_location = LocationRef(0);
-        for &ListedProcess { process, written, position, .. } in &listed {
-            numbered.push(NumberedProcess { process, written, first_location, mpi_position: position });
-            first_location.0 += written.locations.len() as u64;
-        }
-        limits::check_locations(first_location.0 as usize)?;
+        let locations = listed.iter().map(|listed| listed.written.locations.len()).sum();
+        limits::check_locations(locations)?;
+        let numbered = location_refs::number(&listed, !recorded.is_empty());
 
-        let (numbering, translations) = Numbering::merge(task_results, stop)?;
-        let (definitions, refs) = GlobalDefinitions::new(numbering, &numbered, plan, self.context)?;
+        let (numbering, translations) = Numbering::merge(names, stop)?;
+        let (definitions, refs) =
+            GlobalDefinitions::new(numbering, &numbered, &recorded, plan, self.context)?;
         definitions.write(&self.leaders_folder(), stop)?;
 
         let mut instructions = Vec::new();
@@ -132,7 +137,7 @@ impl Sink for ArchiveWriter<'_> {
                 archive.write_mappings(refs[0].location, SMALLEST_CHUNK, &[])?;
             }
         }
-        Ok((Defined { locations: first_location.0 }, instructions))
+        Ok((Defined { locations: locations as u64 }, instructions))
     }
 
     fn complete(&self, instructions: TaskMappings) -> Result<()> {

@@ -4,6 +4,7 @@ use otf2_writer as otf2;
 use otf2_writer::LocationRef;
 use serde::{Deserialize, Serialize};
 
+use super::recorded_communicators::CommunicatorKey;
 use crate::model::{AgentId, AgentInfo, Extent, Library, Process, SeriesOrigin, ValueMode};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -27,7 +28,17 @@ impl WrittenProcess {
 
 impl WrittenLocation {
     pub fn uses(&self, library: Library) -> bool {
-        self.collectives.iter().any(|collective| collective.library == library)
+        self.communicators.iter().any(|communicator| match communicator {
+            UsedCommunicator::OfCollective(collective) => collective.library == library,
+            UsedCommunicator::Recorded(_) => library == Library::Mpi,
+        })
+    }
+
+    pub fn collectives(&self) -> impl Iterator<Item = &WrittenCollective> {
+        self.communicators.iter().filter_map(|communicator| match communicator {
+            UsedCommunicator::OfCollective(collective) => Some(collective),
+            UsedCommunicator::Recorded(_) => None,
+        })
     }
 }
 
@@ -40,10 +51,18 @@ pub struct WrittenLocation {
     pub events: u64,
     /// The metrics are indexed by the location's references.
     pub metrics: Vec<Metric>,
-    /// The collectives are indexed by the location's references to communicators. Only the leader knows the other
-    /// members, so each collective gets a separate reference.
-    pub collectives: Vec<WrittenCollective>,
+    /// The communicators are indexed by the location's references.
+    pub communicators: Vec<UsedCommunicator>,
+    /// The number of its sends and receives.
+    pub message_ends: u64,
     pub has_transfers: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum UsedCommunicator {
+    Recorded(CommunicatorKey),
+    /// Only the leader knows the other members, so each such collective gets a separate reference.
+    OfCollective(WrittenCollective),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -62,17 +81,17 @@ pub struct Metric {
     pub origin: SeriesOrigin,
 }
 
-/// A written process with the reference of its first location.
+/// A written process with the references of its locations.
 pub struct NumberedProcess<'a> {
     pub process: &'a Process,
     pub written: &'a WrittenProcess,
-    pub first_location: LocationRef,
+    pub location_refs: Vec<LocationRef>,
     /// Its position in `MPI_LOCATIONS`, if it has one.
     pub mpi_position: Option<u64>,
 }
 
 impl<'a> NumberedProcess<'a> {
-    pub fn locations(&self) -> impl Iterator<Item = (LocationRef, &'a WrittenLocation)> + Clone + use<'a> {
-        (self.first_location.0..).map(LocationRef).zip(&self.written.locations)
+    pub fn locations(&self) -> impl Iterator<Item = (LocationRef, &'a WrittenLocation)> + Clone {
+        self.location_refs.iter().copied().zip(&self.written.locations)
     }
 }

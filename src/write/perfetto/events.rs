@@ -54,16 +54,21 @@ fn encode_spans(context: LaneContext<'_>, lane: &Lane, packets: &mut Packets<'_>
     let mut end = EventPacket::new(context.ids.sequence(), proto::SLICE_END);
     let mut deepest = 0;
     let uuid = |depth: usize| context.ids.track_uuid(context.number, depth / DEPTHS_PER_TRACK);
-    lane.for_each_event(|event: LaneEvent<'_, bool>| match event {
-        LaneEvent::Enter { span, depth, state: needs_end } => {
+    // These are the flows that end with the open slices, with those of the innermost last.
+    let mut received = Vec::new();
+    // A slice that needs an end has the position of its first flow as its state.
+    lane.for_each_event(|event: LaneEvent<'_, Option<usize>>| match event {
+        LaneEvent::Enter { span, depth, state } => {
             deepest = deepest.max(depth);
-            *needs_end = !context.timeline.label(span.label).is_instant;
-            packets.push_event(begin.of(&span, uuid(depth))?)
+            *state = (!context.timeline.label(span.label).is_instant).then_some(received.len());
+            packets.push_event(begin.of(&span, uuid(depth), &mut received)?)
         }
-        LaneEvent::Leave { state: false, .. } => Ok(()),
-        LaneEvent::Leave { time, depth, .. } => {
+        LaneEvent::Leave { state: None, .. } => Ok(()),
+        LaneEvent::Leave { time, depth, state: Some(first_flow) } => {
             end.timestamp = time;
             end.track_event.track_uuid = uuid(depth);
+            end.track_event.terminating_flow_ids.clear();
+            end.track_event.terminating_flow_ids.extend(received.drain(first_flow..));
             packets.push_event(&end)
         }
     })?;

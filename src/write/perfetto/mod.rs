@@ -7,6 +7,7 @@ mod annotations;
 mod descriptors;
 mod earlier_output;
 mod events;
+mod exchange_annotations;
 mod format;
 mod name_iids;
 mod process;

@@ -13,6 +13,8 @@ const FIRST_STAND_IN_PID: i32 = 5_000_000;
 const UUID_BITS: u32 = 48;
 /// Leaves room below a process's uuid for those of its threads and groups, above the root's 0.
 const LOWEST_PROCESS_UUID: u64 = 1 << 32;
+/// This bit is set in the flow ids of messages and clear in those of launches, so the two never meet.
+const MESSAGE_FLOW: u64 = 1 << 63;
 
 pub struct ProcessIds {
     /// The real pid, or a stand-in if an earlier process has the same.
@@ -59,7 +61,12 @@ impl ProcessIds {
     }
 
     #[inline]
-    pub fn flow_id(&self, flow: u64) -> u64 {
-        self.key.wrapping_add(flow)
+    pub fn launch_flow_id(&self, flow: u64) -> u64 {
+        self.key.wrapping_add(flow) & !MESSAGE_FLOW
     }
+}
+
+#[inline]
+pub fn message_flow_id(exchange: u64) -> u64 {
+    exchange | MESSAGE_FLOW
 }

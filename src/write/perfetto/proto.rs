@@ -85,9 +85,8 @@ pub struct TrackEvent {
     pub double_counter_value: Option<f64>,
     #[prost(fixed64, repeated, packed = "false", tag = "47")]
     pub flow_ids: Vec<u64>,
-    /// This is the repeated field `terminating_flow_ids`, of which we write one.
-    #[prost(fixed64, optional, tag = "48")]
-    pub terminating_flow_id: Option<u64>,
+    #[prost(fixed64, repeated, packed = "false", tag = "48")]
+    pub terminating_flow_ids: Vec<u64>,
 }
 
 #[derive(Message)]

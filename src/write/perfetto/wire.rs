@@ -13,7 +13,7 @@ const LENGTH_DELIMITED: u64 = 2;
 /// A key and the longest number take this many bytes.
 const MOST_FIELD_BYTES: usize = 12;
 /// The fields of a packet and its event that do not repeat, counting the packet itself as one.
-const SINGLE_FIELDS: usize = 12;
+const SINGLE_FIELDS: usize = 11;
 const FIELDS_PER_ANNOTATION: usize = 3;
 
 pub fn append(packet: &impl Message, bytes: &mut Vec<u8>) {
@@ -28,8 +28,8 @@ pub fn append_event(packet: &EventPacket, bytes: &mut Vec<u8>) {
         return append(packet, bytes);
     }
     let event = &packet.track_event;
-    let most_fields =
-        SINGLE_FIELDS + event.flow_ids.len() + FIELDS_PER_ANNOTATION * event.debug_annotations.len();
+    let flows = event.flow_ids.len() + event.terminating_flow_ids.len();
+    let most_fields = SINGLE_FIELDS + flows + FIELDS_PER_ANNOTATION * event.debug_annotations.len();
     let start = bytes.len();
     bytes.resize(start + most_fields * MOST_FIELD_BYTES, 0);
 
@@ -79,8 +79,8 @@ fn write_event(event: &TrackEvent, cursor: &mut Cursor<'_>) {
     for id in &event.flow_ids {
         cursor.fixed(47, *id);
     }
-    if let Some(id) = event.terminating_flow_id {
-        cursor.fixed(48, id);
+    for id in &event.terminating_flow_ids {
+        cursor.fixed(48, *id);
     }
 }
 
@@ -171,7 +171,7 @@ mod tests {
             counter_value: field().map(|number| number as i64),
             double_counter_value: field().map(|number| number as f64),
             flow_ids: (0..flows).filter_map(|_| field()).collect(),
-            terminating_flow_id: field(),
+            terminating_flow_ids: (0..flows).filter_map(|_| field()).collect(),
         };
         EventPacket {
             timestamp: field().unwrap_or(0),

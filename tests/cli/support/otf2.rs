@@ -7,6 +7,7 @@ use otf2_sys::*;
 
 use super::{Lane, Span};
 
+pub mod messages;
 mod reader;
 mod rules;
 
@@ -35,6 +36,7 @@ pub struct Trace {
     domains: BTreeMap<usize, u32>,
     /// For each of `member_groups`.
     group_paradigms: Vec<u32>,
+    group_flags: Vec<u32>,
     /// For each RMA window.
     rma_communicators: Vec<usize>,
     /// For each metric its value type and its recorder kind.
@@ -61,6 +63,7 @@ pub struct Node {
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Location {
+    pub id: u64,
     pub name: String,
     pub kind: u32,
     pub group: String,
@@ -69,6 +72,8 @@ pub struct Location {
     pub metrics: BTreeMap<String, Vec<(u64, f64)>>,
     pub rma: Vec<String>,
     pub collectives: Vec<Collective>,
+    /// All of MPI's records but those of blocking collectives.
+    pub mpi: Vec<messages::Record>,
     declared_events: u64,
     group_id: usize,
     collective_start: Option<u64>,
@@ -80,6 +85,10 @@ pub struct Communicator {
     pub paradigm: u32,
     /// The ids of its locations.
     pub members: Vec<u64>,
+    /// For an intercommunicator, how many of the members are on its first side.
+    pub first_side: Option<usize>,
+    /// Whether events name ranks by their positions in `MPI_LOCATIONS`.
+    pub has_global_ranks: bool,
 }
 
 /// One location's part in a collective.
@@ -89,8 +98,10 @@ pub struct Collective {
     pub span: usize,
     pub operation: u32,
     pub communicator: usize,
-    /// A position among the communicator's members.
+    /// A position among the communicator's members, unless that has global ranks.
     pub root: Option<u32>,
+    /// The bytes sent and received.
+    pub bytes: [u64; 2],
 }
 
 #[derive(Debug, PartialEq)]
@@ -172,10 +183,31 @@ impl Trace {
     /// A location may only use a communicator that it is a member of, or in MPI its process. Returns the number of members.
     fn use_communicator(&self, communicator: usize, location: u64) -> usize {
         let Communicator { members, paradigm, .. } = &self.communicators[communicator];
-        let process = |location: &u64| self.locations[*location as usize].group_id;
+        let process = |location: &u64| self.process_of(&self.locations[*location as usize]);
         let has_process = members.iter().any(|member| process(member) == process(&location));
         assert!(members.contains(&location) || (*paradigm == OTF2_PARADIGM_MPI && has_process));
         members.len()
+    }
+
+    fn add_collective(
+        &mut self,
+        location: u64,
+        time: u64,
+        operation: u8,
+        communicator: u32,
+        root: u32,
+        bytes: [u64; 2],
+    ) {
+        let communicator = communicator as usize;
+        self.use_communicator(communicator, location);
+        assert!(
+            !self.paradigms[&self.communicators[communicator].paradigm],
+            "a paradigm of RMA alone has a collective"
+        );
+        let location = self.at(location, time);
+        let span = *location.lane.open.last().expect("a collective outside any region");
+        let root = Some(root).filter(|root| *root != OTF2_COLLECTIVE_ROOT_NONE);
+        location.collectives.push(Collective { span, operation: operation.into(), communicator, root, bytes })
     }
 
     fn use_rma_win(&self, rma_win: u32, location: u64, remote: u32) {

@@ -76,7 +76,7 @@ impl Trace {
             .collect()
     }
 
-    /// Like `call@time -> kernel@time`, sorted. No flow may chain or dangle.
+    /// Like `call@time -> kernel@time`, sorted. A message arrives at the end of its call. No flow may chain or dangle.
     pub fn arrows(&self) -> Vec<String> {
         let arrow = |[from, to]: &[Vec<String>; 2]| {
             assert!(from.len() <= 1 && to.len() == 1, "{from:?} -> {to:?}");
@@ -196,8 +196,15 @@ fn describe(descriptor: &Message<'_>, trace: &mut Trace) {
 
 fn record(event: &Message<'_>, time: u64, text: impl Fn(u32, Option<u64>) -> String, trace: &mut Trace) {
     let track = &mut trace.tracks[&event.integer(11).unwrap()];
+    let mut add_flows = |name: &str| {
+        for (side, field) in [47, 48].into_iter().enumerate() {
+            event
+                .all(field)
+                .for_each(|(id, _)| trace.flows.entry(id).or_default()[side].push(format!("{name}@{time}")));
+        }
+    };
     match event.integer(9).unwrap() {
-        2 => _ = track.lane.end(time),
+        2 => add_flows(&track.lane.end(time).name),
         4 => {
             let value = event
                 .integer(30)
@@ -217,11 +224,7 @@ fn record(event: &Message<'_>, time: u64, text: impl Fn(u32, Option<u64>) -> Str
             };
             let category = ("category".into(), format!("{:?}", text(1, event.integer(3))));
             let name = text(2, event.integer(10));
-            for (side, field) in [47, 48].into_iter().enumerate() {
-                event.all(field).for_each(|(id, _)| {
-                    trace.flows.entry(id).or_default()[side].push(format!("{name}@{time}"))
-                });
-            }
+            add_flows(&name);
             let annotations: BTreeMap<_, _> = event.messages(4).map(annotation).chain([category]).collect();
             assert_eq!(
                 annotations.len(),

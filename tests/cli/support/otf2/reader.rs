@@ -4,6 +4,7 @@ use std::ffi::{CStr, CString, c_char, c_void};
 use std::path::Path;
 use std::slice;
 
+use super::messages::Event;
 use super::*;
 
 /// Ids must be dense and in the order written.
@@ -96,7 +97,8 @@ unsafe fn read_definitions(reader: *mut OTF2_Reader, trace: &mut Trace) {
     );
     on!(
         OTF2_GlobalDefReaderCallbacks_SetGroupCallback(c),
-        |t, id: u32, name: u32, kind: u8, paradigm: u8, _: u32, count: u32, members: *const u64| {
+        |t, id: u32, name: u32, kind: u8, paradigm: u8, flags: u32, count: u32, members: *const u64| {
+            t.group_flags.push(flags);
             t.group_paradigms.push(paradigm.into());
             let group = (t.text(name), kind.into(), slice::from_raw_parts(members, count as usize).to_vec());
             define(&mut t.member_groups, id, group)
@@ -153,7 +155,15 @@ unsafe fn read_definitions(reader: *mut OTF2_Reader, trace: &mut Trace) {
             define(
                 &mut t.locations,
                 id,
-                Location { name, kind: kind.into(), group, group_id, declared_events, ..Location::default() },
+                Location {
+                    id,
+                    name,
+                    kind: kind.into(),
+                    group,
+                    group_id,
+                    declared_events,
+                    ..Location::default()
+                },
             )
         }
     );
@@ -196,7 +206,26 @@ unsafe fn read_definitions(reader: *mut OTF2_Reader, trace: &mut Trace) {
         OTF2_GlobalDefReaderCallbacks_SetCommCallback(c),
         |t, id: u32, name: u32, group: u32, _: u32, _: u32| {
             let (paradigm, members) = rules::members_of(t, group as usize);
-            let communicator = Communicator { name: t.text(name), paradigm, members };
+            let has_global_ranks = t.group_flags[group as usize] == OTF2_GROUP_FLAG_GLOBAL_MEMBERS;
+            let communicator =
+                Communicator { name: t.text(name), paradigm, members, first_side: None, has_global_ranks };
+            define(&mut t.communicators, id, communicator)
+        }
+    );
+    on!(
+        OTF2_GlobalDefReaderCallbacks_SetInterCommCallback(c),
+        |t, id: u32, name: u32, first: u32, second: u32, _: u32, _: u32| {
+            let groups = [first as usize, second as usize];
+            let [(paradigm, first), (_, second)] = groups.map(|group| rules::members_of(t, group));
+            let communicator = Communicator {
+                name: t.text(name),
+                paradigm,
+                first_side: Some(first.len()),
+                members: [first, second].concat(),
+                has_global_ranks: groups
+                    .iter()
+                    .all(|group| t.group_flags[*group] == OTF2_GROUP_FLAG_GLOBAL_MEMBERS),
+            };
             define(&mut t.communicators, id, communicator)
         }
     );
@@ -265,15 +294,37 @@ unsafe fn read_events(reader: *mut OTF2_Reader, trace: &mut Trace) {
         t.at(location, time).rma.push(format!("done #{id} @{time}"))
     });
     ok(OTF2_EvtReaderCallbacks_SetMpiCollectiveBeginCallback(c, Some(on_collective_begin)));
-    on!(OTF2_EvtReaderCallbacks_SetMpiCollectiveEndCallback(c), [t, location, time, _] |operation: u8, communicator: u32, root: u32, _: u64, _: u64| {
-        let communicator = communicator as usize;
-        t.use_communicator(communicator, location);
-        assert!(!t.paradigms[&t.communicators[communicator].paradigm], "a paradigm of RMA alone has a collective");
-        let location = t.at(location, time);
-        let span = *location.lane.open.last().expect("a collective outside any region");
-        assert_eq!(location.collective_start.take(), Some(location.lane.spans[span].start));
-        let root = Some(root).filter(|root| *root != u32::MAX);
-        location.collectives.push(Collective { span, operation: operation.into(), communicator, root })
+    on!(OTF2_EvtReaderCallbacks_SetMpiCollectiveEndCallback(c), [t, location, time, _] |operation: u8, comm: u32, root: u32, sent: u64, received: u64| {
+        let at = t.at(location, time);
+        let span = *at.lane.open.last().expect("a collective outside any region");
+        let follows_another = at.collectives.last().is_some_and(|last| last.span == span);
+        assert_eq!(at.collective_start.take(), Some(if follows_another { time } else { at.lane.spans[span].start }));
+        t.add_collective(location, time, operation, comm, root, [sent, received])
+    });
+    on!(OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveRequestCallback(c), [t, location, time, _] |request: u64| {
+        t.add_mpi(location, time, Event::CollectiveRequest(request))
+    });
+    on!(OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveCompleteCallback(c), [t, location, time, _] |operation: u8, comm: u32, root: u32, sent: u64, received: u64, request: u64| {
+        t.add_mpi(location, time, Event::CollectiveComplete(request));
+        t.add_collective(location, time, operation, comm, root, [sent, received])
+    });
+    on!(OTF2_EvtReaderCallbacks_SetMpiSendCallback(c), [t, location, time, _] |peer: u32, comm: u32, tag: u32, bytes: u64| {
+        t.add_mpi(location, time, Event::Send(t.envelope(location, peer, comm, tag, bytes), None))
+    });
+    on!(OTF2_EvtReaderCallbacks_SetMpiIsendCallback(c), [t, location, time, _] |peer: u32, comm: u32, tag: u32, bytes: u64, request: u64| {
+        t.add_mpi(location, time, Event::Send(t.envelope(location, peer, comm, tag, bytes), Some(request)))
+    });
+    on!(OTF2_EvtReaderCallbacks_SetMpiIsendCompleteCallback(c), [t, location, time, _] |request: u64| {
+        t.add_mpi(location, time, Event::SendComplete(request))
+    });
+    on!(OTF2_EvtReaderCallbacks_SetMpiIrecvRequestCallback(c), [t, location, time, _] |request: u64| {
+        t.add_mpi(location, time, Event::ReceiveRequest(request))
+    });
+    on!(OTF2_EvtReaderCallbacks_SetMpiRecvCallback(c), [t, location, time, _] |peer: u32, comm: u32, tag: u32, bytes: u64| {
+        t.add_mpi(location, time, Event::Receive(t.envelope(location, peer, comm, tag, bytes), None))
+    });
+    on!(OTF2_EvtReaderCallbacks_SetMpiIrecvCallback(c), [t, location, time, _] |peer: u32, comm: u32, tag: u32, bytes: u64, request: u64| {
+        t.add_mpi(location, time, Event::Receive(t.envelope(location, peer, comm, tag, bytes), Some(request)))
     });
 
     let ids = 0..trace.locations.len() as u64;
