@@ -169,6 +169,7 @@ fn move_forward_only(clocks: &mut ClocksByOwner) {
 
 fn plural(basis: Basis) -> &'static str {
     match basis {
+        Basis::Logs => "recorded messages",
         Basis::Collectives => "collectives",
         Basis::InitAndFinalize => "calls of MPI_Init and MPI_Finalize",
         Basis::Events => "repeated events",
@@ -254,8 +255,13 @@ fn from_fit(job: &PrescannedJob, fit: &JobFit, remarks: &mut Remarks<'_>) -> Axi
         ));
     }
     let rest = if unfitted.is_empty() { "" } else { "; some hosts only by their start, which is coarse" };
-    let method = if fit.bases.first() == Some(&Basis::Events) { "events" } else { "collectives" };
+    let method = match fit.bases.first() {
+        Some(Basis::Logs) => "messages",
+        Some(Basis::Events) => "events",
+        _ => "collectives",
+    };
     let evidence = fit.bases.iter().map(|basis| match basis {
+        Basis::Logs => "recorded messages and collectives",
         Basis::Collectives => "matched collectives",
         Basis::InitAndFinalize => "the ends of MPI_Init and MPI_Finalize",
         Basis::Events | Basis::Marker => "a range or a kernel that the ranks pass together time after time",

@@ -3,7 +3,7 @@
 use crate::support::statistics::{median, robust_deviation, spread_positions};
 
 /// Two quartz clocks usually differ by about this share. A drift that the measurements cannot show is taken to be small.
-const USUAL_DRIFT: f64 = 50e-6;
+pub const USUAL_DRIFT: f64 = 50e-6;
 /// A time service slews a clock by at most 500 ppm, and two quartz clocks differ by at most 100 more.
 pub const LARGEST_DRIFT: f64 = 600e-6;
 /// Timers and wake-ups make any measured time uncertain by this much.

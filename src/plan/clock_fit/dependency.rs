@@ -21,7 +21,7 @@ pub enum Ending {
 }
 
 /// Dependencies that stand or fall together, like those of one inferred communicator.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SourceId(pub usize);
 
 /// None of the effects could end before all of the causes had begun. Each host has at most one of either, in order.
@@ -30,6 +30,8 @@ pub struct Dependency<'a> {
     pub source: SourceId,
     pub causes: &'a [Moment],
     pub effects: &'a [Moment],
+    /// It is more than 1 for the tightest of many.
+    pub stands_for: u32,
 }
 
 /// A cause and an effect on another host.
@@ -43,8 +45,9 @@ pub struct Edge {
 pub struct Dependencies {
     endings: Vec<Ending>,
     moments: Vec<Moment>,
-    /// Each has its source, and the positions at which its causes begin, its effects begin, and its effects end.
-    entries: Vec<(SourceId, [u32; 3])>,
+    /// Each has its source, the positions at which its causes begin, its effects begin and its effects end, and how many
+    /// it stands for.
+    entries: Vec<(SourceId, [u32; 3], u32)>,
 }
 
 impl Dependencies {
@@ -57,6 +60,15 @@ impl Dependencies {
         self.endings[source.0]
     }
 
+    pub fn set_ending(&mut self, source: SourceId, ending: Ending) {
+        self.endings[source.0] = ending;
+    }
+
+    pub fn clear(&mut self) {
+        self.moments.clear();
+        self.entries.clear();
+    }
+
     /// Only each host's latest cause and earliest effect matter, and nothing does if all are on one host.
     pub fn push(
         &mut self,
@@ -64,32 +76,47 @@ impl Dependencies {
         causes: impl IntoIterator<Item = Moment>,
         effects: impl IntoIterator<Item = Moment>,
     ) {
+        self.push_for_many(source, causes, effects, 1);
+    }
+
+    pub fn push_for_many(
+        &mut self,
+        source: SourceId,
+        causes: impl IntoIterator<Item = Moment>,
+        effects: impl IntoIterator<Item = Moment>,
+        stands_for: u32,
+    ) {
         let first_cause = self.moments.len();
         self.moments.extend(one_for_each_host(causes, f64::max));
         let first_effect = self.moments.len();
         self.moments.extend(one_for_each_host(effects, f64::min));
         let added = &self.moments[first_cause..];
         if added.iter().any(|moment| moment.host != added[0].host) {
-            self.entries.push((source, [first_cause, first_effect, self.moments.len()].map(|at| at as u32)));
+            self.entries.push((
+                source,
+                [first_cause, first_effect, self.moments.len()].map(|at| at as u32),
+                stands_for,
+            ));
         } else {
             self.moments.truncate(first_cause);
         }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Dependency<'_>> {
-        self.entries.iter().map(|(source, bounds)| {
+        self.entries.iter().map(|(source, bounds, stands_for)| {
             let [causes, effects, end] = bounds.map(|at| at as usize);
             Dependency {
                 source: *source,
                 causes: &self.moments[causes..effects],
                 effects: &self.moments[effects..end],
+                stands_for: *stands_for,
             }
         })
     }
 
     pub fn count_by_source(&self) -> BTreeMap<SourceId, usize> {
         let mut counts = BTreeMap::new();
-        self.entries.iter().for_each(|(source, _)| *counts.entry(*source).or_default() += 1);
+        self.entries.iter().for_each(|(source, ..)| *counts.entry(*source).or_default() += 1);
         counts
     }
 }
@@ -133,6 +160,20 @@ impl Dependency<'_> {
             .flat_map(move |cause| self.effects.iter().skip(1).map(move |effect| (cause, effect)));
         let edges = to_first.chain(from_first).map(|(cause, effect)| Edge { cause: *cause, effect: *effect });
         edges.filter(|edge| edge.cause.host != edge.effect.host)
+    }
+
+    /// The least time from a host's cause to its effect, which needs no common clock. It is 0 if no host has both.
+    pub fn shortest_stay(self) -> f64 {
+        let stay = |cause: &Moment| {
+            let position = self.effects.binary_search_by_key(&cause.host, |effect| effect.host).ok()?;
+            Some(self.effects[position].time - cause.time)
+        };
+        self.causes.iter().filter_map(stay).reduce(f64::min).unwrap_or(0.0)
+    }
+
+    /// It is negative if the dependency runs backwards.
+    pub fn least_latency(self, clocks: &[Curve]) -> f64 {
+        self.tightest_edges(clocks).map(|edge| edge.latency(clocks)).fold(f64::INFINITY, f64::min)
     }
 
     /// The edges from its latest cause and to its earliest effect. If none of them runs backwards, no edge does.

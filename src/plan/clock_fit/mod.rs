@@ -10,6 +10,7 @@ mod dependency;
 mod links;
 mod network;
 mod repair;
+mod sample;
 #[cfg(test)]
 mod tests;
 
@@ -17,10 +18,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-pub use curve::{Curve, LARGEST_DRIFT, TIMER_NOISE_NS};
+pub use curve::{Curve, LARGEST_DRIFT, TIMER_NOISE_NS, USUAL_DRIFT};
 pub use dependency::{Dependencies, Ending, Moment, SourceId};
 pub use links::Link;
 pub use network::{as_clocks, place};
+pub use sample::Sample;
 
 use self::dependency::Dependency;
 use self::network::Placement;
@@ -49,6 +51,12 @@ pub struct Fit {
     pub wild: Vec<u64>,
     /// The sources that were left out, since no clocks make their dependencies true.
     pub contradicted: BTreeSet<SourceId>,
+}
+
+impl Fit {
+    pub fn clocks(&self) -> Vec<Curve> {
+        clocks_of(&self.placements)
+    }
 }
 
 /// Whether so many failures among so many cases are accidents: one in a hundred and a few more, but never a quarter.
@@ -85,7 +93,11 @@ pub fn fit_clocks(dependencies: &Dependencies, lengths: &[f64], stop: &Stop) -> 
                 -edge.latency(&clocks) > (WILD_SCATTERS * scatter).max(LEAST_WILD_NS)
             })
         };
-        fitter.leave_out_if_few(&is_wild, &clocks);
+        let with_many = fitter.sources_with_many(&is_wild);
+        fitter.leave_out(
+            &|dependency| !with_many.contains_key(&dependency.source) && is_wild(dependency),
+            &clocks,
+        );
 
         let mut attempts = Vec::new();
         for pieces in fitter.pieces_to_try(&straight) {
@@ -99,10 +111,15 @@ pub fn fit_clocks(dependencies: &Dependencies, lengths: &[f64], stop: &Stop) -> 
         // No clocks make all true. Each round leaves out something, so this comes to an end.
         let (_, clocks) =
             attempts.into_iter().min_by_key(|(backwards, _)| *backwards).expect("something is always tried");
-        let with_many = fitter.leave_out_if_few(&|dependency| runs_backwards(dependency, &clocks), &clocks);
+        let with_many = fitter.sources_with_many(&|dependency| runs_backwards(dependency, &clocks));
         if let Some((source, _)) = with_many.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)) {
             contradicted.insert(source);
             fitter.kept.retain(|dependency| dependency.source != source);
+        } else {
+            // The worst may have dragged sound ones a little way with them.
+            let worst =
+                fitter.kept.iter().map(|dependency| dependency.least_latency(&clocks)).fold(0.0, f64::min);
+            fitter.leave_out(&|dependency| dependency.least_latency(&clocks) <= worst / 2.0, &clocks);
         }
     }
 }
@@ -112,7 +129,7 @@ fn clocks_of(placements: &[Placement]) -> Vec<Curve> {
 }
 
 fn runs_backwards(dependency: &Dependency<'_>, clocks: &[Curve]) -> bool {
-    dependency.tightest_edges(clocks).any(|edge| edge.latency(clocks) < 0.0)
+    dependency.least_latency(clocks) < 0.0
 }
 
 struct Fitter<'a> {
@@ -173,31 +190,28 @@ impl Fitter<'_> {
             .collect())
     }
 
-    /// Leaves out the failures of each source that has only a few. Returns the other sources, with the share that fails.
-    fn leave_out_if_few(
-        &mut self,
-        fails: &dyn Fn(&Dependency<'_>) -> bool,
-        clocks: &[Curve],
-    ) -> BTreeMap<SourceId, f64> {
+    /// Returns the sources of which more than a few dependencies fail, with the share that does.
+    fn sources_with_many(&self, fails: &dyn Fn(&Dependency<'_>) -> bool) -> BTreeMap<SourceId, f64> {
         let mut failures: BTreeMap<SourceId, usize> = BTreeMap::new();
-        self.kept
-            .iter()
-            .filter(|dependency| fails(dependency))
-            .for_each(|failed| *failures.entry(failed.source).or_default() += 1);
+        for failed in self.kept.iter().filter(|dependency| fails(dependency)) {
+            *failures.entry(failed.source).or_default() += 1;
+        }
         let counts = self.all.count_by_source();
         failures.retain(|source, failed| !are_few(*failed, counts[source]));
-        self.kept.retain(|dependency| {
-            let is_left_out = !failures.contains_key(&dependency.source) && fails(dependency);
-            let edges = dependency.tightest_edges(clocks).filter(|_| is_left_out);
-            if let Some(edge) = edges.min_by(|a, b| a.latency(clocks).total_cmp(&b.latency(clocks))) {
-                self.wild[edge.effect.host] += 1;
-            }
-            !is_left_out
-        });
         failures
             .into_iter()
             .map(|(source, failed)| (source, failed as f64 / counts[&source] as f64))
             .collect()
+    }
+
+    /// Each counts against the host on which it ends too early.
+    fn leave_out(&mut self, is_wild: &dyn Fn(&Dependency<'_>) -> bool, clocks: &[Curve]) {
+        for dependency in self.kept.extract_if(.., |dependency| is_wild(dependency)) {
+            let edges = dependency.tightest_edges(clocks);
+            if let Some(edge) = edges.min_by(|a, b| a.latency(clocks).total_cmp(&b.latency(clocks))) {
+                self.wild[edge.effect.host] += 1;
+            }
+        }
     }
 
     fn finish(self, placements: Vec<Placement>, contradicted: BTreeSet<SourceId>) -> Fit {
@@ -207,7 +221,11 @@ impl Fitter<'_> {
             let is_effect =
                 |host: usize| dependency.effects.binary_search_by_key(&host, |effect| effect.host).is_ok();
             let causes = dependency.causes.iter().filter(|cause| !is_effect(cause.host));
-            dependency.effects.iter().chain(causes).for_each(|moment| matched[moment.host] += 1);
+            dependency
+                .effects
+                .iter()
+                .chain(causes)
+                .for_each(|moment| matched[moment.host] += u64::from(dependency.stands_for));
         }
         // The proof takes a clock to be straight within a piece. Ends that stray from it show where it is not.
         let bound = |(bound, placement): (Option<(usize, f64)>, &Placement)| {

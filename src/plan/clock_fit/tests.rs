@@ -174,3 +174,29 @@ fn messages_in_one_direction_give_a_clock_but_no_bound() {
     let fit = truth.fit();
     assert_eq!((fit.placements[1].reference, fit.bounds[1], truth.count_backwards(&fit)), (0, None, 0));
 }
+
+#[test]
+fn a_sample_and_a_second_reading_leave_none_of_many_messages_backwards() {
+    let random = &mut Rng::with_seed(6);
+    let mut truth = Truth::new(random, 2, 3_000.0 * SECOND, 0.0);
+    truth.exchange(random, 10_000);
+    let lengths = [0, 1].map(|host| truth.read(host, truth.length).time);
+    let mut chosen = Dependencies::default();
+    let kind = (chosen.add_source(Ending::SoonAfterCause), Ending::SoonAfterCause);
+    let mut clocks: Option<Vec<Curve>> = None;
+    let mut fit = None;
+    loop {
+        let mut sample = Sample::new(&lengths, clocks.as_deref());
+        for message in truth.dependencies.iter() {
+            sample.offer(kind, message.causes.iter().copied(), message.effects.iter().copied());
+        }
+        if !sample.add_to(&mut chosen) {
+            break;
+        }
+        clocks = Some(fit.insert(fit_clocks(&chosen, &lengths, &Stop::default()).unwrap()).clocks());
+    }
+    let fit = fit.unwrap();
+    assert!(chosen.iter().count() < 10_000);
+    assert_eq!((truth.count_backwards(&fit), &fit.matched[..]), (0, &[40_000; 2][..]));
+    assert!(truth.error(&fit) < 3.0 * US, "{}", truth.error(&fit));
+}

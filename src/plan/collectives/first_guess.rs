@@ -162,12 +162,10 @@ pub fn guesses<'a>(ours: &'a [Class], theirs: &'a [Class]) -> Result<Vec<Guess<'
 
     let mut longest = Vec::from_iter(class_pairs());
     longest.sort_by_key(|(_, (a, b))| std::cmp::Reverse(a.times.len().min(b.times.len())));
-    let mut refusal = Refusal::TooFew {
-        most: [ours, theirs]
-            .map(|classes| classes.first().map_or(0, |class| class.times.len()))
-            .into_iter()
-            .min()
-            .unwrap_or(0),
+    let longest_of = |classes: &[Class]| classes.first().map_or(0, |class| class.times.len());
+    let mut refusal = match longest_of(ours).min(longest_of(theirs)) {
+        most @ ..FEWEST_OPERATIONS => Refusal::TooFew { most },
+        _ => Refusal::NothingInCommon,
     };
     for (classes, (a, b)) in longest.into_iter().take(CLASSES_SHIFTED) {
         let at_end = b.times.len() as isize - a.times.len() as isize;

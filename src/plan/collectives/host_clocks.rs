@@ -17,7 +17,9 @@ use super::refusal::Refusal;
 use super::repeated_moments;
 use super::verdict::{CLEARLY, END_SPREAD};
 use crate::model::{Clock, Interval, Library};
-use crate::plan::clock_fit::{self, Dependencies, Ending, MOST_PIECES, Moment, SourceId, fit_clocks, place};
+use crate::plan::clock_fit::{
+    self, Dependencies, Ending, Fit, MOST_PIECES, Moment, SourceId, USUAL_DRIFT, fit_clocks, place,
+};
 use crate::support::stop::Stop;
 
 /// On a busy machine, hosts leave `MPI_Init` up to a few milliseconds apart.
@@ -30,6 +32,8 @@ const NEAR_HOSTS: usize = 8;
 /// What a fit rests on, from the best evidence to the weakest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Basis {
+    /// The messages and collectives of the recorder's logs.
+    Logs,
     Collectives,
     InitAndFinalize,
     Events,
@@ -54,9 +58,13 @@ pub struct FittedClock {
     pub wild: u64,
 }
 
+pub type HostFits = Vec<Result<FittedClock, (Basis, Refusal)>>;
+
 pub struct ClockEvidence {
     times: Vec<Interval>,
-    dependencies: Dependencies,
+    pub(super) dependencies: Dependencies,
+    /// For each host, when its first process left `MPI_Init`.
+    init_ends: BTreeMap<usize, f64>,
     bases: BTreeMap<SourceId, Basis>,
     /// For each host, why the first kind of evidence that it had did not link it.
     refusals: Vec<Option<(Basis, Refusal)>>,
@@ -71,6 +79,7 @@ impl ClockEvidence {
         Self {
             times,
             dependencies: Dependencies::default(),
+            init_ends: BTreeMap::new(),
             bases: BTreeMap::new(),
             refusals,
             is_one_group: false,
@@ -202,12 +211,23 @@ impl ClockEvidence {
 
     /// Takes each process's host, and its times in `MPI_Init` and in `MPI_Finalize`. No rank leaves either before all have come.
     pub fn add_init_and_finalize(&mut self, processes: &[(usize, [Option<Interval>; 2])]) {
-        for (call, within_ns) in [INIT_SPREAD_NS, FINALIZE_SPREAD_NS].into_iter().enumerate() {
-            let calls =
-                Vec::from_iter(processes.iter().filter_map(|(host, calls)| Some((*host, calls[call]?))));
-            let source = self.add_source(Basis::InitAndFinalize, Ending::Together { within_ns });
-            self.add(source, &calls);
+        let [inits, finalizes] = [0, 1].map(|call| {
+            Vec::from_iter(processes.iter().filter_map(|(host, calls)| Some((*host, calls[call]?))))
+        });
+        let of_init = self.add_source(Basis::InitAndFinalize, Ending::Together { within_ns: INIT_SPREAD_NS });
+        self.add(of_init, &inits);
+        for (host, times) in inits.into_iter().rev() {
+            self.init_ends.insert(host, self.moment(host, times.end).time);
         }
+        // One line goes through both only if clocks drift further in such a run than hosts leave `MPI_Finalize` apart.
+        let shows_drift = self.lengths().iter().any(|length| USUAL_DRIFT * length > FINALIZE_SPREAD_NS);
+        let of_finalize = match shows_drift {
+            true => of_init,
+            false => {
+                self.add_source(Basis::InitAndFinalize, Ending::Together { within_ns: FINALIZE_SPREAD_NS })
+            }
+        };
+        self.add(of_finalize, &finalizes);
     }
 
     /// Each host has one participant, whose channels are its repeated events, or the one marker.
@@ -221,11 +241,19 @@ impl ClockEvidence {
             let lead = if basis == Basis::Marker { 0.0 } else { repeated_moments::steady_lead(guess)? };
             Ok((lead, (pair, lead, guess.times.map(<[_]>::to_vec))))
         })?;
-        for (pair, within_ns, times) in chosen {
+        for (pair, lead, mut times) in chosen {
             // Each rank between the two lets one of them run ahead by another exchange.
             let between: usize = hosts[pair[0]..pair[1]].iter().map(|host| host.processes).sum();
+            let (mut within_ns, mut slack) = (lead, Some(between + 1));
+            if let [Some(first), Some(second)] = pair.map(|host| self.init_ends.get(&host)) {
+                within_ns = lead.min(INIT_SPREAD_NS);
+                // In a wavefront the events keep a steady distance. They then give the drift, and `MPI_Init` the offset.
+                if repeated_moments::move_onto([*first, *second], INIT_SPREAD_NS, &mut times) {
+                    slack = None;
+                }
+            }
             let source = self.add_source(basis, Ending::Together { within_ns });
-            repeated_moments::add_dependencies(&mut self.dependencies, source, pair, &times, between + 1);
+            repeated_moments::add_dependencies(&mut self.dependencies, source, pair, &times, slack);
         }
         Ok(())
     }
@@ -299,11 +327,18 @@ impl ClockEvidence {
         *furthest = if *first_basis == basis { furthest.or_further(refusal) } else { *furthest };
     }
 
+    /// Each host's time from its first event to its last.
+    pub(super) fn lengths(&self) -> Vec<f64> {
+        self.times.iter().map(|times| times.duration() as f64).collect()
+    }
+
+    pub fn fit(&self, stop: &Stop) -> Result<HostFits> {
+        Ok(self.outcomes(&fit_clocks(&self.dependencies, &self.lengths(), stop)?))
+    }
+
     /// Only the largest set of linked hosts is fitted, since nothing relates it to the others.
-    pub fn fit(&self, stop: &Stop) -> Result<Vec<Result<FittedClock, (Basis, Refusal)>>> {
-        let lengths = Vec::from_iter(self.times.iter().map(|times| times.duration() as f64));
-        let fit = fit_clocks(&self.dependencies, &lengths, stop)?;
-        let mut sizes = vec![0; lengths.len()];
+    pub(super) fn outcomes(&self, fit: &Fit) -> HostFits {
+        let mut sizes = vec![0; self.times.len()];
         fit.placements.iter().for_each(|placement| sizes[placement.reference] += 1);
         let largest = (0..sizes.len()).max_by_key(|reference| (sizes[*reference], Reverse(*reference)));
         let basis = self.bases().min().unwrap_or(Basis::Collectives);
@@ -328,6 +363,6 @@ impl ClockEvidence {
                 wild: fit.wild[host],
             }),
         };
-        Ok(clock_fit::as_clocks(&fit.placements, &self.times).into_iter().enumerate().map(outcome).collect())
+        clock_fit::as_clocks(&fit.placements, &self.times).into_iter().enumerate().map(outcome).collect()
     }
 }

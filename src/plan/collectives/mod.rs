@@ -13,6 +13,7 @@ mod first_guess;
 mod grouping;
 mod guessed_link;
 mod host_clocks;
+mod logged;
 mod matcher;
 mod matching;
 mod pairing;
@@ -25,7 +26,8 @@ mod tests;
 mod verdict;
 
 pub use classes::FEWEST_OPERATIONS;
-pub use host_clocks::{Basis, ClockEvidence, FittedClock, HostRecording};
+pub use host_clocks::{Basis, ClockEvidence, FittedClock, HostFits, HostRecording};
+pub use logged::{Logged, ReadLogged};
 pub use matcher::find_collectives;
 pub use matching::{Collective, Ground, Matching};
 pub use participant::{Channel, Member, OnAxis, Operation, Participant, RecordedCall, RecordedGroup};

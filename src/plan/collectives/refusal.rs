@@ -9,6 +9,7 @@ use crate::support::duration::duration;
 pub enum Refusal {
     NoOperations,
     TooFew { most: usize },
+    NothingInCommon,
     OtherPace { drift_ppm: f64 },
     NoGroup { verdict: Verdict, measures: Measures },
     NoWaiting { score: f64 },
@@ -28,6 +29,7 @@ impl Refusal {
             Self::TooFew { .. } => {
                 format!("fewer than {FEWEST_OPERATIONS} {what} of one sequence were recorded")
             }
+            Self::NothingInCommon => format!("its {what} are of other kinds than those of the other hosts"),
             Self::OtherPace { .. }
             | Self::NoGroup { .. }
             | Self::NoWaiting { .. }
@@ -80,7 +82,7 @@ impl Refusal {
             }
             Self::Ambiguous { pairs } => format!("over {pairs} pairs"),
             Self::Jumps { by_ns } => format!("by about {}", duration(by_ns as u64)),
-            Self::NoOperations | Self::Contradicted | Self::OtherSet => return None,
+            Self::NoOperations | Self::NothingInCommon | Self::Contradicted | Self::OtherSet => return None,
         })
     }
 

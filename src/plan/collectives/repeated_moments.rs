@@ -25,7 +25,7 @@ const QUICKEST_SHARE: f64 = 0.05;
 /// Returns by how much one host may lead the other steadily, if they are coupled at all.
 pub fn steady_lead(guess: &Guess<'_>) -> Result<f64, Refusal> {
     let [ours, theirs] = guess.times;
-    let points = Vec::from_iter(ours.iter().zip(theirs).map(|(a, b)| (a[1], b[1] - a[1])));
+    let points = offsets_of_ends(ours, theirs);
     let fitted = Curve::fit(&points, 1, [points[0].0; 2]);
     let drift = fitted.curve.drifts().sum::<f64>();
     if drift.abs() > LARGEST_DRIFT {
@@ -51,20 +51,39 @@ pub fn steady_lead(guess: &Guess<'_>) -> Result<f64, Refusal> {
     }
 }
 
-/// Each occurrence could not end before the other host had begun the one that is `slack` occurrences earlier.
+fn offsets_of_ends(ours: &[[f64; 2]], theirs: &[[f64; 2]]) -> Vec<(f64, f64)> {
+    ours.iter().zip(theirs).map(|(a, b)| (a[1], b[1] - a[1])).collect()
+}
+
+/// Takes a moment that the hosts passed within `spread` of each other. If the occurrences say otherwise, the second
+/// host's are moved until they agree. Returns whether they were.
+pub fn move_onto(moment: [f64; 2], spread: f64, [ours, theirs]: &mut [Vec<[f64; 2]>; 2]) -> bool {
+    let fitted = Curve::fit(&offsets_of_ends(ours, theirs), 1, [moment[0]; 2]);
+    let lead = fitted.curve.at(moment[0]) - (moment[1] - moment[0]);
+    let disagrees = lead.abs() > spread;
+    if disagrees {
+        theirs.as_flattened_mut().iter_mut().for_each(|time| *time -= lead);
+    }
+    disagrees
+}
+
+/// Each occurrence could not end before the other host had begun the one that is `slack` occurrences earlier. Without
+/// a slack, they only end together.
 pub fn add_dependencies(
     dependencies: &mut Dependencies,
     source: SourceId,
     hosts: [usize; 2],
     times: &[Vec<[f64; 2]>; 2],
-    slack: usize,
+    slack: Option<usize>,
 ) {
     let count = times[0].len();
     let moments = |occurrence: usize, edge: usize| {
         [0, 1].map(|side| Moment { host: hosts[side], time: times[side][occurrence][edge] })
     };
     for occurrence in 0..count {
-        let causes = occurrence.checked_sub(slack.min(count / 2)).map(|earlier| moments(earlier, 0));
+        let causes = slack
+            .and_then(|slack| occurrence.checked_sub(slack.min(count / 2)))
+            .map(|earlier| moments(earlier, 0));
         dependencies.push(source, causes.into_iter().flatten(), moments(occurrence, 1));
     }
 }
