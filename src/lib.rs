@@ -22,7 +22,9 @@ mod support;
 mod timeline;
 mod write;
 
-pub use api::{Account, ClockFit, ClockShift, Clocks, Coalescing, Output, ProcessReport, Report, Skipped};
+pub use api::{
+    Account, ClockFit, ClockShift, Clocks, Coalescing, ExchangeCounts, Output, ProcessReport, Report, Skipped,
+};
 pub use api::{Additions, Alignment, Annotations, GroupBy, KernelNames, Options, RangeNames, TrackNames};
 pub use api::{Bound, Edges, IdSet, Level, ListedGpu, ListedProcess, Listing, Observer, Selection};
 pub use api::{BudgetRow, Comparison, ComparisonRow, Gate, RunRow, StepRow, Verdict};

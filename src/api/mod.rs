@@ -18,7 +18,8 @@ pub use listing::{ListedGpu, ListedProcess, Listing};
 pub use observer::{Level, Observer, Remark, Remarks};
 pub use options::{Additions, Alignment, Annotations, GroupBy, KernelNames, Options, RangeNames, TrackNames};
 pub use report::{
-    Account, ClockFit, ClockShift, Clocks, Coalescing, Output, ProcessReport, REPORT_VERSION, Report, Skipped,
+    Account, ClockFit, ClockShift, Clocks, Coalescing, ExchangeCounts, Output, ProcessReport, REPORT_VERSION,
+    Report, Skipped,
 };
 pub use selection::{Bound, Edges, Selection};
 pub use summary::{

@@ -39,9 +39,43 @@ pub struct Report {
     /// The summary, on its way to [`summarize`](crate::summarize) or to a comparison.
     #[serde(skip)]
     pub(crate) summary: Option<Summary>,
+    /// What became of the messages and the collectives in the recorder's logs. Both are `None` without a log.
+    pub messages: Option<ExchangeCounts>,
+    pub collectives: Option<ExchangeCounts>,
     pub warnings: Vec<String>,
     pub notes: Vec<String>,
     pub seconds: f64,
+}
+
+/// The matching of recorded messages, or of recorded collectives. All inputs count, whether or not they are selected.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct ExchangeCounts {
+    pub matched: u64,
+    /// The matched ones that the traces have.
+    pub written: u64,
+    // The fields below count what stays unmatched: sends and receives, or the calls of single members.
+    /// A rank that takes part has no log among the inputs.
+    pub peer_missing: u64,
+    /// The peer's log is there, but lacks the other end.
+    pub no_counterpart: u64,
+    /// The log does not tell its place in MPI's order.
+    pub order_unknown: u64,
+    /// The logs of its run contradict each other, as those of different runs do.
+    pub conflicting_logs: u64,
+}
+
+impl ExchangeCounts {
+    pub(crate) fn plus(self, other: Self) -> Self {
+        Self {
+            matched: self.matched + other.matched,
+            written: self.written + other.written,
+            peer_missing: self.peer_missing + other.peer_missing,
+            no_counterpart: self.no_counterpart + other.no_counterpart,
+            order_unknown: self.order_unknown + other.order_unknown,
+            conflicting_logs: self.conflicting_logs + other.conflicting_logs,
+        }
+    }
 }
 
 /// The written rows that stand in a trace as part of a block.

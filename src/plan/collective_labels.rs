@@ -85,7 +85,7 @@ pub fn label_collectives(aligned: &AlignedJob, lacks_ranks: bool, stop: &Stop) -
 }
 
 /// `None` if the process is not on the common axis of its run.
-fn matching_clock<'a>(
+pub(super) fn matching_clock<'a>(
     aligned: &'a AlignedJob,
     member: &'a JobProcess,
     as_recorded: &'a Clock,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::clocks::AlignedJob;
 use super::collective_labels::label_collectives;
+use super::exchanges::{Exchanges, PlannedExchanges};
 use super::job_process::{JobProcess, ProcessAddress};
 use super::named_ranges::require;
 use super::ranks::missing_ranks;
@@ -33,6 +34,7 @@ pub struct Plan {
     pub rank_variable: Option<String>,
     pub window: Interval,
     pub are_runs_told_apart: bool,
+    pub exchanges: PlannedExchanges,
     /// These two are those of [`super::collective_labels::Labels`].
     groups: Vec<Option<Vec<u64>>>,
     group_of_collectives: Vec<u32>,
@@ -50,6 +52,8 @@ pub struct JobSettings {
     pub rank_digits: usize,
     /// Whether the job had ranks that the inputs do not.
     pub lacks_ranks: bool,
+    /// Whether any process has a log of its MPI calls.
+    pub has_logs: bool,
 }
 
 /// A process for a task to convert.
@@ -58,6 +62,7 @@ pub type Assignment = (ProcessAddress, ProcessPlan);
 impl Plan {
     pub fn new(
         aligned: AlignedJob,
+        exchanges: Exchanges,
         options: &Options,
         stop: &Stop,
         remarks: &mut Remarks<'_>,
@@ -94,6 +99,10 @@ impl Plan {
             .into_iter()
             .filter(|_| options.additions.collectives)
             .for_each(|note| remarks.note(note));
+        // Recorded collectives share their ids with inferred ones, which a trace only has on request.
+        let taken_ids = if options.additions.collectives { labels.group_of.len() as u64 } else { 0 };
+        let has_logs = !exchanges.is_empty();
+        let exchanges = PlannedExchanges::new(exchanges, &aligned, taken_ids + 1);
         let AlignedJob { job, clocks, communication } = aligned;
         let fits = communication.fit.into_iter().flat_map(|fit| fit.fits);
         let mut wild: BTreeMap<_, _> =
@@ -121,6 +130,7 @@ impl Plan {
             alignment: (clocks.method != "none").then(|| clocks.description.clone()),
             processes: members.len(),
             lacks_ranks,
+            has_logs,
             rank_digits: members
                 .iter()
                 .filter_map(|member| member.process.rank)
@@ -136,6 +146,7 @@ impl Plan {
                 rank_variable: job.rank_variable,
                 window,
                 are_runs_told_apart: job.are_runs_told_apart,
+                exchanges,
                 groups: labels.groups,
                 group_of_collectives: labels.group_of,
             },

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::collectives::{Basis, ClockEvidence, FittedClock, HostRecording, Participant, Refusal};
+use super::exchanges::Exchanges;
 use super::job_process::{ClockOwner, JobProcess, ProcessAddress};
 use super::prescan::{Depth, OperationRequest, ProcessOperations};
 use super::prescanned_job::PrescannedJob;
@@ -112,7 +113,12 @@ pub fn recordings<'a>(
 }
 
 /// Takes weaker evidence only for a run that the collectives do not link whole. It adds to them, and replaces nothing.
-pub fn fit_job(job: &PrescannedJob, operations: &JobOperations, stop: &Stop) -> Result<JobFit> {
+pub fn fit_job(
+    job: &PrescannedJob,
+    operations: &JobOperations,
+    _exchanges: &Exchanges,
+    stop: &Stop,
+) -> Result<JobFit> {
     JobFit::new(job, stop, |hosts, evidence| {
         let found = |member: &JobProcess| operations.get(&member.address);
         evidence.add_collectives(
@@ -136,14 +142,17 @@ pub fn fit_job(job: &PrescannedJob, operations: &JobOperations, stop: &Stop) -> 
 
 pub fn study_communication(
     job: &mut PrescannedJob,
+    exchanges: &Exchanges,
     options: &Options,
     needs_collectives: bool,
     scan: &mut Scanner<'_>,
     fit: &dyn Fn(&PrescannedJob, &JobOperations) -> Result<JobFit>,
 ) -> Result<Communication> {
     let mut read = |job: &mut PrescannedJob, depth, is_sample| scan(job, requests(job, depth, is_sample));
-    let wants_fit =
-        needs_collectives || matches!(options.alignment, Alignment::Auto | Alignment::Collectives);
+    // The waits of recorded collectives are always measured, and by fitted clocks.
+    let wants_fit = needs_collectives
+        || !exchanges.is_empty()
+        || matches!(options.alignment, Alignment::Auto | Alignment::Collectives);
     let mut result = Communication::default();
     if wants_fit && !job.clocks_to_fit().is_empty() {
         let is_sample = job.members.len() > SMALL_JOB;

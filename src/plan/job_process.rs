@@ -1,8 +1,11 @@
 //! A process of the job: where to read it, and whether it is selected.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Host, Process};
+use crate::support::spill::SortedRecords;
 
 /// The task that reads a process, and the process's position among that task's processes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -10,6 +13,8 @@ pub struct ProcessAddress {
     pub task: usize,
     pub index: usize,
 }
+
+pub type RecordsByProcess = BTreeMap<ProcessAddress, SortedRecords>;
 
 /// Deals `items` out to the tasks that hold their processes.
 pub fn by_task<T>(

@@ -17,6 +17,7 @@ use super::worker::Worker;
 use super::writing::Writing;
 use crate::analysis;
 use crate::api::{Comparison, Listing, Observer, Options, Report, Summary};
+use crate::plan::exchanges::Exchanges;
 use crate::plan::{self, AlignedJob, Assignment, JobSettings, Plan};
 use crate::support::error::{Error, ErrorKind, OrKind};
 use crate::support::stop::Stop;
@@ -90,8 +91,8 @@ impl<'a> Converter<'a> {
 
         // 3. The job is prescanned, aligned and planned.
         let job = prescan_job(task, &worker, job, false, &mut log)?;
-        let job = align_job(task, &worker, job, needs_collectives, &mut log)?;
-        let (plan, (job_settings, assignments)) = plan_job(task, job, &mut log)?;
+        let (job, exchanges) = align_job(task, &worker, job, needs_collectives, &mut log)?;
+        let (plan, (job_settings, assignments)) = plan_job(task, job.and(exchanges), &mut log)?;
         worker.threads.release_freed_memory();
         settings.window = job_settings.window;
         settings.short_kernel_names = &job_settings.short_kernel_names;
@@ -137,7 +138,7 @@ impl<'a> Converter<'a> {
 fn job_to_list(task: Task<'_>, log: &mut InputLog<'_>) -> Result<LeaderOnly<AlignedJob>> {
     let (worker, job) = find_job(task, &Needs::default(), log)?;
     let job = prescan_job(task, &worker, job, true, log)?;
-    align_job(task, &worker, job, false, log)
+    Ok(align_job(task, &worker, job, false, log)?.0)
 }
 
 /// The leader holds the stages, and every task learns their folders.
@@ -154,12 +155,12 @@ type TaskPlan = (JobSettings, Vec<Assignment>);
 
 fn plan_job(
     Task { options, team, stop, .. }: Task<'_>,
-    job: LeaderOnly<AlignedJob>,
+    job: LeaderOnly<(AlignedJob, Exchanges)>,
     log: &mut InputLog<'_>,
 ) -> Result<(LeaderOnly<Plan>, TaskPlan)> {
-    team.lead(job, Ok(()), |job, _| {
+    team.lead(job, Ok(()), |(job, exchanges), _| {
         let (plan, mut job_settings, assignments) =
-            Plan::new(job, options, stop, &mut log.remarks).or_kind(ErrorKind::Selection)?;
+            Plan::new(job, exchanges, options, stop, &mut log.remarks).or_kind(ErrorKind::Selection)?;
         job_settings.lacks_ranks |= !log.skipped.is_empty();
         let by_task = plan::by_task(assignments, team.size(), |(address, _)| *address);
         Ok((plan, by_task.into_iter().map(|assignments| (job_settings.clone(), assignments)).collect()))

@@ -5,6 +5,7 @@
 //! what the one before left. Without MPI there is one task, which does both.
 
 mod converter;
+mod exchanges;
 mod file_assignment;
 mod input_log;
 #[cfg(feature = "mpi")]
@@ -12,6 +13,7 @@ mod mpi;
 mod output_stages;
 mod prepare_job;
 mod progress;
+mod record_transport;
 mod reporting;
 mod resources;
 mod size_search;

@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use indicatif::HumanBytes;
 use parking_lot::Mutex;
 
+use super::exchanges::match_exchanges;
 use super::file_assignment::assign_files;
 use super::input_log::{InputLog, PassResults};
 use super::progress::Progress;
@@ -18,8 +19,9 @@ use super::team::{Ask, LeaderOnly};
 use super::threads::Threads;
 use super::worker::Worker;
 use crate::api::Level;
-use crate::model::Thread;
 use crate::model::naming::KernelClassifier;
+use crate::model::{Library, Thread};
+use crate::plan::exchanges::Exchanges;
 use crate::plan::prescan::{
     self, OperationRequest, Prescan, PrescanNames, PrescanRequest, ProcessOperations,
 };
@@ -120,39 +122,47 @@ fn prescan_processes(
     Ok((pass, all_names.into_inner()))
 }
 
-/// The leader fits the clocks and matches the collectives, and the tasks read the operations that it asks for.
+/// The leader matches what was recorded, fits the clocks and infers the other collectives, and the tasks read what it
+/// asks for.
 pub fn align_job(
     task: Task<'_>,
     worker: &Worker<'_>,
-    job: LeaderOnly<PrescannedJob>,
+    mut job: LeaderOnly<PrescannedJob>,
     needs_collectives: bool,
     log: &mut InputLog<'_>,
-) -> Result<LeaderOnly<AlignedJob>> {
+) -> Result<(LeaderOnly<AlignedJob>, LeaderOnly<Exchanges>)> {
+    let exchanges = match_exchanges(task, worker, job.as_mut(), log)?;
     let classifier = KernelClassifier::new(&task.options.communication)?;
     let answer = |requests: OperationRequests| {
         worker.each_process("Scanning", &requests, |request, source| {
             prescan::scan_operations(source, *request, &classifier)
         })
     };
-    task.team.consult(job, answer, |job, ask| align(task, worker, job, needs_collectives, ask, log))
+    let aligned = task.team.consult(job.and(exchanges.as_ref()), answer, |(job, exchanges), ask| {
+        align(task, worker, job, exchanges, needs_collectives, ask, log)
+    })?;
+    Ok((aligned, exchanges))
 }
 
 fn align(
     task: Task<'_>,
     worker: &Worker<'_>,
     mut job: PrescannedJob,
+    exchanges: &Exchanges,
     needs_collectives: bool,
     ask: &mut AskForOperations<'_>,
     log: &mut InputLog<'_>,
 ) -> Result<AlignedJob> {
     let Task { options, stop, .. } = task;
-    let mut scan = |job: &mut _, requests| gather_operations(task, worker, job, requests, ask, log);
+    let mut scan =
+        |job: &mut _, requests| gather_operations(task, worker, job, exchanges, requests, ask, log);
     let fit = |job: &_, operations: &_| {
-        let fit = worker.threads.run(|| plan::fit_job(job, operations, stop));
+        let fit = worker.threads.run(|| plan::fit_job(job, operations, exchanges, stop));
         worker.threads.release_freed_memory();
         fit
     };
-    let communication = plan::study_communication(&mut job, options, needs_collectives, &mut scan, &fit)?;
+    let communication =
+        plan::study_communication(&mut job, exchanges, options, needs_collectives, &mut scan, &fit)?;
     let align = || AlignedJob::new(job, communication, &options.alignment, stop, &mut log.remarks);
     Ok(worker.threads.run(align).or_kind(ErrorKind::Alignment)?)
 }
@@ -162,14 +172,21 @@ fn gather_operations(
     task: Task<'_>,
     worker: &Worker<'_>,
     job: &mut PrescannedJob,
+    exchanges: &Exchanges,
     requests: OperationRequests,
     ask: &mut AskForOperations<'_>,
     log: &mut InputLog<'_>,
 ) -> Result<BTreeMap<ProcessAddress, ProcessOperations>> {
     let passes = ask(plan::by_task(requests, task.team.size(), |(address, _)| *address))?;
     Progress::begin_unmeasured(task.observer, "Scanning");
-    let (found, failed) = log.split_results(passes, job.members.iter().map(|(member, _)| member))?;
+    let (mut found, failed) = log.split_results(passes, job.members.iter().map(|(member, _)| member))?;
     job.remove(&failed).or_kind(ErrorKind::Input)?;
+    // The ranks without a log are only some of a collective's members, so what they show would contradict the logs.
+    for (member, _) in job.members.iter().filter(|(member, _)| exchanges.has_logs(member.run)) {
+        if let Some(operations) = found.get_mut(&member.address) {
+            operations.participants.retain(|participant| participant.library != Library::Mpi);
+        }
+    }
     let participants = found.values().flat_map(|process| &process.participants);
     let operations: usize = participants.map(|participant| participant.operations.len()).sum();
     worker.budget.note_held("the job's collectives", operations as u64 * BYTES_PER_OPERATION);

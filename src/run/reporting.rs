@@ -12,7 +12,8 @@ use super::worker::MemoryUse;
 use crate::api::{Account, Coalescing, Comparison, Output, ProcessReport, REPORT_VERSION, Report};
 use crate::api::{Remark, Remarks, Summary};
 use crate::model::{Anomalies, Anomaly, ProcessId, RowStats};
-use crate::plan::Plan;
+use crate::plan::exchanges::LinkCounts;
+use crate::plan::{Plan, ProcessAddress};
 use crate::support::id::Id;
 use crate::support::text::{counted, escaped, printable};
 use crate::timeline::{Coalesced, Timeline};
@@ -38,6 +39,7 @@ impl ProcessOutcome {
 pub struct StagedResults {
     outcomes: Vec<(ProcessId, ProcessOutcome)>,
     coalesce_below: u64,
+    pub links: LinkCounts,
     /// The flag says whether the output is a trace.
     outputs: Vec<(Output, bool)>,
     warnings: Vec<String>,
@@ -50,6 +52,7 @@ impl StagedResults {
         Self {
             outcomes,
             coalesce_below,
+            links: LinkCounts::default(),
             outputs: Vec::new(),
             warnings: Vec::new(),
             comparison: None,
@@ -62,6 +65,13 @@ impl StagedResults {
         self.warnings.extend(written.warnings);
         self.comparison = written.comparison.or(self.comparison.take());
         self.summary = written.summary.or(self.summary.take());
+    }
+
+    /// The selected processes with a log that could not be converted.
+    pub fn skipped_logs<'a>(&self, plan: &'a Plan) -> impl Iterator<Item = ProcessAddress> + use<'a> {
+        let converted = BTreeSet::from_iter(self.outcomes.iter().map(|(id, _)| *id));
+        let skipped = plan.members.iter().filter(move |member| !converted.contains(&member.process.id));
+        skipped.filter(|member| member.process.has_mpi_log).map(|member| member.address)
     }
 
     /// The size of the largest trace, in bytes.
@@ -160,13 +170,14 @@ pub fn report(
             run: member.run + 1,
         });
     }
-    for warning in staged.warnings {
+    for warning in staged.links.warning().into_iter().chain(staged.warnings) {
         log.remarks.warn(warning);
     }
 
     let selection = &task.options.selection;
     let coalescing =
         Coalescing { below_ns: staged.coalesce_below, rows: coalesced.spans, blocks: coalesced.blocks };
+    let (messages, collectives) = plan.exchanges.counts(staged.links).unzip();
     Report {
         report_version: REPORT_VERSION,
         tool_version: env!("CARGO_PKG_VERSION").into(),
@@ -183,6 +194,8 @@ pub fn report(
         gate: staged.comparison.as_ref().map(|comparison| comparison.gate),
         comparison: staged.comparison.map(|mut comparison| comparison.rows.swap_remove(0)),
         summary: staged.summary,
+        messages,
+        collectives,
         warnings: log.remarks.warnings,
         notes: log.remarks.notes,
         seconds: started.elapsed().as_secs_f64(),

@@ -51,6 +51,13 @@ impl<T> LeaderOnly<T> {
     }
 }
 
+impl<T, U> LeaderOnly<(T, U)> {
+    pub fn unzip(self) -> (LeaderOnly<T>, LeaderOnly<U>) {
+        let (first, second) = self.0.unzip();
+        (LeaderOnly(first), LeaderOnly(second))
+    }
+}
+
 impl Team {
     /// Whether this is the task that gets the report and should speak to the user.
     pub fn is_leader(&self) -> bool {

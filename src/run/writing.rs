@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::exchanges::link_exchanges;
 use super::input_log::{InputLog, PassResults};
 use super::output_stages::OutputStages;
 use super::progress::Progress;
@@ -19,12 +20,13 @@ use super::team::LeaderOnly;
 use super::worker::Worker;
 use crate::api::{Output, Summary};
 use crate::model::{Anomalies, ProcessId, RowStats};
-use crate::plan::{Assignment, JobProcess, JobSettings, Plan, check_matches};
+use crate::plan::exchanges::KeptCalls;
+use crate::plan::{Assignment, JobProcess, JobSettings, Plan, RecordsByProcess, check_matches};
 use crate::read::OpenProcess;
 use crate::support::error::{Error, ErrorKind, OrKind};
 use crate::support::system::hostname;
 use crate::support::text::shown;
-use crate::timeline::{self, ProcessPlan, SizeEstimate, Timeline, TimelineSettings};
+use crate::timeline::{self, ExchangeLinks, ProcessPlan, SizeEstimate, Timeline, TimelineSettings};
 use crate::write::staging;
 use crate::write::{self, AnyFormat, AnyMerged, AnySink, SinkContext, SinkMessage, Written};
 
@@ -72,9 +74,8 @@ impl Writing<'_> {
         log: &mut InputLog<'_>,
     ) -> Result<LeaderOnly<StagedResults>> {
         let Task { options, team, .. } = self.task;
-        let has_traces = write::wanted(options).any(|(format, _)| format.is_trace);
-        let Some(limit) = options.max_size.filter(|_| has_traces) else {
-            return self.write(plan, &settings, log);
+        let Some(limit) = options.max_size.filter(|_| self.has_traces()) else {
+            return self.write_linked(plan, stages, &settings, log);
         };
 
         settings.coalesce_below = 0;
@@ -87,7 +88,7 @@ impl Writing<'_> {
         })?;
         settings.coalesce_below = threshold;
         loop {
-            let staged = self.write(plan, &settings, log)?;
+            let staged = self.write_linked(plan, stages, &settings, log)?;
             let state = search.as_mut().and(staged.as_ref()).and(stages);
             let (_, decision) = team.lead_all(state, Ok(()), |((search, staged), stages), _| {
                 let decision = search.judge(staged.largest_trace())?;
@@ -105,7 +106,73 @@ impl Writing<'_> {
 
     fn weigh(&self, settings: &TimelineSettings<'_>) -> Result<PassResults<SizeEstimate>> {
         self.worker.each_process("Sizing", self.assignments, |process_plan, source| {
-            SizeEstimate::of(&build(source, settings, process_plan, &Anomalies::default())?)
+            SizeEstimate::of(&build(
+                source,
+                settings,
+                process_plan,
+                ExchangeLinks::Trial,
+                &Anomalies::default(),
+            )?)
+        })
+    }
+
+    fn has_traces(&self) -> bool {
+        write::wanted(self.task.options).any(|(format, _)| format.is_trace)
+    }
+
+    /// Readers of OTF2 match by order, so a trace must have all ends of an exchange or none. If a process with a log is
+    /// skipped after its peers were written, they are written again without it.
+    fn write_linked(
+        &self,
+        plan: LeaderOnly<&Plan>,
+        stages: LeaderOnly<&OutputStages>,
+        settings: &TimelineSettings<'_>,
+        log: &mut InputLog<'_>,
+    ) -> Result<LeaderOnly<StagedResults>> {
+        if !self.job_settings.has_logs {
+            return self.write(plan, settings, &RecordsByProcess::new(), log);
+        }
+        let team = self.task.team;
+        let mut kept = self.kept_calls(plan, settings, log)?;
+        loop {
+            let (links, counts) =
+                link_exchanges(self.task, self.worker, plan.and(kept.as_ref()), self.has_traces())?;
+            let mut staged = self.write(plan, settings, &links, log)?;
+            let state = plan.and(stages).and(kept.as_mut()).and(staged.as_mut()).and(counts);
+            let (_, is_done) =
+                team.lead_all(state, Ok(()), |((((plan, stages), kept), staged), counts), _| {
+                    staged.links = counts;
+                    let known = kept.skipped.len();
+                    kept.skipped.extend(staged.skipped_logs(plan));
+                    let is_done = kept.skipped.len() == known || !self.has_traces();
+                    if !is_done {
+                        stages.clear()?;
+                    }
+                    Ok(((), is_done))
+                })?;
+            if is_done {
+                return Ok(staged);
+            }
+        }
+    }
+
+    /// Whether a call is merged into a block depends on its neighbours, so only its timeline can tell whether it stays.
+    fn kept_calls(
+        &self,
+        plan: LeaderOnly<&Plan>,
+        settings: &TimelineSettings<'_>,
+        log: &mut InputLog<'_>,
+    ) -> Result<LeaderOnly<KeptCalls>> {
+        let may_cut = self.has_traces() && !settings.keeps_all_calls();
+        let is_tried = |(_, process_plan): &&Assignment| may_cut && process_plan.process.has_mpi_log;
+        let tried = Vec::from_iter(self.assignments.iter().filter(is_tried).cloned());
+        let pass = self.worker.each_process("Selecting", &tried, |process_plan, source| {
+            build(source, settings, process_plan, ExchangeLinks::Trial, &Anomalies::default())?
+                .calls_with_exchanges()
+        });
+        self.task.team.collect(plan, pass, |plan, passes| {
+            let (rows, skipped) = log.split_results(passes, &plan.members)?;
+            Ok(KeptCalls { rows, skipped })
         })
     }
 
@@ -113,11 +180,12 @@ impl Writing<'_> {
         &self,
         plan: LeaderOnly<&Plan>,
         settings: &TimelineSettings<'_>,
+        links: &RecordsByProcess,
         log: &mut InputLog<'_>,
     ) -> Result<LeaderOnly<StagedResults>> {
         let Task { team, observer, .. } = self.task;
         let sinks = team.agree(self.start_sinks())?;
-        let results = self.write_processes(&sinks, settings);
+        let results = self.write_processes(&sinks, settings, links);
         Progress::begin_unmeasured(observer, "Finishing");
         let (merged, instructions) = team
             .lead(plan, results, |plan, results| self.merge_results(&sinks, plan, results, settings, log))?;
@@ -210,11 +278,17 @@ impl Writing<'_> {
         &self,
         sinks: &[ActiveSink<'_>],
         settings: &TimelineSettings<'_>,
+        links: &RecordsByProcess,
     ) -> Result<TaskResults> {
+        let items = self
+            .assignments
+            .iter()
+            .map(|(address, plan)| (*address, (plan, ExchangeLinks::Planned(links.get(address)))));
+        let items = Vec::from_iter(items);
         let job_settings = self.job_settings;
         let locations_so_far = AtomicUsize::new(0);
-        let first = self.worker.each_process("Converting", self.assignments, |plan, source| {
-            convert(sinks, settings, job_settings, plan, source, Some(&locations_so_far))
+        let first = self.worker.each_process("Converting", &items, |&(plan, links), source| {
+            convert(sinks, settings, job_settings, plan, links, source, Some(&locations_so_far))
         });
         let PassResults { results, remarks } = self.task.team.agree(first)?;
         let locations = Ok(locations_so_far.into_inner());
@@ -224,10 +298,9 @@ impl Writing<'_> {
 
         let put_off = results.iter().filter(|(_, result)| matches!(result, Ok(None)));
         let put_off = BTreeSet::from_iter(put_off.map(|(address, _)| *address));
-        let put_off =
-            Vec::from_iter(self.assignments.iter().filter(|(address, _)| put_off.contains(address)).cloned());
-        let second = self.worker.each_process("Converting", &put_off, |plan, source| {
-            convert(sinks, settings, job_settings, plan, source, None)
+        let put_off = Vec::from_iter(items.into_iter().filter(|(address, _)| put_off.contains(address)));
+        let second = self.worker.each_process("Converting", &put_off, |&(plan, links), source| {
+            convert(sinks, settings, job_settings, plan, links, source, None)
         })?;
         let results = results.into_iter().chain(second.results);
         let pass = PassResults {
@@ -248,12 +321,13 @@ fn convert(
     settings: &TimelineSettings<'_>,
     job_settings: &JobSettings,
     process_plan: &ProcessPlan,
+    links: ExchangeLinks<'_>,
     source: OpenProcess<'_>,
     locations_so_far: Option<&AtomicUsize>,
 ) -> Result<Option<Converted>> {
     let process = &process_plan.process;
     let anomalies = Anomalies::default();
-    let timeline = build(source, settings, process_plan, &anomalies)?;
+    let timeline = build(source, settings, process_plan, links, &anomalies)?;
     if let Some(so_far) = locations_so_far {
         let by_sink = sinks.iter().map(|active| active.sink.locations(process, &timeline));
         let locations = by_sink.sum::<Result<usize>>()?;
@@ -307,10 +381,11 @@ fn build(
     source: OpenProcess<'_>,
     settings: &TimelineSettings<'_>,
     process_plan: &ProcessPlan,
+    links: ExchangeLinks<'_>,
     anomalies: &Anomalies,
 ) -> Result<Timeline> {
     let progress = &|done| (source.progress)(done * BUILDING_SHARE);
-    timeline::build(OpenProcess { progress, ..source }, settings, process_plan, anomalies)
+    timeline::build(OpenProcess { progress, ..source }, settings, process_plan, links, anomalies)
 }
 
 /// The converted processes in rank order, each with the results of all sinks.

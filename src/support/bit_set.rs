@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 /// A page takes 128 bytes, which is also what a number far from all others costs.
 const WORDS_PER_PAGE: usize = 16;
@@ -12,7 +13,7 @@ type Page = [u64; WORDS_PER_PAGE];
 const EMPTY_PAGE: Page = [0; WORDS_PER_PAGE];
 const FULL_PAGE: Page = [u64::MAX; WORDS_PER_PAGE];
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct BitSet {
     /// `None` stands for a page that a union has filled, so that ids without gaps take almost no memory.
     pages: HashMap<u64, Option<Box<Page>>>,

@@ -240,7 +240,7 @@ impl ActivityFeed<'_> {
 
     #[inline]
     fn add_call(&mut self, region: &SelectedRegion<'_>) -> Result<()> {
-        let SelectedRegion { row, class, times, shown, launched, .. } = *region;
+        let SelectedRegion { row, class, times, shown, launched, links, .. } = *region;
         let is_mpi = class.purpose == Some(RegionGroup::Mpi);
         let is_call = class.kind == RowKind::Call && class.host_content == Content::Calls;
         if !is_call && !is_mpi && launched.is_none() {
@@ -250,7 +250,15 @@ impl ActivityFeed<'_> {
             RegionName::Text { text, .. } if is_mpi => Some(text.trim_end()),
             _ => None,
         };
-        let wait = if is_mpi { self.wait(Library::Mpi, row.id, times) } else { None };
+        let wait = match links.and_then(|links| links.collective) {
+            Some(collective) => collective.wait_within(times).map(|nanoseconds| Wait {
+                nanoseconds,
+                is_whole: Some(true),
+                last_rank: collective.last_rank,
+            }),
+            None if is_mpi => self.wait(Library::Mpi, row.id, times),
+            None => None,
+        };
         let Row { thread, correlation_id, .. } = *row;
         let logged = row.logged();
         let call = Call {

@@ -14,6 +14,7 @@ use super::build_context::BuildContext;
 use super::busy_curve;
 use super::coalesce::{Coalesced, Coalescer};
 use super::deferred_work::DeferredWork;
+use super::exchange_links::ExchangeLinks;
 use super::gpu_ranges::project;
 use super::gpu_rows::GpuRows;
 use super::graph_replays::GraphNodes;
@@ -52,6 +53,7 @@ pub fn build(
     source: OpenProcess<'_>,
     settings: &TimelineSettings<'_>,
     process_plan: &ProcessPlan,
+    links: ExchangeLinks<'_>,
     anomalies: &Anomalies,
 ) -> Result<Timeline> {
     let OpenProcess { store, progress, .. } = source;
@@ -59,10 +61,11 @@ pub fn build(
     let names = Names::new(store)?;
     let context =
         ReadContext { names: &names, anomalies, store, progress: &|done| progress(done * READING_SHARE) };
+    let decided = Decided { settings, process_plan, links, time_selection: &time_selection };
     let read = |rccl_launches: &RcclLaunches| {
         until_unambiguous(|shared_ids| {
             anomalies.clear();
-            read_rows(source, settings, process_plan, &time_selection, context, shared_ids, rccl_launches)
+            read_rows(source, decided, context, shared_ids, rccl_launches)
         })
     };
     let mut unsorted = read(&RcclLaunches::default())?;
@@ -93,11 +96,18 @@ struct UnsortedTimeline {
     has_calls_without_kernel: bool,
 }
 
+/// What is the same for every reading of a process.
+#[derive(Clone, Copy)]
+struct Decided<'a> {
+    settings: &'a TimelineSettings<'a>,
+    process_plan: &'a ProcessPlan,
+    links: ExchangeLinks<'a>,
+    time_selection: &'a TimeSelection,
+}
+
 fn read_rows(
     source: OpenProcess<'_>,
-    settings: &TimelineSettings<'_>,
-    process_plan: &ProcessPlan,
-    time_selection: &TimeSelection,
+    Decided { settings, process_plan, links, time_selection }: Decided<'_>,
     context: ReadContext<'_>,
     shared_ids: &SharedIds,
     rccl_launches: &RcclLaunches,
@@ -135,8 +145,9 @@ fn read_rows(
     })?;
 
     let sweep = RangeSweep::new(store);
-    let host_rows =
-        |order| HostRows::new(host, SweepInput::new(host, sweep.feed(order), !deferred.is_empty()), order);
+    let host_rows = |order| {
+        HostRows::new(host, SweepInput::new(host, sweep.feed(order), !deferred.is_empty()), links, order)
+    };
     if let Some(shared_ids) = launches.read_host_rows(host_reader, shared_ids, &process.clock, host_rows)? {
         return Ok(Err(shared_ids));
     }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::activity::ActivityFeed;
 use super::attribution::{Launched, LinkedHostReceiver};
 use super::build_context::BuildContext;
+use super::exchange_links::{ExchangeLinks, LinkFinder};
 use super::host_spans::HostSpans;
 use super::label::LabelKey;
 use super::row_filter::{PendingRow, RowFilter};
@@ -19,18 +20,25 @@ pub struct HostRows<'a> {
     build: BuildContext<'a>,
     filter: RowFilter<'a>,
     sweep: SweepInput<'a>,
+    links: LinkFinder<'a>,
     activities: Option<ActivityFeed<'a>>,
     spans: HostSpans<'a>,
 }
 
 impl<'a> HostRows<'a> {
-    pub fn new(build: BuildContext<'a>, sweep: SweepInput<'a>, feed_order: FeedOrder) -> Self {
+    pub fn new(
+        build: BuildContext<'a>,
+        sweep: SweepInput<'a>,
+        links: ExchangeLinks<'a>,
+        feed_order: FeedOrder,
+    ) -> Self {
         let activities =
             build.settings.needs.activity.then(|| build.activities.feed(build.process_plan, feed_order));
         Self {
             build,
             filter: RowFilter::new(build),
             sweep,
+            links: LinkFinder::new(links),
             activities,
             spans: HostSpans::new(build, feed_order),
         }
@@ -56,7 +64,7 @@ impl<'a> HostRows<'a> {
             self.filter.stats.launched_but_outside += launched.outside_window;
         }
         let shown = self.filter.admit(&pending, is_picked);
-        Ok(Some(SelectedRegion { row, class, times, shown, is_picked, launched }))
+        Ok(Some(SelectedRegion { row, class, times, shown, is_picked, launched, links: None }))
     }
 }
 
@@ -64,6 +72,7 @@ impl LinkedHostReceiver for HostRows<'_> {
     #[inline]
     fn region(&mut self, row: &Row<Region>, launched: Option<&Launched>) -> Result<()> {
         let Some(region) = self.select(row, launched)? else { return Ok(()) };
+        let region = SelectedRegion { links: self.links.find(row)?, ..region };
         self.sweep.add(&region)?;
         if let Some(activities) = &mut self.activities {
             activities.add_region(&region)?;

@@ -35,7 +35,7 @@ impl<'a> HostSpans<'a> {
 
     #[inline]
     pub fn add_region(&mut self, region: &SelectedRegion<'_>, stats: &mut RowStats) -> Result<()> {
-        let SelectedRegion { row, class, times, shown, is_picked, launched } = *region;
+        let SelectedRegion { row, class, times, shown, is_picked, launched, .. } = *region;
         if let Some(launched) = launched.filter(|_| self.adds_graphs && class.launches_graph && is_picked) {
             self.add_graph_replay(row.correlation_id, launched, stats)?;
         }
@@ -81,7 +81,7 @@ impl<'a> HostSpans<'a> {
 
     #[inline]
     fn add_details(&mut self, region: &SelectedRegion<'_>, shown: Interval) -> Result<()> {
-        let SelectedRegion { row, class, launched, .. } = *region;
+        let SelectedRegion { row, class, launched, links, .. } = *region;
         let BuildContext { settings, process_plan, inventory, names, anomalies, .. } = self.build;
         if launched.is_some_and(|launched| launched.has_written_work) {
             self.record.number(attribute::CORRELATION_ID, Some(row.correlation_id));
@@ -99,6 +99,9 @@ impl<'a> HostSpans<'a> {
             }
             self.record.number(attribute::FAILED_POLLS, logged.failed_polls.map(|(count, _)| count));
             self.record.number(attribute::POLLING_NS, logged.failed_polls.map(|(_, inside)| inside));
+        }
+        if let Some(links) = links {
+            self.record.links(links, shown);
         }
         if settings.needs.row_origin {
             self.record.add(Detail::RowOrigin(RowOrigin::new(row)));

@@ -9,11 +9,12 @@ use super::activity::ProcessActivity;
 use super::attribution::Occurrences;
 use super::coalesce::Coalesced;
 use super::label::{Label, LabelId};
-use super::span::Span;
+use super::span::{Detail, Span};
 use super::time_selection::TimeSelection;
-use super::track::Track;
+use super::track::{Content, Track};
 use crate::api::{GroupBy, Remark};
 use crate::model::{Extent, Inventory, NameTable, RowStats, Series, SeriesId};
+use crate::support::bit_set::BitSet;
 use crate::support::id::Id;
 
 pub struct Timeline {
@@ -61,5 +62,22 @@ impl Timeline {
     pub fn tracks_once(&self) -> impl Iterator<Item = &Track> {
         // Without a grouping there are no tracks.
         self.first_grouping.into_iter().flat_map(|grouping| self.tracks_by(grouping))
+    }
+
+    /// The row ids of the calls with events that are spans of their own, in a timeline built with [`ExchangeLinks::Trial`](super::ExchangeLinks::Trial).
+    pub fn calls_with_exchanges(&self) -> Result<BitSet> {
+        let mut rows = BitSet::default();
+        let calls = self.tracks_once().filter(|track| track.key.content == Content::Calls);
+        for lane in calls.flat_map(|track| &track.lanes) {
+            lane.for_each_span(|span| {
+                span.for_each_detail(|detail| {
+                    if let Detail::Exchange { id, .. } = detail {
+                        rows.insert(id);
+                    }
+                    Ok(())
+                })
+            })?;
+        }
+        Ok(rows)
     }
 }

@@ -1,6 +1,7 @@
 //! A row with all that has been decided about it. Attribution, the analysis and the encoding of spans only read these.
 
 use super::attribution::{Launched, SelectionResult};
+use super::exchange_links::CallLinks;
 use super::labeler::RowClass;
 use super::work_row::WorkRow;
 use crate::model::{Interval, NameId, Region, Row};
@@ -17,6 +18,8 @@ pub struct SelectedRegion<'a> {
     /// Whether `--range` keeps the row.
     pub is_picked: bool,
     pub launched: Option<&'a Launched>,
+    /// Only a logged call that takes part in a message or a collective has these.
+    pub links: Option<&'a CallLinks>,
 }
 
 /// A kernel, a copy or a HIP event.

@@ -130,10 +130,22 @@ impl<'a> TimelineSettings<'a> {
     /// Whether no filter or block can take a kernel from one process and leave its counterpart in another.
     pub(super) fn keeps_collectives_whole(&self) -> bool {
         let selection = &self.options.selection;
-        selection.bounds().next().is_none()
+        self.keeps_all_times()
             && selection.gpus.is_none()
             && selection.dispatches.is_none()
             && selection.kernels.is_empty()
+    }
+
+    /// Whether every call that has times is sure to be a span of the trace.
+    pub fn keeps_all_calls(&self) -> bool {
+        let selection = &self.options.selection;
+        self.keeps_all_times() && selection.categories.is_empty() && selection.excluded_categories.is_empty()
+    }
+
+    /// Whether no row is left out or merged because of when or how long it ran.
+    fn keeps_all_times(&self) -> bool {
+        let selection = &self.options.selection;
+        selection.bounds().next().is_none()
             && selection.ranges.is_empty()
             && selection.min_duration == 0
             && self.coalesce_below == 0

@@ -24,7 +24,7 @@ impl<'a> SweepInput<'a> {
 
     #[inline]
     pub fn add(&mut self, region: &SelectedRegion<'_>) -> Result<()> {
-        let SelectedRegion { row, class, times, shown, is_picked, launched } = *region;
+        let SelectedRegion { row, class, times, shown, is_picked, launched, .. } = *region;
         if !(self.credits_ranges || self.has_deferred_work || class.rccl_call.is_some()) {
             return Ok(());
         }

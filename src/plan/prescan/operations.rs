@@ -193,7 +193,8 @@ impl Scan<'_> {
             let times = row.times().filter(|times| self.request.plausible.encloses(*times));
             *known = known.iter().copied().chain(times).reduce(Interval::hull);
         }
-        let kind = mpi_collective(name).filter(|_| !row.what.is_instant);
+        // A logged call is matched by MPI's rules, so nothing is inferred about it.
+        let kind = mpi_collective(name).filter(|_| !row.what.is_instant && row.logged().is_none());
         if let Some(operation) = kind.and_then(|_| self.operation(row, Channel::local(row.thread), kind)) {
             self.seen.lock().push(Seen {
                 operation,

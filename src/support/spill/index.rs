@@ -127,6 +127,33 @@ impl<T: DeserializeOwned> Index<T> {
     }
 }
 
+/// Finds the records of one id after another in a sequence, which is fast while the ids rise.
+pub struct Lookup<'a> {
+    cursor: Cursor<'a>,
+    latest: Option<u64>,
+}
+
+impl<'a> Lookup<'a> {
+    pub fn new(sequence: &'a SortedRecords) -> Self {
+        Self { cursor: Cursor::new(sequence), latest: None }
+    }
+
+    /// Visits each record whose key has `id` as its major part, with the minor part.
+    #[inline]
+    pub fn for_each(&mut self, id: u64, mut visit: impl FnMut(i64, &[u8]) -> Result<()>) -> Result<()> {
+        let cursor = &mut self.cursor;
+        if self.latest.replace(id).is_some_and(|latest| id <= latest) {
+            *cursor = Cursor::new(cursor.sequence);
+        }
+        cursor.seek(id)?;
+        while cursor.on_record && cursor.records.key.major == id {
+            visit(cursor.records.key.minor, cursor.records.body())?;
+            cursor.advance()?;
+        }
+        Ok(())
+    }
+}
+
 struct Cursor<'a> {
     sequence: &'a SortedRecords,
     next_block: usize,

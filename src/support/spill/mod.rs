@@ -7,14 +7,16 @@ mod codec;
 mod header;
 mod index;
 mod merge;
+mod parcel;
 mod records;
 mod sorter;
 mod store;
 mod texts;
 
 pub use codec::{decode, encode};
-pub use index::{Index, IndexBuilder, IndexFeed};
+pub use index::{Index, IndexBuilder, IndexFeed, Lookup};
 pub use merge::Sorted;
+pub use parcel::Parcel;
 pub use records::{Key, RecordCursor, RecordWriter, SMALL_BLOCK, STREAM_BLOCK, SortedRecords};
 pub use sorter::{Feed, FeedOrder, Sorter};
 pub use store::{Budget, Store};

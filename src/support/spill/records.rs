@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::header::Header;
 use super::store::{Block, Store};
@@ -15,7 +16,7 @@ pub const STREAM_BLOCK: usize = 32 << 10;
 pub const SMALL_BLOCK: usize = 2 << 10;
 
 /// Records sort by `major`, then `minor`, then the order in which they came.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Key {
     pub major: u64,
     pub minor: i64,

@@ -1,0 +1,108 @@
+//! Gives each logged call what the leader found out about its messages and collectives.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::span::Detail;
+use crate::model::{ExchangeEvent, Interval, Region, Row, Stage};
+use crate::support::spill::{Lookup, SortedRecords, decode};
+
+/// What is known of one event of a call. Its key is the call's row id and the event's position.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Link {
+    /// `None` unless the trace has the whole exchange.
+    pub trace: Option<TraceLink>,
+    /// Only the call that completes a collective has this, whatever the trace has.
+    pub collective: Option<CollectiveLink>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct TraceLink {
+    pub id: u64,
+    /// Whether the trace has one call that posts the part and another that completes it.
+    pub has_both_stages: bool,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct CollectiveLink {
+    pub id: u64,
+    /// The time from the start of the call until the last member began, if that is known.
+    pub wait_ns: Option<u64>,
+    pub last_rank: Option<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub enum ExchangeLinks<'a> {
+    /// The timeline is only built to see what the selection and coalescing leave of it. Every event counts as linked, with
+    /// its call's row id in place of the exchange's.
+    Trial,
+    /// There are no records for a process without links.
+    Planned(Option<&'a SortedRecords>),
+}
+
+/// The links of one call.
+#[derive(Default)]
+pub struct CallLinks {
+    /// Each is a [`Detail::Exchange`].
+    pub details: Vec<Detail<'static>>,
+    /// Of the collectives that the call completes, the one that it waited for longest.
+    pub collective: Option<CollectiveLink>,
+}
+
+/// Finds the links of one worker's rows.
+pub struct LinkFinder<'a> {
+    is_trial: bool,
+    lookup: Option<Lookup<'a>>,
+    found: CallLinks,
+}
+
+impl<'a> LinkFinder<'a> {
+    pub fn new(links: ExchangeLinks<'a>) -> Self {
+        let (is_trial, records) = match links {
+            ExchangeLinks::Trial => (true, None),
+            ExchangeLinks::Planned(records) => (false, records),
+        };
+        Self { is_trial, lookup: records.map(Lookup::new), found: CallLinks::default() }
+    }
+
+    /// Returns `None` for a row without events.
+    #[inline]
+    pub fn find(&mut self, row: &Row<Region>) -> Result<Option<&CallLinks>> {
+        let Some(events) = row.logged().map(|logged| &logged.events).filter(|events| !events.is_empty())
+        else {
+            return Ok(None);
+        };
+        let CallLinks { details, collective } = &mut self.found;
+        details.clear();
+        *collective = None;
+        if self.is_trial {
+            details.extend(
+                events.iter().map(|event| detail(event, TraceLink { id: row.id, has_both_stages: true })),
+            );
+        } else if let Some(lookup) = &mut self.lookup {
+            lookup.for_each(row.id, |position, mut record| {
+                let link: Link = decode(&mut record)?;
+                // The event is only missing if the file changed between two readings, which has its warning.
+                details.extend(
+                    events.get(position as usize).zip(link.trace).map(|(event, link)| detail(event, link)),
+                );
+                *collective =
+                    collective.iter().copied().chain(link.collective).max_by_key(|link| link.wait_ns);
+                Ok(())
+            })?;
+        }
+        Ok(Some(&self.found))
+    }
+}
+
+fn detail(event: &ExchangeEvent, link: TraceLink) -> Detail<'static> {
+    let stage = if link.has_both_stages { event.stage } else { Stage::Whole };
+    Detail::Exchange { id: link.id, communicator: event.communicator, part: event.part, stage }
+}
+
+impl CollectiveLink {
+    /// The root of a broadcast can be done before the last member has come, so a wait ends with the call's `times`.
+    pub fn wait_within(&self, times: Interval) -> Option<u64> {
+        self.wait_ns.map(|wait| wait.min(times.duration()))
+    }
+}
