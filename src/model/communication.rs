@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::mpi_functions::is_standard_function;
+use super::mpi_functions::standard_function;
 use super::role::Role;
 
 /// A library that communicates. RCCL stands for all whose operations are kernels; MPI's are calls.
@@ -128,12 +128,19 @@ pub fn mpi_function(name: &str) -> Option<&str> {
     is_mpi.then(|| function.trim_end_matches(['_', ' ']))
 }
 
+/// Returns `allreduce` for every spelling of `MPI_Allreduce`.
+#[inline]
+pub fn plain_mpi_function(name: &str) -> Option<&'static str> {
+    name.starts_with(['M', 'm', 'P', 'p']).then(|| standard_function(mpi_function(name)?))?
+}
+
 /// Whether a range with this text wraps an MPI call. A text like `mpi_setup` or `MPI_halo` is an ordinary range.
 #[inline]
 pub fn is_mpi_range(text: &str) -> bool {
     text.starts_with(['M', 'm', 'P', 'p'])
-        && mpi_function(text)
-            .is_some_and(|function| is_standard_function(function) || OperationKind::of(text).is_some())
+        && mpi_function(text).is_some_and(|function| {
+            standard_function(function).is_some() || OperationKind::of(text).is_some()
+        })
 }
 
 #[cfg(test)]

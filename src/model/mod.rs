@@ -22,7 +22,7 @@ mod value;
 pub use agent::{Agent, AgentId, AgentIndex, AgentInfo, AgentKind};
 pub use anomaly::{Anomalies, Anomaly};
 pub use clock::{Bend, Clock};
-pub use communication::{Library, OperationKind, is_mpi_range, mpi_function};
+pub use communication::{Library, OperationKind, is_mpi_range, mpi_function, plain_mpi_function};
 pub use exchange::{CollectiveKind, Communicator, ExchangeEvent, ExchangeKey, ExchangePart, Stage};
 pub use interval::{Extent, Interval, Periods};
 pub use name_id::{NameId, attribute};

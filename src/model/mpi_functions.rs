@@ -7,13 +7,13 @@ use foldhash::HashSet;
 /// The standard adds these to a function's name for large counts and for Fortran's interfaces, in this order.
 const ENDINGS: [&str; 6] = ["_c", "_cptr", "_f", "_fts", "_f08", "_f08ts"];
 
-/// Whether the standard has this function, which is named without `MPI_` and in any case.
-pub fn is_standard_function(function: &str) -> bool {
+/// Returns `send` for `Send`, `SEND` and `Send_c_f08`, and `None` if the standard has no such function.
+pub fn standard_function(function: &str) -> Option<&'static str> {
     static LOWER_CASE: LazyLock<HashSet<String>> =
         LazyLock::new(|| FUNCTIONS.split(' ').map(str::to_ascii_lowercase).collect());
     let function = function.to_ascii_lowercase();
     let plain = ENDINGS.iter().rfold(&*function, |name, ending| name.strip_suffix(ending).unwrap_or(name));
-    LOWER_CASE.contains(plain)
+    LOWER_CASE.get(plain).map(String::as_str)
 }
 
 const FUNCTIONS: &str = "\

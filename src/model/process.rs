@@ -32,6 +32,11 @@ impl Host {
     pub fn unknown() -> Self {
         Self { name: "unknown host".into(), machine_id: String::new() }
     }
+
+    /// The host as a profiler knows it that records no machine id.
+    pub fn by_name_alone(&self) -> Self {
+        Self { name: self.name.clone(), machine_id: String::new() }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

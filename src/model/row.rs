@@ -48,6 +48,10 @@ impl<T> Row<T> {
         self.extras.as_ref()?.logged.as_ref()
     }
 
+    pub fn repeats_logged_call(&self) -> bool {
+        self.extras.as_ref().is_some_and(|extras| extras.repeats_logged_call)
+    }
+
     pub fn readings(&self) -> &[CounterReading] {
         self.extras.as_ref().map_or(&[], |extras| &extras.readings)
     }
@@ -81,6 +85,8 @@ pub struct Extras {
     pub source_ids: SourceIds,
     /// Only a call from the recorder's log has this.
     pub logged: Option<LoggedCall>,
+    /// Whether this is a profiler's or the user's record of a call that the log has too.
+    pub repeats_logged_call: bool,
 }
 
 /// What the recorder knows of an MPI call besides its name and times.
@@ -116,6 +122,7 @@ pub struct CounterReading {
 }
 
 /// What a host thread did: a call or a range, or if it is an instant, a call that took no time or a mark.
+#[derive(Serialize, Deserialize)]
 pub struct Region {
     /// One of the names in [`super::category`], or a lower-case name that the source recorded.
     pub category: NameId,
@@ -123,6 +130,7 @@ pub struct Region {
     pub is_instant: bool,
 }
 
+#[derive(Serialize, Deserialize)]
 pub enum RegionName {
     Function(NameId),
     /// What the user called a range or a mark.

@@ -8,6 +8,7 @@ mod mpi_log;
 mod open_file;
 mod open_process;
 mod pytorch;
+mod repeated_calls;
 mod rocpd;
 mod row_visitor;
 mod rpd;
@@ -16,7 +17,7 @@ mod source;
 mod sources;
 mod sqlite;
 
-pub use joining::{FoundProcess, Note, find_owners, join_cycles, join_supplements};
+pub use joining::{FoundProcess, Note, find_owners, join_cycles, join_supplements, lone_placer};
 pub use open_file::{Opened, Opener, Refused, TaskFile};
 pub use open_process::{Contribution, OpenProcess};
 pub use row_visitor::RowVisitor;

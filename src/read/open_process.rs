@@ -6,8 +6,9 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::capture::Capture;
+use super::repeated_calls::{RepeatedCalls, WALL_CLOCK_TOLERANCE_NS};
 use super::source::{GpuReader, GpuReceivers, HostReader, HostReceivers};
-use super::source::{Numbering, ReadContext, RowRequest, StoredRows};
+use super::source::{Numbering, ReadContext, RowChoice, RowRequest, StoredRows};
 use crate::model::{Counter, Interval, Inventory};
 use crate::support::error::ends_the_conversion;
 use crate::support::sorting::ColdSort;
@@ -20,6 +21,7 @@ pub struct Contribution {
     pub file: usize,
     /// A supplement gives the same rows to each copy of its process.
     pub(super) rows: Arc<dyn StoredRows>,
+    pub(super) is_mpi_log: bool,
     pub(super) first_row_id: u64,
     pub(super) time_shift: u64,
     /// If this is a later cycle, the time for which the profiler was off before it.
@@ -37,13 +39,15 @@ pub struct OpenProcess<'a> {
 
 impl<'a> OpenProcess<'a> {
     pub fn open(self, wanted: RowRequest, context: ReadContext<'a>) -> Result<Box<dyn GpuReader<'a> + 'a>> {
-        if let [(contribution, capture)] = self.contributions {
+        if let [(contribution, capture)] = self.contributions
+            && contribution.time_shift == 0
+        {
             return contribution.rows.open(capture, wanted, context);
         }
         let mut inventory = Inventory::default();
         let mut opened = Vec::new();
         for (position, (contribution, capture)) in self.contributions.iter().enumerate() {
-            let file = JoinedFile { position, count: self.contributions.len(), name: &capture.shown };
+            let file = self.file(position);
             let reader = file.blame(contribution.rows.open(capture, wanted, context))?;
             let numbering = Numbering {
                 inventory: Arc::default(),
@@ -61,7 +65,17 @@ impl<'a> OpenProcess<'a> {
             reader.renumber(Numbering { inventory: inventory.clone(), ..numbering });
             (file, reader)
         });
-        Ok(Box::new(JoinedGpuReader { readers: readers.collect(), inventory }))
+        Ok(Box::new(JoinedGpuReader { readers: readers.collect(), inventory, process: self, context }))
+    }
+
+    fn file(self, position: usize) -> JoinedFile<'a> {
+        let (contribution, capture) = &self.contributions[position];
+        let is_mpi_log = contribution.is_mpi_log;
+        JoinedFile { position, count: self.contributions.len(), name: &capture.shown, is_mpi_log }
+    }
+
+    fn mpi_logs(self) -> impl Iterator<Item = &'a (&'a Contribution, Arc<Capture>)> {
+        self.contributions.iter().filter(|(contribution, _)| contribution.is_mpi_log)
     }
 }
 
@@ -93,12 +107,14 @@ struct JoinedFile<'a> {
     position: usize,
     count: usize,
     name: &'a str,
+    is_mpi_log: bool,
 }
 
 impl JoinedFile<'_> {
-    /// Each file has an equal share of the orders that come before the derived feeds.
+    /// Each file has an equal share of the orders that come before the derived feeds. The last share is for the rows
+    /// that were set aside.
     fn feed_order(self, within_file: FeedOrder) -> FeedOrder {
-        FeedOrder(FeedOrder::derived(0).0 / self.count as u32 * self.position as u32 + within_file.0)
+        FeedOrder(FeedOrder::derived(0).0 / (self.count as u32 + 1) * self.position as u32 + within_file.0)
     }
 
     /// The error of a process is reported under its first file, so any other file has to be named.
@@ -113,6 +129,8 @@ impl JoinedFile<'_> {
 struct JoinedGpuReader<'a> {
     readers: Vec<(JoinedFile<'a>, Box<dyn GpuReader<'a> + 'a>)>,
     inventory: Arc<Inventory>,
+    process: OpenProcess<'a>,
+    context: ReadContext<'a>,
 }
 
 impl<'a> GpuReader<'a> for JoinedGpuReader<'a> {
@@ -124,16 +142,41 @@ impl<'a> GpuReader<'a> for JoinedGpuReader<'a> {
         let host_readers = self.readers.into_par_iter().map(|(file, reader)| {
             Ok((file, file.blame(reader.read(&|order| receivers(file.feed_order(order))))?))
         });
-        Ok(Box::new(JoinedHostReader(host_readers.collect::<Result<_>>()?)))
+        let readers = host_readers.collect::<Result<_>>()?;
+        Ok(Box::new(JoinedHostReader { readers, process: self.process, context: self.context }))
     }
 }
 
-struct JoinedHostReader<'a>(Vec<(JoinedFile<'a>, Box<dyn HostReader + 'a>)>);
+struct JoinedHostReader<'a> {
+    readers: Vec<(JoinedFile<'a>, Box<dyn HostReader + 'a>)>,
+    process: OpenProcess<'a>,
+    context: ReadContext<'a>,
+}
 
-impl HostReader for JoinedHostReader<'_> {
+impl<'a> HostReader for JoinedHostReader<'a> {
     fn read(self: Box<Self>, receivers: &HostReceivers<'_>) -> Result<()> {
-        self.0.into_par_iter().try_for_each(|(file, reader)| {
-            file.blame(reader.read(&|order| receivers(file.feed_order(order))))
-        })
+        let Self { readers, process, context } = *self;
+        let repeated = process.mpi_logs().next().map(|_| RepeatedCalls::new(context));
+        readers.into_par_iter().try_for_each(|(file, reader)| {
+            file.blame(reader.read(&|order| {
+                let order = file.feed_order(order);
+                match repeated.as_ref().filter(|_| !file.is_mpi_log) {
+                    Some(repeated) => repeated.set_aside(order, receivers(order)),
+                    None => receivers(order),
+                }
+            }))
+        })?;
+
+        let Some(repeated) = repeated else { return Ok(()) };
+        let logs = process.mpi_logs().map(|(log, capture)| {
+            let wanted = RowRequest::links_of(RowChoice::Nothing, RowChoice::All);
+            let mut reader = log.rows.open(capture, wanted, ReadContext { progress: &|_| {}, ..context })?;
+            reader.renumber(Numbering { time_shift: log.time_shift, ..Numbering::default() });
+            reader.read(&|_| unreachable!("a log has no rows of a GPU"))
+        });
+        let is_on_wall_clock = process.mpi_logs().any(|(log, _)| log.time_shift != 0);
+        let tolerance_ns = if is_on_wall_clock { WALL_CLOCK_TOLERANCE_NS } else { 0 };
+        let after_files = JoinedFile { position: process.contributions.len(), ..process.file(0) };
+        repeated.hand_over(logs, tolerance_ns, || receivers(after_files.feed_order(FeedOrder(0))))
     }
 }

@@ -10,11 +10,16 @@ use super::capture::Capture;
 use super::inputs::{FileKind, Head, SharedAllowance};
 use super::salvage::Salvaged;
 use crate::api::Remark;
-use crate::model::{Allocation, Anomalies, GraphLaunch, HipEvent, Inventory, Kernel, MemoryCopy, Names};
+use crate::model::{
+    Allocation, Anomalies, GraphLaunch, HipEvent, Interval, Inventory, Kernel, MemoryCopy, Names,
+};
 use crate::model::{Process, Region, Row, Sample};
 use crate::support::scratch::Scratch;
 use crate::support::spill::{FeedOrder, Store};
 use crate::support::stop::Stop;
+
+/// This many rows make a join cheap, and still fit the core's cache.
+pub const BATCH_ROWS: usize = 1024;
 
 pub trait Source: FileKind {
     /// Finds the processes of a file, if it can without reading their rows.
@@ -87,6 +92,23 @@ pub struct Supplement {
     pub process: Process,
     /// See [`StoredRows::wall_clock_offset`].
     pub wall_clock_offset: u64,
+}
+
+impl Supplement {
+    pub(super) fn time_shift(&self, owner: &Process) -> u64 {
+        if owner.has_common_clock { self.wall_clock_offset } else { 0 }
+    }
+
+    /// Whether neither the times nor a variable like the rank show that `owner` is another process.
+    pub(super) fn fits(&self, owner: &Process) -> bool {
+        let shifted = |time: u64| time.saturating_add(self.time_shift(owner));
+        let overlaps = |(times, owner_times): (Interval, Interval)| {
+            Interval { start: shifted(times.start), end: shifted(times.end) }.meets(owner_times)
+        };
+        let agrees = |(name, value)| owner.variables.get::<String>(name).is_none_or(|known| known == value);
+        self.process.lifetime().zip(owner.lifetime()).is_none_or(overlaps)
+            && self.process.variables.iter().all(agrees)
+    }
 }
 
 /// What is lent to a source for opening one file.

@@ -26,6 +26,7 @@ use crate::plan::prescan::{
     self, OperationRequest, Prescan, PrescanNames, PrescanRequest, ProcessOperations,
 };
 use crate::plan::{self, AlignedJob, Job, PrescannedJob, ProcessAddress};
+use crate::read::SOURCES;
 use crate::support::error::{ErrorKind, OrKind};
 use crate::support::text::shown;
 use crate::timeline::Needs;
@@ -76,7 +77,8 @@ fn assemble(task: Task<'_>, by_task: Vec<FoundInputs>, log: &mut InputLog<'_>) -
     log.remarks.about_files(all.remarks);
     log.skip(all.faults)?;
     log.note_salvaged(all.salvaged);
-    ensure!(!all.members.is_empty(), "none of the inputs is a usable rocPD, rpd or PyTorch capture");
+    let nouns = Vec::from_iter(SOURCES.iter().map(|source| source.noun()));
+    ensure!(!all.members.is_empty(), "none of the inputs is a usable {}", nouns.join(" or "));
     Job::new(all.members, task.options, &mut log.remarks)
 }
 

@@ -26,6 +26,9 @@ use crate::timeline::Needs;
 /// Parsed traces stay until the end and must leave room for converting, so they get this share of the memory for rows.
 const PARSED_TRACES_SHARE: f64 = 0.4;
 
+const MISSED_OWNER: &str = "stands as a process of its own, though another input has its pid and time: either several \
+    processes fit it, or another task of --mpi read that input, in which case put both into one folder or archive";
+
 pub struct TaskInputs {
     pub files: Vec<TaskFile>,
     /// A [`ProcessAddress::index`] is a position in this list.
@@ -93,9 +96,10 @@ impl TaskInputs {
         opening.join(read::join_cycles);
 
         let (with_owner, without_owner) = assignment.place_supplements(team, &opening.processes)?;
-        opening.open_files(&with_owner)?;
+        team.agree(opening.open_files(&with_owner))?;
         opening.join(read::join_supplements);
-        opening.open_files(&without_owner)?;
+        team.agree(opening.open_files(&without_owner))?;
+        opening.place_lone_supplements()?;
 
         let Opening { files, processes, mut found, .. } = opening;
         let mut inputs = Self { files, processes: Vec::new(), _scratch: scratch };
@@ -180,6 +184,30 @@ impl Opening<'_> {
         self.found.lose(&opened.file.shown, &opened.losses);
         self.found.remarks.extend(opened.remarks.drain(..).map(|remark| (opened.file.shown.clone(), remark)));
         opened.add_to(&mut self.files, &mut self.processes);
+        Ok(())
+    }
+
+    /// All tasks must call this.
+    fn place_lone_supplements(&mut self) -> Result<()> {
+        let team = self.task.team;
+        let (mut lone, others): (Vec<_>, Vec<_>) =
+            self.processes.iter_mut().partition(|found| found.is_supplement());
+        if !team.decide_for_all(Ok(!lone.is_empty()), |all| Ok(all.contains(&true)))? {
+            return Ok(());
+        }
+        let supplements = Vec::from_iter(lone.iter().map(|found| found.as_supplement()));
+        let others = Vec::from_iter(others.iter().map(|found| found.process.clone()));
+        let places: Vec<_> = team.decide(Ok((supplements, others)), |all| {
+            let place = read::lone_placer(all.iter().flat_map(|(_, others)| others));
+            Ok(all.iter().map(|(lone, _)| Vec::from_iter(lone.iter().map(&place))).collect())
+        })?;
+        for (found, place) in lone.iter_mut().zip(places) {
+            if place.has_missed_owner {
+                let file = self.files[found.contributions[0].file].shown.clone();
+                self.found.remarks.push((file, Remark::warning(MISSED_OWNER)));
+            }
+            found.place(place);
+        }
         Ok(())
     }
 

@@ -44,7 +44,7 @@ impl<'a> HostRows<'a> {
         }
     }
 
-    /// Returns `None` for a row that is left out.
+    /// Returns `None` for a row that is left out, or that only repeats a logged call.
     #[inline]
     fn select<'r>(
         &mut self,
@@ -52,6 +52,9 @@ impl<'a> HostRows<'a> {
         launched: Option<&'r Launched>,
     ) -> Result<Option<SelectedRegion<'r>>> {
         let Some(pending) = self.filter.read(LabelKey::for_region(&row.what), row)? else { return Ok(None) };
+        if row.repeats_logged_call() {
+            return Ok(self.filter.admit(&pending, false).and(None));
+        }
         let PendingRow { class, times, .. } = pending;
         let time_selection = self.build.time_selection;
         let is_picked = match class.kind {

@@ -42,7 +42,7 @@ fn each_fault_names_the_file_and_its_cause() {
     for message in [
         "missing.db: no such file or folder",
         "*.nothing: no file matches this pattern",
-        "folder: no database (*.db) and no PyTorch trace in this folder",
+        "folder: no database (*.db) and no PyTorch trace and no log of MPI calls (*.mpilog) in this folder",
         "empty.db: the file is empty",
         "cut.db: the file is cut off: it ends at",
         "stub.db: the file is cut off inside its header",

@@ -2,6 +2,9 @@
 //!
 //! Values are left alone. SQLite keeps no checksums, so nothing can tell one valid value from another.
 
+use std::collections::BTreeSet;
+
+use rocpd_fixtures::mpi_job::MpiJob;
 use rocpd_fixtures::pack::{self, tar, zip};
 use rocpd_fixtures::pytorch::Times;
 use rocpd_fixtures::rpd::{Session, Version};
@@ -260,4 +263,35 @@ fn damage_to_a_pytorch_trace_is_never_silent() {
         damaged[random.usize(..packed.len())] ^= 1 << random.u8(..8);
         subject.fate(&damaged, "a bit of the compressed file");
     }
+}
+
+/// Every byte of a log is under a checksum, so no damage at all may pass.
+#[test]
+fn damage_to_a_log_of_mpi_calls_is_always_an_error_and_never_salvaged_into_other_calls() {
+    let subject = Subject::of(Scratch::new(), MpiJob::stencil(1, 1, 600).ranks[0].log());
+    let calls = |scratch: &Scratch| {
+        let trace = crate::support::perfetto::read(&scratch.read("t.pftrace"));
+        BTreeSet::from_iter(trace.spans().map(|span| (span.start, span.end)))
+    };
+    let true_calls = calls(&subject.scratch);
+    let mut random = fastrand::Rng::with_seed(15);
+    let mut salvaged = 0;
+    for round in 0..24 {
+        let position = random.usize(1..if round < 8 { 200 } else { subject.sound.len() });
+        let mut damaged = subject.sound.clone();
+        match round % 4 {
+            0 => damaged.truncate(position),
+            1 => damaged[position..].fill(0),
+            _ => damaged[position] ^= 1 << random.u8(..8),
+        }
+        assert_eq!(subject.fate(&damaged, &format!("round {round}")), Fate::Failed);
+        let run = subject.scratch.run("-i input.db -o t.pftrace --salvage");
+        if run.code == Some(3) {
+            assert!(calls(&subject.scratch).is_subset(&true_calls));
+            salvaged += 1;
+        } else {
+            run.fails_with("error: input.db");
+        }
+    }
+    assert!(salvaged > 8);
 }

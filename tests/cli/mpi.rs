@@ -143,3 +143,17 @@ fn the_summary_and_the_page_are_those_of_one_process() {
     scratch.run("-i job -o alone.html").succeeds();
     assert!(scratch.read("together.html") == scratch.read("alone.html"));
 }
+
+#[test]
+fn logs_go_to_the_tasks_of_their_owners_and_one_that_cannot_is_warned_of() {
+    let scratch = Scratch::new();
+    let job = rocpd_fixtures::mpi_job::MpiJob::stencil(6, 2, 5);
+    let logs = job.write(&scratch.path("job"));
+    [0, 1, 4].into_iter().for_each(|rank| _ = job.database(&scratch.path("job"), rank));
+    assert_same_as_alone(&scratch, 3, ["job"; 2], "", 0);
+    assert_eq!(scratch.report()["processes"].as_array().unwrap().len(), 6);
+
+    scratch.write("logs.tar", rocpd_fixtures::pack::tar(&[("0.mpilog", &std::fs::read(&logs[0]).unwrap())]));
+    let run = mpirun(&scratch, 2, "-i logs.tar job/node0/100_results.db -o t.otf2");
+    run.succeeds().says("warning: logs.tar(0.mpilog): stands as a process of its own");
+}

@@ -93,6 +93,7 @@ pub fn scan_operations(
         Ok(())
     };
     let region = |row: &Row<Region>| match &row.what.title {
+        _ if row.repeats_logged_call() => Ok(()),
         RegionName::Function(name) => scan.add_region(row, &names.text(*name)?, &calls),
         RegionName::Text { text, .. } if request.depth >= Depth::Calls => {
             events.iter().try_for_each(|events| events.add_range(row, text))?;

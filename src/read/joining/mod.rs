@@ -1,6 +1,11 @@
 //! Makes one process of the files that belong together: profiling cycles, and supplements with their owners.
 
+mod lone_supplements;
+
 use std::collections::{BTreeMap, BTreeSet};
+
+use lone_supplements::LonePlace;
+pub use lone_supplements::lone_placer;
 
 use super::open_process::Contribution;
 use super::source::{Cycle, Source, SourceRole, StoredRows, Supplement};
@@ -30,13 +35,29 @@ impl FoundProcess {
         file: usize,
         is_incomplete: bool,
     ) -> Self {
+        let (rows, is_mpi_log) = (rows.into(), process.has_mpi_log);
         let contribution =
-            Contribution { file, rows: rows.into(), first_row_id: 0, time_shift: 0, pause_before: None };
+            Contribution { file, rows, is_mpi_log, first_row_id: 0, time_shift: 0, pause_before: None };
         Self { process, contributions: vec![contribution], is_incomplete, source }
     }
 
     pub fn is_supplement(&self) -> bool {
         self.source.role() == SourceRole::Supplement
+    }
+
+    pub fn as_supplement(&self) -> Supplement {
+        let wall_clock_offset = self.contributions[0].rows.wall_clock_offset();
+        Supplement { process: self.process.clone(), wall_clock_offset }
+    }
+
+    /// This is for a supplement that stands alone.
+    pub fn place(&mut self, LonePlace { host, is_on_wall_clock, .. }: LonePlace) {
+        let (process, contribution) = (&mut self.process, &mut self.contributions[0]);
+        (process.host, process.has_common_clock) = (host, is_on_wall_clock);
+        contribution.time_shift = if is_on_wall_clock { contribution.rows.wall_clock_offset() } else { 0 };
+        for time in [&mut process.first_event, &mut process.last_event].into_iter().flatten() {
+            *time = time.saturating_add(contribution.time_shift);
+        }
     }
 
     fn next_row_id(&self) -> u64 {
@@ -89,10 +110,7 @@ pub fn join_cycles(found: &mut Vec<FoundProcess>) -> Vec<Note> {
 pub fn join_supplements(found: &mut Vec<FoundProcess>) -> Vec<Note> {
     let (supplements, mut processes): (Vec<_>, Vec<_>) =
         found.drain(..).partition(FoundProcess::is_supplement);
-    let identities = Vec::from_iter(supplements.iter().map(|supplement| Supplement {
-        process: supplement.process.clone(),
-        wall_clock_offset: supplement.contributions[0].rows.wall_clock_offset(),
-    }));
+    let identities = Vec::from_iter(supplements.iter().map(FoundProcess::as_supplement));
     let all_owners = find_owners(&identities, &Vec::from_iter(processes.iter().map(|found| &found.process)));
 
     let mut notes = Vec::new();
@@ -102,8 +120,8 @@ pub fn join_supplements(found: &mut Vec<FoundProcess>) -> Vec<Note> {
             processes.push(supplement);
             continue;
         };
-        let Contribution { file, rows, .. } = &supplement.contributions[0];
-        let Process { host, variables, fingerprint, may_have_rows, has_mpi_log, .. } = &identity.process;
+        let Contribution { file, rows, is_mpi_log, .. } = &supplement.contributions[0];
+        let fingerprint = &identity.process.fingerprint;
         if !fingerprint.is_empty() && !joined.insert((first_owner, fingerprint)) {
             notes.push((*file, "holds what another input holds too; it counts once"));
             continue;
@@ -113,21 +131,35 @@ pub fn join_supplements(found: &mut Vec<FoundProcess>) -> Vec<Note> {
             owner.contributions.push(Contribution {
                 file: *file,
                 rows: rows.clone(),
+                is_mpi_log: *is_mpi_log,
                 first_row_id: FIRST_SUPPLEMENT_ID + owner.next_row_id(),
                 time_shift: identity.time_shift(&owner.process),
                 pause_before: None,
             });
             owner.is_incomplete |= supplement.is_incomplete;
-            owner.process.may_have_rows |= may_have_rows;
-            owner.process.has_mpi_log |= has_mpi_log;
-            owner.process.variables.extend(variables.clone());
-            if owner.process.host == Host::unknown() {
-                owner.process.host = host.clone();
-            }
+            add_facts(&mut owner.process, identity);
         }
     }
     *found = processes;
     notes
+}
+
+fn add_facts(owner: &mut Process, supplement: &Supplement) {
+    let added = &supplement.process;
+    let shift = supplement.time_shift(owner);
+    let shifted = |time: Option<u64>| time.map(|time| time.saturating_add(shift));
+    owner.first_event = owner.first_event.into_iter().chain(shifted(added.first_event)).min();
+    owner.last_event = owner.last_event.max(shifted(added.last_event));
+    owner.may_have_rows |= added.may_have_rows;
+    owner.has_mpi_log |= added.has_mpi_log;
+    owner.variables.extend(added.variables.clone());
+    if owner.command.is_empty() {
+        owner.command.clone_from(&added.command);
+    }
+    if owner.host == Host::unknown() {
+        // With the machine id, it would count as sharing the clock of that machine's databases.
+        owner.host = if owner.has_common_clock { added.host.by_name_alone() } else { added.host.clone() };
+    }
 }
 
 /// Returns for each supplement the positions of the process that it adds to, and of that process's copies. There are
@@ -149,6 +181,13 @@ pub fn find_owners(supplements: &[Supplement], processes: &[&Process]) -> Vec<Ve
         let mut owners = fitting_on(&host.name);
         if owners.is_empty() {
             owners = fitting_on(&unknown.name);
+            // In containers all ranks may have one pid, and then PyTorch's rank tells their traces apart.
+            let rank = supplement.process.logged_rank();
+            let has_rank =
+                |owner: &usize| rank.is_some() && processes[*owner].variables.get("RANK") == rank.as_ref();
+            if owners.iter().any(has_rank) {
+                owners.retain(has_rank);
+            }
         }
         owners.iter().for_each(|owner| _ = claiming_hosts[*owner].insert(&host.name));
         let fingerprints = Vec::from_iter(owners.iter().map(|owner| &processes[*owner].fingerprint));
@@ -157,23 +196,6 @@ pub fn find_owners(supplements: &[Supplement], processes: &[&Process]) -> Vec<Ve
     }
     all_owners.iter_mut().for_each(|owners| owners.retain(|owner| claiming_hosts[*owner].len() == 1));
     all_owners
-}
-
-impl Supplement {
-    fn time_shift(&self, owner: &Process) -> u64 {
-        if owner.has_common_clock { self.wall_clock_offset } else { 0 }
-    }
-
-    /// Whether neither the times nor a variable like the rank show that `owner` is another process.
-    fn fits(&self, owner: &Process) -> bool {
-        let shifted = |time: u64| time.saturating_add(self.time_shift(owner));
-        let overlaps = |(times, owner_times): (Interval, Interval)| {
-            Interval { start: shifted(times.start), end: shifted(times.end) }.meets(owner_times)
-        };
-        let agrees = |(name, value)| owner.variables.get::<String>(name).is_none_or(|known| known == value);
-        self.process.lifetime().zip(owner.lifetime()).is_none_or(overlaps)
-            && self.process.variables.iter().all(agrees)
-    }
 }
 
 #[cfg(test)]

@@ -23,6 +23,10 @@ impl FileKind for MpiLog {
         "log of MPI calls"
     }
 
+    fn noun_with_pattern(&self) -> &'static str {
+        "log of MPI calls (*.mpilog)"
+    }
+
     fn has_name(&self, name: &Path) -> bool {
         has_extension(name, &[mpi_log::EXTENSION])
     }

@@ -14,13 +14,11 @@ use super::scan::ScannedLog;
 use crate::model::naming::function_in_symbol;
 use crate::model::{Anomaly, Inventory, LoggedCall, NameId, Region, RegionName, Row, Thread, category};
 use crate::read::capture::Capture;
+use crate::read::source::{BATCH_ROWS, ReadContext, RowChoice, RowRequest, StoredRows};
 use crate::read::source::{GpuReader, GpuReceivers, HostReader, HostReceiver, HostReceivers, Numbering};
-use crate::read::source::{ReadContext, RowChoice, RowRequest, StoredRows};
 use crate::support::spill::FeedOrder;
 use crate::support::text::without_nul;
 
-/// This many rows make a join cheap, and still fit the core's cache.
-const BATCH_ROWS: usize = 1024;
 /// A batch also ends at this many events, since one `MPI_Waitall` can have thousands.
 const BATCH_EVENTS: usize = 8 * BATCH_ROWS;
 /// A row keeps the room for this many events from one batch to the next.

@@ -13,8 +13,6 @@ use crate::read::source::*;
 use crate::support::id::Id;
 use crate::support::spill::{FeedOrder, SortedRecords, decode};
 
-/// This many rows make a join cheap, and still fit the core's cache.
-const BATCH_ROWS: usize = 1024;
 /// The GPU's rows take about this share of the time that reading a trace takes.
 const GPU_SHARE: f64 = 0.2;
 

@@ -2,6 +2,8 @@
 
 use serde_json::Value as Json;
 
+use crate::support::text::without_nul;
+
 /// A name is kept for the whole conversion, so a long text that only happens to hold a `=` must not give one.
 const LONGEST_NAME_BYTES: usize = 64;
 
@@ -18,7 +20,7 @@ pub fn named_arguments(text: &str) -> Vec<(String, String)> {
 fn from_json(text: &str) -> Option<Vec<(String, String)>> {
     let object: serde_json::Map<String, Json> = serde_json::from_str(text).ok()?;
     let plain = |value: Json| match value {
-        Json::String(text) => text.replace('\0', "\u{fffd}"),
+        Json::String(text) => without_nul(&text),
         value => value.to_string(),
     };
     Some(object.into_iter().map(|(name, value)| (name, plain(value))).collect())

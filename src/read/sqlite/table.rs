@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use super::row_callback::Values;
 use crate::model::{Anomalies, Anomaly};
+use crate::support::text::without_nul;
 
 /// An enum of a table's columns, as [`table!`] writes it.
 pub trait Table: Copy + Send + Sync + 'static {
@@ -145,6 +146,6 @@ impl<'a, T: Table> Fields<'a, T> {
 
     /// Reads text that is not part of a timed row, where repairs need no counting.
     pub fn string(self, column: T) -> String {
-        String::from_utf8_lossy(self.bytes(column)).replace('\0', "\u{fffd}")
+        without_nul(&String::from_utf8_lossy(self.bytes(column)))
     }
 }

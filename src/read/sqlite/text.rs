@@ -7,13 +7,14 @@ use indicatif::HumanBytes;
 
 use crate::model::{Anomalies, Anomaly, LONGEST_NAME};
 use crate::support::text::printable;
+use crate::support::text::without_nul;
 
 #[inline]
 pub fn clean<'a>(bytes: &'a [u8], anomalies: &Anomalies) -> Result<Cow<'a, str>> {
     // Checking is several times faster than the lossy conversion of valid text.
     let mut text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
     if text.contains('\0') {
-        text = text.replace('\0', "\u{fffd}").into();
+        text = without_nul(&text).into();
     }
     if let Cow::Owned(_) = text {
         anomalies.note(Anomaly::InvalidText);
