@@ -17,6 +17,11 @@ pub struct Flags {
     /// Inflates and parses the traces of `--pytorch`, and does nothing else
     #[arg(long, hide = true)]
     pub only_parse: bool,
+    /// Hands this input to the library, and does nothing else. Without `--library-output` it is summarised.
+    #[arg(long, hide = true)]
+    pub library_input: Option<PathBuf>,
+    #[arg(long, hide = true)]
+    pub library_output: Option<PathBuf>,
     /// Another build of rocpd2otf2 to compare with, such as the static one or an earlier release
     #[arg(long, value_name = "PROGRAM")]
     pub other: Option<PathBuf>,

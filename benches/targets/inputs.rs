@@ -7,11 +7,15 @@ use std::process::Command;
 
 use anyhow::{Result, bail};
 use rocpd_fixtures::job::{AllReduces, Job};
+use rocpd_fixtures::mpi_job::MpiJob;
 use rocpd_fixtures::shapes::Shape;
 use rocpd_fixtures::workload::{self, Order};
 
 use crate::flags::Flags;
 use crate::measure::measure;
+
+/// Each rank of [`MpiJob::stencil`] makes about this many calls in a step.
+const CALLS_IN_A_STEP: u64 = 5;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Input {
@@ -37,6 +41,11 @@ pub enum Input {
         hosts: usize,
         steps: usize,
     },
+    /// The MPI logs of a job with eight ranks on each host, and no database.
+    Logs {
+        calls: u64,
+        ranks: u32,
+    },
     /// The folder of `--pytorch`.
     Pytorch,
 }
@@ -53,6 +62,7 @@ impl fmt::Display for Input {
             Self::AllReduces(AllReduces { hosts, ranks_per_host, steps }) => {
                 write!(f, "allreduces-{hosts}x{ranks_per_host}x{}", short(steps as u64))
             }
+            Self::Logs { calls, ranks } => write!(f, "logs-{}-on-{ranks}", short(calls)),
             Self::Pytorch => f.write_str("pytorch"),
         }
     }
@@ -106,6 +116,10 @@ impl Input {
                     .try_for_each(fs::remove_file)?
             }
             (Self::AllReduces(job), _) => job.write(folder),
+            (Self::Logs { calls, ranks }, _) => {
+                let steps = calls / (u64::from(ranks) * CALLS_IN_A_STEP);
+                MpiJob::stencil(ranks, ranks.div_ceil(8), steps.try_into()?).write(folder);
+            }
             (Self::Pytorch, _) => bail!("the folder of --pytorch does not exist"),
         }
         Ok(())

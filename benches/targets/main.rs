@@ -29,6 +29,9 @@ fn main() -> Result<()> {
             Ok(serde_json::from_str::<serde::de::IgnoredAny>(&text).map(drop)?)
         });
     }
+    if let Some(input) = flags.library_input {
+        return runs::call_library(input, flags.library_output);
+    }
     let mut targets = targets::all(flags.scale);
     targets.retain(|target| {
         flags.only.is_empty() || flags.only.iter().any(|only| target.measure.contains(only))

@@ -21,6 +21,8 @@ pub enum Program {
     Hta,
     /// The benchmark itself, with `--only-parse`.
     Parser,
+    /// The benchmark itself, with `--library-input`. It takes no flags but `--summary`.
+    Library,
 }
 
 #[derive(Clone, PartialEq)]
@@ -44,6 +46,8 @@ impl fmt::Display for Case {
             Program::Floor => "only scanning and writing",
             Program::Hta => "HolisticTraceAnalysis",
             Program::Parser => "only inflating and parsing",
+            Program::Library if self.what.is_empty() => "the library's convert",
+            Program::Library => "the library's summarize",
         };
         write!(f, "{}, {program}", self.input)
     }
@@ -71,6 +75,12 @@ impl Case {
             Program::Amd | Program::Floor => command.args(files_in(&input)).arg(output),
             Program::Hta => command.args(["-c", TEMPORAL_BREAKDOWN]).arg(input),
             Program::Parser => command.args(["--only-parse", "--pytorch"]).arg(input),
+            Program::Library if self.what.is_empty() => command
+                .arg("--library-input")
+                .arg(input)
+                .arg("--library-output")
+                .arg(output.join("trace.otf2")),
+            Program::Library => command.arg("--library-input").arg(input),
             Program::Ours | Program::Other => {
                 command.arg("-i").arg(input);
                 if !self.what.contains("--summary") {
@@ -90,9 +100,22 @@ impl Case {
             Program::Amd => flags.amd.clone(),
             Program::Floor => flags.floor.clone(),
             Program::Hta => flags.hta.clone(),
-            Program::Parser => std::env::current_exe().ok(),
+            Program::Parser | Program::Library => std::env::current_exe().ok(),
         }
     }
+}
+
+/// Converts to OTF2, or without an output summarises, on two threads as the command does in all its cases.
+pub fn call_library(input: PathBuf, output: Option<PathBuf>) -> Result<()> {
+    let mut options = rocpd2otf2::Options::default();
+    options.inputs = vec![input];
+    options.jobs = std::num::NonZeroUsize::new(2);
+    options.otf2 = output;
+    match options.otf2 {
+        Some(_) => drop(rocpd2otf2::convert(&options)?),
+        None => drop(rocpd2otf2::summarize(&options)?),
+    }
+    Ok(())
 }
 
 pub fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {

@@ -51,6 +51,7 @@ pub fn all(scale: u64) -> Vec<Target> {
         .into_iter()
         .chain(shape_targets())
         .chain(job_targets())
+        .chain(log_targets())
         .chain(workload_targets())
         .collect()
 }
@@ -193,6 +194,63 @@ fn job_targets() -> Vec<Target> {
             AtMost(4.0),
         ),
     ]
+}
+
+fn log_targets() -> Vec<Target> {
+    use Goal::AtMost;
+    let small = |what| run(Input::Logs { calls: 10_000, ranks: 4 }, what);
+    let large = |what| run(Input::Logs { calls: 10 * MILLION, ranks: 64 }, what);
+    let as_many_rows = run(Input::Workload { rows: 10 * MILLION, ranks: 1 }, "");
+    let mut targets = vec![
+        ratio(
+            "logs: CPU time of ten million calls against as many rows",
+            CpuSeconds,
+            large(""),
+            as_many_rows,
+            AtMost(1.5),
+        ),
+        ratio(
+            "logs: time of `-f pftrace` against `-f otf2`",
+            WallSeconds,
+            large("-f pftrace"),
+            large(""),
+            AtMost(1.5),
+        ),
+        ratio(
+            "logs: time of `--summary` against OTF2",
+            WallSeconds,
+            large("--summary"),
+            large(""),
+            AtMost(1.3),
+        ),
+    ];
+    for (what, output) in [("", "OTF2"), ("--summary", "the summary")] {
+        let by_library = |case| Case { program: Program::Library, ..case };
+        let limited = Case { how: LIMITED, ..large(what) };
+        targets.extend([
+            alone(
+                &format!("logs: peak MiB within the limit, {output} of ten million calls"),
+                PeakMib,
+                limited,
+                LIMIT_MIB,
+            ),
+            alone(&format!("logs: seconds for {output} of 10,000 calls"), WallSeconds, small(what), 0.1),
+            alone(
+                &format!("logs: seconds for {output} of 10,000 calls, by the library"),
+                WallSeconds,
+                by_library(small(what)),
+                0.1,
+            ),
+            ratio(
+                &format!("logs: time of the library against the command, {output} of ten million calls"),
+                WallSeconds,
+                by_library(large(what)),
+                large(what),
+                AtMost(1.3),
+            ),
+        ]);
+    }
+    targets
 }
 
 fn workload_targets() -> Vec<Target> {

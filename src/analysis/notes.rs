@@ -10,6 +10,9 @@ use crate::support::duration::duration;
 use crate::support::remedy::Remedy;
 use crate::support::text::{counted, listed};
 
+pub const ONLY_LOGS: &str =
+    "There are MPI's calls but no kernels here, so there are no steps, budget or findings.";
+
 /// What the notes are about.
 pub struct Subject<'a> {
     pub processes: &'a [AnalysedProcess],
@@ -57,10 +60,7 @@ impl Subject<'_> {
         let filters = self.filters;
         let others = [
             withheld.map(|reason| format!("Findings are withheld, since {reason}.")),
-            has_only_logs(self.processes).then(|| {
-                "No kernels were recorded beside MPI's calls, so there are no steps, budget or findings."
-                    .into()
-            }),
+            has_only_logs(self.processes).then(|| ONLY_LOGS.into()),
             on_clocks(clocks),
             total(|doubts| doubts.pauses).map(|count| {
                 format!("The time of {} of the profiler is in no budget.", counted(count, "pause", "pauses"))

@@ -21,6 +21,7 @@ mod job_folders;
 mod layouts;
 mod limits;
 mod lockstep;
+mod log_summary;
 mod misleading;
 mod mistakes;
 #[cfg(feature = "mpi")]

@@ -4,7 +4,9 @@ use super::{Measured, paired, row};
 use crate::api::{Comparison, Gate, MpiRow, Summary};
 use crate::support::text::counted;
 
-/// Both summaries must have rows in `mpi`. All times are those of the mean rank.
+const WHAT_IS_COMPARED: &str = "The comparison is of the mean rank's time between MPI_Init and MPI_Finalize.";
+
+/// Both summaries must have rows in `mpi`.
 pub fn compare(base: &Summary, new: &Summary) -> Comparison {
     let means = |time: fn(&MpiRow) -> u64| {
         [base, new].map(|Summary { mpi, .. }| {
@@ -41,5 +43,10 @@ pub fn compare(base: &Summary, new: &Summary) -> Comparison {
     let note =
         (base_ranks != new_ranks).then(|| format!("The base has {base_ranks}, and the new run {new_ranks}."));
     let gate = Gate { mean: change, median: change, unjudged_percent: 0.0 };
-    Comparison { rows, text: String::new(), notes: note.into_iter().collect(), gate }
+    Comparison {
+        rows,
+        text: String::new(),
+        notes: [WHAT_IS_COMPARED.into()].into_iter().chain(note).collect(),
+        gate,
+    }
 }

@@ -12,6 +12,7 @@ use indexmap::IndexMap;
 
 use self::explanation::explanation;
 use super::budget_parts::Part;
+use super::notes::ONLY_LOGS;
 use super::units::{first_of, time};
 use crate::api::{BudgetRow, Change, Comparison, ComparisonRow, Gate, NameRow, RangeRow, RunRow, Summary};
 use crate::model::naming::{family_pattern, user_code_name};
@@ -67,7 +68,9 @@ pub fn compare(base: &Summary, new: &Summary) -> Result<Comparison> {
     comparison.text = explanation(&comparison.rows, &comparison.gate, base, new);
     comparison.text.extend(change_of_start_up(base, new));
     comparison.notes.extend(differences(base, new));
-    comparison.notes.extend(base.notes.iter().map(|note| format!("Of the base: {note}")));
+    comparison.notes.extend(
+        base.notes.iter().filter(|note| *note != ONLY_LOGS).map(|note| format!("Of the base: {note}")),
+    );
     Ok(comparison)
 }
 

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use super::density::Density;
 use super::host_sweep::{HostSweep, StepRange};
-use super::mpi_time::{MpiSweep, MpiTime};
 use super::settings::ProfileSettings;
 use super::slots::{Slot, Slots};
 use crate::model::{Agent, Interval, Periods, RowKind, Thread, launches_graph};
@@ -58,7 +57,6 @@ pub struct Launches {
     pub pauses: u64,
     pub graphs_without_work: u64,
     pub time_in_steps_without_work: u64,
-    pub mpi: Option<MpiTime>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -98,7 +96,6 @@ impl Launches {
         let sorter = Sorter::new(&settings.store, STREAM_BLOCK);
         let mut records = sorter.feed(FeedOrder(0));
         let mut launches = Self::default();
-        let mut mpi = MpiSweep::new(&timeline.time_selection.periods);
         let mut paused_since = None;
         let mut steps_without_work = Vec::new();
         let marked = host.visit_calls(slots, |call, mut launched, name, state, slots| {
@@ -111,9 +108,6 @@ impl Launches {
                     None => sum.durations.add(duration),
                 }
                 density.add_host_row(call.times.start, call.text);
-            }
-            if let Some(name) = name.filter(|_| call.site.is_some()) {
-                mpi.add(name, call.times, call.failed_polls, slots)?;
             }
             let has_work = !launched.is_empty();
             match kinds[call.label.index()] {
@@ -154,7 +148,6 @@ impl Launches {
             Ok(())
         })?;
         records.finish()?;
-        launches.mpi = mpi.finish();
         // A step without work between two others counts as a part of the later one, so it is judged.
         let launching = launches.by_gpu.values().flat_map(|gpu| &gpu.steps).map(|step| step.range.times);
         if let Some((marked, launching)) = marked.zip(launching.reduce(Interval::hull)) {

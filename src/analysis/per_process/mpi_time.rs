@@ -1,12 +1,11 @@
 //! Divides a process's time into that inside and that outside MPI. Only a log has every call that this takes.
 
 use anyhow::Result;
-use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::slots::{Slot, Slots};
 use crate::model::{Interval, Periods, Role, mpi_function};
-use crate::timeline::FailedPolls;
+use crate::support::id::Id;
+use crate::timeline::{FailedPolls, Timeline};
 
 /// Nanoseconds within the selection. An instant counts once, however many threads are in MPI.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -25,12 +24,33 @@ pub struct MpiTime {
 }
 
 impl MpiTime {
+    /// Returns `None` if no call was logged.
+    pub fn of(timeline: &Timeline) -> Result<Option<Self>> {
+        let periods = &timeline.time_selection.periods;
+        let mut sweep = MpiSweep { periods, time: Self::default(), now: None, call: None, polls: None };
+        let mut kinds = vec![None; timeline.labels.len()];
+        let mut calls = timeline.activity.calls.cursor()?;
+        while calls.times().is_some() {
+            let (call, _) = calls.call()?;
+            if call.site.is_some() {
+                let kind = match &mut kinds[call.label.index()] {
+                    Some(known) => *known,
+                    unknown => *unknown
+                        .insert(FunctionKind::of(&timeline.names.get(timeline.label(call.label).name)?)),
+                };
+                sweep.add(kind, call.times, call.failed_polls);
+            }
+            calls.advance()?;
+        }
+        Ok(sweep.finish())
+    }
+
     /// The part of the span in which some thread is in MPI.
     pub fn inside(&self) -> u64 {
         self.point_to_point + self.completion + self.collective + self.file + self.other
     }
 
-    fn of(&mut self, kind: FunctionKind) -> &mut u64 {
+    fn in_kind(&mut self, kind: FunctionKind) -> &mut u64 {
         match kind {
             FunctionKind::PointToPoint => &mut self.point_to_point,
             FunctionKind::Completion => &mut self.completion,
@@ -76,9 +96,8 @@ impl FunctionKind {
 }
 
 /// Takes the logged calls of all threads in the order of their starts.
-pub struct MpiSweep<'a> {
+struct MpiSweep<'a> {
     periods: &'a Periods,
-    kinds: HashMap<Slot, FunctionKind>,
     time: MpiTime,
     /// All time before this has been counted. It is `None` before the first call.
     now: Option<u64>,
@@ -88,30 +107,9 @@ pub struct MpiSweep<'a> {
     polls: Option<(Interval, FailedPolls, FunctionKind)>,
 }
 
-impl<'a> MpiSweep<'a> {
-    pub fn new(periods: &'a Periods) -> Self {
-        Self {
-            periods,
-            kinds: HashMap::default(),
-            time: MpiTime::default(),
-            now: None,
-            call: None,
-            polls: None,
-        }
-    }
-
+impl MpiSweep<'_> {
     #[inline]
-    pub fn add(
-        &mut self,
-        function: Slot,
-        times: Interval,
-        polls: Option<FailedPolls>,
-        slots: &Slots<'_>,
-    ) -> Result<()> {
-        let kind = match self.kinds.get(&function) {
-            Some(kind) => *kind,
-            None => *self.kinds.entry(function).or_insert(FunctionKind::of(&slots.name(function)?.1)),
-        };
+    fn add(&mut self, kind: FunctionKind, times: Interval, polls: Option<FailedPolls>) {
         self.advance_to(times.start);
         match polls {
             Some(polls) if self.polls.is_none_or(|(open, ..)| open.end < times.end) => {
@@ -120,7 +118,6 @@ impl<'a> MpiSweep<'a> {
             None if self.call.is_none_or(|(end, _)| end < times.end) => self.call = Some((times.end, kind)),
             _ => {}
         }
-        Ok(())
     }
 
     #[inline]
@@ -132,22 +129,21 @@ impl<'a> MpiSweep<'a> {
         };
         if let Some((end, kind)) = self.call {
             let inside = selected_until(end);
-            *self.time.of(kind) += inside;
+            *self.time.in_kind(kind) += inside;
             self.time.span +=
                 if matches!(kind, FunctionKind::Init | FunctionKind::Finalize) { 0 } else { inside };
         }
         if let Some((times, polls, kind)) = self.polls {
             let polling = selected_until(times.end);
             let inside = polls.time_inside_part(polling, times);
-            *self.time.of(kind) += inside;
+            *self.time.in_kind(kind) += inside;
             self.time.between_polls += polling - inside;
             self.time.span += polling;
         }
         self.time.span += selected_until(time);
     }
 
-    /// Returns `None` if the process has no log.
-    pub fn finish(mut self) -> Option<MpiTime> {
+    fn finish(mut self) -> Option<MpiTime> {
         let ends = [self.call.map(|(end, _)| end), self.polls.map(|(times, ..)| times.end)];
         self.advance_to(ends.into_iter().flatten().max()?);
         Some(self.time)

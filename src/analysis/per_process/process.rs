@@ -64,7 +64,9 @@ impl ProcessProfile {
         settings: &ProfileSettings<'_>,
         shared: &Mutex<NameTotals>,
     ) -> Result<Self> {
-        let Some(all_times) = timeline.written.get() else { return Ok(Self::default()) };
+        // A rank that waits in one call throughout the window has no written row, but it has time in MPI.
+        let mpi = if process.has_mpi_log { MpiTime::of(timeline)? } else { None };
+        let Some(all_times) = timeline.written.get() else { return Ok(Self { mpi, ..Self::default() }) };
         let plausible = process.clock.align_loosely(process.plausible_times());
         let work =
             timeline.activity.work.iter().map(|(agent, rows)| Ok((*agent, GpuWork::new(rows, plausible)?)));
@@ -138,7 +140,7 @@ impl ProcessProfile {
             families,
             step_family: roles.steps.clone(),
             density,
-            mpi: launches.mpi,
+            mpi,
             doubts,
             has_lost_work: has_lost_work(timeline),
         })

@@ -52,6 +52,7 @@ impl Fills<NameRow> for Overview {
         Ok(rows
             .with(Condition::Kernels, has_kernels)
             .with(Condition::Calls, table == SummaryTable::Calls)
+            .with(Condition::NoSites, table != SummaryTable::Calls || self.logged().next().is_none())
             .with(Condition::Copies, has_copies)
             .with(Condition::SeveralProcesses, processes > 1))
     }

@@ -48,6 +48,8 @@ pub enum Condition {
     Kernels,
     Calls,
     Copies,
+    /// The sites of calls need the room of some other columns.
+    NoSites,
     SeveralRuns,
     SeveralProcesses,
 }

@@ -139,9 +139,9 @@ table_rows! {
         pub total_ns: u128 as Nanoseconds => "total",
         pub percent: f64 as Percent => "share",
         pub mean_ns: f64 as Statistic => "mean",
-        pub min_ns: u64 as Nanoseconds => "min",
+        pub min_ns: u64 as Nanoseconds => "min" if NoSites,
         pub max_ns: u64 as Nanoseconds => "max",
-        pub stddev_ns: f64 as Statistic => "stddev",
+        pub stddev_ns: f64 as Statistic => "stddev" if NoSites,
         /// Only copies have `bytes` and `bytes_per_second`.
         pub bytes: Option<u128> as Bytes if Copies => "bytes",
         pub bytes_per_second: Option<f64> as BytesPerSecond if Copies => "bandwidth",

@@ -1,5 +1,6 @@
 //! The summary for a terminal: the budget of a step, the findings, and the top of each table.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
 use anyhow::Result;
@@ -163,6 +164,9 @@ fn write_rows(excerpt: &Excerpt, has_kernels: bool, out: &mut dyn Write) -> Resu
         if has_kernels && title == "name" {
             shorten_kernel_names(&mut cells, room);
         }
+        if title == "site" {
+            shorten_sites(&mut cells, room);
+        }
         let cells = shortened(&Vec::from_iter(cells.iter().map(|cell| escaped(cell))), room);
         let cells: Vec<String> = std::iter::once(title.into()).chain(cells).collect();
         let width = cells.iter().map(|cell| cell.width()).max().unwrap_or(0);
@@ -172,6 +176,19 @@ fn write_rows(excerpt: &Excerpt, has_kernels: bool, out: &mut dyn Write) -> Resu
         }
     }
     Ok(lines.iter().try_for_each(|line| writeln!(out, "{}", line.trim_end()))?)
+}
+
+/// A site like `solve (app+0x1f)` that is too long keeps only its function, unless another site is in that too.
+fn shorten_sites(sites: &mut [String], room: usize) {
+    let function = |site: &str| site.rsplit_once(" (").map_or(site, |(function, _)| function).to_owned();
+    let mut in_function: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for site in sites.iter() {
+        in_function.entry(function(site)).or_default().insert(site.clone());
+    }
+    for site in sites.iter_mut().filter(|site| site.width() > room && in_function[&function(site)].len() == 1)
+    {
+        *site = function(site);
+    }
 }
 
 /// The beginning of a long name tells little, since many are `void at::native::` and so on.
