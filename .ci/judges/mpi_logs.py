@@ -58,22 +58,16 @@ def write(path: Path, lines: list[Any]) -> None:
         subprocess.run(example("undump"), input="\n".join(map(json.dumps, lines)).encode(), stdout=file, check=True)
 
 
-def world_ranks(group: Any) -> list[int]:
-    ranks: list[int] = []
-    for part in group["runs"]:
-        ranks += [part["first"] + part["step"] * index for index in range(part["end"] - len(ranks))]
-    return ranks
-
-
 def group_of(ranks: list[int]) -> Any:
     return {"runs": [{"end": index + 1, "first": rank, "step": 0} for index, rank in enumerate(ranks)]}
 
 
-def write_reference_run(reference: Path, name: str, folder: Path, seed: int) -> None:
-    """The runs keep no roots and no requests. So a collective's root is left out, a send counts as blocking, and a
+def write_reference_run(ranks: list[list[Any]], name: str, folder: Path, seed: int, real_mpi: Any) -> list[list[int]]:
+    """Takes a run as the reference's `real_mpi` loads it, and returns the true starts of each rank's calls.
+
+    The runs keep no roots and no requests. So a collective's root is left out, a send counts as blocking, and a
     receive that a wait completed is posted by the `MPI_Irecv` that has its place in the order of posting."""
-    real_mpi: Any = reference_tool(reference, "real_mpi")
-    ranks = real_mpi.load(name)
+    true_starts = []
     members: dict[int, set[int]] = defaultdict(set)
     for row in (row for rows in ranks for row in rows if row.kind in ("send", "receive", "collective")):
         members[row.communicator] |= {row.rank} if row.kind == "collective" else {row.rank, row.peer}
@@ -84,11 +78,13 @@ def write_reference_run(reference: Path, name: str, folder: Path, seed: int) -> 
         mine = {number: sorted(group) for number, group in members.items() if rank in group}
         lines = [*communicator_lines(rank, len(ranks), mine), *call_lines(rows, pid, mine, name)]
         calls = [line["call"] for line in lines if "call" in line]
+        true_starts.append([call["start"] for call in calls])
         for call in calls:
             call.update({edge: offset + call[edge] + round(call[edge] * drift) for edge in ("start", "end")})
         header = {"host": host, "machine_id": "", "pid": pid, "program": name, "library": "Open MPI v4.1.4"}
         header |= {"world_rank": rank, "world_size": len(ranks), "opened": calls[0]["end"], "opened_unix": 0}
         write(folder / f"{host}_{pid}.mpilog", [{"header": header}, *lines, {"outcome": {"ending": "Finalized"}}])
+    return true_starts
 
 
 def communicator_lines(rank: int, size: int, members: dict[int, list[int]]) -> Iterator[Any]:
@@ -148,4 +144,5 @@ def place_of(site: str, module: str) -> dict[str, Any]:
 if __name__ == "__main__":
     if len(sys.argv) not in (4, 5):
         sys.exit(__doc__)
-    write_reference_run(Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3]), int(sys.argv[4]) if sys.argv[4:] else 1)
+    tool, run_name = reference_tool(Path(sys.argv[1]), "real_mpi"), sys.argv[2]
+    write_reference_run(tool.load(run_name), run_name, Path(sys.argv[3]), int(sys.argv[4]) if sys.argv[4:] else 1, tool)

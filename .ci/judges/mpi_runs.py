@@ -18,6 +18,8 @@ SOURCES = Path(__file__).resolve().parent / "mpi_programs"
 RANKS = 4
 # Every run takes seconds. One that hangs must not hold up CI.
 TIME_LIMIT_SECONDS = 300
+UNSHARE = "unshare --uts --time --fork"
+CLOCK_STEP_SECONDS = 1000
 FORTRAN_BINDINGS = ("MPIF_H", "USE_MPI", "MPI_F08")
 
 Command = Sequence[str | Path]
@@ -60,6 +62,20 @@ def launch(
 def recorded(program: Path, command: Command) -> Command:
     """The logs go to `logs` in the run's folder."""
     return [program, "record", "-d", "logs", "--", *command]
+
+
+def refusal_of_pretended_hosts() -> str:
+    """Why this machine makes no namespaces, as most containers do not, or nothing if it does."""
+    done = subprocess.run([*UNSHARE.split(), "true"], capture_output=True, text=True, check=False)
+    return done.stderr.strip() if done.returncode else ""
+
+
+def on_pretended_hosts(command: Command) -> Command:
+    """Gives each of Open MPI's ranks a host name, and a clock that is ahead by its rank times `CLOCK_STEP_SECONDS`."""
+    rank = "$OMPI_COMM_WORLD_RANK"
+    named = f'hostname "node{rank}" && exec "$@"'
+    script = f"exec {UNSHARE} --boottime $(({rank} * {CLOCK_STEP_SECONDS})) sh -c '{named}' sh \"$@\""
+    return ["sh", "-c", script, "sh", *command]
 
 
 def c_program(mpi: Mpi, folder: Path, name: str = "every_call") -> Command:
