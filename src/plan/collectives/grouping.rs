@@ -75,7 +75,7 @@ pub fn add_collectives(
             .map(|(number, _)| number)
     };
     let doubtful = undecided.flat_map(doubted).collect();
-    record(&sequences, &doubtful, &rings, matching);
+    record(&sequences, &doubtful, &rings, participants.len(), matching);
     Ok(())
 }
 
@@ -145,6 +145,7 @@ fn record(
     sequences: &BTreeMap<usize, Sequence>,
     doubtful: &BTreeSet<usize>,
     rings: &Rings,
+    participants: usize,
     matching: &mut Matching,
 ) {
     let mut by_members: BTreeMap<&[u32], Vec<&Sequence>> = BTreeMap::new();
@@ -175,8 +176,12 @@ fn record(
                 && members.iter().all(|member| larger.binary_search(member).is_ok())
         };
         let is_whole_class = sequences.iter().any(|sequence| !sequence.is_remainder);
+        // A few operations may leave a member out by accident, so they show no group but that of all.
         let is_common = count(&sequences) >= FEWEST_OPERATIONS;
-        if is_whole_class || (is_common && !groups_of_participants[&members[0]].iter().any(outweighs)) {
+        let is_simplest =
+            members.len() == participants || sequences.iter().all(|sequence| sequence.is_point_to_point());
+        let is_outweighed = || groups_of_participants[&members[0]].iter().any(outweighs);
+        if (is_whole_class && (is_common || is_simplest)) || (is_common && !is_outweighed()) {
             let group = matching.add_group(Group {
                 participants: members.into(),
                 recorded_size: None,
