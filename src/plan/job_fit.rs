@@ -3,10 +3,14 @@
 //! What is read for the fit depends on the inputs alone, so that no selection or output changes a time.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter::repeat;
 
 use anyhow::Result;
+use foldhash::HashMap;
 
-use super::collectives::{Basis, ClockEvidence, FittedClock, HostRecording, Participant, Refusal};
+use super::collectives::{
+    Basis, ClockEvidence, FittedClock, HostRecording, Logged, Participant, Refusal, VisitDependency,
+};
 use super::exchanges::Exchanges;
 use super::job_process::{ClockOwner, JobProcess, ProcessAddress};
 use super::prescan::{Depth, OperationRequest, ProcessOperations};
@@ -48,9 +52,10 @@ pub struct Communication {
 pub type HostProcesses<'a> = (ClockOwner, Vec<&'a JobProcess>);
 
 impl JobFit {
-    /// Fits each run that has several clocks. `gather` adds the evidence for one.
+    /// Fits each run that has several clocks. `gather` adds the evidence for one, beside that of its logs.
     pub fn new(
         job: &PrescannedJob,
+        exchanges: Option<&Exchanges>,
         stop: &Stop,
         gather: impl Fn(&[HostProcesses<'_>], &mut ClockEvidence) -> Result<()>,
     ) -> Result<Self> {
@@ -60,11 +65,17 @@ impl JobFit {
             runs.entry(host.0.run).or_default().push(host);
         }
         let mut fit = Self::default();
-        for hosts in runs.values() {
+        for (run, hosts) in &runs {
             let mut evidence =
                 ClockEvidence::new(hosts.iter().map(|(_, members)| times_of(members)).collect());
+            let read = exchanges.filter(|exchanges| exchanges.has_logs(*run));
+            let read = read.map(|exchanges| logged_dependencies(exchanges, *run, hosts));
+            let logged = read.as_ref().map(|read| Logged::add(read, &mut evidence)).transpose()?;
             gather(hosts, &mut evidence)?;
-            let clocks = evidence.fit(stop)?;
+            let clocks = match logged {
+                Some(logged) => logged.fit(&mut evidence, stop)?,
+                None => evidence.fit(stop)?,
+            };
             let owners = || hosts.iter().map(|(owner, _)| owner.clone());
             if job.has_wall_clocks() {
                 let corrections = owners().zip(wall_clocks::corrections(&evidence, &clocks));
@@ -88,6 +99,28 @@ impl JobFit {
 
     pub fn of(&self, owner: &ClockOwner) -> Option<&FittedClock> {
         self.fits.get(owner)?.as_ref().ok()
+    }
+}
+
+/// Returns a reader of a run's logged dependencies, in which each process is known by its host.
+fn logged_dependencies<'a>(
+    exchanges: &'a Exchanges,
+    run: usize,
+    hosts: &[HostProcesses<'_>],
+) -> impl Fn(&mut VisitDependency<'_>) -> Result<()> + use<'a> {
+    let members = hosts.iter().enumerate().flat_map(|(host, (_, members))| members.iter().zip(repeat(host)));
+    let host_of: HashMap<_, _> = members.map(|(member, host)| (member.address, host)).collect();
+    move |visit| {
+        let mut on_hosts = [Vec::new(), Vec::new()];
+        exchanges.for_each_dependency(run, &mut |causes, effects, end_together| {
+            for (side, moments) in on_hosts.iter_mut().zip([causes, effects]) {
+                side.clear();
+                side.extend(
+                    moments.iter().filter_map(|(process, time)| Some((*host_of.get(process)?, *time))),
+                );
+            }
+            visit(&on_hosts[0], &on_hosts[1], end_together);
+        })
     }
 }
 
@@ -116,10 +149,10 @@ pub fn recordings<'a>(
 pub fn fit_job(
     job: &PrescannedJob,
     operations: &JobOperations,
-    _exchanges: &Exchanges,
+    exchanges: &Exchanges,
     stop: &Stop,
 ) -> Result<JobFit> {
-    JobFit::new(job, stop, |hosts, evidence| {
+    JobFit::new(job, Some(exchanges), stop, |hosts, evidence| {
         let found = |member: &JobProcess| operations.get(&member.address);
         evidence.add_collectives(
             &recordings(hosts, |member| found(member).map_or(&[], |found| &found.participants)),
@@ -160,9 +193,10 @@ pub fn study_communication(
         let mut best = fit(job, &operations)?;
         // MPI's calls take so little time that those of a rank that was not read could run backwards.
         let is_settled = !best.is_intricate && !(is_sample && uses(&operations, &[Library::Mpi]));
+        let rests_on_logs = best.is_complete() && best.bases.iter().eq([&Basis::Logs]);
         let may_use_events = !job.has_wall_clocks() && options.alignment != Alignment::Collectives;
         let mut events = None;
-        if !uses(&operations, &Library::ALL) {
+        if !rests_on_logs && !uses(&operations, &Library::ALL) {
             // The ranges that wrap MPI calls only show at a greater depth, which a sample reaches far sooner.
             operations = read(job, if may_use_events { Depth::Events } else { Depth::Calls }, true)?;
             events = Some(take_events(&mut operations));

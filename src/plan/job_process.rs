@@ -8,7 +8,7 @@ use crate::model::{Host, Process};
 use crate::support::spill::SortedRecords;
 
 /// The task that reads a process, and the process's position among that task's processes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ProcessAddress {
     pub task: usize,
     pub index: usize,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::collectives::{Basis, Channel, Operation, Participant};
+use super::collectives::{Basis, Channel, FEWEST_OPERATIONS, Operation, Participant};
 use super::job_fit::{JobFit, recordings};
 use super::named_ranges::Picked;
 use super::prescanned_job::PrescannedJob;
@@ -21,10 +21,21 @@ pub fn fit_to_marker(
         let several = picked.iter().filter(|picked| picked.ranges.len() > 1);
         let moments: BTreeMap<_, _> =
             several.map(|picked| (picked.member.address, [moments(picked, edge)])).collect();
-        let fit = JobFit::new(job, stop, |hosts, evidence| {
+        let fit = JobFit::new(job, None, stop, |hosts, evidence| {
             let mut recordings =
                 recordings(hosts, |member| moments.get(&member.address).map_or(&[], |moments| moments));
             recordings.iter_mut().for_each(|host| host.participants.truncate(1));
+            let operations =
+                recordings.iter().map(|host| host.participants.iter().flat_map(|first| &first.operations));
+            let times = Vec::from_iter(operations.map(|all| Vec::from_iter(all.map(|moment| moment.end))));
+            // So few cannot show which are the same, as one marker at the start and one at the end cannot.
+            if times
+                .iter()
+                .all(|of_host| of_host.len() == times[0].len() && of_host.len() < FEWEST_OPERATIONS)
+            {
+                evidence.add_common_moments(&times);
+                return Ok(());
+            }
             evidence.add_repeated_moments(&recordings, Basis::Marker, stop)
         })?;
         let worst = fit.fitted().map(|clock| clock.residual_ns).max();

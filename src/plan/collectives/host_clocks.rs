@@ -230,6 +230,16 @@ impl ClockEvidence {
         self.add(of_finalize, &finalizes);
     }
 
+    /// Each host has equally many times, and the n-th of all are one moment.
+    pub fn add_common_moments(&mut self, times_of_hosts: &[Vec<u64>]) {
+        let source = self.add_source(Basis::Marker, Ending::Together { within_ns: 0.0 });
+        for occurrence in 0..times_of_hosts[0].len() {
+            let moments =
+                times_of_hosts.iter().enumerate().map(|(host, times)| self.moment(host, times[occurrence]));
+            self.dependencies.push(source, [], Vec::from_iter(moments));
+        }
+    }
+
     /// Each host has one participant, whose channels are its repeated events, or the one marker.
     pub fn add_repeated_moments(
         &mut self,

@@ -26,8 +26,8 @@ mod tests;
 mod verdict;
 
 pub use classes::FEWEST_OPERATIONS;
-pub use host_clocks::{Basis, ClockEvidence, FittedClock, HostFits, HostRecording};
-pub use logged::{Logged, ReadLogged};
+pub use host_clocks::{Basis, ClockEvidence, FittedClock, HostRecording};
+pub use logged::{Logged, VisitDependency};
 pub use matcher::find_collectives;
 pub use matching::{Collective, Ground, Matching};
 pub use participant::{Channel, Member, OnAxis, Operation, Participant, RecordedCall, RecordedGroup};

@@ -15,7 +15,6 @@ impl Exchanges {
     /// cause. Causes are starts of calls and effects are ends. The effects of a blocking barrier and its like end together.
     ///
     /// A process may have left the job since its log was read.
-    #[expect(dead_code, reason = "the fit of the clocks does not use them yet")]
     pub fn for_each_dependency(
         &self,
         run: usize,
