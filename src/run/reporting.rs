@@ -170,7 +170,7 @@ pub fn report(
             run: member.run + 1,
         });
     }
-    for warning in staged.links.warning().into_iter().chain(staged.warnings) {
+    for warning in staged.links.warnings().chain(staged.warnings) {
         log.remarks.warn(warning);
     }
 

@@ -2,9 +2,12 @@
 //!
 //! Rows that the selection keeps out of a trace are included, since the gaps that a filter leaves were not idle time.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
+use foldhash::HashMap;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::attribution::SelectionResult;
@@ -15,7 +18,7 @@ use super::span::{span_key, span_times};
 use super::track::Content;
 use super::work_row::WorkRow;
 use crate::model::{
-    Activity, Agent, Interval, Library, NameId, RegionGroup, RegionName, Row, RowKind, Thread,
+    Activity, Agent, ExchangePart, Interval, Library, NameId, RegionGroup, RegionName, Row, RowKind, Thread,
 };
 use crate::support::parallel::heaviest_first;
 use crate::support::spill::{
@@ -103,6 +106,20 @@ pub struct Wait {
     pub last_rank: Option<u32>,
 }
 
+/// The messages from one rank to another.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Traffic {
+    pub count: u64,
+    pub bytes: u64,
+}
+
+impl Traffic {
+    fn add(&mut self, other: Self) {
+        self.count += other.count;
+        self.bytes = self.bytes.saturating_add(other.bytes);
+    }
+}
+
 /// [`Work`] or [`Call`] records in the order of their starts.
 #[derive(Default)]
 pub struct ActivityLog(SortedRecords);
@@ -150,6 +167,8 @@ pub struct ProcessActivity {
     pub work: Vec<(Agent, ActivityLog)>,
     pub migrations: ActivityLog,
     pub calls: ActivityLog,
+    /// What the selected calls sent to each rank, whether or not its receive is among the inputs.
+    pub sent: BTreeMap<u32, Traffic>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -159,20 +178,28 @@ enum Group {
     Calls,
 }
 
-pub struct ActivityRecords(Sorter<Group>);
+pub struct ActivityRecords {
+    records: Sorter<Group>,
+    sent: Mutex<BTreeMap<u32, Traffic>>,
+}
 
 impl ActivityRecords {
     pub fn new(store: &Arc<Store>) -> Self {
-        Self(Sorter::new(store, STREAM_BLOCK))
+        Self { records: Sorter::new(store, STREAM_BLOCK), sent: Mutex::default() }
     }
 
     pub fn feed<'a>(&'a self, process_plan: &'a ProcessPlan, feed_order: FeedOrder) -> ActivityFeed<'a> {
-        ActivityFeed { records: self.0.feed(feed_order), process_plan }
+        ActivityFeed {
+            records: self.records.feed(feed_order),
+            process_plan,
+            sent: HashMap::default(),
+            all_sent: &self.sent,
+        }
     }
 
     pub fn finish(self) -> Result<ProcessActivity> {
-        let mut activity = ProcessActivity::default();
-        let groups = self.0.into_groups()?;
+        let mut activity = ProcessActivity { sent: self.sent.into_inner(), ..ProcessActivity::default() };
+        let groups = self.records.into_groups()?;
         let weights = groups.iter().map(|(_, records)| records.bytes()).collect();
         for (group, rows) in heaviest_first(groups, weights, |(group, records)| {
             Ok((group, ActivityLog(records.into_records()?)))
@@ -190,6 +217,8 @@ impl ActivityRecords {
 pub struct ActivityFeed<'a> {
     records: Feed<'a, Group>,
     process_plan: &'a ProcessPlan,
+    sent: HashMap<u32, Traffic>,
+    all_sent: &'a Mutex<BTreeMap<u32, Traffic>>,
 }
 
 impl ActivityFeed<'_> {
@@ -250,6 +279,13 @@ impl ActivityFeed<'_> {
             RegionName::Text { text, .. } if is_mpi => Some(text.trim_end()),
             _ => None,
         };
+        for event in row.logged().filter(|_| shown.is_some()).into_iter().flat_map(|logged| &logged.events) {
+            if let ExchangePart::Send { receiver, bytes, .. } = event.part
+                && event.stage.begins()
+            {
+                self.sent.entry(receiver).or_default().add(Traffic { count: 1, bytes });
+            }
+        }
         let wait = match links.and_then(|links| links.collective) {
             Some(collective) => collective.wait_within(times).map(|nanoseconds| Wait {
                 nanoseconds,
@@ -289,6 +325,11 @@ impl ActivityFeed<'_> {
     }
 
     pub fn finish(self) -> Result<()> {
+        let mut all_sent = self.all_sent.lock();
+        self.sent
+            .into_iter()
+            .for_each(|(receiver, traffic)| all_sent.entry(receiver).or_default().add(traffic));
+        drop(all_sent);
         self.records.finish()
     }
 }

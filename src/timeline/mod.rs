@@ -37,7 +37,7 @@ mod track_records;
 mod work_row;
 mod work_writer;
 
-pub use activity::{ActivityCursor, ActivityLog, Call, FailedPolls, LaunchedTimes, Wait, Work};
+pub use activity::{ActivityCursor, ActivityLog, Call, FailedPolls, LaunchedTimes, Traffic, Wait, Work};
 pub use build::build;
 pub use coalesce::Coalesced;
 pub use exchange_links::{CollectiveLink, ExchangeLinks, Link, TraceLink};

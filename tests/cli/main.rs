@@ -22,6 +22,7 @@ mod layouts;
 mod limits;
 mod lockstep;
 mod log_summary;
+mod messages;
 mod misleading;
 mod mistakes;
 #[cfg(feature = "mpi")]

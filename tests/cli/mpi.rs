@@ -1,6 +1,7 @@
 //! `--mpi` gives what one process gives. These need Open MPI's `mpirun`, and use this machine only.
 
 use rocpd_fixtures::job::{Fault, Job, Layout, Solver};
+use rocpd_fixtures::mpi_job::MpiJob;
 use rocpd_fixtures::pytorch::Times;
 
 use crate::support::{PROGRAM, Run, Scratch, otf2};
@@ -68,6 +69,20 @@ fn clocks_are_fitted_and_collectives_matched_across_tasks() {
             clocks["shifts"].as_array().unwrap().iter().all(|shift| shift["matched"].as_u64() >= Some(36))
         );
     }
+}
+
+#[test]
+fn messages_are_matched_and_cut_across_tasks() {
+    let scratch = Scratch::new();
+    // The ends and the links of this job take more than one round to move.
+    MpiJob::stencil(8, 2, 6000).write(&scratch.path("job"));
+    for flags in ["", "--ranks 0-5 --start 90% --coalesce 1.5us"] {
+        assert_same_as_alone(&scratch, 3, ["job"; 2], flags, 0);
+        let messages = &scratch.report()["messages"];
+        assert!(messages["matched"] == 54_000 && messages["written"] != 0, "{messages}");
+    }
+    let table = "-i job --summary messages";
+    assert_eq!(mpirun(&scratch, 3, table).succeeds().stdout, scratch.run(table).stdout);
 }
 
 #[test]

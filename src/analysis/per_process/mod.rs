@@ -17,6 +17,7 @@ mod process;
 mod quantiles;
 mod range_roles;
 mod resolution;
+mod sent_messages;
 mod settings;
 mod slots;
 mod steps;

@@ -14,6 +14,7 @@ use super::launches::Launches;
 use super::mpi_time::MpiTime;
 use super::name_totals::{NameTotals, Total, TotalId};
 use super::range_roles::{RangeRoles, StepFamily};
+use super::sent_messages::SentMessages;
 use super::settings::ProfileSettings;
 use super::slots::Slots;
 use super::time_totals::Sums;
@@ -37,6 +38,7 @@ pub struct ProcessProfile {
     pub density: Density,
     /// Only a process with a log of its MPI calls has this.
     pub mpi: Option<MpiTime>,
+    pub sent: SentMessages,
     pub doubts: Doubts,
     /// Whether so many kernels and copies were left out that their gaps would look like idle time.
     pub has_lost_work: bool,
@@ -141,6 +143,7 @@ impl ProcessProfile {
             step_family: roles.steps.clone(),
             density,
             mpi,
+            sent: SentMessages::new(process.logged_rank().unwrap_or(0), &timeline.activity.sent),
             doubts,
             has_lost_work: has_lost_work(timeline),
         })

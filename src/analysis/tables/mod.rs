@@ -3,6 +3,7 @@
 mod budget;
 mod excerpt;
 mod findings;
+mod messages;
 mod mpi;
 mod names;
 mod ranges;

@@ -132,6 +132,15 @@ table_rows! {
         pub run: u64 as Count => "run" if SeveralRuns,
     }
 
+    /// The messages that one rank sent to another. Both ranks are those of `MPI_COMM_WORLD`.
+    pub struct MessageRow {
+        pub from_rank: u64 as Id => "from rank",
+        pub to_rank: u64 as Id => "to rank",
+        pub count: u64 as Count => "count",
+        pub bytes: u64 as Bytes => "bytes",
+        pub run: u64 as Count => "run" if SeveralRuns,
+    }
+
     /// All kernels, calls or copies of one name. Logged calls have a row for each site.
     pub struct NameRow {
         pub name: String as Text => "name",

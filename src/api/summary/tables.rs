@@ -4,7 +4,9 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::columns::{Audience, TableRow};
-use super::rows::{BudgetRow, ComparisonRow, Finding, GpuRow, MpiRow, NameRow, RangeRow, RunRow, StepRow};
+use super::rows::{
+    BudgetRow, ComparisonRow, Finding, GpuRow, MessageRow, MpiRow, NameRow, RangeRow, RunRow, StepRow,
+};
 use super::sheet::{Sheet, Table};
 
 /// Fields may be added within a version, but none is removed or changes its meaning.
@@ -77,6 +79,7 @@ summary_tables! {
     Budget => budget: BudgetRow,
     Gpus => gpus: GpuRow,
     Mpi => mpi: MpiRow,
+    Messages => messages: MessageRow,
     Kernels => kernels: NameRow,
     Ranges => ranges: RangeRow,
     Calls => calls: NameRow,

@@ -53,6 +53,8 @@ pub struct LinkCounts {
     pub(super) backwards: u64,
     /// The messages between hosts that are shown on different axes.
     pub(super) between_axes: u64,
+    /// The receives that a cut has put before one that was posted earlier, by taking the call that posted that one.
+    pub(super) out_of_order: u64,
 }
 
 impl PlannedExchanges {
@@ -111,6 +113,7 @@ impl PlannedExchanges {
             fates: logs.positions().zip(&self.placements).map(fate).collect(),
             feed: sorter.feed(FeedOrder(0)),
             next_collective_id: self.first_collective_id,
+            latest_receive: None,
             counts: LinkCounts::default(),
         };
         for run in self.exchanges.runs.keys() {
@@ -164,12 +167,17 @@ enum Fate<'a> {
     Cut(&'a BitSet),
 }
 
+/// The logs of the sender and the receiver, the receiver's communicator, and the tag.
+type Envelope = [u32; 4];
+
 struct Linker<'a> {
     planned: &'a PlannedExchanges,
     fates: Vec<Fate<'a>>,
     /// The links of each log.
     feed: Feed<'a, u32>,
     next_collective_id: u64,
+    /// The envelope of the latest message in the trace, and the time at which the trace has its receive posted.
+    latest_receive: Option<(Envelope, u64)>,
     counts: LinkCounts,
 }
 
@@ -186,6 +194,12 @@ impl Linker<'_> {
         if !self.keeps(send, send.posting()) || !self.keeps(receive, receive.completing()) {
             return Ok(());
         }
+        self.count_message(send, receive);
+        self.link_end(send, Some(id), None)?;
+        self.link_end(receive, Some(id), None)
+    }
+
+    fn count_message(&mut self, send: &End, receive: &End) {
         self.counts.messages += 1;
         let logs = &self.planned.exchanges.logs;
         if logs.get(send.log).clock != logs.get(receive.log).clock
@@ -195,8 +209,16 @@ impl Linker<'_> {
             self.counts.backwards += u64::from(to.shown_clock.align_loosely(receive.completion()).end < sent);
             self.counts.between_axes += u64::from(!from.is_shown_on_axis || !to.is_shown_on_axis);
         }
-        self.link_end(send, Some(id), None)?;
-        self.link_end(receive, Some(id), None)
+        if let (Fate::Cut(_), ExchangePart::Receive { tag, .. }) =
+            (self.fates[receive.log as usize], receive.part)
+        {
+            let envelope = [send.log, receive.log, receive.communicator, tag];
+            let posting = receive.posting().filter(|call| self.keeps(receive, Some(call)));
+            let posted = posting.map_or(receive.completion().start, |call| call.start);
+            let before = self.latest_receive.replace((envelope, posted));
+            self.counts.out_of_order +=
+                u64::from(before.is_some_and(|(other, time)| other == envelope && posted < time));
+        }
     }
 
     fn link_collective(&mut self, id: u64, members: &[End]) -> Result<()> {

@@ -57,7 +57,15 @@ pub fn remark_on_unmatched(
 }
 
 impl LinkCounts {
-    pub fn warning(&self) -> Option<String> {
+    pub fn warnings(&self) -> impl Iterator<Item = String> + use<> {
+        let order = (self.out_of_order > 0).then(|| format!(
+            "the cut leaves {} out of order, since it drops calls that posted receives; a reader of OTF2 pairs by order, so it may swap their lines",
+            counted(self.out_of_order, "receive", "receives")
+        ));
+        self.clock_warning().into_iter().chain(order)
+    }
+
+    fn clock_warning(&self) -> Option<String> {
         let messages = |count| counted(count, "message", "messages");
         if self.backwards > 0 {
             Some(format!(

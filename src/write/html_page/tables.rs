@@ -38,6 +38,7 @@ pub fn tables(overview: &Overview) -> Result<Vec<ShownTable>> {
         ("Comparison", SummaryTable::Comparison, MOST_NAME_ROWS),
         ("GPUs", SummaryTable::Gpus, usize::MAX),
         ("MPI", SummaryTable::Mpi, usize::MAX),
+        ("Messages", SummaryTable::Messages, MOST_NAME_ROWS),
         ("Kernels", SummaryTable::Kernels, MOST_NAME_ROWS),
         ("Ranges", SummaryTable::Ranges, MOST_NAME_ROWS),
         ("Calls", SummaryTable::Calls, MOST_NAME_ROWS),
