@@ -45,6 +45,14 @@ pub fn share(part: f64, whole: f64) -> f64 {
     if whole > 0.0 { part / whole } else { 0.0 }
 }
 
+/// Like `job/0.db and 15 more`.
+pub fn first_of(files: &[String]) -> String {
+    match files {
+        [first, rest @ ..] if !rest.is_empty() => format!("{first} and {} more", rest.len()),
+        _ => files.concat(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -54,13 +62,5 @@ mod tests {
         let shown = [0.0, 999.4, 999.5, 9_996.0, 27_140_000.0].map(size);
         assert_eq!(shown, ["0 B", "999 B", "1 kB", "10 kB", "27.1 MB"]);
         assert_eq!([996, 1_260, 612_345].map(estimated_size), ["1 kB", "1.3 kB", "610 kB"]);
-    }
-}
-
-/// Like `job/0.db and 15 more`.
-pub fn first_of(files: &[String]) -> String {
-    match files {
-        [first, rest @ ..] if !rest.is_empty() => format!("{first} and {} more", rest.len()),
-        _ => files.concat(),
     }
 }
