@@ -103,19 +103,21 @@ impl OperationKind {
 }
 
 impl Role {
-    /// Returns the role of a function of RCCL or MPI.
+    /// Returns the role of a function of RCCL or MPI. A nonblocking or persistent one has that of its blocking form. A wait
+    /// has none in particular, since it completes messages and collectives alike.
     pub fn of_communication_call(name: &str) -> Self {
-        let begins_with = |prefix: &str| {
-            let start = mpi_function(name).and_then(|function| function.get(..prefix.len()));
-            start.is_some_and(|start| start.eq_ignore_ascii_case(prefix))
-        };
-        match OperationKind::of(name) {
+        if let Some(kind) = OperationKind::of(name) {
+            return kind.role();
+        }
+        let function = mpi_function(name).unwrap_or_default().to_ascii_lowercase().replace("_init", "");
+        let blocking = function.strip_prefix('i').unwrap_or(&function);
+        let begins_with = |starts: &[&str]| starts.iter().any(|start| blocking.starts_with(start));
+        match OperationKind::of(&format!("MPI_{blocking}")) {
             Some(kind) => kind.role(),
-            None if begins_with("file_") => Self::FileIo,
+            None if begins_with(&["file_"]) => Self::FileIo,
+            None if begins_with(&["probe", "mprobe", "psend", "precv"]) => Self::PointToPoint,
             // A neighbour collective waits only for neighbours, so it gets no kind by which all ranks would be matched.
-            None if begins_with("neighbor_all") && !name.to_ascii_lowercase().contains("_init") => {
-                Self::AllToAll
-            }
+            None if begins_with(&["neighbor_all"]) => Self::AllToAll,
             None => Self::ApiCall,
         }
     }
