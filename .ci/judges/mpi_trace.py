@@ -20,8 +20,6 @@ MOST_CLOCK_ERROR_NS = 150_000
 # The hosts' clocks are compared at this many moments of a run.
 CLOCK_SAMPLES = 50
 
-# The world ranks on each side of a communicator. Only an intercommunicator has two sides.
-Sides = tuple[tuple[int, ...], ...]
 # The count and the bytes of messages, by sender and receiver.
 Totals = dict[tuple[int, int], tuple[int, int]]
 
@@ -46,10 +44,16 @@ class MessageEnd:
 class CollectivePart:
     operation: str
     communicator: int
-    # A world rank, or OTF2's word for none and for the root's side of an intercommunicator.
+    # A world rank, or OTF2's word for none.
     root: int | str
     sent: int
     received: int
+
+
+class Communicator(NamedTuple):
+    # The world ranks. An intercommunicator has those of both its sides.
+    members: tuple[int, ...]
+    has_two_sides: bool = False
 
 
 class Rank(NamedTuple):
@@ -63,10 +67,10 @@ class Rank(NamedTuple):
 
 class Trace(NamedTuple):
     ranks: list[Rank]
-    communicators: dict[int, Sides]
+    communicators: dict[int, Communicator]
 
 
-def read_definitions(anchor: Path) -> tuple[dict[int, int], dict[int, Sides]]:
+def read_definitions(anchor: Path) -> tuple[dict[int, int], dict[int, Communicator]]:
     """Returns the rank of each location, and the members of each communicator."""
     text = run("otf2-print", "-G", anchor)
     locations = re.findall(r'(?m)^LOCATION +(\d+) .*, Group: "[^"]*Rank (\d+)', text)
@@ -78,10 +82,9 @@ def read_definitions(anchor: Path) -> tuple[dict[int, int], dict[int, Sides]]:
         )
     }
     communicators = {}
-    for number, fields in re.findall(r"(?m)^(?:INTER_)?COMM +(\d+) (.*)", text):
-        sides = re.findall(r'Group ?[AB]?: "[^"]*" <(\d+)>', fields)
-        if sides[0] in groups:
-            communicators[int(number)] = tuple(sorted(groups[side] for side in sides))
+    for number, name, group in re.findall(r'(?m)^COMM +(\d+) +Name: "([^"]*)".* Group: "[^"]*" <(\d+)>', text):
+        if group in groups:
+            communicators[int(number)] = Communicator(groups[group], name.startswith("intercommunicator"))
     return rank_of, communicators
 
 
@@ -158,7 +161,7 @@ def judge_matching(verdicts: Verdicts, what: str, trace: Trace) -> None:
         for part in rank.collectives:
             seen[part.communicator] += 1
             collectives[part.communicator, seen[part.communicator], part.operation].append(number)
-    members = {number: sorted(rank for side in sides for rank in side) for number, sides in trace.communicators.items()}
+    members = {number: sorted(communicator.members) for number, communicator in trace.communicators.items()}
     partial = [key for key, ranks in collectives.items() if ranks != members[key[0]]]
     verdicts.expect(f"{what}: all {len(collectives)} collectives have every member", partial, [])
 

@@ -17,22 +17,22 @@ import mpi_trace
 from common import PROJECT, Verdicts, arguments
 from mpi_logs import Log, read_all
 from mpi_runs import APPLICATIONS, FORTRAN_BINDINGS, MPICH, OPEN_MPI, RANKS, Command, Mpi, launch, recorded
-from mpi_trace import Sides
+from mpi_trace import Communicator
 
 MOST_BYTES_A_CALL_OF_LAMMPS = 20
 COMPLETIONS = ("SendCompleted", "Received", "ReceivedWithoutStatus", "CollectiveCompleted", "Cancelled", "Freed")
-WORLD: Sides = ((0, 1, 2, 3),)
-REVERSED_HALVES: set[Sides] = {((1, 0),), ((3, 2),)}
 # The communicators that each test program uses, as its source makes them.
-COMMUNICATORS_OF_PYTHON = {WORLD, *REVERSED_HALVES}
-COMMUNICATORS_OF_FORTRAN = {*COMMUNICATORS_OF_PYTHON, ((1, 0), (3, 2))}
+COMMUNICATORS_OF_PYTHON = set(map(Communicator, [(0, 1, 2, 3), (1, 0), (3, 2)]))
+COMMUNICATORS_OF_FORTRAN = {*COMMUNICATORS_OF_PYTHON, Communicator((1, 0, 3, 2), has_two_sides=True)}
 COMMUNICATORS_OF_C = {
     *COMMUNICATORS_OF_PYTHON,
-    *((members,) for members in [(0,), (1,), (2,), (3,), (1, 2, 3), (3, 2, 1, 0), (0, 2), (1, 3), (2, 3, 0, 1)]),
-    ((0, 1), (2, 3)),
+    *map(Communicator, [(0,), (1,), (2,), (3,), (1, 2, 3), (3, 2, 1, 0), (0, 2), (1, 3), (2, 3, 0, 1)]),
+    Communicator((0, 1, 2, 3), has_two_sides=True),
 }
 # Every test program gives this rank all collectives that have a root.
 ROOT = 1
+# On every intercommunicator this rank is on the side of the root, so it is not told which rank that is.
+BESIDE_ROOT = 0
 ROOTED = ("BCAST", "GATHER", "GATHERV", "SCATTER", "SCATTERV", "REDUCE")
 
 
@@ -58,15 +58,12 @@ def in_order_of_posting(lines: list[str]) -> list[str]:
     return sorted(lines, key=lambda line: [] if line.startswith("collective") else line.split()[:3])
 
 
-def true_root(rank: int, part: mpi_trace.CollectivePart, sides: Sides) -> int | str:
-    if part.operation not in ROOTED:
-        return "NONE"
-    if len(sides) == 2 and any(rank in side and ROOT in side for side in sides):
-        return "SELF" if rank == ROOT else "THIS_GROUP"
-    return ROOT
+def true_root(rank: int, part: mpi_trace.CollectivePart, communicator: Communicator) -> int | str:
+    knows_root = not (communicator.has_two_sides and rank == BESIDE_ROOT)
+    return ROOT if part.operation in ROOTED and knows_root else "NONE"
 
 
-def judge_trace(verdicts: Verdicts, program: Path, folder: Path, communicators: set[Sides]) -> None:
+def judge_trace(verdicts: Verdicts, program: Path, folder: Path, communicators: set[Communicator]) -> None:
     what, trace = folder.name, mpi_trace.convert(program, folder / "logs")
     mpi_trace.judge_matching(verdicts, what, trace)
     verdicts.expect(f"{what}: the members of the communicators", set(trace.communicators.values()), communicators)
@@ -84,7 +81,13 @@ def judge_trace(verdicts: Verdicts, program: Path, folder: Path, communicators: 
 
 
 def judge_every_call(
-    verdicts: Verdicts, program: Path, mpi: Mpi, folder: Path, command: Command, module: str, communicators: set[Sides]
+    verdicts: Verdicts,
+    program: Path,
+    mpi: Mpi,
+    folder: Path,
+    command: Command,
+    module: str,
+    communicators: set[Communicator],
 ) -> Log:
     what = folder.name
     verdicts.expect(f"{what}: no warning", "rocpd2otf2" not in launch(mpi, folder, recorded(program, command)).stderr)

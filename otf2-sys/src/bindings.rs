@@ -1030,17 +1030,6 @@ pub type OTF2_GlobalDefReaderCallback_LocationGroupProperty = ::std::option::Opt
         value: OTF2_AttributeValue,
     ) -> OTF2_CallbackCode,
 >;
-pub type OTF2_GlobalDefReaderCallback_InterComm = ::std::option::Option<
-    unsafe extern "C" fn(
-        userData: *mut ::std::os::raw::c_void,
-        self_: OTF2_CommRef,
-        name: OTF2_StringRef,
-        groupA: OTF2_GroupRef,
-        groupB: OTF2_GroupRef,
-        commonCommunicator: OTF2_CommRef,
-        flags: OTF2_CommFlag,
-    ) -> OTF2_CallbackCode,
->;
 #[repr(C)]
 #[derive(Debug)]
 pub struct OTF2_Archive_struct {
@@ -1448,15 +1437,6 @@ unsafe extern "C" {
         type_: OTF2_Type,
         value: OTF2_AttributeValue,
     ) -> OTF2_ErrorCode;
-    pub fn OTF2_GlobalDefWriter_WriteInterComm(
-        writerHandle: *mut OTF2_GlobalDefWriter,
-        self_: OTF2_CommRef,
-        name: OTF2_StringRef,
-        groupA: OTF2_GroupRef,
-        groupB: OTF2_GroupRef,
-        commonCommunicator: OTF2_CommRef,
-        flags: OTF2_CommFlag,
-    ) -> OTF2_ErrorCode;
     pub fn OTF2_GlobalDefReaderCallbacks_New() -> *mut OTF2_GlobalDefReaderCallbacks;
     pub fn OTF2_GlobalDefReaderCallbacks_Delete(
         globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
@@ -1532,10 +1512,6 @@ unsafe extern "C" {
     pub fn OTF2_GlobalDefReaderCallbacks_SetLocationGroupPropertyCallback(
         globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
         locationGroupPropertyCallback: OTF2_GlobalDefReaderCallback_LocationGroupProperty,
-    ) -> OTF2_ErrorCode;
-    pub fn OTF2_GlobalDefReaderCallbacks_SetInterCommCallback(
-        globalDefReaderCallbacks: *mut OTF2_GlobalDefReaderCallbacks,
-        interCommCallback: OTF2_GlobalDefReaderCallback_InterComm,
     ) -> OTF2_ErrorCode;
     pub fn OTF2_Archive_Open(
         archivePath: *const ::std::os::raw::c_char,

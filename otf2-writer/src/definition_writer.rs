@@ -193,12 +193,6 @@ impl DefinitionWriter<'_> {
                     let parent = UNDEFINED;
                     OTF2_GlobalDefWriter_WriteComm(w, id.0, name.0, group.0, parent, NO_FLAGS)
                 }
-                Definition::InterComm { id, name, groups: [first, second] } => {
-                    let made_from = UNDEFINED;
-                    OTF2_GlobalDefWriter_WriteInterComm(
-                        w, id.0, name.0, first.0, second.0, made_from, NO_FLAGS,
-                    )
-                }
                 Definition::RmaWin { id, name, comm } => {
                     OTF2_GlobalDefWriter_WriteRmaWin(w, id.0, name.0, comm.0, HAS_CREATE_AND_DESTROY_EVENTS)
                 }

@@ -138,12 +138,6 @@ pub enum Definition {
         name: StringRef,
         group: GroupRef,
     },
-    /// Communicators of both kinds share their references.
-    InterComm {
-        id: CommRef,
-        name: StringRef,
-        groups: [GroupRef; 2],
-    },
     RmaWin {
         id: RmaWinRef,
         name: StringRef,

@@ -22,30 +22,9 @@ pub enum MetricValue {
 pub struct Collective {
     pub operation: CollectiveOp,
     pub comm: CommRef,
-    pub root: Root,
+    pub root: Option<u32>,
     pub bytes_sent: u64,
     pub bytes_received: u64,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Root {
-    None,
-    Rank(u32),
-    /// On an intercommunicator, this rank is the root.
-    ThisRank,
-    /// On an intercommunicator, another rank of this side is the root.
-    ThisSide,
-}
-
-impl Root {
-    fn code(self) -> u32 {
-        match self {
-            Self::None => OTF2_COLLECTIVE_ROOT_NONE,
-            Self::Rank(rank) => rank,
-            Self::ThisRank => OTF2_COLLECTIVE_ROOT_SELF,
-            Self::ThisSide => OTF2_COLLECTIVE_ROOT_THIS_GROUP,
-        }
-    }
 }
 
 /// One end of a message. `peer` is the rank of the other end.
@@ -205,7 +184,7 @@ impl EventWriter<'_> {
                         time,
                         operation as u8,
                         comm.0,
-                        root.code(),
+                        root.unwrap_or(OTF2_COLLECTIVE_ROOT_NONE),
                         bytes_sent,
                         bytes_received,
                     )
@@ -221,7 +200,7 @@ impl EventWriter<'_> {
                         time,
                         operation as u8,
                         comm.0,
-                        root.code(),
+                        root.unwrap_or(OTF2_COLLECTIVE_ROOT_NONE),
                         bytes_sent,
                         bytes_received,
                         request,

@@ -47,5 +47,5 @@ pub use chunk::*;
 pub use definition_writer::DefinitionWriter;
 pub use definitions::{Definition, Scalar, ScalarType};
 pub use enums::*;
-pub use event_writer::{Collective, EventWriter, Message, MetricValue, Mpi, Rma, Root};
+pub use event_writer::{Collective, EventWriter, Message, MetricValue, Mpi, Rma};
 pub use refs::*;

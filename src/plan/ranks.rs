@@ -76,7 +76,10 @@ pub fn assign(members: &mut [JobProcess], options: &Options) -> Result<Option<St
 pub fn count_ranks_of_earlier_runs(members: &mut [JobProcess]) {
     let mut sizes = vec![0; members.iter().map(|member| member.run + 1).max().unwrap_or(0)];
     for JobProcess { process, run, .. } in members.iter() {
-        sizes[*run] = process.rank.map_or(0, |rank| rank.saturating_add(1)).max(sizes[*run]);
+        // A log's communicators also name the ranks that left no file, and those must not count as the next run's.
+        let size =
+            process.rank.map(|rank| rank.saturating_add(1)).max(process.variables.get(LOGGED_SIZE).copied());
+        sizes[*run] = size.unwrap_or(0).max(sizes[*run]);
     }
     sizes.iter_mut().fold(0_u64, |before, size| before.saturating_add(std::mem::replace(size, before)));
     members.iter_mut().for_each(|member| member.process.ranks_before_run = sizes[member.run]);

@@ -13,6 +13,8 @@ use super::track::Content;
 /// The formats spend about this many bytes on a span and on a detail. The caller corrects the estimate with real sizes.
 const SPAN_WEIGHT: u64 = 40;
 const DETAIL_WEIGHT: u64 = 8;
+/// A part in a message or a collective is a record of its own in OTF2, and a flow with four annotations in Perfetto.
+const EXCHANGE_WEIGHT: u64 = 3 * DETAIL_WEIGHT;
 
 /// The thresholds that `--max-size` chooses among: 0, and then ten steps to a decade from 100 ns to 800 s.
 pub static THRESHOLDS: LazyLock<Vec<u64>> = LazyLock::new(|| {
@@ -70,6 +72,7 @@ impl SizeEstimate {
                     Detail::FlowOut { work_duration, .. } => {
                         self.add(threshold.min(work_duration), DETAIL_WEIGHT)
                     }
+                    Detail::Exchange { .. } => weight += EXCHANGE_WEIGHT,
                     _ => weight += DETAIL_WEIGHT,
                 }
                 Ok(())

@@ -105,25 +105,19 @@ impl Communicators {
             stop.check()?;
             let entry = recorded.entry(key);
             let (id, name) = (self.new_comm(), strings.add(&entry.name)?);
-            let group_of = |side: &usize| {
-                *groups.entry(*side).or_insert_with(|| {
-                    let id = self.new_group();
-                    self.definitions.push(Definition::Group {
-                        id,
-                        name,
-                        kind: otf2::GroupType::CommGroup,
-                        paradigm: otf2::Paradigm::Mpi,
-                        members: recorded.members(*side).clone(),
-                        has_global_ranks: true,
-                    });
-                    id
-                })
-            };
-            let sides: Vec<_> = entry.sides.iter().map(group_of).collect();
-            self.definitions.push(match sides[..] {
-                [first, second] => Definition::InterComm { id, name, groups: [first, second] },
-                _ => Definition::Comm { id, name, group: sides[0] },
+            let group = *groups.entry(entry.list).or_insert_with(|| {
+                let id = self.new_group();
+                self.definitions.push(Definition::Group {
+                    id,
+                    name,
+                    kind: otf2::GroupType::CommGroup,
+                    paradigm: otf2::Paradigm::Mpi,
+                    members: recorded.members(entry).clone(),
+                    has_global_ranks: true,
+                });
+                id
             });
+            self.definitions.push(Definition::Comm { id, name, group });
             self.of_recorded.insert(key, id);
         }
         Ok(())

@@ -3,10 +3,10 @@
 //!
 //! Peers and roots are positions in `MPI_LOCATIONS` on every communicator, which is OTF2's `GLOBAL_MEMBERS`.
 
-use otf2_writer::{Collective, CommRef, Message, Mpi, Root};
+use otf2_writer::{Collective, CommRef, Message, Mpi};
 
 use super::vocabulary::recorded_operation;
-use crate::model::{CollectiveKind, Communicator, ExchangePart, Process, Role, Stage};
+use crate::model::{ExchangePart, Process, Stage};
 
 pub struct ExchangeEvents {
     pub at_start: Option<Mpi>,
@@ -14,15 +14,9 @@ pub struct ExchangeEvents {
 }
 
 impl ExchangeEvents {
-    /// `comm` is the location's reference to `communicator`.
+    /// `comm` is the location's reference to the part's communicator.
     #[inline]
-    pub fn new(
-        process: &Process,
-        communicator: &Communicator,
-        comm: CommRef,
-        part: ExchangePart,
-        stage: Stage,
-    ) -> Self {
+    pub fn new(process: &Process, comm: CommRef, part: ExchangePart, stage: Stage) -> Self {
         let (at_start, at_end) = match part {
             ExchangePart::Send { receiver, tag, bytes } => {
                 let message = Message { peer: position(process, receiver), comm, tag, bytes };
@@ -45,7 +39,7 @@ impl ExchangeEvents {
                 let Some(operation) = recorded_operation(kind) else {
                     return Self { at_start: None, at_end: None };
                 };
-                let root = root_of(process, communicator, kind, root);
+                let root = root.map(|root| position(process, root));
                 let collective = Collective { operation, comm, root, bytes_sent, bytes_received };
                 match stage {
                     Stage::Whole => (Some(Mpi::CollectiveBegin), Some(Mpi::CollectiveEnd(collective))),
@@ -63,15 +57,4 @@ impl ExchangeEvents {
 /// A position that does not fit is far past the most locations, so the archive will be refused.
 fn position(process: &Process, rank: u32) -> u32 {
     process.ranks_before_run.saturating_add(rank.into()).try_into().unwrap_or(u32::MAX)
-}
-
-fn root_of(process: &Process, communicator: &Communicator, kind: CollectiveKind, root: Option<u32>) -> Root {
-    let has_two_sides = communicator.remote_members.is_some();
-    let needs_root = matches!(kind, CollectiveKind::Ordinary(kind) if matches!(kind.role(), Role::OneToAll | Role::AllToOne));
-    match root {
-        Some(root) if has_two_sides && process.rank == Some(root.into()) => Root::ThisRank,
-        Some(root) => Root::Rank(position(process, root)),
-        None if has_two_sides && needs_root => Root::ThisSide,
-        None => Root::None,
-    }
 }

@@ -24,7 +24,8 @@ const MANY_LOCATIONS: u64 = 1_000;
 /// Among millions of distinct texts, the average takes at least this many bytes with its length.
 const LEAST_BYTES_PER_TEXT: usize = 5;
 
-pub fn warnings(target: &Path, bytes: u64, locations: u64) -> Vec<String> {
+/// The `stand_ins` for absent ranks are among the `locations`.
+pub fn warnings(target: &Path, bytes: u64, locations: u64, stand_ins: u64) -> Vec<String> {
     let path = shown(target);
     let mut warnings = Vec::new();
     if bytes > LARGE_TRACE_BYTES {
@@ -36,9 +37,17 @@ pub fn warnings(target: &Path, bytes: u64, locations: u64) -> Vec<String> {
         ));
     }
     if locations > MANY_LOCATIONS {
+        let remedy = if stand_ins > MANY_LOCATIONS {
+            format!(
+                "write a .pftrace. {} of them are empty, and keep the places of MPI's other ranks",
+                HumanCount(stand_ins)
+            )
+        } else {
+            "use --ranks, --hosts, --gpus or --group-by queue".into()
+        };
         warnings.push(format!(
             "{path} has {} locations, and a reader opens a file for each\n\
-             Raise `ulimit -n` for the viewer, or use --ranks, --hosts, --gpus or --group-by queue.",
+             Raise `ulimit -n` for the viewer, or {remedy}.",
             HumanCount(locations)
         ));
     }
@@ -125,8 +134,8 @@ mod tests {
     #[test]
     fn a_trace_of_over_a_gigabyte_is_warned_of_with_the_flags_that_help() {
         let target = Path::new("x.otf2");
-        assert!(warnings(target, 999_000_000, 1_000).is_empty());
-        let warning = &warnings(target, 1_100_000_000, 1)[0];
+        assert!(warnings(target, 999_000_000, 1_000, 0).is_empty());
+        let warning = &warnings(target, 1_100_000_000, 1, 0)[0];
         assert!(["--max-size", "--coalesce", "--start and --end"].iter().all(|flag| warning.contains(flag)));
     }
 }

@@ -1,7 +1,8 @@
 //! Gives the locations their global references, which are dense.
 //!
 //! They count up process by process, as Pipit expects. But ViTE takes a message's peer for the reference of a location, so
-//! in an archive with recorded communicators one location of each rank has its position in `MPI_LOCATIONS`.
+//! in an archive with recorded communicators one location of each rank has its position in `MPI_LOCATIONS`. ViTE draws
+//! only the lines between those locations, so each rank's is the one that communicates most.
 
 use std::cmp::Reverse;
 

@@ -33,11 +33,13 @@ pub struct RecordedCommunicators {
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
     pub name: String,
-    /// A position among the lists of members for each side. Only an intercommunicator has two.
-    pub sides: Vec<usize>,
+    /// A position among the lists of members.
+    pub list: usize,
 }
 
 impl RecordedCommunicators {
+    /// An intercommunicator becomes an ordinary one of both sides. OTF2 has a definition for it, but its Python reader,
+    /// and so Pipit, cannot open an archive that has one.
     pub fn add(&mut self, process: &Process, communicator: &Communicator) -> CommunicatorKey {
         let Process { ranks_before_run, .. } = *process;
         let mut sides: Vec<&Arc<[u32]>> = vec![&communicator.members];
@@ -48,20 +50,16 @@ impl RecordedCommunicators {
         let key = CommunicatorKey { ranks_before_run, within_run };
         self.entries.entry(key).or_insert_with(|| {
             let position = |rank: &u32| ranks_before_run.saturating_add((*rank).into());
-            let lists = sides.iter().map(|side| side.iter().map(position).collect());
-            Entry {
-                name: communicator.name(),
-                sides: lists.map(|list| self.lists.insert_full(list).0).collect(),
-            }
+            let members = sides.iter().flat_map(|side| side.iter().map(position)).collect();
+            Entry { name: communicator.name(), list: self.lists.insert_full(members).0 }
         });
         key
     }
 
     pub fn absorb(&mut self, other: Self) {
         let lists: Vec<_> = other.lists.into_iter().map(|list| self.lists.insert_full(list).0).collect();
-        for (key, mut entry) in other.entries {
-            entry.sides.iter_mut().for_each(|side| *side = lists[*side]);
-            self.entries.entry(key).or_insert(entry);
+        for (key, Entry { name, list }) in other.entries {
+            self.entries.entry(key).or_insert(Entry { name, list: lists[list] });
         }
     }
 
@@ -73,8 +71,8 @@ impl RecordedCommunicators {
         &self.entries[&key]
     }
 
-    pub fn members(&self, side: usize) -> &Members {
-        &self.lists[side]
+    pub fn members(&self, entry: &Entry) -> &Members {
+        &self.lists[entry.list]
     }
 
     /// One more than the highest position of any member.

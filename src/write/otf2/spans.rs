@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use foldhash::HashMap;
-use otf2_writer::{Collective, CommRef, EventWriter, Mpi, RegionRef, Rma, Root};
+use otf2_writer::{Collective, CommRef, EventWriter, Mpi, RegionRef, Rma};
 use parking_lot::Mutex;
 
 use super::exchanges::ExchangeEvents;
@@ -131,16 +131,16 @@ impl<'a> SpanWriter<'a> {
 
     fn exchange(&mut self, communicator: u32, part: ExchangePart, stage: Stage) -> Result<()> {
         let SpanContext { process, timeline, communicators, .. } = *self.context;
-        let recorded = &timeline.inventory.communicators[communicator as usize];
         let comm = match self.recorded_refs.get(&communicator) {
             Some(known) => *known,
             None => {
+                let recorded = &timeline.inventory.communicators[communicator as usize];
                 let key = communicators.lock().add(process, recorded);
                 let comm = self.refer_to(UsedCommunicator::Recorded(key), Excess::Communicators)?;
                 *self.recorded_refs.entry(communicator).or_insert(comm)
             }
         };
-        let ExchangeEvents { at_start, at_end } = ExchangeEvents::new(process, recorded, comm, part, stage);
+        let ExchangeEvents { at_start, at_end } = ExchangeEvents::new(process, comm, part, stage);
         // A cut can leave one wait with several whole collectives. They cannot nest, so the later ones take no time.
         let must_wait = matches!(at_start, Some(Mpi::CollectiveBegin))
             && std::mem::replace(&mut self.has_collective, true);
@@ -198,7 +198,6 @@ impl<'a> SpanWriter<'a> {
         };
         let written = WrittenCollective { library: self.library, id, group: group.map(|group| group as u32) };
         let comm = self.refer_to(UsedCommunicator::OfCollective(written), Excess::Collectives)?;
-        let root = root.map_or(Root::None, Root::Rank);
         Ok(Some(Collective { operation, comm, root, bytes_sent, bytes_received }))
     }
 }

@@ -42,6 +42,7 @@ pub struct ArchiveWriter<'a> {
 /// The global definitions have been written.
 pub struct Defined {
     locations: u64,
+    stand_ins: u64,
 }
 
 impl<'a> ArchiveWriter<'a> {
@@ -137,7 +138,8 @@ impl Sink for ArchiveWriter<'_> {
                 archive.write_mappings(refs[0].location, SMALLEST_CHUNK, &[])?;
             }
         }
-        Ok((Defined { locations: locations as u64 }, instructions))
+        let stand_ins = (listed.len() - processes.len()) as u64;
+        Ok((Defined { locations: locations as u64, stand_ins }, instructions))
     }
 
     fn complete(&self, instructions: TaskMappings) -> Result<()> {
@@ -155,7 +157,7 @@ impl Sink for ArchiveWriter<'_> {
         })
     }
 
-    fn finish(&self, Defined { locations }: Defined, _: &[String]) -> Result<Written> {
+    fn finish(&self, Defined { locations, stand_ins }: Defined, _: &[String]) -> Result<Written> {
         let SinkContext { folder, target, .. } = self.context;
         // The anchor comes last, so that it never points at a file that is missing.
         for extension in [GLOBAL_DEFINITIONS, ANCHOR] {
@@ -167,7 +169,7 @@ impl Sink for ArchiveWriter<'_> {
             comparison: None,
             summary: None,
             locations: Some(locations),
-            warnings: limits::warnings(target, bytes_in(folder)?, locations),
+            warnings: limits::warnings(target, bytes_in(folder)?, locations, stand_ins),
             how_to_open: limits::how_to_open(target),
         })
     }

@@ -85,8 +85,6 @@ pub struct Communicator {
     pub paradigm: u32,
     /// The ids of its locations.
     pub members: Vec<u64>,
-    /// For an intercommunicator, how many of the members are on its first side.
-    pub first_side: Option<usize>,
     /// Whether events name ranks by their positions in `MPI_LOCATIONS`.
     pub has_global_ranks: bool,
 }

@@ -207,25 +207,7 @@ unsafe fn read_definitions(reader: *mut OTF2_Reader, trace: &mut Trace) {
         |t, id: u32, name: u32, group: u32, _: u32, _: u32| {
             let (paradigm, members) = rules::members_of(t, group as usize);
             let has_global_ranks = t.group_flags[group as usize] == OTF2_GROUP_FLAG_GLOBAL_MEMBERS;
-            let communicator =
-                Communicator { name: t.text(name), paradigm, members, first_side: None, has_global_ranks };
-            define(&mut t.communicators, id, communicator)
-        }
-    );
-    on!(
-        OTF2_GlobalDefReaderCallbacks_SetInterCommCallback(c),
-        |t, id: u32, name: u32, first: u32, second: u32, _: u32, _: u32| {
-            let groups = [first as usize, second as usize];
-            let [(paradigm, first), (_, second)] = groups.map(|group| rules::members_of(t, group));
-            let communicator = Communicator {
-                name: t.text(name),
-                paradigm,
-                first_side: Some(first.len()),
-                members: [first, second].concat(),
-                has_global_ranks: groups
-                    .iter()
-                    .all(|group| t.group_flags[*group] == OTF2_GROUP_FLAG_GLOBAL_MEMBERS),
-            };
+            let communicator = Communicator { name: t.text(name), paradigm, members, has_global_ranks };
             define(&mut t.communicators, id, communicator)
         }
     );
