@@ -6,6 +6,8 @@ mod solver_example;
 
 use std::path::Path;
 
+use rocpd_fixtures::mpi_job::MpiJob;
+
 use crate::support::{PROGRAM, Run, Scratch};
 
 const README: &str = include_str!("../../README.md");
@@ -26,9 +28,10 @@ enum Line {
 
 fn lines() -> Vec<Line> {
     let mut lines = Vec::new();
-    for (index, part) in README.split("```\n").enumerate() {
+    for (index, part) in README.split("```").enumerate() {
         if index % 2 == 1 {
-            lines.extend(part.lines().map(Line::Output));
+            // A fence that names a language holds commands for a cluster, which cannot run here.
+            lines.extend(part.strip_prefix('\n').unwrap_or_default().lines().map(Line::Output));
         } else {
             lines.extend(part.lines().filter_map(|line| line.strip_prefix("    ")).map(Line::Command));
         }
@@ -45,6 +48,15 @@ fn run(command: &str, scratch: &Scratch) -> String {
     if let Some(folders) = command.strip_prefix("cargo run -p rocpd-fixtures --example solver -- ") {
         let (job, base) = folders.split_once(' ').unwrap();
         solver_example::write(&scratch.path(job), &scratch.path(base));
+        return String::new();
+    }
+    // The tests need no MPI. The judge `message_lines` runs these, and synthetic logs stand in for their result here.
+    if command.starts_with("mpicc ") || command.starts_with("vite ") {
+        return String::new();
+    }
+    if let Some(rest) = command.strip_prefix("mpirun ") {
+        let (_, arguments) = rest.split_once(" rocpd2otf2 record -d ").unwrap();
+        MpiJob::stencil(4, 1, 12).write(&scratch.path(arguments.split(' ').next().unwrap()));
         return String::new();
     }
     // Cargo has built the program for the tests already, so that build stands in for the release build.
