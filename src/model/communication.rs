@@ -103,21 +103,21 @@ impl OperationKind {
 }
 
 impl Role {
-    /// Returns the role of a function of RCCL or MPI. A nonblocking or persistent one has that of its blocking form. A wait
-    /// has none in particular, since it completes messages and collectives alike.
+    /// Returns the role of a function of RCCL or MPI. A nonblocking one has that of its blocking form. A wait has none in
+    /// particular, since it completes messages and collectives alike, and setting up a persistent request sends nothing.
     pub fn of_communication_call(name: &str) -> Self {
         if let Some(kind) = OperationKind::of(name) {
             return kind.role();
         }
-        let function = mpi_function(name).unwrap_or_default().to_ascii_lowercase().replace("_init", "");
+        let function = mpi_function(name).unwrap_or_default().to_ascii_lowercase();
         let blocking = function.strip_prefix('i').unwrap_or(&function);
         let begins_with = |starts: &[&str]| starts.iter().any(|start| blocking.starts_with(start));
         match OperationKind::of(&format!("MPI_{blocking}")) {
             Some(kind) => kind.role(),
             None if begins_with(&["file_"]) => Self::FileIo,
-            None if begins_with(&["probe", "mprobe", "psend", "precv"]) => Self::PointToPoint,
+            None if begins_with(&["probe", "mprobe"]) => Self::PointToPoint,
             // A neighbour collective waits only for neighbours, so it gets no kind by which all ranks would be matched.
-            None if begins_with(&["neighbor_all"]) => Self::AllToAll,
+            None if begins_with(&["neighbor_all"]) && !blocking.contains("_init") => Self::AllToAll,
             None => Self::ApiCall,
         }
     }

@@ -11,6 +11,9 @@ use crate::support::Scratch;
 fn each_function_is_in_the_group_of_mpi_with_its_role_and_other_ranges_are_not() {
     let functions = [
         ("MPI_Isendrecv", OTF2_REGION_ROLE_POINT2POINT),
+        ("MPI_Improbe", OTF2_REGION_ROLE_POINT2POINT),
+        ("MPI_Iallreduce_c", OTF2_REGION_ROLE_COLL_ALL2ALL),
+        ("MPI_Init", OTF2_REGION_ROLE_WRAPPER),
         ("MPI_Neighbor_alltoallv", OTF2_REGION_ROLE_COLL_ALL2ALL),
         ("mpi_neighbor_allgather_", OTF2_REGION_ROLE_COLL_ALL2ALL),
         ("MPI_Neighbor_allgather_init", OTF2_REGION_ROLE_WRAPPER),
