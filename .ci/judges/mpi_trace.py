@@ -168,7 +168,7 @@ def judge_matching(verdicts: Verdicts, what: str, trace: Trace) -> None:
 
 def judge_totals(verdicts: Verdicts, what: str, program: Path, job: Path, trace: Trace, truth: Totals) -> None:
     drawn = totals((end.sender, end.receiver, end.size) for rank in trace.ranks for end in rank.sends)
-    verdicts.expect(f"{what}: counts and bytes in the trace", drawn, truth or "some")
+    verdicts.expect(f"{what}: counts and bytes in the trace", drawn, truth)
     rows = summary(program, job, "messages")["messages"]
     listed = {(row["from_rank"], row["to_rank"]): (row["count"], row["bytes"]) for row in rows}
     verdicts.expect(f"{what}: counts and bytes in the summary", listed, truth)

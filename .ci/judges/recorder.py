@@ -120,6 +120,7 @@ def judge_application(verdicts: Verdicts, program: Path, name: str, scratch: Pat
 
     logs, trace = read_whole_logs(verdicts, folder), mpi_trace.convert(program, folder / "logs")
     mpi_trace.judge_matching(verdicts, name, trace)
+    verdicts.expect(f"{name}: every rank sends", all(rank.sends for rank in trace.ranks))
     mpi_trace.judge_totals(verdicts, name, program, folder / "logs", trace, mpi_runs.monitored(folder))
     if pretends:
         verdicts.expect(f"{name}: the hosts", len({log.header["host"] for log in logs}), RANKS)
