@@ -209,10 +209,15 @@ impl<'a> Losses<'a> {
             };
             uneven = format!(" It takes longest for {slowest}{cause}, so no rank is blamed.");
         }
+        let has_logs = self.evidence.processes.iter().any(|process| process.profile.mpi.is_some());
         let text = |sites| match transfer >= unsplit {
             true => format!(
                 "data is transferred and no computation hides it{sites}. All members have arrived by \
                  then.{uneven}"
+            ),
+            false if has_logs => format!(
+                "there is communication that no computation hides{sites}. It may include waiting for other \
+                 ranks, which is only told apart in collectives that have all their members.{uneven}"
             ),
             false => format!(
                 "there is communication that no computation hides{sites}. It was not matched with all of \
