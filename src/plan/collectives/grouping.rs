@@ -44,7 +44,7 @@ pub fn add_collectives(
         sequences::of_each_class(participants, matching, &mut rings).into_iter().enumerate().collect();
     let mut numbers = sequences.len()..;
     let mut measured: BTreeMap<Pair, Measures> = BTreeMap::new();
-    loop {
+    let last_measures = loop {
         stop.check()?;
         measured.retain(|pair, _| pair.iter().all(|number| sequences.contains_key(number)));
         let new =
@@ -52,9 +52,16 @@ pub fn add_collectives(
         let measure = |[a, b]: Pair| ([a, b], sequences[&a].measure(&sequences[&b], tolerance).0);
         measured.extend(new.into_par_iter().map(measure).collect::<Vec<_>>());
 
-        let joins = closest_joins(&measured, tolerance);
+        let (mut strong, weak): (BTreeMap<_, _>, _) =
+            measured.clone().into_iter().partition(|(_, measures)| !measures.are_weak(tolerance));
+        let mut joins = closest_joins(&strong, tolerance);
+        // Weak joins wait for the others, so that all classes of two groups are there to be judged together.
         if joins.is_empty() {
-            break;
+            strong.extend(pooled(weak, &sequences));
+            joins = closest_joins(&strong, tolerance);
+        }
+        if joins.is_empty() {
+            break strong;
         }
         for pair in joins {
             let [a, b] = pair.map(|number| sequences.remove(&number).expect("a sequence is in one join"));
@@ -62,9 +69,9 @@ pub fn add_collectives(
                 a.join(b, tolerance, &mut rings).into_iter().filter(|sequence| !sequence.joints.is_empty());
             sequences.extend(results.map(|sequence| (numbers.next().expect("numbers do not end"), sequence)));
         }
-    }
+    };
     let is_undecided = |(_, measures): &(&Pair, &Measures)| measures.verdict(tolerance) == Verdict::Undecided;
-    let undecided = measured.iter().filter(is_undecided).map(|(pair, _)| *pair);
+    let undecided = last_measures.iter().filter(is_undecided).map(|(pair, _)| *pair);
     // A few operations that are left over cast no doubt on a whole class.
     let doubted = |[a, b]: Pair| {
         [(a, b), (b, a)]
@@ -121,6 +128,27 @@ fn candidates(sequences: &BTreeMap<usize, Sequence>) -> BTreeSet<Pair> {
         )
     };
     sequences.iter().flat_map(of_sequence).collect()
+}
+
+/// A group holds over the whole recording, so the evidence of all classes between the same two sets is added up.
+fn pooled(
+    mut weak: BTreeMap<Pair, Measures>,
+    sequences: &BTreeMap<usize, Sequence>,
+) -> BTreeMap<Pair, Measures> {
+    let sets = |pair: &Pair| {
+        let [a, b] =
+            pair.map(|number| &sequences[&number]).map(|side| (&side.participants, side.joints[0].kind));
+        [a.min(b), a.max(b)]
+    };
+    let mut sums: BTreeMap<_, f64> = BTreeMap::new();
+    for (pair, measures) in &weak {
+        *sums.entry(sets(pair)).or_default() += measures.log_odds_of_independence;
+    }
+    for (pair, measures) in &mut weak {
+        // Two sets may share one class and not another, so what a class shows by itself stands.
+        measures.log_odds_of_independence = measures.log_odds_of_independence.max(sums[&sets(pair)]);
+    }
+    weak
 }
 
 /// No sequence is in two of them.

@@ -2,7 +2,7 @@
 
 use super::first_guess::Guess;
 use super::refusal::Refusal;
-use super::verdict::{END_SPREAD, MOST_MEASURED, Measures, WAKE_UP_NS, size};
+use super::verdict::{CLEARLY, END_SPREAD, MOST_MEASURED, Measures, WAKE_UP_NS, size};
 use crate::plan::clock_fit::{LARGEST_DRIFT, Link, TIMER_NOISE_NS, are_few, piece_counts};
 use crate::support::statistics::{mean, median};
 
@@ -59,6 +59,10 @@ pub fn link_by_ends(guess: &Guess<'_>, hosts: [usize; 2]) -> Result<Link, Refusa
     match measures.verdict(0.0) {
         verdict if let Some(by_ns) = off_by.filter(|_| may_bend || verdict.is_one()) => {
             Err(Refusal::Jumps { by_ns: by_ns.abs() })
+        }
+        // The ends agree from one operation to the next, but on no curve that a clock could follow.
+        verdict if !verdict.is_one() && is_bent(&link) && guess.waiting() > CLEARLY => {
+            Err(Refusal::Jumps { by_ns: 2.0 * link.stray })
         }
         verdict if verdict.is_one() => {
             // Ends that scatter show a wrong guess, and long operations may end at a steady distance. Either spoils a link.

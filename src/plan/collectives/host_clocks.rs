@@ -285,6 +285,9 @@ impl ClockEvidence {
             })
             .collect::<Result<_>>()?;
         let busy = Vec::from_iter((0..hosts.len()).filter(|host| !classes[*host].is_empty()));
+        for idle in (0..hosts.len()).filter(|host| !busy.is_empty() && classes[*host].is_empty()) {
+            self.refuse(idle, basis, Refusal::NoOperations);
+        }
         let mut sets = UnionFind::new(hosts.len());
         let mut links = Vec::new();
         let further = (1..).map(|doublings| NEAR_HOSTS << doublings);
@@ -317,9 +320,7 @@ impl ClockEvidence {
                     Ok(link) => {
                         sets.union(pair[0], pair[1]);
                         links.push(link);
-                        // This holds if the matching on the guessed axis then finds no group.
-                        pair.iter()
-                            .for_each(|host| self.refuse(*host, basis, Refusal::NoWaiting { score: 0.0 }));
+                        pair.iter().for_each(|host| self.refuse(*host, basis, Refusal::NoGroupOnGuess));
                     }
                     Err(refusal) => pair.iter().for_each(|host| self.refuse(*host, basis, refusal)),
                 }

@@ -8,15 +8,34 @@ use crate::support::duration::duration;
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Refusal {
     NoOperations,
-    TooFew { most: usize },
+    TooFew {
+        most: usize,
+    },
     NothingInCommon,
-    OtherPace { drift_ppm: f64 },
-    NoGroup { verdict: Verdict, measures: Measures },
-    NoWaiting { score: f64 },
-    OneSided { transfer_ns: f64 },
-    WandersOff { independence: f64 },
-    Ambiguous { pairs: usize },
-    Jumps { by_ns: f64 },
+    OtherPace {
+        drift_ppm: f64,
+    },
+    NoGroup {
+        verdict: Verdict,
+        measures: Measures,
+    },
+    /// A guess looked right, but the matching on it found no group that spans the hosts.
+    NoGroupOnGuess,
+    NoWaiting {
+        score: f64,
+    },
+    OneSided {
+        transfer_ns: f64,
+    },
+    WandersOff {
+        independence: f64,
+    },
+    Ambiguous {
+        pairs: usize,
+    },
+    Jumps {
+        by_ns: f64,
+    },
     Contradicted,
     OtherSet,
 }
@@ -32,6 +51,7 @@ impl Refusal {
             Self::NothingInCommon => format!("its {what} are of other kinds than those of the other hosts"),
             Self::OtherPace { .. }
             | Self::NoGroup { .. }
+            | Self::NoGroupOnGuess
             | Self::NoWaiting { .. }
             | Self::WandersOff { .. } => {
                 format!("its {what} do not end together with those of another host")
@@ -80,6 +100,7 @@ impl Refusal {
             Self::OneSided { transfer_ns } => {
                 format!("the other side always comes last, and takes {}", duration(transfer_ns as u64))
             }
+            Self::NoGroupOnGuess => "some do, but they form no group".into(),
             Self::Ambiguous { pairs } => format!("over {pairs} pairs"),
             Self::Jumps { by_ns } => format!("by about {}", duration(by_ns as u64)),
             Self::NoOperations | Self::NothingInCommon | Self::Contradicted | Self::OtherSet => return None,

@@ -17,6 +17,9 @@ const LARGEST_END_SPREAD_NS: f64 = 6e6;
 const NEAREST_SHARE: f64 = 0.25;
 /// Two sets that end this many times further from each other than their members do may well be two groups.
 const DISTINCT_FACTOR: f64 = 4.0;
+/// Odds of e^4.5 are what a score of three standard errors gives, and odds of e^2 are reason for doubt.
+const CLEAR_LOG_ODDS: f64 = CLEARLY * CLEARLY / 2.0;
+const DOUBTFUL_LOG_ODDS: f64 = 2.0;
 /// A steady lag counts this much beside scatter, since those further along a ring always end later.
 const WEIGHT_OF_LAG: f64 = 0.25;
 
@@ -51,6 +54,17 @@ pub fn waiting_score(differences: &[Difference]) -> f64 {
     usual * (count / variance).sqrt()
 }
 
+/// The logarithm of the odds that each side ends after its own start, against that both end after the later one.
+///
+/// It is near 0 where the starts vary too little to tell. Unlike a score, it adds up over several lists of operations.
+fn log_odds_of_independence(differences: &[Difference]) -> f64 {
+    let scatter = |value: fn(&Difference) -> f64| {
+        let usual = median(differences.iter().map(value));
+        mean(differences.iter().map(|difference| (value(difference) - usual).abs())).hypot(WAKE_UP_NS)
+    };
+    differences.len() as f64 * (scatter(|both| both.end) / scatter(|both| both.duration)).ln()
+}
+
 /// A logarithm, whose mean needs no scale and is not ruled by the largest.
 pub fn size(time: f64) -> f64 {
     (time.abs() + TIMER_NOISE_NS).ln()
@@ -72,6 +86,8 @@ pub struct Measures {
     pub distance: f64,
     pub distance_within: Option<f64>,
     pub waiting: f64,
+    /// It only decides between two lists that each have several members.
+    pub log_odds_of_independence: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -98,6 +114,7 @@ impl Measures {
             duration: median(sample.map(|(a, b)| (a[1] - a[0]).min(b[1] - b[0]))),
             distance: scatter + WEIGHT_OF_LAG * lag.abs(),
             waiting: waiting_score(differences),
+            log_odds_of_independence: log_odds_of_independence(differences),
             ..self
         }
     }
@@ -109,14 +126,22 @@ impl Measures {
         let are_distinct = self
             .distance_within
             .is_some_and(|within| self.distance > DISTINCT_FACTOR * within + WAKE_UP_NS + tolerance);
+        let log_odds = self.distance_within.map_or(0.0, |_| self.log_odds_of_independence);
         match () {
             () if self.pairs == 0 || 2 * self.pairs < self.fewer => Verdict::RunBackwards,
             () if self.waiting < -CLEARLY => Verdict::Independent,
             () if !end_together => Verdict::EndApart,
             () if self.waiting > CLEARLY => Verdict::Waiting,
-            () if self.keeps_one_order && !are_distinct => Verdict::OneOrder,
+            () if log_odds > CLEAR_LOG_ODDS => Verdict::Independent,
+            () if self.keeps_one_order && !are_distinct && log_odds < DOUBTFUL_LOG_ODDS => Verdict::OneOrder,
             () => Verdict::Undecided,
         }
+    }
+
+    /// Whether these are two groups of which neither waiting nor a contradiction says if they are one.
+    pub fn are_weak(&self, tolerance: f64) -> bool {
+        let without_odds = Self { log_odds_of_independence: 0.0, ..*self }.verdict(tolerance);
+        self.distance_within.is_some() && matches!(without_odds, Verdict::OneOrder | Verdict::Undecided)
     }
 }
 
@@ -164,6 +189,14 @@ mod tests {
             (Measures { pairs: 15, keeps_one_order: false, waiting: 4.0, ..plain }, Verdict::Waiting),
             (Measures { pairs: 15, keeps_one_order: false, ..plain }, Verdict::Undecided),
             (Measures { distance: 1e5, distance_within: Some(2e3), ..plain }, Verdict::Undecided),
+            (
+                Measures { log_odds_of_independence: 3.0, distance_within: Some(1e4), ..plain },
+                Verdict::Undecided,
+            ),
+            (
+                Measures { log_odds_of_independence: 5.0, distance_within: Some(1e4), ..plain },
+                Verdict::Independent,
+            ),
         ] {
             assert_eq!(measures.verdict(0.0), verdict, "{measures:?}");
         }

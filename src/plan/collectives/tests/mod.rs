@@ -63,6 +63,7 @@ fn recordings_may_begin_late_and_end_early() {
 
 #[test]
 fn groups_that_run_side_by_side_stay_apart() {
+    assert_solved(scenarios::twin_groups, 0..6, 200.0 * US);
     assert_solved(scenarios::hybrid, 0..4, 150.0 * US);
     assert_solved(scenarios::side_by_side, 0..6, 10.0 * US);
 }

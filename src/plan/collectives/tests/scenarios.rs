@@ -388,6 +388,20 @@ pub fn side_by_side(seed: u64) -> Simulation {
     job
 }
 
+/// Two groups run side by side and take equally long, so only their last starts and some noise set their ends apart.
+pub fn twin_groups(seed: u64) -> Simulation {
+    let mut job = Simulation::new(seed, 2 + seed as usize % 3, 2);
+    let jitter = job.between(0.01, 0.05);
+    for _ in 0..job.rng.usize(30..90) {
+        job.compute(job.all(), 20.0 * MS, jitter);
+        for group in 0..2 {
+            let transfer = job.between(6.0 * MS, 6.6 * MS);
+            job.collective(job.all().filter(move |rank| rank % 2 == group), rccl(transfer, 180.0 * US));
+        }
+    }
+    job
+}
+
 /// An MPI code on a square of ranks, which sums along rows and along columns in turn, and now and then over all.
 pub fn rows_and_columns(seed: u64) -> Simulation {
     let mut job = Simulation::new(seed, 4, 4);
