@@ -65,6 +65,8 @@ pub struct Process {
     pub may_have_rows: bool,
     /// Whether the recorder logged its MPI calls.
     pub has_mpi_log: bool,
+    /// Whether some of its kernels name the rank that they send to or receive from.
+    pub names_peers: bool,
 
     // The remaining fields depend on the other processes, so a source leaves them at their defaults.
     pub rank: Option<u64>,

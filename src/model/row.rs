@@ -202,6 +202,18 @@ pub struct RecordedOperation {
     pub is_root: bool,
     pub bytes_sent: Option<u64>,
     pub bytes_received: Option<u64>,
+    pub message: Option<RecordedMessage>,
+}
+
+/// The ranks between which a kernel sends or receives.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct RecordedMessage {
+    /// A position in [`Inventory::communicators`].
+    pub communicator: u32,
+    /// Both ends have the same, and no messages in another direction or group do.
+    pub sequence: u64,
+    pub peer: u32,
+    pub is_sent: bool,
 }
 
 /// A communicator of PyTorch's.

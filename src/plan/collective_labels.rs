@@ -6,12 +6,12 @@ use anyhow::Result;
 use indicatif::HumanCount;
 
 use super::clocks::AlignedJob;
-use super::collectives::{Collective, Ground, Matching, Member, OnAxis, find_collectives};
+use super::collectives::{Collective, Ground, Matching, Member, OnAxis, Operation, find_collectives};
 use super::job_process::JobProcess;
-use crate::model::{Clock, Library};
+use crate::model::{Clock, Interval, Library};
 use crate::support::stop::Stop;
 use crate::support::text::counted;
-use crate::timeline::Membership;
+use crate::timeline::{Membership, MessageEnd};
 
 /// Clocks that were not fitted to the collectives themselves may be off by this many residuals.
 const TOLERATED_RESIDUALS: u64 = 3;
@@ -22,6 +22,8 @@ const ROUNDING_NS: f64 = 1e3;
 pub struct Labels {
     /// The memberships of each process of the job, in the order of their libraries and rows.
     pub memberships: Vec<Vec<Membership>>,
+    /// Each process's ends of the messages between selected ranks that name each other, in the order of their rows.
+    pub message_ends: Vec<Vec<MessageEnd>>,
     /// The MPI positions of each of MPI's groups, if each of its processes has another.
     pub groups: Vec<Option<Vec<u64>>>,
     /// The position among the groups of each collective and pair. The first has the id 1.
@@ -74,13 +76,15 @@ pub fn label_collectives(aligned: &AlignedJob, lacks_ranks: bool, stop: &Stop) -
     let residuals = aligned.communication.fit.iter().flat_map(|fit| fit.fitted()).map(|fit| fit.residual_ns);
     let tolerance = (TOLERATED_RESIDUALS * residuals.max().unwrap_or(0)) as f64 + ROUNDING_NS;
 
-    let mut labels =
-        Labels { lacks_ranks, memberships: vec![Vec::new(); aligned.job.members.len()], ..Labels::default() };
+    let count = aligned.job.members.len();
+    let (memberships, message_ends) = (vec![Vec::new(); count], vec![Vec::new(); count]);
+    let mut labels = Labels { lacks_ranks, memberships, message_ends, ..Labels::default() };
     for ((run, library, _), mut axis) in axes {
         axis.may_lack_members = divided.contains(&(run, library)) || !aligned.job.are_runs_told_apart;
         labels.add_axis(&axis, library, &find_collectives(&axis.participants, tolerance, stop)?);
     }
     labels.memberships.iter_mut().for_each(|memberships| memberships.sort_unstable_by_key(Membership::order));
+    labels.message_ends.iter_mut().for_each(|ends| ends.sort_unstable_by_key(|end| end.row_id));
     Ok(labels)
 }
 
@@ -159,6 +163,9 @@ impl Labels {
             self.matched += members.len() as u64;
             self.has_unnamed_pairs |=
                 members.len() == 2 && first.kind.is_none() && self.memberships.len() > 2;
+            if let [first, second] = *members {
+                self.add_message(axis, [first, second]);
+            }
             for member in members {
                 self.memberships[process(member).0].push(Membership {
                     library,
@@ -172,6 +179,30 @@ impl Labels {
                     wait_ns: (start(last) - start(member)).round() as u64,
                     last_rank: process(last).1.process.rank.and_then(|rank| rank.try_into().ok()),
                     root: root.map(|position| position as u32),
+                });
+            }
+        }
+    }
+
+    /// The latest pair gets a line if its two kernels name each other, by the ranks that the trace shows.
+    fn add_message(&mut self, axis: &Axis<'_>, pair: [Member; 2]) {
+        let ends = pair.map(|member| {
+            (axis.processes[member.participant as usize], member.operation(&axis.participants))
+        });
+        let is_shown_as_named = |((_, member), operation): &((usize, &JobProcess), &Operation)| {
+            let named_rank = member.process.variables.get("RANK").copied();
+            operation.names_peer && member.is_selected && member.process.rank == named_rank
+        };
+        if ends.iter().all(is_shown_as_named) {
+            for (((index, _), operation), ((_, other), of_other)) in [(ends[0], ends[1]), (ends[1], ends[0])]
+            {
+                self.message_ends[index].push(MessageEnd {
+                    row_id: operation.row_id,
+                    pair_id: self.group_of.len() as u32,
+                    other_end: other
+                        .process
+                        .clock
+                        .align_loosely(Interval { start: of_other.start, end: of_other.end }),
                 });
             }
         }

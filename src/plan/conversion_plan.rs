@@ -108,17 +108,24 @@ impl Plan {
         let mut wild: BTreeMap<_, _> =
             fits.filter_map(|(owner, fit)| Some((owner, fit.ok()?.wild))).collect();
         let all_members = job.members.into_iter().map(|(member, _)| member);
-        let (mut members, memberships): (Vec<_>, Vec<_>) =
-            all_members.zip(labels.memberships).filter(|(member, _)| member.is_selected).unzip();
+        let labels_by_process = labels.memberships.into_iter().zip(labels.message_ends);
+        let (mut members, labels_of_members): (Vec<_>, Vec<_>) =
+            all_members.zip(labels_by_process).filter(|(member, _)| member.is_selected).unzip();
         identify(&mut members);
         let mut assignments = Vec::new();
-        for (member, memberships) in members.iter().zip(memberships) {
+        for (member, (memberships, message_ends)) in members.iter().zip(labels_of_members) {
             let ranges = picks_ranges.then(|| ranges.remove(&member.address).unwrap_or_default());
             // The fit does not tell a host's processes apart, so the first stands for all.
             let wild_times = wild.remove(&member.clock_owner()).unwrap_or(0);
             assignments.push((
                 member.address,
-                ProcessPlan { process: member.process.clone(), ranges, memberships, wild_times },
+                ProcessPlan {
+                    process: member.process.clone(),
+                    ranges,
+                    memberships,
+                    message_ends,
+                    wild_times,
+                },
             ));
         }
 

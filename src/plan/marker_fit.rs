@@ -57,6 +57,7 @@ fn moments(picked: &Picked<'_>, edge: fn(Interval) -> u64) -> Participant {
         channel: Channel::named(()),
         site: 0,
         kind: None,
+        names_peer: false,
     };
     let mut operations: Vec<_> = picked.ranges.iter().map(|range| moment(edge(range.times))).collect();
     operations.sort_by_key(|operation| operation.end);

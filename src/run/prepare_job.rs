@@ -163,6 +163,9 @@ fn align(
         worker.threads.release_freed_memory();
         fit
     };
+    // The lines between PyTorch's sends and receives need no flag.
+    let names_peers = job.members.iter().any(|(member, _)| member.process.names_peers);
+    let needs_collectives = needs_collectives || names_peers;
     let communication =
         plan::study_communication(&mut job, exchanges, options, needs_collectives, &mut scan, &fit)?;
     let align = || AlignedJob::new(job, communication, &options.alignment, stop, &mut log.remarks);

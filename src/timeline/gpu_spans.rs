@@ -7,15 +7,16 @@ use super::build_context::BuildContext;
 use super::lane::Point;
 use super::row_filter::PendingRow;
 use super::selected_row::SelectedWork;
-use super::settings::Membership;
+use super::settings::{Membership, MessageEnd};
 use super::span::{Detail, RowOrigin, SpanRecord, Transfer};
 use super::track::{Content, TrackKey};
 use super::track_records::TrackRecordsFeed;
 use super::work_row::{WorkRow, with_row};
 use crate::api::GroupBy;
 use crate::model::{
-    Agent, GraphLaunch, Interval, Kernel, Library, MemoryCopy, NameId, Placement, Row, Series, SeriesOrigin,
-    Thread, Value, ValueMode, attribute as key,
+    Agent, ExchangePart, GraphLaunch, Interval, Kernel, Library, MemoryCopy, NameId, Placement,
+    RecordedMessage, RecordedOperation, Row, Series, SeriesOrigin, Stage, Thread, Value, ValueMode,
+    attribute as key,
 };
 use crate::support::id::Id;
 use crate::support::spill::FeedOrder;
@@ -160,6 +161,9 @@ impl<'a> GpuSpans<'a> {
             }
             self.record.number(key::BYTES_SENT, recorded.bytes_sent);
             self.record.number(key::BYTES_RECEIVED, recorded.bytes_received);
+            if let Some(message) = self.message(row.id, recorded, selected.times) {
+                self.record.add(message);
+            }
         }
         if settings.adds_collectives()
             && let Some(membership) = process_plan.membership(Library::Rccl, row.id, shown)
@@ -175,6 +179,29 @@ impl<'a> GpuSpans<'a> {
             self.tracks.point(SeriesOrigin::Dispatch, kernel.placement.agent, series, shown.start, value)?;
         }
         Ok(())
+    }
+
+    /// Both processes come to the same decision, since OTF2's readers pair sends and receives by their order.
+    fn message(&self, row_id: u64, recorded: &RecordedOperation, times: Interval) -> Option<Detail<'static>> {
+        /// The ids of logged exchanges stay below this.
+        const FIRST_ID: u64 = 1 << 62;
+        let BuildContext { settings, process_plan, time_selection, .. } = self.build;
+        let RecordedMessage { communicator, peer, is_sent, .. } = recorded.message?;
+        let position = process_plan.message_ends.binary_search_by_key(&row_id, |end| end.row_id).ok()?;
+        let MessageEnd { pair_id, other_end, .. } = process_plan.message_ends[position];
+        let is_kept =
+            |times: Interval| time_selection.shown(times).is_some_and(|shown| settings.keeps_kernel(shown));
+        let part = match is_sent {
+            true => ExchangePart::Send { receiver: peer, tag: 0, bytes: recorded.bytes_sent.unwrap_or(0) },
+            false => ExchangePart::Receive { sender: peer, tag: 0, bytes: recorded.bytes_received },
+        };
+        let id = FIRST_ID + u64::from(pair_id);
+        (is_kept(times) && is_kept(other_end)).then_some(Detail::Exchange {
+            id,
+            communicator,
+            part,
+            stage: Stage::Whole,
+        })
     }
 
     fn transfer(&self, row: &Row<MemoryCopy>) -> Option<Transfer> {

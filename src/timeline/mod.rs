@@ -44,7 +44,7 @@ pub use exchange_links::{CollectiveLink, ExchangeLinks, Link, TraceLink};
 pub use label::{Label, LabelId};
 pub use lane::{Lane, LaneEvent, Point};
 pub use process_timeline::Timeline;
-pub use settings::{Membership, Needs, ProcessPlan, TimelineSettings};
+pub use settings::{Membership, MessageEnd, Needs, ProcessPlan, TimelineSettings};
 pub use size_estimate::{SizeEstimate, THRESHOLDS};
 pub use span::{Detail, RowOrigin, Span, Transfer};
 pub use track::{Content, Track, TrackKey};

@@ -136,6 +136,14 @@ impl<'a> TimelineSettings<'a> {
             && selection.kernels.is_empty()
     }
 
+    /// Whether a kernel with these times is sure to be a span, if the window shows it and its category is selected.
+    pub(super) fn keeps_kernel(&self, times: Interval) -> bool {
+        let selection = &self.options.selection;
+        (selection.gpus.is_none() && selection.dispatches.is_none())
+            && (selection.kernels.is_empty() && selection.ranges.is_empty())
+            && times.duration() >= selection.min_duration.max(self.coalesce_below)
+    }
+
     /// Whether every call that has times is sure to be a span of the trace.
     pub fn keeps_all_calls(&self) -> bool {
         let selection = &self.options.selection;
@@ -188,8 +196,19 @@ pub struct ProcessPlan {
     pub ranges: Option<Vec<PickedRange>>,
     /// These are sorted by library and row id.
     pub memberships: Vec<Membership>,
+    /// These are sorted by row id.
+    pub message_ends: Vec<MessageEnd>,
     /// How many dependencies the clock fit left out, since a wild timestamp made them run backwards.
     pub wild_times: u64,
+}
+
+/// A kernel that sends to, or receives from, a kernel of another selected process.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct MessageEnd {
+    pub row_id: u64,
+    pub pair_id: u32,
+    /// The other kernel's times, on the aligned axis.
+    pub other_end: Interval,
 }
 
 /// A row's part in a matched collective, or in a pair of a send and a receive.

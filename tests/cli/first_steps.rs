@@ -53,7 +53,7 @@ fn inputs_need_no_flag_wherever_they_stand() {
 #[test]
 fn a_mistyped_table_or_format_is_not_taken_for_an_input() {
     let scratch = with_input();
-    scratch.run("job --summary kernel").exits(2).says("`kernel` is neither").says("gpus, kernels");
+    scratch.run("job --summary kernel").exits(2).says("`kernel` is neither").says("kernels, ranges");
     scratch.run("job -f otf2 json").exits(2).says("otf2, pftrace, html.");
     scratch.run("--summary kernels").exits(2).says("no input was given");
     scratch.run("--summary missing/").fails_with("missing");

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::matching::Matching;
 use super::participant::OnAxis;
-use super::{by_order, by_record, grouping};
+use super::{by_order, by_peers, by_record, grouping};
 use crate::support::stop::Stop;
 
 /// All participants must be on one axis, on which their times may be off by `tolerance`.
@@ -12,6 +12,7 @@ pub fn find_collectives(participants: &[OnAxis<'_>], tolerance: f64, stop: &Stop
     let mut matching = Matching::new(participants);
     by_record::add_collectives(participants, &mut matching);
     grouping::add_collectives(participants, tolerance, &mut matching, stop)?;
+    by_peers::add_pairs(participants, tolerance, &mut matching);
     by_order::add_collectives(participants, &mut matching);
     Ok(matching)
 }

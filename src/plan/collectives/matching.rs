@@ -90,11 +90,11 @@ impl Matching {
 }
 
 impl Collective<'_> {
-    /// Whether no member can end before all have begun. A kernel of unknown kind that only its order placed may be a broadcast.
+    /// Whether no member can end before all have begun. What only its order placed may be a broadcast or a buffered send.
     pub fn waits_for_all(&self, participants: &[OnAxis<'_>]) -> bool {
         match self.members.iter().find_map(|member| member.operation(participants).kind) {
-            Some(kind) => !kind.is_rooted(),
-            None => self.ground == Ground::Overlap,
+            Some(kind) if !kind.is_point_to_point() => !kind.is_rooted(),
+            _ => self.ground == Ground::Overlap,
         }
     }
 }

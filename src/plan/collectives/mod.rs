@@ -6,6 +6,7 @@
 //! Broadcasts and the like then get their place by order (`by_order`). `docs/clocks.md` explains it.
 
 mod by_order;
+mod by_peers;
 mod by_record;
 mod classes;
 mod coupling;

@@ -27,6 +27,8 @@ pub struct Operation {
     pub site: u16,
     /// It is `None` where nothing recorded what a kernel does.
     pub kind: Option<OperationKind>,
+    /// Whether it is a send or a receive whose channel holds only the messages from one rank to one other.
+    pub names_peer: bool,
 }
 
 /// Where operations run one after the other: a stream, a thread or a process group.

@@ -166,16 +166,18 @@ impl Scan<'_> {
 
     fn operation<T>(&self, row: &Row<T>, channel: Channel, kind: Option<OperationKind>) -> Option<Operation> {
         let Interval { start, end } = row.times().filter(|times| self.request.plausible.encloses(*times))?;
-        Some(Operation { start, end, row_id: row.id, channel, site: 0, kind })
+        Some(Operation { start, end, row_id: row.id, channel, site: 0, kind, names_peer: false })
     }
 
     fn add_kernel(&self, row: &Row<Kernel>) -> Result<()> {
         let (placement, recorded) = (row.what.placement, row.what.operation.as_deref());
         let name = recorded.map(|recorded| self.names.text(recorded.name)).transpose()?;
-        let channel = Channel::local((placement.queue, placement.stream));
+        let message = recorded.and_then(|recorded| recorded.message);
+        let stream = || Channel::local((placement.queue, placement.stream));
+        let channel = message.map_or_else(stream, |message| Channel::named(message.sequence));
         if let Some(operation) = self.operation(row, channel, name.as_deref().and_then(OperationKind::of)) {
             self.seen.lock().push(Seen {
-                operation,
+                operation: Operation { names_peer: message.is_some(), ..operation },
                 gpu: Some(placement.agent),
                 dispatch_id: row.what.dispatch_id.unwrap_or(row.id),
                 correlation_id: row.correlation_id,
@@ -280,7 +282,7 @@ fn fill_in_groups(seen: &mut [Seen], inventory: &Inventory) {
 }
 
 fn participants(mut seen: Vec<Seen>, inventory: &Inventory) -> Vec<Participant> {
-    for seen in &mut seen {
+    for seen in seen.iter_mut().filter(|seen| !seen.operation.names_peer) {
         if let Some(group) = &seen.group {
             seen.operation.channel = Channel::named(&inventory.groups[group.group].name);
         }

@@ -102,7 +102,15 @@ impl RepeatedEvents {
                 && let Some(number) = numbers.next()
                 && (number < KEPT || *count - number <= KEPT || number % count.div_ceil(KEPT) == 0)
             {
-                operations.push(Operation { start, end, row_id: 0, channel: *channel, site: 0, kind: None });
+                operations.push(Operation {
+                    start,
+                    end,
+                    row_id: 0,
+                    channel: *channel,
+                    site: 0,
+                    kind: None,
+                    names_peer: false,
+                });
             }
         })?;
         operations.sort_unstable_by_key(|operation| (operation.end, operation.channel, operation.start));

@@ -97,6 +97,7 @@ pub fn join_cycles(found: &mut Vec<FoundProcess>) -> Vec<Note> {
                 ..contribution
             });
             first.process.last_event = later.process.last_event;
+            first.process.names_peers |= later.process.names_peers;
             first.is_incomplete |= later.is_incomplete;
             notes
                 .push((file, "is a later profiling cycle of another input's process, and is joined to that"));

@@ -8,14 +8,14 @@ use std::hash::BuildHasher;
 use anyhow::Result;
 use foldhash::fast::{FixedState, RandomState};
 use foldhash::{HashMap, HashSet};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::arguments::message_bytes;
 use super::event::{Arguments, Raw};
 use super::header::{Header, number};
 use super::limits::check_count;
-use super::parsed_trace::{Collective, NameIndex};
-use crate::model::{OperationKind, ProcessGroup};
+use super::parsed_trace::{Collective, NameIndex, Peer};
+use crate::model::{Communicator, OperationKind, ProcessGroup};
 use crate::support::spill::IndexFeed;
 
 pub struct Collectives<'a> {
@@ -26,6 +26,8 @@ pub struct Collectives<'a> {
     /// The rank of this process in the group of all ranks.
     rank_in_job: Option<u64>,
     roots_and_peers: HashSet<u64>,
+    /// The name of each group and the rank in the job with which a kernel exchanged a message.
+    peers: IndexSet<(Option<String>, u32), RandomState>,
     roots: IndexFeed<'a, u64>,
 }
 
@@ -36,8 +38,8 @@ pub fn operation_name(arguments: &Arguments<'_>) -> Option<String> {
 
 impl<'a> Collectives<'a> {
     pub fn new(roots: IndexFeed<'a, u64>) -> Self {
-        let (groups, ranks_in_groups, roots_and_peers) = Default::default();
-        Self { groups, ranks_in_groups, rank_in_job: None, roots_and_peers, roots }
+        let (groups, ranks_in_groups, roots_and_peers, peers) = Default::default();
+        Self { groups, ranks_in_groups, rank_in_job: None, roots_and_peers, peers, roots }
     }
 
     /// Takes the arguments of a `record_param_comms`.
@@ -77,12 +79,25 @@ impl<'a> Collectives<'a> {
             index
         });
         check_count(self.groups.len(), "process groups")?;
-        let has_root = OperationKind::of(operation).is_some_and(OperationKind::is_rooted);
+        let kind = OperationKind::of(operation);
+        let has_root = kind.is_some_and(OperationKind::is_rooted);
+        let peer = match kind {
+            Some(OperationKind::Send) => arguments.unsigned("Dst Rank"),
+            Some(OperationKind::Receive) => arguments.unsigned("Src Rank"),
+            _ => None,
+        };
+        let peer = peer.and_then(|peer| u32::try_from(peer).ok()).map(|peer| Peer {
+            communicator: self.peers.insert_full((group_name(arguments), peer)).0 as u32,
+            rank: peer,
+            receives: kind == Some(OperationKind::Send),
+        });
+        check_count(self.peers.len(), "peers")?;
         Ok(Collective {
             name,
             group,
             sequence: arguments.unsigned("Seq"),
             root_key: has_root.then(|| operator_keys(arguments).next()).flatten(),
+            peer,
             bytes_sent: message_bytes(arguments, "In msg nelems"),
             bytes_received: message_bytes(arguments, "Out msg nelems"),
         })
@@ -94,6 +109,17 @@ impl<'a> Collectives<'a> {
             Some(rank) if !self.roots_and_peers.contains(&rank) => Some(rank),
             in_header => self.rank_in_job.or(in_header),
         }
+    }
+
+    /// PyTorch gives two ranks that exchange single messages a communicator to themselves. There is none without a rank.
+    pub fn communicators(&self, rank: Option<u64>) -> Vec<Communicator> {
+        let Some(rank) = rank.and_then(|rank| u32::try_from(rank).ok()) else { return Vec::new() };
+        let of_pair = |(group, peer): &(Option<String>, u32)| {
+            let members = [rank.min(*peer), rank.max(*peer)];
+            let key = Some(FixedState::default().hash_one((group, members)));
+            Communicator { key, is_world: false, members: members.into(), remote_members: None }
+        };
+        self.peers.iter().map(of_pair).collect()
     }
 
     /// Returns the groups, each with the rank of this process in it.

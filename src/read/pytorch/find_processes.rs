@@ -54,7 +54,8 @@ impl Source for Pytorch {
         let Parser { builder, header, .. } = parser;
         let (mut trace, facts) = builder.finish(&header)?;
         (trace.launches, trace.roots) = (launches.build()?, roots.build()?);
-        let process = process(&header, &facts, trace.times, &capture.shown);
+        let names_peers = !trace.communicators.is_empty();
+        let process = Process { names_peers, ..process(&header, &facts, trace.times, &capture.shown) };
         contents.processes.push((process, Box::new(trace)));
         Ok(contents)
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::devices::Devices;
 use super::times::Time;
-use crate::model::{Interval, ProcessGroup, RowKind, Thread, Value};
+use crate::model::{Communicator, Interval, ProcessGroup, RowKind, Thread, Value};
 use crate::support::id::id;
 use crate::support::spill::{Index, SortedRecords};
 
@@ -31,6 +31,7 @@ pub struct ParsedTrace {
     pub gpus: BTreeMap<i64, String>,
     /// The process groups, each with the rank of this process in it.
     pub groups: Vec<(ProcessGroup, Option<u64>)>,
+    pub communicators: Vec<Communicator>,
     /// The lowest and the highest number of a `ProfilerStep`.
     pub steps: Option<(u64, u64)>,
     pub counters: Vec<NameIndex>,
@@ -156,6 +157,15 @@ pub struct Collective {
     pub sequence: Option<u64>,
     /// The key of the operation's root in [`ParsedTrace::roots`], if it has a root.
     pub root_key: Option<u64>,
+    pub peer: Option<Peer>,
     pub bytes_sent: Option<u64>,
     pub bytes_received: Option<u64>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Peer {
+    /// A position in [`ParsedTrace::communicators`].
+    pub communicator: u32,
+    pub rank: u32,
+    pub receives: bool,
 }

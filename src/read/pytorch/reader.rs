@@ -49,6 +49,7 @@ impl StoredRows for ParsedTrace {
             counters: self.counters.iter().map(counter).collect(),
             lacks_range_texts: true,
             groups: self.groups.iter().map(|(group, _)| group.clone()).collect(),
+            communicators: self.communicators.clone(),
             other_events: self.other_events.by_name().into(),
             ..Inventory::default()
         };
@@ -252,7 +253,19 @@ impl Reader<'_> {
         let is_root =
             root.is_some() && group.is_some_and(|group| self.trace.groups[group as usize].1 == root);
         let group = group.map(|group| self.numbering.first_group + group as usize);
+        let message = collective.peer.and_then(|peer| {
+            let Communicator { key, members, .. } =
+                self.trace.communicators.get(peer.communicator as usize)?;
+            let goes_up = peer.receives == (peer.rank == members[1]);
+            Some(RecordedMessage {
+                communicator: self.numbering.first_communicator as u32 + peer.communicator,
+                sequence: (*key)? ^ u64::from(goes_up),
+                peer: peer.rank,
+                is_sent: peer.receives,
+            })
+        });
         RecordedOperation {
+            message,
             name: self.names[name.index()],
             group,
             sequence,

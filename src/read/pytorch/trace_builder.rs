@@ -287,6 +287,7 @@ impl<'a> TraceBuilder<'a> {
             roots: Index::default(),
             gpus: self.devices.gpus().map(|device| (device, header.model_of(device))).collect(),
             devices: self.devices,
+            communicators: self.collectives.communicators(self.facts.rank),
             groups: self.collectives.finish(header)?,
             steps: self.steps,
             counters,

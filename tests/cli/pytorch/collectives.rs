@@ -161,3 +161,44 @@ fn a_root_in_the_header_of_an_on_demand_trace_is_not_taken_for_the_rank() {
     let expected = [0, 1, 2, 3].map(|rank| format!("Rank {rank}: process (pid 50{rank})"));
     assert_eq!(scratch.otf2("-i in").processes(), expected);
 }
+
+/// Three stages pass five messages on. Those of the first are buffered, so they end before their receives begin.
+fn pipeline_with_peers() -> Scratch {
+    let scratch = Scratch::new();
+    let mut traces = Vec::from_iter((0..3).map(|rank| Trace::new(rank, Times::BaseFirst)));
+    for (step, sender) in (1..=5).flat_map(|step| [(step, 0), (step, 1)]) {
+        let time = (10 * step + 4 * sender) * MS;
+        let send = time..time + if sender == 0 { 50 * US } else { 2 * MS };
+        for (rank, operation, key, peer, times) in [
+            (sender, "send", "Dst Rank", sender + 1, send),
+            (sender + 1, "recv", "Src Rank", sender, time + MS..time + 2 * MS),
+        ] {
+            let mut arguments = arguments(operation, None);
+            (arguments[key], arguments["dtype"]) = (peer.into(), "Float".into());
+            (arguments["In msg nelems"], arguments["Out msg nelems"]) = (step.into(), step.into());
+            launch(&mut traces[rank as usize], arguments, peer, times);
+        }
+    }
+    for (rank, trace) in traces.iter().enumerate() {
+        scratch.write(&format!("rank{rank}.pt.trace.json"), trace.text());
+    }
+    scratch
+}
+
+#[test]
+fn kernels_that_name_each_other_get_a_line_where_both_are_kept() {
+    let scratch = pipeline_with_peers();
+    let lines = |arguments: &str| {
+        let messages = scratch.otf2(arguments).messages();
+        assert!(messages.iter().all(|message| message.sent < message.received));
+        let mut lines =
+            Vec::from_iter(messages.iter().map(|message| (message.from, message.to, message.bytes)));
+        lines.sort_unstable();
+        lines
+    };
+    let from = |sender: u32| Vec::from_iter((1..=5).map(|step| (sender, sender + 1, 4 * step)));
+    assert_eq!(lines(""), [from(0), from(1)].concat());
+    assert_eq!(lines("--ranks 1-2"), from(1));
+    assert_eq!(lines("--min-duration 100us"), from(1));
+    assert_eq!(lines("--start 500us"), [&from(0)[1..], &from(1)].concat());
+}

@@ -270,6 +270,7 @@ fn senseless_times_are_survived() {
                     channel: Channel::local(rng.bool()),
                     site: 0,
                     kind: None,
+                    names_peer: false,
                 }
             };
             let mut operations: Vec<_> = (0..count).map(operation).collect();

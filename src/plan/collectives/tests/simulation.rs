@@ -156,7 +156,15 @@ impl Simulation {
                 let (start, Exchange { channel, kind, site, .. }) =
                     (clock.read(record.times.start), record.exchange);
                 let end = clock.read(record.times.end).max(start);
-                Operation { start, end, row_id, channel: Channel::local(channel), kind, site }
+                Operation {
+                    start,
+                    end,
+                    row_id,
+                    channel: Channel::local(channel),
+                    kind,
+                    site,
+                    names_peer: false,
+                }
             };
             let mut operations: Vec<_> = (0..).zip(records).map(operation).collect();
             operations.sort_by_key(|operation| operation.end);
