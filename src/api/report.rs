@@ -158,7 +158,7 @@ pub struct ClockShift {
     pub host: String,
     /// A rank is given only for a file that names no host, and so has a separate clock.
     pub rank: Option<u64>,
-    /// The shift at the host's first event.
+    /// The shift at [`ClockFit::clock_origin_ns`], or at every time if the clocks were not fitted.
     pub shift_ns: i64,
     /// `None` unless the clocks were fitted.
     #[serde(flatten)]
@@ -173,11 +173,11 @@ pub struct ClockShift {
 pub struct ClockFit {
     /// How fast the shift grows.
     pub drift_ppm: f64,
-    /// How far the ends of its collectives lie from the other hosts'. `None` if the host could not be fitted.
+    /// How far the measurements scatter around the fit. `None` if the host could not be fitted.
     pub residual_ns: Option<u64>,
     /// Two hosts are at most the sum of their bounds apart.
     pub error_bound_ns: Option<u64>,
-    /// How many collectives or events it shares with other hosts.
+    /// How many dependencies it shares with other hosts.
     pub matched: u64,
     /// The recorded time from which the drift counts.
     pub clock_origin_ns: u64,

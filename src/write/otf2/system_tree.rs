@@ -8,7 +8,7 @@ use otf2_writer::{Definition, LocationGroupRef, NodeRef, Scalar};
 use super::numbering::GlobalStrings;
 use super::written_process::NumberedProcess;
 use crate::api::{Options, TrackNames};
-use crate::model::{AgentInfo, Host, Process};
+use crate::model::{AgentInfo, Bend, Host, Process};
 use crate::support::id::Id;
 use crate::support::sorting::ColdSort;
 use crate::timeline::{short_agent_name, short_process_name};
@@ -81,6 +81,8 @@ impl<'a> SystemTree<'a> {
             self.node_property(node, "clock_drift_ppm", Scalar::Real(clock.drift_ppm))?;
             self.node_property(node, "clock_origin_ns", Scalar::Unsigned(clock.origin))?;
         }
+        let knots = clock.bend.iter().flat_map(Bend::knots).map(|(time, bend)| format!("{time}:{bend:.1}"));
+        self.node_text(node, "clock_bend", &Vec::from_iter(knots).join(" "))?;
         self.hosts.insert(&process.host, node);
         Ok(node)
     }

@@ -200,5 +200,5 @@ fn kernels_that_name_each_other_get_a_line_where_both_are_kept() {
     assert_eq!(lines(""), [from(0), from(1)].concat());
     assert_eq!(lines("--ranks 1-2"), from(1));
     assert_eq!(lines("--min-duration 100us"), from(1));
-    assert_eq!(lines("--start 500us"), [&from(0)[1..], &from(1)].concat());
+    assert_eq!(lines("--start +500us"), [&from(0)[1..], &from(1)].concat());
 }
