@@ -79,12 +79,10 @@ impl FunctionKind {
     fn of(name: &str) -> Self {
         let function = mpi_function(name).unwrap_or(name).to_ascii_lowercase();
         let function = function.strip_suffix("_init").unwrap_or(&function);
-        // The nonblocking form of a function has an `I` in front.
-        let blocking = function.strip_prefix('i').unwrap_or(function);
-        match (blocking, Role::of_communication_call(&format!("MPI_{blocking}"))) {
-            _ if matches!(function, "init" | "init_thread") => Self::Init,
+        match (function, Role::of_communication_call(&format!("MPI_{function}"))) {
+            ("init" | "init_thread", _) => Self::Init,
             ("finalize", _) => Self::Finalize,
-            ("probe" | "mprobe", _) | (_, Role::PointToPoint) => Self::PointToPoint,
+            (_, Role::PointToPoint) => Self::PointToPoint,
             _ if ["wait", "test", "request_get_status"].iter().any(|start| function.starts_with(start)) => {
                 Self::Completion
             }
