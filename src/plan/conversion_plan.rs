@@ -10,6 +10,7 @@ use super::clocks::AlignedJob;
 use super::collective_labels::label_collectives;
 use super::exchanges::{Exchanges, PlannedExchanges};
 use super::job_process::{JobProcess, ProcessAddress};
+use super::log_placements::place_logs;
 use super::named_ranges::require;
 use super::ranks::missing_ranks;
 use super::window::window;
@@ -102,7 +103,7 @@ impl Plan {
         // Recorded collectives share their ids with inferred ones, which a trace only has on request.
         let taken_ids = if options.additions.collectives { labels.group_of.len() as u64 } else { 0 };
         let has_logs = !exchanges.is_empty();
-        let exchanges = PlannedExchanges::new(exchanges, &aligned, taken_ids + 1);
+        let exchanges = PlannedExchanges::new(exchanges, place_logs(&aligned), taken_ids + 1);
         let AlignedJob { job, clocks, communication } = aligned;
         let fits = communication.fit.into_iter().flat_map(|fit| fit.fits);
         let mut wild: BTreeMap<_, _> =

@@ -14,6 +14,7 @@ mod job;
 mod job_fit;
 mod job_process;
 mod listing;
+mod log_placements;
 mod marker_fit;
 mod named_ranges;
 pub mod prescan;

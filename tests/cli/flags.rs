@@ -166,7 +166,7 @@ fn the_report_has_the_fields_of_version_1() {
             "file": "run.db", "host": "node1", "pid": 7, "rank": null, "clock_shift_ns": 0, "run": 1,
             "rows": rows, "rows_by_kind": {"kernel": rows}, "anomalies": {}, "other_events": {},
         }],
-        "skipped": [], "salvaged": [], "coalesced": null, "comparison": null, "warnings": [], "notes": [],
+        "skipped": [], "salvaged": [], "coalesced": null, "comparison": null, "messages": null, "collectives": null, "warnings": [], "notes": [],
     });
     assert_eq!(report, expected);
 }

@@ -122,7 +122,7 @@ fn a_collective_says_how_long_it_waited_for_whom_and_a_nonblocking_one_at_its_co
     };
     assert_eq!(waits("", "MPI_Barrier"), ["1 3000000 1", "1 0 1"]);
     assert_eq!(waits("", "MPI_Iallreduce"), ["- - -"; 2]);
-    assert_eq!(waits("", "MPI_Wait"), [format!("2 0 0"), format!("2 {} 0", 2 * MILLISECOND - 2 * CALL_NS)]);
+    assert_eq!(waits("", "MPI_Wait"), ["2 0 0".into(), format!("2 {} 0", 2 * MILLISECOND - 2 * CALL_NS)]);
     assert_eq!(waits("--ranks 0 --add collectives", "MPI_Barrier"), ["1 3000000 1"]);
 }
 

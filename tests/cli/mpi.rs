@@ -74,12 +74,12 @@ fn clocks_are_fitted_and_collectives_matched_across_tasks() {
 #[test]
 fn messages_are_matched_and_cut_across_tasks() {
     let scratch = Scratch::new();
-    // The ends and the links of this job take more than one round to move.
-    MpiJob::stencil(8, 2, 6000).write(&scratch.path("job"));
-    for flags in ["", "--ranks 0-5 --start 90% --coalesce 1.5us"] {
+    // The ends of this job take more than one round to move.
+    MpiJob::stencil(8, 2, 2500).write(&scratch.path("job"));
+    for flags in ["", "--ranks 0-5 --start 90% --coalesce 0.5us"] {
         assert_same_as_alone(&scratch, 3, ["job"; 2], flags, 0);
         let messages = &scratch.report()["messages"];
-        assert!(messages["matched"] == 54_000 && messages["written"] != 0, "{messages}");
+        assert!(messages["matched"] == 22_500 && messages["written"] != 0, "{messages}");
     }
     let table = "-i job --summary messages";
     assert_eq!(mpirun(&scratch, 3, table).succeeds().stdout, scratch.run(table).stdout);

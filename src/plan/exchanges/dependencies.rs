@@ -9,17 +9,14 @@ use crate::plan::job_process::ProcessAddress;
 
 /// A recorded time of a process.
 pub type Moment = (ProcessAddress, u64);
+type Visit<'a> = dyn FnMut(&[Moment], &[Moment], bool) + 'a;
 
 impl Exchanges {
     /// Calls `visit(causes, effects, end_together)` for each exchange of a run in which no effect can precede any
     /// cause. Causes are starts of calls and effects are ends. The effects of a blocking barrier and its like end together.
     ///
     /// A process may have left the job since its log was read.
-    pub fn for_each_dependency(
-        &self,
-        run: usize,
-        visit: &mut dyn FnMut(&[Moment], &[Moment], bool),
-    ) -> Result<()> {
+    pub fn for_each_dependency(&self, run: usize, visit: &mut Visit<'_>) -> Result<()> {
         let cause = |end: &End| (self.logs.get(end.log).address, end.began());
         let effect = |end: &End| (self.logs.get(end.log).address, end.completion().end);
         let (mut causes, mut effects) = (Vec::new(), Vec::new());

@@ -10,8 +10,6 @@ use super::end::{Call, Calls, End};
 use super::matched::{Exchange, Exchanges};
 use crate::api::ExchangeCounts;
 use crate::model::{Clock, CollectiveKind, ExchangePart, Interval};
-use crate::plan::clocks::AlignedJob;
-use crate::plan::collective_labels::matching_clock;
 use crate::plan::job_process::{ProcessAddress, RecordsByProcess};
 use crate::support::bit_set::BitSet;
 use crate::support::spill::{Feed, FeedOrder, Key, STREAM_BLOCK, Sorter, Store, encode};
@@ -25,14 +23,15 @@ pub struct PlannedExchanges {
     first_collective_id: u64,
 }
 
-struct Placement {
-    is_selected: bool,
-    shown_rank: Option<u32>,
-    shown_clock: Clock,
+/// How the plan shows a process with a log.
+pub struct Placement {
+    pub is_selected: bool,
+    pub shown_rank: Option<u32>,
+    pub shown_clock: Clock,
     /// Whether the trace's clock was fitted, or is one that the user vouches for.
-    is_shown_on_axis: bool,
+    pub is_shown_on_axis: bool,
     /// The clock by which waits are measured, whatever `--align` shows. `None` if the host is not on its run's axis.
-    fitted_clock: Option<Clock>,
+    pub fitted_clock: Option<Clock>,
 }
 
 /// Which calls the traces will have.
@@ -59,28 +58,12 @@ pub struct LinkCounts {
 
 impl PlannedExchanges {
     /// The collectives get the ids from `first_collective_id` on.
-    pub fn new(exchanges: Exchanges, aligned: &AlignedJob, first_collective_id: u64) -> Self {
-        let members: BTreeMap<_, _> =
-            aligned.job.members.iter().map(|(member, _)| (member.address, member)).collect();
-        let as_recorded = Clock::default();
-        let has_wall_clocks = aligned.job.has_wall_clocks();
-        let place = |(address, _)| {
-            let member = *members.get(&address)?;
-            let fitted_clock = matching_clock(aligned, member, &as_recorded).cloned();
-            Some(Placement {
-                is_selected: member.is_selected,
-                shown_rank: member.process.rank.and_then(|rank| rank.try_into().ok()),
-                shown_clock: member.process.clock.clone(),
-                is_shown_on_axis: match aligned.clocks.method {
-                    "none" => has_wall_clocks,
-                    "start" => false,
-                    "marker" | "file" => true,
-                    _ => has_wall_clocks || fitted_clock.is_some(),
-                },
-                fitted_clock,
-            })
-        };
-        let placements = exchanges.logs.positions().map(place).collect();
+    pub fn new(
+        exchanges: Exchanges,
+        mut placements: BTreeMap<ProcessAddress, Placement>,
+        first_collective_id: u64,
+    ) -> Self {
+        let placements = exchanges.logs.positions().map(|(address, _)| placements.remove(&address)).collect();
         Self { exchanges, placements, first_collective_id }
     }
 

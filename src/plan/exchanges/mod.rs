@@ -15,7 +15,7 @@ mod remarks;
 mod scan;
 mod verdict;
 
-pub use links::{KeptCalls, LinkCounts, PlannedExchanges};
+pub use links::{KeptCalls, LinkCounts, Placement, PlannedExchanges};
 pub use logs::Logs;
 pub use matched::Exchanges;
 pub use scan::{LogFacts, scan_log};
