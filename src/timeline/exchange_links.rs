@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::span::Detail;
-use crate::model::{ExchangeEvent, Interval, Region, Row, Stage};
+use super::span::{Detail, SpanRecord};
+use crate::model::{ExchangeEvent, Interval, Region, Row, Stage, attribute};
 use crate::support::spill::{Lookup, SortedRecords, decode};
 
 /// What is known of one event of a call. Its key is the call's row id and the event's position.
@@ -47,6 +47,18 @@ pub struct CallLinks {
     pub details: Vec<Detail<'static>>,
     /// Of the collectives that the call completes, the one that it waited for longest.
     pub collective: Option<CollectiveLink>,
+}
+
+impl CallLinks {
+    /// `shown` are the times of the call.
+    pub(super) fn add_to(&self, record: &mut SpanRecord, shown: Interval) {
+        if let Some(collective) = self.collective {
+            record.number(attribute::COLLECTIVE_ID, Some(collective.id));
+            record.number(attribute::WAIT_NS, collective.wait_within(shown));
+            record.number(attribute::LAST_RANK, collective.last_rank.map(u64::from));
+        }
+        self.details.iter().for_each(|detail| record.add(*detail));
+    }
 }
 
 /// Finds the links of one worker's rows.

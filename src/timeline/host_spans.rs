@@ -101,7 +101,7 @@ impl<'a> HostSpans<'a> {
             self.record.number(attribute::POLLING_NS, logged.failed_polls.map(|(_, inside)| inside));
         }
         if let Some(links) = links {
-            self.record.links(links, shown);
+            links.add_to(&mut self.record, shown);
         }
         if settings.needs.row_origin {
             self.record.add(Detail::RowOrigin(RowOrigin::new(row)));

@@ -3,7 +3,6 @@
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::exchange_links::CallLinks;
 use super::label::LabelId;
 use super::settings::Membership;
 use crate::model::{
@@ -189,16 +188,6 @@ impl SpanRecord {
         if !membership.is_pair && membership.has_communicator {
             self.add(Detail::Collective { id, root: membership.root });
         }
-    }
-
-    /// `shown` are the times of the call.
-    pub fn links(&mut self, links: &CallLinks, shown: Interval) {
-        if let Some(collective) = links.collective {
-            self.number(attribute::COLLECTIVE_ID, Some(collective.id));
-            self.number(attribute::WAIT_NS, collective.wait_within(shown));
-            self.number(attribute::LAST_RANK, collective.last_rank.map(u64::from));
-        }
-        links.details.iter().for_each(|detail| self.add(*detail));
     }
 
     /// Adds a row's counters, and then its other recorded details.

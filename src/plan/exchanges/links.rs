@@ -7,6 +7,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::end::{Call, Calls, End};
+use super::link_counts::LinkCounts;
 use super::matched::{Exchange, Exchanges};
 use crate::api::ExchangeCounts;
 use crate::model::{Clock, CollectiveKind, ExchangePart, Interval};
@@ -41,19 +42,6 @@ pub struct KeptCalls {
     pub rows: BTreeMap<ProcessAddress, BitSet>,
     /// The selected processes that turned out to be unreadable.
     pub skipped: BTreeSet<ProcessAddress>,
-}
-
-/// What the traces have of the matched exchanges.
-#[derive(Clone, Copy, Default)]
-pub struct LinkCounts {
-    pub messages: u64,
-    pub collectives: u64,
-    /// The messages whose receive ends before their send begins, at the times that are shown.
-    pub(super) backwards: u64,
-    /// The messages between hosts that are shown on different axes.
-    pub(super) between_axes: u64,
-    /// The receives that a cut has put before one that was posted earlier, by taking the call that posted that one.
-    pub(super) out_of_order: u64,
 }
 
 impl PlannedExchanges {

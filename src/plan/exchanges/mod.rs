@@ -7,6 +7,7 @@
 
 mod dependencies;
 mod end;
+mod link_counts;
 mod links;
 mod logs;
 mod matched;
@@ -15,7 +16,8 @@ mod remarks;
 mod scan;
 mod verdict;
 
-pub use links::{KeptCalls, LinkCounts, Placement, PlannedExchanges};
+pub use link_counts::LinkCounts;
+pub use links::{KeptCalls, Placement, PlannedExchanges};
 pub use logs::Logs;
 pub use matched::Exchanges;
 pub use scan::{LogFacts, scan_log};

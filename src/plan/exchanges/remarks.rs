@@ -1,6 +1,5 @@
-//! Tells the user what was not matched, and which lines may mislead.
+//! Tells the user what was not matched, and why.
 
-use super::links::LinkCounts;
 use super::verdict::Conflict;
 use crate::api::{ExchangeCounts, Remarks};
 use crate::support::text::counted;
@@ -54,30 +53,4 @@ pub fn remark_on_unmatched(
     let text =
         format!("some MPI calls stay unmatched, so they have no lines and no waiting times: {reasons}");
     if are_logs_whole { remarks.note(text) } else { remarks.warn(text) }
-}
-
-impl LinkCounts {
-    pub fn warnings(&self) -> impl Iterator<Item = String> + use<> {
-        let order = (self.out_of_order > 0).then(|| format!(
-            "the cut leaves {} out of order, since it drops calls that posted receives; a reader of OTF2 pairs by order, so it may swap their lines",
-            counted(self.out_of_order, "receive", "receives")
-        ));
-        self.clock_warning().into_iter().chain(order)
-    }
-
-    fn clock_warning(&self) -> Option<String> {
-        let messages = |count| counted(count, "message", "messages");
-        if self.backwards > 0 {
-            Some(format!(
-                "the trace shows {} as received before being sent: the matches are true, but the hosts' clocks are not aligned that finely\n\
-                 Only --align auto and --align collectives fit the clocks to the messages.",
-                messages(self.backwards)
-            ))
-        } else {
-            (self.between_axes > 0).then(|| format!(
-                "the trace has {} between hosts whose clocks are not fitted to each other: the matches are true, but the lines' lengths are not",
-                messages(self.between_axes)
-            ))
-        }
-    }
 }
