@@ -192,8 +192,11 @@ fn an_observer_hears_of_progress_and_of_skipped_inputs() {
     let Skipped { file, reason, .. } = &report.skipped[0];
     assert!(file.ends_with("broken.db") && reason.contains("SQLite"), "{reason}");
     let remarks = listener.remarks.into_inner().unwrap();
-    let heard =
-        |level| Vec::from_iter(remarks.iter().filter(|(own, _)| *own == level).map(|(_, text)| text.clone()));
+    let heard = |level| {
+        Vec::from_iter(
+            remarks.iter().filter(|(remark_level, _)| *remark_level == level).map(|(_, text)| text.clone()),
+        )
+    };
     assert!(report.warnings.iter().any(|warning| warning.contains("broken.db")));
     assert_eq!((heard(Level::Warning), heard(Level::Note)), (report.warnings, report.notes));
     assert!(!heard(Level::Detail).is_empty());

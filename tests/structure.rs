@@ -19,7 +19,7 @@ fn modules() -> BTreeMap<Vec<String>, String> {
         (names.collect(), text.split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned())
     };
     let is_source = |file: &PathBuf| {
-        file.extension().is_some_and(|own| own == "rs")
+        file.extension().is_some_and(|extension| extension == "rs")
             && !file.iter().any(|part| part == "tests.rs" || part == "tests")
     };
     files.filter(is_source).map(module).collect()
@@ -32,15 +32,16 @@ fn imports() -> BTreeMap<Vec<String>, BTreeSet<Vec<String>>> {
     let paths = Regex::new(r"[^$\w](crate|super)((?:::\w+)*)(?:::\{([^;]*))?").unwrap();
     let declarations = Regex::new(r"(?m)^(?:pub(?:\(\w+\))? )?mod (\w+);").unwrap();
     let mut imports = BTreeMap::new();
-    for (own, text) in &modules {
+    for (importer, text) in &modules {
         let mut named: BTreeSet<_> = declarations
             .captures_iter(text)
-            .map(|found| [&own[..], &[found[1].to_owned()]].concat())
+            .map(|found| [&importer[..], &[found[1].to_owned()]].concat())
             .collect();
         for found in paths.captures_iter(text).filter(|found| found[0].contains("::")) {
             let in_braces = found.get(3).map_or("", |list| list.as_str());
             for item in in_braces.split(',') {
-                let mut path = if &found[1] == "super" { own[..own.len() - 1].to_vec() } else { Vec::new() };
+                let mut path =
+                    if &found[1] == "super" { importer[..importer.len() - 1].to_vec() } else { Vec::new() };
                 for name in found[2]
                     .split("::")
                     .chain(item.split("::"))
@@ -58,8 +59,8 @@ fn imports() -> BTreeMap<Vec<String>, BTreeSet<Vec<String>>> {
                 named.insert(path);
             }
         }
-        named.remove(own);
-        imports.insert(own.clone(), named);
+        named.remove(importer);
+        imports.insert(importer.clone(), named);
     }
     imports
 }
@@ -108,10 +109,10 @@ fn no_folder_uses_one_that_the_design_puts_above_it() {
         layers.iter().position(|name| name == top).unwrap_or_else(|| panic!("docs/design.md lacks {top}"))
     };
     let mut upward = Vec::new();
-    for (own, others) in &imports() {
-        let own_layer = layer(own);
-        let above = others.iter().filter(|other| layer(other) < own_layer);
-        upward.extend(above.map(|other| (own.join("/"), other.join("/"))));
+    for (importer, others) in &imports() {
+        let importer_layer = layer(importer);
+        let above = others.iter().filter(|other| layer(other) < importer_layer);
+        upward.extend(above.map(|other| (importer.join("/"), other.join("/"))));
     }
     assert_eq!(upward, []);
 }

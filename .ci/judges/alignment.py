@@ -70,8 +70,8 @@ class Judge(Verdicts):
                 attributes = {}
                 stacks[int(event[2])].append((int(event[3]), attributes))
             else:
-                start, own = stacks[int(event[2])].pop()
-                spans.append(Span(int(event[2]), event[4], start, int(event[3]), own))
+                start, entered_attributes = stacks[int(event[2])].pop()
+                spans.append(Span(int(event[2]), event[4], start, int(event[3]), entered_attributes))
         return spans
 
     def related(self, job: Job, seed: Path) -> tuple[int, float]:
@@ -94,7 +94,7 @@ class Judge(Verdicts):
         for span in spans:
             if span.name == "probe":
                 probes[span.location].append(span.start)
-        self.expect(f"{what} has three probes a rank", [len(own) for own in probes.values()], [3] * job.ranks)
+        self.expect(f"{what} has three probes a rank", [len(starts) for starts in probes.values()], [3] * job.ranks)
         error = max(max(times) - min(times) for times in zip(*probes.values()))
         self.expect(f"{what} has its probes within 100 us", error <= WIDEST_ERROR_NS or error)
         return error, self.collectives(what, job, spans)
@@ -106,17 +106,17 @@ class Judge(Verdicts):
                 members[span.attributes["collective_id"]].append(span)
         impossible = []
         wrong_waits = []
-        for number, own in members.items():
-            last_start = max(span.start for span in own)
-            if any(span.end < last_start for span in own):
+        for number, collective in members.items():
+            last_start = max(span.start for span in collective)
+            if any(span.end < last_start for span in collective):
                 impossible.append(number)
-            # Each host's times are rounded to nanoseconds on their own.
-            if any(abs(span.start + span.attributes["wait_ns"] - last_start) > 2 for span in own):
+            # Each host's times are rounded to nanoseconds separately.
+            if any(abs(span.start + span.attributes["wait_ns"] - last_start) > 2 for span in collective):
                 wrong_waits.append(number)
         self.expect(f"no collective of {what} ends on one rank before it starts on another", impossible, [])
         self.expect(f"the waits of {what} reach to the last start", wrong_waits, [])
 
-        sizes = [len(own) for own in members.values()]
+        sizes = [len(collective) for collective in members.values()]
         self.expect(f"no collective of {what} is too large", max(sizes, default=0), max(job.collectives))
         whole = sum(min(sizes.count(size), count) for size, count in job.collectives.items())
         share = whole / sum(job.collectives.values())

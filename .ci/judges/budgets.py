@@ -92,16 +92,18 @@ def judge_matching(what: str, job: Path, truth: Any) -> None:
         in_stages = truth["steps"] * truth["ranks"] // truth["per_host"]
         share = (min(sizes[truth["per_host"]], in_stages) + sizes[truth["ranks"]]) / (in_stages + truth["steps"] + 1)
     else:
-        share = sum(len(own) for own in members.values() if own == own[:1] * truth["ranks"]) / len(spans)
+        share = sum(
+            len(collective) for collective in members.values() if collective == collective[:1] * truth["ranks"]
+        ) / len(spans)
     judge.expect(f"{what} has {share:.1%} of its collectives whole", 0.99 <= share <= 1)
 
 
 def judge_comparisons(seed: int, saved: list[Path]) -> None:
     for name, ending in [(name, ending) for name in CHANGES for ending in ("", "+bare")][:-1]:
-        base, new = (GIVEN.scratch / (own + ending) for own in ("ab_base", name))
+        base, new = (GIVEN.scratch / (stem + ending) for stem in ("ab_base", name))
         step, *rows = summary(GIVEN.program, new, "comparison", "--compare", base)["comparison"]
         leading = [row["name"] for row in rows if row["kind"] == "kernel" or name == "ab_idle"][: len(CHANGES[name])]
-        is_named = all(any(word in own for own in leading) for word in CHANGES[name])
+        is_named = all(any(word in row_name for row_name in leading) for word in CHANGES[name])
         judge.expect(
             f"{name}{ending} of seed {seed} leads with its change", step["is_significant"] and is_named or rows
         )

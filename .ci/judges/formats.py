@@ -23,8 +23,8 @@ def dda_all_reduce(case: Case) -> None:
     generic_all_reduce(case)
     case.convert("--add", "collectives")
     members = [span.attributes for span in case.spans() if "collective_id" in span.attributes]
-    case.expect("the collectives", list(Counter(own["collective_id"] for own in members).values()), [8] * 240)
-    case.expect("their calls", {own["collective"] for own in members}, {"ncclAllReduce"})
+    case.expect("the collectives", list(Counter(member["collective_id"] for member in members).values()), [8] * 240)
+    case.expect("their calls", {member["collective"] for member in members}, {"ncclAllReduce"})
 
 
 def communicating_names(case: Case) -> None:

@@ -34,7 +34,7 @@ def late_host(case: Case) -> None:
 
 def rotating_stalls(case: Case) -> None:
     found = case.summary()
-    costs = [(own["kind"], own["ranks"], round(own["cost_ns"] / 1e6)) for own in found["findings"]]
+    costs = [(finding["kind"], finding["ranks"], round(finding["cost_ns"] / 1e6)) for finding in found["findings"]]
     case.expect("the findings", costs[:1], [("wait", [], 30)])
     case.expect("the transfers of a step, in ms", round(found["budget"][0]["transfer_ns"] / 1e6), 2)
 
@@ -42,13 +42,17 @@ def rotating_stalls(case: Case) -> None:
 def start_skew(case: Case) -> None:
     case.expect(
         "the findings",
-        [(own["kind"], "15 s" in own["text"]) for own in case.summary()["findings"]],
+        [(finding["kind"], "15 s" in finding["text"]) for finding in case.summary()["findings"]],
         [("start_up", True)],
     )
 
 
 def one_process_many_gpus(case: Case) -> None:
-    case.expect("the findings", [(own["kind"], own["gpu"]) for own in case.summary()["findings"]], [("straggler", 3)])
+    case.expect(
+        "the findings",
+        [(finding["kind"], finding["gpu"]) for finding in case.summary()["findings"]],
+        [("straggler", 3)],
+    )
 
 
 def sampled_ranks(case: Case) -> None:

@@ -61,7 +61,9 @@ def main() -> int:
                 findings = summary(GIVEN.program, job, "findings", *flags)["findings"]
                 # Without MPI's calls, the rank that writes and those that wait for it are all idle in one range.
                 culprits = [] if (fault, profiler) == ("serial_io", "v3") else culprits
-                judge.expect(f"{what}: who is blamed", [rank for own in findings for rank in own["ranks"]], culprits)
+                judge.expect(
+                    f"{what}: who is blamed", [rank for finding in findings for rank in finding["ranks"]], culprits
+                )
                 judge.expect(f"{what}: the cause", not fault or name in findings[0]["text"] or findings[0])
                 judge_clocks(what, job, flags)
                 if profiler == "v3":

@@ -34,9 +34,9 @@ FLOWS = """
     from flow join slice call on call.id = slice_out join slice work on work.id = slice_in"""
 LISTING = """
     include perfetto module viz.summary.track_event;
-    select own.name, parent.name as parent
-    from _track_event_tracks_ordered_groups own left join track parent on parent.id = own.parent_id
-    where own.upid is not null and (has_data or has_children) order by own.parent_id, order_id"""
+    select child.name, parent.name as parent
+    from _track_event_tracks_ordered_groups child left join track parent on parent.id = child.parent_id
+    where child.upid is not null and (has_data or has_children) order by child.parent_id, order_id"""
 
 
 def convert(name: str, *flags: str | Path) -> Path:
@@ -115,12 +115,12 @@ def judge_amd_annotations() -> None:
         "src_agent": "src_agent_log_index",
         "dst_agent": "dst_agent_log_index",
     }
-    for file, view, category, own in (
+    for file, view, category, view_columns in (
         ("real/rocprofv3-hip-api.db", "regions", "hip_api", of_calls),
         ("real/rocprofv3-kernels-only.db", "kernels", "kernel_dispatch", of_kernels),
         ("real/rocprofsys-transpose.db", "memory_copies", "memory_copy", of_copies),
     ):
-        columns = {**times, **own}
+        columns = {**times, **view_columns}
         with closing(sqlite3.connect(f"file:{REFERENCE / file}?immutable=1", uri=True)) as connection:
             recorded = connection.execute(f"select {', '.join(columns.values())} from {view}").fetchall()
         trace = convert("amd.pftrace", "-i", REFERENCE / file, "--annotations", "amd")

@@ -103,7 +103,7 @@ def judge_moved_clocks() -> None:
         (moved / file.stem).write_text(text)
     shifts = [shift["shift_ns"] for shift in judge_collectives(moved)["clocks"]["shifts"]]
     judge.expect(
-        "the moved clocks are corrected", [round((own - shifts[0]) / 1e5) for own in shifts], [0, -300, -300, 0]
+        "the moved clocks are corrected", [round((shift - shifts[0]) / 1e5) for shift in shifts], [0, -300, -300, 0]
     )
     judge.expect("and the user is told", "30 ms" in run(GIVEN.program, moved, "-o", judge.anchor, "--report", "-"))
 

@@ -132,7 +132,9 @@ def jobs(seed: int) -> list[Verdict]:
     for name, since in (first_slow_steps | {"mpi": "iteration#1"}).items():
         verdicts += straggler(folder / name, truth[name]["straggler"], since, scratch)
     for name in ("healthy", "unrelated"):
-        alarms = [own for own in summary(folder / name)["findings"] if own["ranks"] or own["kind"] == "trend"]
+        alarms = [
+            finding for finding in summary(folder / name)["findings"] if finding["ranks"] or finding["kind"] == "trend"
+        ]
         verdicts.append((f"{folder / name} raises no alarm", alarms, []))
     return verdicts
 

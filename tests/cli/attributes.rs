@@ -206,7 +206,12 @@ fn gpus_can_be_written_as_threads_of_their_process() {
     let (scratch, c) = one_capture();
     c.kernel("k", 30..40).launched_by(c.call("launch", 10..20));
     let places = |arguments| {
-        scratch.otf2(arguments).locations.into_iter().map(|own| (own.kind, own.group)).collect::<Vec<_>>()
+        scratch
+            .otf2(arguments)
+            .locations
+            .into_iter()
+            .map(|location| (location.kind, location.group))
+            .collect::<Vec<_>>()
     };
     let thread = (OTF2_LOCATION_TYPE_CPU_THREAD, "app (pid 7)".to_owned());
     assert_eq!(

@@ -29,7 +29,7 @@ fn shifts(scratch: &Scratch, arguments: &str) -> Vec<i64> {
         .as_array()
         .unwrap()
         .iter()
-        .map(|own| own["shift_ns"].as_i64().unwrap())
+        .map(|host| host["shift_ns"].as_i64().unwrap())
         .collect();
     let in_trace = trace.nodes.iter().filter_map(|node| node.properties.get("clock_shift_ns"));
     assert_eq!(in_trace.map(|shift| shift.parse().unwrap()).collect::<Vec<i64>>(), shifts);

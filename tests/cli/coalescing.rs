@@ -76,22 +76,25 @@ fn check_lane(before: &[Span], after: &[Span], below: u64) {
         let merged;
         (merged, rest) = rest.split_at(count as usize);
         assert!(count > 1 && merged[0].depth == span.depth, "{span:?}");
-        assert!(merged.iter().all(|own| own.depth >= span.depth), "{span:?} leaves its parent");
+        assert!(merged.iter().all(|original| original.depth >= span.depth), "{span:?} leaves its parent");
         assert!(rest.first().is_none_or(|next| next.depth <= span.depth), "{span:?} leaves a child out");
 
-        let siblings: Vec<_> = merged.iter().filter(|own| own.depth == span.depth).collect();
+        let siblings: Vec<_> = merged.iter().filter(|original| original.depth == span.depth).collect();
         assert_eq!((span.start, span.end), (siblings[0].start, siblings.last().unwrap().end));
-        assert!(siblings.iter().all(|own| own.end - own.start < below), "{span:?} hides long work");
+        assert!(
+            siblings.iter().all(|sibling| sibling.end - sibling.start < below),
+            "{span:?} hides long work"
+        );
         assert!(
             siblings.windows(2).all(|pair| pair[1].start - pair[0].end < below),
             "{span:?} hides a long gap"
         );
-        assert_eq!(busy_ns(span), siblings.iter().map(|own| busy_ns(own)).sum::<u64>());
+        assert_eq!(busy_ns(span), siblings.iter().map(|sibling| busy_ns(sibling)).sum::<u64>());
 
         let mut by_name: BTreeMap<_, u64> = BTreeMap::new();
-        for own in siblings {
-            *by_name.entry((format!("{:?}", own.name), &own.attributes["category"])).or_default() +=
-                busy_ns(own);
+        for sibling in siblings {
+            *by_name.entry((format!("{:?}", sibling.name), &sibling.attributes["category"])).or_default() +=
+                busy_ns(sibling);
         }
         let mostly = by_name[&(span.attributes["mostly"].clone(), &span.attributes["category"])];
         assert_eq!(Some(&mostly), by_name.values().max());
@@ -184,7 +187,7 @@ fn each_of_two_traces_fits() {
     scratch.run("-i . -o t.otf2 -f otf2 pftrace --max-size 10K --report report.json").succeeds();
     let report = scratch.report();
     let sizes: Vec<_> =
-        report["outputs"].as_array().unwrap().iter().map(|own| own["bytes"].as_u64()).collect();
+        report["outputs"].as_array().unwrap().iter().map(|output| output["bytes"].as_u64()).collect();
     assert!(sizes.len() == 2 && sizes.iter().all(|bytes| bytes.unwrap() <= 10 << 10), "{sizes:?}");
 }
 

@@ -16,7 +16,7 @@ fn a_process_without_host_rows_has_an_empty_main_thread() {
     c.kernel("k", 10..20).launched_by(c.call("hipLaunchKernel", 5..6));
     assert!(scratch.otf2("").empty_threads.is_empty());
     let trace = scratch.otf2("--categories kernel_dispatch");
-    let empty: Vec<_> = trace.empty_threads.iter().map(|own| (&*own.name, &*own.group)).collect();
+    let empty: Vec<_> = trace.empty_threads.iter().map(|thread| (&*thread.name, &*thread.group)).collect();
     assert_eq!(empty, [("Thread 7", "app (pid 7)")]);
 }
 
@@ -30,7 +30,12 @@ fn what_has_no_device_or_no_stream_stands_in_the_group_of_its_process() {
         c.event("amd_smi").value(c.counter("power", "W", gpu), 150.0).sample("power", 10);
     }
     let places = |arguments| -> BTreeMap<_, _> {
-        scratch.otf2(arguments).locations.into_iter().map(|own| (own.name, own.group)).collect()
+        scratch
+            .otf2(arguments)
+            .locations
+            .into_iter()
+            .map(|location| (location.name, location.group))
+            .collect()
     };
     let (process, gpu) = ("app (pid 7)", "GPU Agent-1 of app (pid 7)");
     let expected = [
@@ -131,7 +136,10 @@ fn collectives_are_recorded_on_a_communicator_of_the_members_that_are_in_the_tra
     let kinds: BTreeSet<_> = found.into_iter().collect();
     assert_eq!(kinds, [(OTF2_COLLECTIVE_OP_ALLGATHER, 2), (OTF2_COLLECTIVE_OP_ALLREDUCE, 2)].into());
     // Two within the hosts and two across them.
-    assert_eq!(trace.communicators.iter().filter(|own| own.name.starts_with("RCCL")).count(), 4);
+    assert_eq!(
+        trace.communicators.iter().filter(|communicator| communicator.name.starts_with("RCCL")).count(),
+        4
+    );
 
     let cut = collectives(&scratch.otf2("--add collectives --ranks 0-2"));
     assert_eq!(cut.iter().map(|(_, members)| *members).collect::<BTreeSet<_>>(), [1, 2].into());
@@ -143,7 +151,7 @@ fn mpi_collectives_have_communicators_of_their_own_paradigm() {
     let truth = Job::mpi().write(&scratch.path(""));
     let trace = scratch.otf2("--add collectives");
     assert_eq!(collectives(&trace), vec![(OTF2_COLLECTIVE_OP_ALLREDUCE, 4); truth.collectives.len()]);
-    let paradigms: Vec<_> = trace.communicators.iter().map(|own| own.paradigm).collect();
+    let paradigms: Vec<_> = trace.communicators.iter().map(|communicator| communicator.paradigm).collect();
     assert_eq!(paradigms, [OTF2_PARADIGM_MPI]);
 }
 

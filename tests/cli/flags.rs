@@ -28,10 +28,9 @@ fn outputs_are_named_as_amd_names_them_unless_the_path_is_exact() {
     ] {
         let scratch = with_input();
         scratch.run(&format!("-i run.db {arguments}")).succeeds();
-        let traces = scratch
-            .snapshot()
-            .into_keys()
-            .filter(|path| path.extension().is_some_and(|own| own == "otf2" || own == "pftrace"));
+        let traces = scratch.snapshot().into_keys().filter(|path| {
+            path.extension().is_some_and(|extension| extension == "otf2" || extension == "pftrace")
+        });
         assert_eq!(
             traces.collect::<Vec<_>>(),
             expected.iter().map(|name| scratch.path(name)).collect::<Vec<_>>()

@@ -64,24 +64,24 @@ impl Lockstep {
             capture.sql("BEGIN");
             let mut start = self.start;
             for step in 0..self.steps {
-                let own = work(rank, step);
+                let rank_work = work(rank, step);
                 let end = start
                     + (0..self.ranks).map(|rank| length(work(rank, step))).max().unwrap()
-                    + own.transfer;
-                let mut now = start + own.data;
+                    + rank_work.transfer;
+                let mut now = start + rank_work.data;
                 let launch = self.text.map(|text| {
                     capture.range(&text(step), start..end);
                     capture.range("data", start + 1..now - 100);
                     capture.range("train", now - 90..end - 1);
                     capture.call("hipLaunchKernel", now - 50..now - 10)
                 });
-                let kernels = [("gemm", own.gemm); LAYERS as usize]
+                let kernels = [("gemm", rank_work.gemm); LAYERS as usize]
                     .into_iter()
-                    .chain([(own.optimizer, MS), (RCCL, i64::MAX)]);
+                    .chain([(rank_work.optimizer, MS), (RCCL, i64::MAX)]);
                 for (name, length) in kernels {
                     let kernel = capture.kernel(name, now..now.saturating_add(length).min(end));
                     launch.map(|launch| kernel.launched_by(launch));
-                    now = now.saturating_add(length + if name == "gemm" { own.gap } else { 0 });
+                    now = now.saturating_add(length + if name == "gemm" { rank_work.gap } else { 0 });
                 }
                 start = end;
             }

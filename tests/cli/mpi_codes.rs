@@ -24,8 +24,9 @@ fn written(recording: Recording, fault: Option<Fault>) -> Scratch {
 /// The widest spread of the marks that all ranks made at one true instant.
 fn clock_error(scratch: &Scratch, arguments: &str) -> u64 {
     let trace = scratch.otf2(&format!("--categories marker_mark {arguments}"));
-    let times =
-        |probe: usize| trace.locations.iter().filter_map(move |own| Some(own.lane.spans.get(probe)?.start));
+    let times = |probe: usize| {
+        trace.locations.iter().filter_map(move |location| Some(location.lane.spans.get(probe)?.start))
+    };
     (0..3).map(|probe| times(probe).max().unwrap() - times(probe).min().unwrap()).max().unwrap()
 }
 
@@ -130,8 +131,8 @@ fn coalescing_keeps_the_time_of_each_paradigm() {
     let time = |flags: &str, category: &str| {
         let trace = scratch.otf2(&format!("-i job {flags}"));
         let category = format!("{category:?}");
-        let own = trace.spans().filter(|span| span.attributes["category"] == category);
-        (own.map(|span| span.end - span.start).sum::<u64>(), trace.spans().count())
+        let in_category = trace.spans().filter(|span| span.attributes["category"] == category);
+        (in_category.map(|span| span.end - span.start).sum::<u64>(), trace.spans().count())
     };
     for category in ["mpi", "hip_api"] {
         let (whole, spans) = time("", category);

@@ -192,8 +192,8 @@ fn more_texts_than_are_remembered_keep_their_slices_on_any_number_of_threads() {
     let trace = scratch.perfetto("--add args -j 1");
     let spans: Vec<_> = trace.spans().collect();
     assert_eq!(spans.len(), 2_000);
-    for (number, (own, other)) in (0..).zip(spans.iter().zip(&spans[1_000..])) {
-        assert!(own.name == text(number) && own.attributes["shape"] == format!("{:?}", text(number + 1)));
+    for (number, (span, other)) in (0..).zip(spans.iter().zip(&spans[1_000..])) {
+        assert!(span.name == text(number) && span.attributes["shape"] == format!("{:?}", text(number + 1)));
         assert_eq!(other.name, format!("other {number}"));
     }
     let on_one_thread = scratch.read("t.pftrace");

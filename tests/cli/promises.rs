@@ -93,8 +93,8 @@ fn assert_keeps_fields(released: &Value, now: &Value, path: &str) {
     match released {
         Value::Object(fields) => {
             for (name, value) in fields {
-                let own = now.get(name).unwrap_or_else(|| panic!("{path}.{name} is gone"));
-                assert_keeps_fields(value, own, &format!("{path}.{name}"));
+                let current = now.get(name).unwrap_or_else(|| panic!("{path}.{name} is gone"));
+                assert_keeps_fields(value, current, &format!("{path}.{name}"));
             }
         }
         Value::Array(items) => items.iter().take(1).for_each(|item| assert_keeps_fields(item, &now[0], path)),

@@ -90,7 +90,7 @@ fn a_running_conversion_keeps_others_out_and_a_killed_one_does_not() {
     let anchors: Vec<_> = scratch
         .snapshot()
         .into_keys()
-        .filter(|path| path.extension().is_some_and(|own| own == "otf2"))
+        .filter(|path| path.extension().is_some_and(|extension| extension == "otf2"))
         .collect();
     assert_eq!(anchors, [scratch.path("out/t.otf2")]);
     assert_eq!(otf2::read(&anchors[0]).names(), ["k"]);

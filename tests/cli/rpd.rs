@@ -56,11 +56,11 @@ fn every_kind_of_row_is_converted_in_both_versions() {
             [attribute("CopyDeviceToHost", "bytes"), attribute("FillBuffer", "bytes")],
             ["4096", "256"]
         );
-        let own_range = if version == Version::Two { "\"user\"" } else { "\"python\"" };
+        let range_category = if version == Version::Two { "\"user\"" } else { "\"python\"" };
         assert_eq!(
             ["hipLaunchKernel", "step", "ready", "forward", "hcc_activity_callback"]
                 .map(|span| attribute(span, "category")),
-            ["\"hip_api\"", "\"marker_api\"", "\"marker_mark\"", own_range, "\"rpd_tracer\""]
+            ["\"hip_api\"", "\"marker_api\"", "\"marker_mark\"", range_category, "\"rpd_tracer\""]
         );
 
         let trace = scratch.perfetto("");

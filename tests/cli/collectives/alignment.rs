@@ -21,9 +21,9 @@ fn probes(scratch: &Scratch, arguments: &str) -> Vec<Vec<u64>> {
 
 /// The widest spread of a probe.
 fn error(probes: &[Vec<u64>]) -> u64 {
-    assert!(probes.len() > 1 && probes.iter().all(|own| own.len() == 3));
+    assert!(probes.len() > 1 && probes.iter().all(|starts| starts.len() == 3));
     let spread = |probe: usize| {
-        let times = probes.iter().map(|own| own[probe]);
+        let times = probes.iter().map(|starts| starts[probe]);
         times.clone().max().unwrap() - times.min().unwrap()
     };
     (0..3).map(spread).max().unwrap()
@@ -114,8 +114,11 @@ fn the_report_and_the_summary_give_each_hosts_fit() {
     let first_events = |arguments| -> Vec<u64> {
         let trace = scratch.otf2(arguments);
         let first_of = |ranks: [&str; 2]| {
-            let own = trace.locations.iter().filter(|own| ranks.iter().any(|rank| own.group.contains(rank)));
-            own.flat_map(|own| own.lane.spans.first()).map(|span| span.start).min().unwrap()
+            let locations = trace
+                .locations
+                .iter()
+                .filter(|location| ranks.iter().any(|rank| location.group.contains(rank)));
+            locations.flat_map(|location| location.lane.spans.first()).map(|span| span.start).min().unwrap()
         };
         vec![first_of(["Rank 0", "Rank 1"]), first_of(["Rank 2", "Rank 3"])]
     };
@@ -172,10 +175,14 @@ fn the_shift_is_that_of_the_first_event_even_if_that_is_a_mark_or_was_written_la
 fn order_and_nesting_survive_and_none_gives_the_recorded_times() {
     let (scratch, truth) = written(&Job { steps: 40, ..Job::default() });
     let shape = |trace: &otf2::Trace| -> Vec<_> {
-        let spans = |own: &otf2::Location| {
-            own.lane.spans.iter().map(|span| (span.name.clone(), span.depth)).collect()
+        let spans = |location: &otf2::Location| {
+            location.lane.spans.iter().map(|span| (span.name.clone(), span.depth)).collect()
         };
-        trace.locations.iter().map(|own| -> (String, Vec<_>) { (own.name.clone(), spans(own)) }).collect()
+        trace
+            .locations
+            .iter()
+            .map(|location| -> (String, Vec<_>) { (location.name.clone(), spans(location)) })
+            .collect()
     };
     let recorded = scratch.otf2("--align none --add gpu-ranges");
     assert_eq!(shape(&scratch.otf2("--add gpu-ranges")), shape(&recorded));
@@ -183,7 +190,11 @@ fn order_and_nesting_survive_and_none_gives_the_recorded_times() {
 
     let times: BTreeSet<_> = recorded.spans().map(|span| (span.start as i64, span.end as i64)).collect();
     assert!(
-        truth.collectives.iter().flatten().all(|own| times.contains(&(own.recorded.start, own.recorded.end)))
+        truth
+            .collectives
+            .iter()
+            .flatten()
+            .all(|member| times.contains(&(member.recorded.start, member.recorded.end)))
     );
 }
 
@@ -200,7 +211,7 @@ fn every_cut_of_a_job_has_the_same_times() {
         "--add collectives -j 1",
     ] {
         let times = scratch.otf2(cut).times();
-        assert!(!times.is_empty() && times.iter().all(|own| whole.contains(own)), "{cut}");
+        assert!(!times.is_empty() && times.iter().all(|time| whole.contains(time)), "{cut}");
     }
     let in_perfetto = scratch.perfetto("--ranks 0,2");
     assert!(in_perfetto.spans().all(|span| whole.contains(span.outline().trim_start_matches('>'))));
@@ -268,7 +279,7 @@ fn hosts_that_cannot_be_fitted_are_named_and_the_others_are_fitted() {
     for alignment in ["auto", "collectives"] {
         let probes = probes(&scratch, &format!("--align {alignment}"));
         assert!(error(&probes[..4]) <= 100 * US, "{probes:?}");
-        assert!(probes.iter().all(|own| own[0].abs_diff(probes[0][0]) < 1_100_000 * US), "{probes:?}");
+        assert!(probes.iter().all(|starts| starts[0].abs_diff(probes[0][0]) < 1_100_000 * US), "{probes:?}");
         let report = scratch.report();
         let mut warnings: Vec<_> =
             report["warnings"].as_array().unwrap().iter().map(Value::to_string).collect();

@@ -83,7 +83,8 @@ fn labelled(scratch: &Scratch, arguments: &str) -> BTreeMap<u64, Vec<(usize, Spa
 fn found_whole(scratch: &Scratch, truth: &Truth, arguments: &str) -> usize {
     let mut true_collective = BTreeMap::new();
     for (index, members) in truth.collectives.iter().enumerate() {
-        true_collective.extend(members.iter().map(|own| ((own.rank, own.recorded.start as u64), index)));
+        true_collective
+            .extend(members.iter().map(|member| ((member.rank, member.recorded.start as u64), index)));
     }
     let is_whole = |members: &&Vec<(usize, Span)>| {
         let indexes: BTreeSet<_> =
@@ -186,7 +187,7 @@ fn a_send_is_paired_with_its_receive_and_is_no_collective() {
             trace
                 .regions
                 .iter()
-                .all(|own| own.role == OTF2_REGION_ROLE_POINT2POINT && own.name != "ncclGroupEnd")
+                .all(|span| span.role == OTF2_REGION_ROLE_POINT2POINT && span.name != "ncclGroupEnd")
         );
     }
 }
@@ -211,9 +212,9 @@ fn two_ranks(operation: impl Fn(&Capture, std::ops::Range<i64>)) -> Scratch {
 fn a_kernel_communicates_by_its_name_by_the_call_that_launched_it_or_by_the_users_word() {
     let named = |name: &'static str| two_ranks(move |c, times| _ = c.kernel(name, times));
     assert_eq!(labelled(&named("void vllm::cross_device_reduce_1stage<half, 2>(int)"), "").len(), 20);
-    let own = named("my_exchange");
+    let job = named("my_exchange");
     assert_eq!(
-        (labelled(&own, "").len(), labelled(&own, "--communication ^my_ --communication other").len()),
+        (labelled(&job, "").len(), labelled(&job, "--communication ^my_ --communication other").len()),
         (0, 20)
     );
 
@@ -231,7 +232,11 @@ fn a_range_that_is_named_like_an_mpi_call_is_one() {
     let scratch = two_ranks(|c, times| _ = c.range("MPI_Allreduce_c", times));
     let trace = scratch.otf2("--add collectives");
     assert_eq!(trace.region("MPI_Allreduce_c").paradigm, OTF2_PARADIGM_MPI);
-    let operations = trace.locations.iter().flat_map(|own| &own.collectives).map(|own| own.operation);
+    let operations = trace
+        .locations
+        .iter()
+        .flat_map(|location| &location.collectives)
+        .map(|collective| collective.operation);
     assert_eq!(operations.collect::<Vec<_>>(), [OTF2_COLLECTIVE_OP_ALLREDUCE; 40]);
 }
 
