@@ -1,6 +1,6 @@
 //! Compares two runs of which only MPI's calls were recorded. They have no steps, so each is taken as a whole.
 
-use super::{Measured, paired, row};
+use super::measured::{Measured, paired, row};
 use crate::api::{Comparison, Gate, MpiRow, Summary};
 use crate::support::text::counted;
 
@@ -10,7 +10,7 @@ const WHAT_IS_COMPARED: &str = "The comparison is of the mean rank's time betwee
 pub fn compare(base: &Summary, new: &Summary) -> Comparison {
     let means = |time: fn(&MpiRow) -> u64| {
         [base, new].map(|Summary { mpi, .. }| {
-            Measured(mpi.iter().map(|row| time(row) as f64).sum::<f64>() / mpi.len() as f64, None)
+            Measured::without_error(mpi.iter().map(|row| time(row) as f64).sum::<f64>() / mpi.len() as f64)
         })
     };
     let mean_row = |kind, name: &str, time| {
@@ -29,7 +29,8 @@ pub fn compare(base: &Summary, new: &Summary) -> Comparison {
         });
         let ranks = summary.mpi.len() as f64;
         Vec::from_iter(
-            within_span.map(|call| (call.name.clone(), Measured(call.total_ns as f64 / ranks, None))),
+            within_span
+                .map(|call| (call.name.clone(), Measured::without_error(call.total_ns as f64 / ranks))),
         )
     };
     if !base.calls.is_empty() && !new.calls.is_empty() {

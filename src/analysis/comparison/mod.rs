@@ -1,65 +1,31 @@
-//! Subtracts the budget of one run from that of another.
+//! Compares two runs by subtracting the time budget of one run's mean step from that of the other.
 
 mod by_mpi_time;
 mod explanation;
+mod measured;
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 use foldhash::HashMap;
-use indexmap::IndexMap;
 
 use self::explanation::explanation;
+use self::measured::{Measured, paired, row};
 use super::budget_parts::Part;
 use super::notes::ONLY_LOGS;
 use super::units::{first_of, time};
-use crate::api::{BudgetRow, Change, Comparison, ComparisonRow, Gate, NameRow, RangeRow, RunRow, Summary};
+use crate::api::{BudgetRow, Comparison, ComparisonRow, Gate, NameRow, RangeRow, RunRow, Summary};
 use crate::model::naming::{family_pattern, user_code_name};
 use crate::support::error::ErrorKind;
 use crate::support::sorting::ColdSort;
 use crate::support::text::{counted, escaped, listed};
 
-/// A change is significant if it exceeds this many standard errors of the difference.
-const LEAST_EVIDENCE: f64 = 2.5;
 /// The steps of two runs are not the same steps if the kernels run this many times as often in one of them.
 const OTHER_STEPS_FACTOR: f64 = 1.75;
 /// A start-up happens once, so its scatter is not known. Only a change by this factor is reported.
 const OTHER_START_UP_FACTOR: f64 = 1.25;
 const MOST_RUNS_LISTED: usize = 8;
-
-/// Nanoseconds of a step, with their standard error if that is known.
-#[derive(Clone, Copy)]
-struct Measured(f64, Option<f64>);
-
-const ABSENT: Measured = Measured(0.0, None);
-
-impl Measured {
-    fn new(time: u64, error: Option<u64>) -> Self {
-        Self(time as f64, error.map(|error| error as f64))
-    }
-
-    /// If only one run's error is known, the other run is taken to have the same error.
-    fn change_to(self, new: Self) -> Change {
-        let error = self.1.or(new.1).zip(new.1.or(self.1)).map(|(base, new)| base.hypot(new));
-        let percent = |time: f64| 100.0 * time / self.0.max(1.0);
-        Change {
-            percent: percent(new.0 - self.0),
-            margin: error.map(|error| percent(LEAST_EVIDENCE * error)),
-        }
-    }
-}
-
-fn row(kind: &str, name: String, base: Measured, new: Measured) -> ComparisonRow {
-    let [base_ns, new_ns] = [base, new].map(|Measured(time, _)| time.round() as u64);
-    ComparisonRow {
-        kind: kind.into(),
-        name,
-        base_ns,
-        new_ns,
-        is_significant: base.change_to(new).is_significant(),
-    }
-}
 
 pub fn compare(base: &Summary, new: &Summary) -> Result<Comparison> {
     let mut comparison = subtract(base, new)
@@ -124,7 +90,7 @@ fn subtract(base: &Summary, new: &Summary) -> Result<Comparison> {
     for part in Part::ALL {
         let [base, new] = [base_step, new_step]
             .map(|step| Measured::new(step.parts()[part as usize], step.part_errors()[part as usize]));
-        rows.extend((base.0 + new.0 > 0.0).then(|| row("part", part.name().into(), base, new)));
+        rows.extend((base.time + new.time > 0.0).then(|| row("part", part.name().into(), base, new)));
     }
     if !base_phases.is_empty() && !new_phases.is_empty() {
         let phases = |rows: &[BudgetRow]| {
@@ -212,23 +178,6 @@ fn kernel_name(full: &str) -> String {
     user_code_name(full).unwrap_or_else(|| full.into())
 }
 
-/// Pairs the names that have the same `key`. A name that only one run has takes no time in the other run.
-fn paired(
-    kind: &str,
-    base: Vec<(String, Measured)>,
-    new: Vec<(String, Measured)>,
-    key: fn(&str) -> String,
-) -> Vec<ComparisonRow> {
-    let mut pairs: IndexMap<String, (String, [Measured; 2])> = IndexMap::new();
-    for (side, entries) in [(1, new), (0, base)] {
-        for (name, Measured(time, error)) in entries {
-            let sum = &mut pairs.entry(key(&name)).or_insert((name, [ABSENT; 2])).1[side];
-            *sum = Measured(sum.0 + time, error.map(|error| error.hypot(sum.1.unwrap_or(0.0))));
-        }
-    }
-    pairs.into_values().map(|(name, [base, new])| row(kind, name, base, new)).collect()
-}
-
 /// A summary of version 1 has no budget, but it has the median of the steps' ranges, and totals.
 fn by_ranges(base: &Summary, new: &Summary, new_step: &BudgetRow) -> Result<Comparison> {
     let family = new_step.step_name.as_deref().map(family_pattern);
@@ -251,7 +200,8 @@ fn by_ranges(base: &Summary, new: &Summary, new_step: &BudgetRow) -> Result<Comp
     };
     let mut rows = vec![row("step", "step".into(), base_median, new_median)];
     let kernels = |summary: &Summary, steps: &RangeRow| {
-        let per_step = |kernel: &NameRow| Measured(kernel.total_ns as f64 / steps.count as f64, None);
+        let per_step =
+            |kernel: &NameRow| Measured::without_error(kernel.total_ns as f64 / steps.count as f64);
         Vec::from_iter(summary.kernels.iter().map(|kernel| (kernel_name(&kernel.name), per_step(kernel))))
     };
     if !base.kernels.is_empty() {
