@@ -1,4 +1,4 @@
-//! One process of the job, with its profile.
+//! One process of the job, with the profile that sums up where its time went.
 
 use super::per_process::{Family, GpuProfile, ProcessProfile};
 

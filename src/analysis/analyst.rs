@@ -1,4 +1,4 @@
-//! Makes a profile of each process that one task converts.
+//! Makes a profile, which sums up where the time went, of each process that one of the converter's MPI tasks converts.
 
 use std::sync::Arc;
 

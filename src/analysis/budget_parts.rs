@@ -1,4 +1,4 @@
-//! The parts that a GPU's time is divided into.
+//! The parts of a time budget. Each instant of a GPU is compute, transfer, wait, unsplit communication, copy or idle.
 
 use std::ops::{AddAssign, Index, IndexMut};
 

@@ -1,4 +1,5 @@
-//! The budget of one run: the mean steady step of its GPUs, and how well that is known.
+//! The time budget of one run: how the mean steady step of its GPUs divides into compute, communication, copies and
+//! idle time, and the standard errors of those times.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -38,10 +39,11 @@ pub struct JobBudget {
     /// The time in steps that are in no budget, divided by the number of steady steps. It could hide a change of that
     /// size.
     pub unjudged: f64,
-    /// The steady steps, in order. The whole run stands for one where there are none.
+    /// The steady steps, in order. If there are none, the whole run counts as one step.
     pub steady: Vec<SteadyColumn>,
     cycle: Cycle,
-    /// The standard error of the mean step if the steps have a cycle, and otherwise infinity.
+    /// The standard error of the mean step if some work recurs every few steps, like a checkpoint, and otherwise
+    /// infinity.
     error_in_cycle: f64,
     gpu_scatter: f64,
 }
@@ -60,7 +62,7 @@ impl SteadyColumn {
 
 /// A phase or a kernel in the mean steady step.
 #[derive(Clone, Copy, Default)]
-pub struct Entry {
+pub struct MeanTime {
     pub parts: MeanParts,
     variance: f64,
 }
@@ -131,8 +133,8 @@ impl JobBudget {
         median(self.profiles(processes).map(|gpu| gpu.start_up.total() as f64))
     }
 
-    /// Returns the phases by falling time. `None` stands for the time outside all phases.
-    pub fn phases(&self, processes: &[AnalysedProcess]) -> Vec<(Option<TotalId>, Entry)> {
+    /// Returns the phases, the longest first. `None` stands for the time outside all phases.
+    pub fn phases(&self, processes: &[AnalysedProcess]) -> Vec<(Option<TotalId>, MeanTime)> {
         let all = self.profiles(processes).flat_map(|gpu| &gpu.phases);
         let mut phases =
             Vec::from_iter(self.means(all.map(|phase| (phase.name, phase.parts, phase.variance))));
@@ -141,7 +143,7 @@ impl JobBudget {
     }
 
     /// The compute time of each kernel in the mean steady step.
-    pub fn kernels(&self, processes: &[AnalysedProcess]) -> BTreeMap<TotalId, Entry> {
+    pub fn kernels(&self, processes: &[AnalysedProcess]) -> BTreeMap<TotalId, MeanTime> {
         let all = self.profiles(processes).flat_map(|gpu| &gpu.causes);
         self.means(all.filter(|total| total.cause.site.part == Part::Compute).filter_map(|total| {
             let mut parts = MeanParts::default();
@@ -150,9 +152,9 @@ impl JobBudget {
         }))
     }
 
-    fn means<K: Ord>(&self, items: impl Iterator<Item = (K, MeanParts, f64)>) -> BTreeMap<K, Entry> {
+    fn means<K: Ord>(&self, items: impl Iterator<Item = (K, MeanParts, f64)>) -> BTreeMap<K, MeanTime> {
         let count = self.gpus.len() as f64;
-        let mut entries: BTreeMap<K, Entry> = BTreeMap::new();
+        let mut entries: BTreeMap<K, MeanTime> = BTreeMap::new();
         for (key, parts, variance) in items {
             let entry = entries.entry(key).or_default();
             entry.parts += MeanParts::from_fn(|part| parts[part] / count);
@@ -161,10 +163,12 @@ impl JobBudget {
         entries
     }
 
-    /// The standard error of an entry's time, as an estimate of what another run would give. `None` for a single step.
-    pub fn error_of_entry(&self, entry: &Entry) -> Option<f64> {
+    /// The standard error of a phase's or a kernel's time, as an estimate of what another run would give. It is `None`
+    /// for a single step.
+    pub fn error_of_mean_time(&self, entry: &MeanTime) -> Option<f64> {
         let step_error = (entry.variance / self.steady_steps.saturating_sub(1).max(1) as f64).sqrt();
-        // An entry's variance includes the steps' cycle. Without the cycle, it cannot exceed that of the whole step.
+        // The variance of a phase or a kernel includes work that recurs every few steps. Without that work, it cannot
+        // exceed the variance of the whole step.
         let step_error = step_error.min(self.error_in_cycle);
         (self.steady_steps > 1).then(|| step_error.hypot(self.gpu_scatter * entry.parts[Part::Compute]))
     }
@@ -174,7 +178,8 @@ impl JobBudget {
         Some(self.with_gpu_scatter(self.cycle.standard_error(&samples(&self.steady, measure))?, measure))
     }
 
-    /// The standard error of the step around its trend, if it has one. It holds against a run with as many steps.
+    /// The standard error of the step around its trend, if it has one. It is valid only for a comparison with a run of
+    /// as many steps.
     pub fn error_around_trend(&self) -> Option<f64> {
         let error = error_around_trend(&samples(&self.steady, MeanParts::total))?;
         Some(self.with_gpu_scatter(error, MeanParts::total))

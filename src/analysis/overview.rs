@@ -36,7 +36,7 @@ pub struct Overview {
     pub invocation: Invocation,
     /// The runs, the earliest first.
     pub runs: Vec<JudgedRun>,
-    /// The findings, by falling cost.
+    /// The findings, the most costly first.
     pub findings: Vec<Finding>,
     pub notes: Vec<String>,
     /// The notes that the conversion has not yet shown to the user as warnings.

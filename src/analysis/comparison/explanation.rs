@@ -1,4 +1,5 @@
-//! Says in a sentence or two how the step changed, and what explains that.
+//! Says in a sentence or two how the step time changed between two runs, and which straggler, kernel or part of the
+//! time budget (compute, wait, idle and so on) explains that.
 
 use crate::analysis::budget_parts::Part;
 use crate::analysis::findings::FindingKind;
@@ -7,10 +8,11 @@ use crate::api::{ComparisonRow, Finding, Gate, IdSet, OUTSIDE_PHASES, Summary};
 use crate::model::naming::{family_pattern, short_kernel_names};
 
 /// A part or a kernel is named as the cause only if it makes up this share of the step's change.
-const LEAST_NAMED: f64 = 0.25;
-const MOST_NAMED: usize = 3;
+const LEAST_SHARE_OF_CHANGE: f64 = 0.25;
+/// More kernels than this would make the sentence hard to read.
+const MOST_KERNELS_NAMED: usize = 3;
 
-/// `rows` has the step first, and then the rest by falling change.
+/// The first of `rows` is the whole step. The others follow with the largest change first.
 pub fn explanation(rows: &[ComparisonRow], gate: &Gate, base: &Summary, new: &Summary) -> String {
     let step = &rows[0];
     let change = step.change_ns() as f64;
@@ -35,7 +37,8 @@ pub fn explanation(rows: &[ComparisonRow], gate: &Gate, base: &Summary, new: &Su
         return text;
     }
     // In the mean over all GPUs, a straggler looks like the others' waiting, idling or transfers.
-    let cause = stragglers(change, base, new).or_else(|| entry(change, rows, base, new));
+    let cause =
+        changed_stragglers(change, base, new).or_else(|| changed_part_or_kernels(change, rows, base, new));
     cause.map_or(text.clone(), |cause| format!("{text} The change is {cause}."))
 }
 
@@ -44,8 +47,8 @@ fn signed(change: f64) -> String {
 }
 
 /// Names the stragglers if their cost has changed by about as much as the step.
-fn stragglers(change: f64, base: &Summary, new: &Summary) -> Option<String> {
-    // The findings of version 1 have no cost.
+fn changed_stragglers(change: f64, base: &Summary, new: &Summary) -> Option<String> {
+    // A summary that was saved in format version 1 has no costs in its findings.
     if base.summary_version == 1 {
         return None;
     }
@@ -67,16 +70,23 @@ fn straggler_findings(summary: &Summary) -> impl Iterator<Item = &Finding> {
     summary.findings.iter().filter(|finding| finding.kind == FindingKind::Straggler.name())
 }
 
-/// Names the part that changed most with its phase, or with its kernels if that part is compute.
-fn entry(change: f64, rows: &[ComparisonRow], base: &Summary, new: &Summary) -> Option<String> {
+/// Names the part of the time budget that changed most, and the phase (a range within the step) that holds most of that
+/// change. If the part is compute, it names the kernels that changed instead.
+fn changed_part_or_kernels(
+    change: f64,
+    rows: &[ComparisonRow],
+    base: &Summary,
+    new: &Summary,
+) -> Option<String> {
     let is_large = |row: &&ComparisonRow| {
-        row.is_significant != Some(false) && row.change_ns().abs() as f64 >= LEAST_NAMED * change.abs()
+        row.is_significant != Some(false)
+            && row.change_ns().abs() as f64 >= LEAST_SHARE_OF_CHANGE * change.abs()
     };
     let large = |kind: &'static str| rows.iter().filter(move |row| row.kind == kind).filter(is_large);
     let part = large("part").find(|row| row.change_ns() as f64 * change > 0.0);
-    let kernels = Vec::from_iter(large("kernel").take(MOST_NAMED));
+    let kernels = Vec::from_iter(large("kernel").take(MOST_KERNELS_NAMED));
     let Some(part) = part.filter(|part| part.name != Part::Compute.name() || kernels.is_empty()) else {
-        return (!kernels.is_empty()).then(|| format!("in {}", described(&kernels)));
+        return (!kernels.is_empty()).then(|| format!("in {}", list_kernel_changes(&kernels)));
     };
     let Some(position) = Part::ALL.iter().position(|known| known.name() == part.name) else {
         // Runs without a budget have only the time inside MPI and that outside.
@@ -97,15 +107,15 @@ fn entry(change: f64, rows: &[ComparisonRow], base: &Summary, new: &Summary) -> 
     Some(format!("{} time{in_phase} ({})", part.name, signed(part.change_ns() as f64)))
 }
 
-fn described(kernels: &[&ComparisonRow]) -> String {
+fn list_kernel_changes(kernels: &[&ComparisonRow]) -> String {
     let names = short_kernel_names(&Vec::from_iter(kernels.iter().map(|row| &*row.name)));
     let kernel = |(row, name): (&&ComparisonRow, String)| {
-        let fate = match (row.base_ns, row.new_ns) {
+        let presence = match (row.base_ns, row.new_ns) {
             (0, _) => ", new",
             (_, 0) => ", gone",
             _ => "",
         };
-        format!("{} ({}{fate})", quoted(&name), signed(row.change_ns() as f64))
+        format!("{} ({}{presence})", quoted(&name), signed(row.change_ns() as f64))
     };
     Vec::from_iter(kernels.iter().zip(names).map(kernel)).join(" and ")
 }

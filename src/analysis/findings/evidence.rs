@@ -1,4 +1,4 @@
-//! What findings are looked for in. A GPU is known here by its position in the budget.
+//! The data in which findings are looked for. A GPU is known here by its position in the run's time budget.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;

@@ -1,4 +1,4 @@
-//! What some GPUs spend more than the others.
+//! Finds the kernels, calls and ranges in which some GPUs spend more time than the median of the others.
 
 use std::collections::BTreeSet;
 
@@ -20,7 +20,7 @@ pub struct Blame {
 
     /// The worst culprit's excess in each steady step, if that is known.
     pub series: Option<Vec<f64>>,
-    /// The sites where the culprits spend more than the median of the others, by falling excess.
+    /// The sites where the culprits spend more than the median of the others, the largest excess first.
     pub excesses: Vec<Excess>,
 }
 

@@ -1,4 +1,4 @@
-//! A large entry of the budget.
+//! A finding is a large loss of time in a step, with its cause and its cost.
 
 use crate::analysis::analysed_process::GpuIndex;
 use crate::analysis::suggested_commands::Cut;

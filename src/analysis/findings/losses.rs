@@ -1,4 +1,4 @@
-//! What all ranks lose alike, or each in its turn.
+//! Finds the time that all ranks lose alike, or that each rank loses in its turn.
 
 use anyhow::Result;
 
@@ -14,9 +14,10 @@ use crate::analysis::units::time;
 use crate::support::sorting::ColdSort;
 use crate::support::statistics::mean;
 
-const MOST_NAMED: usize = 3;
+/// More sites than this would make a finding hard to read.
+const MOST_SITES_NAMED: usize = 3;
 /// A site is named only if it takes this share of the time of the finding's largest site.
-const LEAST_NAMED: f64 = 0.2;
+const LEAST_SHARE_TO_NAME: f64 = 0.2;
 
 /// The time of each part that no finding has explained yet.
 pub struct Losses<'a> {
@@ -108,7 +109,7 @@ impl<'a> Losses<'a> {
         Ok(findings)
     }
 
-    /// The sites of the relevant causes, by falling time.
+    /// The sites of the relevant causes, the longest first.
     fn sites(&self, is_relevant: impl Fn(&CauseTotal) -> bool) -> Vec<(Site, f64)> {
         let by_site = self.evidence.times_by(|total| is_relevant(total).then_some(total.cause.site));
         let mut sites = Vec::from_iter(by_site.iter().map(|(site, times)| (*site, self.common(times))));
@@ -131,11 +132,12 @@ impl<'a> Losses<'a> {
         let sites = self.sites(is_relevant);
         let largest = sites.first().map_or(0.0, |(_, time)| *time);
         // A cost may be known from a delay whose waiting shows in none of these sites.
-        let are_telling = sites.iter().map(|(_, site_time)| site_time).sum::<f64>() >= LEAST_NAMED * cost;
+        let are_telling =
+            sites.iter().map(|(_, site_time)| site_time).sum::<f64>() >= LEAST_SHARE_TO_NAME * cost;
         let named = sites
             .iter()
-            .take(MOST_NAMED)
-            .take_while(|(_, site_time)| are_telling && *site_time >= LEAST_NAMED * largest);
+            .take(MOST_SITES_NAMED)
+            .take_while(|(_, site_time)| are_telling && *site_time >= LEAST_SHARE_TO_NAME * largest);
         let named = named.map(|(site, site_time)| {
             Ok(format!("{} {}", time(site_time.min(cost)), self.evidence.site(site)?))
         });

@@ -1,4 +1,4 @@
-//! The large entries of a budget, each with its cause and its cost.
+//! Finds the large losses in the time budget of a step, each with its cause and its cost.
 //!
 //! Time that one finding explains is taken from what the later ones may claim. First come the ranks that keep the
 //! others waiting, then a step that grows longer, and then what all ranks lose alike.

@@ -13,7 +13,7 @@ use crate::support::statistics::mean;
 /// A delay explains the waiting only if it makes up this share of it.
 const LEAST_EXPLAINED: f64 = 0.25;
 /// A site is named only if the standard deviation of its time is this share of the waiting.
-const LEAST_NAMED: f64 = 0.05;
+const LEAST_SHARE_TO_NAME: f64 = 0.05;
 
 pub struct MovingDelay {
     pub cost: f64,
@@ -67,7 +67,8 @@ impl MovingDelay {
             "Unequal totals of work do not explain that, so it comes from the order of the work, as a \
              pipeline's bubbles do, or from work that is uneven within the step."
         });
-        if let Some((site, _)) = self.site.as_ref().filter(|(_, deviation)| *deviation >= LEAST_NAMED * wait)
+        if let Some((site, _)) =
+            self.site.as_ref().filter(|(_, deviation)| *deviation >= LEAST_SHARE_TO_NAME * wait)
         {
             reason += &format!(" They differ most in their time {}.", evidence.site(site)?);
         }

@@ -12,9 +12,10 @@ use crate::analysis::units::{percent, share, time};
 use crate::support::statistics::mean;
 use crate::support::text::counted;
 
-const MOST_NAMED: usize = 3;
+/// More sites than this would make a finding hard to read.
+const MOST_SITES_NAMED: usize = 3;
 /// An excess is named only if it is this share of the largest excess.
-const LEAST_NAMED: f64 = 0.2;
+const LEAST_SHARE_TO_NAME: f64 = 0.2;
 
 pub fn finding(evidence: &Evidence<'_>, blame: &Blame) -> Result<Finding> {
     let Blame { culprits, cost, series, excesses, .. } = blame;
@@ -22,8 +23,10 @@ pub fn finding(evidence: &Evidence<'_>, blame: &Blame) -> Result<Finding> {
     let verb = if others == 1 { "waits" } else { "wait" };
     let mut text = format!("{} {verb} for {}", evidence.count_of(others), evidence.who(culprits));
     if let Some(first) = excesses.first() {
-        let named =
-            excesses.iter().take(MOST_NAMED).take_while(|excess| excess.time >= LEAST_NAMED * first.time);
+        let named = excesses
+            .iter()
+            .take(MOST_SITES_NAMED)
+            .take_while(|excess| excess.time >= LEAST_SHARE_TO_NAME * first.time);
         let is_spread = 2.0 * named.clone().map(|excess| excess.time).sum::<f64>()
             < excesses.iter().map(|excess| excess.time).sum();
         let describe =

@@ -1,4 +1,4 @@
-//! How findings name ranks, sites and times.
+//! How findings name ranks, times and sites. A site is the kernel, call or range in which time was spent.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! Why a GPU spent some time as it did.
+//! Why a GPU spent some time as it did: the kernel or copy that it ran, or what the host did while it had no work.
 
 use std::hash::{Hash, Hasher};
 

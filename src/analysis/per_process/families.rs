@@ -1,4 +1,4 @@
-//! Sums up a process's ranges by family.
+//! Sums up a process's ROCTx or PyTorch ranges by family. The texts of a family differ only in their numbers.
 
 use std::cmp::Reverse;
 

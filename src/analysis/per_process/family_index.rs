@@ -1,4 +1,4 @@
-//! Sorts a process's ranges into families, and counts them as `--range` does.
+//! Sorts a process's ranges into families, whose texts differ only in their numbers, and counts them as `--range` does.
 //!
 //! There may be millions of distinct texts, so only the first few are remembered. Every pass over one timeline
 //! gives the same positions and numbers.

@@ -1,4 +1,4 @@
-//! What is kept of one GPU of a process.
+//! The profile of one GPU of a process: its steps, and where its time went.
 
 use std::cmp::Reverse;
 
@@ -48,7 +48,7 @@ pub struct GpuProfile {
     /// The mean steady step. `phases` and `causes` divide the same time.
     pub step: MeanParts,
     pub phases: Vec<Phase>,
-    /// The causes, by falling time.
+    /// The causes, the longest first.
     pub causes: Vec<CauseTotal>,
     /// Each rank that came last, with the GPU's wait for that rank in the mean steady step.
     pub awaited: Vec<(u32, f32)>,

@@ -15,11 +15,11 @@ use crate::timeline::{ActivityCursor, Call, LaunchedTimes, Timeline};
 
 /// Ranges that start and stop freely can be open by the thousand. Only this many are followed on a thread.
 const DEEPEST: usize = 64;
-/// A loop that only polls spends a third of its time or more inside the polls. With less than this share, the program
-/// works between them, so the run is no time in MPI.
+/// A loop that only polls spends a third of its time or more inside the polls. Below this share, the program works
+/// between the polls, so the loop does not count as time in MPI.
 const LEAST_SHARE_IN_POLLS: f64 = 0.1;
 
-/// One occurrence of the family of steps.
+/// One of the ranges that mark the steps.
 #[derive(Clone, Copy)]
 pub struct StepRange {
     pub number: u64,

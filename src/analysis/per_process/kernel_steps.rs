@@ -123,7 +123,7 @@ fn learn(sample: &[(Slot, f32)], slots: &Slots<'_>) -> Result<Option<Pattern>> {
     })
 }
 
-/// `uses` are by falling time.
+/// `uses` must be sorted by time, the longest first.
 fn by_essential_kernels(
     sample: &[(Slot, f32)],
     uses: &[(Slot, Use)],

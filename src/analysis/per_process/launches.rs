@@ -148,7 +148,7 @@ impl Launches {
             Ok(())
         })?;
         records.finish()?;
-        // A step without work between two others counts as a part of the later one, so it is judged.
+        // A step without work between two others is merged into the later one, so that its time is in the budget.
         let launching = launches.by_gpu.values().flat_map(|gpu| &gpu.steps).map(|step| step.range.times);
         if let Some((marked, launching)) = marked.zip(launching.reduce(Interval::hull)) {
             let outside = [(marked.start, launching.start), (launching.end, marked.end)];

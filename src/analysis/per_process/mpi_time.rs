@@ -1,4 +1,5 @@
-//! Divides a process's time into that inside and that outside MPI. Only a log has every call that this takes.
+//! Divides a process's time into that inside and that outside MPI. This needs every MPI call, which only the log of
+//! `rocpd2otf2 record` has.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};

@@ -1,4 +1,4 @@
-//! A bounded stand-in for any number of values.
+//! A sample of bounded size, from which the median of any number of values is estimated.
 
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +32,7 @@ impl Reservoir {
     }
 }
 
-/// Sorted points that each stand for an equal part of `count` values.
+/// Sorted points that each stand for an equal share of `count` values.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Quantiles {
     points: Vec<u64>,

@@ -1,4 +1,5 @@
-//! Which family of ranges is the steps, and what the others are to a step.
+//! Decides which family of ranges, like `step 0` to `step 39`, marks the program's steps, and which other ranges are
+//! phases within a step.
 
 use serde::{Deserialize, Serialize};
 

@@ -30,7 +30,7 @@ impl SentMessages {
         Self { rank, peers: peers.len(), packed }
     }
 
-    /// Each receiver with what it was sent, by falling bytes.
+    /// Each receiver with what it was sent, the most bytes first.
     pub fn iter(&self) -> impl Iterator<Item = Result<(u32, Traffic)>> {
         let mut rest = &self.packed[..];
         (0..self.peers).map(move |_| decode(&mut rest))

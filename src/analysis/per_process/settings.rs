@@ -17,7 +17,8 @@ pub struct ProfileSettings<'a> {
 }
 
 impl ProfileSettings<'_> {
-    /// Returns how long an operation waits, and the part that follows. That part is unsplit if a member may be missing.
+    /// Returns how long a collective waits for its last rank, and what the rest of its time counts as. That is
+    /// transfer, or unsplit communication if a rank may be missing from the inputs.
     #[inline]
     pub(super) fn split(&self, wait: Option<Wait>) -> (u64, Part) {
         match wait {

@@ -32,7 +32,7 @@ pub struct Slots<'a> {
     /// The position in `sums` of each slot that has been asked for.
     positions: Vec<Option<u32>>,
     sums: Vec<(Slot, Sum)>,
-    /// Logged calls are totalled for each place that makes them. A cause of lost time is still the function.
+    /// Logged MPI calls are totalled for each call site. A cause of lost time names only the function.
     by_site: IndexMap<(Slot, NameId), Sum, RandomState>,
 }
 

@@ -1,4 +1,4 @@
-//! One GPU's steps, and which of them are steady.
+//! One GPU's steps (iterations of the program's main loop), and which of them are steady and not warm-up.
 
 use std::sync::Arc;
 

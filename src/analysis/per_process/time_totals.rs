@@ -1,4 +1,4 @@
-//! Adds up a GPU's time by part, by step and by cause.
+//! Adds up a GPU's time by part of the time budget (compute, wait, idle and so on), by step and by cause.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ use crate::support::id::{Id, id};
 use crate::support::sorting::ColdSort;
 use crate::support::spill::Store;
 
-/// Past this many, a new cause keeps only its part and its phase.
+/// Once a GPU has this many causes, further ones are told apart only by their part of the budget and their phase.
 const MOST_CAUSES: usize = 1 << 15;
 
 /// A profile keeps this many of the ranks that its GPU waits for.

@@ -1,4 +1,4 @@
-//! Gives every instant of a GPU to one part and one cause.
+//! Gives every instant of a GPU to one part of the time budget (compute, wait, idle and so on) and to one cause.
 //!
 //! While work runs, the cause is that work. In a gap, it is what the thread that launches the next work is doing,
 //! unless that work had been launched already.
@@ -48,7 +48,7 @@ pub struct Account<'a> {
     unrecorded: &'a Periods,
     /// All time before this has been charged.
     now: u64,
-    /// The rising ends of the running work in each layer. Work that earlier work of its layer outlasts is left out.
+    /// The ends of the running work in each layer, ascending. Work that ends before earlier work of its layer is left out.
     layers: [VecDeque<(u64, Charge)>; 6],
     /// The start, end, layer and cause of communication whose last member has not arrived yet.
     arrivals: BinaryHeap<Reverse<(u64, u64, usize, Charge)>>,

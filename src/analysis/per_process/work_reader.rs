@@ -1,4 +1,4 @@
-//! Goes through the work of each agent: totals it by name and, for a GPU, finds its steps and draws up its account.
+//! Totals the kernels and copies of each agent by name. For a GPU, it also finds the steps and divides up their time.
 
 use anyhow::Result;
 

@@ -1,27 +1,26 @@
-//! The tables that divide time into parts: by phase, by step and by GPU.
+//! The tables of the time budget, which divide time into compute, communication, copies and idle time: for each phase
+//! of a step, each step and each GPU. Communication is "unsplit" where waiting cannot be told from transfer.
 
 use anyhow::Result;
 
 use crate::analysis::analysed_process::{AnalysedProcess, family_name};
 use crate::analysis::budget_parts::{MeanParts, Part};
-use crate::analysis::job_budget::Entry;
+use crate::analysis::job_budget::MeanTime;
 use crate::analysis::overview::Overview;
 use crate::analysis::per_process::GpuProfile;
 use crate::analysis::units::rounded;
 use crate::api::{BudgetRow, Condition, Fills, GpuRow, OUTSIDE_PHASES, StepRow, SummaryTable, Table};
 
 impl Overview {
-    /// The name and the time of each phase of the budget, the longest first. Empty if there are no phases.
-    pub fn phases(&self) -> Result<Vec<(String, Entry)>> {
+    /// Returns the name and the mean time of each phase (an outermost range within the step), the longest first. The
+    /// list is empty if the steps have no phases.
+    pub fn phases(&self) -> Result<Vec<(String, MeanTime)>> {
         let phases = self.budget().map(|budget| budget.phases(&self.processes)).unwrap_or_default();
         if phases.iter().all(|(id, _)| id.is_none()) {
             return Ok(Vec::new());
         }
         let name = |id| anyhow::Ok(family_name(&self.processes, &self.totals.name(id)?));
-        phases
-            .into_iter()
-            .map(|(id, entry)| Ok((id.map_or(Ok(OUTSIDE_PHASES.into()), name)?, entry)))
-            .collect()
+        phases.into_iter().map(|(id, time)| Ok((id.map_or(Ok(OUTSIDE_PHASES.into()), name)?, time))).collect()
     }
 }
 
@@ -29,12 +28,12 @@ impl Fills<BudgetRow> for Overview {
     fn fill(&self, _: SummaryTable) -> Result<Table<'_, BudgetRow>> {
         let mut rows = Vec::new();
         if let Some(budget) = self.budget() {
-            let family = budget.steps.as_ref().and_then(|table| table.family.as_ref());
+            let step_ranges = budget.steps.as_ref().and_then(|table| table.family.as_ref());
             let (median, median_error) = budget.median_step();
             let error_of = |part: Part| budget.error_of(|parts| parts[part]).map(rounded);
             rows.push(BudgetRow {
                 steps: Some(budget.counted_steps()),
-                step_name: family.map(|family| family.name.to_string()),
+                step_name: step_ranges.map(|ranges| ranges.name.to_string()),
                 median_ns: Some(rounded(median)),
                 median_error_ns: median_error.map(rounded),
                 trend_error_ns: budget.error_around_trend().map(rounded),
@@ -48,8 +47,8 @@ impl Fills<BudgetRow> for Overview {
                 unjudged_ns: Some(rounded(budget.unjudged)),
                 ..budget_row(None, budget.step, budget.error_of(MeanParts::total))
             });
-            for (name, entry) in self.phases()? {
-                rows.push(budget_row(Some(name), entry.parts, budget.error_of_entry(&entry)));
+            for (name, time) in self.phases()? {
+                rows.push(budget_row(Some(name), time.parts, budget.error_of_mean_time(&time)));
             }
         }
         Ok(Table::of_items(rows, |row| Ok(row.clone())))
@@ -80,10 +79,10 @@ impl Fills<StepRow> for Overview {
         };
         let len = budget.profiles(&self.processes).map(|gpu| gpu.steps.count).sum();
         Ok(Table::new(len, move |visit| {
-            budget.gpus.iter().enumerate().try_for_each(|(row, index)| {
+            budget.gpus.iter().enumerate().try_for_each(|(position, index)| {
                 let (process, gpu) = (&self.processes[index.process], index.of(&self.processes));
                 gpu.steps.for_each(|step| {
-                    let number = table.number(row, &step);
+                    let number = table.number(position, &step);
                     visit(StepRow {
                         rank: process.rank,
                         host: process.host.clone(),

@@ -1,4 +1,5 @@
-//! The table of each logged process's time inside and outside MPI, and its gist in a sentence.
+//! The table of the time inside and outside MPI of each process with a log of MPI calls, and a sentence that sums it
+//! up.
 
 use anyhow::Result;
 

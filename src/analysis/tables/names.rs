@@ -45,7 +45,7 @@ impl Fills<NameRow> for Overview {
                 most_pid: self.processes[most.process].pid,
                 most_total_ns: most.time.into(),
                 step_ns: in_step.map(|entry| rounded(entry.parts.total())),
-                step_error_ns: in_step.and_then(|entry| budget?.error_of_entry(entry)).map(rounded),
+                step_error_ns: in_step.and_then(|entry| budget?.error_of_mean_time(entry)).map(rounded),
                 site: self.totals.site(*id)?.map(Into::into),
             })
         });

@@ -1,4 +1,4 @@
-//! The table of the families of ranges.
+//! The table of ROCTx and PyTorch ranges. It has a row for each family, whose texts differ only in their numbers.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

@@ -28,7 +28,8 @@ impl Unevenness {
         self.extremes.unwrap_or_default()
     }
 
-    /// The most time over the mean. Work that only one rank does is uneven, so `processes` includes those without the row.
+    /// The longest time of any process divided by the mean. `processes` includes those without the row, so that work
+    /// which only one rank does counts as uneven.
     pub fn imbalance(&self, total: u128, processes: usize) -> Option<f64> {
         let [_, most] = self.extremes?;
         (total > 0).then(|| most.time as f64 / (total as f64 / processes as f64))
