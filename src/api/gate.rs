@@ -10,7 +10,7 @@ pub struct Comparison {
     pub text: String,
     /// Where the runs differ otherwise, and what qualifies the result.
     pub notes: Vec<String>,
-    /// The step comes first, and then the other rows by falling change.
+    /// The step comes first, and then the other rows, the largest change first.
     pub rows: Vec<ComparisonRow>,
     pub gate: Gate,
 }

@@ -1,4 +1,5 @@
-//! Messages and collectives as they were recorded, so that nothing about them is inferred. An exchange is either.
+//! MPI messages and collectives as they were recorded, so that nothing about them is inferred. "Exchange" is the word
+//! for both.
 
 use std::sync::Arc;
 

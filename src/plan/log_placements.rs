@@ -1,4 +1,5 @@
-//! Gives the linking of exchanges the clocks and the selection of the processes with logs.
+//! Gives the clocks and the selection of the processes with MPI logs to the step that links their messages and
+//! collectives.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,5 @@
-//! The steps in which the tasks and the leader work on the recorded messages and collectives.
+//! The steps that match exchanges, which are the recorded MPI messages and collectives. Each of the converter's MPI
+//! tasks reads its logs, and the first task, the leader, matches them.
 //!
 //! All tasks must call each function.
 

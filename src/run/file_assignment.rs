@@ -1,4 +1,5 @@
-//! Gives each input file to a task that can see it. The loads are balanced, and files that belong together stay so.
+//! Gives each input file to one of the converter's MPI tasks that can see it. The tasks get about equally many bytes,
+//! and the files of one profiled process go to one task.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
@@ -6,6 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::Result;
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::input_log::InputLog;
 use super::team::{LeaderOnly, Team};
@@ -18,8 +20,20 @@ use crate::support::sorting::ColdSort;
 /// The files of one task.
 pub type AssignedFiles = Vec<(FileId, InputFile)>;
 
-/// What some tasks all see, and the numbers of those tasks.
-type View = (Found, Vec<usize>);
+/// The input files that a group of tasks found. Tasks find different files if their hosts have local disks.
+struct View {
+    found: Found,
+    tasks: Vec<usize>,
+}
+
+/// The supplements that one task reads.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct AssignedSupplements {
+    /// These add rows to a process of this task.
+    pub with_owner: AssignedFiles,
+    /// No task that sees these has a process for them.
+    pub without_owner: AssignedFiles,
+}
 
 pub struct FileAssignment {
     pub files: AssignedFiles,
@@ -27,7 +41,8 @@ pub struct FileAssignment {
     held_back: Option<LeaderOnly<HeldBack>>,
 }
 
-/// The supplements that wait until it is known which tasks have their owners.
+/// A supplement is a file, like a log of MPI calls, that adds rows to a process of another file, its owner. Supplements
+/// are held back until it is known which tasks have their owners.
 #[derive(Default)]
 struct HeldBack {
     views: Vec<View>,
@@ -61,14 +76,14 @@ pub fn assign_files(options: &Options, team: &Team, log: &mut InputLog<'_>) -> R
             let mut hints: HashMap<_, _> = hints.into_iter().flatten().collect();
             let mut views: Vec<_> = tasks_by_view
                 .into_values()
-                .filter_map(|tasks| Some((found[tasks[0]].take()?, tasks)))
+                .filter_map(|tasks| Some(View { found: found[tasks[0]].take()?, tasks }))
                 .collect();
-            views.cold_sort_by_key(|(_, tasks)| tasks[0]);
+            views.cold_sort_by_key(|view| view.tasks[0]);
             let mut by_task = balance(&views, &hints, team.size());
 
             let faults = faults(&views);
             log.input_files = by_task.iter().map(Vec::len).sum::<usize>() + faults.len();
-            let unreadable = views.iter().flat_map(|(found, _)| &found.unreadable);
+            let unreadable = views.iter().flat_map(|view| &view.found.unreadable);
             log.remarks.about_files(
                 unreadable.map(|(file, cause)| (file, kinds.unreadable(file.as_ref(), cause).remark())),
             );
@@ -82,18 +97,15 @@ pub fn assign_files(options: &Options, team: &Team, log: &mut InputLog<'_>) -> R
 }
 
 impl FileAssignment {
-    /// Returns the held back files that add to one of this task's `processes`, and those that have no owner anywhere.
-    /// Only opening tells which processes an archive or a merged database holds. All tasks must call this.
-    pub fn place_supplements(
-        self,
-        team: &Team,
-        processes: &[FoundProcess],
-    ) -> Result<(AssignedFiles, AssignedFiles)> {
+    /// Returns the supplements that this task must read. They are assigned late, since only opening an archive or a
+    /// merged database tells which `processes` it holds. All tasks must call this.
+    pub fn assign_supplements(self, team: &Team, processes: &[FoundProcess]) -> Result<AssignedSupplements> {
         let Some(held_back) = self.held_back else { return Ok(Default::default()) };
         let owners =
             processes.iter().filter(|found| !found.is_supplement()).map(|found| found.process.clone());
-        let place = |held_back: HeldBack, by_task: Vec<_>| Ok(((), held_back.place(&by_task)));
-        Ok(team.lead(held_back, Ok(Vec::from_iter(owners)), place)?.1)
+        let assign = |held_back: HeldBack, by_task: Vec<_>| Ok(((), held_back.assign_to_owners(&by_task)));
+        let (_, supplements) = team.lead(held_back, Ok(Vec::from_iter(owners)), assign)?;
+        Ok(supplements)
     }
 }
 
@@ -105,74 +117,75 @@ impl HeldBack {
     ) -> Self {
         let mut held_back = Self { views, ..Self::default() };
         for (task, files) in by_task.iter_mut().enumerate() {
-            files.retain(|file| {
-                let Some(TaskHint::WithOwner(supplement)) = hints.remove(&file.0) else { return true };
+            files.retain(|(id, file)| {
+                let Some(TaskHint::WithOwner(supplement)) = hints.remove(id) else { return true };
                 held_back.supplements.push(*supplement);
-                held_back.files.push((file.clone(), task));
+                held_back.files.push(((id.clone(), file.clone()), task));
                 false
             });
         }
         held_back
     }
 
-    fn place(self, processes_by_task: &[Vec<Process>]) -> Vec<(AssignedFiles, AssignedFiles)> {
+    fn assign_to_owners(self, processes_by_task: &[Vec<Process>]) -> Vec<AssignedSupplements> {
         let (tasks, processes): (Vec<_>, Vec<_>) = (processes_by_task.iter().enumerate())
             .flat_map(|(task, processes)| processes.iter().map(move |process| (task, process)))
             .unzip();
-        let mut placed = vec![(Vec::new(), Vec::new()); processes_by_task.len()];
-        for ((file, spare_task), owners) in
+        let mut assigned = vec![AssignedSupplements::default(); processes_by_task.len()];
+        for (((id, file), fallback_task), owners) in
             self.files.into_iter().zip(read::find_owners(&self.supplements, &processes))
         {
             let sees_file = |task: &usize| {
-                let view = self.views.iter().find(|(_, tasks)| tasks.binary_search(task).is_ok());
-                view.is_some_and(|(found, _)| found.files.contains_key(&file.0))
+                let view = self.views.iter().find(|view| view.tasks.binary_search(task).is_ok());
+                view.is_some_and(|view| view.found.files.contains_key(&id))
             };
             let owning_tasks =
                 BTreeSet::from_iter(owners.iter().map(|owner| tasks[*owner]).filter(sees_file));
-            owning_tasks.iter().for_each(|task| placed[*task].0.push(file.clone()));
+            owning_tasks.iter().for_each(|task| assigned[*task].with_owner.push((id.clone(), file.clone())));
             if owning_tasks.is_empty() {
-                placed[spare_task].1.push(file);
+                assigned[fallback_task].without_owner.push((id, file));
             }
         }
-        placed
+        assigned
     }
 }
 
-/// A request has only failed if it led nowhere on every task.
+/// Returns the inputs that failed. A path or pattern from the user has failed only if no task found a file for it.
 fn faults(views: &[View]) -> Vec<FailedInput> {
     let mut failures: BTreeMap<&String, Option<&FailedInput>> = BTreeMap::new();
-    for (request, failure) in views.iter().flat_map(|(found, _)| &found.requests) {
+    for (request, failure) in views.iter().flat_map(|view| &view.found.requests) {
         failures
             .entry(request)
             .and_modify(|earlier| *earlier = failure.as_ref().and(*earlier))
             .or_insert(failure.as_ref());
     }
     let faults: BTreeSet<_> =
-        failures.into_values().flatten().chain(views.iter().flat_map(|(found, _)| &found.faults)).collect();
+        failures.into_values().flatten().chain(views.iter().flat_map(|view| &view.found.faults)).collect();
     faults.into_iter().cloned().collect()
 }
 
-/// Places first the files that fewest views have, then the largest, each on the idlest task that sees it. Files
-/// with equal hints stay together.
+/// Gives each file to the least loaded task that sees it. Files that few tasks see are assigned first, and among those
+/// the largest. Files with equal hints go to one task.
 fn balance(views: &[View], hints: &HashMap<FileId, TaskHint>, tasks: usize) -> Vec<AssignedFiles> {
     let mut files: BTreeMap<&FileId, (InputFile, Vec<usize>)> = BTreeMap::new();
-    for (view, (found, _)) in views.iter().enumerate() {
+    for (view, View { found, .. }) in views.iter().enumerate() {
         for (id, file) in &found.files {
-            let (kept, seen_by) = files.entry(id).or_insert_with(|| (file.clone(), Vec::new()));
-            kept.is_named |= file.is_named;
+            let (merged, seen_by) = files.entry(id).or_insert_with(|| (file.clone(), Vec::new()));
+            // A file counts as named by the user if it does so on any task.
+            merged.is_named |= file.is_named;
             seen_by.push(view);
         }
     }
     let mut files: Vec<_> = files.into_iter().collect();
     files.cold_sort_by_key(|(id, (_, seen_by))| (seen_by.len(), Reverse(id.bytes)));
 
-    let mut idlest: Vec<BinaryHeap<_>> =
-        views.iter().map(|(_, tasks)| tasks.iter().map(|task| Reverse((0, *task))).collect()).collect();
+    let mut least_loaded: Vec<BinaryHeap<_>> =
+        views.iter().map(|view| view.tasks.iter().map(|task| Reverse((0, *task))).collect()).collect();
     let mut by_task = vec![AssignedFiles::new(); tasks];
     let mut task_of_group: HashMap<_, usize> = HashMap::default();
     for (id, (file, seen_by)) in files {
         let group = match hints.get(id) {
-            Some(TaskHint::Together(number)) => Some((*number, seen_by.clone())),
+            Some(TaskHint::Together(group_id)) => Some((*group_id, seen_by.clone())),
             _ => None,
         };
         if let Some(task) = group.as_ref().and_then(|group| task_of_group.get(group)) {
@@ -181,9 +194,9 @@ fn balance(views: &[View], hints: &HashMap<FileId, TaskHint>, tasks: usize) -> V
         }
         let view = seen_by
             .into_iter()
-            .max_by_key(|view| idlest[*view].peek().copied())
+            .max_by_key(|view| least_loaded[*view].peek().copied())
             .expect("some view has the file");
-        let mut task = idlest[view].peek_mut().expect("every view has a task");
+        let mut task = least_loaded[view].peek_mut().expect("every view has a task");
         let Reverse((load, index)) = &mut *task;
         *load += id.bytes;
         task_of_group.extend(group.map(|group| (group, *index)));
@@ -204,7 +217,7 @@ mod tests {
         for (path, size) in paths.iter().zip(sizes).filter(|(path, _)| !path.exists()) {
             std::fs::write(path, vec![0; *size]).unwrap();
         }
-        (inputs::find(&paths, &[], &read::file_kinds()), tasks.to_vec())
+        View { found: inputs::find(&paths, &[], &read::file_kinds()), tasks: tasks.to_vec() }
     }
 
     fn sizes(files: &AssignedFiles) -> Vec<u64> {
@@ -229,13 +242,14 @@ mod tests {
             let supplement = Supplement { process: process(id.bytes), wall_clock_offset: 0 };
             (id.clone(), TaskHint::WithOwner(Box::new(supplement)))
         };
-        let mut hints = views[0].0.files.keys().map(hint).collect();
+        let mut hints = views[0].found.files.keys().map(hint).collect();
         let mut by_task = balance(&views, &hints, 3);
         let held_back = HeldBack::take_from(&mut by_task, &mut hints, views);
         assert!(by_task.iter().all(Vec::is_empty));
 
-        let placed = held_back.place(&[vec![], vec![process(30)], vec![process(20)]]);
-        let placed = Vec::from_iter(placed.iter().map(|(joined, alone)| [joined, alone].map(sizes)));
-        assert_eq!(placed, [[vec![], vec![]], [vec![30], vec![20, 10]], [vec![], vec![]]]);
+        let assigned = held_back.assign_to_owners(&[vec![], vec![process(30)], vec![process(20)]]);
+        let assigned =
+            Vec::from_iter(assigned.iter().map(|task| [&task.with_owner, &task.without_owner].map(sizes)));
+        assert_eq!(assigned, [[vec![], vec![]], [vec![30], vec![20, 10]], [vec![], vec![]]]);
     }
 }

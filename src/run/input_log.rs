@@ -1,4 +1,4 @@
-//! What the leader has told the user so far, and which inputs it did without.
+//! What the leader (the converter's first MPI task) has told the user so far, and which inputs were skipped.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,7 +16,7 @@ use crate::support::text::{counted, escaped};
 /// What one reading of a task's processes gave.
 #[derive(Serialize, Deserialize)]
 pub struct PassResults<T> {
-    /// Without `--keep-going`, what was not begun before a failure is missing.
+    /// Without `--keep-going`, the processes that were not begun before a failure are missing.
     pub results: Vec<(ProcessAddress, Result<T, FailedInput>)>,
     /// Each remark comes with the name of its file.
     pub remarks: Vec<(String, Remark)>,

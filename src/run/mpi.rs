@@ -9,7 +9,7 @@ use super::team::{Team, Transport};
 use crate::support::error::{Error, ErrorKind};
 
 const LEADER: i32 = 0;
-/// MPI counts bytes in 31 bits.
+/// MPI's counts are signed 32-bit integers, so a long message is sent in pieces of this size.
 const PIECE_BYTES: usize = 64 << 20;
 
 impl Team {
@@ -76,7 +76,7 @@ impl World {
     }
 }
 
-/// The last piece is short, if need be empty, which marks the end.
+/// The last piece is shorter than the others, and may be empty. That marks the end of the message.
 fn pieces(message: &[u8], piece_bytes: usize) -> impl Iterator<Item = &[u8]> {
     let whole = message.chunks_exact(piece_bytes);
     let rest = whole.remainder();

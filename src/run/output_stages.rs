@@ -1,4 +1,5 @@
-//! The stages of all outputs of a conversion, which the leader holds.
+//! The stages of all outputs, which are the hidden folders in which they are written. The converter's first MPI task
+//! holds them.
 
 use std::ffi::OsString;
 use std::fs::File;

@@ -1,4 +1,4 @@
-//! Adds up the progress of the processes in flight.
+//! Adds up the progress of the processes that are being converted.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 

@@ -1,4 +1,5 @@
-//! Moves the records of processes between their tasks and the leader, in rounds of bounded size.
+//! Moves the records of processes between the converter's MPI tasks and the first of them, the leader, in rounds of
+//! bounded size.
 //!
 //! All tasks must call each function. A single task sends its records to itself in the same way.
 

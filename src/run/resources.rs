@@ -1,4 +1,4 @@
-//! Decides how many threads a task runs and how much memory its records may fill.
+//! Decides how many threads each of the converter's MPI tasks runs, and how much memory its records may fill.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -35,7 +35,7 @@ const MEMORY_PER_OPEN_FILE: u64 = 4 * MIB;
 const ADDRESSES_PER_THREAD: u64 = 66 * MIB;
 
 pub struct Resources {
-    /// This is also the most processes in flight.
+    /// This is also the most processes that are converted at once.
     pub threads: usize,
     pub memory_limit: u64,
     pub record_bytes: u64,

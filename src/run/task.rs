@@ -1,4 +1,4 @@
-//! What every step of a conversion is given.
+//! What every step of a conversion is given. A task is one running copy of the converter, of which MPI may start many.
 
 use super::team::Team;
 use crate::api::{Observer, Options};

@@ -1,4 +1,5 @@
-//! Opens a task's files, and joins those that belong to one process.
+//! Opens the files of one of the converter's MPI tasks, and joins those that belong to one profiled process: the files
+//! of PyTorch's profiling cycles, and supplements like a log of MPI calls, which add rows to another file's process.
 
 use std::path::Path;
 
@@ -23,7 +24,8 @@ use crate::support::spill::Store;
 use crate::support::text::printable;
 use crate::timeline::Needs;
 
-/// Parsed traces stay until the end and must leave room for converting, so they get this share of the memory for rows.
+/// Parsed PyTorch traces stay in memory until the conversion ends. They may fill only this share of the memory for
+/// rows, which leaves room for converting.
 const PARSED_TRACES_SHARE: f64 = 0.4;
 
 const MISSED_OWNER: &str = "stands as a process of its own, though another input has its pid and time: either several \
@@ -33,7 +35,8 @@ pub struct TaskInputs {
     pub files: Vec<TaskFile>,
     /// A [`ProcessAddress::index`] is a position in this list.
     pub processes: Vec<TaskProcess>,
-    /// Holds the private copies among the files, so it is dropped last.
+    /// This folder holds the unpacked and salvaged copies of `files`. It is the last field, so that they close before
+    /// it is removed.
     _scratch: Scratch,
 }
 
@@ -41,7 +44,8 @@ pub struct TaskProcess {
     pub contributions: Vec<Contribution>,
     /// The process's share of its files' bytes, as a measure of the work of reading it.
     pub weight: u64,
-    /// What messages call the process, or `None` if its file holds no other.
+    /// The name of the process in errors and warnings. It is `None` if the file has only one process, since the file's
+    /// name is then enough.
     pub name: Option<String>,
 }
 
@@ -68,6 +72,7 @@ impl TaskInputs {
     ) -> Result<(Self, FoundInputs)> {
         let Task { options, team, stop, .. } = task;
         let (kinds, scratch) = (&read::file_kinds(), Scratch::new(&resources.temp_dir));
+        // The allowance limits how many bytes compressed inputs may expand to.
         let allowance = &SharedAllowance::default();
         let context = OpenContext {
             variables: &rank_variables(options.rank_variable.as_deref()),
@@ -95,10 +100,10 @@ impl TaskInputs {
         team.agree(opening.open_substitutes(substitutes, is_superseded))?;
         opening.join(read::join_cycles);
 
-        let (with_owner, without_owner) = assignment.place_supplements(team, &opening.processes)?;
-        team.agree(opening.open_files(&with_owner))?;
+        let supplements = assignment.assign_supplements(team, &opening.processes)?;
+        team.agree(opening.open_files(&supplements.with_owner))?;
         opening.join(read::join_supplements);
-        team.agree(opening.open_files(&without_owner))?;
+        team.agree(opening.open_files(&supplements.without_owner))?;
         opening.place_lone_supplements()?;
 
         let Opening { files, processes, mut found, .. } = opening;
@@ -135,7 +140,8 @@ struct Opening<'a> {
     has_main_source_in_folder: bool,
 }
 
-/// The capture of a source that is a substitute, with the note that it gets if it is passed over.
+/// A capture, like a PyTorch trace, that would double the job if the folders hold databases too. It comes with the note
+/// that the user gets if it is skipped for that reason.
 type Substitute = (Unpacked, &'static str);
 
 impl Opening<'_> {
@@ -181,13 +187,14 @@ impl Opening<'_> {
         let is_main = opened.source.role() == SourceRole::Main;
         self.has_main_source_in_folder |= is_main && !opened.is_named && opened.file.processes > 0;
         self.found.files += 1;
-        self.found.lose(&opened.file.shown, &opened.losses);
+        self.found.record_losses(&opened.file.shown, &opened.losses);
         self.found.remarks.extend(opened.remarks.drain(..).map(|remark| (opened.file.shown.clone(), remark)));
         opened.add_to(&mut self.files, &mut self.processes);
         Ok(())
     }
 
-    /// All tasks must call this.
+    /// Gives each supplement that found no process to join a host and a clock that fit the rest of the job. All tasks
+    /// must call this.
     fn place_lone_supplements(&mut self) -> Result<()> {
         let team = self.task.team;
         let (mut lone, others): (Vec<_>, Vec<_>) =
@@ -197,16 +204,16 @@ impl Opening<'_> {
         }
         let supplements = Vec::from_iter(lone.iter().map(|found| found.as_supplement()));
         let others = Vec::from_iter(others.iter().map(|found| found.process.clone()));
-        let places: Vec<_> = team.decide(Ok((supplements, others)), |all| {
-            let place = read::lone_placer(all.iter().flat_map(|(_, others)| others));
-            Ok(all.iter().map(|(lone, _)| Vec::from_iter(lone.iter().map(&place))).collect())
+        let placements: Vec<_> = team.decide(Ok((supplements, others)), |all| {
+            let find_placement = read::lone_placer(all.iter().flat_map(|(_, others)| others));
+            Ok(all.iter().map(|(lone, _)| Vec::from_iter(lone.iter().map(&find_placement))).collect())
         })?;
-        for (found, place) in lone.iter_mut().zip(places) {
-            if place.has_missed_owner {
+        for (found, placement) in lone.iter_mut().zip(placements) {
+            if placement.has_missed_owner {
                 let file = self.files[found.contributions[0].file].shown.clone();
                 self.found.remarks.push((file, Remark::warning(MISSED_OWNER)));
             }
-            found.place(place);
+            found.set_host_and_clock(placement);
         }
         Ok(())
     }
@@ -230,6 +237,7 @@ fn open_input(
         Ok(files) => files,
         Err(error) => return (vec![refused(file.clone(), error)], Vec::new()),
     };
+    // A member that is no capture is an error only if the user named the archive and it holds no capture at all.
     let is_named = file.is_named && captures.is_empty();
     let (mut wanted, mut substitutes) = (Vec::new(), Vec::new());
     for capture in captures {
@@ -246,7 +254,7 @@ fn open_input(
 }
 
 impl FoundInputs {
-    fn lose(&mut self, file: &str, losses: &[String]) {
+    fn record_losses(&mut self, file: &str, losses: &[String]) {
         if !losses.is_empty() {
             self.salvaged.push(Skipped { file: file.into(), reason: losses.join("\n") });
         }
@@ -256,7 +264,7 @@ impl FoundInputs {
         if ends_the_conversion(&error) {
             return Err(error);
         }
-        self.lose(&file.shown, &losses);
+        self.record_losses(&file.shown, &losses);
         if let Some(cause) = error.downcast_ref::<NotACapture>().filter(|_| !file.is_named) {
             self.remarks.push((file.shown, cause.remark()));
         } else {

@@ -1,4 +1,4 @@
-//! The tasks that convert together: one, or the many of an MPI job.
+//! The tasks (running copies of the converter) that convert together: one, or the many of an MPI job.
 //!
 //! A conversion alternates between work that each task does alone and decisions that the first task, the
 //! leader, makes for all. Every outcome of such work goes into the next decision, failures included. That

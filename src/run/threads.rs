@@ -1,4 +1,4 @@
-//! A task's threads.
+//! The worker threads of one running copy of the converter.
 
 use std::panic::{self, AssertUnwindSafe};
 

@@ -1,4 +1,4 @@
-//! Works through a task's processes on its threads.
+//! Works through the profiled processes that one of the converter's MPI tasks was given, on that task's threads.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

@@ -1,4 +1,4 @@
-//! Builds each process's timeline and passes it through the sinks.
+//! Builds each process's timeline and passes it to the sinks, which write the output formats.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -120,8 +120,8 @@ impl Writing<'_> {
         write::wanted(self.task.options).any(|(format, _)| format.is_trace)
     }
 
-    /// Readers of OTF2 match by order, so a trace must have all ends of an exchange or none. If a process with a log is
-    /// skipped after its peers were written, they are written again without it.
+    /// Readers of OTF2 match by order, so a trace must have a message or collective on all of its ranks or on none. If
+    /// a process with a log is skipped after its peers were written, they are written again without it.
     fn write_linked(
         &self,
         plan: LeaderOnly<&Plan>,
@@ -272,8 +272,9 @@ impl Writing<'_> {
         Ok(sinks)
     }
 
-    /// A job with too many locations is refused before their files are written. So a process is put off until all are
-    /// counted, if the job could not have as many for each of its processes. All tasks must call this.
+    /// A job with too many OTF2 locations must be refused before their files are written. If the job would exceed the
+    /// limit were all processes like this one, the process is put off until all locations are counted. All tasks must
+    /// call this.
     fn write_processes(
         &self,
         sinks: &[ActiveSink<'_>],

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 const SECOND: u64 = 1_000_000_000;
-/// The units are in falling order, since formatting takes the first that fits.
+/// The units are listed largest first, since formatting takes the first that fits.
 const UNITS: [(&str, u64); 7] = [
     ("d", 86_400 * SECOND),
     ("h", 3_600 * SECOND),

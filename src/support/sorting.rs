@@ -1,4 +1,4 @@
-//! Stable sorts for short lists and cold paths.
+//! Stable sorts for short lists and for code that runs rarely. Their names begin with `cold_`, after such cold paths.
 //!
 //! Each call of a standard sort compiles to kilobytes of code, which makes the first build long. These sorts share one
 //! copy, at the price of an indirect call for each comparison and a list of positions. Sort rows with the standard ones.

@@ -1,4 +1,5 @@
-//! What each GPU and the host did, in time order and apart from tracks. The analysis reads only this and the ranges.
+//! Logs the work of each GPU and the calls of the host in time order, whichever tracks they are drawn on. The analysis
+//! reads only these logs and the ranges.
 //!
 //! Rows that the selection keeps out of a trace are included, since the gaps that a filter leaves were not idle time.
 
@@ -31,7 +32,7 @@ pub struct Work<'a> {
     #[serde(skip)]
     pub times: Interval,
     pub label: LabelId,
-    /// The name of a kernel that is named for a range, and whose label therefore has no name.
+    /// If the kernel is named after the range that launched it, this is the range's text, and the label has no name.
     pub text: Option<&'a str>,
     pub activity: Activity,
     pub selection: SelectionResult,
@@ -50,16 +51,17 @@ pub struct Call<'a> {
     pub times: Interval,
     pub label: LabelId,
     pub text: Option<&'a str>,
+    /// Whether the selection keeps the call in the trace.
     pub is_written: bool,
     pub thread: Thread,
     pub correlation_id: u64,
     pub wait: Option<Wait>,
-    /// Only a call from the recorder's log has a site.
+    /// The call site, which is the code that made the call. Only a log of MPI calls records it.
     pub site: Option<NameId>,
     pub failed_polls: Option<FailedPolls>,
 }
 
-/// A run of tests or probes that found nothing, which was logged as one call.
+/// Consecutive calls like `MPI_Test` or `MPI_Iprobe` that found nothing, which were logged as one call.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct FailedPolls {
     pub count: u64,
@@ -97,12 +99,13 @@ impl LaunchedTimes<'_> {
     }
 }
 
-/// How long an operation had to wait for the last of its members.
+/// How long a rank waited in an RCCL or MPI collective for the last rank to arrive.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Wait {
     pub nanoseconds: u64,
-    /// Whether all members are among the inputs, where their number is known.
+    /// Whether all ranks of the collective are among the inputs. It is `None` if their number is not known.
     pub is_whole: Option<bool>,
+    /// The rank that arrived last.
     pub last_rank: Option<u32>,
 }
 
@@ -163,7 +166,7 @@ impl ActivityCursor<'_> {
 
 #[derive(Default)]
 pub struct ProcessActivity {
-    /// The work of each agent. The agent of a copy within the host is not a GPU.
+    /// The work of each agent. An agent is usually a GPU, but a copy within the host has a CPU as its agent.
     pub work: Vec<(Agent, ActivityLog)>,
     pub migrations: ActivityLog,
     pub calls: ActivityLog,
@@ -172,14 +175,15 @@ pub struct ProcessActivity {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Group {
+enum LogKind {
     Work(Agent),
     Migrations,
     Calls,
 }
 
+/// Collects the records of all worker threads, and sorts them into a [`ProcessActivity`].
 pub struct ActivityRecords {
-    records: Sorter<Group>,
+    records: Sorter<LogKind>,
     sent: Mutex<BTreeMap<u32, Traffic>>,
 }
 
@@ -205,17 +209,18 @@ impl ActivityRecords {
             Ok((group, ActivityLog(records.into_records()?)))
         })? {
             match group {
-                Group::Work(agent) => activity.work.push((agent, rows)),
-                Group::Migrations => activity.migrations = rows,
-                Group::Calls => activity.calls = rows,
+                LogKind::Work(agent) => activity.work.push((agent, rows)),
+                LogKind::Migrations => activity.migrations = rows,
+                LogKind::Calls => activity.calls = rows,
             }
         }
         Ok(activity)
     }
 }
 
+/// One worker thread's handle for adding to the [`ActivityRecords`].
 pub struct ActivityFeed<'a> {
-    records: Feed<'a, Group>,
+    records: Feed<'a, LogKind>,
     process_plan: &'a ProcessPlan,
     sent: HashMap<u32, Traffic>,
     all_sent: &'a Mutex<BTreeMap<u32, Traffic>>,
@@ -236,9 +241,10 @@ impl ActivityFeed<'_> {
             WorkRow::HipEvent(_) => {}
         }
         let (label, thread, correlation_id) = (class.label, work.thread(), work.correlation_id());
-        let entry =
+        let logged_work =
             Work { times, label, text, activity, selection, thread, correlation_id, channel, bytes, wait };
-        self.records.push(Group::Work(work.device()), span_key(times, false), |record| encode(&entry, record))
+        self.records
+            .push(LogKind::Work(work.device()), span_key(times, false), |record| encode(&logged_work, record))
     }
 
     #[inline]
@@ -264,7 +270,7 @@ impl ActivityFeed<'_> {
             bytes: row.readings().first().map(|reading| reading.value as u64),
             wait: None,
         };
-        self.records.push(Group::Migrations, span_key(times, false), |record| encode(&migration, record))
+        self.records.push(LogKind::Migrations, span_key(times, false), |record| encode(&migration, record))
     }
 
     #[inline]
@@ -310,7 +316,7 @@ impl ActivityFeed<'_> {
                 .and_then(|logged| logged.failed_polls)
                 .map(|(count, time_inside)| FailedPolls { count, time_inside }),
         };
-        self.records.push(Group::Calls, span_key(times, true), |record| {
+        self.records.push(LogKind::Calls, span_key(times, true), |record| {
             encode(&call, record);
             for (agent, work) in launched.into_iter().flat_map(|launched| launched.extents.iter()) {
                 encode(&(agent, work.start.wrapping_sub(times.start), work.duration()), record);

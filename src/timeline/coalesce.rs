@@ -23,7 +23,8 @@ use crate::support::id::Id;
 use crate::support::sorting::ColdSort;
 use crate::support::spill::{RecordWriter, STREAM_BLOCK, Store};
 
-/// A block adds up the time of at most this many texts, which finds the longest unless nearly all texts differ.
+/// A block adds up the time of at most this many texts. That is enough to find the text with the most time, unless
+/// nearly all texts differ.
 const MOST_TEXTS_COMPARED: usize = 1024;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

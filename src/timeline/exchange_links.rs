@@ -1,4 +1,4 @@
-//! Gives each logged call what the leader found out about its messages and collectives.
+//! Gives each logged MPI call what the matching across processes found out about its messages and collectives.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -10,16 +10,17 @@ use crate::support::spill::{Lookup, SortedRecords, decode};
 /// What is known of one event of a call. Its key is the call's row id and the event's position.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Link {
-    /// `None` unless the trace has the whole exchange.
+    /// This is `None` unless the trace has the message or collective on all of its ranks.
     pub trace: Option<TraceLink>,
-    /// Only the call that completes a collective has this, whatever the trace has.
+    /// Only the call that completes a collective has this. It does not depend on which other ranks are in the trace.
     pub collective: Option<CollectiveLink>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct TraceLink {
     pub id: u64,
-    /// Whether the trace has one call that posts the part and another that completes it.
+    /// Whether the trace has one call that posts the operation and another that completes it, like `MPI_Isend` and
+    /// `MPI_Wait`.
     pub has_both_stages: bool,
 }
 
@@ -94,7 +95,8 @@ impl<'a> LinkFinder<'a> {
         } else if let Some(lookup) = &mut self.lookup {
             lookup.for_each(row.id, |position, mut record| {
                 let link: Link = decode(&mut record)?;
-                // The event is only missing if the file changed between two readings, which has its warning.
+                // The event is only missing if the file changed between two readings, and the user is warned of that
+                // elsewhere.
                 details.extend(
                     events.get(position as usize).zip(link.trace).map(|(event, link)| detail(event, link)),
                 );

@@ -1,4 +1,4 @@
-//! Projects ranges onto the GPUs: from the first to the last kernel or copy that each caused.
+//! Projects ROCTx and PyTorch ranges onto the GPUs: from the first to the last kernel or copy that each launched.
 
 use anyhow::Result;
 

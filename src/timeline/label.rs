@@ -40,7 +40,7 @@ pub enum LabelKey {
         category: NameId,
         is_instant: bool,
     },
-    /// A range or a mark.
+    /// A ROCTx or PyTorch range, or a mark.
     Text {
         category: NameId,
         is_instant: bool,

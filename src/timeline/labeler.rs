@@ -1,4 +1,4 @@
-//! Decides all that follows from what a row is rather than from when it ran. Each kind of row is classified once.
+//! Decides a row's name, category and role, which do not depend on when it ran. Each kind of row is classified once.
 
 use anyhow::Result;
 use foldhash::HashMap;

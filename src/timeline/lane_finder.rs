@@ -6,7 +6,7 @@
 /// A serving system has thousands of requests open. Each lane costs two files in OTF2.
 pub const MOST_LANES: usize = 65_536;
 
-/// The range of the ends of the innermost open spans in some lanes. An empty lane counts as ended at 0.
+/// The earliest and the latest end among the innermost open spans of some lanes. An empty lane counts as ended at 0.
 #[derive(Clone, Copy, Default)]
 struct Ends {
     earliest: u64,

@@ -1,4 +1,4 @@
-//! One process, ready for the sinks.
+//! The timeline of one process, ready for the sinks that write the output formats.
 
 use std::borrow::Cow;
 use std::sync::Arc;

@@ -27,7 +27,7 @@ pub struct RowFilter<'a> {
     classes: Vec<(RowClass, RowCounts)>,
     positions: HashMap<LabelKey, u32>,
     agents: Vec<AgentState>,
-    /// The filter's owner may count other things here, which are added up with the rows.
+    /// The code that uses the filter may count other things here, which are added up with the rows.
     pub stats: RowStats,
 }
 
@@ -76,8 +76,8 @@ impl<'a> RowFilter<'a> {
         }
         let clock = self.clock;
         let aligned = clock.align(recorded);
-        // Where no lifetime is recorded, a row from another clock shows only in that a fitted drift takes it out of
-        // range.
+        // If the process's lifetime is not recorded, a row from another clock is only noticed when the fitted drift
+        // takes its times out of range.
         let is_beyond_fit = aligned.is_err() && clock.drift_ppm != 0.0;
         pending.times = if self.plausible.encloses(recorded) && !is_beyond_fit {
             aligned?

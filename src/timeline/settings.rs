@@ -177,7 +177,7 @@ impl<'a> TimelineSettings<'a> {
         self.needs.flows || self.credits_ranges() || self.adds_graphs() || self.watches_window()
     }
 
-    /// A window by markers may miss the work that they launched, which the user must be told.
+    /// A window that is bounded by markers may miss the work that they launched, and the user must be told so.
     pub(super) fn watches_window(&self) -> bool {
         self.options.selection.has_marker_bound()
     }
@@ -211,7 +211,7 @@ pub struct MessageEnd {
     pub other_end: Interval,
 }
 
-/// A row's part in a matched collective, or in a pair of a send and a receive.
+/// A row's membership in a matched collective, or in a pair of a send and a receive.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Membership {
     /// This says whether the row is a kernel or a call.

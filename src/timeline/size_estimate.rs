@@ -23,7 +23,8 @@ pub static THRESHOLDS: LazyLock<Vec<u64>> = LazyLock::new(|| {
     std::iter::once(0).chain(steps).collect()
 });
 
-/// The bytes that each of [`THRESHOLDS`] is the first to remove. The last entry holds the bytes that always stay.
+/// For each of [`THRESHOLDS`], the bytes that it removes and no lower threshold does. The last entry holds the bytes
+/// that always stay.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SizeEstimate(Vec<u64>);
 

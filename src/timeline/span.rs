@@ -1,4 +1,4 @@
-//! A span, and the record that it is kept as.
+//! A span is a named interval on a track. This file also encodes it as a record that can be sorted and spilled.
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -99,7 +99,7 @@ pub(super) fn span_times(key: Key) -> Interval {
     Interval { start: key.major, end: key.major + key.minor.unsigned_abs() }
 }
 
-/// A range that nothing names as its parent may be a start/stop range, which is not on the call stack.
+/// A range that no row names as its parent may come from `roctxRangeStart`, and such a range is not on the call stack.
 #[inline]
 pub(super) fn may_leave_stack(record: &[u8]) -> bool {
     u32::from(record[0]) & MAY_LEAVE_STACK != 0

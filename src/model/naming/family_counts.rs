@@ -1,4 +1,4 @@
-//! Counts texts by family in bounded memory.
+//! Counts the texts of ranges by family in bounded memory. The texts of a family differ only in their numbers.
 
 use std::cmp::{Ordering, Reverse};
 use std::collections::BTreeMap;
@@ -93,7 +93,7 @@ impl FamilyCounts {
         self.families.insert(key.clone(), Family { name: name(), count });
     }
 
-    /// The name and count of each family that was kept, by falling count and then by name.
+    /// The name and count of each family that was kept, the most frequent first and then by name.
     pub fn most_frequent(&self) -> Vec<(String, u64)> {
         let mut counts: Vec<_> =
             self.families.values().map(|family| (family.name.to_string(), family.count)).collect();

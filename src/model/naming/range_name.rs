@@ -1,4 +1,5 @@
-//! What a user types to name ranges: `step 25`, `step {20..22}`, `step {3..}`, `decode#3`, `decode#slowest`.
+//! Parses what a user types to select ROCTx or PyTorch ranges: `step 25`, `step {20..22}`, `step {3..}`, `decode#3`,
+//! `decode#slowest`.
 
 use std::ops::{Range, RangeInclusive};
 
@@ -26,9 +27,10 @@ pub struct RangeName {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 enum Pattern {
     Exact(String),
-    /// Each span of numbers with the text before it, and then the text after the last.
+    /// A text with intervals of numbers, like `step {3..5} end`. Each interval comes with the text before it, and the
+    /// last field is the text after the last interval.
     Spans(Vec<(String, RangeInclusive<u64>)>, String),
-    /// A family without its number, like `step` for `step 7`.
+    /// The text that numbered ranges share, like `step` for `step 7` and `step 8`.
     Family(String),
 }
 
@@ -50,14 +52,14 @@ impl RangeName {
         all
     }
 
-    /// An `emit_nvtx` text also matches by its operator.
+    /// PyTorch's `emit_nvtx` writes texts like `aten::add, seq = 12`. Such a text also matches by its operator alone.
     pub fn matches(&self, text: &str) -> bool {
         let operator = short_range_name(text);
         self.pattern.matches(&unpadded(operator))
             || (operator.len() < text.len() && self.pattern.matches(&unpadded(text)))
     }
 
-    /// Whether the name can match texts with different numbers.
+    /// Whether the name can match texts with different numbers, as `step {3..5}` does.
     pub fn is_span(&self) -> bool {
         !matches!(self.pattern, Pattern::Exact(_))
     }
@@ -94,18 +96,18 @@ fn patterns(text: &str) -> impl Iterator<Item = Pattern> {
         Some((start..end, least..=greatest))
     };
     let found: Vec<_> = text.match_indices('{').filter_map(span_at).collect();
-    let with = |chosen: &[(Range<usize>, RangeInclusive<u64>)]| {
+    let with_spans = |chosen: &[(Range<usize>, RangeInclusive<u64>)]| {
         let mut copied = 0;
         let mut spans = Vec::new();
-        for (place, span) in chosen {
-            spans.push((text[copied..place.start].to_owned(), span.clone()));
-            copied = place.end;
+        for (braces, span) in chosen {
+            spans.push((text[copied..braces.start].to_owned(), span.clone()));
+            copied = braces.end;
         }
         Pattern::Spans(spans, text[copied..].to_owned())
     };
     let mut all = vec![Pattern::Exact(text.to_owned())];
-    all.extend((found.len() > 1).then(|| with(&found)));
-    all.extend(found.chunks(1).rev().map(with));
+    all.extend((found.len() > 1).then(|| with_spans(&found)));
+    all.extend(found.chunks(1).rev().map(with_spans));
     all.into_iter()
 }
 

@@ -1,4 +1,4 @@
-//! Puts a supplement that has no owner on the host and the clock of the job's other processes.
+//! Chooses the host and the clock of a supplement, like a log of MPI calls, whose process no other input recorded.
 //!
 //! Often only one rank is profiled. The other ranks of its host must then share its clock, also if that is PyTorch's
 //! wall clock, or if its profiler records no machine id.

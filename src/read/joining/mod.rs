@@ -1,4 +1,5 @@
-//! Makes one process of the files that belong together: profiling cycles, and supplements with their owners.
+//! Makes one process of the files that belong together: the files of PyTorch's profiling cycles, and each supplement
+//! (like a log of MPI calls) with its owner, the process that it adds rows to.
 
 mod lone_supplements;
 
@@ -50,8 +51,8 @@ impl FoundProcess {
         Supplement { process: self.process.clone(), wall_clock_offset }
     }
 
-    /// This is for a supplement that stands alone.
-    pub fn place(&mut self, LonePlace { host, is_on_wall_clock, .. }: LonePlace) {
+    /// Only a supplement without an owner needs this, since the others take both from their owners.
+    pub fn set_host_and_clock(&mut self, LonePlace { host, is_on_wall_clock, .. }: LonePlace) {
         let (process, contribution) = (&mut self.process, &mut self.contributions[0]);
         (process.host, process.has_common_clock) = (host, is_on_wall_clock);
         contribution.time_shift = if is_on_wall_clock { contribution.rows.wall_clock_offset() } else { 0 };

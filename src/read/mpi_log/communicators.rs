@@ -23,7 +23,7 @@ pub fn store_communicator(defined: &mpi_log::Communicator, writer: &mut RecordWr
     writer.push(Default::default(), &body)
 }
 
-/// Returns the communicators, and the log's id of each in rising order. One that reaches into another
+/// Returns the communicators, and the log's id of each in ascending order. One that reaches into another
 /// `MPI_COMM_WORLD` is left out, since its members have no ranks here.
 pub fn load_communicators(
     stored: &SortedRecords,

@@ -1,4 +1,5 @@
-//! Turns the events of each call into exchange events, with the keys that the other processes will compute too.
+//! Turns the events of each MPI call into the events of messages and collectives, with the keys that the other
+//! processes will compute too.
 
 use anyhow::Result;
 use foldhash::HashMap;
@@ -18,7 +19,7 @@ const COLLECTIVES: u64 = 1;
 /// The log's communicators, as the inventory has them.
 #[derive(Clone, Copy)]
 pub struct KnownCommunicators<'a> {
-    /// The log's ids, in rising order.
+    /// The log's ids, in ascending order.
     pub ids: &'a [u32],
     /// The inventory's list, in which the log's first communicator is at `first`.
     pub all: &'a [Communicator],

@@ -1,4 +1,4 @@
-//! Gives each posting its number among those with the same envelope.
+//! Numbers each posted send or receive among those with the same MPI envelope (communicator, peer and tag).
 //!
 //! Nearly every log is numbered by counting while it is read. That fails if threads post at the same time, and takes
 //! too much memory if each message has a new tag. The postings of such a log are sorted once, when it is opened.

@@ -1,4 +1,4 @@
-//! Follows each request from its posting to its end, and notes under the posting what it came to.
+//! Follows each MPI request from the call that posts it to its end, and notes the outcome with that call.
 
 use anyhow::{Result, ensure};
 use foldhash::HashMap;

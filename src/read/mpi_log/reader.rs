@@ -57,7 +57,7 @@ struct Reader<'a> {
 #[derive(Clone, Copy)]
 struct SiteNames {
     function: NameId,
-    place: NameId,
+    call_site: NameId,
 }
 
 impl<'a> GpuReader<'a> for Reader<'a> {
@@ -129,7 +129,7 @@ impl Reader<'_> {
             return Ok(None);
         }
         let intern = |text: &str| self.context.names.intern(&without_nul(text));
-        Ok(Some(SiteNames { function: intern(&site.function)?, place: intern(&place(site))? }))
+        Ok(Some(SiteNames { function: intern(&site.function)?, call_site: intern(&call_site_text(site))? }))
     }
 
     fn is_wanted_at(&self, call: &Call<'_>) -> bool {
@@ -140,7 +140,7 @@ impl Reader<'_> {
 
 /// Gives a text like `LAMMPS_NS::CommBrick::borders (liblammps.so.0+0x4c21f7)`. Code outside any module has an address
 /// that differs between ranks, so it gets none.
-fn place(site: &Site) -> String {
+fn call_site_text(site: &Site) -> String {
     let Site { module, offset, symbol, .. } = site;
     match (module.is_empty(), symbol.is_empty()) {
         (true, _) => String::new(),
@@ -192,7 +192,7 @@ impl RowMaker<'_, '_> {
         let Some(names) = names.filter(|_| self.reader.is_wanted_at(call)) else { return Ok(()) };
 
         self.events += logged.events.len();
-        logged.site = names.place;
+        logged.site = names.call_site;
         logged.failed_polls = match *call.events {
             [Event::FailedPolls { count, time_inside }] => {
                 Some((count, time_inside.min(call.end - call.start)))

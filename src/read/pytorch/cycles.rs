@@ -1,4 +1,4 @@
-//! The profiler writes a file for each cycle of its schedule. The cycles of one rank are one process.
+//! PyTorch's profiler writes a file for each cycle of its schedule. The cycles of one rank are one process.
 
 use std::hash::BuildHasher;
 use std::sync::LazyLock;

@@ -140,7 +140,7 @@ impl Reader<'_> {
                 HostKind::Counters => return receiver.samples(&[self.sample(key.major, &record, category)]),
             };
             let row = self.row(key.major, record);
-            regions.push(with(row.what.thread, row, Region { category, title, is_instant }));
+            regions.push(row_on_thread(row.what.thread, row, Region { category, title, is_instant }));
             if regions.len() == BATCH_ROWS {
                 receiver.regions(&regions)?;
                 regions.clear();
@@ -192,8 +192,11 @@ impl Reader<'_> {
                     let is_in_work_items = launch.is_some_and(|launch| launch.has_grid_in_work_items);
                     let operation =
                         collective.as_ref().map(|collective| Box::new(self.operation(collective, root)));
-                    let mut row =
-                        with(thread, row, kernel(name, placement, sizes, is_in_work_items, operation));
+                    let mut row = row_on_thread(
+                        thread,
+                        row,
+                        kernel(name, placement, sizes, is_in_work_items, operation),
+                    );
                     // A fill is a kernel, as in rocPD.
                     if let Some(bytes) = bytes {
                         row.extras
@@ -204,10 +207,10 @@ impl Reader<'_> {
                     kernels.push(row);
                 }
                 GpuKind::Copy(ends) if self.wanted.other_rows => {
-                    copies.push(with(thread, row, copy(name, placement, ends, bytes)))
+                    copies.push(row_on_thread(thread, row, copy(name, placement, ends, bytes)))
                 }
                 GpuKind::Wait if self.wanted.other_rows => {
-                    waits.push(with(
+                    waits.push(row_on_thread(
                         thread,
                         row,
                         HipEvent { name, placement, handle: None, source_queue: None },
@@ -277,7 +280,7 @@ impl Reader<'_> {
 }
 
 #[inline]
-fn with<T, U>(thread: Thread, row: Row<T>, what: U) -> Row<U> {
+fn row_on_thread<T, U>(thread: Thread, row: Row<T>, what: U) -> Row<U> {
     let Row { id, start, end, correlation_id, fault, extras, .. } = row;
     Row { id, start, end, thread, correlation_id, fault, extras, what }
 }

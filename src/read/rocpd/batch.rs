@@ -24,7 +24,7 @@ pub struct Batch<W> {
     pub event_ids: Vec<Option<u64>>,
     pub events: Vec<Event>,
     pub texts: Vec<Unresolved>,
-    /// In a salvaged file, an id that leads nowhere means that part of the row was lost.
+    /// In a salvaged file, an id that matches no row means that part of the row was lost.
     pub is_salvaged: bool,
 }
 

@@ -1,4 +1,4 @@
-//! Resolves the ids and text in a row. An id that leads nowhere is counted and gets a placeholder.
+//! Resolves the ids and text in a row. An id that matches no row is counted and gets a placeholder.
 
 use anyhow::Result;
 use foldhash::HashMap;
@@ -53,7 +53,7 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    /// Returns how many ids have led nowhere since the last call. The caller must count them as anomalies.
+    /// Returns how many ids matched no row since the last call. The caller must count them as anomalies.
     #[inline(always)]
     pub fn take_dangling_ids(&mut self) -> u64 {
         std::mem::take(&mut self.dangling_ids)

@@ -83,7 +83,7 @@ impl<'a> Lookups<'a> {
         Ok(resolved(id, found.flatten()))
     }
 
-    /// Counts an id that leads nowhere. In a salvaged file it means that part of the row was lost.
+    /// Counts an id that matches no row. In a salvaged file it means that part of the row was lost.
     #[cold]
     pub fn note_lost_string<T>(&self, row: &mut Row<T>) {
         if self.is_salvaged {

@@ -1,4 +1,4 @@
-//! The private copy of a database, on which SQLite may roll back a journal or play a log.
+//! The private copy of an SQLite database, on which SQLite may roll back a journal or replay a write-ahead log.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};

@@ -1,4 +1,5 @@
-//! A leaf whose layout is sound, and which of its rows are.
+//! Examines a leaf page of an SQLite table's b-tree. The page's layout is known to be valid, but its rows may be
+//! damaged.
 
 use std::io;
 
@@ -6,7 +7,10 @@ use super::node::Cell;
 use super::pages::{PageNumber, Pages};
 use super::record::StoredRow;
 
-/// A row's place in its leaf.
+/// An overflow page begins with the number of the next page in its chain, which takes this many bytes.
+const NEXT_PAGE_BYTES: usize = 4;
+
+/// A row's position in its leaf.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Slot(pub u16);
 
@@ -15,10 +19,13 @@ pub struct Leaf {
     pub first_rowid: i64,
     pub last_rowid: i64,
     pub rows: u16,
-    /// The columns of the leaf's widest row. Rows that are older than a column are narrower than their table.
+    /// The number of columns in the leaf's widest row. Rows that were written before an `ALTER TABLE ADD COLUMN` have
+    /// fewer columns than their table.
     pub columns: usize,
+    /// Whether every undamaged row has the form of a row of `sqlite_schema`.
     pub looks_like_schema: bool,
     pub damaged: Vec<Slot>,
+    /// Each overflow page, with the row that continues on it.
     pub overflow: Vec<(Slot, PageNumber)>,
 }
 
@@ -64,7 +71,8 @@ fn read_chain(pages: &Pages, cell: &Cell, payload: &mut Vec<u8>) -> io::Result<O
     let mut next = cell.overflow;
     while payload.len() < cell.payload_bytes {
         let Some(bytes) = pages.read(next)? else { return Ok(None) };
-        let content = &bytes[4..bytes.len().min(4 + cell.payload_bytes - payload.len())];
+        let content =
+            &bytes[NEXT_PAGE_BYTES..bytes.len().min(NEXT_PAGE_BYTES + cell.payload_bytes - payload.len())];
         // A zeroed page looks like the proper end of a chain.
         if content.iter().all(|byte| *byte == 0) || chain.len() >= pages.count as usize {
             return Ok(None);

@@ -1,4 +1,4 @@
-//! Turns the private copy into a database of one table, whose new tree leads to sound rows alone.
+//! Turns the private copy into an SQLite database of one table, whose new b-tree holds only the undamaged rows.
 
 use std::io;
 use std::path::Path;

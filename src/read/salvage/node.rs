@@ -1,4 +1,4 @@
-//! Reads and writes the pages of a table's b-tree.
+//! Reads and writes the pages of an SQLite table's b-tree.
 //!
 //! A page is only accepted if its cells and free blocks cover its content area exactly, and its keys rise.
 //! A wrong count, pointer or length breaks that, where SQLite would read on.

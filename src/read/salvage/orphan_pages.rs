@@ -1,4 +1,4 @@
-//! Gives leaves whose parent is lost back to their table, where only one table can be theirs.
+//! Gives SQLite leaf pages whose parent page is lost back to their table, where only one table can be theirs.
 //!
 //! SQLite adds a page to the upper levels of a tree long after the leaves below it. So the end of a file may
 //! hold the only way to most of a table.

@@ -1,4 +1,4 @@
-//! Says whether a database is sound.
+//! Says whether an SQLite database is sound, which means that it has no damage.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! Walks down from the roots of the tables to the leaves that certainly belong to them.
+//! Walks down each SQLite table's b-tree, from its root to the leaf pages that certainly belong to it.
 
 use std::ops::RangeInclusive;
 

@@ -96,19 +96,19 @@ impl<'a, T: Table> Fields<'a, T> {
     }
 
     #[inline(always)]
-    fn place(self, column: T) -> usize {
+    fn position_in_query(self, column: T) -> usize {
         self.places[column.position()].into()
     }
 
     #[inline(always)]
     pub fn integer(self, column: T) -> Option<i64> {
-        self.values.integer(self.place(column))
+        self.values.integer(self.position_in_query(column))
     }
 
     /// Reads an id, a handle or an address, which may use all 64 bits.
     #[inline(always)]
     pub fn unsigned(self, column: T) -> Option<u64> {
-        self.values.unsigned(self.place(column))
+        self.values.unsigned(self.position_in_query(column))
     }
 
     /// A size or a count. Writers store -1 where they have none, which may also read as 2^64 - 1.
@@ -130,18 +130,18 @@ impl<'a, T: Table> Fields<'a, T> {
 
     #[inline(always)]
     pub fn real(self, column: T) -> Option<f64> {
-        self.values.real(self.place(column))
+        self.values.real(self.position_in_query(column))
     }
 
     /// Any value as text, which need not be valid UTF-8.
     #[inline(always)]
     pub fn bytes(self, column: T) -> &'a [u8] {
-        self.values.bytes(self.place(column))
+        self.values.bytes(self.position_in_query(column))
     }
 
     /// The value as SQL writes it.
     pub fn literal(self, column: T) -> String {
-        self.values.literal(self.place(column))
+        self.values.literal(self.position_in_query(column))
     }
 
     /// Reads text that is not part of a timed row, where repairs need no counting.

@@ -1,4 +1,4 @@
-//! Keeps blocks of bytes, in memory while the budget lasts and then in a file.
+//! Keeps blocks of bytes in memory up to a limit, and then in a file.
 
 use std::borrow::Cow;
 use std::fs::File;

@@ -28,7 +28,7 @@ pub enum SelectionResult {
     Filtered,
 }
 
-/// GPU work, as the call that launched it needs to know it.
+/// What a launching call needs to know of one kernel, copy or HIP event.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct LinkedWork {
     pub start: u64,
@@ -117,7 +117,7 @@ impl LaunchIndexBuilder {
     }
 }
 
-/// Takes one worker's share of the host's rows.
+/// Receives one worker thread's share of the host's rows.
 pub trait LinkedHostReceiver {
     fn region(&mut self, row: &Row<Region>, launched: Option<&Launched>) -> Result<()>;
     fn sample(&mut self, row: &Row<Sample>) -> Result<()>;

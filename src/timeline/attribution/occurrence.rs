@@ -13,7 +13,7 @@ pub struct Occurrence<'a> {
     pub thread: Thread,
     /// The times of the range itself, on the host.
     pub times: Interval,
-    /// Whether the range itself is in the selection. A range that is not still counts in `NAME#3`.
+    /// Whether the range itself is in the selection. An unselected range still counts for the number in `NAME#3`.
     pub is_written: bool,
     /// Whether the range is one of PyTorch's operators.
     pub is_operator: bool,
@@ -28,7 +28,8 @@ impl Occurrence<'_> {
     /// it.
     pub fn elapsed(&self) -> Interval {
         let Some(work) = self.work.times() else { return self.times };
-        // A recording that begins partway through a run lacks the launches of the work that its first ranges queue behind.
+        // If a recording begins partway through a run, the work of its first ranges queues behind work whose launches
+        // were not recorded.
         let delay = work.start.saturating_sub(self.times.end);
         let is_behind_unknown_work = self.earlier_work_end == 0 && delay > self.times.duration() / 10;
         let gpu_is_free = if is_behind_unknown_work { work.start } else { self.earlier_work_end };

@@ -11,7 +11,8 @@ const SPARE_SLOTS: usize = 32;
 #[derive(Default)]
 pub struct OpenRangeTotals {
     slots: Vec<Slot>,
-    /// Counting from 1, node `n` holds the sum of as many slots from `n` on as its lowest bit says.
+    /// This is a Fenwick tree. Counting from 1, node `n` holds the sum of as many slots from `n` on as its lowest bit
+    /// says.
     tree: Vec<WorkTotals>,
     open: usize,
 }

@@ -17,7 +17,7 @@ use crate::support::spill::{
     Feed, FeedOrder, Index, IndexBuilder, IndexFeed, Key, STREAM_BLOCK, Sorter, Store, decode, encode,
 };
 
-/// What a host row is to the sweep.
+/// The role of a host row in the sweep over ranges.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum HostRow<'a> {
     Range { text: &'a str, is_written: bool, is_operator: bool },
@@ -33,7 +33,7 @@ pub struct Launch {
     pub is_picked: bool,
 }
 
-/// The surroundings in which work was launched.
+/// The range and the RCCL call within which work was launched.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LaunchContext {
     launch_start: u64,

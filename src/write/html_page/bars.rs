@@ -1,4 +1,5 @@
-//! The budget as stacked bars: the whole step and each phase, beside those of the base if there is one.
+//! The time budget of a step as stacked bars: the whole step and each range that is a phase of it, beside those of the
+//! run that it is compared with.
 
 use anyhow::Result;
 

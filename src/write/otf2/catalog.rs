@@ -78,10 +78,10 @@ pub struct Entries {
 
 impl Catalog {
     pub fn new(store: &Arc<Store>) -> Self {
-        Self::with(Strings::new(Texts::new(Some(store))))
+        Self::from_strings(Strings::new(Texts::new(Some(store))))
     }
 
-    fn with(strings: Strings) -> Self {
+    fn from_strings(strings: Strings) -> Self {
         Self {
             strings,
             styles: Interner::default(),
@@ -97,7 +97,7 @@ impl Catalog {
     pub fn resume(entries: Entries) -> (Self, CatalogIds) {
         let Entries { strings, styles, regions, attributes } = entries;
         let ids = strings.ids().collect();
-        let mut catalog = Self::with(strings);
+        let mut catalog = Self::from_strings(strings);
         let ids = catalog.add_all(ids, styles, regions, attributes);
         (catalog, ids)
     }

@@ -1,4 +1,4 @@
-//! Turns a span's part in a recorded message or collective into OTF2's events, placed as Score-P places them: what
+//! Turns a span's part in a recorded MPI message or collective into OTF2's events, placed as Score-P places them: what
 //! begins follows the Enter, and what completes precedes the Leave.
 //!
 //! Peers and roots are positions in `MPI_LOCATIONS` on every communicator, which is OTF2's `GLOBAL_MEMBERS`.

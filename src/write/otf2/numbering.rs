@@ -1,4 +1,4 @@
-//! Merges the catalogs of all tasks, and gives their entries global references.
+//! Merges the strings, regions and attributes of all of the converter's MPI tasks, and gives them global references.
 //!
 //! Entries are numbered in the order of their first use, process by process and location by location. So
 //! neither thread timing nor the way in which tasks shared the work shows in the archive.

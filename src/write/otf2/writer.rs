@@ -1,4 +1,4 @@
-//! One task's share of writing the archive.
+//! The share of writing the OTF2 archive that one of the converter's MPI tasks does.
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -1,4 +1,4 @@
-//! How far one archive may be read.
+//! The allowance of an archive, which limits how many bytes may be unpacked from it.
 //!
 //! Real captures shrink up to 30 times. The limit grows with the packed bytes read so far, so a bomb is refused
 //! early, however large its file is. An archive that was only met in a folder may be a data set of any size, so

@@ -256,11 +256,11 @@ impl Unpacker<'_> {
             None => {}
             // A tar inside has noticed the cut already.
             Some(_) if is_cut && self.so_far.has_lost_since(checkpoint) => {}
-            Some(_) if is_cut => self.lose(item, Flaw::CutOff, "whatever followed is lost"),
+            Some(_) if is_cut => self.record_loss(item, Flaw::CutOff, "whatever followed is lost"),
             // The checksum comes last, so the damage may be anywhere before it.
             Some(fault) => {
                 self.so_far.discard_since(checkpoint);
-                self.lose(
+                self.record_loss(
                     item,
                     Flaw::damaged(fault),
                     "nothing that it holds can be trusted, and all is left out",
@@ -272,7 +272,7 @@ impl Unpacker<'_> {
 
     fn take_tar(&mut self, item: Item<'_>, reader: &mut dyn Read, file: Option<&File>) -> Result<()> {
         if let Some(flaw) = tar::walk(reader, file, &mut |member| self.take_member(item, member).map(drop))? {
-            self.lose(item, flaw, "whatever followed is lost");
+            self.record_loss(item, flaw, "whatever followed is lost");
         }
         Ok(())
     }
@@ -290,7 +290,7 @@ impl Unpacker<'_> {
         if let Some(flaw) =
             zip::walk(reader, &is_worth_walking, &mut |member| self.take_zip_member(item, member))?
         {
-            self.lose(item, flaw, "its members are left out");
+            self.record_loss(item, flaw, "its members are left out");
         }
         Ok(())
     }
@@ -367,7 +367,7 @@ impl Unpacker<'_> {
         Ok(StoredMember { member: item.member.to_owned(), path, bytes, kind: None, is_whole: true })
     }
 
-    fn lose(&mut self, item: Item<'_>, flaw: Flaw, consequence: &'static str) {
+    fn record_loss(&mut self, item: Item<'_>, flaw: Flaw, consequence: &'static str) {
         let mut fault = format!("{} {flaw}", item.subject());
         if self.latest_member != item.member && self.latest_member.starts_with(item.member) {
             fault += &format!(" in or after {}", in_message(&self.latest_member));
