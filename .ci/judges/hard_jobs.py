@@ -68,17 +68,17 @@ class Job:
                 self.collective(ranks)
 
     def write(self, folder: Path, capture: Any) -> None:
-        first = min(own[0][0] for own in self.kernels)
-        last = max(own[-1][1] for own in self.kernels)
+        first = min(kernels[0][0] for kernels in self.kernels)
+        last = max(kernels[-1][1] for kernels in self.kernels)
         for rank in self.ranks:
             host = rank // self.per_host
             clock = self.clocks[host]
             identity = (f"host{host}", 100 + rank, {"RANK": str(rank)}, clock.read(0), clock.read(last))
-            with capture(folder / f"{rank}.db", *identity) as own:
+            with capture(folder / f"{rank}.db", *identity) as database:
                 for start, end in self.kernels[rank]:
-                    own.kernel(KERNEL, clock.read(start), clock.read(end))
+                    database.kernel(KERNEL, clock.read(start), clock.read(end))
                 for probe in range(PROBES):
-                    own.mark("probe", clock.read(first + (last - first) * probe / (PROBES - 1)))
+                    database.mark("probe", clock.read(first + (last - first) * probe / (PROBES - 1)))
 
 
 def pipeline(rng: random.Random, is_joined: bool) -> Job:
@@ -178,15 +178,15 @@ class Kind(NamedTuple):
     name: str
     make: Callable[[random.Random], Job]
     must_be_fitted: bool = False
-    own_seeds: range = seeds(1, usually=5, at_most=10)
+    job_seeds: range = seeds(1, usually=5, at_most=10)
 
 
 KINDS = (
-    Kind("2 to 64 hosts", any_size, own_seeds=seeds(2001, usually=50, at_most=500)),
+    Kind("2 to 64 hosts", any_size, job_seeds=seeds(2001, usually=50, at_most=500)),
     # Twelve collectives of two of its hosts agree by luck, at a wrong offset.
-    Kind("2 to 64 hosts", any_size, own_seeds=range(1106, 1107)),
+    Kind("2 to 64 hosts", any_size, job_seeds=range(1106, 1107)),
     Kind("one rank on each of four hosts", one_rank_a_host, must_be_fitted=True),
-    Kind("pipeline stages with a short collective a step", lambda rng: pipeline(rng, True)),
+    Kind("pipeline stages with a short collective a step", lambda rng: pipeline(rng, True), must_be_fitted=True),
     Kind("pipeline stages that only hand over", lambda rng: pipeline(rng, False)),
     Kind("broadcasts alone", broadcasts),
     Kind("three collectives", lambda rng: few_collectives(rng, 3)),
@@ -197,7 +197,7 @@ KINDS = (
     Kind("a clock step of 2 s near the end", lambda rng: clock_step(rng, 2 * SECOND, (0.93, 0.97))),
     Kind("a rate that changes by 1 ppm", lambda rng: slewed_clock(rng, 1e-6)),
     Kind("a rate that changes by 20 ppm", lambda rng: slewed_clock(rng, 20e-6)),
-    Kind("recordings with no common time", no_common_time, own_seeds=range(1, 21)),
+    Kind("recordings with no common time", no_common_time, job_seeds=range(1, 21)),
     Kind("two very steady runs of one program", steady_twins),
 )
 
@@ -215,7 +215,8 @@ def error_of_fit(judge: Judge, folder: Path, per_host: int) -> tuple[int, bool] 
         return None
     error = max(max(times) - min(times) for times in zip(*(times for times, _ in probes)))
     first = probes[0][0]
-    return error, all(abs(a - b) <= shift["error_bound_ns"] for times, shift in probes for a, b in zip(times, first))
+    bounded = [(times, shift["error_bound_ns"]) for times, shift in probes if shift["error_bound_ns"] is not None]
+    return error, all(abs(a - b) <= bound for times, bound in bounded for a, b in zip(times, first))
 
 
 def main() -> int:
@@ -225,7 +226,7 @@ def main() -> int:
     folder = given.scratch / "job"
     for kind in KINDS:
         errors = []
-        for seed in kind.own_seeds:
+        for seed in kind.job_seeds:
             shutil.rmtree(folder, ignore_errors=True)
             job = kind.make(random.Random(f"{kind.name} {seed}"))
             job.write(folder, capture)
@@ -235,7 +236,7 @@ def main() -> int:
             judge.expect(f"{kind.name}, seed {seed}: the error in ns", is_right or error)
             errors += [] if error is None else [error]
         worst = f", worst {max(errors) / US:.0f} us" if errors else ""
-        print(f"{kind.name}: {len(errors)} of {len(kind.own_seeds)} fitted{worst}")
+        print(f"{kind.name}: {len(errors)} of {len(kind.job_seeds)} fitted{worst}")
     return judge.exit_code()
 
 

@@ -1,4 +1,4 @@
-//! Who is in the job: each process once, with its rank, in order, and selected or not.
+//! Makes a job of the processes that were found: drops copies, gives ranks and runs, and applies the selection.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,9 +15,9 @@ use crate::support::remedy::Remedy;
 use crate::support::text::{listed, printable};
 
 pub struct Job {
-    /// In rank order.
+    /// The processes are in rank order.
     pub members: Vec<JobProcess>,
-    /// Where the ranks came from.
+    /// The name of the variable, or of whatever else, that gave the ranks.
     pub rank_variable: Option<String>,
     /// False if the inputs hold several runs, and it is not known which hosts belong together.
     pub are_runs_told_apart: bool,

@@ -124,7 +124,7 @@ fn logged_dependencies<'a>(
     }
 }
 
-/// From the first event of some processes to their last. A row from another clock does not count.
+/// Returns the time from the first event of some processes to their last. A row from another clock does not count.
 fn times_of(members: &[&JobProcess]) -> Interval {
     let times_of_process = |JobProcess { process, .. }: &&JobProcess| {
         let plausible = |time: Option<u64>| time.filter(|time| process.plausible_times().contains(*time));

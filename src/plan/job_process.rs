@@ -34,7 +34,7 @@ pub struct JobProcess {
     pub process: Process,
     pub address: ProcessAddress,
     pub file: String,
-    /// Other files that hold the same.
+    /// The other files that hold the same process.
     pub copies: Vec<String>,
     /// Which of the runs among the inputs it is part of. They count from 0, the earliest first.
     pub run: usize,
@@ -43,12 +43,12 @@ pub struct JobProcess {
     pub is_incomplete: bool,
 }
 
-/// Those who read one clock in one run: the processes of a host, or a single one whose file does not say where it ran.
+/// The processes of one run that share a clock. They are those of a host, or a single one whose file names no host.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ClockOwner {
     pub run: usize,
     pub host: Host,
-    /// Its rank and pid.
+    /// The rank and the pid of that single process.
     pub process: Option<(Option<u64>, i64)>,
 }
 

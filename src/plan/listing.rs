@@ -1,4 +1,4 @@
-//! Sums up the prescan at the selected processes for `--list`.
+//! Sums up the prescan of the selected processes for `--list`.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::clocks::AlignedJob;
 use crate::api::{ListedGpu, ListedProcess, Listing, Skipped};
 use crate::model::AgentIndex;
+use crate::support::sorting::ColdSort;
 
 pub fn listing(
     aligned: AlignedJob,
@@ -19,10 +20,10 @@ pub fn listing(
     let mut processes = Vec::new();
     for (member, prescan) in job.selected() {
         let process = &member.process;
-        for (gpu, own_rows) in &prescan.contents.rows_by_gpu {
+        for (gpu, rows_in_process) in &prescan.contents.rows_by_gpu {
             let (rows, hosts) =
                 gpus.entry((gpu.number(numbering), gpu.name_with_model(numbering))).or_default();
-            *rows += own_rows;
+            *rows += rows_in_process;
             hosts.insert(process.host.name.clone());
         }
         for (category, rows) in &prescan.contents.rows_by_category {
@@ -37,7 +38,7 @@ pub fn listing(
         });
     }
     let mut categories: Vec<_> = categories.into_iter().collect();
-    categories.sort_by_key(|(_, rows)| Reverse(*rows));
+    categories.cold_sort_by_key(|(_, rows)| Reverse(*rows));
     let gpus = gpus.into_iter().map(|((_, name), (rows, hosts))| ListedGpu {
         name,
         hosts: hosts.into_iter().collect(),

@@ -9,6 +9,7 @@ use super::job_fit::{JobFit, recordings};
 use super::named_ranges::Picked;
 use super::prescanned_job::PrescannedJob;
 use crate::model::{Interval, Library};
+use crate::support::sorting::ColdSort;
 use crate::support::stop::Stop;
 
 /// Also returns the word for the edges that agree better. `None` unless every host can be fitted.
@@ -60,6 +61,6 @@ fn moments(picked: &Picked<'_>, edge: fn(Interval) -> u64) -> Participant {
         names_peer: false,
     };
     let mut operations: Vec<_> = picked.ranges.iter().map(|range| moment(edge(range.times))).collect();
-    operations.sort_by_key(|operation| operation.end);
+    operations.cold_sort_by_key(|operation| operation.end);
     Participant { library: Library::Mpi, operations, groups: Vec::new() }
 }

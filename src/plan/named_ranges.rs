@@ -18,11 +18,11 @@ use crate::timeline::attribution::PickedRange;
 pub struct Picked<'a> {
     pub member: &'a JobProcess,
     pub times: Interval,
-    /// Not for a bound of the window.
+    /// The list is empty for a bound of the window, which needs only the times.
     pub ranges: Vec<PickedRange>,
 }
 
-/// Returns it for the processes that have any. `None` if no recorded text matches the name at all.
+/// Returns the occurrences of each process that has any, or `None` if no recorded text matches the name at all.
 pub fn resolve<'a>(
     job: &'a PrescannedJob,
     typed: &str,
@@ -30,7 +30,7 @@ pub fn resolve<'a>(
     remarks: &mut Remarks<'_>,
 ) -> Result<Option<Vec<Picked<'a>>>> {
     let Some(named_range) =
-        job.named_ranges.iter().position(|own| own.typed == typed && own.used_for == used_for)
+        job.named_ranges.iter().position(|named| named.typed == typed && named.used_for == used_for)
     else {
         return Ok(None);
     };
@@ -85,7 +85,7 @@ pub fn resolve<'a>(
         let number = if name.is_span() && number == 0 { String::new() } else { format!("#{}", number + 1) };
         remarks.note(format!("`{shown}` is `{}{number}`", printable(text)));
     }
-    let mut all_ranges = picked.iter().flat_map(|own| &own.ranges);
+    let mut all_ranges = picked.iter().flat_map(|in_process| &in_process.ranges);
     if used_for == RangeUse::Range && all_ranges.all(|range| range.times.duration() == 0) {
         remarks.warn(format!(
             "`{shown}` is only a mark, so nothing lies inside it\n\
@@ -104,8 +104,8 @@ fn slowest<'a>(range_matches: &[(&JobProcess, &'a RangeMatches)]) -> Option<(Opt
         .iter()
         .flat_map(|(_, matches)| (0..matches.found.len()).map(|position| &matches.found[..=position]));
     let up_to_slowest: &[RangeMatch] = each.rev().max_by_key(|found| found[found.len() - 1].elapsed_ns)?;
-    let (own, earlier) = up_to_slowest.split_last()?;
-    Some((own.text.as_deref(), earlier.iter().filter(|found| found.text == own.text).count()))
+    let (slowest, earlier) = up_to_slowest.split_last()?;
+    Some((slowest.text.as_deref(), earlier.iter().filter(|found| found.text == slowest.text).count()))
 }
 
 /// As [`resolve`], but a name that matches nothing is an error.

@@ -6,7 +6,7 @@ use crate::api::{Alignment, Bound, KernelNames, Options};
 use crate::model::naming::KernelPattern;
 use crate::plan::prescan::{NamedRange, PrescanRequest, RangeUse};
 
-/// For each member. All take part in aligning, selected or not, so that every cut of a job agrees.
+/// Returns a request for each process. All take part in aligning, selected or not, so that every cut of a job agrees.
 pub fn prescan_requests(job: &Job, options: &Options, is_listing: bool) -> Vec<PrescanRequest> {
     let selection = &options.selection;
     let is_relative = |bound: &Bound| match bound {
@@ -31,7 +31,7 @@ pub fn prescan_requests(job: &Job, options: &Options, is_listing: bool) -> Vec<P
     job.members.iter().map(ask).collect()
 }
 
-/// That of the alignment comes first, so that it has the same position for a process that is asked no other.
+/// The marker of `--align` comes first, so that its position is the same for a process that is asked for no other range.
 pub(super) fn named_ranges(options: &Options) -> impl Iterator<Item = NamedRange> {
     let named_range = |typed: &String, used_for| NamedRange { typed: typed.clone(), used_for };
     let for_alignment = match &options.alignment {

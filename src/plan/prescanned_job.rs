@@ -13,10 +13,10 @@ use crate::model::{Extent, Interval};
 use crate::plan::prescan::{NamedRange, Prescan, PrescanNames};
 
 pub struct PrescannedJob {
-    /// In rank order.
+    /// The processes are in rank order.
     pub members: Vec<(JobProcess, Prescan)>,
     pub shared: PrescanNames,
-    /// In the order of each prescan's `range_matches`.
+    /// They are in the order of each prescan's `range_matches`.
     pub named_ranges: Vec<NamedRange>,
     pub rank_variable: Option<String>,
     pub are_runs_told_apart: bool,
@@ -51,7 +51,7 @@ impl PrescannedJob {
         self.members.iter().filter(|(member, _)| member.is_selected)
     }
 
-    /// In the order of their first ranks, since neighbours in it communicate most.
+    /// The clocks come in the order of their lowest ranks, since neighbouring ranks communicate most.
     pub fn by_clock(&self) -> IndexMap<ClockOwner, Vec<&JobProcess>> {
         let mut owners = IndexMap::<_, Vec<_>>::new();
         self.members
@@ -66,7 +66,7 @@ impl PrescannedJob {
         members.filter(|member| member.process.may_have_rows).map(JobProcess::clock_owner).collect()
     }
 
-    /// The busy clocks of the runs that have several.
+    /// Returns the clocks that have rows, in the runs that have more than one such clock.
     pub fn clocks_to_fit(&self) -> BTreeSet<ClockOwner> {
         let clocks = Vec::from_iter(self.busy_clocks());
         clocks.chunk_by(|a, b| a.run == b.run).filter(|run| run.len() > 1).flatten().cloned().collect()
@@ -90,7 +90,7 @@ impl PrescannedJob {
         Ok(())
     }
 
-    /// From the first to the last event of the selected processes, if they were asked, by their clocks.
+    /// Returns the aligned time from the first to the last event of the selected processes, if the prescan looked for it.
     pub fn times(&self) -> Option<Interval> {
         let aligned = |(member, prescan): &(JobProcess, Prescan)| {
             Some(member.process.clock.align_loosely(prescan.extent.get()?))

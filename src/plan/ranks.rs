@@ -15,7 +15,7 @@ use crate::support::text::{counted, escaped, listed, printable};
 /// What stands for the variable under `--rank-from`.
 const FROM_PATHS: &str = "the paths";
 
-/// The innermost launcher first: under `srun torchrun`, a node's workers share `SLURM_PROCID`.
+/// The innermost launcher comes first, since under `srun torchrun`, a node's workers share `SLURM_PROCID`.
 const USUAL_VARIABLES: [&str; 13] = [
     "ROCPROF_MPI_RANK_VAR",
     "MPI_COMM_WORLD_RANK",
@@ -32,7 +32,7 @@ const USUAL_VARIABLES: [&str; 13] = [
     "SLURM_PROCID",
 ];
 
-/// Where a launcher says how many ranks it started, which shows if the last ones are missing.
+/// Each rank variable has one with the number of ranks, which shows whether the last ranks are missing.
 const SIZE_VARIABLES: [(&str, &str); 9] = [
     (LOGGED_RANK, LOGGED_SIZE),
     ("ROCPROF_MPI_RANK_VAR", "ROCPROF_MPI_SIZE_VAR"),
@@ -176,6 +176,6 @@ fn best_variable<'a>(members: &[JobProcess], named: Option<&'a str>) -> Result<O
         });
         both.all(|(logged, value)| logged == value)
     };
-    // Of equals this gives the last, hence the reversal.
+    // `max_by_key` takes the last of equals, and the first should win.
     Ok(named.or_else(|| recorded().filter(agrees_with_logs).rev().max_by_key(distinct_values)))
 }

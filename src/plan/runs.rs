@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::job_process::{ClockOwner, JobProcess};
 use super::ranks::{JOB_VARIABLES, size_variables};
 use crate::model::{FAR_APART_NS, Host, Interval, Periods};
+use crate::support::sorting::ColdSort;
 
 /// Runs are only told apart by their length if that differs by this share, since hosts start and stop a little apart.
 const LEAST_DIFFERENCE_IN_LENGTH: f64 = 0.05;
@@ -17,12 +18,12 @@ const LEAST_CONTRAST_IN_LENGTH: u64 = 4;
 /// Processes that are known to be of one run.
 #[derive(Clone)]
 struct Group<'a> {
-    /// Each with its position in the job.
+    /// Each process comes with its position in the job.
     members: Vec<(usize, &'a JobProcess)>,
     lifetime: Interval,
 }
 
-/// What a run has only once.
+/// A rank or a process, of which one run never has two.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Identity {
     Rank(u64),
@@ -53,7 +54,7 @@ pub fn assign(members: &mut [JobProcess], trusts_wall_clocks: bool) -> bool {
 
 struct RunFinder<'a> {
     members: &'a [JobProcess],
-    /// False where all processes have inherited one rank from the script that started them.
+    /// This is false where all processes have inherited one rank from the script that started them.
     are_ranks_telling: bool,
 }
 
@@ -104,7 +105,7 @@ impl<'a> RunFinder<'a> {
 
     /// Cuts groups on one clock wherever none is alive, if the gap is long or the same processes come again after it.
     fn in_succession(&self, mut groups: Vec<Group<'a>>, longest_gap: u64) -> Vec<Vec<Group<'a>>> {
-        groups.sort_by_key(|group| group.lifetime);
+        groups.cold_sort_by_key(|group| group.lifetime);
         let mut until = 0;
         let overlapping = groups.chunk_by(|before, next| {
             until = before.lifetime.end.max(until);
@@ -212,9 +213,9 @@ fn folders<'a>(group: &Group<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
 /// The hosts of one run live about equally long. `None` unless the lengths clearly fall into that many kinds.
 fn by_length<'a>(groups: &[Group<'a>], runs: usize) -> Option<Vec<Vec<Group<'a>>>> {
     let mut lengths = Vec::from_iter(groups.iter().map(|group| group.lifetime.duration()));
-    lengths.sort_unstable();
+    lengths.cold_sort();
     let mut gaps = Vec::from_iter(lengths.windows(2).map(|pair| (pair[1] - pair[0], pair[1])));
-    gaps.sort_unstable();
+    gaps.cold_sort();
     let (within_runs, between_runs) = gaps.split_at(gaps.len() + 1 - runs);
     let scatter: u64 = within_runs.iter().map(|(gap, _)| gap).sum();
     let is_clear = |&(gap, longer): &(u64, u64)| {
@@ -228,7 +229,7 @@ fn by_length<'a>(groups: &[Group<'a>], runs: usize) -> Option<Vec<Vec<Group<'a>>
 /// Where every host took part in every run, its n-th group belongs to the n-th run.
 fn by_order_on_each_host<'a>(groups: &[Group<'a>], runs: usize) -> Option<Vec<Vec<Group<'a>>>> {
     let mut groups = groups.to_vec();
-    groups.sort_by_key(|group| group.lifetime);
+    groups.cold_sort_by_key(|group| group.lifetime);
     let mut counts: BTreeMap<ClockOwner, usize> = BTreeMap::new();
     let parts = by_key(&groups, |group| {
         Some(*counts.entry(group.first().clock_owner()).and_modify(|count| *count += 1).or_insert(1))
@@ -240,7 +241,7 @@ fn each_alone(groups: Vec<Group<'_>>) -> Vec<Vec<Group<'_>>> {
     groups.into_iter().map(|group| vec![group]).collect()
 }
 
-/// By the clock that has seen most of the runs. The others come last, in the order of their files.
+/// Orders the runs by the clock that has seen most of them. The others come last, in the order of their files.
 fn sort_by_start(runs: &mut [Vec<Group<'_>>], are_on_one_clock: bool) {
     let mut counts: BTreeMap<ClockOwner, usize> = BTreeMap::new();
     runs.iter().flatten().for_each(|group| *counts.entry(group.first().clock_owner()).or_default() += 1);

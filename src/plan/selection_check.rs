@@ -12,7 +12,7 @@ use crate::support::text::{counted, listed, printable, shell_word};
 
 /// A marker window is warned of if it misses one in this many of the operations that were launched in it.
 const MOST_WORK_MISSED: u64 = 10;
-/// From this many, PyTorch's distinct texts swamp a viewer's list of functions.
+/// From this many on, PyTorch's distinct texts swamp a viewer's list of functions.
 const MANY_RANGE_TEXTS: u64 = 10_000;
 const ONE_MINUTE: u64 = 60_000_000_000;
 
@@ -39,7 +39,7 @@ pub fn check_matches(
     check_timestamps(selection, recorded)?;
     let categories = listed(&stats.categories);
 
-    let exists = |named: &str| stats.categories.iter().any(|own| category::covers(named, own));
+    let exists = |named: &str| stats.categories.iter().any(|recorded| category::covers(named, recorded));
     for named in selection.categories.iter().chain(&selection.excluded_categories) {
         ensure!(
             exists(named) || category::is_known(named),

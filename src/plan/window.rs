@@ -29,7 +29,7 @@ pub fn window(job: &PrescannedJob, selection: &Selection, remarks: &mut Remarks<
     Ok(Interval { start, end })
 }
 
-/// What the bound means as a start, and as an end.
+/// Returns an interval whose start is what the bound means for `--start`, and whose end is what it means for `--end`.
 fn times(
     job: &PrescannedJob,
     bound: &Bound,
@@ -40,7 +40,7 @@ fn times(
     Ok(Interval::at(match (bound, window_start) {
         (Bound::Marker(name), _) => {
             let picked = require(job, name, RangeUse::Bound, remarks)?;
-            let aligned = picked.iter().map(|own| own.member.process.clock.align_loosely(own.times));
+            let aligned = picked.iter().map(|found| found.member.process.clock.align_loosely(found.times));
             return Ok(aligned.collect::<Extent>().get().ok_or_else(no_events)?);
         }
         (Bound::Time(time), _) => *time,

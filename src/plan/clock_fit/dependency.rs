@@ -41,7 +41,7 @@ pub struct Edge {
     pub effect: Moment,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Dependencies {
     endings: Vec<Ending>,
     moments: Vec<Moment>,

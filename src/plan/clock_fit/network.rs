@@ -7,6 +7,7 @@ use petgraph::visit::EdgeRef;
 use super::curve::Curve;
 use super::links::Link;
 use crate::model::{Bend, Clock, Interval};
+use crate::support::sorting::ColdSort;
 
 /// A host's place on the clock of the first host that it is linked with.
 #[derive(Clone)]
@@ -107,7 +108,7 @@ pub fn shortest_paths(hosts: usize, links: impl Iterator<Item = ([usize; 2], f64
         let distances = dijkstra(&graph, first.into(), None, |edge| *edge.weight());
         let mut by_distance =
             Vec::from_iter(distances.iter().map(|(host, distance)| (*distance, host.index())));
-        by_distance.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        by_distance.cold_sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
         for (distance, host) in by_distance.into_iter().filter(|(_, host)| *host != first) {
             let edges = graph.edges(NodeIndex::new(host)).filter(|edge| is_reached[edge.target().index()]);
             let ways = edges.map(|edge| (distances[&edge.target()] + edge.weight(), edge));

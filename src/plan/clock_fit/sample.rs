@@ -8,6 +8,7 @@ use foldhash::HashMap;
 
 use super::curve::Curve;
 use super::dependency::{Dependencies, Dependency, Ending, Moment, SourceId};
+use crate::support::sorting::ColdSort;
 
 /// A recording begins with 2^12 stretches, which is sixteen for each piece that a clock may have.
 const FINEST_DOUBLINGS: u32 = 12;
@@ -105,7 +106,7 @@ impl<'a> Sample<'a> {
 
     fn take_in_order(&mut self) -> Vec<(Place, Chosen)> {
         let mut chosen = Vec::from_iter(self.chosen.drain());
-        chosen.sort_unstable_by_key(|(place, _)| *place);
+        chosen.cold_sort_by_key(|(place, _)| *place);
         chosen
     }
 

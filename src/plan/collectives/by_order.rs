@@ -10,7 +10,7 @@ use super::participant::{Channel, Member, OnAxis, kinds_fit};
 pub fn add_collectives(participants: &[OnAxis<'_>], matching: &mut Matching) {
     let channel = |member: &Member| (member.participant, member.operation(participants).channel);
     // A group's collectives are in one order only on one set of channels.
-    let mut by_channels: BTreeMap<(usize, Vec<(u32, Channel)>), Vec<Vec<Member>>> = BTreeMap::new();
+    let mut by_channels = BTreeMap::<(usize, Vec<_>), Vec<Vec<Member>>>::new();
     let mut groups_on: BTreeMap<(u32, Channel), BTreeSet<usize>> = BTreeMap::new();
     for collective in matching.collectives().filter(|collective| collective.ground == Ground::Overlap) {
         let is_whole = collective.members.len() == matching.groups[collective.group].participants.len();

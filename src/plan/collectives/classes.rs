@@ -63,17 +63,33 @@ pub fn classes(operations: &[Operation], is_wanted: impl Fn(u32) -> bool) -> Vec
     by_channel.into_iter().map(divide).collect()
 }
 
-/// After how many of some logarithms they repeat, or 1 if they do not.
+/// The variance of values around the means of those that are a multiple of `period` apart.
+fn variance_within(values: &[f64], period: usize) -> f64 {
+    let squares_at = |first: usize| {
+        let values = values.iter().copied().skip(first).step_by(period);
+        let usual = mean(values.clone());
+        values.map(|value| (value - usual).powi(2)).sum::<f64>()
+    };
+    (0..period).map(squares_at).sum::<f64>() / values.len().saturating_sub(period).max(1) as f64
+}
+
+/// The number of operations in a step, by the Bayesian information criterion. Unlike [`period`], it also shows a single
+/// odd operation among many, like the one collective among a pipeline's messages.
+pub fn operations_in_a_step(logarithms: impl Iterator<Item = f64>) -> usize {
+    let values = Vec::from_iter(logarithms.take(OPERATIONS_SEARCHED));
+    let count = values.len() as f64;
+    let cost = |period: usize| {
+        count * variance_within(&values, period).max(f64::EPSILON).ln() + period as f64 * count.ln()
+    };
+    let costs =
+        (1..=LONGEST_PERIOD.min(values.len() / FEWEST_OPERATIONS)).map(|period| (cost(period), period));
+    costs.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(1, |(_, period)| period)
+}
+
+/// After how many of some logarithms they repeat with large differences between them, or 1 if they do not.
 pub fn period(logarithms: impl Iterator<Item = f64>) -> usize {
     let values = Vec::from_iter(logarithms.take(OPERATIONS_SEARCHED));
-    let variance_within = |period: usize| {
-        let squares_at = |first: usize| {
-            let values = values.iter().copied().skip(first).step_by(period);
-            let usual = mean(values.clone());
-            values.map(|value| (value - usual).powi(2)).sum::<f64>()
-        };
-        (0..period).map(squares_at).sum::<f64>() / values.len().saturating_sub(period).max(1) as f64
-    };
+    let variance_within = |period: usize| variance_within(&values, period);
     let mut best = (1, variance_within(1));
     for period in 2..=LONGEST_PERIOD.min(values.len() / FEWEST_OPERATIONS) {
         if best.1 < LEAST_VARIANCE {

@@ -5,19 +5,19 @@ use std::collections::BTreeMap;
 use super::classes::FEWEST_OPERATIONS;
 use super::participant::{Member, OnAxis};
 use super::refusal::Refusal;
-use super::verdict::{CLEARLY, Difference, MOST_MEASURED, waiting_score};
-use crate::support::statistics::{median, spread_positions};
+use super::verdict::{CLEARLY, Difference, LEAST_SHARE_OF_LAST, MOST_MEASURED, WAKE_UP_NS, waiting_score};
+use crate::support::statistics::{median, robust_deviation, spread_positions};
 
 /// A collective of one number, like that which joins the stages of a pipeline, takes less than this.
 const SUM_NS: f64 = 150e3;
-/// Of two hosts that wait for each other, each comes last to at least this share of their collectives.
-const LEAST_SHARE_OF_LAST: f64 = 0.2;
 
 pub struct Coupling {
     /// How clearly the group's first host and the others wait for each other, each with all its members.
     waiting: f64,
     /// The usual time from the last start to the first end.
     pub transfer: f64,
+    /// How far the ends of its hosts scatter against each other.
+    scatter: f64,
     /// Whether it has two hosts, of which one nearly always comes last.
     is_one_sided: bool,
     /// Whether these are known to be collectives, or at least are most of what their channel does.
@@ -45,8 +45,7 @@ impl Coupling {
             });
         }
         let is_one_sided = |differences: &Vec<Difference>| {
-            let second_is_last =
-                differences.iter().filter(|difference| difference.duration < difference.end).count();
+            let second_is_last = differences.iter().filter(|difference| difference.second_is_last()).count();
             let share = second_is_last as f64 / differences.len() as f64;
             share.min(1.0 - share) < LEAST_SHARE_OF_LAST
         };
@@ -63,6 +62,9 @@ impl Coupling {
         Self {
             // The pairs share their first host, so their scores are too much alike to be added up.
             waiting: median(judged.map(|differences| waiting_score(differences))),
+            scatter: median(
+                by_pair.values().map(|differences| robust_deviation(differences.iter().map(|both| both.end))),
+            ),
             transfer: median(transfers).max(0.0),
             is_one_sided: by_pair.len() == 1 && by_pair.values().all(is_one_sided),
             are_main_collectives: collectives[0].iter().all(is_main),
@@ -76,6 +78,9 @@ impl Coupling {
             Some(Refusal::NoWaiting { score: self.waiting })
         } else if self.is_one_sided && !self.are_main_collectives && self.transfer > SUM_NS {
             Some(Refusal::OneSided { transfer_ns: self.transfer })
+        } else if !self.are_main_collectives && self.scatter > self.transfer + WAKE_UP_NS {
+            // Operations that are set off by one event, like messages further along a pipeline, merely end near each other.
+            Some(Refusal::NoGroupOnGuess)
         } else {
             None
         }

@@ -5,12 +5,13 @@
 
 use anyhow::Result;
 
-use super::classes::{FEWEST_OPERATIONS, classes};
+use super::classes::{FEWEST_OPERATIONS, classes, operations_in_a_step};
 use super::matcher::find_collectives;
-use super::participant::{Channel, OnAxis, Participant, kinds_fit};
+use super::participant::{Channel, OnAxis, Operation, Participant, kinds_fit};
 use super::refusal::Refusal;
 use super::verdict::{CLEARLY, Difference, size, waiting_score};
 use crate::model::{Clock, Library, OperationKind};
+use crate::support::sorting::ColdSort;
 use crate::support::statistics::{mean, spread_positions};
 use crate::support::stop::Stop;
 
@@ -37,12 +38,23 @@ pub struct Class {
     are_collectives: bool,
 }
 
+/// How finely the operations of a channel are divided into classes.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Division {
+    /// They are repeated events or markers, and each channel is one class.
+    None,
+    /// They are collectives, and are divided by their kinds and their places in the program.
+    ByClass,
+    /// Those of unknown kind are also divided by their places in a step.
+    ByPlace,
+}
+
 /// The longest come first. A collective begins when its last member on the host does, since single members of two groups
 /// that run side by side can seem to wait for each other.
 pub fn classes_of_host(
     participants: &[&Participant],
     origin: u64,
-    are_collectives: bool,
+    division: Division,
     stop: &Stop,
 ) -> Result<Vec<Class>> {
     let mut all = Vec::new();
@@ -61,8 +73,9 @@ pub fn classes_of_host(
             )
         };
         let mut times = Vec::from_iter(on_host.iter().map(times_of));
-        if are_collectives && on_host.len() > 1 {
-            for collective in find_collectives(&on_host, 0.0, stop)?.collectives() {
+        if division > Division::None && on_host.len() > 1 {
+            let matching = find_collectives(&on_host, 0.0, stop)?;
+            for collective in matching.collectives().filter(|collective| collective.waits_for_all(&on_host)) {
                 let last_start =
                     collective.members.iter().map(|member| member.start(&on_host)).fold(f64::MIN, f64::max);
                 for member in collective.members {
@@ -72,23 +85,30 @@ pub fn classes_of_host(
             }
         }
         for (on_axis, times) in on_host.iter().zip(times) {
-            all.extend(classes_of(on_axis.participant, &times, are_collectives));
+            all.extend(classes_of(on_axis.participant, &times, division));
         }
     }
-    all.sort_by_key(|class| std::cmp::Reverse(class.times.len()));
+    all.cold_sort_by_key(|class| std::cmp::Reverse(class.times.len()));
     Ok(all)
 }
 
 fn classes_of(
     Participant { library, operations, .. }: &Participant,
     times: &[[f64; 2]],
-    divides_channels: bool,
+    division: Division,
 ) -> Vec<Class> {
     let mut all = Vec::new();
     for channel in classes(operations, |_| true) {
-        let parts =
-            channel.classes.iter().filter(|class| divides_channels && class.len() < channel.all.len());
-        for positions in [&channel.all].into_iter().chain(parts) {
+        let parts = channel
+            .classes
+            .iter()
+            .filter(|class| division > Division::None && class.len() < channel.all.len());
+        let unknown = channel
+            .classes
+            .iter()
+            .filter(|class| division == Division::ByPlace && operations[class[0] as usize].kind.is_none());
+        let places = Vec::from_iter(unknown.flat_map(|class| places_in_a_step(class, operations)));
+        for positions in [&channel.all].into_iter().chain(parts).chain(&places) {
             let chosen = || positions.iter().map(|position| &operations[*position as usize]);
             let kind = chosen().map(|operation| operation.kind).reduce(|a, b| a.filter(|_| a == b)).flatten();
             let are_collectives =
@@ -98,6 +118,14 @@ fn classes_of(
         }
     }
     all
+}
+
+/// Returns nothing if the class has one operation in a step.
+fn places_in_a_step(class: &[u32], operations: &[Operation]) -> Vec<Vec<u32>> {
+    let durations = class.iter().map(|position| &operations[*position as usize]).map(|at| at.end - at.start);
+    let period = operations_in_a_step(durations.map(|duration| size(duration as f64)));
+    let place = |first: usize| class.iter().copied().skip(first).step_by(period).collect();
+    (0..period).filter(|_| period > 1).map(place).collect()
 }
 
 /// Two stretches of equally many operations, of which the n-th may be one.
@@ -161,7 +189,7 @@ pub fn guesses<'a>(ours: &'a [Class], theirs: &'a [Class]) -> Result<Vec<Guess<'
     }
 
     let mut longest = Vec::from_iter(class_pairs());
-    longest.sort_by_key(|(_, (a, b))| std::cmp::Reverse(a.times.len().min(b.times.len())));
+    longest.cold_sort_by_key(|(_, (a, b))| std::cmp::Reverse(a.times.len().min(b.times.len())));
     let longest_of = |classes: &[Class]| classes.first().map_or(0, |class| class.times.len());
     let mut refusal = match longest_of(ours).min(longest_of(theirs)) {
         most @ ..FEWEST_OPERATIONS => Refusal::TooFew { most },
@@ -211,7 +239,7 @@ fn smoothest(mut guesses: Vec<Guess<'_>>) -> Vec<Guess<'_>> {
             let error = DEVIATION_OF_A_LOGARITHM / (differences.len() as f64).sqrt();
             guess.roughness = (mean(differences.iter().map(|difference| size(difference.end))), error);
         }
-        guesses.sort_by(|a, b| a.cautious_roughness().total_cmp(&b.cautious_roughness()));
+        guesses.cold_sort_by(|a, b| a.cautious_roughness().total_cmp(&b.cautious_roughness()));
         guesses.truncate(kept);
     }
     guesses

@@ -11,6 +11,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::classes::FEWEST_OPERATIONS;
+use super::doubt::{REMAINDER_FACTOR, doubtful};
 use super::matching::{Ground, Group, Matching, State};
 use super::participant::OnAxis;
 use super::sequences::{self, Rings, Sequence};
@@ -26,9 +27,6 @@ const NEIGHBOURS_OF_AN_OPERATION: usize = 8;
 const FURTHEST_NEIGHBOUR: usize = 256;
 /// Distances within a group differ by chance. A join waits while either side has a partner that is closer by this factor.
 const CLOSER_FACTOR: f64 = 1.5;
-/// What is left of a class is only a group if a larger group around it does not have this many times its collectives.
-/// Otherwise it is more likely that group's collectives, each without a member.
-const REMAINDER_FACTOR: usize = 2;
 
 /// Sequences are known by numbers that are never used again, so that a measurement holds as long as both exist.
 type Pair = [usize; 2];
@@ -72,16 +70,7 @@ pub fn add_collectives(
     };
     let is_undecided = |(_, measures): &(&Pair, &Measures)| measures.verdict(tolerance) == Verdict::Undecided;
     let undecided = last_measures.iter().filter(is_undecided).map(|(pair, _)| *pair);
-    // A few operations that are left over cast no doubt on a whole class.
-    let doubted = |[a, b]: Pair| {
-        [(a, b), (b, a)]
-            .into_iter()
-            .filter(|(number, other)| {
-                REMAINDER_FACTOR * sequences[other].joints.len() > sequences[number].joints.len()
-            })
-            .map(|(number, _)| number)
-    };
-    let doubtful = undecided.flat_map(doubted).collect();
+    let doubtful = doubtful(&Vec::from_iter(undecided), &sequences, participants.len());
     record(&sequences, &doubtful, &rings, participants.len(), matching);
     Ok(())
 }

@@ -8,7 +8,7 @@ use petgraph::unionfind::UnionFind;
 use rayon::prelude::*;
 
 use super::coupling::Coupling;
-use super::first_guess::{Class, Guess, classes_of_host, guesses};
+use super::first_guess::{Class, Division, Guess, classes_of_host, guesses};
 use super::guessed_link::link_by_ends;
 use super::matcher::find_collectives;
 use super::matching::Matching;
@@ -60,6 +60,7 @@ pub struct FittedClock {
 
 pub type HostFits = Vec<Result<FittedClock, (Basis, Refusal)>>;
 
+#[derive(Clone)]
 pub struct ClockEvidence {
     times: Vec<Interval>,
     pub(super) dependencies: Dependencies,
@@ -128,9 +129,27 @@ impl ClockEvidence {
         source
     }
 
-    /// Guesses an axis, matches the collectives on it, and takes those of the groups whose hosts are seen to wait.
+    /// A finer division finds the one collective among a pipeline's messages. It has more chances to find a false one too,
+    /// so it only counts if it links all hosts.
     pub fn add_collectives(&mut self, hosts: &[HostRecording<'_>], stop: &Stop) -> Result<()> {
-        let links = self.link_hosts(hosts, Basis::Collectives, stop, |pair, guess| {
+        let mut operations =
+            hosts.iter().flat_map(|host| &host.participants).flat_map(|each| &each.operations);
+        let before = operations.any(|operation| operation.kind.is_none()).then(|| self.clone());
+        self.add_groups(hosts, Division::ByClass, stop)?;
+        if let Some(mut finer) = before.filter(|_| !self.links_all_hosts()) {
+            finer.add_groups(hosts, Division::ByPlace, stop)?;
+            if finer.links_all_hosts()
+                && !self.refusals.iter().flatten().any(|(_, refusal)| refusal.is_of_the_clock())
+            {
+                *self = finer;
+            }
+        }
+        Ok(())
+    }
+
+    /// Guesses an axis, matches the collectives on it, and takes those of the groups whose hosts are seen to wait.
+    fn add_groups(&mut self, hosts: &[HostRecording<'_>], division: Division, stop: &Stop) -> Result<()> {
+        let links = self.link_hosts(hosts, (Basis::Collectives, division), stop, |pair, guess| {
             let link = link_by_ends(guess, pair)?;
             Ok((link.uncertainty, link))
         })?;
@@ -173,6 +192,7 @@ impl ClockEvidence {
         for collective in matching.collectives().filter(|collective| collective.waits_for_all(participants)) {
             by_group.entry(collective.group).or_default().push(collective.members);
         }
+        let most = by_group.values().map(Vec::len).max().unwrap_or(0);
         for (group, collectives) in by_group {
             let (group, coupling) = (&matching.groups[group], Coupling::measure(&collectives, participants));
             if let Some(refusal) = coupling.refusal().filter(|_| !group.is_recorded) {
@@ -184,10 +204,11 @@ impl ClockEvidence {
             }
             self.is_one_group |= group.participants.len() == participants.len()
                 && 2 * collectives.len() * participants.len() > operations;
-            let source = self.add_source(
-                Basis::Collectives,
-                Ending::Together { within_ns: END_SPREAD * coupling.transfer },
-            );
+            // A rare group may be made of the few operations that happen to end together on the guessed axis.
+            let rarity =
+                if group.is_recorded { 1.0 } else { (most as f64 / collectives.len() as f64).sqrt() };
+            let within_ns = END_SPREAD * coupling.transfer * rarity;
+            let source = self.add_source(Basis::Collectives, Ending::Together { within_ns });
             for members in collectives {
                 let operations =
                     members.iter().map(|member| (host(member.participant), member.operation(participants)));
@@ -247,8 +268,15 @@ impl ClockEvidence {
         basis: Basis,
         stop: &Stop,
     ) -> Result<()> {
-        let chosen = self.link_hosts(hosts, basis, stop, |pair, guess| {
-            let lead = if basis == Basis::Marker { 0.0 } else { repeated_moments::steady_lead(guess)? };
+        let of_collectives = |host: usize| match self.refusals[host] {
+            Some((Basis::Collectives, refusal)) if !self.init_ends.contains_key(&host) => refusal,
+            _ => Refusal::NoOperations,
+        };
+        let refusals = Vec::from_iter((0..hosts.len()).map(of_collectives));
+        let chosen = self.link_hosts(hosts, (basis, Division::None), stop, |pair, guess| {
+            let refusal = refusals[pair[0]].or_further(refusals[pair[1]]);
+            let lead =
+                if basis == Basis::Marker { 0.0 } else { repeated_moments::steady_lead(guess, refusal)? };
             Ok((lead, (pair, lead, guess.times.map(<[_]>::to_vec))))
         })?;
         for (pair, lead, mut times) in chosen {
@@ -273,16 +301,14 @@ impl ClockEvidence {
     fn link_hosts<T: Send>(
         &mut self,
         hosts: &[HostRecording<'_>],
-        basis: Basis,
+        (basis, division): (Basis, Division),
         stop: &Stop,
         link: impl Fn([usize; 2], &Guess<'_>) -> Result<(f64, T), Refusal> + Sync,
     ) -> Result<Vec<T>> {
         let classes: Vec<Vec<Class>> = hosts
             .par_iter()
             .zip(&self.times)
-            .map(|(host, times)| {
-                classes_of_host(&host.participants, times.start, basis == Basis::Collectives, stop)
-            })
+            .map(|(host, times)| classes_of_host(&host.participants, times.start, division, stop))
             .collect::<Result<_>>()?;
         let busy = Vec::from_iter((0..hosts.len()).filter(|host| !classes[*host].is_empty()));
         for idle in (0..hosts.len()).filter(|host| !busy.is_empty() && classes[*host].is_empty()) {

@@ -10,6 +10,7 @@ mod by_peers;
 mod by_record;
 mod classes;
 mod coupling;
+mod doubt;
 mod first_guess;
 mod grouping;
 mod guessed_link;

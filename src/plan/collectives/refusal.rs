@@ -77,13 +77,13 @@ impl Refusal {
             Self::OtherPace { drift_ppm } => format!("the clocks would have to drift by {drift_ppm:.0} ppm"),
             Self::NoGroup {
                 verdict,
-                measures: Measures { pairs, fewer, nearness, duration: usual, waiting, .. },
+                measures: Measures { pairs, fewer, nearness, lead_of_last, duration: usual, waiting, .. },
             } => match verdict {
                 Verdict::RunBackwards => format!("only {pairs} of {fewer} overlap"),
                 Verdict::EndApart => format!(
                     "they take {} and end {} apart",
                     duration(usual as u64),
-                    duration(nearness as u64)
+                    duration(nearness.max(lead_of_last) as u64)
                 ),
                 _ => format!(
                     "{pairs} of {fewer} overlap, and the ends agree better than the durations by {waiting:.1} standard errors"
@@ -105,6 +105,16 @@ impl Refusal {
             Self::Jumps { by_ns } => format!("by about {}", duration(by_ns as u64)),
             Self::NoOperations | Self::NothingInCommon | Self::Contradicted | Self::OtherSet => return None,
         })
+    }
+
+    /// Whether the operations were too few to judge, so that they say nothing against other evidence.
+    pub fn is_lack_of_evidence(self) -> bool {
+        self <= Self::NothingInCommon
+    }
+
+    /// Whether the hosts do communicate, but no clock is right for all of it, or several are. Weaker evidence would hide that.
+    pub fn is_of_the_clock(self) -> bool {
+        matches!(self, Self::Ambiguous { .. } | Self::Jumps { .. })
     }
 
     pub fn or_further(self, other: Self) -> Self {

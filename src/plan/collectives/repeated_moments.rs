@@ -22,8 +22,12 @@ const OUTLIER_DEVIATIONS: f64 = 6.0;
 /// This share of the occurrences is taken to wait for nothing.
 const QUICKEST_SHARE: f64 = 0.05;
 
-/// Returns by how much one host may lead the other steadily, if they are coupled at all.
-pub fn steady_lead(guess: &Guess<'_>) -> Result<f64, Refusal> {
+/// Returns by how much one host may lead the other steadily, if they are coupled at all. `of_collectives` is why their
+/// collectives did not link them. If those were judged, it takes more than an equal pace to overrule them.
+pub fn steady_lead(guess: &Guess<'_>, of_collectives: Refusal) -> Result<f64, Refusal> {
+    if of_collectives.is_of_the_clock() || matches!(of_collectives, Refusal::OneSided { .. }) {
+        return Err(of_collectives);
+    }
     let [ours, theirs] = guess.times;
     let points = offsets_of_ends(ours, theirs);
     let fitted = Curve::fit(&points, 1, [points[0].0; 2]);
@@ -44,7 +48,7 @@ pub fn steady_lead(guess: &Guess<'_>) -> Result<f64, Refusal> {
         let quickest =
             |times: &[[f64; 2]]| quantile(times.iter().map(|[start, end]| end - start), QUICKEST_SHARE);
         Ok(quickest(ours).max(quickest(theirs)) + fitted.scatter + residuals[0].abs())
-    } else if independence >= LEAST_INDEPENDENCE {
+    } else if independence >= LEAST_INDEPENDENCE && of_collectives.is_lack_of_evidence() {
         Ok(median(ours.windows(2).map(|pair| pair[1][1] - pair[0][1])) + fitted.scatter)
     } else {
         Err(Refusal::WandersOff { independence })

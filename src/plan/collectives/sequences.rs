@@ -99,8 +99,13 @@ impl Sequence {
         !is_taken && self.channel.may_meet(other.channel) && !self.participants.iter().any(is_shared)
     }
 
-    fn was_recorded_during(&self, joint: &Joint, tolerance: f64) -> bool {
-        self.recorded[0] - tolerance <= joint.end && joint.start <= self.recorded[1] + tolerance
+    /// A channel with as many operations as the other, up to the same end, has lost none, even if a root is done before it begins.
+    fn was_recorded_during(&self, (other, joint): (&Self, &Joint), tolerance: f64) -> bool {
+        let [start, end] = self.recorded;
+        let spacing = (end - start) / self.channel_length as f64;
+        let is_whole =
+            self.channel_length == other.channel_length && (end - other.recorded[1]).abs() < spacing / 2.0;
+        is_whole || (start - tolerance <= joint.end && joint.start <= end + tolerance)
     }
 
     pub fn measure(&self, other: &Self, tolerance: f64) -> (Measures, Vec<[u32; 2]>) {
@@ -108,7 +113,7 @@ impl Sequence {
         let joints = |[left, right]: [u32; 2]| [&self.joints[left as usize], &other.joints[right as usize]];
         let sides = [(self, other), (other, self)];
         let shared = sides.map(|(a, b)| {
-            Vec::from_iter(a.joints.iter().map(|joint| b.was_recorded_during(joint, tolerance)))
+            Vec::from_iter(a.joints.iter().map(|joint| b.was_recorded_during((a, joint), tolerance)))
         });
         let counts = shared.each_ref().map(|shared| shared.iter().filter(|is_shared| **is_shared).count());
         let side = usize::from(counts[1] < counts[0]);
@@ -168,7 +173,7 @@ impl Sequence {
                 .filter(|(_, is_paired)| !**is_paired)
                 .map(|(joint, _)| *joint);
             let (left, unrecorded): (Vec<_>, Vec<_>) = unpaired.partition(|joint| {
-                sequence.is_point_to_point() || partner.was_recorded_during(joint, tolerance)
+                sequence.is_point_to_point() || partner.was_recorded_during((sequence, joint), tolerance)
             });
             joints.extend(unrecorded);
             Self {

@@ -1,5 +1,6 @@
 //! Measures how two lists of operations relate, and decides whether they are the same collectives.
 
+use super::classes::FEWEST_OPERATIONS;
 use crate::plan::clock_fit::TIMER_NOISE_NS;
 use crate::support::statistics::{mean, median, quantile, spread_positions};
 
@@ -20,6 +21,8 @@ const DISTINCT_FACTOR: f64 = 4.0;
 /// Odds of e^4.5 are what a score of three standard errors gives, and odds of e^2 are reason for doubt.
 const CLEAR_LOG_ODDS: f64 = CLEARLY * CLEARLY / 2.0;
 const DOUBTFUL_LOG_ODDS: f64 = 2.0;
+/// Of two sides that wait for each other, each comes last to at least this share of their collectives.
+pub const LEAST_SHARE_OF_LAST: f64 = 0.2;
 /// A steady lag counts this much beside scatter, since those further along a ring always end later.
 const WEIGHT_OF_LAG: f64 = 0.25;
 
@@ -34,6 +37,10 @@ impl Difference {
     /// Takes the start and the end of each.
     pub fn between(a: [f64; 2], b: [f64; 2]) -> Self {
         Self { end: b[1] - a[1], duration: (b[1] - b[0]) - (a[1] - a[0]) }
+    }
+
+    pub fn second_is_last(self) -> bool {
+        self.duration < self.end
     }
 }
 
@@ -65,6 +72,18 @@ fn log_odds_of_independence(differences: &[Difference]) -> f64 {
     differences.len() as f64 * (scatter(|both| both.end) / scatter(|both| both.duration)).ln()
 }
 
+/// How much the usual distance of the ends depends on which side comes last. It is 0 if one side nearly always does.
+///
+/// A buffered send comes last and ends first, so messages in both directions show twice their latency here.
+fn lead_of_last(differences: &[Difference]) -> f64 {
+    let sides: [Vec<_>; 2] = differences.iter().partition(|both| both.second_is_last()).into();
+    let are_both_common = sides.iter().all(|side| {
+        side.len() >= FEWEST_OPERATIONS && side.len() as f64 >= LEAST_SHARE_OF_LAST * differences.len() as f64
+    });
+    let [a, b] = sides.map(|side| median(side.into_iter().map(|both: &Difference| both.end)));
+    if are_both_common { (a - b).abs() } else { 0.0 }
+}
+
 /// A logarithm, whose mean needs no scale and is not ruled by the largest.
 pub fn size(time: f64) -> f64 {
     (time.abs() + TIMER_NOISE_NS).ln()
@@ -82,6 +101,7 @@ pub struct Measures {
     /// How near the ends of the best quarter are, and how long the shorter of a pair usually takes.
     pub nearness: f64,
     pub duration: f64,
+    pub lead_of_last: f64,
     /// How far apart the ends usually are, and how far those of the members within either list are.
     pub distance: f64,
     pub distance_within: Option<f64>,
@@ -113,6 +133,7 @@ impl Measures {
             nearness: quantile(differences.iter().map(|difference| difference.end.abs()), NEAREST_SHARE),
             duration: median(sample.map(|(a, b)| (a[1] - a[0]).min(b[1] - b[0]))),
             distance: scatter + WEIGHT_OF_LAG * lag.abs(),
+            lead_of_last: lead_of_last(differences),
             waiting: waiting_score(differences),
             log_odds_of_independence: log_odds_of_independence(differences),
             ..self
@@ -122,7 +143,9 @@ impl Measures {
     /// The times may be off by `tolerance`.
     pub fn verdict(&self, tolerance: f64) -> Verdict {
         let allowed = (END_SPREAD * self.duration).min(LARGEST_END_SPREAD_NS) + WAKE_UP_NS + tolerance;
-        let end_together = self.nearness <= allowed || (self.keeps_one_order && self.are_collectives);
+        // On a busy host, whoever waits in an MPI call wakes late, so known collectives may depend on who comes last.
+        let apart = if self.are_collectives { self.nearness } else { self.nearness.max(self.lead_of_last) };
+        let end_together = apart <= allowed || (self.keeps_one_order && self.are_collectives);
         let are_distinct = self
             .distance_within
             .is_some_and(|within| self.distance > DISTINCT_FACTOR * within + WAKE_UP_NS + tolerance);
@@ -185,6 +208,7 @@ mod tests {
             (Measures { pairs: 9, ..plain }, Verdict::RunBackwards),
             (Measures { waiting: -4.0, ..plain }, Verdict::Independent),
             (Measures { nearness: 5e5, ..plain }, Verdict::EndApart),
+            (Measures { lead_of_last: 5e5, ..plain }, Verdict::EndApart),
             (Measures { nearness: 5e5, are_collectives: true, ..plain }, Verdict::OneOrder),
             (Measures { pairs: 15, keeps_one_order: false, waiting: 4.0, ..plain }, Verdict::Waiting),
             (Measures { pairs: 15, keeps_one_order: false, ..plain }, Verdict::Undecided),

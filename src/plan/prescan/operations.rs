@@ -19,14 +19,14 @@ use crate::plan::collectives::{Channel, Operation, Participant, RecordedCall, Re
 use crate::read::{OpenProcess, RowChoice, RowRequest, RowVisitor};
 use crate::timeline::attribution::RcclCalls;
 
-/// Each reads more than the one before.
+/// How much of a process is read. Each depth includes the ones before it.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub enum Depth {
     /// The kernels and MPI calls that their own names show to communicate.
     Names,
-    /// RCCL's calls too, which say what a kernel does, and ranges that wrap MPI calls.
+    /// This adds RCCL's calls, which say what a kernel does, and ranges that wrap MPI calls.
     Calls,
-    /// The ranges and pauses that repeat too.
+    /// This adds the ranges and the pauses of the GPU that repeat.
     Events,
 }
 
@@ -41,13 +41,13 @@ pub struct OperationRequest {
 pub struct ProcessOperations {
     pub participants: Vec<Participant>,
     pub events: Option<Participant>,
-    /// Its times in `MPI_Init` and in `MPI_Finalize`.
+    /// The times that the process spent in `MPI_Init` and in `MPI_Finalize`.
     pub init_and_finalize: [Option<Interval>; 2],
 }
 
 struct Seen {
     operation: Operation,
-    /// `None` for an MPI call.
+    /// An MPI call has no GPU.
     gpu: Option<Agent>,
     /// This counts the kernels of all kinds.
     dispatch_id: u64,

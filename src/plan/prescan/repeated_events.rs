@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::naming::family_key;
 use crate::model::{Agent, Interval, Kernel, Library, NameId, Names, Region, Row};
 use crate::plan::collectives::{Channel, FEWEST_OPERATIONS, Operation, Participant};
+use crate::support::sorting::ColdSort;
 use crate::support::spill::{FeedOrder, STREAM_BLOCK, SortedRecords, Sorter, Store, decode, encode};
 
 /// So many ranges are kept, and so many pauses: those that take the most time.
@@ -86,7 +87,7 @@ impl RepeatedEvents {
             };
             ranked.push((Reverse(time), channel, event, count));
         }
-        ranked.sort_unstable_by_key(|(time, channel, ..)| (*time, *channel));
+        ranked.cold_sort_by_key(|(time, channel, ..)| (*time, *channel));
         let (ranges, mut pauses): (Vec<_>, Vec<_>) =
             ranked.into_iter().partition(|(_, _, event, _)| matches!(event, Event::Range(_)));
         let mut channels = foldhash::HashSet::default();
@@ -113,7 +114,7 @@ impl RepeatedEvents {
                 });
             }
         })?;
-        operations.sort_unstable_by_key(|operation| (operation.end, operation.channel, operation.start));
+        operations.cold_sort_by_key(|operation| (operation.end, operation.channel, operation.start));
         Ok(Participant { library: Library::Mpi, operations, groups: Vec::new() })
     }
 }

@@ -134,6 +134,13 @@ fn ends_may_scatter_with_a_long_tail() {
 fn one_short_collective_a_step_links_the_stages() {
     assert_solved(|seed| scenarios::pipeline(seed, true), 1..3, 10.0 * US);
     assert_eq!(assert_never_wrong(|seed| scenarios::micro_batches(seed, true), Basis::Collectives, 0..4), 11);
+    for seed in 0..9 {
+        // Without compute kernels, nothing tells the places in a program apart.
+        let mut job = scenarios::micro_batches(seed, true);
+        job.forget_sites();
+        let fits = job.fit();
+        assert!(fits.iter().all(Result::is_ok) && job.error(&fits) < 20.0 * US, "seed {seed}: {fits:?}");
+    }
 }
 
 #[test]
@@ -149,6 +156,11 @@ fn missing_ranks_never_make_a_fit_wrong() {
 #[test]
 fn stages_that_only_hand_over_are_refused_or_within_their_bounds() {
     assert_never_wrong(|seed| scenarios::pipeline(seed, false), Basis::Collectives, 0..4);
+    for seed in 0..9 {
+        let mut job = scenarios::micro_batches(seed, false);
+        job.forget_sites();
+        assert!(job.fit().iter().all(Result::is_err), "seed {seed}: {:?}", job.fit());
+    }
 }
 
 #[test]

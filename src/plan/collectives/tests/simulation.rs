@@ -145,6 +145,10 @@ impl Simulation {
         }
     }
 
+    pub fn forget_sites(&mut self) {
+        self.records.iter_mut().flatten().for_each(|record| record.exchange.site = 0);
+    }
+
     pub fn duration(&self) -> f64 {
         self.now.iter().copied().fold(0.0, f64::max)
     }
