@@ -64,12 +64,6 @@ def recorded(program: Path, command: Command) -> Command:
     return [program, "record", "-d", "logs", "--", *command]
 
 
-def refusal_of_pretended_hosts() -> str:
-    """Why this machine makes no namespaces, as most containers do not, or nothing if it does."""
-    done = subprocess.run([*UNSHARE.split(), "true"], capture_output=True, text=True, check=False)
-    return done.stderr.strip() if done.returncode else ""
-
-
 def on_pretended_hosts(command: Command) -> Command:
     """Gives each of Open MPI's ranks a host name, and a clock that is ahead by its rank times `CLOCK_STEP_SECONDS`."""
     rank = "$OMPI_COMM_WORLD_RANK"

@@ -42,7 +42,9 @@ def main() -> int:
     for job, culprits in BLAMED.items():
         ranks = REBUILDER.load(REBUILDER.options([job, str(GIVEN.scratch / job)]))
         findings = summary(GIVEN.program, rebuild(job, ranks)[0].out, "findings")["findings"]
-        verdicts.expect(f"who is blamed in {job}", [rank for finding in findings for rank in finding["ranks"]], culprits)
+        verdicts.expect(
+            f"who is blamed in {job}", [rank for finding in findings for rank in finding["ranks"]], culprits
+        )
         if job in JOBS:
             judge_job(job, ranks)
     kernels_only = summary(GIVEN.program, GIVEN.reference / "rebuilt/training-kernels-only.db.xz", "budget,steps")

@@ -108,13 +108,13 @@ def judge_every_call(
     return log
 
 
-def judge_application(verdicts: Verdicts, program: Path, name: str, scratch: Path, pretends: bool) -> None:
+def judge_application(verdicts: Verdicts, program: Path, name: str, scratch: Path) -> None:
     application, plain, folder = APPLICATIONS[name], scratch / f"{name}-plain", scratch / name
     plain.mkdir()
     command = application.prepare(plain)
     shutil.copytree(plain, folder)
     launch(OPEN_MPI, plain, command)
-    command = mpi_runs.on_pretended_hosts(recorded(program, command)) if pretends else recorded(program, command)
+    command = mpi_runs.on_pretended_hosts(recorded(program, command))
     launch(OPEN_MPI, folder, command, RANKS, **mpi_runs.MONITORING)
     verdicts.expect(f"{name}: the result is the same", application.result(folder), application.result(plain) or "any")
 
@@ -122,11 +122,10 @@ def judge_application(verdicts: Verdicts, program: Path, name: str, scratch: Pat
     mpi_trace.judge_matching(verdicts, name, trace)
     verdicts.expect(f"{name}: every rank sends", all(rank.sends for rank in trace.ranks))
     mpi_trace.judge_totals(verdicts, name, program, folder / "logs", trace, mpi_runs.monitored(folder))
-    if pretends:
-        verdicts.expect(f"{name}: the hosts", len({log.header["host"] for log in logs}), RANKS)
-        step = mpi_runs.CLOCK_STEP_SECONDS * 10**9
-        true_starts = [sorted(call["start"] - rank * step for call in log.calls) for rank, log in enumerate(logs)]
-        mpi_trace.judge_clocks(verdicts, name, trace, true_starts, [range(RANKS)])
+    verdicts.expect(f"{name}: the hosts", len({log.header["host"] for log in logs}), RANKS)
+    step = mpi_runs.CLOCK_STEP_SECONDS * 10**9
+    true_starts = [sorted(call["start"] - rank * step for call in log.calls) for rank, log in enumerate(logs)]
+    mpi_trace.judge_clocks(verdicts, name, trace, true_starts, [range(RANKS)])
     if name == "lammps":
         each = sum(path.stat().st_size for path in (folder / "logs").iterdir()) / sum(len(log.calls) for log in logs)
         verdicts.expect(f"lammps: {each:.1f} bytes a call", each <= MOST_BYTES_A_CALL_OF_LAMMPS)
@@ -168,10 +167,8 @@ def main() -> int:
     verdicts.expect("the C program calls every function that is more than timed", wrapped - called, untried)
 
     judge_one_recorded_rank(verdicts, program, scratch / "one-rank")
-    if refusal := mpi_runs.refusal_of_pretended_hosts():
-        print(f"NOT JUDGED: the clocks of pretended hosts, since this machine refuses them: {refusal}")
     for name in APPLICATIONS:
-        judge_application(verdicts, program, name, scratch, pretends=not refusal)
+        judge_application(verdicts, program, name, scratch)
     return verdicts.exit_code()
 
 

@@ -10,7 +10,10 @@ jobs:
   checks:
     runs-on: ubuntu-24.04
     # .ci/run installs Debian's packages.
-    container: rust:1.95-bookworm
+    container:
+      image: rust:1.95-bookworm
+      # A judge gives MPI's ranks host names and clocks of their own, which takes namespaces.
+      options: --cap-add SYS_ADMIN --cap-add SYS_TIME --security-opt apparmor=unconfined
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4

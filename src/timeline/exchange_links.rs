@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::span::{Detail, SpanRecord};
-use crate::model::{ExchangeEvent, Interval, Region, Row, Stage, attribute};
+use crate::model::{ExchangeEvent, ExchangePart, Interval, Region, Row, Stage, attribute};
 use crate::support::spill::{Lookup, SortedRecords, decode};
 
 /// What is known of one event of a call. Its key is the call's row id and the event's position.
@@ -22,6 +22,8 @@ pub struct TraceLink {
     /// Whether the trace has one call that posts the operation and another that completes it, like `MPI_Isend` and
     /// `MPI_Wait`.
     pub has_both_stages: bool,
+    /// The size of the matching send, for a receive whose own size the MPI library did not tell.
+    pub sent_bytes: Option<u64>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -89,9 +91,9 @@ impl<'a> LinkFinder<'a> {
         details.clear();
         *collective = None;
         if self.is_trial {
-            details.extend(
-                events.iter().map(|event| detail(event, TraceLink { id: row.id, has_both_stages: true })),
-            );
+            details.extend(events.iter().map(|event| {
+                detail(event, TraceLink { id: row.id, has_both_stages: true, sent_bytes: None })
+            }));
         } else if let Some(lookup) = &mut self.lookup {
             lookup.for_each(row.id, |position, mut record| {
                 let link: Link = decode(&mut record)?;
@@ -111,7 +113,11 @@ impl<'a> LinkFinder<'a> {
 
 fn detail(event: &ExchangeEvent, link: TraceLink) -> Detail<'static> {
     let stage = if link.has_both_stages { event.stage } else { Stage::Whole };
-    Detail::Exchange { id: link.id, communicator: event.communicator, part: event.part, stage }
+    let mut part = event.part;
+    if let ExchangePart::Receive { bytes, .. } = &mut part {
+        *bytes = bytes.or(link.sent_bytes);
+    }
+    Detail::Exchange { id: link.id, communicator: event.communicator, part, stage }
 }
 
 impl CollectiveLink {

@@ -447,3 +447,18 @@ fn spilling_and_threads_change_no_file() {
     assert!(in_memory.1 && !spilled.1);
     assert!(in_memory.0 == spilled.0);
 }
+
+#[test]
+fn collectives_that_lack_a_ranks_log_still_fit_the_clocks() {
+    let mut job = MpiJob::new(3, 3);
+    for step in 0..20 {
+        job.compute(step % 2, MILLISECOND);
+        job.collective(WORLD, CollectiveKind::Allreduce, None, 8);
+    }
+    let scratch = Scratch::new();
+    fs::remove_file(&job.write(&scratch.path("job"))[2]).unwrap();
+    scratch.otf2("");
+    let clocks = &scratch.report()["clocks"];
+    assert_eq!((&clocks["method"], &clocks["shifts"][1]["matched"]), (&json!("messages"), &json!(20)));
+    assert_eq!(counts(&scratch, "collectives"), "peer_missing=40");
+}

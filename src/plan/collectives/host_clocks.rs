@@ -205,8 +205,11 @@ impl ClockEvidence {
             self.is_one_group |= group.participants.len() == participants.len()
                 && 2 * collectives.len() * participants.len() > operations;
             // A rare group may be made of the few operations that happen to end together on the guessed axis.
-            let rarity =
-                if group.is_recorded { 1.0 } else { (most as f64 / collectives.len() as f64).sqrt() };
+            let rarity = if group.is_recorded || group.participants.len() == participants.len() {
+                1.0
+            } else {
+                (most as f64 / collectives.len() as f64).sqrt()
+            };
             let within_ns = END_SPREAD * coupling.transfer * rarity;
             let source = self.add_source(Basis::Collectives, Ending::Together { within_ns });
             for members in collectives {

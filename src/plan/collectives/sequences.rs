@@ -4,8 +4,8 @@ use super::classes::{classes, period};
 use super::matching::{Matching, State};
 use super::pairing::{Joint, pairs};
 use super::participant::{Channel, Member, OnAxis};
-use super::verdict::{Measures, WAKE_UP_NS, size};
-use crate::model::OperationKind;
+use super::verdict::{END_SPREAD, Measures, WAKE_UP_NS, size};
+use crate::model::{Library, OperationKind};
 use crate::plan::clock_fit::are_few;
 use crate::support::statistics::mean;
 
@@ -20,7 +20,8 @@ pub struct Sequence {
     pub participants: Vec<u32>,
     pub joints: Vec<Joint>,
     channel: Channel,
-    /// How many operations the channel of its first participant has.
+    library: Library,
+    /// The most operations that the channel of any of its participants has.
     channel_length: usize,
     /// From the first start to the last end of any operation of its participants.
     recorded: [f64; 2],
@@ -73,6 +74,7 @@ pub fn of_each_class(participants: &[OnAxis<'_>], matching: &Matching, rings: &m
                 participants: vec![participant],
                 joints: class.iter().copied().map(&mut joint).collect(),
                 channel: channel.channel,
+                library: on_axis.participant.library,
                 channel_length: channel.all.len(),
                 recorded: [on_axis.time(first.start), on_axis.time(last.end)],
                 distance_within: None,
@@ -103,8 +105,8 @@ impl Sequence {
     fn was_recorded_during(&self, (other, joint): (&Self, &Joint), tolerance: f64) -> bool {
         let [start, end] = self.recorded;
         let spacing = (end - start) / self.channel_length as f64;
-        let is_whole =
-            self.channel_length == other.channel_length && (end - other.recorded[1]).abs() < spacing / 2.0;
+        let is_whole = self.channel_length == other.channel_length
+            && (end - other.recorded[1]).abs() < END_SPREAD * spacing;
         is_whole || (start - tolerance <= joint.end && joint.start <= end + tolerance)
     }
 
@@ -135,6 +137,8 @@ impl Sequence {
             are_collectives: [self, other]
                 .iter()
                 .all(|sequence| sequence.joints[0].kind.is_some() && !sequence.is_point_to_point()),
+            are_kernels: self.library == Library::Rccl,
+            are_two_participants: self.participants.len() + other.participants.len() == 2,
             distance_within: self.distance_within.zip(other.distance_within).map(|(a, b)| a.max(b)),
             ..Measures::default()
         };
@@ -192,7 +196,8 @@ impl Sequence {
             participants,
             joints,
             channel: if self.channel.is_named() { self.channel } else { other.channel },
-            channel_length: self.channel_length,
+            library: self.library,
+            channel_length: self.channel_length.max(other.channel_length),
             recorded: [self.recorded[0].min(other.recorded[0]), self.recorded[1].max(other.recorded[1])],
             distance_within: Some(distances.fold(measures.distance, f64::max)),
             is_remainder: self.is_remainder || other.is_remainder,

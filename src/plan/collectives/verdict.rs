@@ -98,6 +98,9 @@ pub struct Measures {
     pub keeps_one_order: bool,
     /// Whether they were recorded to be collectives, and so must have partners somewhere.
     pub are_collectives: bool,
+    pub are_kernels: bool,
+    /// Whether each list is of one participant, so that they may be sends and their receives.
+    pub are_two_participants: bool,
     /// How near the ends of the best quarter are, and how long the shorter of a pair usually takes.
     pub nearness: f64,
     pub duration: f64,
@@ -146,6 +149,10 @@ impl Measures {
         // On a busy host, whoever waits in an MPI call wakes late, so known collectives may depend on who comes last.
         let apart = if self.are_collectives { self.nearness } else { self.nearness.max(self.lead_of_last) };
         let end_together = apart <= allowed || (self.keeps_one_order && self.are_collectives);
+        // A receive may end as long after its send as the transfer takes.
+        let may_be_messages = self.are_two_participants
+            && !self.are_collectives
+            && apart <= self.duration + WAKE_UP_NS + tolerance;
         let are_distinct = self
             .distance_within
             .is_some_and(|within| self.distance > DISTINCT_FACTOR * within + WAKE_UP_NS + tolerance);
@@ -153,8 +160,8 @@ impl Measures {
         match () {
             () if self.pairs == 0 || 2 * self.pairs < self.fewer => Verdict::RunBackwards,
             () if self.waiting < -CLEARLY => Verdict::Independent,
-            () if !end_together => Verdict::EndApart,
-            () if self.waiting > CLEARLY => Verdict::Waiting,
+            () if self.waiting > CLEARLY && (end_together || may_be_messages) => Verdict::Waiting,
+            () if !end_together || (self.are_kernels && are_distinct && apart > allowed) => Verdict::EndApart,
             () if log_odds > CLEAR_LOG_ODDS => Verdict::Independent,
             () if self.keeps_one_order && !are_distinct && log_odds < DOUBTFUL_LOG_ODDS => Verdict::OneOrder,
             () => Verdict::Undecided,

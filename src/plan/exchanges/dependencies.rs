@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::end::{Calls, End};
-use super::matched::{Exchange, Exchanges};
+use super::matched::{Exchange, Exchanges, for_each_in};
 use crate::model::{CollectiveKind, ExchangePart, OperationKind, Role};
 use crate::plan::job_process::ProcessAddress;
 
@@ -20,7 +20,8 @@ impl Exchanges {
         let cause = |end: &End| (self.logs.get(end.log).address, end.began());
         let effect = |end: &End| (self.logs.get(end.log).address, end.completion().end);
         let (mut causes, mut effects) = (Vec::new(), Vec::new());
-        self.for_each(run, |_, exchange| {
+        let Some(run) = self.runs.get(&run) else { return Ok(()) };
+        let mut add = |_, exchange: Exchange<'_>| {
             let members = match exchange {
                 Exchange::Message { send, receive } => {
                     visit(&[cause(send)], &[effect(receive)], false);
@@ -42,7 +43,9 @@ impl Exchanges {
                 visit(&causes, &effects, are_blocking && [causes.len(), effects.len()] == [members.len(); 2]);
             }
             Ok(())
-        })
+        };
+        for_each_in(&run.records, &mut add)?;
+        for_each_in(&run.partial_collectives, add)
     }
 }
 

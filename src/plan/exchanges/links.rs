@@ -166,8 +166,12 @@ impl Linker<'_> {
             return Ok(());
         }
         self.count_message(send, receive);
-        self.link_end(send, Some(id), None)?;
-        self.link_end(receive, Some(id), None)
+        let sent_bytes = match (send.part, receive.part) {
+            (ExchangePart::Send { bytes, .. }, ExchangePart::Receive { bytes: None, .. }) => Some(bytes),
+            _ => None,
+        };
+        self.link_end(send, Some(id), None, None)?;
+        self.link_end(receive, Some(id), sent_bytes, None)
     }
 
     fn count_message(&mut self, send: &End, receive: &End) {
@@ -214,20 +218,27 @@ impl Linker<'_> {
                     wait_ns: last.map(|(began, _)| began.saturating_sub(waits_from)),
                     last_rank: last.and_then(|(_, rank)| rank),
                 };
-                self.link_end(end, is_in_trace.then_some(id), Some(collective))?;
+                self.link_end(end, is_in_trace.then_some(id), None, Some(collective))?;
             }
         }
         Ok(())
     }
 
     /// `id` is that of the exchange, if the trace has it. `collective` goes to the completing call.
-    fn link_end(&mut self, end: &End, id: Option<u64>, collective: Option<CollectiveLink>) -> Result<()> {
+    fn link_end(
+        &mut self,
+        end: &End,
+        id: Option<u64>,
+        sent_bytes: Option<u64>,
+        collective: Option<CollectiveLink>,
+    ) -> Result<()> {
         let (posting, completing) = match &end.calls {
             Calls::Blocking(call) => (None, Some(call)),
             Calls::Nonblocking { posting, completing } => (posting.as_ref(), completing.as_ref()),
         };
         let [keeps_posting, keeps_completing] = [posting, completing].map(|call| self.keeps(end, call));
-        let trace = id.map(|id| TraceLink { id, has_both_stages: keeps_posting && keeps_completing });
+        let trace =
+            id.map(|id| TraceLink { id, has_both_stages: keeps_posting && keeps_completing, sent_bytes });
         self.push(end, posting, Link { trace: trace.filter(|_| keeps_posting), collective: None })?;
         self.push(end, completing, Link { trace: trace.filter(|_| keeps_completing), collective })
     }

@@ -12,7 +12,7 @@ use super::remarks;
 use crate::api::{ExchangeCounts, Remarks};
 use crate::model::ExchangePart;
 use crate::plan::job_process::RecordsByProcess;
-use crate::support::spill::{STREAM_BLOCK, Sorted, Store, decode};
+use crate::support::spill::{STREAM_BLOCK, Sorted, SortedRecords, Store, decode};
 
 #[derive(Default)]
 pub struct Exchanges {
@@ -80,21 +80,27 @@ impl Exchanges {
     pub(super) fn for_each(
         &self,
         run: usize,
-        mut visit: impl FnMut(u64, Exchange<'_>) -> Result<()>,
+        visit: impl FnMut(u64, Exchange<'_>) -> Result<()>,
     ) -> Result<()> {
-        let Some(run) = self.runs.get(&run) else { return Ok(()) };
-        let mut ends: Vec<End> = Vec::new();
-        run.records.for_each(|key, mut record| {
-            ends.clear();
-            while !record.is_empty() {
-                ends.push(decode(&mut record)?);
-            }
-            let exchange = match ends[0].part {
-                ExchangePart::Send { .. } => Exchange::Message { send: &ends[0], receive: &ends[1] },
-                ExchangePart::Receive { .. } => Exchange::Message { send: &ends[1], receive: &ends[0] },
-                ExchangePart::Collective { .. } => Exchange::Collective(&ends),
-            };
-            visit(key.major, exchange)
-        })
+        self.runs.get(&run).map_or(Ok(()), |run| for_each_in(&run.records, visit))
     }
+}
+
+pub(super) fn for_each_in(
+    records: &SortedRecords,
+    mut visit: impl FnMut(u64, Exchange<'_>) -> Result<()>,
+) -> Result<()> {
+    let mut ends: Vec<End> = Vec::new();
+    records.for_each(|key, mut record| {
+        ends.clear();
+        while !record.is_empty() {
+            ends.push(decode(&mut record)?);
+        }
+        let exchange = match ends[0].part {
+            ExchangePart::Send { .. } => Exchange::Message { send: &ends[0], receive: &ends[1] },
+            ExchangePart::Receive { .. } => Exchange::Message { send: &ends[1], receive: &ends[0] },
+            ExchangePart::Collective { .. } => Exchange::Collective(&ends),
+        };
+        visit(key.major, exchange)
+    })
 }

@@ -14,6 +14,8 @@ use crate::support::spill::{Key, RecordWriter, STREAM_BLOCK, Sorted, SortedRecor
 pub struct MatchedRun {
     /// A record holds the ends of one exchange, and its key is the exchange's id.
     pub records: SortedRecords,
+    /// A record holds the members of a collective that lacks the log of another.
+    pub partial_collectives: SortedRecords,
     pub messages: ExchangeCounts,
     pub collectives: ExchangeCounts,
     /// The first sign that the logs are of different runs. Nothing is matched then.
@@ -31,6 +33,7 @@ pub fn match_run(
     let mut matcher = Matcher {
         judge: Judge::new(logs, members),
         writer: RecordWriter::new(store, STREAM_BLOCK),
+        partial_collectives: RecordWriter::new(store, STREAM_BLOCK),
         next_id: first_id,
         ends: Vec::new(),
         record: Vec::new(),
@@ -58,8 +61,10 @@ pub fn match_run(
         messages.order_unknown += facts.message_ends_without_key;
         collectives.order_unknown += facts.collective_ends_without_key;
     }
-    let records = if conflict.is_none() { matcher.writer.finish()? } else { SortedRecords::default() };
-    Ok(MatchedRun { records, messages, collectives, conflict })
+    let finish =
+        |writer: RecordWriter| conflict.map_or_else(|| writer.finish(), |_| Ok(SortedRecords::default()));
+    let (records, partial_collectives) = (finish(matcher.writer)?, finish(matcher.partial_collectives)?);
+    Ok(MatchedRun { records, partial_collectives, messages, collectives, conflict })
 }
 
 #[derive(Default)]
@@ -71,6 +76,7 @@ struct Tally {
 struct Matcher<'a> {
     judge: Result<Judge<'a>, Conflict>,
     writer: RecordWriter,
+    partial_collectives: RecordWriter,
     next_id: u64,
     /// The ends with the current key, and their records one after another.
     ends: Vec<End>,
@@ -93,6 +99,10 @@ impl Matcher<'_> {
                     self.next_id += 1;
                 }
                 Verdict::PeerMissing => tally.counts.peer_missing += ends,
+                Verdict::SomeMembers => {
+                    tally.counts.peer_missing += ends;
+                    self.partial_collectives.push(Key::default(), &self.record)?;
+                }
                 Verdict::NoCounterpart => tally.counts.no_counterpart += ends,
                 Verdict::Conflict(conflict) => self.judge = Err(conflict),
             }

@@ -13,6 +13,8 @@ pub enum Verdict {
     Matched,
     /// A rank that it needs has no log among the inputs.
     PeerMissing,
+    /// It is a collective that lacks such a rank, but has several others. They still say something about the clocks.
+    SomeMembers,
     /// The logs of all its ranks are there, but one lacks its end.
     NoCounterpart,
     Conflict(Conflict),
@@ -122,15 +124,15 @@ impl<'a> Judge<'a> {
             return Verdict::Conflict(Conflict::Lifetimes(first.rank, last.rank));
         }
         // The ends come in the order of their logs, and each is from a member, so it is enough to count them.
-        let has_each_once = ends.len() == group.ranks.len() && ends.is_sorted_by(|a, b| a.log < b.log);
-        if has_each_once && ends.iter().all(End::is_usable) {
+        let are_sound = ends.is_sorted_by(|a, b| a.log < b.log) && ends.iter().all(End::is_usable);
+        if are_sound && ends.len() == group.ranks.len() {
             return Verdict::Matched;
         }
         let has_all_logs = || group.ranks.iter().all(|rank| self.ranks.contains(rank));
-        if *self.has_all_logs.entry(key).or_insert_with(has_all_logs) {
-            Verdict::NoCounterpart
-        } else {
-            Verdict::PeerMissing
+        match *self.has_all_logs.entry(key).or_insert_with(has_all_logs) {
+            true => Verdict::NoCounterpart,
+            false if are_sound && ends.len() > 1 => Verdict::SomeMembers,
+            false => Verdict::PeerMissing,
         }
     }
 }
