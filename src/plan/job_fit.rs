@@ -192,7 +192,7 @@ pub fn study_communication(
         let mut operations = read(job, Depth::Names, is_sample)?;
         let mut best = fit(job, &operations)?;
         // MPI's calls take so little time that those of a rank that was not read could run backwards.
-        let is_settled = !best.is_intricate && !(is_sample && uses(&operations, &[Library::Mpi]));
+        let needs_all = best.is_intricate || (is_sample && uses(&operations, &[Library::Mpi]));
         let rests_on_logs = best.is_complete() && best.bases.iter().eq([&Basis::Logs]);
         let may_use_events = !job.has_wall_clocks() && options.alignment != Alignment::Collectives;
         let mut events = None;
@@ -201,7 +201,7 @@ pub fn study_communication(
             operations = read(job, if may_use_events { Depth::Events } else { Depth::Calls }, true)?;
             events = Some(take_events(&mut operations));
         }
-        let is_whole = !is_settled && uses(&operations, &Library::ALL);
+        let is_whole = needs_all && uses(&operations, &Library::ALL);
         if is_whole {
             drop(operations);
             operations = read(job, Depth::Calls, false)?;

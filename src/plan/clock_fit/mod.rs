@@ -19,12 +19,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 pub use curve::{Curve, LARGEST_DRIFT, TIMER_NOISE_NS, USUAL_DRIFT};
-pub use dependency::{Dependencies, Ending, Moment, SourceId};
+pub use dependency::{Dependencies, Dependency, Ending, Moment, SourceId};
 pub use links::Link;
 pub use network::{as_clocks, place};
 pub use sample::Sample;
 
-use self::dependency::Dependency;
 use self::network::Placement;
 use crate::support::stop::Stop;
 

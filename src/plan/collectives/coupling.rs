@@ -10,6 +10,8 @@ use crate::support::statistics::{median, robust_deviation, spread_positions};
 
 /// A collective of one number, like that which joins the stages of a pipeline, takes less than this.
 const SUM_NS: f64 = 150e3;
+/// A send that fits into the buffers of a connection is copied there in less than this.
+const LONGEST_BUFFERED_NS: f64 = 1e6;
 
 pub struct Coupling {
     /// How clearly the group's first host and the others wait for each other, each with all its members.
@@ -69,6 +71,10 @@ impl Coupling {
             is_one_sided: by_pair.len() == 1 && by_pair.values().all(is_one_sided),
             are_main_collectives: collectives[0].iter().all(is_main),
         }
+    }
+
+    pub fn may_be_buffered_sends(&self) -> bool {
+        !self.are_main_collectives && (SUM_NS..LONGEST_BUFFERED_NS).contains(&self.transfer)
     }
 
     /// A buffered send and its receive look like a collective to which the sender always comes last, but they do not end

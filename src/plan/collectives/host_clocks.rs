@@ -16,9 +16,10 @@ use super::participant::{Member, OnAxis, Operation, Participant};
 use super::refusal::Refusal;
 use super::repeated_moments;
 use super::verdict::{CLEARLY, END_SPREAD};
-use crate::model::{Clock, Interval, Library};
+use crate::model::{Clock, Interval, Library, OperationKind};
 use crate::plan::clock_fit::{
-    self, Dependencies, Ending, Fit, MOST_PIECES, Moment, SourceId, USUAL_DRIFT, fit_clocks, place,
+    self, Dependencies, Dependency, Ending, Fit, MOST_PIECES, Moment, SourceId, USUAL_DRIFT, fit_clocks,
+    place,
 };
 use crate::support::stop::Stop;
 
@@ -98,8 +99,10 @@ impl ClockEvidence {
 
     pub fn links_all_hosts(&self) -> bool {
         let mut sets = UnionFind::new(self.times.len());
-        let edges = self.dependencies.iter().flat_map(|dependency| dependency.edges());
-        edges.filter(|edge| sets.union(edge.cause.host, edge.effect.host)).count() + 1 == self.times.len()
+        for Dependency { causes, effects, .. } in self.dependencies.iter() {
+            causes.iter().chain(effects).for_each(|moment| _ = sets.union(moment.host, effects[0].host));
+        }
+        (1..self.times.len()).all(|host| sets.equiv(0, host))
     }
 
     /// How many dependencies run backwards on these clocks, by more than whole microseconds could explain.
@@ -213,15 +216,19 @@ impl ClockEvidence {
             let within_ns = END_SPREAD * coupling.transfer * rarity;
             let source = self.add_source(Basis::Collectives, Ending::Together { within_ns });
             for members in collectives {
-                let operations =
-                    members.iter().map(|member| (host(member.participant), member.operation(participants)));
-                self.add(
-                    source,
-                    &Vec::from_iter(
-                        operations
-                            .map(|(host, &Operation { start, end, .. })| (host, Interval { start, end })),
-                    ),
+                // A buffered send does not wait for its receive, and of two unknown kernels either may be the send.
+                let is_cause = |member: &&Member| match member.operation(participants).kind {
+                    Some(kind) => kind != OperationKind::Receive,
+                    None => members.len() > 2 || group.is_recorded || !coupling.may_be_buffered_sends(),
+                };
+                let moment = |member: &Member, edge: fn(&Operation) -> u64| {
+                    self.moment(host(member.participant), edge(member.operation(participants)))
+                };
+                let causes = Vec::from_iter(
+                    members.iter().filter(is_cause).map(|member| moment(member, |at| at.start)),
                 );
+                let effects = Vec::from_iter(members.iter().map(|member| moment(member, |at| at.end)));
+                self.dependencies.push(source, causes, effects);
             }
         }
     }

@@ -22,6 +22,7 @@ fn assert_solved(scenario: fn(u64) -> Simulation, seeds: Range<u64>, limit: f64)
         let job = scenario(seed);
         let fits = job.fit();
         assert!(fits.iter().all(Result::is_ok), "seed {seed}: {fits:?}");
+        assert!(fits.iter().flatten().all(|fit| fit.error_bound_ns.is_some()), "seed {seed}: {fits:?}");
         let error = job.error(&fits);
         assert!(error <= limit && job.is_within_bounds(&fits), "seed {seed}: {error} ns");
         let score = job.score(&fits);
@@ -156,13 +157,12 @@ fn missing_ranks_never_make_a_fit_wrong() {
 #[test]
 fn stages_that_only_hand_over_are_refused_or_within_their_bounds() {
     assert_never_wrong(|seed| scenarios::pipeline(seed, false), Basis::Collectives, 0..4);
-    let is_fitted = |seed: &u64| {
-        let mut job = scenarios::micro_batches(*seed, false);
+    let without_compute_kernels = |seed| {
+        let mut job = scenarios::micro_batches(seed, false);
         job.forget_sites();
-        job.fit().iter().any(Result::is_ok)
+        job
     };
-    // Without compute kernels, two ranks' messages can pass for collectives by chance. The manual names that limit.
-    assert!((0..9).filter(is_fitted).count() <= 1);
+    assert_never_wrong(without_compute_kernels, Basis::Collectives, 0..9);
 }
 
 #[test]

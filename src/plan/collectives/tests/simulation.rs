@@ -209,8 +209,12 @@ impl Simulation {
 
     /// Whether no two fitted hosts are further apart than the larger of their bounds.
     pub fn is_within_bounds(&self, fits: &Fits) -> bool {
-        let bound = fits.iter().flatten().map(|fit| fit.error_bound_ns.unwrap()).max();
-        self.error(fits) <= bound.unwrap_or(0) as f64
+        let bounded = |fit: &Result<FittedClock, Refusal>| {
+            fit.clone().and_then(|fit| fit.error_bound_ns.map(|_| fit).ok_or(Refusal::NoOperations))
+        };
+        let fits = Vec::from_iter(fits.iter().map(bounded));
+        let bound = fits.iter().flatten().filter_map(|fit| fit.error_bound_ns).max();
+        self.error(&fits) <= bound.unwrap_or(0) as f64
     }
 
     /// How far apart the fitted hosts put one true instant, at worst, while all of them were recording.
