@@ -17,7 +17,7 @@ use super::prescan::{Depth, OperationRequest, ProcessOperations};
 use super::prescanned_job::PrescannedJob;
 use super::wall_clocks;
 use crate::api::{Alignment, Options};
-use crate::model::{Clock, Extent, Interval, Library};
+use crate::model::{Clock, Extent, Interval, Library, Process};
 use crate::support::stop::Stop;
 
 /// In a job of more processes, one of each host is tried first.
@@ -228,11 +228,20 @@ pub fn study_communication(
     } else if result.operations.is_empty() {
         result.operations = read(job, Depth::Calls, false)?;
     }
+    // Beside logs, inferred MPI collectives serve only the clocks. As labels they would double or contradict the logs.
+    for (member, _) in job.members.iter().filter(|(member, _)| exchanges.has_logs(member.run)) {
+        if let Some(operations) = result.operations.get_mut(&member.address) {
+            operations.participants.retain(|participant| participant.library != Library::Mpi);
+        }
+    }
     Ok(result)
 }
 
 /// A sample has the first rank of each host, with any helper that it has forked.
 fn requests(job: &PrescannedJob, depth: Depth, is_sample: bool) -> Vec<(ProcessAddress, OperationRequest)> {
+    let lacks_log =
+        |process: &Process| process.may_have_rows && process.rank.is_some() && !process.has_mpi_log;
+    let wants_logged_calls = job.members.iter().any(|(member, _)| lacks_log(&member.process));
     let mut requests = Vec::new();
     for mut members in job.by_clock().into_values() {
         members.retain(|member| member.process.may_have_rows);
@@ -241,8 +250,11 @@ fn requests(job: &PrescannedJob, depth: Depth, is_sample: bool) -> Vec<(ProcessA
                 || *position == 0
                 || member.process.rank.is_some_and(|rank| Some(rank) == members[0].process.rank)
         };
-        let request =
-            |member: &JobProcess| OperationRequest { depth, plausible: member.process.plausible_times() };
+        let request = |member: &JobProcess| OperationRequest {
+            depth,
+            plausible: member.process.plausible_times(),
+            wants_logged_calls,
+        };
         requests.extend(
             members.iter().enumerate().filter(is_wanted).map(|(_, member)| (member.address, request(member))),
         );

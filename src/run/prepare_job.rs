@@ -19,8 +19,8 @@ use super::team::{Ask, LeaderOnly};
 use super::threads::Threads;
 use super::worker::Worker;
 use crate::api::Level;
+use crate::model::Thread;
 use crate::model::naming::KernelClassifier;
-use crate::model::{Library, Thread};
 use crate::plan::exchanges::Exchanges;
 use crate::plan::prescan::{
     self, OperationRequest, Prescan, PrescanNames, PrescanRequest, ProcessOperations,
@@ -156,8 +156,7 @@ fn align(
     log: &mut InputLog<'_>,
 ) -> Result<AlignedJob> {
     let Task { options, stop, .. } = task;
-    let mut scan =
-        |job: &mut _, requests| gather_operations(task, worker, job, exchanges, requests, ask, log);
+    let mut scan = |job: &mut _, requests| gather_operations(task, worker, job, requests, ask, log);
     let fit = |job: &_, operations: &_| {
         let fit = worker.threads.run(|| plan::fit_job(job, operations, exchanges, stop));
         worker.threads.release_freed_memory();
@@ -177,21 +176,14 @@ fn gather_operations(
     task: Task<'_>,
     worker: &Worker<'_>,
     job: &mut PrescannedJob,
-    exchanges: &Exchanges,
     requests: OperationRequests,
     ask: &mut AskForOperations<'_>,
     log: &mut InputLog<'_>,
 ) -> Result<BTreeMap<ProcessAddress, ProcessOperations>> {
     let passes = ask(plan::by_task(requests, task.team.size(), |(address, _)| *address))?;
     Progress::begin_unmeasured(task.observer, "Scanning");
-    let (mut found, failed) = log.split_results(passes, job.members.iter().map(|(member, _)| member))?;
+    let (found, failed) = log.split_results(passes, job.members.iter().map(|(member, _)| member))?;
     job.remove(&failed).or_kind(ErrorKind::Input)?;
-    // The ranks without a log are only some of a collective's members, so what they show would contradict the logs.
-    for (member, _) in job.members.iter().filter(|(member, _)| exchanges.has_logs(member.run)) {
-        if let Some(operations) = found.get_mut(&member.address) {
-            operations.participants.retain(|participant| participant.library != Library::Mpi);
-        }
-    }
     let participants = found.values().flat_map(|process| &process.participants);
     let operations: usize = participants.map(|participant| participant.operations.len()).sum();
     worker.budget.note_held("the job's collectives", operations as u64 * BYTES_PER_OPERATION);

@@ -159,27 +159,29 @@ fn what_a_missing_rank_took_part_in_is_counted_and_shifts_nothing() {
 }
 
 #[test]
-fn nothing_is_inferred_about_the_collectives_of_ranks_without_a_log() {
-    let mut job = MpiJob::new(3, 1);
+fn the_collectives_of_ranks_without_a_log_only_serve_the_clocks() {
+    let mut job = MpiJob::new(3, 3);
     let mut barriers = Vec::new();
     for step in 0..20 {
         job.compute(step % 3, u64::from(step + 1) * 10_000);
-        let start = job.ranks.iter().map(|rank| rank.now).max().unwrap();
+        let starts = Vec::from_iter(job.ranks.iter().map(|rank| rank.now));
         job.collective(WORLD, CollectiveKind::Barrier, None, 0);
-        barriers.push(start..start + LATENCY_NS);
+        barriers.push((starts, job.ranks[0].now));
     }
     let scratch = with_job(&job);
     for rank in [1, 2] {
-        fs::remove_file(scratch.path(&format!("job/node0_10{rank}.mpilog"))).unwrap();
+        fs::remove_file(scratch.path(&format!("job/node{rank}_10{rank}.mpilog"))).unwrap();
         let database = job.database(&scratch.path("job"), rank);
-        barriers
-            .iter()
-            .for_each(|times| _ = database.range("MPI_Barrier", job.recorded(rank, times.clone())));
+        for (starts, end) in &barriers {
+            database.range("MPI_Barrier", job.recorded(rank, starts[rank as usize]..*end));
+        }
     }
     let trace = scratch.otf2("--add collectives");
     assert_eq!(trace.spans().filter(|span| span.name == "MPI_Barrier").count(), 60);
     assert!(trace.spans().all(|span| !span.attributes.contains_key("collective_id")));
     assert_eq!(counts(&scratch, "collectives"), "peer_missing=20");
+    let shifts = scratch.report()["clocks"]["shifts"].clone();
+    assert!(shifts.as_array().unwrap().iter().all(|shift| shift["matched"] == 20), "{shifts}");
 }
 
 #[test]

@@ -35,6 +35,8 @@ pub struct OperationRequest {
     pub depth: Depth,
     /// Rows outside this are on another clock.
     pub plausible: Interval,
+    /// Logged collectives are matched by MPI's rules. They are only needed here to link the clocks of ranks without a log.
+    pub wants_logged_calls: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -196,8 +198,8 @@ impl Scan<'_> {
             let times = row.times().filter(|times| self.request.plausible.encloses(*times));
             *known = known.iter().copied().chain(times).reduce(Interval::hull);
         }
-        // A logged call is matched by MPI's rules, so nothing is inferred about it.
-        let kind = mpi_collective(name).filter(|_| !row.what.is_instant && row.logged().is_none());
+        let is_wanted = !row.what.is_instant && (self.request.wants_logged_calls || row.logged().is_none());
+        let kind = mpi_collective(name).filter(|_| is_wanted);
         if let Some(operation) = kind.and_then(|_| self.operation(row, Channel::local(row.thread), kind)) {
             self.seen.lock().push(Seen {
                 operation,
