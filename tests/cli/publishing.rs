@@ -26,7 +26,9 @@ fn with_earlier_outputs() -> Scratch {
 fn frozen_midway(scratch: &Scratch) -> Child {
     let mut child =
         scratch.command(&format!("-i job -j 1 {OUTPUTS}")).stderr(Stdio::piped()).spawn().unwrap();
-    while !scratch.path("out/.t.otf2.rocpd2otf2-partial/trace/0.evt").exists() {
+    // Locations get their final numbers only at the end, so any file of events shows that writing has begun.
+    let locations = scratch.path("out/.t.otf2.rocpd2otf2-partial/trace");
+    while !std::fs::read_dir(&locations).is_ok_and(|mut files| files.next().is_some()) {
         assert!(child.try_wait().unwrap().is_none(), "it ended too soon");
         std::thread::sleep(Duration::from_millis(1));
     }

@@ -7,6 +7,7 @@
 mod bounds;
 mod curve;
 mod dependency;
+mod linear_program;
 mod links;
 mod network;
 mod repair;

@@ -5,10 +5,10 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use microlp::{ComparisonOp, OptimizationDirection, Problem, Variable};
 
 use super::curve::{Curve, LARGEST_DRIFT};
 use super::dependency::{Dependency, Edge};
+use super::linear_program::{LinearProgram, Variable};
 use crate::support::stop::Stop;
 
 /// Each host's times are rounded to nanoseconds later on, which must not undo the repair.
@@ -32,64 +32,62 @@ pub fn repaired(estimate: &[Curve], dependencies: &[Dependency<'_>], stop: &Stop
         let identity = |Edge { cause, effect }: Edge| {
             [cause.host as u64, effect.host as u64, cause.time.to_bits(), effect.time.to_bits()]
         };
-        let mut worst: BTreeMap<_, (f64, Edge)> = BTreeMap::new();
-        let mut is_contradicted = false;
-        for edge in dependencies.iter().flat_map(|dependency| dependency.tightest_edges(&clocks)) {
-            let latency = edge.latency(&clocks);
-            if latency >= ROUNDING_NS / 2.0 {
-                continue;
-            }
-            if binding.contains_key(&identity(edge)) {
-                is_contradicted = true;
-                continue;
-            }
-            let [(piece, _), _] = clocks[edge.cause.host].knots_around(edge.cause.time);
-            let so_far = worst.entry((edge.cause.host, edge.effect.host, piece)).or_insert((latency, edge));
-            *so_far = if latency < so_far.0 { (latency, edge) } else { *so_far };
-        }
-        contradicted_rounds += usize::from(is_contradicted);
-        if worst.is_empty() || contradicted_rounds > ROUNDS_AFTER_CONTRADICTION {
+        let edges = || dependencies.iter().flat_map(|dependency| dependency.tightest_edges(&clocks));
+        let broken = edges().filter(|edge| edge.latency(&clocks) < ROUNDING_NS / 2.0);
+        let (known, new): (Vec<_>, Vec<_>) = broken.partition(|edge| binding.contains_key(&identity(*edge)));
+        contradicted_rounds += usize::from(!known.is_empty());
+        if new.is_empty() || contradicted_rounds > ROUNDS_AFTER_CONTRADICTION {
             break;
         }
-        binding.extend(worst.into_values().map(|(_, edge)| (identity(edge), edge)));
+        // Mending moves hosts by about this much. Taking in what that may break saves many rounds in a large job.
+        let reach = ROUNDING_NS - new.iter().map(|edge| edge.latency(&clocks)).fold(0.0, f64::min);
+        let mut tightest: BTreeMap<_, (f64, Edge)> = BTreeMap::new();
+        for (latency, edge) in edges().map(|edge| (edge.latency(&clocks), edge)) {
+            if latency < reach && !binding.contains_key(&identity(edge)) {
+                let [(piece, _), (_, share)] = clocks[edge.cause.host].knots_around(edge.cause.time);
+                let half_piece = (piece, share.round() as u8);
+                let so_far = tightest
+                    .entry((edge.cause.host, edge.effect.host, half_piece))
+                    .or_insert((latency, edge));
+                *so_far = if latency < so_far.0 { (latency, edge) } else { *so_far };
+            }
+        }
+        binding.extend(tightest.into_values().map(|(_, edge)| (identity(edge), edge)));
         clocks = solve(estimate, binding.values()).context("the clocks' linear program failed")?;
     }
     Ok(clocks)
 }
 
 fn solve<'a>(estimate: &[Curve], edges: impl Iterator<Item = &'a Edge>) -> Result<Vec<Curve>> {
-    let mut problem = Problem::new(OptimizationDirection::Minimize);
-    let positive = (0.0, f64::INFINITY);
-    // A knot's move is the difference of two positive variables, so that its size can be minimised.
-    let mut moves: BTreeMap<(usize, usize), [Variable; 2]> = BTreeMap::new();
-    let terms = |[up, down]: [Variable; 2], weight: f64| [(up, weight), (down, -weight)];
+    let mut program = LinearProgram::default();
+    let mut moves: BTreeMap<(usize, usize), Variable> = BTreeMap::new();
     for edge in edges {
-        let mut sum = vec![(problem.add_var(COST_OF_BACKWARDS, positive), 1.0)];
+        let backwards = program.add_variable(COST_OF_BACKWARDS);
+        program.require_at_least(0.0, [(backwards, 1.0)]);
+        let mut gain = vec![(backwards, 1.0)];
         for (moment, sign) in [(edge.effect, 1.0), (edge.cause, -1.0)] {
             for (knot, share) in estimate[moment.host].knots_around(moment.time) {
-                let pair = moves
+                let moved = moves
                     .entry((moment.host, knot))
-                    .or_insert_with(|| [(); 2].map(|()| problem.add_var(1.0, positive)));
-                sum.extend(terms(*pair, sign * share));
+                    .or_insert_with(|| program.add_variable_with_cost_of_size());
+                gain.push((*moved, sign * share));
             }
         }
-        problem.add_constraint(sum, ComparisonOp::Ge, (ROUNDING_NS - edge.latency(estimate)) / UNIT_NS);
+        program.require_at_least((ROUNDING_NS - edge.latency(estimate)) / UNIT_NS, gain);
     }
     // No piece may be tilted further than a clock can drift. A knot that no edge touches stays where it is.
-    for (&(host, knot), pair) in &moves {
+    for (&(host, knot), moved) in &moves {
         let most = LARGEST_DRIFT * estimate[host].piece_ns / UNIT_NS;
         let before = knot.checked_sub(1).filter(|before| !moves.contains_key(&(host, *before)));
         for neighbour in before.into_iter().chain((knot < estimate[host].pieces()).then_some(knot + 1)) {
-            let other = moves.get(&(host, neighbour)).into_iter().flat_map(|other| terms(*other, -1.0));
-            let tilt = Vec::from_iter(terms(*pair, 1.0).into_iter().chain(other));
-            problem.add_constraint(&tilt, ComparisonOp::Le, most);
-            problem.add_constraint(&tilt, ComparisonOp::Ge, -most);
+            for sign in [1.0, -1.0] {
+                let other = moves.get(&(host, neighbour)).map(|other| (*other, -sign));
+                program.require_at_least(-most, other.into_iter().chain([(*moved, sign)]));
+            }
         }
     }
-    let solution = problem.solve()?.into_solution().ok().context("it has no solution")?;
+    let values = program.minimise()?;
     let mut clocks = estimate.to_vec();
-    for ((host, knot), [up, down]) in moves {
-        clocks[host].knots[knot] += (solution.var_value(up) - solution.var_value(down)) * UNIT_NS;
-    }
+    moves.into_iter().for_each(|((host, knot), moved)| clocks[host].knots[knot] += values[moved] * UNIT_NS);
     Ok(clocks)
 }

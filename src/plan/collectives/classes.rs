@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::participant::{Channel, Operation};
-use super::verdict::size;
+use super::verdict::{FEWEST_OPERATIONS, size};
 use crate::model::OperationKind;
 use crate::support::statistics::mean;
 
-/// Fewer operations than this prove nothing by their times.
-pub const FEWEST_OPERATIONS: usize = 8;
 /// A step with more operations that nothing else tells apart is not divided.
 const LONGEST_PERIOD: usize = 64;
 /// A period shows within so many operations.

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::classes::FEWEST_OPERATIONS;
 use super::participant::{Member, OnAxis};
 use super::refusal::Refusal;
-use super::verdict::{CLEARLY, Difference, LEAST_SHARE_OF_LAST, MOST_MEASURED, WAKE_UP_NS, waiting_score};
+use super::verdict::{
+    CLEARLY, Difference, FEWEST_OPERATIONS, LEAST_SHARE_OF_LAST, MOST_MEASURED, WAKE_UP_NS, waiting_score,
+};
 use crate::support::statistics::{median, robust_deviation, spread_positions};
 
 /// A collective of one number, like that which joins the stages of a pipeline, takes less than this.

@@ -5,11 +5,11 @@
 
 use anyhow::Result;
 
-use super::classes::{FEWEST_OPERATIONS, classes, operations_in_a_step};
+use super::classes::{classes, operations_in_a_step};
 use super::matcher::find_collectives;
 use super::participant::{Channel, OnAxis, Operation, Participant, kinds_fit};
 use super::refusal::Refusal;
-use super::verdict::{CLEARLY, Difference, size, waiting_score};
+use super::verdict::{CLEARLY, Difference, FEWEST_OPERATIONS, size, waiting_score};
 use crate::model::{Clock, Library, OperationKind};
 use crate::support::sorting::ColdSort;
 use crate::support::statistics::{mean, spread_positions};

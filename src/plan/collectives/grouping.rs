@@ -10,12 +10,11 @@ use anyhow::Result;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::classes::FEWEST_OPERATIONS;
 use super::doubt::{REMAINDER_FACTOR, doubtful};
 use super::matching::{Ground, Group, Matching, State};
 use super::participant::OnAxis;
 use super::sequences::{self, Rings, Sequence};
-use super::verdict::{Measures, Verdict};
+use super::verdict::{FEWEST_OPERATIONS, Measures, Verdict};
 use crate::support::statistics::spread_positions;
 use crate::support::stop::Stop;
 

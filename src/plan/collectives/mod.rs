@@ -27,10 +27,10 @@ mod sequences;
 mod tests;
 mod verdict;
 
-pub use classes::FEWEST_OPERATIONS;
 pub use host_clocks::{Basis, ClockEvidence, FittedClock, HostRecording};
 pub use logged::{Logged, VisitDependency};
 pub use matcher::find_collectives;
 pub use matching::{Collective, Ground, Matching};
 pub use participant::{Channel, Member, OnAxis, Operation, Participant, RecordedCall, RecordedGroup};
 pub use refusal::Refusal;
+pub use verdict::FEWEST_OPERATIONS;

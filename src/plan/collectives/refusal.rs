@@ -1,7 +1,6 @@
 //! Why a host's clock could not be fitted, and the words for that.
 
-use super::classes::FEWEST_OPERATIONS;
-use super::verdict::{CLEARLY, Measures, Verdict};
+use super::verdict::{CLEARLY, FEWEST_OPERATIONS, Measures, Verdict};
 use crate::support::duration::duration;
 
 /// Of several attempts, the one that got furthest says most, and is the greatest.

@@ -3,10 +3,9 @@
 //! This is a guess, and the last resort. Coupled ranks leave some range together, or start a kernel together after a pause.
 //! They need not wait for each other at that very moment, but none can run more than a few occurrences ahead.
 
-use super::classes::FEWEST_OPERATIONS;
 use super::first_guess::Guess;
 use super::refusal::Refusal;
-use super::verdict::{CLEARLY, WAKE_UP_NS};
+use super::verdict::{CLEARLY, FEWEST_OPERATIONS, WAKE_UP_NS};
 use crate::plan::clock_fit::{Curve, Dependencies, LARGEST_DRIFT, Moment, SourceId, TIMER_NOISE_NS};
 use crate::support::statistics::{mean, median, quantile};
 

@@ -1,9 +1,10 @@
 //! Measures how two lists of operations relate, and decides whether they are the same collectives.
 
-use super::classes::FEWEST_OPERATIONS;
 use crate::plan::clock_fit::TIMER_NOISE_NS;
 use crate::support::statistics::{mean, median, quantile, spread_positions};
 
+/// Fewer operations than this prove nothing by their times.
+pub const FEWEST_OPERATIONS: usize = 8;
 /// A score of so many standard errors is no chance.
 pub const CLEARLY: f64 = 3.0;
 /// More pairs would cost time, and change no verdict.
