@@ -154,10 +154,10 @@ pub fn fit_job(
 ) -> Result<JobFit> {
     JobFit::new(job, Some(exchanges), stop, |hosts, evidence| {
         let found = |member: &JobProcess| operations.get(&member.address);
-        evidence.add_collectives(
-            &recordings(hosts, |member| found(member).map_or(&[], |found| &found.participants)),
-            stop,
-        )?;
+        let collectives = recordings(hosts, |member| found(member).map_or(&[], |found| &found.participants));
+        if !(job.has_wall_clocks() && evidence.add_collectives_as_recorded(&collectives, stop)?) {
+            evidence.add_collectives(&collectives, stop)?;
+        }
         if !evidence.links_all_hosts() {
             let processes = hosts
                 .iter()

@@ -16,6 +16,13 @@ const LEAST_VARIANCE: f64 = 0.25;
 /// The best of many periods explains some of that variance by chance. A true one leaves no more than this share.
 const MOST_VARIANCE_LEFT: f64 = 0.7;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Split {
+    ByKind,
+    /// Also by the place in the program, and by turns of unlike operations. Ranks may disagree about both.
+    BySite,
+}
+
 /// The operations of one channel. Each list has positions among the participant's, in order.
 pub struct ChannelOperations {
     pub channel: Channel,
@@ -24,7 +31,11 @@ pub struct ChannelOperations {
 }
 
 /// Operations with a root are left out where others can give them a place by order, since their times say little.
-pub fn classes(operations: &[Operation], is_wanted: impl Fn(u32) -> bool) -> Vec<ChannelOperations> {
+pub fn classes(
+    operations: &[Operation],
+    split: Split,
+    is_wanted: impl Fn(u32) -> bool,
+) -> Vec<ChannelOperations> {
     let mut by_channel: BTreeMap<Channel, Vec<u32>> = BTreeMap::new();
     for (position, operation) in (0..).zip(operations).filter(|(position, _)| is_wanted(*position)) {
         by_channel.entry(operation.channel).or_default().push(position);
@@ -36,7 +47,10 @@ pub fn classes(operations: &[Operation], is_wanted: impl Fn(u32) -> bool) -> Vec
         }
         let mut by_site: BTreeMap<(Option<OperationKind>, u16), Vec<u32>> = BTreeMap::new();
         all.iter().for_each(|position| {
-            by_site.entry((at(position).kind, at(position).site)).or_default().push(*position)
+            by_site
+                .entry((at(position).kind, if split == Split::BySite { at(position).site } else { 0 }))
+                .or_default()
+                .push(*position)
         });
         // Rare collectives are judged together, and so are rare sends and rare receives.
         let mut rare: BTreeMap<Option<OperationKind>, Vec<u32>> = BTreeMap::new();
@@ -44,6 +58,8 @@ pub fn classes(operations: &[Operation], is_wanted: impl Fn(u32) -> bool) -> Vec
         for ((kind, _), class) in by_site {
             if class.len() < FEWEST_OPERATIONS {
                 rare.entry(kind.filter(|kind| kind.is_point_to_point())).or_default().extend(class);
+            } else if split == Split::ByKind {
+                classes.push(class);
             } else {
                 // Unlike operations may take turns, as a stage's sends and the all-reduce that ends a step do.
                 let period =

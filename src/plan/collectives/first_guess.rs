@@ -5,7 +5,7 @@
 
 use anyhow::Result;
 
-use super::classes::{classes, operations_in_a_step};
+use super::classes::{Split, classes, operations_in_a_step};
 use super::matcher::find_collectives;
 use super::participant::{Channel, OnAxis, Operation, Participant, kinds_fit};
 use super::refusal::Refusal;
@@ -98,7 +98,7 @@ fn classes_of(
     division: Division,
 ) -> Vec<Class> {
     let mut all = Vec::new();
-    for channel in classes(operations, |_| true) {
+    for channel in classes(operations, Split::BySite, |_| true) {
         let parts = channel
             .classes
             .iter()

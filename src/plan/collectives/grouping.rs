@@ -10,6 +10,7 @@ use anyhow::Result;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::classes::Split;
 use super::doubt::{REMAINDER_FACTOR, doubtful};
 use super::matching::{Ground, Group, Matching, State};
 use super::participant::OnAxis;
@@ -30,15 +31,17 @@ const CLOSER_FACTOR: f64 = 1.5;
 /// Sequences are known by numbers that are never used again, so that a measurement holds as long as both exist.
 type Pair = [usize; 2];
 
+/// Undivided kinds only serve for the simplest explanation: that all participants do all operations of a kind together.
 pub fn add_collectives(
     participants: &[OnAxis<'_>],
+    split: Split,
     tolerance: f64,
     matching: &mut Matching,
     stop: &Stop,
 ) -> Result<()> {
     let mut rings = Rings::default();
     let mut sequences: BTreeMap<usize, Sequence> =
-        sequences::of_each_class(participants, matching, &mut rings).into_iter().enumerate().collect();
+        sequences::of_each_class(participants, split, matching, &mut rings).into_iter().enumerate().collect();
     let mut numbers = sequences.len()..;
     let mut measured: BTreeMap<Pair, Measures> = BTreeMap::new();
     let last_measures = loop {
@@ -64,9 +67,19 @@ pub fn add_collectives(
             let [a, b] = pair.map(|number| sequences.remove(&number).expect("a sequence is in one join"));
             let results =
                 a.join(b, tolerance, &mut rings).into_iter().filter(|sequence| !sequence.joints.is_empty());
+            let results = results.filter(|sequence| {
+                split == Split::BySite || !(sequence.is_remainder || sequence.has_remainder)
+            });
             sequences.extend(results.map(|sequence| (numbers.next().expect("numbers do not end"), sequence)));
         }
     };
+    if split == Split::ByKind {
+        sequences.retain(|_, sequence| {
+            sequence.participants.len() == participants.len() && !sequence.is_point_to_point()
+        });
+        record(&sequences, &BTreeSet::new(), &rings, participants.len(), matching);
+        return Ok(());
+    }
     let is_undecided = |(_, measures): &(&Pair, &Measures)| measures.verdict(tolerance) == Verdict::Undecided;
     let undecided = last_measures.iter().filter(is_undecided).map(|(pair, _)| *pair);
     let doubtful = doubtful(&Vec::from_iter(undecided), &sequences, participants.len());
@@ -198,10 +211,14 @@ fn record(
             members.len() == participants || sequences.iter().all(|sequence| sequence.is_point_to_point());
         let is_outweighed = || groups_of_participants[&members[0]].iter().any(outweighs);
         if (is_whole_class && (is_common || is_simplest)) || (is_common && !is_outweighed()) {
-            let group = matching.add_group(Group {
-                participants: members.into(),
-                recorded_size: None,
-                is_recorded: false,
+            let is_same = |group: &Group| !group.is_recorded && group.participants == members;
+            let of_all = matching.groups.iter().position(is_same).filter(|_| members.len() == participants);
+            let group = of_all.unwrap_or_else(|| {
+                matching.add_group(Group {
+                    participants: members.into(),
+                    recorded_size: None,
+                    is_recorded: false,
+                })
             });
             for joint in sequences.iter().flat_map(|sequence| &sequence.joints) {
                 matching.add(rings.members(joint), group, Ground::Overlap);

@@ -15,7 +15,7 @@ use super::matching::Matching;
 use super::participant::{Member, OnAxis, Operation, Participant};
 use super::refusal::Refusal;
 use super::repeated_moments;
-use super::verdict::{CLEARLY, END_SPREAD};
+use super::verdict::{CLEARLY, END_SPREAD, WAKE_UP_NS};
 use crate::model::{Clock, Interval, Library, OperationKind};
 use crate::plan::clock_fit::{
     self, Dependencies, Dependency, Ending, Fit, MOST_PIECES, Moment, SourceId, USUAL_DRIFT, fit_clocks,
@@ -161,6 +161,29 @@ impl ClockEvidence {
         let placements = place(&links, &grids, if pieces > 1 { MOST_PIECES } else { 1 });
         let clocks = clock_fit::as_clocks(&placements, &self.times);
         let tolerance = placements.iter().map(|placement| CLEARLY * placement.scatter).fold(0.0, f64::max);
+        let references = placements.iter().map(|placement| placement.reference);
+        self.add_groups_on(hosts, &Vec::from_iter(references.zip(clocks)), tolerance, stop)
+    }
+
+    /// Wall clocks need no guess if the collectives link all hosts on them as they are. Returns whether they do.
+    pub fn add_collectives_as_recorded(&mut self, hosts: &[HostRecording<'_>], stop: &Stop) -> Result<bool> {
+        let mut tried = self.clone();
+        tried.add_groups_on(hosts, &vec![(0, Clock::default()); hosts.len()], WAKE_UP_NS, stop)?;
+        let links_all = tried.links_all_hosts();
+        if links_all {
+            *self = tried;
+        }
+        Ok(links_all)
+    }
+
+    /// `clocks` has for each host the host whose axis it is on, and its clock there.
+    fn add_groups_on(
+        &mut self,
+        hosts: &[HostRecording<'_>],
+        clocks: &[(usize, Clock)],
+        tolerance: f64,
+        stop: &Stop,
+    ) -> Result<()> {
         for library in Library::ALL {
             let mut axes: BTreeMap<usize, Vec<OnAxis<'_>>> = BTreeMap::new();
             for (host, recording) in hosts.iter().enumerate() {
@@ -168,13 +191,12 @@ impl ClockEvidence {
                     recording.participants.iter().filter(|participant| participant.library == library)
                 {
                     // What was recorded holds on any clock.
-                    let reference =
-                        if participant.groups.is_empty() { placements[host].reference } else { 0 };
+                    let reference = if participant.groups.is_empty() { clocks[host].0 } else { 0 };
                     let origin = self.times[reference].start;
                     axes.entry(reference).or_default().push(OnAxis {
                         participant,
                         host,
-                        clock: &clocks[host],
+                        clock: &clocks[host].1,
                         origin,
                     });
                 }
@@ -195,6 +217,12 @@ impl ClockEvidence {
         for collective in matching.collectives().filter(|collective| collective.waits_for_all(participants)) {
             by_group.entry(collective.group).or_default().push(collective.members);
         }
+        by_group.retain(|_, collectives| {
+            collectives
+                .iter()
+                .flat_map(|members| members.iter())
+                .any(|member| host(member.participant) != host(collectives[0][0].participant))
+        });
         let most = by_group.values().map(Vec::len).max().unwrap_or(0);
         for (group, collectives) in by_group {
             let (group, coupling) = (&matching.groups[group], Coupling::measure(&collectives, participants));

@@ -1,6 +1,6 @@
 //! A class of operations that some participants have been found to do together, and how two such sequences are joined.
 
-use super::classes::{classes, period};
+use super::classes::{Split, classes, period};
 use super::matching::{Matching, State};
 use super::pairing::{Joint, pairs};
 use super::participant::{Channel, Member, OnAxis};
@@ -29,6 +29,8 @@ pub struct Sequence {
     distance_within: Option<f64>,
     /// Whether some of it is what a class had left after a join.
     pub is_remainder: bool,
+    /// Whether some join left more than a few of its operations out.
+    pub has_remainder: bool,
 }
 
 /// The members of each joint form a ring, so that two joints become one at no cost.
@@ -52,12 +54,17 @@ impl Rings {
 }
 
 /// One for each class of each participant's unmatched operations.
-pub fn of_each_class(participants: &[OnAxis<'_>], matching: &Matching, rings: &mut Rings) -> Vec<Sequence> {
+pub fn of_each_class(
+    participants: &[OnAxis<'_>],
+    split: Split,
+    matching: &Matching,
+    rings: &mut Rings,
+) -> Vec<Sequence> {
     let mut sequences = Vec::new();
     for (participant, on_axis) in (0..).zip(participants) {
         let operations = &on_axis.participant.operations;
         let Some((first, last)) = operations.first().zip(operations.last()) else { continue };
-        for channel in classes(operations, |operation| {
+        for channel in classes(operations, split, |operation| {
             matching.state(Member { participant, operation }) == State::Unmatched
         }) {
             let mut joint = |operation: u32| {
@@ -79,6 +86,7 @@ pub fn of_each_class(participants: &[OnAxis<'_>], matching: &Matching, rings: &m
                 recorded: [on_axis.time(first.start), on_axis.time(last.end)],
                 distance_within: None,
                 is_remainder: false,
+                has_remainder: false,
             }));
         }
     }
@@ -188,6 +196,7 @@ impl Sequence {
             }
         };
         let remainders = [remainder(&self, &other, &is_paired[0]), remainder(&other, &self, &is_paired[1])];
+        let has_remainder = remainders.iter().any(|left| !are_few(left.joints.len(), joints.len()));
         joints.sort_by(|a, b| a.end.total_cmp(&b.end));
         let mut participants = [self.participants, other.participants].concat();
         participants.sort_unstable();
@@ -201,6 +210,7 @@ impl Sequence {
             recorded: [self.recorded[0].min(other.recorded[0]), self.recorded[1].max(other.recorded[1])],
             distance_within: Some(distances.fold(measures.distance, f64::max)),
             is_remainder: self.is_remainder || other.is_remainder,
+            has_remainder: has_remainder || self.has_remainder || other.has_remainder,
         };
         let [first, second] = remainders;
         [joined, first, second]

@@ -15,9 +15,14 @@ use super::repeated_events::RepeatedEvents;
 use crate::model::naming::{KernelClassifier, kernel_activity};
 use crate::model::{Activity, Agent, Interval, Inventory, Kernel, Library, NameId, Names, OperationKind};
 use crate::model::{RecordedOperation, Region, RegionName, Row, is_mpi_range, mpi_function};
+use crate::plan::clock_fit::are_few;
 use crate::plan::collectives::{Channel, Operation, Participant, RecordedCall, RecordedGroup};
 use crate::read::{OpenProcess, RowChoice, RowRequest, RowVisitor};
 use crate::timeline::attribution::RcclCalls;
+
+/// So many sites show whether they repeat, if a step has up to a quarter as many operations.
+const SITES_COMPARED: usize = 2048;
+const FEWEST_REPEATS: usize = 4;
 
 /// How much of a process is read. Each depth includes the ones before it.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
@@ -319,6 +324,17 @@ fn add_sites(on_channel: &mut [Seen]) {
     for (position, like) in [(0, like_first), (last, like_last)] {
         on_channel[position].operation.site = on_channel[like.unwrap_or(position)].operation.site;
     }
+    if !repeat(&Vec::from_iter(on_channel.iter().take(SITES_COMPARED).map(|seen| seen.operation.site))) {
+        on_channel.iter_mut().for_each(|seen| seen.operation.site = 0);
+    }
+}
+
+/// On a stream that runs beside the others, the kernels in between may vary by chance. Sites then do not repeat with the steps.
+fn repeat(sites: &[u16]) -> bool {
+    (1..=sites.len() / FEWEST_REPEATS).any(|period| {
+        let differing = sites.iter().zip(&sites[period..]).filter(|(a, b)| a != b).count();
+        are_few(differing, sites.len() - period)
+    })
 }
 
 fn participant(seen: &mut [Seen], inventory: &Inventory) -> Participant {
