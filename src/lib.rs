@@ -29,8 +29,8 @@ pub use api::{Additions, Alignment, Annotations, GroupBy, KernelNames, Options, 
 pub use api::{Bound, Edges, IdSet, Level, ListedGpu, ListedProcess, Listing, Observer, Selection};
 pub use api::{BudgetRow, Comparison, ComparisonRow, Gate, RunRow, StepRow, Verdict};
 pub use api::{
-    Finding, GpuRow, MessageRow, MpiRow, NameRow, RangeRow, Summary, SummaryFormat, SummaryOptions,
-    SummaryTable,
+    EfficiencyRow, Finding, GpuRow, GroupRow, MessageRow, MpiRow, NameRow, RangeRow, Summary, SummaryFormat,
+    SummaryOptions, SummaryTable,
 };
 pub use model::{AgentIndex, Anomaly, RowCounts, RowKind};
 pub use run::{Converter, Team, compare, convert, summarize};

@@ -13,6 +13,8 @@ pub struct AnalysedProcess {
     pub is_incomplete: bool,
     /// Processes with equal values have times that can be compared to well within a step.
     pub time_axis: usize,
+    /// Whether it has a rank that no framework for training gave it, so that it probably calls MPI.
+    pub is_mpi_rank: bool,
     pub profile: ProcessProfile,
 }
 
@@ -26,9 +28,9 @@ impl AnalysedProcess {
     }
 }
 
-/// Whether MPI's calls were logged and no GPU worked. Then there is no budget, and nothing to say of GPUs.
+/// Whether MPI's calls were logged and no GPU worked. Then there is nothing to say of GPUs.
 pub fn has_only_logs(processes: &[AnalysedProcess]) -> bool {
-    processes.iter().all(|process| process.profile.gpus.is_empty())
+    !processes.iter().any(|process| process.profile.uses_gpus())
         && processes.iter().any(|process| process.profile.mpi.is_some())
 }
 

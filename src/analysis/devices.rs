@@ -20,7 +20,9 @@ const SLICES: usize = 256;
 pub fn devices(gpus: impl Iterator<Item = GpuIndex>, processes: &[AnalysedProcess]) -> Vec<Vec<GpuIndex>> {
     let mut alike: BTreeMap<_, Vec<GpuIndex>> = BTreeMap::new();
     for gpu in gpus {
-        alike.entry((&processes[gpu.process].host, &gpu.of(processes).device)).or_default().push(gpu);
+        if let Some(device) = &gpu.of(processes).device {
+            alike.entry((&processes[gpu.process].host, device)).or_default().push(gpu);
+        }
     }
     let mut devices = Vec::new();
     for ((_, device), users) in alike {

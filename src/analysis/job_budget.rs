@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::analysed_process::{AnalysedProcess, GpuIndex};
 use super::budget_parts::{MeanParts, Part};
 use super::devices::devices;
-use super::per_process::{GpuProfile, Resolution, StepSource, TotalId};
+use super::per_process::{GpuProfile, Resolution, Site, StepSource, TotalId};
 use super::step_scatter::{Cycle, Sample, error_around_trend};
 use super::step_table::StepTable;
 use crate::support::sorting::ColdSort;
@@ -19,15 +19,17 @@ use crate::support::statistics::{lower_median, mean, median, robust_deviation};
 /// it.
 const LEAST_WORK: f64 = 0.01;
 /// Steps that were inferred from a GPU's kernels are not the job's steps if their length is off by this factor.
-const OTHER_STEPS_FACTOR: f64 = 1.8;
+pub const OTHER_STEPS_FACTOR: f64 = 1.8;
 /// Another run gets other GPUs, or the same GPUs at another temperature. The scatter between this run's GPUs estimates
 /// the effect, up to this share of their compute time. A larger scatter means that their work differs.
 const MOST_GPU_SCATTER: f64 = 0.015;
+/// Work that only some steps have is named if it takes this share of the time.
+const LEAST_OCCASIONAL_WORK: f64 = 0.02;
 
 pub struct JobBudget {
     /// The GPUs that the budget averages over, in rank order.
     pub gpus: Vec<GpuIndex>,
-    /// How many of the run's GPUs are left out because they take other steps than most, or none.
+    /// How many of the run's GPUs are left out because they take other steps than most, or none, or stand for a rank without a GPU.
     pub with_other_steps: usize,
     /// The users of each physical device.
     pub devices: Vec<Vec<GpuIndex>>,
@@ -68,28 +70,48 @@ pub struct MeanTime {
 }
 
 impl JobBudget {
-    /// `run` holds the indexes of the run's processes that use a GPU.
-    pub fn of(run: &[usize], processes: &[AnalysedProcess]) -> Result<Self> {
-        let gpus_of = |&process: &usize| {
-            (0..processes[process].profile.gpus.len()).map(move |gpu| GpuIndex { process, gpu })
-        };
-        let mut gpus: Vec<_> = run.iter().flat_map(gpus_of).collect();
+    /// Takes all GPUs of a run. Also returns those that are judged, in this budget or in that of another group.
+    pub fn of_run(mut gpus: Vec<GpuIndex>, processes: &[AnalysedProcess]) -> Result<(Self, Vec<GpuIndex>)> {
         let devices = devices(gpus.iter().copied(), processes);
+        let all = gpus.clone();
+        if gpus.iter().any(|gpu| gpu.of(processes).device.is_some()) {
+            gpus.retain(|gpu| gpu.of(processes).device.is_some());
+        }
         let work = |gpu: &GpuIndex| gpu.of(processes).whole.total() - gpu.of(processes).whole[Part::Idle];
         let most_work = gpus.iter().map(work).max().unwrap_or(0);
         gpus.retain(|gpu| work(gpu) as f64 >= LEAST_WORK * most_work as f64);
         let working = gpus.clone();
+        // A rank with little or no work on a GPU, like a master, still gets the budget of its group.
+        let stands_for_rank = |gpu: &GpuIndex| {
+            let has_working_gpu = working.binary_search_by_key(&gpu.process, |gpu| gpu.process).is_ok();
+            gpu.gpu == 0 && !has_working_gpu && processes[gpu.process].rank.is_some()
+        };
+        let mut judged = Vec::from_iter(
+            all.into_iter().filter(|gpu| working.binary_search(gpu).is_ok() || stands_for_rank(gpu)),
+        );
         if gpus.iter().any(|gpu| !processes[gpu.process].is_incomplete) {
-            gpus.retain(|gpu| !processes[gpu.process].is_incomplete);
+            [&mut gpus, &mut judged]
+                .into_iter()
+                .for_each(|gpus| gpus.retain(|gpu| !processes[gpu.process].is_incomplete));
         }
-        let all = gpus.len();
         keep_usual_steps(&mut gpus, processes);
 
+        let most_columns = Resolution::for_job_of(judged.len()).steps;
+        let budget = Self::of_peers(gpus, processes, most_columns)?;
+        let unjudged_on = |gpu: &GpuIndex| match budget.gpus.binary_search(gpu) {
+            Ok(_) => processes[gpu.process].profile.doubts.time_in_steps_without_work,
+            Err(_) => gpu.of(processes).whole.total().saturating_sub(gpu.of(processes).start_up.total()),
+        };
+        let judged_steps: u64 = budget.profiles(processes).map(|gpu| gpu.steady_steps).sum();
+        let unjudged = working.iter().map(unjudged_on).sum::<u64>() as f64 / judged_steps.max(1) as f64;
+        Ok((Self { unjudged, with_other_steps: judged.len() - budget.gpus.len(), devices, ..budget }, judged))
+    }
+
+    /// The GPUs must all have the same kind of steps.
+    pub fn of_peers(gpus: Vec<GpuIndex>, processes: &[AnalysedProcess], most_columns: usize) -> Result<Self> {
         let profiles = || gpus.iter().map(|gpu| gpu.of(processes));
         let has_steps = profiles().all(|gpu| gpu.step_source != StepSource::None);
-        let steps = has_steps
-            .then(|| StepTable::of(&gpus, processes, Resolution::for_job_of(gpus.len()).steps))
-            .transpose()?;
+        let steps = has_steps.then(|| StepTable::of(&gpus, processes, most_columns)).transpose()?;
         let mut steady = Vec::from_iter(steps.iter().flat_map(steady_columns));
         if steady.is_empty() {
             steady.push(SteadyColumn { column: 0, by_gpu: profiles().map(|gpu| Some(gpu.step)).collect() });
@@ -99,17 +121,12 @@ impl JobBudget {
         let lengths = samples(&steady, MeanParts::total);
         let cycle = Cycle::of(&lengths);
         let error_in_cycle = cycle.standard_error(&lengths).filter(|_| cycle != Cycle::NONE);
-        let unjudged_on = |gpu: &GpuIndex| match gpus.binary_search(gpu) {
-            Ok(_) => processes[gpu.process].profile.doubts.time_in_steps_without_work,
-            Err(_) => gpu.of(processes).whole.total().saturating_sub(gpu.of(processes).start_up.total()),
-        };
-        let judged_steps: u64 = profiles().map(|gpu| gpu.steady_steps).sum();
         Ok(Self {
-            unjudged: working.iter().map(unjudged_on).sum::<u64>() as f64 / judged_steps.max(1) as f64,
+            unjudged: 0.0,
             cycle,
             error_in_cycle: error_in_cycle.unwrap_or(f64::INFINITY),
-            with_other_steps: all - gpus.len(),
-            devices,
+            with_other_steps: 0,
+            devices: Vec::new(),
             steps,
             steady_steps: profiles().map(|gpu| gpu.steady_steps).max().unwrap_or(0),
             step,
@@ -140,6 +157,27 @@ impl JobBudget {
             Vec::from_iter(self.means(all.map(|phase| (phase.name, phase.parts, phase.variance))));
         phases.cold_sort_by_key(|(_, entry)| Reverse(entry.parts.total() as u64));
         phases
+    }
+
+    /// The compute that takes most time among that which few steps have, and how many steps there are for each of those.
+    pub fn occasional_work(&self, processes: &[AnalysedProcess]) -> Option<(Site, f64)> {
+        let mut by_site: BTreeMap<Site, (f64, u64, u64)> = BTreeMap::new();
+        for gpu in self.profiles(processes) {
+            for total in gpu.causes.iter().filter(|total| total.cause.site.part == Part::Compute) {
+                let (time, steps_with, steps) = by_site.entry(total.cause.site).or_default();
+                (*time, *steps_with, *steps) =
+                    (*time + total.mean, *steps_with + total.steps, *steps + gpu.steady_steps);
+            }
+        }
+        let least = LEAST_OCCASIONAL_WORK * self.step.total() * self.gpus.len() as f64;
+        let is_occasional = |(time, steps_with, steps): &(f64, u64, u64)| {
+            *time >= least && 2 * steps_with <= *steps && *steps_with > self.gpus.len() as u64
+        };
+        let (site, (_, steps_with, steps)) = by_site
+            .into_iter()
+            .filter(|(_, sums)| is_occasional(sums))
+            .max_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
+        Some((site, steps as f64 / steps_with as f64))
     }
 
     /// The compute time of each kernel in the mean steady step.
@@ -219,19 +257,21 @@ fn steady_columns(table: &StepTable) -> impl Iterator<Item = SteadyColumn> {
     (0..table.columns.len()).map(column).filter(|steady| steady.by_gpu.iter().any(Option::is_some))
 }
 
+/// Where a GPU's steps come from, with the key of the ranges that mark them.
+pub fn kind_of_steps(gpu: GpuIndex, processes: &[AnalysedProcess]) -> (StepSource, Option<&String>) {
+    let source = gpu.of(processes).step_source;
+    let family = processes[gpu.process].profile.step_family.as_ref().filter(|_| source == StepSource::Ranges);
+    (source, family.map(|family| &family.key))
+}
+
 /// Keeps the GPUs with the kind of steps that most have.
 fn keep_usual_steps(gpus: &mut Vec<GpuIndex>, processes: &[AnalysedProcess]) {
-    let kind = |gpu: &GpuIndex| {
-        let source = gpu.of(processes).step_source;
-        let family =
-            processes[gpu.process].profile.step_family.as_ref().filter(|_| source == StepSource::Ranges);
-        (source, family.map(|family| &family.key))
-    };
+    let kind = |gpu: &GpuIndex| kind_of_steps(*gpu, processes);
     let mut votes: BTreeMap<_, usize> = BTreeMap::new();
     gpus.iter().for_each(|gpu| *votes.entry(kind(gpu)).or_default() += 1);
     let Some((usual, _)) = votes.into_iter().max_by_key(|(_, votes)| *votes) else { return };
     gpus.retain(|gpu| kind(gpu) == usual);
-    if usual.0 == StepSource::Kernels {
+    if usual.0 == StepSource::Repetition {
         let length = |gpu: &GpuIndex| gpu.of(processes).step.total();
         let usual = lower_median(gpus.iter().map(length));
         gpus.retain(|gpu| (usual / OTHER_STEPS_FACTOR..=usual * OTHER_STEPS_FACTOR).contains(&length(gpu)));

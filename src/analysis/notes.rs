@@ -11,7 +11,7 @@ use crate::support::remedy::Remedy;
 use crate::support::text::{counted, listed};
 
 pub const ONLY_LOGS: &str =
-    "There are MPI's calls but no kernels here, so there are no steps, budget or findings.";
+    "There are MPI's calls but no kernels here, so the time outside MPI counts as compute.";
 
 /// What the notes are about.
 pub struct Subject<'a> {
@@ -67,7 +67,7 @@ impl Subject<'_> {
             }),
             (!filters.is_empty()).then(|| {
                 let which = match has_only_logs(self.processes) {
-                    true => "The times in MPI include the calls",
+                    true => "The budget, the findings and the times in MPI include the calls",
                     false => "The budget, the findings and the GPUs' times include the work",
                 };
                 format!("{which} that {} left out of the other tables.", filters.join(" and "))
@@ -120,19 +120,14 @@ impl Subject<'_> {
                      the steps and the maps are those of run {}, and the other tables add all up.",
                     shown.number
                 ),
-                None if has_only_logs(processes) => format!(
-                    "The inputs hold {runs} runs, which the table `runs` lists. The length and the mean rank are those \
-                     of run {}, and the tables of calls and messages add all up.",
-                    shown.number
-                ),
                 None => "Nothing is judged, since the runs could not be told apart. The table `runs` lists the \
                          processes that are known to have run together."
                     .into(),
             }),
             (other_steps > 0).then(|| {
                 format!(
-                    "The budget leaves out {} other steps than most, or none.",
-                    counted(other_steps, "GPU that takes", "GPUs that take")
+                    "The table `groups` has the budget of {} other steps than most, or none.",
+                    counted(other_steps, "rank or GPU that takes", "ranks or GPUs that take")
                 )
             }),
             (shared > 0).then(|| {

@@ -1,6 +1,5 @@
 //! Everything that is known of the job, which the summary and the page both show.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -10,7 +9,7 @@ use super::analysed_process::{AnalysedProcess, GpuIndex, has_only_logs};
 use super::budget_parts::Part;
 use super::comparison::compare;
 use super::devices::devices;
-use super::findings::{self, Evidence, Finding};
+use super::findings::{self, Evidence, Finding, Names};
 use super::job_budget::JobBudget;
 use super::notes::{Subject, is_fitted};
 use super::per_process::{GpuProfile, JobTotals, NameTotals, ProcessProfile};
@@ -22,7 +21,6 @@ use crate::model::Interval;
 use crate::plan::{JobProcess, Plan};
 use crate::support::duration::duration;
 use crate::support::id::Id;
-use crate::support::sorting::ColdSort;
 use crate::support::text::{counted, shown};
 
 const MOST_FINDINGS: usize = 12;
@@ -34,6 +32,8 @@ pub struct Overview {
     pub processes: Vec<AnalysedProcess>,
     pub totals: JobTotals,
     pub invocation: Invocation,
+    /// What the user says marks the steps.
+    step_name: Option<String>,
     /// The runs, the earliest first.
     pub runs: Vec<JudgedRun>,
     /// The findings, the most costly first.
@@ -70,25 +70,33 @@ impl Overview {
                 run: *run,
                 is_incomplete: *is_incomplete || profile.has_lost_work,
                 time_axis: unfitted_clock.filter(|_| !process.has_common_clock).unwrap_or(usize::MAX),
+                is_mpi_rank: process.rank.is_some() && !process.variables.contains_key("RANK"),
                 profile,
             });
         }
 
-        let runs = judge_runs(&processes, plan.are_runs_told_apart)?;
+        let mut runs = judge_runs(&processes, plan.are_runs_told_apart)?;
         let has_other_runs = runs.len() > 1;
         let mut findings = Vec::new();
-        for run in runs.iter().filter(|run| run.is_large) {
+        for run in runs.iter_mut().filter(|run| run.is_large) {
             let Some(budget) = &run.budget else { continue };
             if withheld_for(budget, &processes, options).is_none() {
-                for mut finding in
-                    findings::find(&Evidence::new(&processes, &totals, budget, has_other_runs))?
-                {
-                    finding.text.extend(has_other_runs.then(|| format!(" This is run {}.", run.number)));
+                let evidence = Evidence {
+                    processes: &processes,
+                    totals: &totals,
+                    budget,
+                    groups: &run.groups,
+                    has_other_runs,
+                };
+                let (found, efficiency) = findings::find(&evidence)?;
+                run.efficiency = Some(efficiency);
+                for mut finding in found {
+                    finding.evidence.extend(has_other_runs.then(|| ("run", run.number.to_string())));
                     findings.push(finding);
                 }
             }
         }
-        findings.cold_sort_by_key(|finding| Reverse(finding.cost as u64));
+        Finding::rank(&mut findings);
         findings.truncate(MOST_FINDINGS);
 
         let invocation = Invocation::of(options);
@@ -96,7 +104,18 @@ impl Overview {
         let withheld = shown_run.and_then(|run| withheld_for(run.budget.as_ref()?, &processes, options));
         let subject = Subject { processes: &processes, runs: &runs, shown_run, filters: &invocation.filters };
         let (notes, warnings) = subject.notes(&plan.clocks, withheld);
-        Ok(Self { processes, totals, invocation, runs, findings, notes, warnings, comparison: None })
+        let step_name = options.step.clone();
+        Ok(Self {
+            processes,
+            totals,
+            invocation,
+            step_name,
+            runs,
+            findings,
+            notes,
+            warnings,
+            comparison: None,
+        })
     }
 
     pub fn compare_with(&mut self, base: Summary, path: &Path) -> Result<()> {
@@ -113,9 +132,17 @@ impl Overview {
         self.notes.iter().chain(self.comparison.iter().flat_map(|(comparison, _)| &comparison.notes))
     }
 
-    /// `None` if no GPU did any work, or if the runs could not be told apart.
+    /// `None` if there is neither work on a GPU nor a log, or if the runs could not be told apart.
     pub fn budget(&self) -> Option<&JobBudget> {
-        shown_run(&self.runs)?.budget.as_ref()
+        self.shown_run()?.budget.as_deref()
+    }
+
+    pub(super) fn shown_run(&self) -> Option<&JudgedRun> {
+        shown_run(&self.runs)
+    }
+
+    pub fn has_several_groups(&self) -> bool {
+        self.shown_run().is_some_and(|run| run.groups.groups.len() > 1)
     }
 
     pub fn has_only_logs(&self) -> bool {
@@ -134,7 +161,9 @@ impl Overview {
     }
 
     pub fn gpus(&self) -> impl Iterator<Item = (&AnalysedProcess, &GpuProfile)> {
-        GpuIndex::all(&self.processes).map(|gpu| (&self.processes[gpu.process], gpu.of(&self.processes)))
+        let all =
+            GpuIndex::all(&self.processes).map(|gpu| (&self.processes[gpu.process], gpu.of(&self.processes)));
+        all.filter(|(_, gpu)| gpu.device.is_some())
     }
 
     /// The time in which the shown GPUs worked. Without GPUs, it is the time that the rows cover.
@@ -169,7 +198,7 @@ impl Overview {
         let length = time(budget.step.total());
         let Some(table) = &budget.steps else {
             return Some(format!(
-                "No steps were found, so this is the whole of {length}, with any start-up."
+                "No steps were found, so this is the whole of {length}, with any start-up. --step NAME sets them."
             ));
         };
         let mut text = format!("{} of {length}", counted(budget.steady_steps, "steady step", "steady steps"));
@@ -183,7 +212,10 @@ impl Overview {
         }
         text += &match &table.family {
             Some(family) => format!(". The steps are the ranges {}", quoted(&family.name.to_string())),
-            None => ". The steps were inferred from the repetition of the kernels".into(),
+            None => match &self.step_name {
+                Some(name) => format!(". Each step ends with {}", quoted(name)),
+                None => ". The steps were guessed from what repeats, and --step NAME sets them".into(),
+            },
         };
         if let Some((number, longest)) = table.slowest.filter(|_| budget.steady_steps > 1) {
             text += &format!(
@@ -192,7 +224,15 @@ impl Overview {
                 duration(longest)
             );
         }
-        Some(text + ".")
+        Some(text + "." + &self.longer_cycle(budget).unwrap_or_default())
+    }
+
+    /// Names the largest work that only every so many steps run.
+    fn longer_cycle(&self, budget: &JobBudget) -> Option<String> {
+        let (site, period) = budget.occasional_work(&self.processes)?;
+        let place =
+            Names::new(&self.processes, &self.totals).and_then(|names| names.site(&site, None)).ok()?;
+        Some(format!(" One step in {period:.0} also has time {place}."))
     }
 
     /// `compute 92 ms   transfer 14 ms`, and so on.

@@ -32,7 +32,7 @@ impl StepCell {
 }
 
 pub struct StepTable {
-    /// `None` if the steps were inferred from the kernels.
+    /// `None` if the steps were found in the repetition of the kernels and calls.
     pub family: Option<StepFamily>,
     pub columns: Vec<StepColumn>,
     /// The cells are indexed by GPU and then by column.
@@ -99,6 +99,12 @@ impl StepTable {
     /// The number that a step of the GPU in this row has in the job.
     pub fn number(&self, row: usize, step: &StepRecord) -> u64 {
         step.number.saturating_add_signed(self.shifts[row])
+    }
+
+    /// The column of a step, by the number that it has on the GPU in this row.
+    pub fn column_of(&self, row: usize, step: u64) -> usize {
+        let number = step.saturating_add_signed(self.shifts[row]);
+        self.columns.partition_point(|column| column.last < number).min(self.columns.len() - 1)
     }
 
     /// Like `step 7`, `step {7..9}` or `decode#7`.

@@ -1,5 +1,6 @@
 //! Times, sizes, shares and names, for people.
 
+use crate::api::IdSet;
 use crate::support::duration::duration;
 use crate::support::text::printable;
 
@@ -43,6 +44,11 @@ pub fn percent(share: f64) -> String {
 /// Divides `part` by `whole`, and gives 0 if `whole` is 0.
 pub fn share(part: f64, whole: f64) -> f64 {
     if whole > 0.0 { part / whole } else { 0.0 }
+}
+
+/// Gives `0,4-7` or `64-126:2`.
+pub fn rank_list(ranks: &[u64]) -> String {
+    IdSet::from_iter(ranks.iter().copied()).with_strides()
 }
 
 /// Like `job/0.db and 15 more`.

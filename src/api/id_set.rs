@@ -4,7 +4,11 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+
+const FEWEST_WITH_STRIDE: usize = 4;
+/// Each id of a range with a stride takes memory.
+const MOST_WITH_STRIDE: u64 = 1 << 20;
 
 use crate::support::sorting::ColdSort;
 
@@ -12,6 +16,26 @@ use crate::support::sorting::ColdSort;
 pub struct IdSet(Vec<RangeInclusive<u64>>);
 
 impl IdSet {
+    /// As it is displayed, but four or more single ids at equal distances are written like `64-126:2`.
+    pub(crate) fn with_strides(&self) -> String {
+        let (mut items, mut rest) = (Vec::new(), &self.0[..]);
+        while let Some(first) = rest.first() {
+            let stride = rest.get(1).map_or(0, |second| second.start() - first.start());
+            let is_next = |(count, range): &(u64, &RangeInclusive<u64>)| {
+                range.start() == range.end()
+                    && Some(range.start() - first.start()) == stride.checked_mul(*count)
+            };
+            let count = (0..).zip(rest).take_while(is_next).count();
+            let taken = if count < FEWEST_WITH_STRIDE { 1 } else { count };
+            items.push(match taken {
+                1 => Self(vec![first.clone()]).to_string(),
+                _ => format!("{}-{}:{stride}", first.start(), rest[taken - 1].start()),
+            });
+            rest = &rest[taken..];
+        }
+        items.join(",")
+    }
+
     pub fn contains(&self, id: u64) -> bool {
         self.0.get(self.0.partition_point(|range| *range.end() < id)).is_some_and(|range| range.contains(&id))
     }
@@ -62,13 +86,25 @@ impl FromStr for IdSet {
     fn from_str(text: &str) -> Result<Self> {
         let number =
             |text: &str| text.trim().parse::<u64>().ok().context("expected numbers and ranges, like 0,4-7");
-        let range = |item: &str| {
+        let ranges = |item: &str| {
+            let (item, stride) = item.split_once(':').unwrap_or((item, "1"));
             let (first, last) = item.split_once('-').unwrap_or((item, item));
             let range = number(first)?..=number(last)?;
             ensure!(!range.is_empty(), "the range {item} runs backwards");
-            Ok(range)
+            Ok(match number(stride)? {
+                0 => bail!("the stride of {item} is 0"),
+                1 => vec![range],
+                stride => {
+                    let count = (range.end() - range.start()) / stride;
+                    ensure!(
+                        count < MOST_WITH_STRIDE,
+                        "{item} with a stride has more than {MOST_WITH_STRIDE} numbers"
+                    );
+                    range.step_by(stride as usize).map(|id| id..=id).collect()
+                }
+            })
         };
-        text.split(',').map(range).collect::<Result<_>>().map(Self::from_ranges)
+        Ok(Self::from_ranges(text.split(',').map(ranges).collect::<Result<Vec<_>>>()?.concat()))
     }
 }
 
@@ -95,8 +131,17 @@ mod tests {
     }
 
     #[test]
+    fn a_stride_is_read_as_it_is_written() {
+        for text in ["0-3,64-126:2,200", "1,3,5", "0-24:8,25-26"] {
+            let set: IdSet = text.parse().unwrap();
+            assert_eq!(set.with_strides().parse::<IdSet>().unwrap().to_string(), set.to_string());
+        }
+        assert_eq!(IdSet::from_iter((0..4).chain((64..127).step_by(2))).with_strides(), "0-3,64-126:2");
+    }
+
+    #[test]
     fn anything_else_is_refused() {
-        for text in ["", "1,", "-1", "7-4", "a", "1-2-3"] {
+        for text in ["", "1,", "-1", "7-4", "a", "1-2-3", "0-8:0", "0-99999999999:2"] {
             assert!(text.parse::<IdSet>().is_err(), "{text}");
         }
     }

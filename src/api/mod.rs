@@ -23,7 +23,7 @@ pub use report::{
 };
 pub use selection::{Bound, Edges, Selection};
 pub use summary::{
-    Audience, BudgetRow, Cell, ComparisonRow, Condition, Fills, Finding, GpuRow, MessageRow, MpiRow, NameRow,
-    OUTSIDE_PHASES, RangeRow, RunRow, SUMMARY_VERSION, Sheet, StepRow, Summary, SummaryFormat,
-    SummaryOptions, SummaryTable, Table,
+    Audience, BudgetRow, Cell, ComparisonRow, Condition, EfficiencyRow, Fills, Finding, GpuRow, GroupRow,
+    MessageRow, MpiRow, NameRow, OUTSIDE_PHASES, RangeRow, RunRow, SUMMARY_VERSION, Sheet, StepRow, Summary,
+    SummaryFormat, SummaryOptions, SummaryTable, Table,
 };

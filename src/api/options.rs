@@ -26,6 +26,8 @@ pub struct Options {
     pub summary: Option<SummaryOptions>,
     /// The run that the summary and the page compare with: any input, or a summary that was saved as JSON.
     pub compare: Option<PathBuf>,
+    /// The range, kernel or call that marks the steps of the summary and the page. Without it, they are found.
+    pub step: Option<String>,
     /// Where to write the [`Report`](crate::Report) as JSON.
     pub report: Option<PathBuf>,
     /// Deflate the Perfetto trace.

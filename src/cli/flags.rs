@@ -86,6 +86,10 @@ pub struct Flags {
     #[arg(group = "looking", help_heading = LOOKING)]
     pub summary: Option<Vec<SummaryTable>>,
 
+    /// The range, kernel or call that occurs once in each step, if the steps that were found are not yours
+    #[arg(long, value_name = "NAME", help_heading = LOOKING)]
+    pub step: Option<String>,
+
     /// Say what changed since BASE, which is any input or a summary that was saved as JSON
     #[arg(long, value_name = "BASE", group = "looking", help_heading = LOOKING)]
     pub compare: Option<PathBuf>,

@@ -22,6 +22,7 @@ pub fn from_flags(
     options.inputs = [&flags.input[..], &flags.paths].concat();
     options.summary = summary(flags);
     options.compare = flags.compare.clone();
+    options.step = flags.step.clone();
     options.compress = flags.compress;
     options.keep_going = flags.keep_going;
     options.salvage = flags.salvage;

@@ -166,6 +166,8 @@ impl Labels {
             if let [first, second] = *members {
                 self.add_message(axis, [first, second]);
             }
+            let selected_members =
+                members.iter().filter(|member| process(member).1.is_selected).count() as u32;
             for member in members {
                 self.memberships[process(member).0].push(Membership {
                     library,
@@ -173,6 +175,7 @@ impl Labels {
                     id: self.group_of.len() as u32,
                     is_pair,
                     has_others: members.len() > 1,
+                    selected_members,
                     is_whole,
                     has_communicator: !lacks_members
                         && (size.is_some() || !(axis.may_lack_members || self.lacks_ranks)),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::clocks::AlignedJob;
-use super::collective_labels::label_collectives;
+use super::collective_labels::{label_collectives, matching_clock};
 use super::exchanges::{Exchanges, PlannedExchanges};
 use super::job_process::{JobProcess, ProcessAddress};
 use super::log_placements::place_logs;
@@ -18,6 +18,7 @@ use crate::api::Clocks;
 use crate::api::Options;
 use crate::api::Remark;
 use crate::api::Remarks;
+use crate::model::Clock;
 use crate::model::Interval;
 use crate::model::ProcessId;
 use crate::model::naming::short_kernel_names;
@@ -104,6 +105,11 @@ impl Plan {
         let taken_ids = if options.additions.collectives { labels.group_of.len() as u64 } else { 0 };
         let has_logs = !exchanges.is_empty();
         let exchanges = PlannedExchanges::new(exchanges, place_logs(&aligned), taken_ids + 1);
+        let as_recorded = Clock::default();
+        let clock_of = |(member, _): &(JobProcess, _)| {
+            (member.address, matching_clock(&aligned, member, &as_recorded).unwrap_or(&as_recorded).clone())
+        };
+        let mut matching_clocks: BTreeMap<_, _> = aligned.job.members.iter().map(clock_of).collect();
         let AlignedJob { job, clocks, communication } = aligned;
         let fits = communication.fit.into_iter().flat_map(|fit| fit.fits);
         let mut wild: BTreeMap<_, _> =
@@ -122,6 +128,7 @@ impl Plan {
                 member.address,
                 ProcessPlan {
                     process: member.process.clone(),
+                    matching_clock: matching_clocks.remove(&member.address).unwrap_or_default(),
                     ranges,
                     memberships,
                     message_ends,

@@ -86,12 +86,13 @@ pub fn link_exchanges(
     worker: &Worker<'_>,
     plan_and_kept: LeaderOnly<(&Plan, &KeptCalls)>,
     has_traces: bool,
+    is_analysed: bool,
 ) -> Result<(RecordsByProcess, LeaderOnly<LinkCounts>)> {
     let store = lasting_store(task, worker);
     let linked = task.team.collect(plan_and_kept, Ok(()), |(plan, kept), _| {
         Progress::begin_unmeasured(task.observer, "Matching");
         let store = Store::new(&worker.budget, task.stop);
-        worker.threads.run(|| plan.exchanges.links(has_traces.then_some(kept), &store))
+        worker.threads.run(|| plan.exchanges.links(has_traces.then_some(kept), is_analysed, &store))
     })?;
     let (links, counts) = linked.unzip();
     let links = scatter(task.team, links, &store)?;

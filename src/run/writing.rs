@@ -135,8 +135,13 @@ impl Writing<'_> {
         let team = self.task.team;
         let mut kept = self.kept_calls(plan, settings, log)?;
         loop {
-            let (links, counts) =
-                link_exchanges(self.task, self.worker, plan.and(kept.as_ref()), self.has_traces())?;
+            let (links, counts) = link_exchanges(
+                self.task,
+                self.worker,
+                plan.and(kept.as_ref()),
+                self.has_traces(),
+                settings.needs.activity,
+            )?;
             let mut staged = self.write(plan, settings, &links, log)?;
             let state = plan.and(stages).and(kept.as_mut()).and(staged.as_mut()).and(counts);
             let (_, is_done) =

@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
 const LONGEST_NAME_SHOWN: usize = 160;
 const MOST_ITEMS_SHOWN: usize = 16;
 
@@ -40,6 +42,25 @@ pub fn inert_json(json: &str) -> String {
 fn is_obeyed(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Cuts a name once to `room` columns, at the edge of a word if there is one in the second half, and marks the cut.
+pub fn cut_at_word(name: &str, room: usize) -> String {
+    if name.width() <= room {
+        return name.into();
+    }
+    let mut width = 0;
+    let fits = |(_, letter): &(usize, char)| {
+        width += letter.width().unwrap_or(0);
+        width + "...".len() <= room
+    };
+    let end = name.char_indices().take_while(fits).last().map_or(0, |(at, letter)| at + letter.len_utf8());
+    let is_edge = |at: &usize| name.is_char_boundary(*at) && !name[*at..].starts_with(char::is_alphanumeric);
+    format!(
+        "{}...",
+        name[..(end / 2..=end).rfind(is_edge).unwrap_or(end)]
+            .trim_end_matches(|letter: char| !letter.is_alphanumeric())
+    )
 }
 
 /// The first few items, separated by commas, or `none`.

@@ -10,8 +10,13 @@ use anyhow::Result;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use smallvec::smallvec;
 
 use super::attribution::SelectionResult;
+use super::dependency::{
+    Awaited, Begin, Completion, DependencyEvent, DependencyKey, DependencyKind, ShiftedEvent,
+};
+use super::exchange_links::CallLinks;
 use super::label::LabelId;
 use super::selected_row::{SelectedRegion, SelectedWork};
 use super::settings::ProcessPlan;
@@ -23,7 +28,7 @@ use crate::model::{
 };
 use crate::support::parallel::heaviest_first;
 use crate::support::spill::{
-    Feed, FeedOrder, RecordCursor, STREAM_BLOCK, SortedRecords, Sorter, Store, decode, encode,
+    Feed, FeedOrder, Key, RecordCursor, STREAM_BLOCK, SortedRecords, Sorter, Store, decode, encode,
 };
 
 /// A kernel, a copy or a migration of pages.
@@ -59,6 +64,8 @@ pub struct Call<'a> {
     /// The call site, which is the code that made the call. Only a log of MPI calls records it.
     pub site: Option<NameId>,
     pub failed_polls: Option<FailedPolls>,
+    /// For a logged call that receives, the rank whose send began last, and when, counted from the start of this call.
+    pub latest_sender: Option<(u32, i64)>,
 }
 
 /// Consecutive calls like `MPI_Test` or `MPI_Iprobe` that found nothing, which were logged as one call.
@@ -99,14 +106,21 @@ impl LaunchedTimes<'_> {
     }
 }
 
-/// How long a rank waited in an RCCL or MPI collective for the last rank to arrive.
+/// How long a call or a kernel waited for other ranks. It is known for RCCL's and MPI's matched collectives, and for the
+/// calls of a log.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Wait {
-    pub nanoseconds: u64,
-    /// Whether all ranks of the collective are among the inputs. It is `None` if their number is not known.
+    /// The nanoseconds from its start until the last thing that it depends on began, and at most its duration. They are
+    /// negative if that began earlier, and `None` if it depends on nothing.
+    pub until: Option<i64>,
+    /// Whether all ranks that it may depend on are among the inputs. It is `None` if those ranks are not known.
     pub is_whole: Option<bool>,
-    /// The rank that arrived last.
-    pub last_rank: Option<u32>,
+}
+
+impl Wait {
+    pub fn nanoseconds(self) -> u64 {
+        self.until.map_or(0, |until| until.max(0) as u64)
+    }
 }
 
 /// The messages from one rank to another.
@@ -117,7 +131,7 @@ pub struct Traffic {
 }
 
 impl Traffic {
-    fn add(&mut self, other: Self) {
+    pub fn add(&mut self, other: Self) {
         self.count += other.count;
         self.bytes = self.bytes.saturating_add(other.bytes);
     }
@@ -135,6 +149,11 @@ impl ActivityLog {
     #[inline]
     pub fn for_each_work(&self, mut visit: impl FnMut(Work<'_>) -> Result<()>) -> Result<()> {
         self.0.for_each(|key, mut record| visit(Work { times: span_times(key), ..decode(&mut record)? }))
+    }
+
+    #[inline]
+    pub fn for_each_call(&self, mut visit: impl FnMut(&Call<'_>) -> Result<()>) -> Result<()> {
+        self.0.for_each(|key, mut record| visit(&Call { times: span_times(key), ..decode(&mut record)? }))
     }
 }
 
@@ -170,6 +189,8 @@ pub struct ProcessActivity {
     pub work: Vec<(Agent, ActivityLog)>,
     pub migrations: ActivityLog,
     pub calls: ActivityLog,
+    /// The [`ShiftedEvent`]s of each GPU's kernels, and under `None` those of the calls. Their keys begin with their times.
+    pub dependencies: BTreeMap<Option<Agent>, SortedRecords>,
     /// What the selected calls sent to each rank, whether or not its receive is among the inputs.
     pub sent: BTreeMap<u32, Traffic>,
 }
@@ -179,6 +200,7 @@ enum LogKind {
     Work(Agent),
     Migrations,
     Calls,
+    Dependencies(Option<Agent>),
 }
 
 /// Collects the records of all worker threads, and sorts them into a [`ProcessActivity`].
@@ -212,6 +234,7 @@ impl ActivityRecords {
                 LogKind::Work(agent) => activity.work.push((agent, rows)),
                 LogKind::Migrations => activity.migrations = rows,
                 LogKind::Calls => activity.calls = rows,
+                LogKind::Dependencies(agent) => _ = activity.dependencies.insert(agent, rows.0),
             }
         }
         Ok(activity)
@@ -234,7 +257,7 @@ impl ActivityFeed<'_> {
         let (mut channel, mut bytes, mut wait) = ([None; 2], None, None);
         match work {
             WorkRow::Kernel(row) if activity == Activity::Communication => {
-                wait = self.wait(Library::Rccl, row.id, times);
+                wait = self.add_membership(Some(work.device()), Library::Rccl, row, times)?;
             }
             WorkRow::Kernel(Row { what, .. }) => channel = [what.placement.queue, what.placement.stream],
             WorkRow::Copy(row) => bytes = row.what.bytes,
@@ -292,13 +315,9 @@ impl ActivityFeed<'_> {
                 self.sent.entry(receiver).or_default().add(Traffic { count: 1, bytes });
             }
         }
-        let wait = match links.and_then(|links| links.collective) {
-            Some(collective) => collective.wait_within(times).map(|nanoseconds| Wait {
-                nanoseconds,
-                is_whole: Some(true),
-                last_rank: collective.last_rank,
-            }),
-            None if is_mpi => self.wait(Library::Mpi, row.id, times),
+        let wait = match row.logged() {
+            Some(_) => Some(self.add_links(links, row.start, times)?),
+            None if is_mpi => self.add_membership(None, Library::Mpi, row, times)?,
             None => None,
         };
         let Row { thread, correlation_id, .. } = *row;
@@ -315,6 +334,7 @@ impl ActivityFeed<'_> {
             failed_polls: logged
                 .and_then(|logged| logged.failed_polls)
                 .map(|(count, time_inside)| FailedPolls { count, time_inside }),
+            latest_sender: links.and_then(|links| links.latest_sender),
         };
         self.records.push(LogKind::Calls, span_key(times, true), |record| {
             encode(&call, record);
@@ -324,10 +344,71 @@ impl ActivityFeed<'_> {
         })
     }
 
-    fn wait(&self, library: Library, row_id: u64, times: Interval) -> Option<Wait> {
-        let member =
-            self.process_plan.membership(library, row_id, times).filter(|member| member.has_others)?;
-        Some(Wait { nanoseconds: member.wait_ns, is_whole: member.is_whole, last_rank: member.last_rank })
+    /// Adds the dependencies of a row that is in a matched collective, and returns its wait.
+    fn add_membership<T>(
+        &mut self,
+        gpu: Option<Agent>,
+        library: Library,
+        row: &Row<T>,
+        times: Interval,
+    ) -> Result<Option<Wait>> {
+        let membership = self.process_plan.membership(library, row.id, times);
+        let Some(member) = membership.filter(|member| member.has_others) else { return Ok(None) };
+        let key = DependencyKey { kind: DependencyKind::MatchedMembers, id: member.id.into() };
+        let begins = DependencyEvent::Begins(smallvec![Begin { key, dependents: member.selected_members }]);
+        let completion =
+            Completion { keys: smallvec![key], duration: times.duration(), wait: member.wait_ns };
+        for event in [begins, DependencyEvent::Ends(completion)] {
+            self.add_event(gpu, row.start, times, event)?;
+        }
+        Ok(Some(Wait { until: Some(member.wait_ns as i64), is_whole: member.is_whole }))
+    }
+
+    /// Adds the dependencies of a logged call, and returns its wait.
+    #[inline]
+    fn add_links(&mut self, links: Option<&CallLinks>, recorded_start: u64, times: Interval) -> Result<Wait> {
+        let Some(CallLinks { begins, awaited, has_unmatched, .. }) = links else {
+            return Ok(Wait { until: None, is_whole: Some(true) });
+        };
+        if !begins.is_empty() {
+            self.add_event(None, recorded_start, times, DependencyEvent::Begins(begins[..].into()))?;
+        }
+        let last = awaited.iter().map(|awaited| awaited.began).max();
+        let wait = Wait {
+            until: last.map(|last| last.min(times.duration() as i64)),
+            // A send may have waited for a receiver whose log is missing.
+            is_whole: if *has_unmatched { Some(false) } else { last.map(|_| true) },
+        };
+        if let Some(last) = last {
+            // A call that waits for something else may see a receive posted by chance, without needing it.
+            let is_needed =
+                |awaited: &&Awaited| awaited.key.kind != DependencyKind::Receiver || awaited.began == last;
+            let keys = awaited.iter().filter(is_needed).map(|awaited| awaited.key).collect();
+            let completion = Completion { keys, duration: times.duration(), wait: wait.nanoseconds() };
+            self.add_event(None, recorded_start, times, DependencyEvent::Ends(completion))?;
+        }
+        Ok(wait)
+    }
+
+    #[inline]
+    fn add_event(
+        &mut self,
+        gpu: Option<Agent>,
+        recorded_start: u64,
+        times: Interval,
+        event: DependencyEvent,
+    ) -> Result<()> {
+        // At one instant, earlier calls end first, and a call without length begins before it ends.
+        let key = match event {
+            DependencyEvent::Begins(_) => Key { major: times.start, minor: 0 },
+            DependencyEvent::Ends(_) => {
+                Key { major: times.end, minor: if times.duration() > 0 { -1 } else { 1 } }
+            }
+        };
+        let matched_start =
+            recorded_start.wrapping_add_signed(self.process_plan.matching_clock.shift_at(recorded_start));
+        let shifted: ShiftedEvent = (matched_start.wrapping_sub(times.start) as i64, event);
+        self.records.push(LogKind::Dependencies(gpu), key, |record| encode(&shifted, record))
     }
 
     pub fn finish(self) -> Result<()> {

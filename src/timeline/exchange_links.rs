@@ -3,17 +3,27 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::dependency::{Awaited, Begin, DependencyKind};
 use super::span::{Detail, SpanRecord};
 use crate::model::{ExchangeEvent, ExchangePart, Interval, Region, Row, Stage, attribute};
 use crate::support::spill::{Lookup, SortedRecords, decode};
 
 /// What is known of one event of a call. Its key is the call's row id and the event's position.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Link {
     /// This is `None` unless the trace has the message or collective on all of its ranks.
     pub trace: Option<TraceLink>,
     /// Only the call that completes a collective has this. It does not depend on which other ranks are in the trace.
     pub collective: Option<CollectiveLink>,
+    /// Only an analysis gets `begin` and `awaited`, and only if the times of both sides can be compared.
+    pub begin: Option<Begin>,
+    pub awaited: Option<Awaited>,
+}
+
+impl Link {
+    pub fn is_empty(&self) -> bool {
+        self.trace.is_none() && self.collective.is_none() && self.begin.is_none() && self.awaited.is_none()
+    }
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -50,6 +60,12 @@ pub struct CallLinks {
     pub details: Vec<Detail<'static>>,
     /// Of the collectives that the call completes, the one that it waited for longest.
     pub collective: Option<CollectiveLink>,
+    pub begins: Vec<Begin>,
+    pub awaited: Vec<Awaited>,
+    /// Of the messages that the call receives, the one whose send began last: its sender, and [`Awaited::began`].
+    pub latest_sender: Option<(u32, i64)>,
+    /// Whether the call completes a receive or a collective whose other side is not known.
+    pub has_unmatched: bool,
 }
 
 impl CallLinks {
@@ -87,9 +103,12 @@ impl<'a> LinkFinder<'a> {
         else {
             return Ok(None);
         };
-        let CallLinks { details, collective } = &mut self.found;
+        let CallLinks { details, collective, begins, awaited, latest_sender, has_unmatched } =
+            &mut self.found;
         details.clear();
-        *collective = None;
+        begins.clear();
+        awaited.clear();
+        (*collective, *latest_sender) = (None, None);
         if self.is_trial {
             details.extend(events.iter().map(|event| {
                 detail(event, TraceLink { id: row.id, has_both_stages: true, sent_bytes: None })
@@ -104,9 +123,22 @@ impl<'a> LinkFinder<'a> {
                 );
                 *collective =
                     collective.iter().copied().chain(link.collective).max_by_key(|link| link.wait_ns);
+                begins.extend(link.begin);
+                awaited.extend(link.awaited);
+                if let Some((event, Awaited { began, .. })) = events.get(position as usize).zip(link.awaited)
+                    && let ExchangePart::Receive { sender, .. } = event.part
+                    && latest_sender.is_none_or(|(_, latest)| began > latest)
+                {
+                    *latest_sender = Some((sender, began));
+                }
                 Ok(())
             })?;
         }
+        let needs_others = |event: &&ExchangeEvent| {
+            event.stage.completes() && !matches!(event.part, ExchangePart::Send { .. })
+        };
+        *has_unmatched = events.iter().filter(needs_others).count()
+            > awaited.iter().filter(|awaited| awaited.key.kind != DependencyKind::Receiver).count();
         Ok(Some(&self.found))
     }
 }

@@ -10,6 +10,7 @@ mod build_context;
 mod busy_curve;
 mod coalesce;
 mod deferred_work;
+mod dependency;
 mod exchange_links;
 mod gpu_ranges;
 mod gpu_rows;
@@ -40,6 +41,9 @@ mod work_writer;
 pub use activity::{ActivityCursor, ActivityLog, Call, FailedPolls, LaunchedTimes, Traffic, Wait, Work};
 pub use build::build;
 pub use coalesce::Coalesced;
+pub use dependency::{
+    Awaited, Begin, Completion, DependencyEvent, DependencyKey, DependencyKind, ShiftedEvent,
+};
 pub use exchange_links::{CollectiveLink, ExchangeLinks, Link, TraceLink};
 pub use label::{Label, LabelId};
 pub use lane::{Lane, LaneEvent, Point};

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::attribution::PickedRange;
 use crate::api::{GroupBy, KernelNames, Options, RangeNames};
 use crate::model::naming::{KernelClassifier, KernelPattern, short_range_name};
-use crate::model::{Interval, Library, Process, category};
+use crate::model::{Clock, Interval, Library, Process, category};
 use crate::read::{RowChoice, RowRequest};
 
 static NO_SHORT_NAMES: BTreeMap<String, String> = BTreeMap::new();
@@ -192,6 +192,8 @@ fn covers(list: &[String], name: &str) -> bool {
 pub struct ProcessPlan {
     /// The process, with the rank and the clock that the plan gave it.
     pub process: Process,
+    /// The clock by which its collectives and messages were matched, whatever `--align` shows.
+    pub matching_clock: Clock,
     /// The ranges that `--range` picked, on the aligned axis. This is `None` without that option.
     pub ranges: Option<Vec<PickedRange>>,
     /// These are sorted by library and row id.
@@ -221,6 +223,8 @@ pub struct Membership {
     pub is_pair: bool,
     /// A recorded collective may have no other member among the inputs.
     pub has_others: bool,
+    /// How many of its members are in the selected processes.
+    pub selected_members: u32,
     /// Whether all members were matched. `None` if that only depends on whether ranks are missing from the inputs.
     pub is_whole: Option<bool>,
     /// Whether all members of its communicator are known, and it has them all.

@@ -1,4 +1,4 @@
-//! Compares two runs of which only MPI's calls were recorded. They have no steps, so each is taken as a whole.
+//! Compares two runs of which only MPI's calls were recorded. Each is taken as a whole.
 
 use super::measured::{Measured, paired, row};
 use crate::api::{Comparison, Gate, MpiRow, Summary};

@@ -43,14 +43,17 @@ pub fn compare(base: &Summary, new: &Summary) -> Result<Comparison> {
 fn subtract(base: &Summary, new: &Summary) -> Result<Comparison> {
     check_is_one_run("the base", &base.runs)?;
     check_is_one_run("the inputs", &new.runs)?;
-    let has_only_logs = |summary: &Summary| summary.budget.is_empty() && !summary.mpi.is_empty();
+    // The steps of such jobs are guessed from call sites, which a new build moves.
+    let has_only_logs =
+        |summary: &Summary| summary.gpus.is_empty() && summary.kernels.is_empty() && !summary.mpi.is_empty();
     if has_only_logs(base) && has_only_logs(new) {
         return Ok(by_mpi_time::compare(base, new));
     }
     ensure!(
-        !has_only_logs(new) || !base.budget.is_empty(),
-        "the base has no table `mpi`\nIt must have logs of MPI's calls too, and be saved with all tables."
+        !has_only_logs(new),
+        "the new run has only logs of MPI's calls\nThe base must have only logs too, and be saved with all tables."
     );
+    ensure!(!has_only_logs(base), "the base has only logs of MPI's calls, and the new run has work on a GPU");
     let (new_step, new_phases) = new.budget.split_first().context("the new run has no work on a GPU")?;
     if base.summary_version == 1 {
         return by_ranges(base, new, new_step);

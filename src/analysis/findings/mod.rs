@@ -1,33 +1,56 @@
-//! Finds the large losses in the time budget of a step, each with its cause and its cost.
+//! Finds the large losses of a run, each with its cause and its cost, in three steps with plain data between them.
 //!
-//! Time that one finding explains is taken from what the later ones may claim. First come the ranks that keep the
-//! others waiting, then a step that grows longer, and then what all ranks lose alike.
+//! `measure` gives numbers, above all what a replay saves without a cause. `decide` turns those into [`Fault`]s.
+//! `word` puts a fault into words, and decides nothing.
 
-mod blame;
-mod change;
-mod evidence;
-mod excess_over_median;
+mod decide;
+mod fault;
 mod finding;
-mod hidden_wait;
-mod losses;
-mod moving_delay;
-mod start_up;
-mod straggler;
-mod trend;
-mod wording;
+mod measure;
+mod word;
 
 use anyhow::Result;
 
-pub use evidence::Evidence;
-pub use finding::{Finding, FindingKind};
+use self::fault::Fault;
+pub use self::finding::{Finding, FindingKind};
+use self::measure::{Peers, Prices, SiteTable};
+pub use self::word::Names;
+use super::analysed_process::AnalysedProcess;
+use super::efficiency::Efficiency;
+use super::groups::Groups;
+use super::job_budget::JobBudget;
+use super::per_process::JobTotals;
 
-pub fn find(evidence: &Evidence<'_>) -> Result<Vec<Finding>> {
-    let blamed = blame::blame(evidence);
-    let mut findings =
-        blamed.iter().map(|blame| straggler::finding(evidence, blame)).collect::<Result<Vec<_>>>()?;
-    let mut losses = losses::Losses::left_by(&blamed, evidence);
-    findings.extend(trend::find(evidence, &mut losses)?);
-    findings.extend(losses.findings()?);
-    findings.extend(start_up::find(evidence));
-    Ok(findings)
+/// What is known of one run.
+pub struct Evidence<'a> {
+    pub processes: &'a [AnalysedProcess],
+    pub totals: &'a JobTotals,
+    pub budget: &'a JobBudget,
+    pub groups: &'a Groups,
+    /// Whether the inputs hold other runs, whose steps have the same names.
+    pub has_other_runs: bool,
+}
+
+/// Returns the findings in no order.
+pub fn find(evidence: &Evidence<'_>) -> Result<(Vec<Finding>, Efficiency)> {
+    let whole = Peers::new(evidence, evidence.budget);
+    let groups =
+        Vec::from_iter(evidence.groups.groups.iter().map(|group| Peers::new(evidence, &group.budget)));
+    let sites = groups.iter().map(SiteTable::of).collect::<Result<Vec<_>>>()?;
+    let suspects = decide::suspects(evidence, &groups, &sites);
+    let losses = decide::Losses::expected(&whole, &suspects, &groups);
+    let prices = Prices::of(evidence, &groups, &sites, &suspects, &losses.questions)?;
+
+    let stragglers = suspects.iter().enumerate().filter_map(|(number, suspect)| {
+        decide::straggler(&groups[suspect.group], &sites[suspect.group], suspect, prices.of_suspect(number))
+    });
+    let mut faults: Vec<Fault> = stragglers.collect();
+    let trend = decide::trend(&whole, !faults.is_empty());
+    faults.extend(losses.faults(&prices, &groups, &sites, trend.as_ref()));
+    faults.extend(trend);
+    faults.extend(decide::start_up(&whole));
+
+    let names = Names::new(evidence.processes, evidence.totals)?;
+    let findings = faults.into_iter().map(|fault| word::finding(fault, &names)).collect::<Result<_>>()?;
+    Ok((findings, Efficiency::of(evidence.groups, &prices.shares_saved_by_network(), evidence.processes)))
 }

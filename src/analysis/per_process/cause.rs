@@ -6,7 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::name_totals::TotalId;
 use crate::analysis::budget_parts::Part;
-use crate::support::id::Id;
+use crate::support::id::{Id, id};
+
+id!(
+    /// A position among the causes of one GPU, in the order in which they first occurred.
+    CauseId
+);
 
 /// `N` identifies a name: a `Slot` within one process, and a [`TotalId`] in the job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -18,6 +23,8 @@ pub struct Cause<N> {
     pub is_short_gap: bool,
     /// Whether the time lies within a step's range. An evaluation or a checkpoint often lies between two steps.
     pub is_in_step: bool,
+    /// For a gap, the call in which the host waited for the work before it.
+    pub synchronisation: Option<N>,
 }
 
 /// Where in the program some time was spent. Findings name sites, and ranks are compared site by site.
@@ -26,7 +33,8 @@ pub struct Site<N = TotalId> {
     pub part: Part,
     /// The innermost range that the host was in, while the GPU had no work.
     pub range: Option<N>,
-    /// The call that the host was in during the gap, or the call that launched a copy.
+    /// The call that the host was in during the gap, or the call that launched a copy. For the compute of a rank
+    /// without a GPU, it is the MPI call that follows.
     pub call: Option<N>,
     /// The kernel or copy. For a gap that no range or call explains, it is the work that ended the gap.
     pub work: Option<N>,
@@ -52,6 +60,11 @@ impl<N> Site<N> {
 }
 
 impl<N> Cause<N> {
+    #[inline]
+    pub fn new(site: Site<N>, phase: Option<N>, is_in_step: bool) -> Self {
+        Self { site, phase, is_short_gap: false, is_in_step, synchronisation: None }
+    }
+
     pub fn renamed<M>(self, name: impl Fn(N) -> M) -> Cause<M> {
         let Site { part, range, call, work, is_queued } = self.site;
         let [range, call, work, phase] = [range, call, work, self.phase].map(|id| id.map(&name));
@@ -60,6 +73,7 @@ impl<N> Cause<N> {
             phase,
             is_short_gap: self.is_short_gap,
             is_in_step: self.is_in_step,
+            synchronisation: self.synchronisation.map(&name),
         }
     }
 }
@@ -67,7 +81,10 @@ impl<N> Cause<N> {
 /// A cause in the steady steps of one GPU.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct CauseTotal {
+    pub id: CauseId,
     pub cause: Cause<TotalId>,
+    /// How many steady steps have the cause.
+    pub steps: u64,
     /// The mean and the variance of the cause's nanoseconds in a step.
     pub mean: f64,
     pub variance: f64,

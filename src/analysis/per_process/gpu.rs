@@ -12,6 +12,7 @@ use crate::analysis::budget_parts::{MeanParts, Parts};
 use crate::analysis::grid::Grid;
 use crate::model::{AgentInfo, Interval};
 use crate::support::sorting::ColdSort;
+use crate::support::spill::KeptRecords;
 
 /// The value of a share that fills its whole bucket.
 pub const FULL: u8 = u8::MAX;
@@ -20,15 +21,18 @@ pub const FULL: u8 = u8::MAX;
 pub enum StepSource {
     /// The GPU has no steady steps, so its whole time stands for one step.
     None,
-    Kernels,
+    /// The steps were found in the repetition of the kernels and MPI calls.
+    Repetition,
     Ranges,
 }
 
+/// A rank that has a log of its MPI calls and no GPU gets one of these too, in which its time outside MPI is the compute.
 #[derive(Serialize, Deserialize)]
 pub struct GpuProfile {
     pub name: String,
     pub number: u64,
-    pub device: AgentInfo,
+    /// `None` for a rank without a GPU.
+    pub device: Option<AgentInfo>,
     /// The time from the first start to the last end of the GPU's work, within the selection.
     pub times: Interval,
     /// The parts of `times`, without the time that was not recorded.
@@ -50,8 +54,10 @@ pub struct GpuProfile {
     pub phases: Vec<Phase>,
     /// The causes, the longest first.
     pub causes: Vec<CauseTotal>,
-    /// Each rank that came last, with the GPU's wait for that rank in the mean steady step.
-    pub awaited: Vec<(u32, f32)>,
+    /// The [`ReplayRecord`](super::ReplayRecord)s.
+    pub replay: KeptRecords,
+    /// Whether any steady step depends on another GPU, or another GPU on it.
+    pub has_dependencies: bool,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -3,21 +3,19 @@
 use anyhow::Result;
 use foldhash::HashMap;
 
+use super::call_kind::{CallKind, CallKinds, MpiKind, is_work_between_polls, waits_for_next_call};
 use super::family_index::FamilyIndex;
 use super::range_roles::{RangeKind, RangeRole, RangeRoles};
 use super::settings::ProfileSettings;
 use super::slots::{Slot, Slots};
 use crate::analysis::budget_parts::Part;
 use crate::model::naming::plain_range_name;
-use crate::model::{Interval, RegionGroup, Role, RowKind, Thread, category};
+use crate::model::{Interval, RowKind, Thread};
 use crate::timeline::attribution::OccurrenceCursor;
 use crate::timeline::{ActivityCursor, Call, LaunchedTimes, Timeline};
 
 /// Ranges that start and stop freely can be open by the thousand. Only this many are followed on a thread.
 const DEEPEST: usize = 64;
-/// A loop that only polls spends a third of its time or more inside the polls. Below this share, the program works
-/// between the polls, so the loop does not count as time in MPI.
-const LEAST_SHARE_IN_POLLS: f64 = 0.1;
 
 /// One of the ranges that mark the steps.
 #[derive(Clone, Copy)]
@@ -37,7 +35,6 @@ struct OpenCall {
     name: Slot,
     /// For an MPI call that communicates, the time at which its wait ends and the part that follows the wait.
     mpi: Option<(u64, Part)>,
-    last_rank: Option<u32>,
 }
 
 #[derive(Default)]
@@ -45,6 +42,8 @@ struct ThreadState {
     ranges: Vec<OpenRange>,
     calls: Vec<OpenCall>,
     step: Option<StepRange>,
+    /// The end and the name of the latest call that waits for the GPU.
+    synchronisation: Option<(u64, Slot)>,
 }
 
 /// What a thread is in at one moment.
@@ -58,8 +57,6 @@ pub struct HostState {
     pub call: Option<Slot>,
     /// The part that a gap on the GPU counts as. It is idle time unless the call communicates.
     pub part: Part,
-    /// The rank that the call waits for.
-    pub last_rank: Option<u32>,
     /// The state holds until this time, unless another call or range begins.
     pub until: u64,
 }
@@ -71,8 +68,9 @@ pub struct HostSweep<'a> {
     ranges: OccurrenceCursor<'a>,
     calls: ActivityCursor<'a>,
     family_index: FamilyIndex,
-    /// Whether each label is a call of HSA, which only shows how a call of HIP is carried out.
-    is_internal: Vec<Option<bool>>,
+    /// A second cursor, which finds the call that ends a run of polls.
+    later_calls: ActivityCursor<'a>,
+    kinds: CallKinds<'a>,
     threads: HashMap<Thread, ThreadState>,
     /// The thread whose ranges also cover the other threads. It has the latest step, or is the main thread.
     step_thread: Thread,
@@ -95,7 +93,8 @@ impl<'a> HostSweep<'a> {
             ranges: timeline.occurrences.cursor()?,
             calls: timeline.activity.calls.cursor()?,
             family_index: FamilyIndex::default(),
-            is_internal: vec![None; timeline.labels.len()],
+            later_calls: timeline.activity.calls.cursor()?,
+            kinds: CallKinds::new(timeline),
             threads: HashMap::default(),
             step_thread: main_thread,
             main_thread,
@@ -106,6 +105,16 @@ impl<'a> HostSweep<'a> {
     /// Enters every call and range that begins by `time`, and returns when the next one begins.
     pub fn advance_to(&mut self, time: u64, slots: &mut Slots<'_>) -> Result<u64> {
         self.sweep(time, time, slots, |_, _, _, _, _| Ok(()))
+    }
+
+    /// The call that begins next, on any thread.
+    pub fn next_call(&self, slots: &mut Slots<'_>) -> Result<Option<Slot>> {
+        self.calls.times().map(|_| Ok(slots.of_call(&self.calls.call()?.0))).transpose()
+    }
+
+    /// The call in which the thread waited for the GPU until `time` or later.
+    pub fn synchronisation(&self, thread: Thread, time: u64) -> Option<Slot> {
+        self.threads.get(&thread)?.synchronisation.filter(|(end, _)| *end >= time).map(|(_, name)| name)
     }
 
     /// `visit` gets each call with what it launched, its name, and the state of its thread. Returns the times of
@@ -158,29 +167,22 @@ impl<'a> HostSweep<'a> {
                 continue;
             }
             let (call, launched) = self.calls.call()?;
-            let label = self.timeline.label(call.label);
-            let is_mpi = label.purpose == Some(RegionGroup::Mpi);
-            let name = (label.kind == RowKind::Call || is_mpi).then(|| slots.of(call.label, call.text));
-            let is_internal = match &mut self.is_internal[call.label.0 as usize] {
-                Some(known) => *known,
-                unknown => *unknown.insert(self.timeline.names.get(label.category)? == category::HSA_API),
-            };
-            let is_mostly_work = call.failed_polls.is_some_and(|polls| {
-                (polls.time_inside as f64) < LEAST_SHARE_IN_POLLS * call.times.duration() as f64
-            });
-            if let Some(name) = name.filter(|_| !is_mostly_work) {
-                let calls = &mut self.threads.entry(call.thread).or_default().calls;
+            let kind = self.kinds.of(&call)?;
+            let is_named =
+                matches!(kind, CallKind::Mpi(_)) || self.timeline.label(call.label).kind == RowKind::Call;
+            let name = is_named.then(|| slots.of_call(&call));
+            if let Some(name) = name.filter(|_| !is_work_between_polls(&call)) {
+                let mpi = match kind {
+                    CallKind::Mpi(kind) => split(&call, kind, &mut self.later_calls, self.settings)?,
+                    _ => None,
+                };
+                let ThreadState { calls, synchronisation, .. } = self.threads.entry(call.thread).or_default();
                 calls.retain(|open| open.end > next);
-                if calls.is_empty() || (!is_internal && calls.len() < DEEPEST) {
-                    let (wait, part) = self.settings.split(call.wait);
-                    let mpi =
-                        (is_mpi && label.role != Role::FileIo).then(|| (next.saturating_add(wait), part));
-                    calls.push(OpenCall {
-                        end: call.times.end,
-                        name,
-                        mpi,
-                        last_rank: call.wait.and_then(|wait| wait.last_rank),
-                    });
+                if calls.is_empty() || (kind != CallKind::Internal && calls.len() < DEEPEST) {
+                    calls.push(OpenCall { end: call.times.end, name, mpi });
+                }
+                if kind == CallKind::Synchronisation {
+                    *synchronisation = Some((call.times.end, name));
                 }
             }
             visit(&call, launched, name, &|| self.state(call.thread, next), slots)?;
@@ -217,15 +219,8 @@ impl<'a> HostSweep<'a> {
 
     /// Every call and range that begins by `time` must have been entered, and no later one.
     pub fn state(&self, thread: Thread, time: u64) -> HostState {
-        let mut state = HostState {
-            step: None,
-            phase: None,
-            range: None,
-            call: None,
-            part: Part::Idle,
-            last_rank: None,
-            until: u64::MAX,
-        };
+        let mut state =
+            HostState { step: None, phase: None, range: None, call: None, part: Part::Idle, until: u64::MAX };
         let asked = self.threads.get(&thread);
         let step_thread = match asked {
             Some(asked) if asked.step.is_some() => None,
@@ -260,7 +255,6 @@ impl<'a> HostSweep<'a> {
                 if let Some((arrival, after)) = call.mpi {
                     let is_waiting = time < arrival;
                     state.part = if is_waiting { Part::Wait } else { after };
-                    state.last_rank = call.last_rank.filter(|_| is_waiting);
                     state.until = if is_waiting { state.until.min(arrival) } else { state.until };
                     return state;
                 }
@@ -268,4 +262,44 @@ impl<'a> HostSweep<'a> {
         }
         state
     }
+}
+
+/// Returns when an MPI call's wait ends and the part that follows the wait, or `None` if the call does not communicate.
+#[inline]
+fn split(
+    call: &Call<'_>,
+    kind: MpiKind,
+    later_calls: &mut ActivityCursor<'_>,
+    settings: &ProfileSettings<'_>,
+) -> Result<Option<(u64, Part)>> {
+    let (wait, part) = settings.split(call.wait);
+    let is_logged = call.site.is_some();
+    Ok(match kind {
+        MpiKind::File => None,
+        MpiKind::Init | MpiKind::Finalize if is_logged => None,
+        MpiKind::Window => Some((0, Part::Unsplit)),
+        _ if is_logged && waits_for_next_call(call, kind) => Some(split_polls(call, later_calls, settings)?),
+        _ => Some((call.times.start.saturating_add(wait), part)),
+    })
+}
+
+/// Polls wait until the message that the next call completes was sent. If that call completes none, they only wait.
+fn split_polls(
+    polls: &Call<'_>,
+    later_calls: &mut ActivityCursor<'_>,
+    settings: &ProfileSettings<'_>,
+) -> Result<(u64, Part)> {
+    while let Some(times) = later_calls.times() {
+        if times.start >= polls.times.end && times != polls.times {
+            let (next, _) = later_calls.call()?;
+            let Some(wait) = next.wait.filter(|_| next.thread == polls.thread) else { break };
+            return Ok(match wait.until {
+                Some(until) => (times.start.saturating_add_signed(until), settings.split(Some(wait)).1),
+                None if wait.is_whole == Some(false) => (0, Part::Unsplit),
+                None => break,
+            });
+        }
+        later_calls.advance()?;
+    }
+    Ok((polls.times.end, Part::Wait))
 }

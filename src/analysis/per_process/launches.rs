@@ -60,14 +60,14 @@ pub struct Launches {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum CallKind {
+enum LaunchKind {
     GraphLaunch,
     Pause,
     Resume,
     Other,
 }
 
-impl CallKind {
+impl LaunchKind {
     fn of(label: &Label, timeline: &Timeline) -> Result<Self> {
         if label.kind != RowKind::Call {
             return Ok(Self::Other);
@@ -90,8 +90,11 @@ impl Launches {
         slots: &mut Slots<'_>,
         density: &mut Density,
     ) -> Result<Self> {
-        let kinds =
-            timeline.labels.iter().map(|label| CallKind::of(label, timeline)).collect::<Result<Vec<_>>>()?;
+        let kinds = timeline
+            .labels
+            .iter()
+            .map(|label| LaunchKind::of(label, timeline))
+            .collect::<Result<Vec<_>>>()?;
         let clip = timeline.time_selection.clip();
         let sorter = Sorter::new(&settings.store, STREAM_BLOCK);
         let mut records = sorter.feed(FeedOrder(0));
@@ -100,7 +103,7 @@ impl Launches {
         let mut steps_without_work = Vec::new();
         let marked = host.visit_calls(slots, |call, mut launched, name, state, slots| {
             if let Some(name) = name.filter(|_| call.is_written) {
-                let (sum, duration) = (slots.sum_at_site(name, call.site), call.times.overlap(clip));
+                let (sum, duration) = (slots.sum(name), call.times.overlap(clip));
                 match call.failed_polls {
                     Some(polls) => {
                         sum.durations.add_alike(polls.count, polls.time_inside_part(duration, call.times))
@@ -111,13 +114,13 @@ impl Launches {
             }
             let has_work = !launched.is_empty();
             match kinds[call.label.index()] {
-                CallKind::GraphLaunch if !has_work => {
+                LaunchKind::GraphLaunch if !has_work => {
                     launches.graphs_without_work += 1;
                     launches.unrecorded.push(call.times);
                     steps_without_work.extend(state().step.map(|step| step.times));
                 }
-                CallKind::Pause => paused_since = paused_since.or(Some(call.times.end)),
-                CallKind::Resume if let Some(start) = paused_since.take() => {
+                LaunchKind::Pause => paused_since = paused_since.or(Some(call.times.end)),
+                LaunchKind::Resume if let Some(start) = paused_since.take() => {
                     launches.pauses += 1;
                     launches.unrecorded.push(Interval { start, end: call.times.start.max(start) });
                 }
@@ -131,7 +134,7 @@ impl Launches {
                 let gpu = launches.by_gpu.entry(agent).or_default();
                 gpu.add(state.step, work);
                 gpu.graphs.extend(
-                    (kinds[call.label.index()] == CallKind::GraphLaunch && state.step.is_none())
+                    (kinds[call.label.index()] == LaunchKind::GraphLaunch && state.step.is_none())
                         .then_some(work),
                 );
                 let launch = Launch {

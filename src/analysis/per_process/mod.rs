@@ -1,5 +1,6 @@
-//! Makes the profile of one process. Apart from its steps, a profile does not grow with the rows.
+//! Makes the profile of one process. Apart from its steps and its dependencies, which can spill, a profile does not grow with the rows.
 
+mod call_kind;
 mod cause;
 mod class;
 mod density;
@@ -8,24 +9,30 @@ mod families;
 mod family_index;
 mod gpu;
 mod gpu_work;
+mod guessed_steps;
 mod host_sweep;
-mod kernel_steps;
+mod late_senders;
 mod launches;
 mod mpi_time;
 mod name_totals;
 mod process;
 mod quantiles;
 mod range_roles;
+mod rank_without_gpu;
+mod replay_records;
 mod resolution;
+mod selected_steps;
 mod sent_messages;
 mod settings;
 mod slots;
+mod step_misfit;
+mod step_pattern;
 mod steps;
 mod time_totals;
 mod work_and_gaps;
 mod work_reader;
 
-pub use cause::{CauseTotal, Site};
+pub use cause::{CauseId, CauseTotal, Site};
 pub use class::Class;
 pub use density::PROCESS_BYTES;
 pub use families::{Family, RangeSums};
@@ -35,6 +42,7 @@ pub use name_totals::{JobTotals, NameTotals, Sum, TotalId};
 pub use process::{Doubts, ProcessProfile};
 pub use quantiles::Quantiles;
 pub use range_roles::StepFamily;
+pub use replay_records::{CauseTime, ReplayRecord};
 pub use resolution::Resolution;
 pub use settings::ProfileSettings;
 pub use slots::{MOST_TEXTS, OTHER_TEXTS};

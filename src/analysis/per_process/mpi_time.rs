@@ -4,8 +4,9 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Interval, Periods, Role, mpi_function};
-use crate::support::id::Id;
+use super::call_kind::{CallKind, CallKinds, MpiKind};
+use super::late_senders::LateSenders;
+use crate::model::{Extent, Interval, Periods};
 use crate::timeline::{FailedPolls, Timeline};
 
 /// Nanoseconds within the selection. An instant counts once, however many threads are in MPI.
@@ -24,72 +25,60 @@ pub struct MpiTime {
     pub finalize: u64,
 }
 
-impl MpiTime {
+/// What the log of a process's MPI calls says about it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct LoggedTimes {
+    pub time: MpiTime,
+    /// From the end of `MPI_Init` to the start of `MPI_Finalize`, whatever is selected.
+    pub span: Interval,
+    /// How long its receives waited for each sender that was late, in the order of their ranks.
+    pub late_senders: Vec<(u32, u64)>,
+}
+
+impl LoggedTimes {
     /// Returns `None` if no call was logged.
     pub fn of(timeline: &Timeline) -> Result<Option<Self>> {
         let periods = &timeline.time_selection.periods;
-        let mut sweep = MpiSweep { periods, time: Self::default(), now: None, call: None, polls: None };
-        let mut kinds = vec![None; timeline.labels.len()];
-        let mut calls = timeline.activity.calls.cursor()?;
-        while calls.times().is_some() {
-            let (call, _) = calls.call()?;
-            if call.site.is_some() {
-                let kind = match &mut kinds[call.label.index()] {
-                    Some(known) => *known,
-                    unknown => *unknown
-                        .insert(FunctionKind::of(&timeline.names.get(timeline.label(call.label).name)?)),
-                };
+        let mut sweep = MpiSweep { periods, time: MpiTime::default(), now: None, call: None, polls: None };
+        let (mut kinds, mut late_senders) = (CallKinds::new(timeline), LateSenders::default());
+        let mut span = Extent::default();
+        timeline.activity.calls.for_each_call(|call| {
+            if call.site.is_some()
+                && let CallKind::Mpi(kind) = kinds.of(call)?
+            {
                 sweep.add(kind, call.times, call.failed_polls);
+                late_senders.add(call, kind, periods);
+                span.cover(match kind {
+                    MpiKind::Init => Interval::at(call.times.end),
+                    MpiKind::Finalize => Interval::at(call.times.start),
+                    _ => call.times,
+                });
             }
-            calls.advance()?;
-        }
-        Ok(sweep.finish())
+            Ok(())
+        })?;
+        Ok(sweep.finish().zip(span.get()).map(|(time, span)| Self {
+            time,
+            span,
+            late_senders: late_senders.finish(),
+        }))
     }
+}
 
+impl MpiTime {
     /// The part of the span in which some thread is in MPI.
     pub fn inside(&self) -> u64 {
         self.point_to_point + self.completion + self.collective + self.file + self.other
     }
 
-    fn in_kind(&mut self, kind: FunctionKind) -> &mut u64 {
+    fn in_kind(&mut self, kind: MpiKind) -> &mut u64 {
         match kind {
-            FunctionKind::PointToPoint => &mut self.point_to_point,
-            FunctionKind::Completion => &mut self.completion,
-            FunctionKind::Collective => &mut self.collective,
-            FunctionKind::File => &mut self.file,
-            FunctionKind::Other => &mut self.other,
-            FunctionKind::Init => &mut self.init,
-            FunctionKind::Finalize => &mut self.finalize,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum FunctionKind {
-    PointToPoint,
-    /// A wait or a test, whatever its requests are for.
-    Completion,
-    Collective,
-    File,
-    Other,
-    Init,
-    Finalize,
-}
-
-impl FunctionKind {
-    fn of(name: &str) -> Self {
-        let function = mpi_function(name).unwrap_or(name).to_ascii_lowercase();
-        let function = function.strip_suffix("_init").unwrap_or(&function);
-        match (function, Role::of_communication_call(&format!("MPI_{function}"))) {
-            ("init" | "init_thread", _) => Self::Init,
-            ("finalize", _) => Self::Finalize,
-            (_, Role::PointToPoint) => Self::PointToPoint,
-            _ if ["wait", "test", "request_get_status"].iter().any(|start| function.starts_with(start)) => {
-                Self::Completion
-            }
-            (_, Role::FileIo) => Self::File,
-            (_, Role::ApiCall) => Self::Other,
-            _ => Self::Collective,
+            MpiKind::PointToPoint | MpiKind::Probe => &mut self.point_to_point,
+            MpiKind::Completion => &mut self.completion,
+            MpiKind::Collective => &mut self.collective,
+            MpiKind::File => &mut self.file,
+            MpiKind::Window | MpiKind::Other => &mut self.other,
+            MpiKind::Init => &mut self.init,
+            MpiKind::Finalize => &mut self.finalize,
         }
     }
 }
@@ -101,14 +90,14 @@ struct MpiSweep<'a> {
     /// All time before this has been counted. It is `None` before the first call.
     now: Option<u64>,
     /// Of the calls so far, the one that ends last.
-    call: Option<(u64, FunctionKind)>,
+    call: Option<(u64, MpiKind)>,
     /// Of the runs of failed polls so far, the one that ends last.
-    polls: Option<(Interval, FailedPolls, FunctionKind)>,
+    polls: Option<(Interval, FailedPolls, MpiKind)>,
 }
 
 impl MpiSweep<'_> {
     #[inline]
-    fn add(&mut self, kind: FunctionKind, times: Interval, polls: Option<FailedPolls>) {
+    fn add(&mut self, kind: MpiKind, times: Interval, polls: Option<FailedPolls>) {
         self.advance_to(times.start);
         match polls {
             Some(polls) if self.polls.is_none_or(|(open, ..)| open.end < times.end) => {
@@ -129,8 +118,7 @@ impl MpiSweep<'_> {
         if let Some((end, kind)) = self.call {
             let inside = selected_until(end);
             *self.time.in_kind(kind) += inside;
-            self.time.span +=
-                if matches!(kind, FunctionKind::Init | FunctionKind::Finalize) { 0 } else { inside };
+            self.time.span += if matches!(kind, MpiKind::Init | MpiKind::Finalize) { 0 } else { inside };
         }
         if let Some((times, polls, kind)) = self.polls {
             let polling = selected_until(times.end);
@@ -146,26 +134,5 @@ impl MpiSweep<'_> {
         let ends = [self.call.map(|(end, _)| end), self.polls.map(|(times, ..)| times.end)];
         self.advance_to(ends.into_iter().flatten().max()?);
         Some(self.time)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::FunctionKind::{self, *};
-
-    #[test]
-    fn every_form_of_a_function_has_one_kind() {
-        for (kind, functions) in [
-            (PointToPoint, "Send Issend Recv_init Imrecv Iprobe Improbe Isendrecv_replace"),
-            (Completion, "Wait Waitsome Testany Request_get_status"),
-            (Collective, "Barrier Iallreduce Bcast_init Ineighbor_alltoallw Neighbor_allgather_init"),
-            (File, "File_open File_iwrite_at"),
-            (Other, "Comm_split Intercomm_create Win_wait Put Startall"),
-            (Init, "Init Init_thread"),
-        ] {
-            for function in functions.split(' ') {
-                assert_eq!(FunctionKind::of(&format!("MPI_{function}")), kind, "{function}");
-            }
-        }
     }
 }

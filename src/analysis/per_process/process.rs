@@ -11,7 +11,7 @@ use super::gpu::GpuProfile;
 use super::gpu_work::GpuWork;
 use super::host_sweep::HostSweep;
 use super::launches::Launches;
-use super::mpi_time::MpiTime;
+use super::mpi_time::{LoggedTimes, MpiTime};
 use super::name_totals::{NameTotals, Total, TotalId};
 use super::range_roles::{RangeRoles, StepFamily};
 use super::sent_messages::SentMessages;
@@ -39,6 +39,8 @@ pub struct ProcessProfile {
     /// Only a process with a log of its MPI calls has this.
     pub mpi: Option<MpiTime>,
     pub sent: SentMessages,
+    /// See [`LoggedTimes::late_senders`].
+    pub late_senders: Vec<(u32, u64)>,
     pub doubts: Doubts,
     /// Whether so many kernels and copies were left out that their gaps would look like idle time.
     pub has_lost_work: bool,
@@ -67,8 +69,13 @@ impl ProcessProfile {
         shared: &Mutex<NameTotals>,
     ) -> Result<Self> {
         // A rank that waits in one call throughout the window has no written row, but it has time in MPI.
-        let mpi = if process.has_mpi_log { MpiTime::of(timeline)? } else { None };
-        let Some(all_times) = timeline.written.get() else { return Ok(Self { mpi, ..Self::default() }) };
+        let logged = if process.has_mpi_log { LoggedTimes::of(timeline)? } else { None };
+        let (mpi, logged_span) = logged.as_ref().map(|logged| (logged.time, logged.span)).unzip();
+        let late_senders = logged.map(|logged| logged.late_senders).unwrap_or_default();
+        let sent = SentMessages::new(process.logged_rank().unwrap_or(0), &timeline.activity.sent);
+        let Some(all_times) = timeline.written.get() else {
+            return Ok(Self { mpi, sent, late_senders, ..Self::default() });
+        };
         let plausible = process.clock.align_loosely(process.plausible_times());
         let work =
             timeline.activity.work.iter().map(|(agent, rows)| Ok((*agent, GpuWork::new(rows, plausible)?)));
@@ -86,8 +93,12 @@ impl ProcessProfile {
             all_times,
         );
         let families = Families::of(timeline, &mut density)?;
-        let roles =
-            RangeRoles::of(&families.shapes, work.iter().map(|(_, work)| work.time).sum(), &mut slots);
+        let roles = RangeRoles::of(
+            &families.shapes,
+            work.iter().map(|(_, work)| work.time).sum(),
+            settings.step_name(),
+            &mut slots,
+        );
         let (families, left_out_ranges) = families.into_largest(settings.resolution);
         let main_thread = process.main_thread();
         let host = HostSweep::new(timeline, settings, &roles, main_thread)?;
@@ -105,12 +116,15 @@ impl ProcessProfile {
             density,
             last_copy: None,
         };
-        let is_only_gpu =
-            work.iter().filter(|(agent, _)| timeline.inventory.gpu(*agent).is_some()).count() == 1;
+        let used_gpus = work.iter().filter(|(agent, _)| timeline.inventory.gpu(*agent).is_some()).count();
         let mut gpus = Vec::new();
         for (agent, work) in &work {
             let launches = launches.by_gpu.remove(agent).unwrap_or_default();
-            gpus.extend(reader.read(timeline.inventory.gpu(*agent), work, &launches, is_only_gpu)?);
+            gpus.extend(reader.read(*agent, work, &launches, used_gpus == 1)?);
+        }
+        let has_gpus = u64::from(!gpus.is_empty());
+        if let Some(span) = logged_span.filter(|_| used_gpus == 0) {
+            gpus.extend(reader.read_without_gpu(span)?);
         }
         timeline.activity.migrations.for_each_work(|work| {
             reader.total(&work);
@@ -125,7 +139,6 @@ impl ProcessProfile {
         };
         let mut gpus: Vec<_> = gpus.into_iter().map(with_causes).collect();
         gpus.cold_sort_by_key(|gpu| gpu.number);
-        let has_gpus = u64::from(!gpus.is_empty());
         let doubts = Doubts {
             unnamed_kernels: slots.unnamed_kernels(),
             left_out_ranges,
@@ -143,10 +156,15 @@ impl ProcessProfile {
             step_family: roles.steps.clone(),
             density,
             mpi,
-            sent: SentMessages::new(process.logged_rank().unwrap_or(0), &timeline.activity.sent),
+            sent,
+            late_senders,
             doubts,
             has_lost_work: has_lost_work(timeline),
         })
+    }
+
+    pub fn uses_gpus(&self) -> bool {
+        self.gpus.iter().any(|gpu| gpu.device.is_some())
     }
 
     pub fn totals_of(&self, classes: &[Class]) -> impl Iterator<Item = &Total> {

@@ -54,9 +54,9 @@ pub struct RangeRoles {
 }
 
 impl RangeRoles {
-    /// `work` is the time of all the process's kernels and copies.
-    pub fn of(shapes: &[FamilyShape], work: u128, slots: &mut Slots<'_>) -> Self {
-        let steps = step_family(shapes, work);
+    /// `work` is the time of all the process's kernels and copies. The user may have `named` what marks the steps.
+    pub fn of(shapes: &[FamilyShape], work: u128, named: Option<&str>, slots: &mut Slots<'_>) -> Self {
+        let steps = named.map_or_else(|| step_family(shapes, work), |named| named_family(shapes, named));
         let (whole_host, whole_work) = steps.map_or((0, work), |steps| (steps.host, steps.work));
         let is_most = |part: u128, whole: u128| part as f64 >= WRAPPER_SHARE * whole as f64;
         let role = |shape: &FamilyShape| {
@@ -102,8 +102,12 @@ impl RangeRoles {
 fn step_family(shapes: &[FamilyShape], work: u128) -> Option<&FamilyShape> {
     let is_called = |shape: &FamilyShape, word| shape.key.to_lowercase().contains(word);
     let is_candidate = |shape: &&FamilyShape| {
+        // vLLM calls a step like `execute_context_1(512)_generation_0(0)`.
         let (least_count, least_work) = match is_called(shape, "step") {
-            // PyTorch is often told to record a single `ProfilerStep#5`.
+            _ if shape.key.starts_with("execute_context_") => (1, LEAST_WORK_IN_NAMED_STEPS),
+            // PyTorch says where its steps are, however much work from before them has leaked into the trace.
+            _ if shape.key.starts_with("ProfilerStep#") => (1, 0.0),
+            // A profiler is often told to record a single step.
             true => (if shape.counter().is_some() { 1 } else { 2 }, LEAST_WORK_IN_NAMED_STEPS),
             false => (2, LEAST_WORK_IN_STEPS),
         };
@@ -116,6 +120,19 @@ fn step_family(shapes: &[FamilyShape], work: u128) -> Option<&FamilyShape> {
         (!is_called(shape, "step"), is_called(shape, "epoch"), is_rare, shape.count, !shape.host)
     };
     candidates().filter(|shape| shape.work as f64 >= NEARLY_AS_MUCH * most as f64).min_by_key(preference)
+}
+
+/// A family may be named by one of its texts, as the tables show it, or without the number at its end.
+fn named_family<'a>(shapes: &'a [FamilyShape], named: &str) -> Option<&'a FamilyShape> {
+    let mut key = String::new();
+    family_key(named, &mut key);
+    let is_named = |shape: &&FamilyShape| {
+        let name = shape.name.to_string();
+        *shape.key == key
+            || name == named
+            || name.trim_end_matches(|letter: char| !letter.is_alphabetic()) == named
+    };
+    shapes.iter().find(is_named)
 }
 
 /// Whether the program recorded texts like `NAME#3`, which `--range` would pick in place of this family's third range.

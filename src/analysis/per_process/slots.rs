@@ -5,15 +5,13 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use foldhash::HashMap;
-use foldhash::fast::RandomState;
-use indexmap::IndexMap;
 use parking_lot::Mutex;
 
 use super::class::Class;
 use super::name_totals::{NameTotals, Sum, Total, TotalId};
 use crate::model::NameId;
 use crate::support::id::{Id, id};
-use crate::timeline::{LabelId, Timeline};
+use crate::timeline::{Call, LabelId, Timeline};
 
 /// Kernels that are named after their ranges may all differ. A process tells this many texts apart.
 pub const MOST_TEXTS: usize = 16_384;
@@ -25,28 +23,39 @@ id!(
     Slot
 );
 
+/// A name that is no label.
+enum Named {
+    Text(Class, Box<str>),
+    /// A logged MPI call from one place in the program.
+    AtSite(LabelId, NameId),
+}
+
 pub struct Slots<'a> {
     timeline: &'a Timeline,
     by_text: BTreeMap<Class, HashMap<Box<str>, Slot>>,
-    texts: Vec<(Class, Box<str>)>,
+    by_site: HashMap<(LabelId, NameId), Slot>,
+    named: Vec<Named>,
     /// The position in `sums` of each slot that has been asked for.
     positions: Vec<Option<u32>>,
     sums: Vec<(Slot, Sum)>,
-    /// Logged MPI calls are totalled for each call site. A cause of lost time names only the function.
-    by_site: IndexMap<(Slot, NameId), Sum, RandomState>,
 }
 
 impl<'a> Slots<'a> {
     pub fn new(timeline: &'a Timeline) -> Self {
         let positions = vec![None; timeline.labels.len()];
-        Self {
-            timeline,
-            by_text: BTreeMap::new(),
-            texts: Vec::new(),
-            positions,
-            sums: Vec::new(),
-            by_site: IndexMap::default(),
+        let (by_text, by_site, named, sums) = Default::default();
+        Self { timeline, by_text, by_site, named, positions, sums }
+    }
+
+    #[inline]
+    pub fn of_call(&mut self, call: &Call<'_>) -> Slot {
+        let Some(site) = call.site else { return self.of(call.label, call.text) };
+        if let Some(slot) = self.by_site.get(&(call.label, site)) {
+            return *slot;
         }
+        let slot = self.add(Named::AtSite(call.label, site));
+        self.by_site.insert((call.label, site), slot);
+        slot
     }
 
     #[inline]
@@ -63,11 +72,15 @@ impl<'a> Slots<'a> {
         if let Some(slot) = slots.get(text) {
             return *slot;
         }
-        let slot = Slot::from_index(self.positions.len());
-        slots.insert(text.into(), slot);
-        self.texts.push((class, text.into()));
+        let slot = self.add(Named::Text(class, text.into()));
+        self.by_text.entry(class).or_default().insert(text.into(), slot);
+        slot
+    }
+
+    fn add(&mut self, named: Named) -> Slot {
+        self.named.push(named);
         self.positions.push(None);
-        self.opened(slot)
+        self.opened(Slot::from_index(self.positions.len() - 1))
     }
 
     #[inline]
@@ -90,22 +103,17 @@ impl<'a> Slots<'a> {
         &mut self.sums[position].1
     }
 
-    #[inline]
-    pub fn sum_at_site(&mut self, slot: Slot, site: Option<NameId>) -> &mut Sum {
-        match site {
-            Some(site) => self.by_site.entry((slot, site)).or_default(),
-            None => self.sum(slot),
-        }
+    fn named(&self, slot: Slot) -> Option<&Named> {
+        Some(&self.named[slot.index().checked_sub(self.timeline.labels.len())?])
     }
 
     pub fn name(&self, slot: Slot) -> Result<(Class, Cow<'_, str>)> {
-        Ok(match self.timeline.labels.get(slot.index()) {
-            Some(label) => (Class::of(label), self.timeline.names.get(label.name)?),
-            None => {
-                let (class, text) = &self.texts[slot.index() - self.timeline.labels.len()];
-                (*class, Cow::Borrowed(&**text))
-            }
-        })
+        let label = match self.named(slot) {
+            Some(Named::Text(class, text)) => return Ok((*class, Cow::Borrowed(&**text))),
+            Some(Named::AtSite(label, _)) => self.timeline.label(*label),
+            None => self.timeline.label(LabelId(slot.0)),
+        };
+        Ok((Class::of(label), self.timeline.names.get(label.name)?))
     }
 
     /// How many kernels went under [`OTHER_TEXTS`].
@@ -117,18 +125,19 @@ impl<'a> Slots<'a> {
     /// Adds the sums to those of other processes. Returns this process's totals, and each slot's id in `shared`.
     pub fn share(&self, shared: &Mutex<NameTotals>) -> Result<(Vec<Total>, impl Fn(Slot) -> TotalId)> {
         let mut totals = Vec::new();
-        let mut share = |slot: Slot, site: Option<&str>, sum: &Sum| {
+        let mut share = |slot: Slot, sum: &Sum| {
             let (class, name) = self.name(slot)?;
-            let id = shared.lock().add(class, &name, site, sum)?;
+            let site = match self.named(slot) {
+                Some(Named::AtSite(_, site)) => Some(self.timeline.names.get(*site)?),
+                _ => None,
+            };
+            let id = shared.lock().add(class, &name, site.as_deref(), sum)?;
             if sum.durations.count > 0 {
                 totals.push(Total { id, class, time: sum.durations.total.try_into().unwrap_or(u64::MAX) });
             }
             Ok(id)
         };
-        let ids = self.sums.iter().map(|(slot, sum)| share(*slot, None, sum)).collect::<Result<Vec<_>>>()?;
-        for ((slot, site), sum) in &self.by_site {
-            share(*slot, Some(&self.timeline.names.get(*site)?), sum)?;
-        }
+        let ids = self.sums.iter().map(|(slot, sum)| share(*slot, sum)).collect::<Result<Vec<_>>>()?;
         Ok((totals, move |slot| ids[self.position(slot)]))
     }
 }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+use serde::{Deserialize, Serialize};
 
 use super::launches::LaunchedStep;
 use crate::analysis::budget_parts::Parts;
 use crate::model::{Interval, Periods};
-use crate::support::spill::{Budget, RecordWriter, STREAM_BLOCK, SortedRecords, Store, decode, encode};
+use crate::support::spill::{KeptRecords, RecordWriter, STREAM_BLOCK, Store, decode, encode};
 use crate::support::statistics::median;
 
 /// A step at the beginning is still warming up if it takes this many times as long as the median step.
@@ -109,15 +109,15 @@ pub struct StepRecord {
 }
 
 /// One GPU's steps in order. They can spill to disk.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct StepRecords {
-    run: SortedRecords,
+    run: KeptRecords,
     pub count: usize,
 }
 
 impl StepRecords {
     pub fn for_each(&self, mut visit: impl FnMut(StepRecord) -> Result<()>) -> Result<()> {
-        self.run.for_each(|_, mut record| visit(decode(&mut record)?))
+        self.run.0.for_each(|_, mut record| visit(decode(&mut record)?))
     }
 }
 
@@ -140,28 +140,7 @@ impl StepRecordsWriter {
     }
 
     pub fn finish(self) -> Result<StepRecords> {
-        Ok(StepRecords { run: self.writer.finish()?, count: self.count })
-    }
-}
-
-impl Serialize for StepRecords {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut rows = Vec::new();
-        let keep = |row| {
-            rows.push(row);
-            Ok(())
-        };
-        self.for_each(keep).map_err(ser::Error::custom)?;
-        rows.serialize(serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for StepRecords {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let in_memory = Store::new(&Budget::new(u64::MAX, Default::default()), &Default::default());
-        let mut writer = StepRecordsWriter::new(&in_memory);
-        let written = Vec::deserialize(deserializer)?.iter().try_for_each(|row| writer.push(row));
-        written.and_then(|()| writer.finish()).map_err(de::Error::custom)
+        Ok(StepRecords { run: KeptRecords(self.writer.finish()?), count: self.count })
     }
 }
 

@@ -6,37 +6,25 @@ use anyhow::Result;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::cause::{Cause, CauseTotal, Site};
+use super::cause::{Cause, CauseId, CauseTotal, Site};
 use super::name_totals::TotalId;
+use super::replay_records::ReplayWriter;
 use super::slots::Slot;
 use super::steps::{Step, StepRecord, StepRecords, StepRecordsWriter};
 use crate::analysis::budget_parts::{Part, Parts};
 use crate::analysis::grid::Grid;
 use crate::model::Interval;
-use crate::support::id::{Id, id};
-use crate::support::sorting::ColdSort;
-use crate::support::spill::Store;
+use crate::support::id::Id;
+use crate::support::spill::{KeptRecords, Store};
 
 /// Once a GPU has this many causes, further ones are told apart only by their part of the budget and their phase.
 const MOST_CAUSES: usize = 1 << 15;
-
-/// A profile keeps this many of the ranks that its GPU waits for.
-const MOST_AWAITED: usize = 32;
-
-id!(CauseId);
-
-/// What some time is booked under.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Charge {
-    pub id: CauseId,
-    /// The rank that came last, if the time is a wait.
-    pub last_rank: Option<u32>,
-}
 
 /// The sums of one cause over the steady steps.
 #[derive(Default)]
 struct Tally {
     in_step: u64,
+    steps: u64,
     time: u64,
     squares: f64,
     /// Each step's time, times the number of steady steps before it.
@@ -54,6 +42,10 @@ pub struct TimeTotals<'a> {
     in_step: Parts,
     touched: Vec<CauseId>,
     records: StepRecordsWriter,
+    replay: ReplayWriter<'a>,
+    /// The steady step that the latest time was in, and whether the GPU had nothing to compute or copy then.
+    latest_step: Option<u64>,
+    is_exposed: bool,
     sums: Sums,
 }
 
@@ -67,8 +59,14 @@ pub struct Sums {
     pub steady: Parts,
     pub steady_steps: u64,
     causes: IndexMap<Cause<Slot>, Tally, RandomState>,
-    /// The time spent waiting for each rank that came last.
-    waits: IndexMap<u32, u64, RandomState>,
+}
+
+/// All that was added up for a GPU.
+pub struct Totalled {
+    pub steps: StepRecords,
+    pub replay: KeptRecords,
+    pub has_dependencies: bool,
+    pub sums: Sums,
 }
 
 impl<'a> TimeTotals<'a> {
@@ -78,6 +76,7 @@ impl<'a> TimeTotals<'a> {
         periods: &'a [Interval],
         span: Interval,
         grid: Grid,
+        replay: ReplayWriter<'a>,
         store: &Arc<Store>,
     ) -> Self {
         let sums = Sums { by_bucket: vec![Parts::default(); grid.buckets], ..Sums::default() };
@@ -89,12 +88,15 @@ impl<'a> TimeTotals<'a> {
             in_step: Parts::default(),
             touched: Vec::new(),
             records: StepRecordsWriter::new(store),
+            replay,
+            latest_step: None,
+            is_exposed: true,
             sums,
         }
     }
 
     #[inline]
-    pub fn open(&mut self, mut cause: Cause<Slot>) -> Charge {
+    pub fn open(&mut self, mut cause: Cause<Slot>) -> CauseId {
         let causes = &mut self.sums.causes;
         if causes.len() >= MOST_CAUSES && !causes.contains_key(&cause) {
             cause.site = Site::of_work(cause.site.part, None);
@@ -102,12 +104,12 @@ impl<'a> TimeTotals<'a> {
         let entry = causes.entry(cause);
         let id = CauseId::from_index(entry.index());
         entry.or_default();
-        Charge { id, last_rank: None }
+        id
     }
 
     /// Counts a kernel that starts now. All time before it must have been charged.
     #[inline]
-    pub fn count(&mut self, Charge { id, .. }: Charge, start: u64) -> Result<()> {
+    pub fn count(&mut self, id: CauseId, start: u64) -> Result<()> {
         self.close_steps_until(start)?;
         if self.steps.first().is_some_and(|step| step.is_steady && step.times.start <= start) {
             let tally = &mut self.sums.causes[id.index()];
@@ -119,12 +121,25 @@ impl<'a> TimeTotals<'a> {
 
     /// Times must come in order.
     #[inline]
-    pub fn charge(&mut self, mut times: Interval, part: Part, charge: Charge) -> Result<()> {
+    pub fn charge(&mut self, mut times: Interval, part: Part, id: CauseId) -> Result<()> {
+        while let Some(due) = self.replay.next_event_time().filter(|due| *due <= times.end) {
+            if due > times.start {
+                self.charge_between_events(Interval { start: times.start, end: due }, part, id)?;
+                times.start = due;
+            }
+            self.replay.write_event(self.latest_step, self.is_exposed)?;
+        }
+        if times.duration() > 0 { self.charge_between_events(times, part, id) } else { Ok(()) }
+    }
+
+    #[inline]
+    fn charge_between_events(&mut self, mut times: Interval, part: Part, id: CauseId) -> Result<()> {
+        (self.latest_step, self.is_exposed) = (None, !matches!(part, Part::Compute | Part::Copy));
         while let Some((period, later)) = self.periods.split_first()
             && period.start < times.end
         {
             if period.end > times.start {
-                self.charge_selected(times.clipped_to(*period), part, charge)?;
+                self.charge_selected(times.clipped_to(*period), part, id)?;
             }
             if period.end > times.end {
                 break;
@@ -136,12 +151,7 @@ impl<'a> TimeTotals<'a> {
     }
 
     #[inline]
-    fn charge_selected(
-        &mut self,
-        mut times: Interval,
-        part: Part,
-        Charge { id, last_rank }: Charge,
-    ) -> Result<()> {
+    fn charge_selected(&mut self, mut times: Interval, part: Part, id: CauseId) -> Result<()> {
         if times.end > self.span.start {
             let in_span = times.clipped_to(self.span);
             self.sums.whole[part] += in_span.duration();
@@ -151,6 +161,7 @@ impl<'a> TimeTotals<'a> {
         }
         while times.duration() > 0 {
             self.close_steps_until(times.start)?;
+            self.latest_step = None;
             let Some(step) = self.steps.first() else { break };
             let has_begun = step.times.start <= times.start;
             let end = times.end.min(if has_begun { step.times.end } else { step.times.start });
@@ -165,9 +176,8 @@ impl<'a> TimeTotals<'a> {
                     self.touched.push(id);
                 }
                 tally.in_step += time;
-                if let Some(rank) = last_rank {
-                    *self.sums.waits.entry(rank).or_default() += time;
-                }
+                self.replay.add(id, part, time);
+                self.latest_step = Some(step.number);
             } else if self.sums.steady_steps == 0 {
                 self.sums.start_up[part] += time;
             }
@@ -183,9 +193,11 @@ impl<'a> TimeTotals<'a> {
             self.steps = later;
             let parts = std::mem::take(&mut self.in_step);
             self.records.push(&StepRecord { number, times, is_steady, parts })?;
+            self.replay.end_step(number)?;
             for id in self.touched.drain(..) {
                 let tally = &mut self.sums.causes[id.index()];
                 let time = std::mem::take(&mut tally.in_step);
+                tally.steps += 1;
                 tally.time += time;
                 tally.squares += (time as f64).powi(2);
                 tally.weighted += time as f64 * self.sums.steady_steps as f64;
@@ -198,32 +210,24 @@ impl<'a> TimeTotals<'a> {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<(StepRecords, Sums)> {
+    pub fn finish(mut self) -> Result<Totalled> {
         self.close_steps_until(u64::MAX)?;
-        Ok((self.records.finish()?, self.sums))
+        let (replay, has_dependencies) = self.replay.finish()?;
+        Ok(Totalled { steps: self.records.finish()?, replay, has_dependencies, sums: self.sums })
     }
 }
 
 impl Sums {
-    /// The ranks that the GPU waits for most, each with that wait in the mean steady step.
-    pub fn awaited(&self) -> Vec<(u32, f32)> {
-        let mut waits = Vec::from_iter(self.waits.iter());
-        waits.cold_sort_by_key(|(_, time)| std::cmp::Reverse(**time));
-        waits
-            .into_iter()
-            .take(MOST_AWAITED)
-            .map(|(rank, time)| (*rank, (*time as f64 / self.steady_steps as f64) as f32))
-            .collect()
-    }
-
     /// Returns the causes in the order in which they first occurred.
     pub fn causes(&self, name: impl Fn(Slot) -> TotalId) -> Vec<CauseTotal> {
         let steps = self.steady_steps as f64;
-        let total = |(cause, tally): (&Cause<Slot>, &Tally)| {
+        let total = |(index, (cause, tally)): (usize, (&Cause<Slot>, &Tally))| {
             let mean = tally.time as f64 / steps;
             let covariance = tally.weighted / steps - mean * (steps - 1.0) / 2.0;
             CauseTotal {
+                id: CauseId::from_index(index),
                 cause: cause.renamed(&name),
+                steps: tally.steps,
                 mean,
                 variance: (tally.squares / steps - mean * mean).max(0.0),
                 // The variance of the numbers from 0 to n - 1 is (n - 1)(n + 1) / 12.
@@ -232,6 +236,6 @@ impl Sums {
                 mean_start: (tally.starts / u128::from(tally.count.max(1))) as u64,
             }
         };
-        self.causes.iter().filter(|(_, tally)| tally.time > 0).map(total).collect()
+        self.causes.iter().enumerate().filter(|(_, (_, tally))| tally.time > 0).map(total).collect()
     }
 }

@@ -9,14 +9,13 @@ use std::collections::{BinaryHeap, VecDeque};
 use anyhow::Result;
 use foldhash::HashMap;
 
-use super::cause::{Cause, Site};
+use super::cause::{Cause, CauseId, Site};
 use super::host_sweep::HostSweep;
 use super::launches::Launch;
 use super::range_roles::RangeKind;
 use super::settings::ProfileSettings;
 use super::slots::{Slot, Slots};
-use super::steps::StepRecords;
-use super::time_totals::{Charge, Sums, TimeTotals};
+use super::time_totals::{TimeTotals, Totalled};
 use crate::analysis::budget_parts::Part;
 use crate::model::{Activity, Interval, Periods, Thread};
 use crate::support::spill::{RecordCursor, decode};
@@ -49,9 +48,9 @@ pub struct Account<'a> {
     /// All time before this has been charged.
     now: u64,
     /// The ends of the running work in each layer, ascending. Work that ends before earlier work of its layer is left out.
-    layers: [VecDeque<(u64, Charge)>; 6],
+    layers: [VecDeque<(u64, CauseId)>; 6],
     /// The start, end, layer and cause of communication whose last member has not arrived yet.
-    arrivals: BinaryHeap<Reverse<(u64, u64, usize, Charge)>>,
+    arrivals: BinaryHeap<Reverse<(u64, u64, usize, CauseId)>>,
 }
 
 /// The work that ends a gap.
@@ -97,32 +96,34 @@ impl<'a> Account<'a> {
         let Interval { start, end } = work.times;
         let thread = launch.map_or(work.thread, |launch| launch.thread);
         self.advance_to(start, &Next { name: Some(name), thread, launch }, slots)?;
-        let cause = |part, call| Cause {
-            site: Site { call, ..Site::of_work(part, Some(name)) },
-            phase: launch.and_then(|launch| launch.phase),
-            is_short_gap: false,
-            is_in_step: launch.is_some_and(|launch| launch.is_in_step),
+        let cause = |part, call| {
+            let site = Site { call, ..Site::of_work(part, Some(name)) };
+            Cause::new(
+                site,
+                launch.and_then(|launch| launch.phase),
+                launch.is_some_and(|launch| launch.is_in_step),
+            )
         };
         match work.activity {
             Activity::Compute => {
-                let charge = self.time_totals.open(cause(Part::Compute, None));
-                self.time_totals.count(charge, start)?;
-                self.start_in_layer(layer_of(Part::Compute), end, charge);
+                let cause_id = self.time_totals.open(cause(Part::Compute, None));
+                self.time_totals.count(cause_id, start)?;
+                self.start_in_layer(layer_of(Part::Compute), end, cause_id);
             }
             Activity::Copy => {
-                let charge = self.time_totals.open(cause(Part::Copy, launch.and_then(|launch| launch.call)));
-                self.start_in_layer(layer_of(Part::Copy), end, charge);
+                let cause_id =
+                    self.time_totals.open(cause(Part::Copy, launch.and_then(|launch| launch.call)));
+                self.start_in_layer(layer_of(Part::Copy), end, cause_id);
             }
             Activity::Communication => {
                 let (wait, after) = self.settings.split(work.wait);
                 let arrival = start + wait;
                 if arrival > start {
-                    let charge = self.time_totals.open(cause(Part::Wait, None));
-                    let last_rank = work.wait.and_then(|wait| wait.last_rank);
-                    self.start_in_layer(layer_of(Part::Wait), arrival, Charge { last_rank, ..charge });
+                    let cause_id = self.time_totals.open(cause(Part::Wait, None));
+                    self.start_in_layer(layer_of(Part::Wait), arrival, cause_id);
                 }
-                let charge = self.time_totals.open(cause(after, None));
-                self.arrivals.push(Reverse((arrival, end, layer_of(after), charge)));
+                let cause_id = self.time_totals.open(cause(after, None));
+                self.arrivals.push(Reverse((arrival, end, layer_of(after), cause_id)));
             }
         }
         Ok(())
@@ -143,13 +144,13 @@ impl<'a> Account<'a> {
     }
 
     #[inline]
-    fn start_in_layer(&mut self, layer: usize, end: u64, charge: Charge) {
+    fn start_in_layer(&mut self, layer: usize, end: u64, cause_id: CauseId) {
         if self.layers[layer].back().is_none_or(|(latest, _)| *latest < end) {
-            self.layers[layer].push_back((end, charge));
+            self.layers[layer].push_back((end, cause_id));
         }
     }
 
-    pub fn finish(mut self, end: u64, slots: &mut Slots<'_>) -> Result<(StepRecords, Sums)> {
+    pub fn finish(mut self, end: u64, slots: &mut Slots<'_>) -> Result<Totalled> {
         self.advance_to(end, &Next { name: None, thread: Thread::None, launch: None }, slots)?;
         self.time_totals.finish()
     }
@@ -159,25 +160,25 @@ impl<'a> Account<'a> {
     fn advance_to(&mut self, time: u64, next: &Next, slots: &mut Slots<'_>) -> Result<()> {
         while self.now < time {
             let mut until = time.min(self.start_migrations(next.thread, slots)?);
-            while let Some(&Reverse((start, end, layer, charge))) = self.arrivals.peek() {
+            while let Some(&Reverse((start, end, layer, cause_id))) = self.arrivals.peek() {
                 if start > self.now {
                     until = until.min(start);
                     break;
                 }
                 self.arrivals.pop();
-                self.start_in_layer(layer, end, charge);
+                self.start_in_layer(layer, end, cause_id);
             }
             let mut top = None;
             for (running, part) in self.layers.iter_mut().zip(LAYERS) {
                 while running.front().is_some_and(|(end, _)| *end <= self.now) {
                     running.pop_front();
                 }
-                top = top.or(running.front().map(|(end, charge)| (*end, part, *charge)));
+                top = top.or(running.front().map(|(end, cause_id)| (*end, part, *cause_id)));
             }
             match top {
-                Some((end, part, charge)) => {
+                Some((end, part, cause_id)) => {
                     until = until.min(end);
-                    self.time_totals.charge(Interval { start: self.now, end: until }, part, charge)?;
+                    self.time_totals.charge(Interval { start: self.now, end: until }, part, cause_id)?;
                 }
                 None => self.charge_gap(Interval { start: self.now, end: until }, next, slots)?,
             }
@@ -202,13 +203,12 @@ impl<'a> Account<'a> {
             self.host.advance_to(self.now, slots)?;
             let host = self.host.state(thread, self.now);
             let site = Site::of_work(Part::Copy, Some(slots.of(label, None)));
-            let charge = self.time_totals.open(Cause {
-                site,
-                phase: host.phase,
-                is_short_gap: false,
-                is_in_step: host.step.is_some(),
-            });
-            self.start_in_layer(if is_fault { PAGE_FAULTS } else { layer_of(Part::Copy) }, times.end, charge);
+            let cause_id = self.time_totals.open(Cause::new(site, host.phase, host.step.is_some()));
+            self.start_in_layer(
+                if is_fault { PAGE_FAULTS } else { layer_of(Part::Copy) },
+                times.end,
+                cause_id,
+            );
         }
         Ok(u64::MAX)
     }
@@ -220,13 +220,8 @@ impl<'a> Account<'a> {
         let is_short = gap.duration() <= LONGEST_SHORT_GAP;
         if let Some(launch) = next.launch.filter(|launch| launch.returned <= gap.start) {
             let site = Site { is_queued: true, ..Site::of_work(Part::Idle, next.name.filter(|_| !is_short)) };
-            let charge = self.time_totals.open(Cause {
-                site,
-                phase: launch.phase,
-                is_short_gap: false,
-                is_in_step: launch.is_in_step,
-            });
-            return self.time_totals.charge(gap, Part::Idle, charge);
+            let cause_id = self.time_totals.open(Cause::new(site, launch.phase, launch.is_in_step));
+            return self.time_totals.charge(gap, Part::Idle, cause_id);
         }
         let mut start = gap.start;
         while start < gap.end {
@@ -235,7 +230,7 @@ impl<'a> Account<'a> {
             let end = gap.end.min(next_change).min(host.until);
             let has_plain_range = host.range.is_some_and(|range| range.kind == RangeKind::Plain);
             let is_idle = host.part == Part::Idle;
-            let charge = self.time_totals.open(Cause {
+            let cause_id = self.time_totals.open(Cause {
                 site: Site {
                     part: host.part,
                     range: host.range.map(|range| range.name),
@@ -246,12 +241,9 @@ impl<'a> Account<'a> {
                 phase: host.phase,
                 is_short_gap: is_idle && is_short,
                 is_in_step: host.step.is_some(),
+                synchronisation: self.host.synchronisation(next.thread, gap.start).filter(|_| is_idle),
             });
-            self.time_totals.charge(
-                Interval { start, end },
-                host.part,
-                Charge { last_rank: host.last_rank, ..charge },
-            )?;
+            self.time_totals.charge(Interval { start, end }, host.part, cause_id)?;
             start = end;
         }
         Ok(())

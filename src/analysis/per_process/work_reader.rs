@@ -2,21 +2,22 @@
 
 use anyhow::Result;
 
+use super::call_kind::{CallKind, CallKinds};
 use super::density::Density;
-use super::gpu::{FULL, GpuProfile, StepSource};
+use super::gpu::{GpuProfile, StepSource};
 use super::gpu_work::GpuWork;
+use super::guessed_steps::{Occurrence, guess_steps};
 use super::host_sweep::HostSweep;
-use super::kernel_steps::kernel_steps;
 use super::launches::GpuLaunches;
 use super::range_roles::RangeRoles;
+use super::replay_records::ReplayWriter;
+use super::selected_steps::SelectedSteps;
 use super::settings::ProfileSettings;
 use super::slots::{Slot, Slots};
-use super::steps::{Step, StepRecords, mark_unsteady, steps_of_ranges};
-use super::time_totals::{Sums, TimeTotals};
+use super::steps::{Step, mark_unsteady, steps_of_ranges};
+use super::time_totals::Sums;
 use super::work_and_gaps::{Account, Surroundings};
-use crate::analysis::budget_parts::Parts;
-use crate::analysis::grid::Grid;
-use crate::model::{Activity, AgentInfo, Interval, Periods, Thread};
+use crate::model::{Activity, Agent, Interval, Periods, Thread};
 use crate::support::spill::RecordCursor;
 use crate::timeline::attribution::SelectionResult;
 use crate::timeline::{Timeline, Work};
@@ -65,7 +66,7 @@ impl WorkReader<'_> {
     /// it counts only in a process with a single GPU.
     pub fn read(
         &mut self,
-        device: Option<&AgentInfo>,
+        agent: Agent,
         work: &GpuWork<'_>,
         launches: &GpuLaunches,
         is_only_gpu: bool,
@@ -73,7 +74,9 @@ impl WorkReader<'_> {
         let (timeline, settings) = (self.timeline, self.settings);
         let (selection, agent_index) = (&timeline.time_selection, settings.options.agent_index);
         let gpus = &settings.options.selection.gpus;
-        let device = device
+        let device = timeline
+            .inventory
+            .gpu(agent)
             .filter(|device| gpus.as_ref().is_none_or(|gpus| gpus.contains(device.number(agent_index))));
         let Some((device, span)) = device.zip(work.span.filter(|span| selection.periods.meet(*span))) else {
             work.for_each(|work, _| {
@@ -83,20 +86,8 @@ impl WorkReader<'_> {
             return Ok(None);
         };
 
-        let (mut step_source, mut steps) = self.steps(work, launches)?;
-        let all_steps = steps.len();
-        steps.retain(|step| step.is_selected);
-        let mut periods = selection.periods.clone();
-        if !steps.iter().any(|step| step.is_steady) {
-            step_source = StepSource::None;
-            steps = vec![Step { number: 0, times: span, is_selected: true, is_steady: true }];
-        } else if selection.picks_ranges() {
-            periods = steps.iter().map(|step| step.times).collect();
-        }
-        let periods = periods.as_slice();
-        let times = span.clipped_to(periods[0].hull(periods[periods.len() - 1]));
-        let grid = Grid::covering(times, settings.resolution.buckets);
-
+        let (source, steps) = self.steps(work, launches)?;
+        let steps = self.selected_steps(source, steps, span);
         let surroundings = Surroundings {
             timeline,
             settings,
@@ -105,71 +96,89 @@ impl WorkReader<'_> {
             migrations: is_only_gpu.then(|| timeline.activity.migrations.cursor()).transpose()?,
             unrecorded: self.unrecorded,
         };
-        let time_totals = TimeTotals::new(&steps, periods, span, grid, &settings.store);
-        let mut account = Account::new(time_totals, span.start.min(steps[0].times.start), surroundings);
+        let replay = ReplayWriter::new(timeline, Some(agent), is_only_gpu, &settings.store)?;
+        let mut account =
+            Account::new(steps.time_totals(replay, &settings.store), steps.start(), surroundings);
         work.for_each(|work, is_plausible| {
             let name = self.total(work);
             if is_plausible { account.add(work, name, &mut self.slots) } else { Ok(()) }
         })?;
-        let (records, mut sums) = account.finish(span.end, &mut self.slots)?;
-
-        let share = |time: u64| (time as f64 / grid.width() as f64 * f64::from(FULL)).round() as u8;
-        let profile = GpuProfile {
-            name: device.name(agent_index),
-            number: device.number(agent_index),
-            device: device.clone(),
-            times,
-            whole: sums.whole,
-            grid,
-            filled: std::mem::take(&mut sums.by_bucket)
-                .iter()
-                .map(|parts| Parts(parts.0.map(share)))
-                .collect(),
-            step_source,
-            steps: if step_source == StepSource::None { StepRecords::default() } else { records },
-            all_steps,
-            steady_steps: sums.steady_steps,
-            start_up: sums.start_up,
-            step: sums.steady.over(sums.steady_steps),
-            phases: Vec::new(),
-            causes: Vec::new(),
-            awaited: sums.awaited(),
-        };
-        Ok(Some((profile, sums)))
+        Ok(Some(steps.profile(Some(device), account.finish(span.end, &mut self.slots)?, settings)))
     }
 
     /// Finds the steps in the whole run, whatever is selected.
     fn steps(&mut self, work: &GpuWork<'_>, launches: &GpuLaunches) -> Result<(StepSource, Vec<Step>)> {
-        let launched = &*launches.steps;
-        let selection = &self.timeline.time_selection;
-        let source = if launched.is_empty() { StepSource::Kernels } else { StepSource::Ranges };
-        let mut steps = steps_of_ranges(launched, self.unrecorded, |step| {
-            selection.covers(step.range.thread, step.range.times, true)
+        let timeline = self.timeline;
+        if launches.steps.is_empty() {
+            let graphs = launches.graphs.iter().copied().collect();
+            let guessed =
+                guess_steps(&graphs, self.settings.step_name(), &mut self.slots, |slots, visit| {
+                    for_each_occurrence(timeline, self.settings.step_name(), work, slots, visit)
+                })?;
+            return Ok((StepSource::Repetition, self.numbered(guessed)));
+        }
+        let mut steps = steps_of_ranges(&launches.steps, self.unrecorded, |step| {
+            timeline.time_selection.covers(step.range.thread, step.range.times, true)
         });
-        if source == StepSource::Kernels {
-            let step = |(number, times)| Step {
-                number,
-                times,
-                is_selected: !selection.picks_ranges(),
-                is_steady: true,
-            };
-            steps = (0..)
-                .zip(kernel_steps(work, &launches.graphs.iter().copied().collect(), &mut self.slots)?)
-                .map(step)
-                .collect();
-        } else if self.roles.has_steps_on_several_threads
+        if self.roles.has_steps_on_several_threads
             && self.roles.steps.as_ref().is_some_and(|family| family.counter.is_none())
         {
             (1..).zip(&mut steps).for_each(|(number, step)| step.number = number);
         }
         self.settings
             .store
-            .note_held("the steps of one GPU", (size_of_val(launched) + size_of_val(&*steps)) as u64);
-        mark_unsteady(&mut steps, self.unrecorded);
-        let span = work.span.unwrap_or_default();
-        for step in &mut steps {
-            step.is_selected &= selection.window.encloses(step.times) && span.meets(step.times);
-        }
-        Ok((source, steps))
+            .note_held("the steps of one GPU", (size_of_val(&*launches.steps) + size_of_val(&*steps)) as u64);
+        Ok((StepSource::Ranges, steps))
     }
+
+    pub(super) fn numbered(&self, guessed: Vec<Interval>) -> Vec<Step> {
+        let is_selected = !self.timeline.time_selection.picks_ranges();
+        (0..)
+            .zip(guessed)
+            .map(|(number, times)| Step { number, times, is_selected, is_steady: true })
+            .collect()
+    }
+
+    pub(super) fn selected_steps(
+        &self,
+        source: StepSource,
+        mut steps: Vec<Step>,
+        span: Interval,
+    ) -> SelectedSteps {
+        mark_unsteady(&mut steps, self.unrecorded);
+        SelectedSteps::new(source, steps, span, self.timeline, self.settings.resolution)
+    }
+}
+
+/// Visits the kernels that compute and the host's MPI calls, by their starts. Other calls count only if the user `named` them.
+fn for_each_occurrence(
+    timeline: &Timeline,
+    named: Option<&str>,
+    work: &GpuWork<'_>,
+    slots: &mut Slots<'_>,
+    visit: &mut dyn FnMut(Occurrence),
+) -> Result<()> {
+    let (mut calls, mut kinds) = (timeline.activity.calls.cursor()?, CallKinds::new(timeline));
+    let (mut is_stop, mut has_begun) = (false, false);
+    work.for_each(|work, is_plausible| {
+        if !is_plausible || (work.activity != Activity::Compute && named.is_none()) {
+            return Ok(());
+        }
+        while calls.times().is_some_and(|times| times.start <= work.times.start) {
+            let (call, _) = calls.call()?;
+            let kind = kinds.of(&call)?;
+            is_stop |= matches!(kind, CallKind::Mpi(_) | CallKind::Synchronisation);
+            if has_begun
+                && (matches!(kind, CallKind::Mpi(_)) || named.is_some())
+                && call.failed_polls.is_none()
+            {
+                visit(Occurrence { name: slots.of_call(&call), times: call.times, work: 0, is_stop });
+            }
+            calls.advance()?;
+        }
+        let (name, times) = (slots.of(work.label, work.text), work.times);
+        visit(Occurrence { name, times, work: times.duration(), is_stop });
+        (is_stop, has_begun) = (false, true);
+        Ok(())
+    })
 }

@@ -128,7 +128,7 @@ fn gpu_row(process: &AnalysedProcess, gpu: &GpuProfile) -> GpuRow {
         transfer_ns: gpu.whole[Part::Transfer],
         wait_ns: gpu.whole[Part::Wait],
         unsplit_ns: gpu.whole[Part::Unsplit],
-        gpu_model: Some(gpu.device.model.clone()).filter(|model| !model.is_empty()),
+        gpu_model: gpu.device.as_ref().map(|device| device.model.clone()).filter(|model| !model.is_empty()),
         run: Some(process.run as u64 + 1),
     }
 }

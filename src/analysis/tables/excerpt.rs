@@ -3,7 +3,7 @@
 use anyhow::Result;
 use indicatif::HumanCount;
 
-use crate::analysis::units::{first_of, size};
+use crate::analysis::units::{first_of, rank_list, size};
 use crate::api::{Audience, Cell, Sheet};
 use crate::support::duration::duration;
 
@@ -41,7 +41,7 @@ impl Excerpt {
 
 impl ExcerptColumn {
     pub fn is_text(&self) -> bool {
-        self.cells.iter().any(|cell| matches!(cell, Cell::Text(_) | Cell::Files(_)))
+        self.cells.iter().any(|cell| matches!(cell, Cell::Text(_) | Cell::Files(_) | Cell::Ranks(_)))
     }
 }
 
@@ -63,7 +63,7 @@ impl Cell {
             Self::Change(time) => {
                 format!("{}{}", if *time < 0 { '-' } else { '+' }, duration(time.unsigned_abs() as u64))
             }
-            Self::Ranks(ranks) => Vec::from_iter(ranks.iter().map(u64::to_string)).join(" "),
+            Self::Ranks(ranks) => rank_list(ranks),
             Self::Files(files) => first_of(files),
             Self::Bytes(bytes) => size(*bytes as f64),
             Self::BytesPerSecond(rate) => format!("{}/s", size(*rate)),

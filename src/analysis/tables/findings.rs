@@ -19,15 +19,21 @@ impl Fills<Finding> for Overview {
                 rank: process.and_then(|process| process.rank),
                 host: process.map(|process| process.host.clone()),
                 pid: process.map(|process| process.pid),
-                gpu: worst.map(|gpu| gpu.of(&self.processes).number),
+                gpu: worst
+                    .map(|gpu| gpu.of(&self.processes))
+                    .filter(|gpu| gpu.device.is_some())
+                    .map(|gpu| gpu.number),
                 ranks: BTreeSet::from_iter(ranks).into_iter().collect(),
                 cost_ns: rounded(finding.cost),
                 since: finding.since.clone(),
                 range: finding.range.clone(),
-                text: finding.text.clone(),
+                text: finding.text(),
                 command: self.command(*position),
                 estimated_bytes: finding.cut.estimated_bytes(&self.processes),
                 run: finding.cut.processes.first().map(|index| self.processes[*index].run as u64 + 1),
+                share: Some(finding.share),
+                headline: finding.headline(),
+                advice: finding.advice.clone(),
             })
         }))
     }

@@ -13,8 +13,8 @@ mod tables;
 pub use columns::{Audience, Cell, Condition};
 pub use options::{SummaryFormat, SummaryOptions};
 pub use rows::{
-    BudgetRow, ComparisonRow, Finding, GpuRow, MessageRow, MpiRow, NameRow, OUTSIDE_PHASES, RangeRow, RunRow,
-    StepRow,
+    BudgetRow, ComparisonRow, EfficiencyRow, Finding, GpuRow, GroupRow, MessageRow, MpiRow, NameRow,
+    OUTSIDE_PHASES, RangeRow, RunRow, StepRow,
 };
 pub use sheet::{Sheet, Table};
 pub use tables::{Fills, SUMMARY_VERSION, Summary, SummaryTable};

@@ -9,7 +9,7 @@ table_rows! {
     /// One of the runs that the inputs hold.
     pub struct RunRow {
         pub run: u64 as Count => "run",
-        /// How many processes used a GPU. In inputs without GPUs, those with a log count.
+        /// How many processes used a GPU or have a log.
         pub processes: u64 as Count => "processes",
         pub hosts: u64 as Count => "hosts",
         /// `steps` and `total_ns` are those of the run's budget, or `None` where the runs could not be told apart.
@@ -46,6 +46,12 @@ table_rows! {
         pub command: String as Text,
         pub estimated_bytes: u64 as Bytes,
         pub run: Option<u64> as Count,
+        /// The cost as a share of 1 of the time of those who lose it.
+        pub share: Option<f64> as Ratio,
+        /// `text` begins with this. It has at most 80 characters.
+        #[serde(default)]
+        pub headline: String as Text,
+        pub advice: Option<String> as Text,
     }
 
     /// The mean steady step over all GPUs, or one of its phases.
@@ -80,6 +86,40 @@ table_rows! {
         pub start_up_ns: Option<u64> as Nanoseconds,
         /// The time in steps that are in no budget, divided by the number of steady steps.
         pub unjudged_ns: Option<u64> as Nanoseconds,
+    }
+
+    /// The mean steady step of the GPUs, or ranks without a GPU, that have one role and depend on each other.
+    pub struct GroupRow {
+        pub members: u64 as Count => "members",
+        pub ranks: Vec<u64> as Ranks => "ranks",
+        pub steps: u64 as Count => "steps",
+        pub total_ns: u64 as Nanoseconds => "total",
+        pub compute_ns: u64 as Nanoseconds => "compute",
+        pub transfer_ns: u64 as Nanoseconds => "transfer",
+        pub wait_ns: u64 as Nanoseconds => "wait",
+        pub unsplit_ns: u64 as Nanoseconds => "unsplit",
+        pub copy_ns: u64 as Nanoseconds => "copy",
+        pub idle_ns: u64 as Nanoseconds => "idle",
+    }
+
+    /// POP's efficiencies of a run, as shares of 1. A figure is `None` if what it needs was not recorded.
+    pub struct EfficiencyRow {
+        /// It is the product of the next three.
+        pub parallel: Option<f64> as Ratio,
+        pub load_balance: Option<f64> as Ratio,
+        pub serialisation: Option<f64> as Ratio,
+        pub transfer: Option<f64> as Ratio,
+        pub gpu_load_balance: Option<f64> as Ratio,
+        pub gpu_communication: Option<f64> as Ratio,
+        pub gpu_orchestration: Option<f64> as Ratio,
+        /// What a steady step would save.
+        pub instant_network_ns: Option<u64> as Nanoseconds,
+        pub perfect_balance_ns: Option<u64> as Nanoseconds,
+        pub messages_within_hosts: Option<u64> as Count,
+        pub bytes_within_hosts: Option<u64> as Bytes,
+        pub messages_between_hosts: Option<u64> as Count,
+        pub bytes_between_hosts: Option<u64> as Bytes,
+        pub run: u64 as Count,
     }
 
     pub struct GpuRow {
@@ -139,6 +179,9 @@ table_rows! {
         pub count: u64 as Count => "count",
         pub bytes: u64 as Bytes => "bytes",
         pub run: u64 as Count => "run" if SeveralRuns,
+        /// How long the receiver waited for the sends to begin. Both fields are `None` if it is not among the inputs.
+        pub late_sender_ns: Option<u64> as Nanoseconds => "late sender",
+        pub is_within_host: Option<bool> as Flag => "within host",
     }
 
     /// All kernels, calls or copies of one name. Logged calls have a row for each site.

@@ -5,7 +5,8 @@ use serde::Deserialize;
 
 use super::columns::{Audience, TableRow};
 use super::rows::{
-    BudgetRow, ComparisonRow, Finding, GpuRow, MessageRow, MpiRow, NameRow, RangeRow, RunRow, StepRow,
+    BudgetRow, ComparisonRow, EfficiencyRow, Finding, GpuRow, GroupRow, MessageRow, MpiRow, NameRow,
+    RangeRow, RunRow, StepRow,
 };
 use super::sheet::{Sheet, Table};
 
@@ -77,6 +78,8 @@ summary_tables! {
     Comparison => comparison: ComparisonRow,
     Findings => findings: Finding,
     Budget => budget: BudgetRow,
+    Groups => groups: GroupRow,
+    Efficiency => efficiency: EfficiencyRow,
     Gpus => gpus: GpuRow,
     Mpi => mpi: MpiRow,
     Messages => messages: MessageRow,

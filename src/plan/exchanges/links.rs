@@ -1,4 +1,4 @@
-//! Tells each event of a call which exchange it is part of, if the trace has all of that, and how long it waited.
+//! Tells each event of a call which exchange it is part of, if the trace has all of that, and what it depends on.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::model::{Clock, CollectiveKind, ExchangePart, Interval};
 use crate::plan::job_process::{ProcessAddress, RecordsByProcess};
 use crate::support::bit_set::BitSet;
 use crate::support::spill::{Feed, FeedOrder, Key, STREAM_BLOCK, Sorter, Store, encode};
-use crate::timeline::{CollectiveLink, Link, TraceLink};
+use crate::timeline::{Awaited, Begin, CollectiveLink, DependencyKey, DependencyKind, Link, TraceLink};
 
 /// The exchanges, with what the plan decided about their processes.
 pub struct PlannedExchanges {
@@ -64,11 +64,12 @@ impl PlannedExchanges {
         ))
     }
 
-    /// Returns each process's [`Link`]s under the row ids of its calls. Without `kept` there is no trace, and only waits
-    /// are linked.
+    /// Returns each process's [`Link`]s under the row ids of its calls. Without `kept` there is no trace. Dependencies
+    /// are linked if the job `is_analysed`.
     pub fn links(
         &self,
         kept: Option<&KeptCalls>,
+        is_analysed: bool,
         store: &Arc<Store>,
     ) -> Result<(RecordsByProcess, LinkCounts)> {
         let logs = &self.exchanges.logs;
@@ -81,6 +82,7 @@ impl PlannedExchanges {
         let sorter = Sorter::new(store, STREAM_BLOCK);
         let mut linker = Linker {
             planned: self,
+            is_analysed,
             fates: logs.positions().zip(&self.placements).map(fate).collect(),
             feed: sorter.feed(FeedOrder(0)),
             next_collective_id: self.first_collective_id,
@@ -112,20 +114,28 @@ impl PlannedExchanges {
         clock.map_or(time, |clock| time.saturating_add_signed(clock.shift_at(time)))
     }
 
-    /// The member that began last. `None` where that says nothing about waiting, or the times cannot be compared.
-    fn last_member<'a>(&self, members: &'a [End]) -> Option<&'a End> {
-        let axis = |end: &End| {
+    /// Whether the times of all these ends are on one axis.
+    fn can_compare<'a>(&self, ends: impl IntoIterator<Item = &'a End>) -> bool {
+        let mut axes = ends.into_iter().map(|end| {
             let is_fitted = self.placement(end)?.fitted_clock.is_some();
             Some((!is_fitted).then(|| self.exchanges.logs.get(end.log).clock))
-        };
-        let first_axis = axis(&members[0])?;
+        });
+        axes.next().is_some_and(|first| first.is_some() && axes.all(|axis| axis == first))
+    }
+
+    /// The member that began last. `None` where that says nothing about waiting, or the times cannot be compared.
+    fn last_member<'a>(&self, members: &'a [End]) -> Option<&'a End> {
         let is_among_neighbours = matches!(
             members[0].part,
             ExchangePart::Collective { kind: CollectiveKind::AmongNeighbours(_), .. }
         );
-        let can_be_compared = members.iter().all(|end| axis(end) == Some(first_axis));
         let last = members.iter().max_by_key(|end| self.fitted(end, end.began()));
-        last.filter(|_| members.len() > 1 && can_be_compared && !is_among_neighbours)
+        last.filter(|_| members.len() > 1 && self.can_compare(members) && !is_among_neighbours)
+    }
+
+    /// What a `call` of `end` waits for, if the other side began at the fitted time `began`.
+    fn awaited(&self, key: DependencyKey, began: u64, end: &End, call: &Call) -> Awaited {
+        Awaited { key, began: began.wrapping_sub(self.fitted(end, call.start)) as i64 }
     }
 }
 
@@ -143,6 +153,7 @@ type Envelope = [u32; 4];
 
 struct Linker<'a> {
     planned: &'a PlannedExchanges,
+    is_analysed: bool,
     fates: Vec<Fate<'a>>,
     /// The links of each log.
     feed: Feed<'a, u32>,
@@ -161,17 +172,45 @@ impl Linker<'_> {
         })
     }
 
+    fn is_present(&self, end: &End) -> bool {
+        !matches!(self.fates[end.log as usize], Fate::Absent)
+    }
+
     fn link_message(&mut self, id: u64, send: &End, receive: &End) -> Result<()> {
-        if !self.keeps(send, send.posting()) || !self.keeps(receive, receive.completing()) {
-            return Ok(());
+        let [mut of_send, mut of_receive] = [Link::default(); 2];
+        if self.keeps(send, send.posting()) && self.keeps(receive, receive.completing()) {
+            self.count_message(send, receive);
+            let sent_bytes = match (send.part, receive.part) {
+                (ExchangePart::Send { bytes, .. }, ExchangePart::Receive { bytes: None, .. }) => Some(bytes),
+                _ => None,
+            };
+            of_send.trace = Some(TraceLink { id, has_both_stages: false, sent_bytes: None });
+            of_receive.trace = Some(TraceLink { id, has_both_stages: false, sent_bytes });
         }
-        self.count_message(send, receive);
-        let sent_bytes = match (send.part, receive.part) {
-            (ExchangePart::Send { bytes, .. }, ExchangePart::Receive { bytes: None, .. }) => Some(bytes),
-            _ => None,
-        };
-        self.link_end(send, Some(id), None, None)?;
-        self.link_end(receive, Some(id), sent_bytes, None)
+        if self.is_analysed && self.planned.can_compare([send, receive]) {
+            let key = |kind| DependencyKey { kind, id };
+            (of_send.begin, of_receive.awaited) = self.dependency(key(DependencyKind::Sender), send, receive);
+            let posted = receive.posting().map(|call| self.planned.fitted(receive, call.start));
+            let is_late_receiver = posted.zip(send.completing()).is_some_and(|(posted, call)| {
+                let start = self.planned.fitted(send, call.start);
+                start < posted && posted < start + call.duration
+            });
+            if is_late_receiver {
+                (of_receive.begin, of_send.awaited) =
+                    self.dependency(key(DependencyKind::Receiver), receive, send);
+            }
+        }
+        self.link_end(send, of_send)?;
+        self.link_end(receive, of_receive)
+    }
+
+    /// Returns the two sides of the fact that `effect` could not complete before `cause` was posted.
+    fn dependency(&self, key: DependencyKey, cause: &End, effect: &End) -> (Option<Begin>, Option<Awaited>) {
+        let began = self.planned.fitted(cause, cause.began());
+        (
+            self.is_present(effect).then_some(Begin { key, dependents: 1 }),
+            effect.completing().map(|call| self.planned.awaited(key, began, effect, call)),
+        )
     }
 
     fn count_message(&mut self, send: &End, receive: &End) {
@@ -200,9 +239,9 @@ impl Linker<'_> {
         let planned = self.planned;
         let collective_id = self.next_collective_id;
         self.next_collective_id += 1;
-        let is_present = |linker: &Self, end: &End| !matches!(linker.fates[end.log as usize], Fate::Absent);
-        let mut present = members.iter().filter(|end| is_present(self, end)).peekable();
-        let is_in_trace = present.peek().is_some() && present.all(|end| self.keeps(end, end.completing()));
+        let present = || members.iter().filter(|end| self.is_present(end));
+        let dependents = present().count() as u32;
+        let is_in_trace = dependents > 0 && present().all(|end| self.keeps(end, end.completing()));
         self.counts.collectives += u64::from(is_in_trace);
         let last = planned.last_member(members).map(|last| {
             (
@@ -210,43 +249,53 @@ impl Linker<'_> {
                 planned.placement(last).and_then(|placement| placement.shown_rank),
             )
         });
+        let mut starts = Vec::new();
+        if self.is_analysed && planned.can_compare(members) {
+            starts.extend(members.iter().map(|end| planned.fitted(end, end.began())));
+            starts.sort_unstable();
+        }
+        let key = DependencyKey { kind: DependencyKind::LoggedMembers, id };
         for end in members {
-            if is_present(self, end) {
-                let waits_from = planned.fitted(end, end.completion().start);
-                let collective = CollectiveLink {
+            let Some(call) = end.completing() else { continue };
+            let waits_from = planned.fitted(end, call.start);
+            // Which members can hold this one up depends on the library's algorithm. None that began after its end did.
+            let in_time = starts.partition_point(|start| *start <= waits_from + call.duration);
+            let latest = starts[..in_time].last().or(starts.first());
+            let link = Link {
+                trace: is_in_trace.then_some(TraceLink { id, has_both_stages: false, sent_bytes: None }),
+                collective: Some(CollectiveLink {
                     id: collective_id,
                     wait_ns: last.map(|(began, _)| began.saturating_sub(waits_from)),
                     last_rank: last.and_then(|(_, rank)| rank),
-                };
-                self.link_end(end, is_in_trace.then_some(id), None, Some(collective))?;
-            }
+                }),
+                begin: latest.map(|_| Begin { key, dependents }),
+                awaited: latest.map(|began| planned.awaited(key, *began, end, call)),
+            };
+            self.link_end(end, link)?;
         }
         Ok(())
     }
 
-    /// `id` is that of the exchange, if the trace has it. `collective` goes to the completing call.
-    fn link_end(
-        &mut self,
-        end: &End,
-        id: Option<u64>,
-        sent_bytes: Option<u64>,
-        collective: Option<CollectiveLink>,
-    ) -> Result<()> {
-        let (posting, completing) = match &end.calls {
-            Calls::Blocking(call) => (None, Some(call)),
-            Calls::Nonblocking { posting, completing } => (posting.as_ref(), completing.as_ref()),
+    /// Divides the link of an end between the call that posts it and the call that completes it.
+    fn link_end(&mut self, end: &End, link: Link) -> Result<()> {
+        if !self.is_present(end) {
+            return Ok(());
+        }
+        let Calls::Nonblocking { posting, completing } = &end.calls else {
+            return self.push(end, end.completing(), link);
         };
+        let (posting, completing) = (posting.as_ref(), completing.as_ref());
         let [keeps_posting, keeps_completing] = [posting, completing].map(|call| self.keeps(end, call));
         let trace =
-            id.map(|id| TraceLink { id, has_both_stages: keeps_posting && keeps_completing, sent_bytes });
-        self.push(end, posting, Link { trace: trace.filter(|_| keeps_posting), collective: None })?;
-        self.push(end, completing, Link { trace: trace.filter(|_| keeps_completing), collective })
+            link.trace.map(|trace| TraceLink { has_both_stages: keeps_posting && keeps_completing, ..trace });
+        let of_posting =
+            Link { trace: trace.filter(|_| keeps_posting), begin: link.begin, ..Link::default() };
+        self.push(end, posting, of_posting)?;
+        self.push(end, completing, Link { trace: trace.filter(|_| keeps_completing), begin: None, ..link })
     }
 
     fn push(&mut self, end: &End, call: Option<&Call>, link: Link) -> Result<()> {
-        let Some(call) = call.filter(|_| link.trace.is_some() || link.collective.is_some()) else {
-            return Ok(());
-        };
+        let Some(call) = call.filter(|_| !link.is_empty()) else { return Ok(()) };
         self.feed.push(end.log, Key { major: call.row_id, minor: call.event.into() }, |record| {
             encode(&link, record)
         })

@@ -6,6 +6,7 @@
 mod codec;
 mod header;
 mod index;
+mod kept;
 mod merge;
 mod parcel;
 mod records;
@@ -15,6 +16,7 @@ mod texts;
 
 pub use codec::{decode, encode};
 pub use index::{Index, IndexBuilder, IndexFeed, Lookup};
+pub use kept::KeptRecords;
 pub use merge::Sorted;
 pub use parcel::Parcel;
 pub use records::{Key, RecordCursor, RecordWriter, SMALL_BLOCK, STREAM_BLOCK, SortedRecords};

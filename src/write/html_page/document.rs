@@ -8,8 +8,8 @@ use askama::Template;
 use super::bars::{self, BarGroup};
 use super::data::Data;
 use super::tables::{ShownTable, tables};
+use crate::analysis::Overview;
 use crate::analysis::units::estimated_size;
-use crate::analysis::{FindingKind, Overview};
 
 /// The scripts share one scope, and each uses only the scripts before it.
 const SCRIPT: &str = concat!(
@@ -34,6 +34,7 @@ struct Document<'a> {
     steps: Pieces,
     has_steps: bool,
     mpi: Option<Pieces>,
+    efficiency: Vec<(&'static str, String)>,
     has_only_logs: bool,
     bars: Vec<BarGroup>,
     findings: Vec<ShownFinding>,
@@ -51,8 +52,9 @@ fn pieces(text: &str) -> Pieces {
 }
 
 struct ShownFinding {
-    title: &'static str,
-    pieces: Pieces,
+    title: Pieces,
+    cost: String,
+    rows: Vec<(&'static str, Pieces)>,
     command: String,
     size: String,
 }
@@ -65,6 +67,7 @@ pub fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
         steps: pieces(&overview.steps_text().unwrap_or_default()),
         has_steps: overview.budget().is_some_and(|budget| budget.steps.is_some()),
         mpi: overview.mpi_text().as_deref().map(pieces),
+        efficiency: overview.efficiency_lines()?,
         has_only_logs: overview.has_only_logs(),
         bars: bars::groups(overview)?,
         findings: (0..overview.findings.len()).map(|position| shown_finding(position, overview)).collect(),
@@ -78,17 +81,12 @@ pub fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
 
 fn shown_finding(position: usize, overview: &Overview) -> ShownFinding {
     let finding = &overview.findings[position];
+    let advice = finding.advice.iter().map(|advice| ("try", advice));
+    let rows = finding.evidence.iter().map(|(label, text)| (*label, text)).chain(advice);
     ShownFinding {
-        title: match finding.kind {
-            FindingKind::Straggler => "Straggler",
-            FindingKind::Wait => "Waiting",
-            FindingKind::ExposedCommunication => "Communication",
-            FindingKind::Copy => "Copies",
-            FindingKind::Idle => "Idle GPU",
-            FindingKind::Trend => "Trend",
-            FindingKind::StartUp => "Start-up",
-        },
-        pieces: pieces(&finding.text),
+        title: pieces(&finding.title),
+        cost: finding.cost_text.clone(),
+        rows: rows.map(|(label, text)| (label, pieces(text))).collect(),
         command: overview.command(position),
         size: estimated_size(finding.cut.estimated_bytes(&overview.processes)),
     }

@@ -36,6 +36,7 @@ pub fn tables(overview: &Overview) -> Result<Vec<ShownTable>> {
     let wanted = [
         ("Runs", SummaryTable::Runs, MOST_NAME_ROWS),
         ("Comparison", SummaryTable::Comparison, MOST_NAME_ROWS),
+        ("Groups", SummaryTable::Groups, MOST_NAME_ROWS),
         ("GPUs", SummaryTable::Gpus, usize::MAX),
         ("MPI", SummaryTable::Mpi, usize::MAX),
         ("Messages", SummaryTable::Messages, MOST_NAME_ROWS),
@@ -46,7 +47,7 @@ pub fn tables(overview: &Overview) -> Result<Vec<ShownTable>> {
     ];
     let mut tables = Vec::new();
     for (title, table, most) in wanted {
-        let least_rows = if table == SummaryTable::Runs { 2 } else { 1 };
+        let least_rows = if matches!(table, SummaryTable::Runs | SummaryTable::Groups) { 2 } else { 1 };
         let table = table.sheet(overview)?;
         if table.len >= least_rows {
             tables.push(shown_table(title, &table, most)?);

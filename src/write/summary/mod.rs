@@ -46,6 +46,7 @@ fn write(overview: &Overview, options: &Options, out: &mut dyn Write) -> Result<
         _ if !summary.tables.is_empty() => summary.tables.contains(table),
         SummaryTable::Comparison => options.compare.is_some(),
         SummaryTable::Runs => summary.format != SummaryFormat::Text || overview.runs.len() > 1,
+        SummaryTable::Groups => summary.format != SummaryFormat::Text || overview.has_several_groups(),
         // The text shows only a table's first rows, and the first steps say nothing.
         SummaryTable::Steps => summary.format != SummaryFormat::Text,
         _ => true,

@@ -7,7 +7,6 @@ use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
 use super::shorten::shortened;
-use crate::analysis::units::estimated_size;
 use crate::analysis::{Excerpt, Overview, Part};
 use crate::api::{Cell, Sheet, Summary};
 use crate::model::naming::{short_kernel_names, user_code_name};
@@ -17,6 +16,10 @@ use crate::support::text::{counted, escaped};
 const USUAL_TOP: usize = 8;
 const WIDTH: usize = 120;
 const INDENT: &str = "  ";
+/// The widest label of a finding's rows, with a blank.
+const LABEL_WIDTH: usize = 9;
+/// The costs of the findings end in this column, unless a title is longer.
+const HEADLINE_WIDTH: usize = 80;
 const GAP: &str = "  ";
 /// A column of text is cut to this width, unless it is the last column.
 const WIDEST_INNER_TEXT: usize = 24;
@@ -37,9 +40,14 @@ pub fn write(
     }
     for table in tables {
         match table.name {
-            // A note has said why there are none.
-            "findings" if overview.has_only_logs() => {}
             "findings" => write_findings(overview, out)?,
+            "efficiency" => {
+                let lines = overview.efficiency_lines()?;
+                if !lines.is_empty() || tables.len() == 1 {
+                    writeln!(out, "\nefficiency{}", if lines.is_empty() { ": none" } else { "" })?;
+                }
+                write_labelled(INDENT, &lines, out)?;
+            }
             // A table that was asked for alone must not leave the user wondering.
             _ if table.len == 0 && tables.len() > 1 => {}
             _ if table.len == 0 => writeln!(out, "\n{}: none", table.name)?,
@@ -70,7 +78,7 @@ pub fn write(
                     writeln!(out)?;
                     write_wrapped("", "", &comparison.text, out)?;
                 }
-                let which = if matches!(table.name, "steps" | "runs") { "first" } else { "top" };
+                let which = if matches!(table.name, "steps" | "runs" | "groups") { "first" } else { "top" };
                 let extent = if top < table.len {
                     format!(": the {which} {top} of {}", rows(table))
                 } else {
@@ -101,13 +109,27 @@ fn write_findings(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     if overview.findings.is_empty() {
         return Ok(writeln!(out, "\nfindings: none")?);
     }
-    writeln!(out, "\nfindings, each with a command that cuts a trace of it")?;
+    writeln!(out, "\nfindings")?;
     for (position, finding) in overview.findings.iter().enumerate() {
-        let bytes = estimated_size(finding.cut.estimated_bytes(&overview.processes));
-        let number = format!("{:>3}. ", position + 1);
-        let hanging = " ".repeat(number.len());
-        write_wrapped(&number, &hanging, &format!("{} Its trace takes about {bytes}.", finding.text), out)?;
-        writeln!(out, "{hanging}{INDENT}{}", overview.command(position))?;
+        let padding = HEADLINE_WIDTH.saturating_sub(finding.title.width() + finding.cost_text.width());
+        let headline = format!("{:>3}. {}{:padding$}{}", position + 1, finding.title, "", finding.cost_text);
+        writeln!(out, "{}", headline.trim_end())?;
+        let mut rows = finding.evidence.clone();
+        rows.extend(finding.advice.clone().map(|advice| ("try", advice)));
+        let indent = INDENT.repeat(4);
+        write_labelled(&indent, &rows, out)?;
+        // A command stays on one line, so that it can be copied.
+        writeln!(out, "{indent}{:LABEL_WIDTH$}{}", "trace", overview.command(position))?;
+    }
+    Ok(())
+}
+
+/// A label that several rows have is written once.
+fn write_labelled(indent: &str, rows: &[(&str, String)], out: &mut dyn Write) -> Result<()> {
+    for (position, (label, text)) in rows.iter().enumerate() {
+        let label = if position > 0 && rows[position - 1].0 == *label { "" } else { label };
+        let [first, further] = [label, ""].map(|label| format!("{indent}{label:LABEL_WIDTH$}"));
+        write_wrapped(&first, &further, text, out)?;
     }
     Ok(())
 }

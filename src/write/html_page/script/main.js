@@ -76,7 +76,11 @@ const prefersDark = matchMedia('(prefers-color-scheme: dark)');
 prefersDark.addEventListener('change', () => setTheme(prefersDark.matches));
 element('theme').addEventListener('click', () => setTheme(document.documentElement.dataset.theme !== 'dark'));
 findingButtons.forEach((button, index) => {
-  button.addEventListener('click', () => setSelection(selectFinding(button, data.findings[index])));
+  button.addEventListener('click', (event) => {
+    setSelection(selectFinding(button, data.findings[index]));
+    // A click that the keyboard made has no count. Copy is at the end of the page, many stops away.
+    if (event.detail === 0) element('copy').focus();
+  });
 });
 element('copy').addEventListener('click', copyCommand);
 addEventListener('keydown', (event) => event.key === 'Escape' && setSelection(null));

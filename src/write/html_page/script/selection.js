@@ -95,7 +95,7 @@ function selectFinding(button, place) {
   return {
     processes: new Set(picked),
     offsets: place.offsets,
-    title: `${button.parentElement.querySelector('strong').textContent}: ${whoIs(picked)}`,
+    title: `${button.parentElement.querySelector('strong').textContent}. The trace has ${whoIs(picked)}.`,
     command: button.dataset.command,
     size: button.dataset.size,
     button,

@@ -5,45 +5,51 @@
 
 use std::collections::BTreeMap;
 
-use super::evidence::Evidence;
-use super::excess_over_median::{Blame, CLEAR_LEAD, against_others, excesses, splits};
+use super::least_cost;
+use super::slow_peers::{CLEAR_LEAD, IDLE, splits};
 use crate::analysis::budget_parts::Part;
+use crate::analysis::findings::measure::{Baseline, Peers, Suspect, against_others};
 use crate::analysis::per_process::{GpuProfile, TotalId};
 use crate::support::statistics::lower_median;
 
 /// A culprit must lag by this share of its excess. Its neighbours are held up as well, so it does not lag by all of it.
 const LEAST_LATENESS: f64 = 0.25;
 
-pub fn blame(evidence: &Evidence<'_>) -> Option<Blame> {
-    let by_site = evidence.times_by(|total| {
+pub fn suspect(group: usize, peers: &Peers<'_>) -> Option<Suspect> {
+    let by_site = peers.times_by(|total| {
         let site = total.cause.site;
         (site.part == Part::Idle).then_some((site.range, site.work))
     });
-    let starts = Vec::from_iter(evidence.gpus.iter().map(|gpu| kernel_starts(gpu)));
-    let local_times = Vec::from_iter(evidence.gpus.iter().map(|gpu| gpu.step.local()));
-    let suspects = |(key, times): (_, Vec<f64>)| {
+    let starts = Vec::from_iter(peers.gpus.iter().map(|gpu| kernel_starts(gpu)));
+    let local_times = Vec::from_iter(peers.gpus.iter().map(|gpu| gpu.step.local()));
+    let suspects = |times: Vec<f64>| {
         let usual = lower_median(times.iter().copied());
         let excess = Vec::from_iter(times.iter().map(|time| time - usual));
-        let (culprits, next) = splits(evidence, &excess).next()?;
+        let (culprits, next) = splits(&excess, least_cost(peers)).next()?;
         let least = excess[culprits[culprits.len() - 1]];
         // What the others do not make up for in idle time is no hidden wait.
         let (local_time, usual_time) = against_others(&local_times, &culprits);
         let cost = excess[culprits[0]] - (local_time - usual_time).max(0.0);
         // Both ends of a slow link are longer in the exchange, and neither is at fault.
         let is_on_one_host =
-            culprits.iter().all(|gpu| evidence.process(*gpu).host == evidence.process(culprits[0]).host);
-        let is_clear = cost >= evidence.least_cost().max(least / 2.0)
+            culprits.iter().all(|gpu| peers.process(*gpu).host == peers.process(culprits[0]).host);
+        let is_clear = cost >= least_cost(peers).max(least / 2.0)
             && least >= CLEAR_LEAD * excess[next]
             && is_on_one_host;
-        let is_late = |gpu: &usize| lateness(evidence, &starts, *gpu) >= LEAST_LATENESS * least;
-        (is_clear && culprits.iter().all(is_late)).then_some((key, culprits, cost))
+        let is_late = |gpu: &usize| lateness(peers, &starts, *gpu) >= LEAST_LATENESS * least;
+        (is_clear && culprits.iter().all(is_late)).then_some((culprits, cost))
     };
-    let fewest =
-        |(_, culprits, cost): &(_, Vec<usize>, f64)| (culprits.len(), std::cmp::Reverse(*cost as u64));
-    let (key, culprits, cost) = by_site.into_iter().filter_map(suspects).min_by_key(fewest)?;
-    let mut excesses = excesses(evidence, &culprits, |part| part == Part::Idle);
-    excesses.retain(|excess| (excess.site.range, excess.site.work) == key);
-    Some(Blame { culprits, cost, series: None, excesses })
+    let fewest = |(rows, cost): &(Vec<usize>, f64)| (rows.len(), std::cmp::Reverse(*cost as u64));
+    let (rows, estimate) = by_site.into_values().filter_map(suspects).min_by_key(fewest)?;
+    Some(Suspect {
+        group,
+        rows,
+        baseline: Baseline::Peers,
+        parts: IDLE,
+        series: None,
+        estimate,
+        is_replayed: false,
+    })
 }
 
 /// For each kernel, how often it ran in the steady steps, and the sum of its starts.
@@ -65,16 +71,16 @@ fn kernel_starts(gpu: &GpuProfile) -> KernelStarts {
 }
 
 /// The most by which the GPU starts any kernel later in a step than the median GPU does.
-fn lateness(evidence: &Evidence<'_>, starts: &[KernelStarts], gpu: usize) -> f64 {
-    let steps = evidence.gpus[gpu].steady_steps;
+fn lateness(peers: &Peers<'_>, starts: &[KernelStarts], gpu: usize) -> f64 {
+    let steps = peers.gpus[gpu].steady_steps;
     let is_peer = |other: &usize| {
         *other != gpu
-            && evidence.gpus[*other].steady_steps == steps
-            && evidence.process(*other).time_axis == evidence.process(gpu).time_axis
+            && peers.gpus[*other].steady_steps == steps
+            && peers.process(*other).time_axis == peers.process(gpu).time_axis
     };
-    let peers = Vec::from_iter((0..starts.len()).filter(is_peer));
+    let others = Vec::from_iter((0..starts.len()).filter(is_peer));
     let kernel_lateness = |(kernel, (count, sum)): (&TotalId, &(u64, u128))| {
-        let alike = peers
+        let alike = others
             .iter()
             .filter_map(|peer| starts[*peer].get(kernel))
             .filter(|(peer_count, _)| peer_count == count);

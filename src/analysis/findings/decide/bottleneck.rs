@@ -1,0 +1,71 @@
+//! Finds a group that GPUs of other roles wait for, as workers wait for a master that is always busy.
+
+use std::array::from_fn;
+
+use super::LEAST_SHARE;
+use super::slow_peers::LOCAL;
+use crate::analysis::budget_parts::Part;
+use crate::analysis::findings::Evidence;
+use crate::analysis::findings::measure::{Baseline, Peers, SiteTable, SiteTimes, Suspect};
+use crate::analysis::per_process::GpuProfile;
+use crate::analysis::units::share;
+use crate::support::statistics::mean;
+
+/// This share of the others' waiting must lead back to the group.
+const LEAST_TRACED: f64 = 0.5;
+
+/// The GPUs that are `blamed_already` are slower than the rest of the group, which is a fault of its own.
+pub fn suspect(
+    evidence: &Evidence<'_>,
+    group: usize,
+    groups: &[Peers<'_>],
+    sites: &SiteTable,
+    blamed_already: &[usize],
+) -> Option<Suspect> {
+    let (own, peers) = (&evidence.groups.groups[group], &groups[group]);
+    let traced = &evidence.groups.traced;
+    let caused: f64 =
+        (0..peers.gpus.len()).map(|row| traced.caused_by(peers.position(row), |role| role != own.role)).sum();
+    if caused == 0.0 {
+        return None;
+    }
+    let others = evidence
+        .groups
+        .groups
+        .iter()
+        .zip(groups)
+        .filter(|(other, _)| other.component == own.component && other.role != own.role);
+    let waiters: Vec<&GpuProfile> = others.flat_map(|(_, peers)| &peers.gpus).copied().collect();
+    let waited: f64 = waiters.iter().map(|gpu| gpu.step[Part::Wait] * gpu.steady_steps as f64).sum();
+    // A few ranks that serve many, as for I/O, are meant to wait.
+    if waiters.len() < peers.gpus.len() || caused < LEAST_TRACED * waited {
+        return None;
+    }
+
+    // The two sides may have different steps, so they are compared by shares of their time.
+    let step = peers.budget.step.total();
+    let in_own_step = |time: &dyn Fn(&GpuProfile) -> f64| {
+        step * mean(waiters.iter().map(|gpu| share(time(gpu), gpu.step.total())))
+    };
+    let at_site = |gpu: &GpuProfile, entry: usize| {
+        gpu.causes
+            .iter()
+            .filter(|total| Some(&total.cause.site) == sites.sites.get(entry))
+            .map(|total| total.mean)
+            .sum()
+    };
+    let times: SiteTimes = from_fn(|entry| in_own_step(&|gpu| at_site(gpu, entry)) as f32);
+    let local = in_own_step(&|gpu| gpu.step.local());
+    let rows = peers.others(blamed_already);
+    let estimate = mean(rows.iter().map(|row| peers.gpus[*row].step.local())) - local;
+    let baseline = Baseline::Waiters { times, elsewhere: local as f32 - times.iter().sum::<f32>() };
+    (estimate >= LEAST_SHARE * step).then_some(Suspect {
+        group,
+        rows,
+        baseline,
+        parts: LOCAL,
+        series: None,
+        estimate,
+        is_replayed: true,
+    })
+}

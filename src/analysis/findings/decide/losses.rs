@@ -1,0 +1,311 @@
+//! Decides on the time that all ranks lose alike, or that each rank loses in its turn.
+
+use std::collections::BTreeMap;
+
+use super::timing::{Focus, is_in_steps};
+use super::unequal_work::{MovingDelay, imbalance};
+use super::{LEAST_SHARE_TO_NAME, MOST_SITES_NAMED, least_cost};
+use crate::analysis::analysed_process::GpuIndex;
+use crate::analysis::budget_parts::{MeanParts, Part};
+use crate::analysis::findings::fault::{Fault, Gaps, Sites, What};
+use crate::analysis::findings::measure::{
+    GapPlace, MOST_GAP_PLACES, Peers, Prices, Questions, Removal, SiteTable, Suspect, against_others,
+};
+use crate::analysis::job_budget::SteadyColumn;
+use crate::analysis::per_process::{CauseTotal, Class, TotalId};
+use crate::support::sorting::ColdSort;
+use crate::support::statistics::{lower_median, mean};
+
+/// Communication takes much longer for a GPU if it has this many times the median GPU's, or the cost's half more.
+const MUCH_LONGER: f64 = 1.5;
+
+pub struct Losses<'a> {
+    peers: &'a Peers<'a>,
+    /// The rows of the suspects.
+    suspects: Vec<usize>,
+    delay: MovingDelay,
+    pub questions: Questions,
+}
+
+impl<'a> Losses<'a> {
+    /// Works out which losses the replay should price.
+    pub fn expected(peers: &'a Peers<'a>, suspects: &[Suspect], groups: &[Peers<'_>]) -> Self {
+        let gpus = suspects.iter().flat_map(|suspect| groups[suspect.group].indexes(&suspect.rows));
+        let mut suspects = Vec::from_iter(gpus.filter_map(|gpu| peers.budget.gpus.binary_search(&gpu).ok()));
+        if suspects.len() == peers.gpus.len() {
+            suspects.clear();
+        }
+        let delay = MovingDelay::of(peers, &suspects);
+        let mut losses = Self { peers, suspects, delay, questions: Questions::default() };
+        let (least, idle) = (least_cost(peers), losses.common(&peers.by_gpu(|parts| parts[Part::Idle])));
+        losses.questions = Questions {
+            is_launch_bound: 2.0 * losses.time_of(|total| total.cause.is_short_gap) > idle.max(2.0 * least),
+            may_be_imbalanced: losses.delay.estimate.max(2.0 * peers.budget.step[Part::Wait]) >= least,
+            gap_places: losses.gap_places(),
+        };
+        losses
+    }
+
+    /// The time that suspects and other GPUs both lose. A slow rank shows twice, in its excess and in its peers'
+    /// waiting, and both belong to the straggler's finding.
+    fn common(&self, times: &[f64]) -> f64 {
+        if self.suspects.is_empty() {
+            return mean(times.iter().copied());
+        }
+        let (of_suspects, usual) = against_others(times, &self.suspects);
+        of_suspects.min(usual)
+    }
+
+    /// Takes a value for each GPU of the replay.
+    fn common_of_replayed(&self, times: Vec<f64>) -> f64 {
+        self.common(&Vec::from_iter((0..self.peers.gpus.len()).map(|row| times[self.peers.position(row)])))
+    }
+
+    /// The common time for each key, the longest first.
+    fn by<K: Ord + Copy>(&self, key: impl Fn(&CauseTotal) -> Option<K>) -> Vec<(K, f64)> {
+        let mut times =
+            Vec::from_iter(self.peers.times_by(key).iter().map(|(key, times)| (*key, self.common(times))));
+        times.cold_sort_by(|a, b| b.1.total_cmp(&a.1));
+        times
+    }
+
+    fn time_of(&self, is_relevant: impl Fn(&CauseTotal) -> bool) -> f64 {
+        self.by(|total| is_relevant(total).then_some(())).first().map_or(0.0, |(_, time)| *time)
+    }
+
+    /// The time that suspects and other GPUs both lose in each steady step.
+    fn series(&self, measure: impl Fn(&MeanParts) -> f64 + Copy) -> Vec<f64> {
+        let of_suspects = |column: &SteadyColumn| {
+            self.suspects
+                .iter()
+                .filter_map(|row| column.by_gpu[*row].as_ref())
+                .map(measure)
+                .fold(f64::INFINITY, f64::min)
+        };
+        let steps = self.peers.series(measure).into_iter().zip(&self.peers.budget.steady);
+        steps.map(|(usual, column)| usual.min(of_suspects(column))).collect()
+    }
+
+    /// The ranges whose long gaps are worth a finding. A phase stands for the ranges in it, unless one has most of its gaps.
+    fn gap_places(&self) -> Vec<GapPlace> {
+        let is_long_gap =
+            |total: &CauseTotal| total.cause.site.part == Part::Idle && !total.cause.is_short_gap;
+        let in_phases =
+            BTreeMap::from_iter(self.by(|total| total.cause.phase.filter(|_| is_long_gap(total))));
+        let mut in_ranges: BTreeMap<TotalId, f64> = BTreeMap::new();
+        let mut places: BTreeMap<GapPlace, f64> =
+            in_phases.iter().map(|(phase, time)| (GapPlace::Phase(*phase), *time)).collect();
+        for ((range, phase), time) in
+            self.by(|total| Some((total.cause.site.range?, total.cause.phase)).filter(|_| is_long_gap(total)))
+        {
+            let of_phase =
+                phase.and_then(|phase| places.get_mut(&GapPlace::Phase(phase)).zip(in_phases.get(&phase)));
+            if of_phase.as_ref().is_none_or(|(_, whole)| 2.0 * time >= **whole) {
+                *in_ranges.entry(range).or_default() += time;
+                of_phase.into_iter().for_each(|(rest, _)| *rest -= time);
+            }
+        }
+        places.extend(in_ranges.into_iter().map(|(range, time)| (GapPlace::Range(range), time)));
+        let mut places =
+            Vec::from_iter(places.into_iter().filter(|(_, time)| *time >= least_cost(self.peers)));
+        places.cold_sort_by(|a, b| b.1.total_cmp(&a.1));
+        places.into_iter().map(|(place, _)| place).take(MOST_GAP_PLACES).collect()
+    }
+
+    /// The time that a `trend` explains is not counted again.
+    pub fn faults(
+        &self,
+        prices: &Prices<'_>,
+        groups: &[Peers<'_>],
+        sites: &[SiteTable],
+        trend: Option<&Fault>,
+    ) -> Vec<Fault> {
+        let mut explained = MeanParts::default();
+        if let Some(Fault { what: What::Trend(trend), cost, .. }) = trend {
+            explained[if trend.part == Part::Unsplit { Part::Transfer } else { trend.part }] = cost.time;
+        }
+        let mut faults = Vec::from_iter(self.imbalance(prices, groups, sites, &mut explained));
+        let mut unexplained = |part: Part, time: f64| {
+            let taken = time.clamp(0.0, explained[part]);
+            explained[part] -= taken;
+            Some(time - taken).filter(|time| *time >= least_cost(self.peers))
+        };
+        let price = |removal| self.common_of_replayed(prices.of_removal(removal));
+        faults.extend(
+            unexplained(Part::Wait, self.common_of_replayed(prices.waiting_left()))
+                .map(|cost| self.order(cost)),
+        );
+        faults.extend(
+            unexplained(Part::Transfer, price(Removal::Network)).map(|cost| self.communication(cost)),
+        );
+        faults.extend(unexplained(Part::Copy, price(Removal::Copies)).map(|cost| {
+            self.fault(
+                cost,
+                |parts| parts[Part::Copy],
+                &|total| total.cause.site.part == Part::Copy,
+                |sites| What::Copies { sites },
+            )
+        }));
+        // While one process leaves a GPU idle, another may use it.
+        let shared = self.peers.budget.devices.iter().filter(|users| users.len() > 1).flatten();
+        if 2 * shared.count() <= self.peers.gpus.len() {
+            let places = (0..self.questions.gap_places.len()).map(Removal::GapPlace);
+            for removal in places.chain([Removal::ShortGaps, Removal::OtherGaps]) {
+                faults.extend(unexplained(Part::Idle, price(removal)).map(|cost| self.gaps(removal, cost)));
+            }
+        }
+        faults
+    }
+
+    /// If the cost is only an estimate, the replay has left the waiting in the other parts, and it is `explained`.
+    fn imbalance(
+        &self,
+        prices: &Prices<'_>,
+        groups: &[Peers<'_>],
+        sites: &[SiteTable],
+        explained: &mut MeanParts,
+    ) -> Option<Fault> {
+        let (peers, delay) = (self.peers, &self.delay);
+        let recorded = peers.mean_of_most(|parts| parts[Part::Wait] + parts[Part::Transfer]);
+        let is_estimate = 2.0 * peers.budget.step[Part::Wait]
+            < delay.estimate.min(peers.budget.step[Part::Unsplit])
+            || delay.is_hidden;
+        let replayed = self.common_of_replayed(prices.of_removal(Removal::Imbalance));
+        let cost = if is_estimate { delay.estimate } else { replayed.min(recorded) };
+        if cost < least_cost(peers) {
+            return None;
+        }
+        let mut missing = if is_estimate { cost - replayed.max(0.0) } else { 0.0 };
+        for (part, there) in
+            [(Part::Wait, Part::Wait), (Part::Transfer, Part::Unsplit), (Part::Idle, Part::Idle)]
+        {
+            let taken = missing.clamp(0.0, peers.budget.step[there]);
+            explained[part] += taken;
+            missing -= taken;
+        }
+
+        let is_in_budget = |gpu: &GpuIndex| peers.budget.gpus.binary_search(gpu).ok();
+        let innocent = |group: &Peers<'_>| {
+            let is_innocent = |row: &usize| {
+                is_in_budget(&group.budget.gpus[*row]).is_some_and(|row| !self.suspects.contains(&row))
+            };
+            Vec::from_iter((0..group.gpus.len()).filter(is_innocent))
+        };
+        let (group, rows) = groups.iter().map(innocent).enumerate().max_by_key(|(_, rows)| rows.len())?;
+        let what = imbalance(&groups[group], &sites[group], &rows, cost, delay, is_estimate);
+        let all = Vec::from_iter(0..peers.gpus.len());
+        let is_in_steps = is_in_steps(peers, &all, |total| Some(total.cause.site) == what.site);
+        Some(Fault::among(
+            peers,
+            What::Imbalance(what),
+            cost,
+            Focus { series: &delay.series, row: None, is_in_steps },
+        ))
+    }
+
+    /// `what` gets the largest sites of the relevant causes.
+    fn fault(
+        &self,
+        cost: f64,
+        measure: fn(&MeanParts) -> f64,
+        is_relevant: &dyn Fn(&CauseTotal) -> bool,
+        what: impl FnOnce(Sites) -> What,
+    ) -> Fault {
+        let mut sites = self.by(|total| is_relevant(total).then_some(total.cause.site));
+        let largest = sites.first().map_or(0.0, |(_, time)| *time);
+        sites.retain(|(_, time)| *time > 0.0 && *time >= LEAST_SHARE_TO_NAME * largest);
+        sites.truncate(MOST_SITES_NAMED);
+        let all = Vec::from_iter(0..self.peers.gpus.len());
+        let focus = Focus {
+            series: &self.series(measure),
+            row: None,
+            is_in_steps: is_in_steps(self.peers, &all, is_relevant),
+        };
+        Fault::among(self.peers, what(sites), cost, focus)
+    }
+
+    fn order(&self, cost: f64) -> Fault {
+        let traced = &self.peers.evidence.groups.traced;
+        let is_for_receivers = 2.0 * traced.for_receivers > traced.total;
+        self.fault(
+            cost,
+            |parts| parts[Part::Wait],
+            &|total| total.cause.site.part == Part::Wait,
+            |sites| What::Order { sites, is_for_receivers },
+        )
+    }
+
+    fn communication(&self, cost: f64) -> Fault {
+        let peers = self.peers;
+        let measure = |parts: &MeanParts| parts[Part::Transfer] + parts[Part::Unsplit];
+        let times = peers.by_gpu(measure);
+        let usual = lower_median(times.iter().copied());
+        let is_slow = |row: &usize| {
+            self.suspects.is_empty() && times[*row] >= (MUCH_LONGER * usual).max(usual + cost / 2.0)
+        };
+        let slowest = peers.indexes(&Vec::from_iter((0..times.len()).filter(is_slow)));
+        let [transfer, unsplit] =
+            [Part::Transfer, Part::Unsplit].map(|part| self.common(&peers.by_gpu(|parts| parts[part])));
+        let is_relevant =
+            |total: &CauseTotal| matches!(total.cause.site.part, Part::Transfer | Part::Unsplit);
+        self.fault(cost, measure, &is_relevant, |sites| match transfer >= unsplit {
+            true => What::Transfer { sites, slowest },
+            false => {
+                let is_in_calls = sites.first().is_some_and(|(site, _)| site.call.is_some());
+                What::Unsplit {
+                    sites,
+                    slowest,
+                    is_unlogged_mpi: is_in_calls && peers.process(0).profile.mpi.is_none(),
+                }
+            }
+        })
+    }
+
+    fn gaps(&self, removal: Removal, cost: f64) -> Fault {
+        let (peers, evidence) = (self.peers, self.peers.evidence);
+        let is_relevant = |total: &CauseTotal| self.questions.removal_of(total) == Some(removal);
+        let time = self.time_of(is_relevant);
+        let is_most = |is_such: &dyn Fn(&CauseTotal) -> bool| {
+            2.0 * self.time_of(|total| is_relevant(total) && is_such(total)) > time
+        };
+        let range = match removal {
+            Removal::GapPlace(position) => match self.questions.gap_places[position] {
+                GapPlace::Range(range) | GapPlace::Phase(range) => Some(range),
+            },
+            _ => None,
+        };
+        let steps: usize = peers.gpus.iter().map(|gpu| gpu.all_steps.max(1)).sum();
+        let synchronisation =
+            self.by(|total| total.cause.synchronisation.filter(|_| is_relevant(total))).into_iter().next();
+        let synchronisation =
+            synchronisation.filter(|(_, after)| 2.0 * after > time && !evidence.has_other_runs);
+        let has_calls = evidence.totals.ids_of(Class::Call).next().is_some();
+        let follows_a_stop = |total: &CauseTotal| {
+            let cause = &total.cause;
+            cause.site.call.is_none()
+                && !cause.site.is_queued
+                && if has_calls { cause.synchronisation.is_some() } else { !cause.is_short_gap }
+        };
+        let is_unrecorded_mpi_job = peers.budget.step.communication() == 0.0
+            && peers.gpus.len() > 1
+            && (0..peers.gpus.len())
+                .map(|row| peers.process(row))
+                .all(|process| process.is_mpi_rank && process.profile.mpi.is_none());
+        self.fault(
+            cost,
+            |parts| parts[Part::Idle],
+            &is_relevant,
+            |sites| {
+                What::Gaps(Gaps {
+                    range,
+                    sites,
+                    are_short: is_most(&|total| total.cause.is_short_gap),
+                    synchronisation: synchronisation.map(|(call, _)| {
+                        (call, evidence.totals.sum(call).durations.count as f64 / steps as f64)
+                    }),
+                    may_be_mpi: is_unrecorded_mpi_job && is_most(&follows_a_stop),
+                })
+            },
+        )
+    }
+}

@@ -1,0 +1,174 @@
+//! Finds steps in the repetition of a rank's kernels and MPI calls, where no range marks them.
+//!
+//! Many patterns are tried on the end of the run, and the one with the lowest [`Misfit`] cuts the whole run.
+
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+
+use super::slots::{Slot, Slots};
+use super::step_misfit::{FEWEST_STEPS, Misfit};
+use super::step_pattern::{Cutter, Pattern};
+use crate::model::naming::short_kernel_names;
+use crate::model::{Interval, Periods};
+use crate::support::sorting::ColdSort;
+
+/// The pattern is learnt from this many of the last occurrences.
+const MOST_SAMPLED: usize = 1 << 18;
+/// The steady part of a run covers one of these fractions of the sample, wherever the start-up ends.
+const PROBES: [f64; 3] = [0.5, 0.75, 0.9];
+/// In the patterns that are tried, the essential names take these shares of the work. The first takes every name, also
+/// the calls. Of patterns that fit equally well, the earliest is taken.
+const SHARES: [f64; 6] = [0.97, f64::INFINITY, 0.999, 0.9, 0.7, 0.1];
+/// A single name is tried as the end of a step if it occurs this many times as often as the last one tried.
+const NEXT_COUNT_FACTOR: f64 = 1.3;
+/// An optimiser is brief, but only it tells a step from a micro-batch.
+const OPTIMISERS: [&str; 4] = ["adam", "sgd", "optimizer", "multi_tensor_apply"];
+
+/// A kernel or a call.
+#[derive(Clone, Copy)]
+pub struct Occurrence {
+    pub name: Slot,
+    pub times: Interval,
+    /// The nanoseconds of computation that it stands for.
+    pub work: u64,
+    /// Whether the host has stopped for the GPU or for MPI since the occurrence before.
+    pub is_stop: bool,
+}
+
+#[derive(Default)]
+struct Use {
+    first: usize,
+    last: usize,
+    count: usize,
+    work: f64,
+}
+
+/// Returns steps that adjoin, or none if nothing repeats. `for_each` visits the occurrences in order. If the user has
+/// `named` a kernel or a call, each of its occurrences ends a step.
+pub fn guess_steps(
+    graphs: &Periods,
+    named: Option<&str>,
+    slots: &mut Slots<'_>,
+    mut for_each: impl FnMut(&mut Slots<'_>, &mut dyn FnMut(Occurrence)) -> Result<()>,
+) -> Result<Vec<Interval>> {
+    let (mut sample, mut is_whole) = (VecDeque::new(), true);
+    for_each(slots, &mut |occurrence| {
+        if sample.len() == MOST_SAMPLED {
+            is_whole = false;
+            sample.pop_front();
+        }
+        sample.push_back(occurrence);
+    })?;
+    let sample = &*sample.make_contiguous();
+    let uses = uses(sample);
+    let pattern = match named {
+        Some(named) => named_pattern(named, &uses, slots)?,
+        None => best_pattern(sample, &uses, slots)?,
+    };
+    let Some(pattern) = pattern else { return Ok(Vec::new()) };
+    let mut cutter = Cutter::new(&pattern);
+    let mut add = |occurrence: Occurrence| cutter.add(occurrence.name, occurrence.times);
+    match is_whole {
+        true => sample.iter().copied().for_each(add),
+        false => for_each(slots, &mut add)?,
+    }
+    let steps = without_cuts_in(graphs, cutter.finish());
+    Ok(if steps.len() < FEWEST_STEPS { Vec::new() } else { steps })
+}
+
+/// The names that recur, the one with most work first.
+fn uses(sample: &[Occurrence]) -> Vec<(Slot, Use)> {
+    let mut uses: HashMap<Slot, Use> = HashMap::default();
+    for (position, Occurrence { name, work, .. }) in sample.iter().enumerate() {
+        let usage = uses.entry(*name).or_insert(Use { first: position, ..Use::default() });
+        (usage.last, usage.count, usage.work) = (position, usage.count + 1, usage.work + *work as f64);
+    }
+    let mut uses = Vec::from_iter(uses.into_iter().filter(|(_, usage)| usage.count >= FEWEST_STEPS));
+    uses.cold_sort_by_key(|(_, usage)| (Reverse(usage.work as u64), usage.first));
+    uses
+}
+
+/// A kernel may be named in full or as the tables shorten it. Of a function's call sites, the one used most is taken.
+fn named_pattern(named: &str, uses: &[(Slot, Use)], slots: &Slots<'_>) -> Result<Option<Pattern>> {
+    let mut best: Option<(Slot, usize)> = None;
+    for (slot, usage) in uses {
+        let name = slots.name(*slot)?.1;
+        let is_named = name == named || (name.contains(named) && short_kernel_names(&[&name])[0] == named);
+        if is_named && best.is_none_or(|(_, count)| usage.count > count) {
+            best = Some((*slot, usage.count));
+        }
+    }
+    Ok(best.map(|(slot, _)| Pattern::of_one(slot)))
+}
+
+fn best_pattern(sample: &[Occurrence], uses: &[(Slot, Use)], slots: &Slots<'_>) -> Result<Option<Pattern>> {
+    let mut optimisers = HashSet::default();
+    for (name, _) in uses {
+        let text = slots.name(*name)?.1.to_lowercase();
+        optimisers.extend(OPTIMISERS.iter().any(|word| text.contains(word)).then_some(*name));
+    }
+    let scored = candidates(sample, uses, &optimisers)
+        .into_iter()
+        .filter_map(|pattern| Some((Misfit::of(&pattern, sample, &optimisers)?, pattern)));
+    Ok(scored
+        .reduce(|best, next| if next.0.is_clearly_below(&best.0) { next } else { best })
+        .map(|(_, pattern)| pattern))
+}
+
+fn candidates(sample: &[Occurrence], uses: &[(Slot, Use)], optimisers: &HashSet<Slot>) -> Vec<Pattern> {
+    // Training is where the optimiser runs, however much else comes after it.
+    let optimiser = uses.iter().find(|(name, _)| optimisers.contains(name));
+    let training = optimiser.map(|(_, usage)| usage.first.midpoint(usage.last));
+    let probes = training.into_iter().chain(PROBES.map(|probe| (probe * sample.len() as f64) as usize));
+    let mut patterns: Vec<Pattern> = Vec::new();
+    for (share, probe) in SHARES.into_iter().flat_map(|share| probes.clone().map(move |probe| (share, probe)))
+    {
+        let recurring = || uses.iter().filter(|(_, usage)| (usage.first..=usage.last).contains(&probe));
+        let mut left = share * recurring().map(|(_, usage)| usage.work).sum::<f64>();
+        let is_essential = |(name, usage): &&(Slot, Use)| {
+            let is_needed = left > 0.0;
+            left -= usage.work;
+            is_needed || optimisers.contains(name)
+        };
+        let essential = Vec::from_iter(recurring().filter(is_essential));
+        let names: HashSet<Slot> = essential.iter().map(|(name, _)| *name).collect();
+        if patterns.iter().all(|pattern| pattern.essential != names)
+            && let Some(end) = end_of_loop(essential.iter().map(|(_, usage)| usage))
+        {
+            patterns.extend(Pattern::ending_with(sample[..=end].iter().rev().map(|each| each.name), names));
+        }
+    }
+
+    // Steps may differ in their kernels, as a prefill and a decode do. Then only one kernel may be in all of them.
+    let mut by_count =
+        Vec::from_iter(uses.iter().filter(|(_, usage)| 2 * (usage.last - usage.first) >= sample.len() / 2));
+    by_count.cold_sort_by_key(|(_, usage)| (usage.count, Reverse(usage.last)));
+    by_count.dedup_by(|(_, next), (_, tried)| (next.count as f64) < NEXT_COUNT_FACTOR * tried.count as f64);
+    patterns.extend(by_count.into_iter().map(|(name, _)| Pattern::of_one(*name)));
+    patterns
+}
+
+/// The last position of the loop in which all these names recur. Some may go on for long after it, as in an evaluation.
+fn end_of_loop<'a>(uses: impl Iterator<Item = &'a Use> + Clone) -> Option<usize> {
+    let step = uses.clone().map(|usage| (usage.last - usage.first) / (usage.count - 1)).max()?;
+    let limit = uses.clone().map(|usage| usage.last).min()? + 2 * step;
+    uses.map(|usage| usage.last).filter(|last| *last <= limit).max()
+}
+
+/// Moves each cut out of the replays of graphs, since what repeats within a replay is layers and not steps.
+fn without_cuts_in(graphs: &Periods, mut steps: Vec<Interval>) -> Vec<Interval> {
+    let graphs = graphs.as_slice();
+    let mut start = steps.first().map_or(0, |first| first.start);
+    steps.retain_mut(|step| {
+        let around = graphs
+            .get(graphs.partition_point(|graph| graph.end < step.end))
+            .filter(|graph| graph.start < step.end);
+        *step = Interval { start, end: around.map_or(step.end, |graph| graph.end).max(start) };
+        start = step.end;
+        step.duration() > 0
+    });
+    steps
+}

@@ -1,0 +1,74 @@
+//! The profile of a rank that has a log of its MPI calls and no GPU. Its time outside MPI stands for a GPU's kernels.
+
+use anyhow::Result;
+use foldhash::HashMap;
+
+use super::call_kind::{CallKind, CallKinds, MpiKind};
+use super::cause::{Cause, Site};
+use super::gpu::{GpuProfile, StepSource};
+use super::guessed_steps::{Occurrence, guess_steps};
+use super::host_sweep::HostSweep;
+use super::replay_records::ReplayWriter;
+use super::time_totals::Sums;
+use super::work_reader::WorkReader;
+use crate::analysis::budget_parts::Part;
+use crate::model::{Interval, Periods, Thread};
+
+impl WorkReader<'_> {
+    /// `span` lies between `MPI_Init` and `MPI_Finalize`. Returns `None` if none of it is selected.
+    pub fn read_without_gpu(&mut self, span: Interval) -> Result<Option<(GpuProfile, Sums)>> {
+        let (timeline, settings) = (self.timeline, self.settings);
+        if span.duration() == 0 || !timeline.time_selection.periods.meet(span) {
+            return Ok(None);
+        }
+        let thread = self.busiest_thread()?;
+        let guessed =
+            guess_steps(&Periods::default(), settings.step_name(), &mut self.slots, |slots, visit| {
+                let mut previous_end = span.start;
+                timeline.activity.calls.for_each_call(|call| {
+                    if call.thread == thread && call.site.is_some() && span.encloses(call.times) {
+                        let work = call.times.start.saturating_sub(previous_end);
+                        let times =
+                            Interval { start: previous_end.min(call.times.start), end: call.times.end };
+                        visit(Occurrence { name: slots.of_call(call), times, work, is_stop: true });
+                        previous_end = call.times.end;
+                    }
+                    Ok(())
+                })
+            })?;
+        let steps = self.selected_steps(StepSource::Repetition, self.numbered(guessed), span);
+        let replay = ReplayWriter::new(timeline, None, true, &settings.store)?;
+        let mut time_totals = steps.time_totals(replay, &settings.store);
+        let mut host = HostSweep::new(timeline, settings, self.roles, thread)?;
+        let mut now = span.start;
+        while now < span.end {
+            let next_change = host.advance_to(now, &mut self.slots)?;
+            let state = host.state(thread, now);
+            let (part, call) = match state.call {
+                None => (Part::Compute, host.next_call(&mut self.slots)?),
+                call => (state.part, call),
+            };
+            let range = state.range.map(|range| range.name);
+            let site = Site { range, call, ..Site::of_work(part, None) };
+            let id = time_totals.open(Cause::new(site, state.phase, state.step.is_some()));
+            let end = span.end.min(next_change).min(state.until);
+            time_totals.charge(Interval { start: now, end }, part, id)?;
+            now = end;
+        }
+        Ok(Some(steps.profile(None, time_totals.finish()?, settings)))
+    }
+
+    /// The thread that is in MPI for longest, which need not be the main one.
+    fn busiest_thread(&self) -> Result<Thread> {
+        let mut kinds = CallKinds::new(self.timeline);
+        let mut by_thread: HashMap<Thread, u64> = HashMap::default();
+        self.timeline.activity.calls.for_each_call(|call| {
+            if matches!(kinds.of(call)?, CallKind::Mpi(kind) if !matches!(kind, MpiKind::Init | MpiKind::Finalize)) {
+                *by_thread.entry(call.thread).or_default() += call.times.duration();
+            }
+            Ok(())
+        })?;
+        let busiest = by_thread.into_iter().max_by_key(|(thread, time)| (*time, *thread));
+        Ok(busiest.map_or(self.main_thread, |(thread, _)| thread))
+    }
+}
