@@ -57,6 +57,12 @@ pub enum What {
         sites: Sites,
         slowest: Vec<GpuIndex>,
     },
+    /// Messages take far longer than their size explains, although both sides are ready. The figures are the mean message's.
+    Stalled {
+        sites: Sites,
+        time: f64,
+        bytes: f64,
+    },
     /// Communication that may be waiting or transfer.
     Unsplit {
         sites: Sites,

@@ -19,10 +19,9 @@ use crate::support::sorting::ColdSort;
 const MOST_SAMPLED: usize = 1 << 18;
 /// The steady part of a run covers one of these fractions of the sample, wherever the start-up ends.
 const PROBES: [f64; 3] = [0.5, 0.75, 0.9];
-/// In the patterns that are tried, the essential names take these shares of the work. The first takes every name, also
-/// the calls. Of patterns that fit equally well, the earliest is taken.
-const SHARES: [f64; 6] = [0.97, f64::INFINITY, 0.999, 0.9, 0.7, 0.1];
-/// A single name is tried as the end of a step if it occurs this many times as often as the last one tried.
+/// In some of the patterns that are tried, the essential names are those that take one of these shares of the work.
+const SHARES: [f64; 4] = [0.97, 0.999, 0.9, 0.5];
+/// In the others they occur at least some number of times. Each such number is this many times the one before, or more.
 const NEXT_COUNT_FACTOR: f64 = 1.3;
 /// An optimiser is brief, but only it tells a step from a micro-batch.
 const OPTIMISERS: [&str; 4] = ["adam", "sgd", "optimizer", "multi_tensor_apply"];
@@ -44,6 +43,7 @@ struct Use {
     last: usize,
     count: usize,
     work: f64,
+    time: f64,
 }
 
 /// Returns steps that adjoin, or none if nothing repeats. `for_each` visits the occurrences in order. If the user has
@@ -82,9 +82,10 @@ pub fn guess_steps(
 /// The names that recur, the one with most work first.
 fn uses(sample: &[Occurrence]) -> Vec<(Slot, Use)> {
     let mut uses: HashMap<Slot, Use> = HashMap::default();
-    for (position, Occurrence { name, work, .. }) in sample.iter().enumerate() {
+    for (position, Occurrence { name, work, times, .. }) in sample.iter().enumerate() {
         let usage = uses.entry(*name).or_insert(Use { first: position, ..Use::default() });
         (usage.last, usage.count, usage.work) = (position, usage.count + 1, usage.work + *work as f64);
+        usage.time += times.duration() as f64;
     }
     let mut uses = Vec::from_iter(uses.into_iter().filter(|(_, usage)| usage.count >= FEWEST_STEPS));
     uses.cold_sort_by_key(|(_, usage)| (Reverse(usage.work as u64), usage.first));
@@ -110,12 +111,11 @@ fn best_pattern(sample: &[Occurrence], uses: &[(Slot, Use)], slots: &Slots<'_>) 
         let text = slots.name(*name)?.1.to_lowercase();
         optimisers.extend(OPTIMISERS.iter().any(|word| text.contains(word)).then_some(*name));
     }
+    let in_loops = uses.iter().map(|(_, usage)| usage.time).sum();
     let scored = candidates(sample, uses, &optimisers)
         .into_iter()
-        .filter_map(|pattern| Some((Misfit::of(&pattern, sample, &optimisers)?, pattern)));
-    Ok(scored
-        .reduce(|best, next| if next.0.is_clearly_below(&best.0) { next } else { best })
-        .map(|(_, pattern)| pattern))
+        .filter_map(|pattern| Some((Misfit::of(&pattern, sample, in_loops, &optimisers)?, pattern)));
+    Ok(Misfit::best(scored.collect()))
 }
 
 fn candidates(sample: &[Occurrence], uses: &[(Slot, Use)], optimisers: &HashSet<Slot>) -> Vec<Pattern> {
@@ -123,32 +123,53 @@ fn candidates(sample: &[Occurrence], uses: &[(Slot, Use)], optimisers: &HashSet<
     let optimiser = uses.iter().find(|(name, _)| optimisers.contains(name));
     let training = optimiser.map(|(_, usage)| usage.first.midpoint(usage.last));
     let probes = training.into_iter().chain(PROBES.map(|probe| (probe * sample.len() as f64) as usize));
-    let mut patterns: Vec<Pattern> = Vec::new();
-    for (share, probe) in SHARES.into_iter().flat_map(|share| probes.clone().map(move |probe| (share, probe)))
-    {
-        let recurring = || uses.iter().filter(|(_, usage)| (usage.first..=usage.last).contains(&probe));
-        let mut left = share * recurring().map(|(_, usage)| usage.work).sum::<f64>();
-        let is_essential = |(name, usage): &&(Slot, Use)| {
+    let recurring_at = |probe: usize| {
+        Vec::from_iter(uses.iter().filter(|(_, usage)| (usage.first..=usage.last).contains(&probe)))
+    };
+    let loops = Vec::from_iter(probes.map(recurring_at));
+    let with_most_work = |names: &[&(Slot, Use)], share: f64| {
+        let mut left = share * names.iter().map(|(_, usage)| usage.work).sum::<f64>();
+        let is_needed = |(_, usage): &&&(Slot, Use)| {
             let is_needed = left > 0.0;
             left -= usage.work;
-            is_needed || optimisers.contains(name)
+            is_needed
         };
-        let essential = Vec::from_iter(recurring().filter(is_essential));
-        let names: HashSet<Slot> = essential.iter().map(|(name, _)| *name).collect();
-        if patterns.iter().all(|pattern| pattern.essential != names)
-            && let Some(end) = end_of_loop(essential.iter().map(|(_, usage)| usage))
+        names.iter().take_while(is_needed).map(|(name, _)| *name).collect::<HashSet<Slot>>()
+    };
+    let by_work = SHARES
+        .into_iter()
+        .flat_map(|share| loops.iter().map(move |names| (names, with_most_work(names, share))));
+    let by_count = loops.iter().flat_map(|names| {
+        let as_frequent =
+            |count: usize| names.iter().filter(move |(_, usage)| usage.count >= count).map(|(name, _)| *name);
+        rarest_of_each_count(names)
+            .into_iter()
+            .map(move |(_, rarest)| (names, as_frequent(rarest.count).collect()))
+    });
+
+    let mut patterns: Vec<Pattern> = Vec::new();
+    for (names, mut essential) in by_work.chain(by_count) {
+        essential.extend(names.iter().map(|(name, _)| *name).filter(|name| optimisers.contains(name)));
+        let uses = names.iter().filter(|(name, _)| essential.contains(name)).map(|(_, usage)| usage);
+        if patterns.iter().all(|pattern| pattern.essential != essential)
+            && let Some(end) = end_of_loop(uses)
         {
-            patterns.extend(Pattern::ending_with(sample[..=end].iter().rev().map(|each| each.name), names));
+            patterns
+                .extend(Pattern::ending_with(sample[..=end].iter().rev().map(|each| each.name), essential));
         }
     }
-
     // Steps may differ in their kernels, as a prefill and a decode do. Then only one kernel may be in all of them.
-    let mut by_count =
-        Vec::from_iter(uses.iter().filter(|(_, usage)| 2 * (usage.last - usage.first) >= sample.len() / 2));
-    by_count.cold_sort_by_key(|(_, usage)| (usage.count, Reverse(usage.last)));
-    by_count.dedup_by(|(_, next), (_, tried)| (next.count as f64) < NEXT_COUNT_FACTOR * tried.count as f64);
-    patterns.extend(by_count.into_iter().map(|(name, _)| Pattern::of_one(*name)));
+    let singles = rarest_of_each_count(&loops[0]).into_iter().map(|(name, _)| Pattern::of_one(*name));
+    patterns.extend(singles.filter(|single| !patterns.contains(single)).collect::<Vec<_>>());
     patterns
+}
+
+/// One name for each clearly different number of occurrences, the rarest first.
+fn rarest_of_each_count<'a>(names: &[&'a (Slot, Use)]) -> Vec<&'a (Slot, Use)> {
+    let mut names = names.to_vec();
+    names.cold_sort_by_key(|(_, usage)| (usage.count, Reverse(usage.last)));
+    names.dedup_by(|(_, next), (_, kept)| (next.count as f64) < NEXT_COUNT_FACTOR * kept.count as f64);
+    names
 }
 
 /// The last position of the loop in which all these names recur. Some may go on for long after it, as in an evaluation.

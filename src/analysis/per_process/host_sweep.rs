@@ -173,7 +173,9 @@ impl<'a> HostSweep<'a> {
             let name = is_named.then(|| slots.of_call(&call));
             if let Some(name) = name.filter(|_| !is_work_between_polls(&call)) {
                 let mpi = match kind {
-                    CallKind::Mpi(kind) => split(&call, kind, &mut self.later_calls, self.settings)?,
+                    CallKind::Mpi(kind) => {
+                        split(&call, kind, &mut self.later_calls, &mut self.kinds, self.settings)?
+                    }
                     _ => None,
                 };
                 let ThreadState { calls, synchronisation, .. } = self.threads.entry(call.thread).or_default();
@@ -270,6 +272,7 @@ fn split(
     call: &Call<'_>,
     kind: MpiKind,
     later_calls: &mut ActivityCursor<'_>,
+    kinds: &mut CallKinds<'_>,
     settings: &ProfileSettings<'_>,
 ) -> Result<Option<(u64, Part)>> {
     let (wait, part) = settings.split(call.wait);
@@ -278,26 +281,36 @@ fn split(
         MpiKind::File => None,
         MpiKind::Init | MpiKind::Finalize if is_logged => None,
         MpiKind::Window => Some((0, Part::Unsplit)),
-        _ if is_logged && waits_for_next_call(call, kind) => Some(split_polls(call, later_calls, settings)?),
+        _ if is_logged && waits_for_next_call(call, kind) => {
+            Some(split_polls(call, later_calls, kinds, settings)?)
+        }
         _ => Some((call.times.start.saturating_add(wait), part)),
     })
 }
 
-/// Polls wait until the message that the next call completes was sent. If that call completes none, they only wait.
+/// Polls and probes wait until the message that the next call completes was sent.
 fn split_polls(
     polls: &Call<'_>,
     later_calls: &mut ActivityCursor<'_>,
+    kinds: &mut CallKinds<'_>,
     settings: &ProfileSettings<'_>,
 ) -> Result<(u64, Part)> {
     while let Some(times) = later_calls.times() {
         if times.start >= polls.times.end && times != polls.times {
             let (next, _) = later_calls.call()?;
             let Some(wait) = next.wait.filter(|_| next.thread == polls.thread) else { break };
-            return Ok(match wait.until {
-                Some(until) => (times.start.saturating_add_signed(until), settings.split(Some(wait)).1),
-                None if wait.is_whole == Some(false) => (0, Part::Unsplit),
-                None => break,
-            });
+            let after = settings.split(Some(wait)).1;
+            match (wait.until, kinds.of(&next)?) {
+                (Some(until), _) => return Ok((times.start.saturating_add_signed(until), after)),
+                // The probe that succeeds stands between the failed ones and the receive.
+                (None, CallKind::Mpi(MpiKind::Probe)) if next.failed_polls.is_none() => {}
+                // A test that depends on no other rank has completed a send.
+                (None, CallKind::Mpi(MpiKind::Completion)) if next.failed_polls.is_none() => {
+                    return Ok((0, after));
+                }
+                (None, _) if after == Part::Unsplit => return Ok((0, after)),
+                (None, _) => break,
+            }
         }
         later_calls.advance()?;
     }

@@ -14,8 +14,11 @@ pub const FEWEST_STEPS: usize = 3;
 const ALIKE_FACTOR: f64 = 2.0;
 /// At least this share of the steps must be alike, and a name is usual if this share of them has it.
 const MOST: f64 = 0.75;
-/// Steps must hold this share of the work from their beginning on. A loop within one of several stages does not.
+/// Steps that are alike must hold this share of the work from their beginning on.
 const LEAST_COVERED: f64 = 0.5;
+/// Steps like the median step must add up to this share of the time in all kernels and calls that recur. A loop in one of
+/// several stages does not.
+const LEAST_OF_ALL_LOOPS: f64 = 0.1;
 /// Steps of the median length must fill this share of the time. The blocks of a wavefront, which come in bursts, do not.
 const LEAST_FILLED: f64 = 0.5;
 /// How well they fill it is judged in this many parts of the run, so that one stall does not decide.
@@ -28,18 +31,29 @@ const PER_DOUBLING: f64 = 0.006;
 const UNLIKE_WORK_WEIGHT: f64 = 0.2;
 /// The weight of work that only some steps have, if the host stops for the GPU or for MPI in each step. Such a step is
 /// an iteration of the program's loop, whereas a model's layers are launched without a stop.
-const OCCASIONAL_WEIGHT_WITH_STOPS: f64 = 0.05;
-/// Steps without the optimiser are micro-batches or an evaluation, and lose to any that have it.
-const WITHOUT_OPTIMISER: f64 = 1.0;
+const WEIGHT_WITH_STOPS: f64 = 0.05;
+/// A pattern that covers less than this share of what another covers is of a lesser loop, like that of an evaluation.
+const NEARLY_AS_MUCH: f64 = 0.8;
 /// A smaller difference only comes from where in the step the cut is made.
 const CLEAR_DIFFERENCE: f64 = 0.002;
 
-/// About the share of the run that a pattern's steps do not explain, plus a little for their length.
-pub struct Misfit(f64);
+pub struct Misfit {
+    /// About the share of the work that the usual step does not explain, plus a little for its length.
+    score: f64,
+    /// How many kernels and calls are in the steps.
+    covered: u64,
+    /// Steps without the optimiser are micro-batches or an evaluation.
+    has_optimiser: bool,
+}
 
 impl Misfit {
-    /// Returns `None` if the pattern gives no steps that can be believed.
-    pub fn of(pattern: &Pattern, sample: &[Occurrence], optimisers: &HashSet<Slot>) -> Option<Self> {
+    /// Returns `None` if the pattern gives no steps that can be believed. `in_loops` is the time of all names that recur.
+    pub fn of(
+        pattern: &Pattern,
+        sample: &[Occurrence],
+        in_loops: f64,
+        optimisers: &HashSet<Slot>,
+    ) -> Option<Self> {
         let mut cutter = Cutter::new(pattern);
         (0..).zip(sample).for_each(|(start, each)| cutter.add(each.name, Interval { start, end: start + 1 }));
         let cuts = cutter.finish();
@@ -57,30 +71,44 @@ impl Misfit {
         let names = names_in(&steps);
         let has_optimiser =
             optimisers.iter().any(|name| names.get(name).is_some_and(|name| is_usual(name.steps)));
-        let covered = share(in_steps, work(&sample[cuts[0].start as usize..]));
-        if !has_optimiser && (covered < LEAST_COVERED || filled(&all) < LEAST_FILLED) {
+        let is_main_loop = in_steps >= LEAST_COVERED * work(&sample[cuts[0].start as usize..])
+            && median(steps.iter().map(|step| time(step))) * steps.len() as f64
+                >= LEAST_OF_ALL_LOOPS * in_loops
+            && filled(&all) >= LEAST_FILLED;
+        if !has_optimiser && !is_main_loop {
             return None;
         }
 
-        let outside = 1.0 - steps.iter().map(|step| step.len()).sum::<usize>() as f64 / sample.len() as f64;
+        let in_usual_names: u64 =
+            names.values().filter(|name| is_usual(name.steps)).map(|name| name.work).sum();
+        // The first step may hold the start-up.
+        let in_odd_steps: f64 = all[1..]
+            .iter()
+            .filter(|step| !is_alike(step.len() as f64, usual_count))
+            .map(|step| work(step))
+            .sum();
+        let occasional = 1.0 - share(in_usual_names as f64, in_steps + in_odd_steps);
         let unlike = share(works.iter().filter(|work| !is_alike(**work, usual_work)).sum(), in_steps);
-        let occasional = share(
-            names.values().filter(|name| !is_usual(name.steps)).map(|name| name.work).sum::<u64>() as f64,
-            in_steps,
-        );
         let has_stops = is_usual(steps.iter().filter(|step| step.iter().any(|each| each.is_stop)).count());
-        let weight = if has_stops { OCCASIONAL_WEIGHT_WITH_STOPS } else { 1.0 };
-        let lacks_optimiser = f64::from(!optimisers.is_empty() && !has_optimiser);
-        Some(Self(
-            outside
-                + weight * (occasional + UNLIKE_WORK_WEIGHT * unlike)
-                + PER_DOUBLING * usual_count.log2()
-                + WITHOUT_OPTIMISER * lacks_optimiser,
-        ))
+        let weight = if has_stops { WEIGHT_WITH_STOPS } else { 1.0 };
+        Some(Self {
+            score: weight * (occasional + UNLIKE_WORK_WEIGHT * unlike) + PER_DOUBLING * usual_count.log2(),
+            covered: cuts[cuts.len() - 1].end - cuts[0].start,
+            has_optimiser,
+        })
     }
 
-    pub fn is_clearly_below(&self, other: &Self) -> bool {
-        self.0 + CLEAR_DIFFERENCE < other.0
+    /// Of patterns that fit equally well, the earliest is taken.
+    pub fn best(mut scored: Vec<(Self, Pattern)>) -> Option<Pattern> {
+        let has_optimiser = scored.iter().any(|(misfit, _)| misfit.has_optimiser);
+        scored.retain(|(misfit, _)| misfit.has_optimiser == has_optimiser);
+        let most_covered = scored.iter().map(|(misfit, _)| misfit.covered).max()?;
+        scored.retain(|(misfit, _)| misfit.covered as f64 >= NEARLY_AS_MUCH * most_covered as f64);
+        let least = scored.iter().map(|(misfit, _)| misfit.score).fold(f64::INFINITY, f64::min);
+        scored
+            .into_iter()
+            .find(|(misfit, _)| misfit.score <= least + CLEAR_DIFFERENCE)
+            .map(|(_, pattern)| pattern)
     }
 }
 
@@ -90,6 +118,10 @@ fn is_alike(value: f64, usual: f64) -> bool {
 
 fn work(occurrences: &[Occurrence]) -> f64 {
     occurrences.iter().map(|each| each.work as f64).sum()
+}
+
+fn time(occurrences: &[Occurrence]) -> f64 {
+    occurrences.iter().map(|each| each.times.duration() as f64).sum()
 }
 
 #[derive(Default)]

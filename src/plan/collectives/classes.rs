@@ -42,7 +42,11 @@ pub fn classes(
     }
     let divide = |(channel, mut all): (Channel, Vec<u32>)| {
         let at = |position: &u32| &operations[*position as usize];
-        if all.iter().any(|position| !at(position).is_rooted() && !at(position).is_point_to_point()) {
+        // Those others may have been matched already.
+        if operations
+            .iter()
+            .any(|other| other.channel == channel && !other.is_rooted() && !other.is_point_to_point())
+        {
             all.retain(|position| !at(position).is_rooted());
         }
         let mut by_site: BTreeMap<(Option<OperationKind>, u16), Vec<u32>> = BTreeMap::new();

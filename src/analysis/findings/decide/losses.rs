@@ -7,22 +7,22 @@ use super::unequal_work::{MovingDelay, imbalance};
 use super::{LEAST_SHARE_TO_NAME, MOST_SITES_NAMED, least_cost};
 use crate::analysis::analysed_process::GpuIndex;
 use crate::analysis::budget_parts::{MeanParts, Part};
-use crate::analysis::findings::fault::{Fault, Gaps, Sites, What};
+use crate::analysis::findings::fault::{Fault, Sites, What};
 use crate::analysis::findings::measure::{
-    GapPlace, MOST_GAP_PLACES, Peers, Prices, Questions, Removal, SiteTable, Suspect, against_others,
+    Baseline, GapPlace, MOST_GAP_PLACES, Peers, Prices, Questions, Removal, SiteTable, Suspect,
+    against_others,
 };
 use crate::analysis::job_budget::SteadyColumn;
-use crate::analysis::per_process::{CauseTotal, Class, TotalId};
+use crate::analysis::per_process::{CauseTotal, TotalId};
 use crate::support::sorting::ColdSort;
-use crate::support::statistics::{lower_median, mean};
-
-/// Communication takes much longer for a GPU if it has this many times the median GPU's, or the cost's half more.
-const MUCH_LONGER: f64 = 1.5;
+use crate::support::statistics::mean;
 
 pub struct Losses<'a> {
-    peers: &'a Peers<'a>,
+    pub(super) peers: &'a Peers<'a>,
     /// The rows of the suspects.
-    suspects: Vec<usize>,
+    pub(super) suspects: Vec<usize>,
+    /// Whether the ranks wait for a group of another role. A replay only slims that group, so some of the wait stays.
+    has_bottleneck: bool,
     delay: MovingDelay,
     pub questions: Questions,
 }
@@ -30,13 +30,15 @@ pub struct Losses<'a> {
 impl<'a> Losses<'a> {
     /// Works out which losses the replay should price.
     pub fn expected(peers: &'a Peers<'a>, suspects: &[Suspect], groups: &[Peers<'_>]) -> Self {
+        let has_bottleneck =
+            suspects.iter().any(|suspect| matches!(suspect.baseline, Baseline::Waiters { .. }));
         let gpus = suspects.iter().flat_map(|suspect| groups[suspect.group].indexes(&suspect.rows));
         let mut suspects = Vec::from_iter(gpus.filter_map(|gpu| peers.budget.gpus.binary_search(&gpu).ok()));
         if suspects.len() == peers.gpus.len() {
             suspects.clear();
         }
         let delay = MovingDelay::of(peers, &suspects);
-        let mut losses = Self { peers, suspects, delay, questions: Questions::default() };
+        let mut losses = Self { peers, suspects, has_bottleneck, delay, questions: Questions::default() };
         let (least, idle) = (least_cost(peers), losses.common(&peers.by_gpu(|parts| parts[Part::Idle])));
         losses.questions = Questions {
             is_launch_bound: 2.0 * losses.time_of(|total| total.cause.is_short_gap) > idle.max(2.0 * least),
@@ -48,7 +50,7 @@ impl<'a> Losses<'a> {
 
     /// The time that suspects and other GPUs both lose. A slow rank shows twice, in its excess and in its peers'
     /// waiting, and both belong to the straggler's finding.
-    fn common(&self, times: &[f64]) -> f64 {
+    pub(super) fn common(&self, times: &[f64]) -> f64 {
         if self.suspects.is_empty() {
             return mean(times.iter().copied());
         }
@@ -62,14 +64,14 @@ impl<'a> Losses<'a> {
     }
 
     /// The common time for each key, the longest first.
-    fn by<K: Ord + Copy>(&self, key: impl Fn(&CauseTotal) -> Option<K>) -> Vec<(K, f64)> {
+    pub(super) fn by<K: Ord + Copy>(&self, key: impl Fn(&CauseTotal) -> Option<K>) -> Vec<(K, f64)> {
         let mut times =
             Vec::from_iter(self.peers.times_by(key).iter().map(|(key, times)| (*key, self.common(times))));
         times.cold_sort_by(|a, b| b.1.total_cmp(&a.1));
         times
     }
 
-    fn time_of(&self, is_relevant: impl Fn(&CauseTotal) -> bool) -> f64 {
+    pub(super) fn time_of(&self, is_relevant: impl Fn(&CauseTotal) -> bool) -> f64 {
         self.by(|total| is_relevant(total).then_some(())).first().map_or(0.0, |(_, time)| *time)
     }
 
@@ -124,7 +126,11 @@ impl<'a> Losses<'a> {
         if let Some(Fault { what: What::Trend(trend), cost, .. }) = trend {
             explained[if trend.part == Part::Unsplit { Part::Transfer } else { trend.part }] = cost.time;
         }
-        let mut faults = Vec::from_iter(self.imbalance(prices, groups, sites, &mut explained));
+        let mut faults = Vec::new();
+        match self.has_bottleneck {
+            true => explained[Part::Wait] = f64::INFINITY,
+            false => faults.extend(self.imbalance(prices, groups, sites, &mut explained)),
+        }
         let mut unexplained = |part: Part, time: f64| {
             let taken = time.clamp(0.0, explained[part]);
             explained[part] -= taken;
@@ -204,7 +210,7 @@ impl<'a> Losses<'a> {
     }
 
     /// `what` gets the largest sites of the relevant causes.
-    fn fault(
+    pub(super) fn fault(
         &self,
         cost: f64,
         measure: fn(&MeanParts) -> f64,
@@ -215,6 +221,7 @@ impl<'a> Losses<'a> {
         let largest = sites.first().map_or(0.0, |(_, time)| *time);
         sites.retain(|(_, time)| *time > 0.0 && *time >= LEAST_SHARE_TO_NAME * largest);
         sites.truncate(MOST_SITES_NAMED);
+        sites.iter_mut().for_each(|(_, time)| *time = time.min(cost));
         let all = Vec::from_iter(0..self.peers.gpus.len());
         let focus = Focus {
             series: &self.series(measure),
@@ -232,80 +239,6 @@ impl<'a> Losses<'a> {
             |parts| parts[Part::Wait],
             &|total| total.cause.site.part == Part::Wait,
             |sites| What::Order { sites, is_for_receivers },
-        )
-    }
-
-    fn communication(&self, cost: f64) -> Fault {
-        let peers = self.peers;
-        let measure = |parts: &MeanParts| parts[Part::Transfer] + parts[Part::Unsplit];
-        let times = peers.by_gpu(measure);
-        let usual = lower_median(times.iter().copied());
-        let is_slow = |row: &usize| {
-            self.suspects.is_empty() && times[*row] >= (MUCH_LONGER * usual).max(usual + cost / 2.0)
-        };
-        let slowest = peers.indexes(&Vec::from_iter((0..times.len()).filter(is_slow)));
-        let [transfer, unsplit] =
-            [Part::Transfer, Part::Unsplit].map(|part| self.common(&peers.by_gpu(|parts| parts[part])));
-        let is_relevant =
-            |total: &CauseTotal| matches!(total.cause.site.part, Part::Transfer | Part::Unsplit);
-        self.fault(cost, measure, &is_relevant, |sites| match transfer >= unsplit {
-            true => What::Transfer { sites, slowest },
-            false => {
-                let is_in_calls = sites.first().is_some_and(|(site, _)| site.call.is_some());
-                What::Unsplit {
-                    sites,
-                    slowest,
-                    is_unlogged_mpi: is_in_calls && peers.process(0).profile.mpi.is_none(),
-                }
-            }
-        })
-    }
-
-    fn gaps(&self, removal: Removal, cost: f64) -> Fault {
-        let (peers, evidence) = (self.peers, self.peers.evidence);
-        let is_relevant = |total: &CauseTotal| self.questions.removal_of(total) == Some(removal);
-        let time = self.time_of(is_relevant);
-        let is_most = |is_such: &dyn Fn(&CauseTotal) -> bool| {
-            2.0 * self.time_of(|total| is_relevant(total) && is_such(total)) > time
-        };
-        let range = match removal {
-            Removal::GapPlace(position) => match self.questions.gap_places[position] {
-                GapPlace::Range(range) | GapPlace::Phase(range) => Some(range),
-            },
-            _ => None,
-        };
-        let steps: usize = peers.gpus.iter().map(|gpu| gpu.all_steps.max(1)).sum();
-        let synchronisation =
-            self.by(|total| total.cause.synchronisation.filter(|_| is_relevant(total))).into_iter().next();
-        let synchronisation =
-            synchronisation.filter(|(_, after)| 2.0 * after > time && !evidence.has_other_runs);
-        let has_calls = evidence.totals.ids_of(Class::Call).next().is_some();
-        let follows_a_stop = |total: &CauseTotal| {
-            let cause = &total.cause;
-            cause.site.call.is_none()
-                && !cause.site.is_queued
-                && if has_calls { cause.synchronisation.is_some() } else { !cause.is_short_gap }
-        };
-        let is_unrecorded_mpi_job = peers.budget.step.communication() == 0.0
-            && peers.gpus.len() > 1
-            && (0..peers.gpus.len())
-                .map(|row| peers.process(row))
-                .all(|process| process.is_mpi_rank && process.profile.mpi.is_none());
-        self.fault(
-            cost,
-            |parts| parts[Part::Idle],
-            &is_relevant,
-            |sites| {
-                What::Gaps(Gaps {
-                    range,
-                    sites,
-                    are_short: is_most(&|total| total.cause.is_short_gap),
-                    synchronisation: synchronisation.map(|(call, _)| {
-                        (call, evidence.totals.sum(call).durations.count as f64 / steps as f64)
-                    }),
-                    may_be_mpi: is_unrecorded_mpi_job && is_most(&follows_a_stop),
-                })
-            },
         )
     }
 }

@@ -1,6 +1,8 @@
 //! Decides which of the measured differences are faults. Every limit here has a name, and a reason.
 
 mod bottleneck;
+mod communication;
+mod gaps;
 mod hidden_wait;
 mod losses;
 mod slow_peers;

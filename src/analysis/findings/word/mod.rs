@@ -11,7 +11,7 @@ use super::fault::{Cost, Fault, Gaps, Imbalance, Manner, Sites, Straggler, Timin
 use super::finding::{Finding, FindingKind};
 use crate::analysis::analysed_process::GpuIndex;
 use crate::analysis::per_process::TotalId;
-use crate::analysis::units::{percent, quoted, share, time};
+use crate::analysis::units::{percent, quoted, share, size, time};
 use crate::support::text::{counted, cut_at_word, printable};
 
 /// A headline is the title, a colon and the cost.
@@ -45,6 +45,19 @@ pub fn finding(fault: Fault, names: &Names<'_>) -> Result<Finding> {
         What::Transfer { sites, slowest } => {
             (FindingKind::ExposedCommunication, words.transfer(sites, slowest)?)
         }
+        What::Stalled { sites, time: each, bytes } => {
+            words.add_sites(sites, None)?;
+            words.add(
+                "each",
+                format!(
+                    "the mean message has {} and takes {} once both sides are ready",
+                    size(*bytes),
+                    time(*each)
+                ),
+            );
+            words.add("who", "nobody, but no network is that slow, so a rank was probably not running");
+            (FindingKind::Wait, "Messages take far longer than their size explains".into())
+        }
         What::Unsplit { sites, slowest, .. } => {
             (FindingKind::ExposedCommunication, words.unsplit(sites, slowest)?)
         }
@@ -63,6 +76,7 @@ pub fn finding(fault: Fault, names: &Names<'_>) -> Result<Finding> {
         is_vague: matches!(
             what,
             What::Imbalance(_)
+                | What::Stalled { .. }
                 | What::Order { .. }
                 | What::Unsplit { .. }
                 | What::Gaps(Gaps { may_be_mpi: true, .. })
