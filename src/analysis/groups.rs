@@ -115,17 +115,17 @@ fn roles(gpus: &[GpuIndex], processes: &[AnalysedProcess]) -> Vec<usize> {
     gpus.iter().map(role).collect()
 }
 
-/// `joined` has equal numbers for GPUs that dependencies join. Those without any dependency stay together.
+/// `joined` has equal numbers for GPUs that dependencies join.
 fn components(gpus: &[&GpuProfile], joined: &[usize], is_logged: bool) -> Vec<usize> {
-    let labels =
-        gpus.iter().zip(joined).map(|(gpu, label)| if gpu.has_dependencies { *label } else { usize::MAX });
+    let labels = joined.iter().copied();
     if is_logged {
-        return labels.collect();
+        // Ranks that depend on no other stay together, or each would be a group.
+        return labels
+            .zip(gpus)
+            .map(|(label, gpu)| if gpu.has_dependencies { label } else { usize::MAX })
+            .collect();
     }
-    if gpus
-        .iter()
-        .any(|gpu| gpu.step_source != StepSource::None && gpu.steady_steps < FEWEST_STEPS_FOR_A_PACE)
-    {
+    if gpus.iter().any(|gpu| gpu.steady_steps < FEWEST_STEPS_FOR_A_PACE) {
         return vec![0; gpus.len()];
     }
     let mut steps: BTreeMap<usize, Vec<f64>> = BTreeMap::new();

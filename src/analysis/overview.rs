@@ -141,8 +141,11 @@ impl Overview {
         shown_run(&self.runs)
     }
 
+    /// Without steps, GPUs differ in their start-ups too, so their groups are not worth showing.
     pub fn has_several_groups(&self) -> bool {
-        self.shown_run().is_some_and(|run| run.groups.groups.len() > 1)
+        self.shown_run().is_some_and(|run| {
+            run.groups.groups.len() > 1 && run.groups.groups.iter().any(|group| group.budget.steps.is_some())
+        })
     }
 
     pub fn has_only_logs(&self) -> bool {

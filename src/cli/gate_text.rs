@@ -16,7 +16,7 @@ pub fn why_not_passed(verdict: Verdict, limit: f64) -> String {
         ),
         Verdict::TooFewSteps => {
             "--fail-above cannot tell a change from chance, since neither run has several steady steps\n\
-             Record more steps, or mark them with ranges. Logs of MPI's calls alone have no steps."
+             Record more steps, or mark them with ranges. Logs of MPI's calls alone are compared as whole runs."
                 .into()
         }
         _ => "--fail-above cannot decide: steps that are in no budget take long enough to hide a slowdown\n\

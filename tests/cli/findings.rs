@@ -104,7 +104,7 @@ fn a_late_host_is_blamed_for_what_it_costs_with_the_range_that_it_is_in() {
 fn several_ranks_can_be_at_fault_and_one_stall_is_enough() {
     let stage = JOB.with(|rank, _| if rank >= 2 { Work { gemm: 14 * MS, ..USUAL } } else { USUAL });
     assert_eq!(causes(&stage, "-i job"), json!([["straggler", [2, 3], 16]]));
-    assert_has(&first_finding(&stage, "-i job")["text"], "16 ms in `gemm`");
+    assert_has(&first_finding(&stage, "-i job")["text"], "56 ms in `gemm`; the median peer has 40 ms");
 
     let scratch =
         JOB.with(|rank, step| if (rank, step) == (3, 20) { Work { data: 291 * MS, ..USUAL } } else { USUAL });
@@ -158,10 +158,10 @@ fn a_rank_is_held_against_those_that_run_its_kernels() {
         }
         first_finding(&scratch, "-i job")["text"].take()
     };
-    assert_has(&text(20, 26), "rank 7 on node1, whose kernels take 30% longer");
-    assert_has(&text(20, 26), "the extra time is 6 ms in `ocean`");
-    assert_has(&text(30, 34), "ranks 5-7 on node1, whose kernels differ from the others'");
-    assert_has(&text(30, 34), "Among them, rank 7 on node1 computes 4 ms longer");
+    assert_has(&text(20, 26), "Rank 7 (node1) makes 7 ranks wait: 6 ms a step");
+    assert_has(&text(20, 26), "26 ms in `ocean`; the median peer has 20 ms");
+    assert_has(&text(30, 34), "Ranks 5-7 (node1) make 5 ranks wait: 14 ms a step");
+    assert_has(&text(30, 34), "rank 7 computes 4 ms longer than the rest of them");
 }
 
 #[test]
@@ -325,7 +325,7 @@ fn a_slow_rank_costs_what_the_next_slowest_would_not() {
     let extra = |rank, step| if rank == 2 { 3 } else { 2 * i64::from(rank == 3 + step % 5) };
     let work = |rank, step| Work { gemm: (10 + extra(rank, step)) * MS, ..USUAL };
     let scratch = Lockstep { ranks: 8, ..JOB }.with(work);
-    assert_eq!(causes(&scratch, "-i job"), json!([["wait", [], 8], ["straggler", [2], 4]]));
+    assert_eq!(causes(&scratch, "-i job"), json!([["straggler", [2], 4], ["wait", [], 8]]));
 }
 
 #[test]

@@ -67,21 +67,21 @@ fn a_rank_that_waits_throughout_a_window_is_in_mpi() {
 }
 
 #[test]
-fn a_job_of_logs_alone_has_no_word_on_gpus_and_no_verdict() {
+fn a_job_of_logs_alone_has_no_word_on_gpus() {
     let scratch = written(&MpiJob::stencil(4, 2, 30));
     for flags in ["", "--min-duration 2us", "--compare job"] {
         let text = scratch
             .run(&format!("job --summary {flags}"))
             .succeeds()
-            .says("no steps, budget or findings")
+            .says("the time outside MPI counts as compute")
             .stdout;
-        assert!(!["GPU", "idle", "findings: none"].iter().any(|word| text.contains(word)), "{text}");
+        assert!(!["GPU", "idle"].iter().any(|word| text.contains(word)), "{text}");
     }
-    assert_eq!(rows(&scratch, "budget", "total_ns", ""), json!([]));
+    assert_eq!(rows(&scratch, "budget", "steps unsplit_ns idle_ns", ""), json!([[29, 0, 0]]));
     scratch.run("job --compare job -o job.html").succeeds();
     let page = String::from_utf8(scratch.read("job.html")).unwrap();
     assert!(["the mean rank spends", "A run takes", "id=\"tab-mpi\""].iter().all(|text| page.contains(text)));
-    assert!(!page.contains("Nothing stands out") && !page.contains("0 GPUs"));
+    assert!(!page.contains("0 GPUs"));
 }
 
 #[test]
@@ -137,7 +137,7 @@ fn two_runs_of_logs_are_not_averaged() {
         rows(&scratch, "mpi", "run", "").as_array().unwrap().iter().filter(|run| run[0] == 2).count(),
         2
     );
-    scratch.run("job --summary").says("hold 2 runs").says("of 20.1 ms in MPI (0%)").says("1 host, 21.1 ms");
+    scratch.run("job --summary").says("hold 2 runs").says("of 20.1 ms in MPI (0%)").says("1 host, 20.1 ms");
     scratch.run("job --compare job").fails_with("several runs");
 }
 
@@ -152,7 +152,7 @@ fn logs_alone_compare_by_their_time_in_mpi_and_never_pass_a_gate() {
     for base in ["base", "base.json"] {
         let run = scratch.run(&format!("job --compare {base}")).succeeds().says("60.1 ms against 40 ms");
         run.says("inside MPI (+20.1 ms)").says("MPI_Allreduce");
-        scratch.run(&format!("job --compare {base} --fail-above 90%")).fails_with("alone have no steps");
+        scratch.run(&format!("job --compare {base} --fail-above 90%")).fails_with("compared as whole runs");
     }
 }
 
@@ -167,7 +167,7 @@ fn logged_calls_are_communication_in_the_budget_of_a_gpu() {
             kernels.push((rank, start..start + work));
         }
         job.collective(WORLD, CollectiveKind::Allreduce, None, 8);
-        // A loop that only polls is communication, and one that works between its polls is not.
+        // A loop that only polls is waiting, and one that works between its polls is not.
         for time_inside in [MS / 2, MS / 100] {
             for rank in &mut job.ranks {
                 rank.call("MPI_Test", rank.now + MS, &[Event::FailedPolls { count: 100, time_inside }]);
@@ -186,6 +186,6 @@ fn logged_calls_are_communication_in_the_budget_of_a_gpu() {
     }
     let budget = rows(&scratch, "budget", "compute_ns wait_ns unsplit_ns idle_ns", "");
     let in_ms = |time: &Value| (time.as_f64().unwrap() / MS as f64 * 10.0).round() / 10.0;
-    assert_eq!(Vec::from_iter(budget[0].as_array().unwrap().iter().map(in_ms)), [2.0, 1.0, 1.0, 1.0]);
+    assert_eq!(Vec::from_iter(budget[0].as_array().unwrap().iter().map(in_ms)), [2.0, 2.0, 0.0, 1.0]);
     assert_eq!(rows(&scratch, "findings", "kind ranks", "")[0], json!(["straggler", [1]]));
 }

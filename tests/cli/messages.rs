@@ -280,7 +280,10 @@ fn two_runs_in_one_folder_are_matched_apart() {
         assert!(!remarks(&scratch, "warnings").contains(CONFLICT));
         let rows = table(&scratch, "");
         assert_eq!(rows.len(), 8);
-        assert_eq!(rows[0], json!({"from_rank": 0, "to_rank": 1, "count": 1, "bytes": 16, "run": 2}));
+        assert_eq!(
+            ["from_rank", "to_rank", "count", "bytes", "run"].map(|key| &rows[0][key]),
+            [0, 1, 1, 16, 2]
+        );
     }
 }
 

@@ -23,7 +23,7 @@ fn the_page_is_the_same_alone_and_beside_the_traces() {
     let straggler = Some(Straggler { rank: 1, from_step: 5, factor: 1.3 });
     Job { straggler, ..Job::default() }.write(&scratch.path("job"));
     let alone = page(&scratch, "-i job -j 1");
-    assert!(alone.contains("wait for rank 1 on node000") && alone.contains("<code>step 5</code>"));
+    assert!(alone.contains("Rank 1 (node000) makes") && alone.contains("<code>step 5</code>"));
     assert_eq!(data(&alone)["stepMap"]["columns"].as_array().unwrap().len(), 12);
 
     scratch.run("-i job -f html otf2 pftrace -d all -j 3").succeeds();

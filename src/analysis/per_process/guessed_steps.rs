@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::slots::{Slot, Slots};
 use super::step_misfit::{FEWEST_STEPS, Misfit};
-use super::step_pattern::{Cutter, Pattern};
+use super::step_pattern::{Cutter, Occurrence, Pattern};
 use crate::model::naming::short_kernel_names;
 use crate::model::{Interval, Periods};
 use crate::support::sorting::ColdSort;
@@ -25,17 +25,6 @@ const SHARES: [f64; 4] = [0.97, 0.999, 0.9, 0.5];
 const NEXT_COUNT_FACTOR: f64 = 1.3;
 /// An optimiser is brief, but only it tells a step from a micro-batch.
 const OPTIMISERS: [&str; 4] = ["adam", "sgd", "optimizer", "multi_tensor_apply"];
-
-/// A kernel or a call.
-#[derive(Clone, Copy)]
-pub struct Occurrence {
-    pub name: Slot,
-    pub times: Interval,
-    /// The nanoseconds of computation that it stands for.
-    pub work: u64,
-    /// Whether the host has stopped for the GPU or for MPI since the occurrence before.
-    pub is_stop: bool,
-}
 
 #[derive(Default)]
 struct Use {

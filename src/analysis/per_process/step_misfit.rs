@@ -2,9 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::guessed_steps::Occurrence;
 use super::slots::Slot;
-use super::step_pattern::{Cutter, Pattern};
+use super::step_pattern::{Cutter, Occurrence, Pattern};
 use crate::analysis::units::share;
 use crate::model::Interval;
 use crate::support::statistics::median;
@@ -16,9 +15,9 @@ const ALIKE_FACTOR: f64 = 2.0;
 const MOST: f64 = 0.75;
 /// Steps that are alike must hold this share of the work from their beginning on.
 const LEAST_COVERED: f64 = 0.5;
-/// Steps like the median step must add up to this share of the time in all kernels and calls that recur. A loop in one of
-/// several stages does not.
-const LEAST_OF_ALL_LOOPS: f64 = 0.1;
+/// Steps like the median step must add up to this share of all work, and of the time in all kernels and calls that recur.
+/// A loop in one of several stages does not.
+const LEAST_OF_ALL: f64 = 0.1;
 /// Steps of the median length must fill this share of the time. The blocks of a wavefront, which come in bursts, do not.
 const LEAST_FILLED: f64 = 0.5;
 /// How well they fill it is judged in this many parts of the run, so that one stall does not decide.
@@ -72,8 +71,8 @@ impl Misfit {
         let has_optimiser =
             optimisers.iter().any(|name| names.get(name).is_some_and(|name| is_usual(name.steps)));
         let is_main_loop = in_steps >= LEAST_COVERED * work(&sample[cuts[0].start as usize..])
-            && median(steps.iter().map(|step| time(step))) * steps.len() as f64
-                >= LEAST_OF_ALL_LOOPS * in_loops
+            && median(steps.iter().map(|step| time(step))) * steps.len() as f64 >= LEAST_OF_ALL * in_loops
+            && usual_work * steps.len() as f64 >= LEAST_OF_ALL * work(sample)
             && filled(&all) >= LEAST_FILLED;
         if !has_optimiser && !is_main_loop {
             return None;

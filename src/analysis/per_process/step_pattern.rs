@@ -9,6 +9,17 @@ use foldhash::{HashMap, HashSet};
 use super::slots::Slot;
 use crate::model::Interval;
 
+/// A kernel or a call.
+#[derive(Clone, Copy)]
+pub struct Occurrence {
+    pub name: Slot,
+    pub times: Interval,
+    /// The nanoseconds of computation that it stands for.
+    pub work: u64,
+    /// Whether the host has stopped for the GPU or for MPI since the occurrence before.
+    pub is_stop: bool,
+}
+
 #[derive(Clone, PartialEq)]
 pub struct Pattern {
     pub essential: HashSet<Slot>,

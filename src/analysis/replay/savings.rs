@@ -33,6 +33,8 @@ pub struct Saving {
     pub saved: PerScenario,
     /// The GPU's own time that was taken out. The rest of `saved` is waiting that went away.
     pub removed: PerScenario,
+    /// The waiting for work that is not in a steady step, as in a GPU's first one. No scenario changes that work.
+    pub waited_for_unsteady: f64,
 }
 
 pub fn savings(gpus: &[&GpuProfile], changes: impl Changes) -> Result<Vec<Saving>> {
@@ -58,6 +60,7 @@ struct GpuState {
 /// The latest start among those that something depends on: as it was, and in each scenario.
 struct LatestStart {
     recorded: u64,
+    is_steady: bool,
     /// How much earlier than `recorded` it is.
     earlier: PerScenario,
 }
@@ -67,8 +70,10 @@ impl LatestStart {
     fn merge(&mut self, other: &Self) {
         let recorded = self.recorded.max(other.recorded);
         let [ours, theirs] = [self.recorded, other.recorded].map(|start| (recorded - start) as f64);
+        let is_steady = if self.recorded > other.recorded { self.is_steady } else { other.is_steady };
         *self = Self {
             recorded,
+            is_steady,
             earlier: from_fn(|at| least(self.earlier[at] + ours, other.earlier[at] + theirs)),
         };
     }
@@ -132,6 +137,9 @@ impl<C: Changes> Replay<C> {
             }
             None => ([f64::INFINITY; MOST_SCENARIOS], 0.0),
         };
+        if latest.is_some_and(|latest| !latest.is_steady) {
+            state.saving.waited_for_unsteady += waited;
+        }
         let transfer = (completion.duration - completion.wait) as f64;
         let GpuState { saving, queue_lead, unsaved, .. } = state;
         for at in 0..MOST_SCENARIOS {
@@ -159,7 +167,7 @@ impl GpuState {
 
     #[inline]
     fn remove(&mut self, time: f64, shares: &PerScenario) {
-        let Saving { saved, removed } = &mut self.saving;
+        let Saving { saved, removed, .. } = &mut self.saving;
         for ((saved, removed), share) in saved.iter_mut().zip(removed).zip(shares) {
             *saved += time * share;
             *removed += time * share;
@@ -191,8 +199,11 @@ impl<C: Changes> Pass for Replay<C> {
                 state.leave_queue_if_paused(time);
                 let earlier = from_fn(|at| state.saving.saved[at] + state.queue_lead[at]);
                 for begin in begins {
-                    self.under_way
-                        .begin(*begin, LatestStart { recorded: time, earlier }, |all, new| all.merge(&new));
+                    self.under_way.begin(
+                        *begin,
+                        LatestStart { recorded: time, is_steady: record.step.is_some(), earlier },
+                        |all, new| all.merge(&new),
+                    );
                 }
             }
             Some(DependencyEvent::Ends(completion)) => {

@@ -14,13 +14,13 @@ use crate::support::statistics::mean;
 /// This share of the others' waiting must lead back to the group.
 const LEAST_TRACED: f64 = 0.5;
 
-/// The GPUs that are `blamed_already` are slower than the rest of the group, which is a fault of its own.
+/// The GPUs that are `slower` than the rest of the group do not make it a bottleneck. If it is one, they are its worst.
 pub fn suspect(
     evidence: &Evidence<'_>,
     group: usize,
     groups: &[Peers<'_>],
     sites: &SiteTable,
-    blamed_already: &[usize],
+    slower: &[usize],
 ) -> Option<Suspect> {
     let (own, peers) = (&evidence.groups.groups[group], &groups[group]);
     let traced = &evidence.groups.traced;
@@ -56,12 +56,12 @@ pub fn suspect(
     };
     let times: SiteTimes = from_fn(|entry| in_own_step(&|gpu| at_site(gpu, entry)) as f32);
     let local = in_own_step(&|gpu| gpu.step.local());
-    let rows = peers.others(blamed_already);
+    let rows = peers.others(slower);
     let estimate = mean(rows.iter().map(|row| peers.gpus[*row].step.local())) - local;
     let baseline = Baseline::Waiters { times, elsewhere: local as f32 - times.iter().sum::<f32>() };
     (estimate >= LEAST_SHARE * step).then_some(Suspect {
         group,
-        rows,
+        rows: [slower, &rows].concat(),
         baseline,
         parts: LOCAL,
         series: None,

@@ -17,6 +17,9 @@ use crate::analysis::per_process::{CauseTotal, TotalId};
 use crate::support::sorting::ColdSort;
 use crate::support::statistics::mean;
 
+/// A replay leaves a little waiting that it cannot place, so waiting for one's turn takes this many times the least cost.
+const LEAST_ORDER_FACTOR: f64 = 2.0;
+
 pub struct Losses<'a> {
     pub(super) peers: &'a Peers<'a>,
     /// The rows of the suspects.
@@ -139,6 +142,7 @@ impl<'a> Losses<'a> {
         let price = |removal| self.common_of_replayed(prices.of_removal(removal));
         faults.extend(
             unexplained(Part::Wait, self.common_of_replayed(prices.waiting_left()))
+                .filter(|cost| *cost >= LEAST_ORDER_FACTOR * least_cost(self.peers))
                 .map(|cost| self.order(cost)),
         );
         faults.extend(
@@ -177,7 +181,9 @@ impl<'a> Losses<'a> {
             < delay.estimate.min(peers.budget.step[Part::Unsplit])
             || delay.is_hidden;
         let replayed = self.common_of_replayed(prices.of_removal(Removal::Imbalance));
-        let cost = if is_estimate { delay.estimate } else { replayed.min(recorded) };
+        // Uneven compute can only be spread more evenly, which saves no more than the step loses.
+        let lost = peers.budget.step.total() - peers.budget.step[Part::Compute];
+        let cost = lost.min(if is_estimate { delay.estimate } else { replayed.min(recorded) });
         if cost < least_cost(peers) {
             return None;
         }
@@ -205,7 +211,12 @@ impl<'a> Losses<'a> {
             peers,
             What::Imbalance(what),
             cost,
-            Focus { series: &delay.series, row: None, is_in_steps },
+            Focus {
+                series: &delay.series,
+                loss: Some(mean(delay.series.iter().copied())),
+                row: None,
+                is_in_steps,
+            },
         ))
     }
 
@@ -225,6 +236,7 @@ impl<'a> Losses<'a> {
         let all = Vec::from_iter(0..self.peers.gpus.len());
         let focus = Focus {
             series: &self.series(measure),
+            loss: None,
             row: None,
             is_in_steps: is_in_steps(self.peers, &all, is_relevant),
         };

@@ -37,7 +37,8 @@ pub fn straggler(peers: &Peers<'_>, sites: &SiteTable, suspect: &Suspect, saved:
     }
 
     let (series, first_compared) = series(peers, suspect);
-    let (_, late_steps) = Timing::among(peers, &series, cost.time);
+    let loss = suspect.series.as_ref().map_or(cost.time, |_| mean(series.iter().copied()).max(cost.time));
+    let (_, late_steps) = Timing::among(peers, &series, loss, cost.time);
     let all_excesses = excesses(peers, sites, suspect, &late_steps);
     let compute = |time: fn(&Excess) -> f64| -> f64 {
         all_excesses.iter().filter(|each| each.site.part == Part::Compute).map(time).sum()
@@ -68,7 +69,7 @@ pub fn straggler(peers: &Peers<'_>, sites: &SiteTable, suspect: &Suspect, saved:
     let is_in_steps = all_excesses
         .first()
         .is_none_or(|first| is_in_steps(peers, &suspect.rows, |total| total.cause.site == first.site));
-    let focus = Focus { series: &series, row: Some(suspect.rows[0]), is_in_steps };
+    let focus = Focus { series: &series, loss: Some(loss), row: Some(suspect.rows[0]), is_in_steps };
     let mut fault = Fault { cost, ..Fault::among(peers, What::Straggler(what), cost.time, focus) };
     fault.since = fault.since.or_else(|| match *late_steps.first()? {
         first if first <= first_compared => peers

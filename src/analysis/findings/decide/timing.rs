@@ -13,26 +13,30 @@ const MOST_IN_A_CUT: usize = 4;
 const LEAST_EXPLAINED_BY_ONSET: f64 = 0.25;
 /// A step is a stall if it lies this many times as far above the median step as the mean step does.
 const STALL_FACTOR: f64 = 1.9;
+/// Stalls must hold this share of a loss. Noise puts less into the slower steps.
+const LEAST_IN_STALLS: f64 = 0.75;
 /// Two stalls are always some number of steps apart, so it takes more to show a period.
 const FEWEST_FOR_A_PERIOD: usize = 3;
 
 impl Timing {
     /// `series` is a measure of the loss in each steady step, and `numbers` are those steps' numbers if each is known.
-    /// Also returns the positions of the steps that have the loss.
-    pub fn of(series: &[f64], numbers: Option<&[u64]>, cost: f64) -> (Self, Vec<usize>) {
+    /// Of the series' mean, `loss` is the loss, which may cost less than that. Also returns the positions of the steps that
+    /// have the loss.
+    pub fn of(series: &[f64], numbers: Option<&[u64]>, loss: f64, cost: f64) -> (Self, Vec<usize>) {
         let count = series.len();
         let onset = Change::of(series)
-            .filter(|change| !change.is_gradual && change.cost >= LEAST_EXPLAINED_BY_ONSET * cost);
+            .filter(|change| !change.is_gradual && change.cost >= LEAST_EXPLAINED_BY_ONSET * loss);
         if let Some(Change { at, cost: from_jump, .. }) = onset {
             // The cost is a mean over all steps, and the part of it that the jump explains lies in the later ones.
-            let time = cost + from_jump.min(cost) * at as f64 / (count - at) as f64;
+            let time = cost * (1.0 + (from_jump / loss).min(1.0) * at as f64 / (count - at) as f64);
             return (Self::Since { steady: at, time }, (at..count).collect());
         }
         let usual = lower_median(series.iter().copied());
         let above = mean(series.iter().copied()) - usual;
         let stalls = Vec::from_iter((0..count).filter(|step| series[*step] - usual > STALL_FACTOR * above));
         let time = mean(stalls.iter().map(|step| series[*step] - usual));
-        let is_in_stalls = above > 0.0 && 2.0 * time * stalls.len() as f64 >= cost.max(above) * count as f64;
+        let is_in_stalls =
+            above > 0.0 && time * stalls.len() as f64 >= LEAST_IN_STALLS * loss.max(above) * count as f64;
         let Some(numbers) = numbers.filter(|_| is_in_stalls) else {
             return (Self::Always, (0..count).collect());
         };
@@ -46,12 +50,12 @@ impl Timing {
         (timing, stalls)
     }
 
-    pub fn among(peers: &Peers<'_>, series: &[f64], cost: f64) -> (Self, Vec<usize>) {
+    pub fn among(peers: &Peers<'_>, series: &[f64], loss: f64, cost: f64) -> (Self, Vec<usize>) {
         let numbers: Option<Vec<u64>> = peers.budget.steps.as_ref().and_then(|table| {
             let columns = peers.budget.steady.iter().map(|steady| table.columns[steady.column]);
             columns.map(|column| (column.first == column.last).then_some(column.first)).collect()
         });
-        Self::of(series, numbers.as_deref(), cost)
+        Self::of(series, numbers.as_deref(), loss, cost)
     }
 }
 
@@ -59,6 +63,8 @@ impl Timing {
 pub struct Focus<'a> {
     /// The finding's measure in each steady step.
     pub series: &'a [f64],
+    /// How much of the series' mean is the loss, if that is more than its cost.
+    pub loss: Option<f64>,
     /// `None` picks the GPU that has the most local time in the chosen step.
     pub row: Option<usize>,
     /// Whether the loss lies within the ranges of the steps, and not between them.
@@ -67,8 +73,8 @@ pub struct Focus<'a> {
 
 impl Fault {
     pub fn among(peers: &Peers<'_>, what: What, time: f64, focus: Focus<'_>) -> Self {
-        let Focus { series, row, is_in_steps } = focus;
-        let (timing, _) = Timing::among(peers, series, time);
+        let Focus { series, loss, row, is_in_steps } = focus;
+        let (timing, _) = Timing::among(peers, series, loss.unwrap_or(time).max(time), time);
         let worst = (0..series.len()).max_by(|a, b| series[*a].total_cmp(&series[*b])).unwrap_or(0);
         let is_uneven =
             series[worst] > STALL_FACTOR * mean(series.iter().copied()) || matches!(what, What::Trend(_));
@@ -128,7 +134,8 @@ mod tests {
         let timing = |is_late: fn(u64) -> bool| {
             let numbers = Vec::from_iter(0..40);
             let series = Vec::from_iter(numbers.iter().map(|step| if is_late(*step) { 8.0 } else { 0.0 }));
-            Timing::of(&series, Some(&numbers), mean(series.iter().copied())).0
+            let loss = mean(series.iter().copied());
+            Timing::of(&series, Some(&numbers), loss, loss).0
         };
         assert_eq!(timing(|_| true), Timing::Always);
         assert_eq!(timing(|step| step >= 30), Timing::Since { steady: 30, time: 8.0 });

@@ -34,7 +34,11 @@ pub fn trend(peers: &Peers<'_>, has_culprits: bool) -> Option<Fault> {
     let Change { before, after, is_gradual, .. } = change;
     let site = growths.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(site, _)| site);
     let what = What::Trend(Trend { before, after, is_gradual, is_of_work: has_culprits, part, site });
-    let fault =
-        Fault::among(peers, what, change.cost, Focus { series: &series, row: None, is_in_steps: true });
+    let fault = Fault::among(
+        peers,
+        what,
+        change.cost,
+        Focus { series: &series, loss: None, row: None, is_in_steps: true },
+    );
     Some(Fault { since: peers.step_name(change.at), ..fault })
 }

@@ -133,6 +133,8 @@ impl Removal {
 pub struct Prices<'a> {
     gpus: Vec<&'a GpuProfile>,
     savings: Vec<Saving>,
+    /// Whether the dependencies hold the waiting for every suspect. If not, what one GPU saves is not passed on to others.
+    is_passed_on: bool,
 }
 
 impl<'a> Prices<'a> {
@@ -145,7 +147,7 @@ impl<'a> Prices<'a> {
     ) -> Result<Self> {
         let gpus = Vec::from_iter(evidence.groups.gpus.iter().map(|gpu| gpu.of(evidence.processes)));
         let savings = savings(&gpus, Scenarios::new(groups, sites, suspects, questions))?;
-        Ok(Self { gpus, savings })
+        Ok(Self { gpus, savings, is_passed_on: suspects.iter().all(|suspect| suspect.is_replayed) })
     }
 
     fn per_step(&self, time: impl Fn(&Saving) -> f64) -> Vec<f64> {
@@ -156,18 +158,28 @@ impl<'a> Prices<'a> {
             .collect()
     }
 
+    /// A GPU's first steady step may wait for work from before the suspect's. The same share of that wait counts as saved.
     pub fn of_suspect(&self, number: usize) -> Vec<f64> {
-        self.per_step(|Saving { saved, .. }| saved[NO_SUSPECT] - saved[ALL_BUT_SUSPECT + number])
+        let saved = self.per_step(|Saving { saved, .. }| saved[NO_SUSPECT] - saved[ALL_BUT_SUSPECT + number]);
+        let unpriced = self.per_step(|saving| saving.waited_for_unsteady);
+        let whole = |gpu: usize| {
+            let priced = self.gpus[gpu].step[Part::Wait] - unpriced[gpu];
+            saved[gpu] + share(saved[gpu], priced).min(1.0) * unpriced[gpu]
+        };
+        (0..saved.len()).map(whole).collect()
     }
 
     pub fn of_removal(&self, removal: Removal) -> Vec<f64> {
         let (with, without) = removal.scenarios();
-        self.per_step(|Saving { saved, .. }| saved[without] - saved[with])
+        self.per_step(|Saving { saved, removed, .. }| {
+            let times = if self.is_passed_on { saved } else { removed };
+            times[without] - times[with]
+        })
     }
 
     /// The waiting that stays with no suspect, no imbalance and an instant network.
     pub fn waiting_left(&self) -> Vec<f64> {
-        let gone = self.per_step(|Saving { saved, removed }| saved[NETWORK] - removed[NETWORK]);
+        let gone = self.per_step(|Saving { saved, removed, .. }| saved[NETWORK] - removed[NETWORK]);
         self.gpus.iter().zip(gone).map(|(gpu, gone)| gpu.step[Part::Wait] - gone).collect()
     }
 
@@ -185,6 +197,9 @@ struct Scenarios<'a> {
     may_be_imbalanced: bool,
     /// For each group and column, the median step of the GPUs that are no suspects.
     median_steps: Vec<Vec<Option<SiteTimes>>>,
+    /// For each group, the mean step of its median GPU over the mean of those median steps. An ordinary GPU has its share of
+    /// the noise, and a suspect without its excess would too.
+    noise_factors: Vec<f32>,
     gpus: Vec<GpuChanges>,
 }
 
@@ -214,7 +229,7 @@ impl<'a> Scenarios<'a> {
                 .iter()
                 .for_each(|row| gpus[groups[suspect.group].position(*row)].suspect = Some(number));
         }
-        let mut median_steps = Vec::new();
+        let (mut median_steps, mut noise_factors) = (Vec::new(), Vec::new());
         for (group, peers) in groups.iter().enumerate() {
             for (row, profile) in peers.gpus.iter().enumerate() {
                 let gpu = &mut gpus[peers.position(row)];
@@ -227,13 +242,21 @@ impl<'a> Scenarios<'a> {
             let innocent = Vec::from_iter(
                 (0..peers.gpus.len()).filter(|row| gpus[peers.position(*row)].suspect.is_none()),
             );
-            median_steps.push(
-                (0..sites[group].columns())
-                    .map(|column| sites[group].median_step(&innocent, column))
-                    .collect(),
+            let steps = Vec::from_iter(
+                (0..sites[group].columns()).map(|column| sites[group].median_step(&innocent, column)),
             );
+            noise_factors.push(sites[group].noise_factor(&innocent, &steps));
+            median_steps.push(steps);
         }
-        Self { groups, sites, suspects, may_be_imbalanced: questions.may_be_imbalanced, median_steps, gpus }
+        Self {
+            groups,
+            sites,
+            suspects,
+            may_be_imbalanced: questions.may_be_imbalanced,
+            median_steps,
+            noise_factors,
+            gpus,
+        }
     }
 
     fn levelled(&self, gpu: &GpuChanges, step: u64) -> Option<SiteTimes> {
@@ -241,18 +264,22 @@ impl<'a> Scenarios<'a> {
         let column =
             self.groups[gpu.group].budget.steps.as_ref().map_or(0, |steps| steps.column_of(gpu.row, step));
         let own = sites.at(gpu.row, column)?;
-        let shares = match suspect.map(|suspect| &suspect.baseline) {
-            Some(Baseline::Waiters { times, elsewhere }) => shares_removed(own, times, *elsewhere),
-            None if !self.may_be_imbalanced => return None,
-            _ => shares_removed(own, self.median_steps[gpu.group][column].as_ref()?, 0.0),
-        };
-        // Where the peers' waiting was not recorded, what they have more of is that waiting.
-        let is_excess = |suspect: &Suspect, entry: usize| {
-            shares[entry] > 0.0 && suspect.parts.contains(&sites.sites[entry].part)
-        };
-        Some(match suspect.filter(|suspect| !suspect.is_replayed) {
-            Some(suspect) => from_fn(|entry| if is_excess(suspect, entry) { shares[entry] } else { 0.0 }),
-            None => shares,
+        let median_step = self.median_steps[gpu.group][column].as_ref();
+        Some(match suspect {
+            None => shares_removed(own, median_step.filter(|_| self.may_be_imbalanced)?, 0.0),
+            Some(Suspect { baseline: Baseline::Waiters { times, elsewhere }, .. }) => {
+                shares_removed(own, times, *elsewhere)
+            }
+            Some(Suspect { is_replayed: true, .. }) => {
+                shares_removed(own, &median_step?.map(|time| time * self.noise_factors[gpu.group]), 0.0)
+            }
+            // Where the peers' waiting was not recorded, what they have more of is that waiting.
+            Some(Suspect { parts, .. }) => {
+                let usual = median_step?;
+                let is_excess =
+                    |entry: usize| own[entry] > usual[entry] && parts.contains(&sites.sites[entry].part);
+                from_fn(|entry| if is_excess(entry) { 1.0 - usual[entry] / own[entry] } else { 0.0 })
+            }
         })
     }
 }

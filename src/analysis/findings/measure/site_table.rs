@@ -10,6 +10,7 @@ use super::peers::Peers;
 use crate::analysis::budget_parts::Part;
 use crate::analysis::per_process::{CauseId, GpuProfile, ReplayRecord, Site};
 use crate::analysis::step_table::StepTable;
+use crate::analysis::units::share;
 use crate::support::id::Id;
 use crate::support::sorting::ColdSort;
 use crate::support::statistics::{lower_median, mean};
@@ -115,6 +116,21 @@ impl SiteTable {
         let total = lower_median(present().map(|times| times.iter().sum::<f32>().into())) as f32;
         let sum: f32 = medians.iter().sum();
         (sum > 0.0).then(|| medians.map(|time| time * total / sum))
+    }
+
+    /// How much longer the median GPU among `rows` takes than the `median_steps` do, over the columns that it has.
+    pub fn noise_factor(&self, rows: &[usize], median_steps: &[Option<SiteTimes>]) -> f32 {
+        let factor = |row: &usize| {
+            let both = median_steps
+                .iter()
+                .enumerate()
+                .filter_map(|(column, median)| Some([self.at(*row, column)?, median.as_ref()?]));
+            let totals = both.map(|steps| steps.map(|times| f64::from(times.iter().sum::<f32>())));
+            let [own, median] =
+                totals.fold([0.0; 2], |sums, totals| from_fn(|side| sums[side] + totals[side]));
+            share(own, median)
+        };
+        lower_median(rows.iter().map(factor)).max(1.0) as f32
     }
 
     /// For each site, how far the GPU among `rows` with the most time lies above the median one, in the mean step.
