@@ -109,19 +109,14 @@ class Case:
         self.expect(f"one of the {level} has {words}", is_said or said)
 
 
-def judge_cases(generator: str, checks: dict[str, Any], not_yet_met: tuple[str, ...] = ()) -> int:
-    """`checks` has a function under the name of each case that the generator writes.
-
-    A case without one fails, unless it is listed as not yet met.
-    """
+def judge_cases(generator: str, checks: dict[str, Any]) -> int:
+    """`checks` has a function under the name of each case that the generator writes. A case without one fails."""
     given = arguments()
     verdicts = Verdicts()
     run(sys.executable, given.reference / "tools" / generator, given.scratch / "cases")
     for folder in sorted(Path(given.scratch / "cases").iterdir()):
         if folder.name in checks:
             checks[folder.name](Case(folder.name, given, verdicts))
-        elif folder.name in not_yet_met:
-            print(f"not yet met: {folder.name}", flush=True)
         else:
             verdicts.expect(f"{folder.name} has a check", False)
     return verdicts.exit_code()

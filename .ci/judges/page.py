@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import random
 import re
 import shutil
 import sys
@@ -21,6 +22,8 @@ from suggested import Span, cut, spans_of
 RANKS = 16
 STEPS = 40
 STRAGGLER = 11
+PAUSED_STEP = 7
+RANDOM_SELECTIONS = 24
 HOSTILE = "</script><img src=x onerror=alert(1)>'$(touch ran)`touch ran`"
 # Draws the map's pixel at a point of the window onto a canvas of its own, and reads it there.
 PIXEL = """(canvas, [x, y]) => {
@@ -112,6 +115,7 @@ def pick_steps(page: Page, whole: list[Span]) -> None:
 def use_keyboard(page: Page) -> None:
     for key in ("Tab", "Tab", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
+    verdicts.expect("Copy is the next stop", page.evaluate("document.activeElement.id"), "copy")
     verdicts.expect("the keyboard reaches a finding", STRAGGLER in ranks_in(copy_and_cut(page)[1]))
     page.focus("#steps .map")
     for key in ("ArrowDown", "ArrowRight", "Shift+ArrowDown", "Shift+ArrowRight"):
@@ -143,7 +147,6 @@ def top_rank_by(page: Page, column: str) -> str:
 
 
 def read_budget(page: Page) -> None:
-    verdicts.expect("the budget comes first", page.locator("section").first.get_attribute("id"), "budget")
     text = page.inner_text("#phases")
     verdicts.expect("it has the phases", "forward" in text and "backward" in text)
     verdicts.expect("and a bar for each rank", page.locator("#ranks .bar").count(), RANKS)
@@ -155,8 +158,8 @@ def read_budget(page: Page) -> None:
     verdicts.expect(
         "the map tells waiting from transfers", page.locator("#time .legend :is(.wait, .transfer)").count(), 2
     )
-    page.locator(".finding span").first.click(click_count=3)
-    verdicts.expect("a finding's text can be selected", "wait for rank" in page.evaluate("String(getSelection())"))
+    page.locator(".finding strong").first.click(click_count=3)
+    verdicts.expect("a finding's text can be selected", "ranks wait" in page.evaluate("String(getSelection())"))
     verdicts.expect("no heading says `most on`", "most on" not in str(page.locator("th").all_text_contents()))
     for table in ("kernels", "ranges", "calls"):
         cells = page.locator(f"#{table} td").all_text_contents()
@@ -177,7 +180,7 @@ def drag_from_labels(page: Page) -> None:
     drag(page, "steps", (0.5, row(6)), (0.6, row(8)))
     verdicts.expect("a drag at the end of the page", ranks_in(copy_and_cut(page)[1]), [6, 7, 8])
     page.locator(".finding button").first.click()
-    named = re.search(r"ranks (\d+)-(\d+)", page.inner_text("#chosen"))
+    named = re.search(r"trace has ranks (\d+)-(\d+)", page.inner_text("#chosen"))
     kept = ranks_in(copy_and_cut(page)[1])
     verdicts.expect(
         "the foot names the ranks that it keeps", named and list(range(int(named[1]), int(named[2]) + 1)), kept
@@ -191,7 +194,45 @@ def fit_the_window(page: Page) -> None:
         verdicts.expect(f"nothing overflows at {width} px", overflow, 0)
 
 
-def write_rank(path: Path, rank: int, steps: int, kernels: list[str], prefix: str = "", **header: str) -> None:
+def see_findings_first(page: Page) -> None:
+    for width, height in ((1280, 720), (390, 700), (1400, 1300)):
+        page.set_viewport_size({"width": width, "height": height})
+        page.evaluate("scrollTo(0, 0)")
+        box = page.locator(".finding").first.bounding_box()
+        verdicts.expect(
+            f"the first finding is on the screen at {width} px", bool(box and box["y"] + box["height"] < height)
+        )
+    verdicts.expect("the header names the input", JOB.name in page.inner_text("h1"))
+    verdicts.expect("the efficiencies are there", "load balance" in page.inner_text("#efficiency"))
+
+
+def select_at_random(page: Page) -> None:
+    """Two ranks have 12 steps of 8 ms with one kernel each, and a checkpoint of a second before step 7."""
+    for rank in range(2):
+        write_rank(SCRATCH / "paused" / f"{rank}.json", rank, 12, ["k"], pause_us=10**6)
+    open_page(page, SCRATCH / "paused")
+    chance = random.Random(1)
+    for _ in range(RANDOM_SELECTIONS):
+        name, is_click = chance.choice(["time", "steps"]), chance.random() < 0.5
+        start, end = ((chance.uniform(0.01, 0.99), chance.uniform(0.01, 0.99)) for _ in range(2))
+        drag(page, name, start, start if is_click else end)
+        if page.is_hidden("#command"):
+            verdicts.expect(f"only a click on {name} selects nothing", is_click)
+            continue
+        command, spans, _ = copy_and_cut(page)
+        verdicts.expect(f"{command.split(maxsplit=3)[-1]} has a kernel", kernels_in(spans) > 0)
+        if name == "steps":
+            first, last = sorted(int(12 * across) for across in (start[0], (start if is_click else end)[0]))
+            verdicts.expect("and the steps under the pointer", set(range(first, last + 1)) <= set(steps_in(spans)))
+            length = max(span.end for span in spans) - min(span.start for span in spans)
+            verdicts.expect("with the checkpoint if it is in them", length > 10**9, first <= PAUSED_STEP <= last)
+    page.select_option("#format", label="OTF2")
+    verdicts.expect("the foot offers OTF2", page.inner_text("#command").endswith("selection.otf2"))
+
+
+def write_rank(
+    path: Path, rank: int, steps: int, kernels: list[str], prefix: str = "", pause_us: int = 0, **header: str
+) -> None:
     """A PyTorch trace in which step N launches each kernel on a GPU of its own. The last rank of 1,100 is slower."""
     events: list[dict[str, Any]] = []
 
@@ -200,7 +241,9 @@ def write_rank(path: Path, rank: int, steps: int, kernels: list[str], prefix: st
         events.append({"ph": "X", "cat": category, "name": name, "pid": rank + 9, "tid": 9, **times, "args": details})
 
     for step in range(max(steps, 1)):
-        start = step * 2**23 / 1000
+        start = step * 2**23 / 1000 + (pause_us if step >= PAUSED_STEP else 0)
+        if pause_us and step == PAUSED_STEP:
+            add("user_annotation", "checkpoint", start - pause_us, pause_us - 1)
         if steps:
             add("user_annotation", f"{prefix}step {step}", start, 8000)
         for gpu, name in enumerate(kernels):
@@ -216,6 +259,10 @@ def compare_runs(page: Page) -> None:
     open_page(page, JOB, "--compare", SCRATCH / "base.json")
     verdicts.expect("a comparison leads with the step", "got slower" in page.inner_text("#change"))
     verdicts.expect("and has a bar of each run", page.locator("#phases .quiet").all_inner_texts()[:2], ["base", "new"])
+    verdicts.expect("the header names the base", "base.json" in page.inner_text("h1"))
+    verdicts.expect("phases that the base lacks have no bar of it", "0 ns" not in page.inner_text("#phases"))
+    units = set(re.findall(r"\((\w?s)\)", str(page.locator("#comparison th").all_text_contents())))
+    verdicts.expect("the comparison has one unit", len(units), 1)
     fit_the_window(page)
 
 
@@ -301,6 +348,8 @@ def main() -> int:
         spot_straggler(page)
         pick_steps(page, whole)
         fit_the_window(page)
+        see_findings_first(page)
+        select_at_random(page)
         compare_runs(page)
         hostile_text(page)
         long_names(page)

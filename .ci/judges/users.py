@@ -6,9 +6,7 @@ import sys
 from typing import Any
 
 from case import Case, judge_cases
-
-# The program does not yet give these cases' steps and findings.
-NOT_YET_MET = ("leaked_warm_up", "stages_apart", "one_marked_step", "slow_loader")
+from common import summary
 
 
 def first_budget_row(case: Case) -> Any:
@@ -48,6 +46,33 @@ def some_groups_missing(case: Case) -> None:
     case.expect("each rank's share of transfer", shares, {0.087})
 
 
+def steps_and_milliseconds(case: Case) -> tuple[int, int]:
+    step = first_budget_row(case)
+    return step["steps"], round(step["total_ns"] / 1e6)
+
+
+def leaked_warm_up(case: Case) -> None:
+    case.expect("the steady steps", steps_and_milliseconds(case), (11, 10))
+
+
+def one_marked_step(case: Case) -> None:
+    case.expect("the steps", steps_and_milliseconds(case), (1, 48))
+    reported = summary(case.program, case.given.reference / "reported/vllm-one-step.json.gz", "budget")
+    case.expect("the steps of the reported trace", reported["budget"][0]["steps"], 1)
+
+
+def stages_apart(case: Case) -> None:
+    found = case.summary()
+    case.expect("the findings", [finding["kind"] for finding in found["findings"] if finding["kind"] == "idle"], [])
+    case.expect("a note names the other steps", "step[DECODE" in str(found["notes"]))
+
+
+def slow_loader(case: Case) -> None:
+    first = case.summary()["findings"][0]
+    found = ("DataLoader" in first["headline"], round(first["cost_ns"] / 1e6), "workers" in first["advice"])
+    case.expect("the range, its cost in ms, and the advice", found, (True, 40, True))
+
+
 def merged_beside_ranks(case: Case) -> None:
     case.convert()
     case.expect("the ranks", [process["rank"] for process in case.report["processes"]], [0, 1, 2, 3])
@@ -62,4 +87,4 @@ def copy_engine_collective(case: Case) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(judge_cases("user_cases.py", globals(), NOT_YET_MET))
+    sys.exit(judge_cases("user_cases.py", globals()))

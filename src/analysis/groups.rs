@@ -79,7 +79,7 @@ impl Code {
         let mut times = HashMap::default();
         for total in &gpu.causes {
             let site = total.cause.site;
-            if let Some(name) = site.work.or(site.call).filter(|_| site.part != Part::Idle) {
+            if let Some(name) = site.call.or(site.work).filter(|_| site.part != Part::Idle) {
                 *times.entry(name).or_default() +=
                     if site.part == Part::Compute { total.mean as u64 } else { 0 };
             }

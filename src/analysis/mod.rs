@@ -7,6 +7,7 @@
 mod analysed_process;
 mod analyst;
 mod budget_parts;
+mod budget_text;
 mod comparison;
 mod devices;
 mod efficiency;

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::analysed_process::{AnalysedProcess, has_only_logs};
+use super::analysed_process::{AnalysedProcess, family_name, has_only_logs};
 use super::per_process::{Doubts, MOST_TEXTS, OTHER_TEXTS};
 use super::runs::JudgedRun;
+use super::units::quoted;
 use crate::api::{ClockShift, Clocks};
 use crate::support::duration::duration;
 use crate::support::remedy::Remedy;
@@ -129,6 +130,10 @@ impl Subject<'_> {
                     "The table `groups` has the budget of {} other steps than most, or none.",
                     counted(other_steps, "rank or GPU that takes", "ranks or GPUs that take")
                 )
+            }),
+            processes.iter().find_map(|process| process.profile.other_steps.as_ref()).map(|key| {
+                let name = quoted(&family_name(processes, key));
+                format!("The ranges {name} look like steps too. For their budget, pass their name to --step.")
             }),
             (shared > 0).then(|| {
                 format!(

@@ -3,29 +3,28 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::analysed_process::{AnalysedProcess, GpuIndex, has_only_logs};
-use super::budget_parts::Part;
 use super::comparison::compare;
 use super::devices::devices;
-use super::findings::{self, Evidence, Finding, Names};
+use super::findings::{self, Evidence, Finding};
 use super::job_budget::JobBudget;
 use super::notes::{Subject, is_fitted};
 use super::per_process::{GpuProfile, JobTotals, NameTotals, ProcessProfile};
 use super::runs::{JudgedRun, judge_runs};
 use super::suggested_commands::Invocation;
-use super::units::{quoted, time};
+use super::units::quoted;
 use crate::api::{Comparison, Options, Summary, SummaryTable};
 use crate::model::Interval;
 use crate::plan::{JobProcess, Plan};
 use crate::support::duration::duration;
+use crate::support::error::ErrorKind;
 use crate::support::id::Id;
 use crate::support::text::{counted, shown};
 
+const WARNING: &str = "Warning: ";
 const MOST_FINDINGS: usize = 12;
-/// The median step is named too if it differs from the mean step by more than this share.
-const NOTABLE_DIFFERENCE: f64 = 0.05;
 
 pub struct Overview {
     /// The processes, in rank order.
@@ -33,7 +32,7 @@ pub struct Overview {
     pub totals: JobTotals,
     pub invocation: Invocation,
     /// What the user says marks the steps.
-    step_name: Option<String>,
+    pub(super) step_name: Option<String>,
     /// The runs, the earliest first.
     pub runs: Vec<JudgedRun>,
     /// The findings, the most costly first.
@@ -75,6 +74,13 @@ impl Overview {
             });
         }
 
+        if let Some(name) = &options.step
+            && processes.iter().flat_map(|process| &process.profile.gpus).all(|gpu| gpu.all_steps == 0)
+        {
+            let advice =
+                "Name a range that launches work, or a kernel or a call that recurs, as the tables show it.";
+            bail!(ErrorKind::Selection.error(format!("no steps are marked by {}\n{advice}", quoted(name))));
+        }
         let mut runs = judge_runs(&processes, plan.are_runs_told_apart)?;
         let has_other_runs = runs.len() > 1;
         let mut findings = Vec::new();
@@ -127,6 +133,17 @@ impl Overview {
         Ok(())
     }
 
+    /// A warning qualifies the result, so its first line is kept with the result. Further lines are only advice.
+    pub fn add_warnings(&mut self, warnings: &[String]) {
+        let first_lines = warnings.iter().filter_map(|warning| warning.lines().next());
+        self.notes.splice(..0, first_lines.map(|line| format!("{WARNING}{line}")));
+    }
+
+    /// Whether the conversion shows this note as a warning too.
+    pub fn is_warning(&self, note: &String) -> bool {
+        note.starts_with(WARNING) || self.warnings.contains(note)
+    }
+
     /// The notes on this job, and then the notes on the comparison.
     pub fn all_notes(&self) -> impl Iterator<Item = &String> {
         self.notes.iter().chain(self.comparison.iter().flat_map(|(comparison, _)| &comparison.notes))
@@ -155,6 +172,10 @@ impl Overview {
     /// The [`AnalysedProcess::run`] of the run that is shown.
     pub(super) fn shown_run_index(&self) -> Option<usize> {
         Some(shown_run(&self.runs)?.number - 1)
+    }
+
+    pub fn shown_processes(&self) -> impl Iterator<Item = &AnalysedProcess> {
+        self.shown_run().into_iter().flat_map(|run| &run.processes).map(|index| &self.processes[*index])
     }
 
     /// The GPUs of the run whose budget is shown. Another run's GPUs may have worked days earlier.
@@ -192,58 +213,6 @@ impl Overview {
             counted(self.processes.len() as u64, "process", "processes"),
             counted(hosts.len() as u64, "host", "hosts"),
             duration(self.times().map_or(0, Interval::duration)),
-        )
-    }
-
-    /// Says which steps the budget averages over, and how they were found.
-    pub fn steps_text(&self) -> Option<String> {
-        let budget = self.budget()?;
-        let length = time(budget.step.total());
-        let Some(table) = &budget.steps else {
-            return Some(format!(
-                "No steps were found, so this is the whole of {length}, with any start-up. --step NAME sets them."
-            ));
-        };
-        let mut text = format!("{} of {length}", counted(budget.steady_steps, "steady step", "steady steps"));
-        let (median_step, _) = budget.median_step();
-        if (median_step - budget.step.total()).abs() > NOTABLE_DIFFERENCE * median_step {
-            text += &format!(" on average, with a median of {}", time(median_step));
-        }
-        let start_up = budget.start_up(&self.processes);
-        if start_up > 0.0 {
-            text += &format!(", after {} of start-up and warm-up", time(start_up));
-        }
-        text += &match &table.family {
-            Some(family) => format!(". The steps are the ranges {}", quoted(&family.name.to_string())),
-            None => match &self.step_name {
-                Some(name) => format!(". Each step ends with {}", quoted(name)),
-                None => ". The steps were guessed from what repeats, and --step NAME sets them".into(),
-            },
-        };
-        if let Some((number, longest)) = table.slowest.filter(|_| budget.steady_steps > 1) {
-            text += &format!(
-                "; the slowest is {}, with {}",
-                quoted(&table.name(number, number)),
-                duration(longest)
-            );
-        }
-        Some(text + "." + &self.longer_cycle(budget).unwrap_or_default())
-    }
-
-    /// Names the largest work that only every so many steps run.
-    fn longer_cycle(&self, budget: &JobBudget) -> Option<String> {
-        let (site, period) = budget.occasional_work(&self.processes)?;
-        let place =
-            Names::new(&self.processes, &self.totals).and_then(|names| names.site(&site, None)).ok()?;
-        Some(format!(" One step in {period:.0} also has time {place}."))
-    }
-
-    /// `compute 92 ms   transfer 14 ms`, and so on.
-    pub fn parts_text(&self) -> Option<String> {
-        let step = self.budget()?.step.rounded();
-        let parts = Part::ALL.into_iter().filter(|part| step[*part] > 0);
-        Some(
-            Vec::from_iter(parts.map(|part| format!("{} {}", part.name(), duration(step[part])))).join("   "),
         )
     }
 

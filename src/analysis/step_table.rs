@@ -14,6 +14,8 @@ use crate::model::Interval;
 pub struct StepColumn {
     pub first: u64,
     pub last: u64,
+    /// See [`StepRecord::is_within_range`].
+    pub is_within_ranges: bool,
 }
 
 /// A GPU's steps of one column.
@@ -37,8 +39,8 @@ pub struct StepTable {
     pub columns: Vec<StepColumn>,
     /// The cells are indexed by GPU and then by column.
     pub cells: Vec<Vec<Option<StepCell>>>,
-    /// The number and the length of the longest steady step of any GPU.
-    pub slowest: Option<(u64, u64)>,
+    /// The longest steady step of any GPU, with the number that it has in the job.
+    pub slowest: Option<StepRecord>,
     /// The offset that is added to the numbers of each GPU's steps.
     shifts: Vec<i64>,
 }
@@ -70,7 +72,7 @@ impl StepTable {
             })?;
         }
         let keys = Vec::from_iter(keys);
-        table.columns = vec![StepColumn { first: u64::MAX, last: 0 }; keys.len()];
+        table.columns = vec![StepColumn { first: u64::MAX, last: 0, is_within_ranges: true }; keys.len()];
         for (row, gpu) in gpus.iter().enumerate() {
             table.cells.push(vec![None; keys.len()]);
             gpu.steps.for_each(|step| {
@@ -83,16 +85,20 @@ impl StepTable {
     }
 
     fn add(&mut self, row: usize, column: usize, number: u64, step: &StepRecord) {
-        let StepColumn { first, last } = self.columns[column];
-        self.columns[column] = StepColumn { first: first.min(number), last: last.max(number) };
+        let StepColumn { first, last, is_within_ranges } = self.columns[column];
+        self.columns[column] = StepColumn {
+            first: first.min(number),
+            last: last.max(number),
+            is_within_ranges: is_within_ranges && step.is_within_range,
+        };
         let empty = StepCell { count: 0, sums: Parts::default(), is_steady: true, times: step.times };
         let cell = self.cells[row][column].get_or_insert(empty);
         cell.count += 1;
         cell.sums += step.parts;
         cell.is_steady &= step.is_steady;
         cell.times = cell.times.hull(step.times);
-        if step.is_steady && self.slowest.is_none_or(|(_, longest)| step.parts.total() > longest) {
-            self.slowest = Some((number, step.parts.total()));
+        if step.is_steady && self.slowest.is_none_or(|slowest| step.parts.total() > slowest.parts.total()) {
+            self.slowest = Some(StepRecord { number, ..*step });
         }
     }
 

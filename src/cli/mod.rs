@@ -15,6 +15,7 @@ mod overall_progress;
 mod record;
 mod report_text;
 mod request;
+mod screen;
 mod signals;
 mod standard_output;
 mod terminal;

@@ -11,6 +11,7 @@ use rocpd2otf2::internal::{STANDARD_OUTPUT, claims_path, expand_placeholders, sh
 use rocpd2otf2::{Annotations, Options, SummaryFormat};
 
 use super::flags::Flags;
+use super::screen::fit_to_screen;
 use super::values::OutputFormat;
 
 /// Returns warnings about flags that have no effect, or probably not the one that was meant.
@@ -34,8 +35,11 @@ pub fn set(
             );
             summary.path = naming.name.clone();
             summary.format = format;
-        } else if !["output_file", "output_path", "output_format"].into_iter().any(is_typed) {
-            formats.retain(|format| *format == OutputFormat::Html);
+        } else {
+            fit_to_screen(summary);
+            if !["output_file", "output_path", "output_format"].into_iter().any(is_typed) {
+                formats.retain(|format| *format == OutputFormat::Html);
+            }
         }
     }
     let target = |format| formats.contains(&format).then(|| naming.path(format));
@@ -99,6 +103,10 @@ fn without_effect(flags: &Flags, options: &Options) -> impl Iterator<Item = &'st
             "--annotations has no effect, since no Perfetto trace is written",
         ),
         (flags.max_size.is_some() && lacks_trace, "--max-size has no effect, since no trace is written"),
+        (
+            flags.step.is_some() && options.summary.is_none() && options.html.is_none(),
+            "--step has no effect without --summary, --compare or a page",
+        ),
         (flags.top.is_some() && is_whole_summary, "--top has no effect, since JSON and CSV have every row"),
     ];
     cases.into_iter().filter_map(|(applies, warning)| applies.then_some(warning))

@@ -18,8 +18,13 @@ impl Converter<'_> {
         let scratch = Scratch::new(&temp_dir(self.options));
         let path = scratch.new_path().or_kind(ErrorKind::Resources)?;
         let tables = self.options.summary.as_ref().map(|summary| summary.tables.clone()).unwrap_or_default();
-        let summary =
-            SummaryOptions { path, format: SummaryFormat::Json, tables, top: None, is_returned: true };
+        let summary = SummaryOptions {
+            path,
+            format: SummaryFormat::Json,
+            tables,
+            is_returned: true,
+            ..SummaryOptions::default()
+        };
         let options = Options { summary: Some(summary), ..self.options.clone() };
         let report = Converter { options: &options, stop: self.stop.clone(), ..*self }.convert()?;
         Ok(report.and_then(|mut report| Some((report.summary.take()?, report))))

@@ -370,8 +370,15 @@ impl ActivityFeed<'_> {
         let Some(CallLinks { begins, awaited, has_unmatched, .. }) = links else {
             return Ok(Wait { until: None, is_whole: Some(true) });
         };
-        if !begins.is_empty() {
-            self.add_event(None, recorded_start, times, DependencyEvent::Begins(begins[..].into()))?;
+        for together in begins.chunk_by(|one, other| one.1 == other.1) {
+            let (event, lead) =
+                (DependencyEvent::Begins(together.iter().map(|(begin, _)| *begin).collect()), together[0].1);
+            self.add_event(
+                None,
+                recorded_start.saturating_sub(lead),
+                Interval::at(times.start.saturating_sub(lead)),
+                event,
+            )?;
         }
         let last = awaited.iter().map(|awaited| awaited.began).max();
         let wait = Wait {

@@ -1,7 +1,7 @@
 //! The dependencies between processes, as one process sees them: "this could not end before that began."
 //!
-//! A message makes its receive depend on its send. A send that is still running when its receive is posted depends on
-//! that posting. A member of a collective depends on the members that began before it ended.
+//! A message makes its receive depend on its send. A send that is still running when its receiver enters a call for
+//! it depends on that call. A member of a collective depends on the members that began before it ended.
 
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;

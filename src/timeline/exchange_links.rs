@@ -18,6 +18,8 @@ pub struct Link {
     /// Only an analysis gets `begin` and `awaited`, and only if the times of both sides can be compared.
     pub begin: Option<Begin>,
     pub awaited: Option<Awaited>,
+    /// The nanoseconds by which `begin` precedes the call, if it is at the start of the polls before that.
+    pub begins_earlier_by: u64,
 }
 
 impl Link {
@@ -60,7 +62,8 @@ pub struct CallLinks {
     pub details: Vec<Detail<'static>>,
     /// Of the collectives that the call completes, the one that it waited for longest.
     pub collective: Option<CollectiveLink>,
-    pub begins: Vec<Begin>,
+    /// Each has its [`Link::begins_earlier_by`].
+    pub begins: Vec<(Begin, u64)>,
     pub awaited: Vec<Awaited>,
     /// Of the messages that the call receives, the one whose send began last: its sender, and [`Awaited::began`].
     pub latest_sender: Option<(u32, i64)>,
@@ -123,7 +126,7 @@ impl<'a> LinkFinder<'a> {
                 );
                 *collective =
                     collective.iter().copied().chain(link.collective).max_by_key(|link| link.wait_ns);
-                begins.extend(link.begin);
+                begins.extend(link.begin.map(|begin| (begin, link.begins_earlier_by)));
                 awaited.extend(link.awaited);
                 if let Some((event, Awaited { began, .. })) = events.get(position as usize).zip(link.awaited)
                     && let ExchangePart::Receive { sender, .. } = event.part

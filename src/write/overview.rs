@@ -67,11 +67,7 @@ impl Sink for OverviewSink<'_> {
         if let Some((base, path)) = self.context.base.zip(self.context.options.compare.as_ref()) {
             overview.compare_with(base.clone(), path)?;
         }
-        // A warning qualifies the result, so its first line is kept with the result. Further lines are only advice.
-        overview.notes.splice(
-            ..0,
-            warnings.iter().filter_map(|warning| Some(format!("Warning: {}", warning.lines().next()?))),
-        );
+        overview.add_warnings(warnings);
         let mut out = BufWriter::new(File::create(self.context.folder.join(STAGED_NAME))?);
         let summary = (self.presentation.write)(&overview, self.context.options, &mut out)?;
         close(out.into_inner()?)?;

@@ -347,3 +347,68 @@ fn each_of_two_faults_has_its_own_cost() {
     let scratch = Lockstep { ranks: 8, steps: 31, ..JOB }.with(work);
     assert_eq!(causes(&scratch, "-i job"), json!([["straggler", [2], 12], ["straggler", [6], 7]]));
 }
+
+#[test]
+fn a_fault_is_given_as_it_is_in_the_steps_that_have_it() {
+    let throttled =
+        JOB.with(|rank, step| if rank == 2 && step >= 15 { Work { gemm: 15 * MS, ..USUAL } } else { USUAL });
+    let text = first_finding(&throttled, "-i job")["text"].take();
+    for words in ["`step 15`, and from then on it costs 20 ms a step", "60 ms in `gemm`", "49% longer"] {
+        assert_has(&text, words);
+    }
+    let stalling = JOB.with(|_, step| if step % 10 == 5 { Work { data: 101 * MS, ..USUAL } } else { USUAL });
+    let finding = first_finding(&stalling, "-i job");
+    assert_has(&finding["text"], "every 10 steps, for 100 ms each time");
+    assert_has(&finding["headline"], "`data`");
+}
+
+#[test]
+fn a_range_or_a_kernel_that_the_user_names_marks_the_steps() {
+    let scratch = JOB.with(|_, _| USUAL);
+    for (name, steps) in [("step", 29), ("train", 29), ("adam", 29), ("gemm", 119)] {
+        assert_eq!(
+            summary(&scratch, &format!("-i job --step {name}"))["budget"][0]["steps"],
+            steps,
+            "{name}"
+        );
+    }
+    scratch.run("job --summary --step solve").fails_with("no steps are marked by `solve`");
+    KERNELS_ONLY.with(|_, _| USUAL).run("job --summary").says("guessed").says("--step NAME").says("(--start");
+}
+
+#[test]
+fn gaps_after_a_synchronisation_on_all_ranks_are_probably_mpi() {
+    let with_variable = |variable: &str| {
+        let scratch = Scratch::new();
+        for rank in 0..4 {
+            let process =
+                Process { environment: json!({variable: rank.to_string()}), ..Process::rank(rank, "node1") };
+            let capture = scratch.capture(&format!("job/{rank}.db"), &process);
+            for start in (1..30).map(|step| 10 * MS * step) {
+                let end = start + if rank == 1 { 5 * MS } else { 4 * MS };
+                capture
+                    .kernel("solve", start..end)
+                    .launched_by(capture.call("hipLaunchKernel", start - 20..start - 10));
+                capture.call("hipStreamSynchronize", start..end + 10);
+            }
+        }
+        summary(&scratch, "-i job")["findings"].take()
+    };
+    let found = with_variable("OMPI_COMM_WORLD_RANK");
+    assert_eq!(fields(&found, &["kind", "ranks"]), json!([["straggler", [1]], ["idle", []]]));
+    assert_has(&found[1]["headline"], "probably MPI");
+    assert_has(&found[1]["advice"], "rocpd2otf2 record");
+    assert_has(&found[1]["text"], "`hipStreamSynchronize`, which a rank calls 1 time a step");
+    assert!(!with_variable("RANK").to_string().contains("MPI"));
+}
+
+#[test]
+fn a_warning_is_said_once_where_both_streams_meet() {
+    let scratch = JOB.with(|_, _| USUAL);
+    scratch.write("job/1003.db", &scratch.read("job/1003.db")[..6_000]);
+    let times_said = |redirection: &str| {
+        let command = format!("{} job --keep-going --summary {redirection}", crate::support::PROGRAM);
+        Run::of(scratch.program("sh").args(["-c", &command])).stdout.matches("skipped job/1003.db").count()
+    };
+    assert_eq!([times_said("2>&1"), times_said("")], [1, 1]);
+}

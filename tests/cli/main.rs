@@ -51,4 +51,5 @@ mod scale;
 mod selection;
 mod summary;
 mod support;
+mod waiting;
 mod writers;

@@ -36,7 +36,8 @@ pub struct Site<N = TotalId> {
     /// The call that the host was in during the gap, or the call that launched a copy. For the compute of a rank
     /// without a GPU, it is the MPI call that follows.
     pub call: Option<N>,
-    /// The kernel or copy. For a gap that no range or call explains, it is the work that ended the gap.
+    /// The kernel or copy. For a gap that no range or call explains, it is the work that ended the gap. For the
+    /// compute of a rank without a GPU, it is the MPI call before it.
     pub work: Option<N>,
     /// Whether the next work had been launched, so that the host is no cause of the gap.
     pub is_queued: bool,

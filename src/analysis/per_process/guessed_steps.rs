@@ -11,9 +11,11 @@ use foldhash::{HashMap, HashSet};
 use super::slots::{Slot, Slots};
 use super::step_misfit::{FEWEST_STEPS, Misfit};
 use super::step_pattern::{Cutter, Occurrence, Pattern};
+use crate::analysis::units::share;
 use crate::model::naming::short_kernel_names;
 use crate::model::{Interval, Periods};
 use crate::support::sorting::ColdSort;
+use crate::support::statistics::mean;
 
 /// The pattern is learnt from this many of the last occurrences.
 const MOST_SAMPLED: usize = 1 << 18;
@@ -23,6 +25,13 @@ const PROBES: [f64; 3] = [0.5, 0.75, 0.9];
 const SHARES: [f64; 4] = [0.97, 0.999, 0.9, 0.5];
 /// In the others they occur at least some number of times. Each such number is this many times the one before, or more.
 const NEXT_COUNT_FACTOR: f64 = 1.3;
+/// A burst has at most this many rounds, and it takes this many bursts to show their period.
+const MOST_ROUNDS: usize = 128;
+const FEWEST_BURSTS: usize = 8;
+/// Rounds that are a period apart differ by at most this share of the mean round. Multiples of the period do as well, so
+/// the shortest one within this factor of the best is taken.
+const MOST_DIFFERENCE: f64 = 0.25;
+const NEARLY_AS_CLOSE: f64 = 1.5;
 /// An optimiser is brief, but only it tells a step from a micro-batch.
 const OPTIMISERS: [&str; 4] = ["adam", "sgd", "optimizer", "multi_tensor_apply"];
 
@@ -101,10 +110,33 @@ fn best_pattern(sample: &[Occurrence], uses: &[(Slot, Use)], slots: &Slots<'_>) 
         optimisers.extend(OPTIMISERS.iter().any(|word| text.contains(word)).then_some(*name));
     }
     let in_loops = uses.iter().map(|(_, usage)| usage.time).sum();
-    let scored = candidates(sample, uses, &optimisers)
-        .into_iter()
-        .filter_map(|pattern| Some((Misfit::of(&pattern, sample, in_loops, &optimisers)?, pattern)));
-    Ok(Misfit::best(scored.collect()))
+    let best_of = |patterns: &mut dyn Iterator<Item = Pattern>| {
+        Misfit::best(
+            patterns
+                .filter_map(|pattern| Some((Misfit::of(&pattern, sample, in_loops, &optimisers)?, pattern)))
+                .collect(),
+        )
+    };
+    let patterns = candidates(sample, uses, &optimisers);
+    let in_bursts = || best_of(&mut patterns.iter().filter_map(|pattern| in_bursts(pattern, sample)));
+    Ok(best_of(&mut patterns.iter().cloned()).or_else(in_bursts))
+}
+
+/// The rounds of a pattern may come in bursts, as the blocks of a wavefront do. Then their lengths repeat from step to step.
+fn in_bursts(pattern: &Pattern, sample: &[Occurrence]) -> Option<Pattern> {
+    let mut cutter = Cutter::new(pattern);
+    sample.iter().for_each(|each| cutter.add(each.name, each.times));
+    let lengths = Vec::from_iter(cutter.finish().iter().skip(1).map(|round| round.duration() as f64));
+    let difference = |rounds: usize| {
+        let differences = lengths.iter().zip(&lengths[rounds..]).map(|(one, later)| (one - later).abs());
+        share(mean(differences), mean(lengths.iter().copied()))
+    };
+    let most_rounds = MOST_ROUNDS.min(lengths.len() / FEWEST_BURSTS);
+    let differences = Vec::from_iter((2..=most_rounds).map(|rounds| (rounds, difference(rounds))));
+    let least = differences.iter().map(|(_, difference)| *difference).reduce(f64::min)?;
+    let (rounds, _) =
+        differences.into_iter().find(|(_, difference)| *difference <= NEARLY_AS_CLOSE * least)?;
+    (least <= MOST_DIFFERENCE).then(|| Pattern { rounds, ..pattern.clone() })
 }
 
 fn candidates(sample: &[Occurrence], uses: &[(Slot, Use)], optimisers: &HashSet<Slot>) -> Vec<Pattern> {

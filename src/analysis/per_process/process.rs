@@ -35,6 +35,8 @@ pub struct ProcessProfile {
     pub totals: Vec<Total>,
     pub families: Vec<Family>,
     pub step_family: Option<StepFamily>,
+    /// See [`RangeRoles::other_steps`].
+    pub other_steps: Option<String>,
     pub density: Density,
     /// Only a process with a log of its MPI calls has this.
     pub mpi: Option<MpiTime>,
@@ -154,6 +156,7 @@ impl ProcessProfile {
             totals,
             families,
             step_family: roles.steps.clone(),
+            other_steps: roles.other_steps.clone(),
             density,
             mpi,
             sent,

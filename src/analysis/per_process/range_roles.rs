@@ -48,6 +48,8 @@ pub struct RangeRole {
 pub struct RangeRoles {
     pub by_family: Vec<RangeRole>,
     pub steps: Option<StepFamily>,
+    /// The key of a family that marks the steps of another stage, which no budget covers.
+    pub other_steps: Option<String>,
     /// Whether several threads take steps, say one for each GPU. The steps' ordinals then say nothing of one GPU's
     /// order.
     pub has_steps_on_several_threads: bool,
@@ -89,7 +91,10 @@ impl RangeRoles {
             counter: shape.counter(),
             is_nameable: shape.counter().is_some() || (shape.thread.is_some() && !is_shadowed(shape, shapes)),
         };
+        let is_other_steps =
+            |shape: &&FamilyShape| steps.is_some_and(|steps| are_steps_of_another_stage(shape, steps));
         Self {
+            other_steps: shapes.iter().find(is_other_steps).map(|shape| shape.key.to_string()),
             by_family: shapes.iter().map(role).collect(),
             steps: steps.map(describe),
             has_steps_on_several_threads: steps.is_some_and(|steps| steps.thread.is_none()),
@@ -120,6 +125,16 @@ fn step_family(shapes: &[FamilyShape], work: u128) -> Option<&FamilyShape> {
         (!is_called(shape, "step"), is_called(shape, "epoch"), is_rare, shape.count, !shape.host)
     };
     candidates().filter(|shape| shape.work as f64 >= NEARLY_AS_MUCH * most as f64).min_by_key(preference)
+}
+
+/// A server marks its steps like `step[EXTEND bs=8]` and `step[DECODE bs=8]`, which differ after their first word.
+fn are_steps_of_another_stage(shape: &FamilyShape, steps: &FamilyShape) -> bool {
+    let first_word = |shape: &FamilyShape| {
+        shape.key.split(|letter: char| !letter.is_alphabetic()).next().map(str::to_lowercase)
+    };
+    shape.key != steps.key
+        && shape.work as f64 > LEAST_WORK_IN_NAMED_STEPS * steps.work as f64
+        && [shape, steps].iter().all(|shape| first_word(shape).is_some_and(|word| word == "step"))
 }
 
 /// A family may be named by one of its texts, as the tables show it, or without the number at its end.

@@ -41,16 +41,22 @@ impl WorkReader<'_> {
         let replay = ReplayWriter::new(timeline, None, true, &settings.store)?;
         let mut time_totals = steps.time_totals(replay, &settings.store);
         let mut host = HostSweep::new(timeline, settings, self.roles, thread)?;
-        let mut now = span.start;
+        let (mut now, mut previous_call) = (span.start, None);
         while now < span.end {
             let next_change = host.advance_to(now, &mut self.slots)?;
             let state = host.state(thread, now);
-            let (part, call) = match state.call {
-                None => (Part::Compute, host.next_call(&mut self.slots)?),
-                call => (state.part, call),
-            };
             let range = state.range.map(|range| range.name);
-            let site = Site { range, call, ..Site::of_work(part, None) };
+            // One site may follow several stretches of code, as that of a wrapper does, so both ends name a stretch.
+            let site = match state.call {
+                None => Site {
+                    range,
+                    call: host.next_call(&mut self.slots)?,
+                    ..Site::of_work(Part::Compute, previous_call)
+                },
+                call => Site { range, call, ..Site::of_work(state.part, None) },
+            };
+            previous_call = state.call.or(previous_call);
+            let part = site.part;
             let id = time_totals.open(Cause::new(site, state.phase, state.step.is_some()));
             let end = span.end.min(next_change).min(state.until);
             time_totals.charge(Interval { start: now, end }, part, id)?;

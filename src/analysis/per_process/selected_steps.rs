@@ -42,7 +42,13 @@ impl SelectedSteps {
         let mut periods = selection.periods.clone();
         if !steps.iter().any(|step| step.is_steady) {
             source = StepSource::None;
-            steps = vec![Step { number: 0, times: span, is_selected: true, is_steady: true }];
+            steps = vec![Step {
+                number: 0,
+                times: span,
+                is_selected: true,
+                is_steady: true,
+                is_within_range: false,
+            }];
         } else if selection.picks_ranges() {
             periods = steps.iter().map(|step| step.times).collect();
         }

@@ -26,12 +26,14 @@ pub struct Pattern {
     /// A step ends with the last `closer` before an `opener`.
     pub closer: Slot,
     pub opener: Slot,
+    /// How many such rounds make one step. It is more than one where only their times tell them apart.
+    pub rounds: usize,
 }
 
 impl Pattern {
     /// Each occurrence of the name ends a step.
     pub fn of_one(name: Slot) -> Self {
-        Self { essential: HashSet::from_iter([name]), closer: name, opener: name }
+        Self { essential: HashSet::from_iter([name]), closer: name, opener: name, rounds: 1 }
     }
 
     /// Takes the names backwards from the end of a loop. A run begins with start-up, but its loop ends with a whole
@@ -41,7 +43,7 @@ impl Pattern {
         let closer = *backwards.peek()?;
         let mut seen = HashSet::default();
         let opener = backwards.find(|name| seen.insert(*name) && seen.len() == essential.len())?;
-        Some(Self { essential, closer, opener })
+        Some(Self { essential, closer, opener, rounds: 1 })
     }
 }
 
@@ -90,6 +92,12 @@ impl<'a> Cutter<'a> {
 
     pub fn finish(mut self) -> Vec<Interval> {
         self.close_step();
+        if self.pattern.rounds == 1 {
+            return self.steps;
+        }
         self.steps
+            .chunks_exact(self.pattern.rounds)
+            .map(|rounds| rounds[0].hull(rounds[rounds.len() - 1]))
+            .collect()
     }
 }

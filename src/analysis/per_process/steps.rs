@@ -17,6 +17,8 @@ const WARM_UP_FACTOR: f64 = 1.25;
 const LATEST_WARM_UP: usize = 10;
 /// In a shorter run, warm-up itself can reach into the second quarter.
 const FEWEST_TO_SHRINK: usize = 16;
+/// Up to this share of a step may lie between the range of the step before and its own, and still be cut by its name.
+const MOST_BEFORE_RANGE: f64 = 0.1;
 
 #[derive(Clone, Copy)]
 pub struct Step {
@@ -24,6 +26,7 @@ pub struct Step {
     pub times: Interval,
     pub is_selected: bool,
     pub is_steady: bool,
+    pub is_within_range: bool,
 }
 
 /// A step lasts from the end of the previous step's work to the end of its work. The first step of a recording, or the
@@ -42,6 +45,7 @@ pub fn steps_of_ranges(
             times: Interval::at(end),
             is_selected: is_selected(launched),
             is_steady: true,
+            is_within_range: true,
         }
     };
     let mut steps: Vec<_> = launched.iter().rev().map(step).collect();
@@ -54,6 +58,8 @@ pub fn steps_of_ranges(
         let start = previous_end.filter(is_recorded);
         step.is_steady = start.is_some() || previous_end.is_none();
         step.times.start = start.unwrap_or(earliest).min(step.times.end);
+        let before_range = earliest.saturating_sub(step.times.start);
+        step.is_within_range = before_range as f64 <= MOST_BEFORE_RANGE * step.times.duration() as f64;
         previous_end = Some(step.times.end);
     }
     steps
@@ -105,6 +111,8 @@ pub struct StepRecord {
     pub number: u64,
     pub times: Interval,
     pub is_steady: bool,
+    /// Whether its range and the work of that range cover it. They do not if a checkpoint lies before the range.
+    pub is_within_range: bool,
     pub parts: Parts,
 }
 

@@ -187,12 +187,13 @@ impl<'a> TimeTotals<'a> {
 
     #[inline]
     fn close_steps_until(&mut self, time: u64) -> Result<()> {
-        while let Some((&Step { number, times, is_steady, .. }, later)) = self.steps.split_first()
+        while let Some((&Step { number, times, is_steady, is_within_range, .. }, later)) =
+            self.steps.split_first()
             && times.end <= time
         {
             self.steps = later;
             let parts = std::mem::take(&mut self.in_step);
-            self.records.push(&StepRecord { number, times, is_steady, parts })?;
+            self.records.push(&StepRecord { number, times, is_steady, is_within_range, parts })?;
             self.replay.end_step(number)?;
             for id in self.touched.drain(..) {
                 let tally = &mut self.sums.causes[id.index()];

@@ -136,7 +136,13 @@ impl WorkReader<'_> {
         let is_selected = !self.timeline.time_selection.picks_ranges();
         (0..)
             .zip(guessed)
-            .map(|(number, times)| Step { number, times, is_selected, is_steady: true })
+            .map(|(number, times)| Step {
+                number,
+                times,
+                is_selected,
+                is_steady: true,
+                is_within_range: false,
+            })
             .collect()
     }
 

@@ -33,7 +33,7 @@ pub struct Saving {
     pub saved: PerScenario,
     /// The GPU's own time that was taken out. The rest of `saved` is waiting that went away.
     pub removed: PerScenario,
-    /// The waiting for work that is not in a steady step, as in a GPU's first one. No scenario changes that work.
+    /// The waiting for work from before the other side's first steady step. No scenario changes that work.
     pub waited_for_unsteady: f64,
 }
 
@@ -46,7 +46,8 @@ pub fn savings(gpus: &[&GpuProfile], changes: impl Changes) -> Result<Vec<Saving
 #[derive(Clone, Default)]
 struct GpuState {
     saving: Saving,
-    step: u64,
+    /// The latest steady step, if there was one.
+    step: Option<u64>,
     /// The exposed waiting since the latest completion.
     waited: f64,
     latest_completion: u64,
@@ -179,14 +180,17 @@ impl<C: Changes> Pass for Replay<C> {
     #[inline]
     fn add(&mut self, gpu: usize, time: u64, record: &ReplayRecord, before: &[CauseTime]) {
         let state = &mut self.gpus[gpu];
-        state.step = record.step.unwrap_or(state.step);
+        state.step = record.step.or(state.step);
         let (mut transfer, mut unsplit) = (0, 0);
         for &(cause, part, time) in before {
             match part {
                 Part::Wait => state.waited += time as f64,
                 Part::Transfer => transfer += time,
                 Part::Unsplit => unsplit += time,
-                _ => state.remove(time as f64, &self.changes.share_removed(gpu, state.step, cause, part)),
+                _ => state.remove(
+                    time as f64,
+                    &self.changes.share_removed(gpu, state.step.unwrap_or(0), cause, part),
+                ),
             }
         }
         let of_operation = match &record.event {
@@ -201,7 +205,7 @@ impl<C: Changes> Pass for Replay<C> {
                 for begin in begins {
                     self.under_way.begin(
                         *begin,
-                        LatestStart { recorded: time, is_steady: record.step.is_some(), earlier },
+                        LatestStart { recorded: time, is_steady: state.step.is_some(), earlier },
                         |all, new| all.merge(&new),
                     );
                 }

@@ -20,7 +20,9 @@ pub struct TracedWaiting {
     caused: Vec<HashMap<usize, f64>>,
     /// GPUs have equal numbers if a chain of dependencies in the steady steps joins them.
     pub components: Vec<usize>,
+    /// The waiting for a receiver, and all waiting for one other GPU as opposed to the members of a larger collective.
     pub for_receivers: f64,
+    pub in_pairs: f64,
     pub total: f64,
 }
 
@@ -50,6 +52,7 @@ struct Start {
     waited: f64,
     waited_since_collective: f64,
     origin: usize,
+    is_pair: bool,
 }
 
 #[derive(Clone, Default)]
@@ -136,6 +139,7 @@ impl<'a> Tracer<'a> {
             }
         }
         self.traced.total += wait;
+        self.traced.in_pairs += if start.is_pair { wait } else { 0.0 };
         self.traced.for_receivers += if kind == DependencyKind::Receiver { wait } else { 0.0 };
     }
 }
@@ -152,9 +156,21 @@ impl Pass for Tracer<'_> {
         match &record.event {
             Some(DependencyEvent::Begins(begins)) => {
                 let waited_since_collective = state.waited - state.waited_at_collective;
-                let start =
-                    Start { time, gpu, waited: state.waited, waited_since_collective, origin: state.origin };
-                begins.iter().for_each(|begin| self.under_way.begin(*begin, start, |last, new| *last = new));
+                let start = Start {
+                    time,
+                    gpu,
+                    waited: state.waited,
+                    waited_since_collective,
+                    origin: state.origin,
+                    is_pair: true,
+                };
+                for begin in begins {
+                    self.under_way.begin(
+                        *begin,
+                        Start { is_pair: begin.dependents <= 2, ..start },
+                        |last, new| *last = new,
+                    );
+                }
             }
             Some(DependencyEvent::Ends(completion)) => {
                 self.complete(gpu, &completion.keys, record.step.is_some())

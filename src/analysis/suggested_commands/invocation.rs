@@ -4,14 +4,19 @@ use std::path::Path;
 
 use super::input_words::input_words;
 use super::shell::{flag, quoted};
+use crate::analysis::units::first_of;
 use crate::api::{Alignment, KernelNames, Options, RangeNames};
 use crate::model::AgentIndex;
+use crate::support::text::shown;
 
 const PROGRAM: &str = env!("CARGO_PKG_NAME");
 const SECOND_NAME: &str = "rocpdconv";
 
 /// Flags are quoted for a shell.
 pub struct Invocation {
+    /// The inputs and the base for a heading, like `job/0.db and 15 more`.
+    pub input_names: String,
+    pub base_name: Option<String>,
     /// The program, its inputs, and the flags that decide ranks, clocks and which rows count.
     pub start: String,
     /// `ranks`, `hosts` and `ranges` are repeated unless a cut chooses other ones.
@@ -49,6 +54,8 @@ impl Invocation {
         filters.dedup();
 
         Self {
+            input_names: first_of(&Vec::from_iter(options.inputs.iter().map(|input| shown(input)))),
+            base_name: options.compare.as_deref().map(shown),
             start: start.join(" "),
             ranks: selection.ranks.as_ref().map(|ranks| flag("--ranks", ranks.to_string())),
             hosts: list(&selection.hosts).map(|hosts| flag("--hosts", hosts)),

@@ -18,6 +18,10 @@ pub struct SummaryOptions {
     pub format: SummaryFormat,
     /// How many rows of each table the text shows; `None` for what fits a screen or two.
     pub top: Option<usize>,
+    /// The width of the text in columns.
+    pub width: usize,
+    /// Whether the text repeats the conversion's warnings. A reader who sees both needs them only once.
+    pub repeats_warnings: bool,
     /// Whether the summary is returned as data in the report, in which case the file at `path` stays empty.
     pub(crate) is_returned: bool,
 }
@@ -29,6 +33,8 @@ impl Default for SummaryOptions {
             tables: Vec::new(),
             format: SummaryFormat::Text,
             top: None,
+            width: 120,
+            repeats_warnings: true,
             is_returned: false,
         }
     }

@@ -35,6 +35,8 @@ pub struct Call {
     /// The time is as recorded.
     pub start: u64,
     pub duration: u64,
+    /// How long before its start its thread began the failed polls that it ends, or 0.
+    pub polled_for: u64,
 }
 
 impl Call {

@@ -133,6 +133,20 @@ impl PlannedExchanges {
         last.filter(|_| members.len() > 1 && self.can_compare(members) && !is_among_neighbours)
     }
 
+    /// The receiver's last call for a message that began while the sender was waiting for its send to complete. Without
+    /// progress in the background, a send needs the receiver to be in MPI, and not only to have posted its receive.
+    /// Also returns the recorded time at which the receiver entered MPI, which is that of any polls before the call.
+    fn late_call_of_receiver<'a>(&self, send: &End, receive: &'a End) -> Option<(&'a Call, u64)> {
+        let waiting = send.completing()?;
+        let start = self.fitted(send, waiting.start);
+        let is_during_wait = |(_, entry): &(&Call, u64)| {
+            let entry = self.fitted(receive, *entry);
+            start.saturating_sub(waiting.polled_for) < entry && entry < start + waiting.duration
+        };
+        let calls = [receive.completing(), receive.posting()].into_iter().flatten();
+        calls.map(|call| (call, call.start - call.polled_for)).find(is_during_wait)
+    }
+
     /// What a `call` of `end` waits for, if the other side began at the fitted time `began`.
     fn awaited(&self, key: DependencyKey, began: u64, end: &End, call: &Call) -> Awaited {
         Awaited { key, began: began.wrapping_sub(self.fitted(end, call.start)) as i64 }
@@ -189,24 +203,30 @@ impl Linker<'_> {
         }
         if self.is_analysed && self.planned.can_compare([send, receive]) {
             let key = |kind| DependencyKey { kind, id };
-            (of_send.begin, of_receive.awaited) = self.dependency(key(DependencyKind::Sender), send, receive);
-            let posted = receive.posting().map(|call| self.planned.fitted(receive, call.start));
-            let is_late_receiver = posted.zip(send.completing()).is_some_and(|(posted, call)| {
-                let start = self.planned.fitted(send, call.start);
-                start < posted && posted < start + call.duration
-            });
-            if is_late_receiver {
-                (of_receive.begin, of_send.awaited) =
-                    self.dependency(key(DependencyKind::Receiver), receive, send);
+            (of_send.begin, of_receive.awaited) =
+                self.dependency(key(DependencyKind::Sender), (send, send.began()), receive);
+            if let Some((call, entry)) = self.planned.late_call_of_receiver(send, receive) {
+                let (begin, awaited) = self.dependency(key(DependencyKind::Receiver), (receive, entry), send);
+                of_send.awaited = awaited;
+                self.push(
+                    receive,
+                    self.is_present(receive).then_some(call),
+                    Link { begin, begins_earlier_by: call.polled_for, ..Link::default() },
+                )?;
             }
         }
         self.link_end(send, of_send)?;
         self.link_end(receive, of_receive)
     }
 
-    /// Returns the two sides of the fact that `effect` could not complete before `cause` was posted.
-    fn dependency(&self, key: DependencyKey, cause: &End, effect: &End) -> (Option<Begin>, Option<Awaited>) {
-        let began = self.planned.fitted(cause, cause.began());
+    /// Returns the two sides of the fact that `effect` could not complete before a recorded time of `cause`.
+    fn dependency(
+        &self,
+        key: DependencyKey,
+        (cause, time): (&End, u64),
+        effect: &End,
+    ) -> (Option<Begin>, Option<Awaited>) {
+        let began = self.planned.fitted(cause, time);
         (
             self.is_present(effect).then_some(Begin { key, dependents: 1 }),
             effect.completing().map(|call| self.planned.awaited(key, began, effect, call)),
@@ -268,6 +288,7 @@ impl Linker<'_> {
                     wait_ns: last.map(|(began, _)| began.saturating_sub(waits_from)),
                     last_rank: last.and_then(|(_, rank)| rank),
                 }),
+                begins_earlier_by: 0,
                 begin: latest.map(|_| Begin { key, dependents }),
                 awaited: latest.map(|began| planned.awaited(key, *began, end, call)),
             };

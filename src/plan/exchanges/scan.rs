@@ -46,10 +46,15 @@ pub fn scan_log(
     store: &Arc<Store>,
 ) -> Result<(LogFacts, SortedRecords)> {
     let sorter = Sorter::new(source.store, STREAM_BLOCK);
-    let found = Mutex::new((sorter.feed(FeedOrder(0)), LogFacts::default()));
+    let found = Mutex::new((sorter.feed(FeedOrder(0)), LogFacts::default(), None));
     let region = |row: &Row<Region>| {
         let Some((logged, times)) = row.logged().zip(row.times()) else { return Ok(()) };
-        let (feed, facts) = &mut *found.lock();
+        let (feed, facts, polls) = &mut *found.lock();
+        // A log is read in order, so the row before is at hand.
+        let before = std::mem::replace(polls, logged.failed_polls.map(|_| (row.thread, times.start)));
+        let polled_for = before
+            .filter(|(thread, _)| *thread == row.thread)
+            .map_or(0, |(_, start)| times.start.saturating_sub(start));
         for (position, event) in (0..).zip(&logged.events) {
             let Some(key) = event.key else {
                 match event.part {
@@ -66,7 +71,8 @@ pub fn scan_log(
                 continue;
             };
             let (start, duration) = (times.start, times.duration());
-            let call = Call { row_id: row.id, event: position, thread: row.thread, start, duration };
+            let call =
+                Call { row_id: row.id, event: position, thread: row.thread, start, duration, polled_for };
             let (calls, request) = match event.stage {
                 Stage::Whole => (Calls::Blocking(call), None),
                 Stage::Posted { request } => {
@@ -91,7 +97,7 @@ pub fn scan_log(
         wanted,
         &Names::new(source.store)?,
     )?;
-    let (feed, facts) = found.into_inner();
+    let (feed, facts, _) = found.into_inner();
     feed.finish()?;
     let facts = LogFacts { groups: enter_groups(&inventory.communicators, groups), ..facts };
     Ok((facts, join_stages(sorter.into_sorted()?, store)?))

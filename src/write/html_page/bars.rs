@@ -50,8 +50,9 @@ pub fn groups(overview: &Overview) -> Result<Vec<BarGroup>> {
         let is_same =
             |row: &&BudgetRow| row.phase.as_deref().map(family_pattern) == phase.map(family_pattern);
         let base_parts = base.iter().find(is_same).map_or([0; 6], BudgetRow::parts);
-        let bars = if base.is_empty() {
-            vec![bar("", parts)]
+        // A base without ranges has no phases, which is not the same as phases that take no time.
+        let bars = if base.len() < 1 + usize::from(phase.is_some()) {
+            vec![bar(if base.is_empty() { "" } else { "new" }, parts)]
         } else {
             vec![bar("base", base_parts), bar("new", parts)]
         };

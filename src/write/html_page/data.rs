@@ -52,8 +52,8 @@ struct CommandParts<'a> {
 
 #[derive(Serialize)]
 struct StepFlags {
-    /// The `--range` flag for each column of the step map.
-    each: Vec<String>,
+    /// The `--range` flag for each column of the step map, if that cuts all of the column's time.
+    each: Vec<Option<String>>,
     /// The texts before and after `FIRST..LAST` in the flag for several steps.
     around: [String; 2],
 }
@@ -116,6 +116,10 @@ fn step_flags(steps: &StepTable) -> Option<StepFlags> {
     // Digits and dots are quoted alike whatever their value, so any numbers can take the place of these.
     let model = range(u64::MAX - 1, u64::MAX)?;
     let (before, after) = model.rsplit_once(&format!("{}..{}", u64::MAX - 1, u64::MAX))?;
-    let each = steps.columns.iter().map(|column| range(column.first, column.last)).collect::<Option<_>>()?;
+    let each = steps
+        .columns
+        .iter()
+        .map(|column| range(column.first, column.last).filter(|_| column.is_within_ranges))
+        .collect();
     Some(StepFlags { each, around: [before.into(), after.into()] })
 }

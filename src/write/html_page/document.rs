@@ -7,6 +7,7 @@ use askama::Template;
 
 use super::bars::{self, BarGroup};
 use super::data::Data;
+use super::matrix::{Matrix, matrix};
 use super::tables::{ShownTable, tables};
 use crate::analysis::Overview;
 use crate::analysis::units::estimated_size;
@@ -28,7 +29,10 @@ const SCRIPT: &str = concat!(
 #[derive(Template)]
 #[template(path = "page.html")]
 struct Document<'a> {
+    inputs: &'a str,
+    base: Option<&'a str>,
     headline: String,
+    matrix: Option<Matrix>,
     notes: Vec<&'a String>,
     comparison: Option<Pieces>,
     steps: Pieces,
@@ -61,7 +65,10 @@ struct ShownFinding {
 
 pub fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     let document = Document {
+        inputs: &overview.invocation.input_names,
+        base: overview.invocation.base_name.as_deref(),
         headline: overview.headline(),
+        matrix: matrix(overview)?,
         notes: overview.all_notes().collect(),
         comparison: overview.comparison.as_ref().map(|(comparison, _)| pieces(&comparison.text)),
         steps: pieces(&overview.steps_text().unwrap_or_default()),

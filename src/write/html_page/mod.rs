@@ -4,6 +4,7 @@ mod bars;
 mod data;
 mod document;
 mod maps;
+mod matrix;
 mod tables;
 
 use std::path::Path;

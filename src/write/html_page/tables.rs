@@ -60,9 +60,12 @@ fn shown_table(title: &'static str, table: &Sheet<'_>, most: usize) -> Result<Sh
     let excerpt = Excerpt::of(table, |row| row < most)?;
     let mut rows = Vec::from_iter((0..excerpt.rows).map(|_| Vec::new()));
     let mut columns = Vec::new();
+    // A row of the comparison is read across, so all its times have the unit of the base.
+    let of_base =
+        excerpt.columns.iter().find(|column| column.title == "base").and_then(|base| unit_of(&base.cells));
     for column in &excerpt.columns {
         let (title, cells, is_text) = (column.title, &column.cells, column.is_text());
-        let unit = unit_of(cells);
+        let unit = unit_of(cells).map(|unit| of_base.unwrap_or(unit));
         columns.push((unit.map_or(title.to_string(), |(unit, _)| format!("{title} ({unit})")), is_text));
         let shown =
             if is_text { texts(cells) } else { cells.iter().map(|cell| number(cell, unit)).collect() };

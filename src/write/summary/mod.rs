@@ -57,7 +57,7 @@ fn write(overview: &Overview, options: &Options, out: &mut dyn Write) -> Result<
     }
     let sheets = tables.iter().map(|table| table.sheet(overview)).collect::<Result<Vec<_>>>()?;
     match summary.format {
-        SummaryFormat::Text => text::write(overview, &sheets, summary.top, out)?,
+        SummaryFormat::Text => text::write(overview, &sheets, &summary, out)?,
         SummaryFormat::Json => json::write(&sheets, overview.all_notes(), out)?,
         SummaryFormat::Csv => sheets.iter().try_for_each(|sheet| spreadsheet::write(sheet, out))?,
     }

@@ -1,82 +1,37 @@
-//! Shortens the names of a table to a width, keeping what tells them apart.
+//! Shortens the names of a table to a width, at the edges of words, and keeps what tells them apart.
 
-use unicode_width::UnicodeWidthChar;
+use unicode_width::UnicodeWidthStr;
 
 use crate::model::naming::ELLIPSIS;
-use crate::support::sorting::ColdSort;
+use crate::support::text::cut_at_word;
 
-/// At most this many letters are kept on each side of the letter in which two names first differ.
-const LONGEST_CONTEXT: usize = 12;
-const SHORTEST_BEGINNING: usize = 12;
-
-/// Two GEMMs may differ in one parameter of a hundred. So each name keeps the words in which it first differs from
-/// each of the others, even past `room`, and then as much of its beginning and end as fits.
+/// A name loses its end. If others would then look the same, it loses the middle that it shares with them. If even that
+/// is not enough, it stays whole.
 pub fn shortened(names: &[String], room: usize) -> Vec<String> {
-    let names: Vec<Vec<char>> = names.iter().map(|name| name.chars().collect()).collect();
-    let mut order = Vec::from_iter(0..names.len());
-    order.cold_sort_by_key(|index| &names[*index]);
-    let shared =
-        |pair: &[usize]| names[pair[0]].iter().zip(&names[pair[1]]).take_while(|(a, b)| a == b).count();
-    let with_next: Vec<usize> = order.windows(2).map(shared).collect();
-
-    let mut short = vec![String::new(); names.len()];
-    for (position, &index) in order.iter().enumerate() {
-        let (before, after) = with_next.split_at(position);
-        let differences = falling(before.iter().rev()).chain(falling(after.iter()));
-        short[index] = shortened_one(&names[index], differences, room);
+    let is_ambiguous = |short: &[String], index: usize| {
+        short.iter().zip(names).any(|(other, whole)| *other == short[index] && *whole != names[index])
+    };
+    let mut short = Vec::from_iter(names.iter().map(|name| cut_at_word(name, room)));
+    for is_last_resort in [false, true] {
+        let again = |index: usize| match is_ambiguous(&short, index) {
+            false => short[index].clone(),
+            true if is_last_resort => names[index].clone(),
+            true => from_difference(&names[index], names, room),
+        };
+        short = (0..names.len()).map(again).collect();
     }
     short
 }
 
-/// Returns the positions at which a name first differs from the names on one side of it. In a sorted list, the prefix
-/// that two names share is the shortest prefix that the neighbours between them share.
-fn falling<'a>(shared: impl Iterator<Item = &'a usize>) -> impl Iterator<Item = usize> {
-    let mut least = usize::MAX;
-    shared.copied().take_while(|length| *length > 0).filter(move |length| {
-        let is_less = *length < least;
-        least = least.min(*length);
-        is_less
-    })
-}
-
-fn shortened_one(name: &[char], differences: impl Iterator<Item = usize>, room: usize) -> String {
-    let width = |letters: &[char]| letters.iter().map(|letter| letter.width().unwrap_or(0)).sum::<usize>();
-    if width(name) <= room {
-        return name.iter().collect();
-    }
-    let mut is_kept = vec![false; name.len()];
-    is_kept[..SHORTEST_BEGINNING.min(name.len())].fill(true);
-    for position in differences.map(|position| position.min(name.len() - 1)) {
-        let in_word = |letter: &&char| letter.is_alphanumeric();
-        let before = name[..position].iter().rev().take(LONGEST_CONTEXT).take_while(in_word).count();
-        let after = name[position + 1..].iter().take(LONGEST_CONTEXT).take_while(in_word).count();
-        is_kept[position - before..=position + after].fill(true);
-    }
-    let shown = |is_kept: &[bool]| {
-        let mut letters = Vec::new();
-        let mut start = 0;
-        for stretch in is_kept.chunk_by(|a, b| a == b) {
-            let is_cut = !stretch[0] && stretch.len() > ELLIPSIS.len();
-            if is_cut {
-                letters.extend(ELLIPSIS.chars())
-            } else {
-                letters.extend(&name[start..start + stretch.len()])
-            }
-            start += stretch.len();
-        }
-        letters
-    };
-    // The remaining room goes to two letters of the beginning for each letter of the end.
-    let mut left = room.saturating_sub(width(&shown(&is_kept)));
-    let (mut front, mut back) = (0, name.len());
-    while front < back {
-        let position = if front <= SHORTEST_BEGINNING + 2 * (name.len() - back) { front } else { back - 1 };
-        let cost = if is_kept[position] { 0 } else { width(&name[position..=position]) };
-        let Some(rest) = left.checked_sub(cost) else { break };
-        (left, is_kept[position]) = (rest, true);
-        if position == front { front += 1 } else { back -= 1 }
-    }
-    shown(&is_kept).into_iter().collect()
+/// Keeps the beginning of a name, and goes on at the word in which it differs from the name that is most like it.
+fn from_difference(name: &str, names: &[String], room: usize) -> String {
+    let shared = |other: &String| name.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
+    let difference = names.iter().filter(|other| *other != name).map(shared).max().unwrap_or(0);
+    let before = name[..name.floor_char_boundary(difference)].trim_end_matches(char::is_alphanumeric);
+    let rest = &name[before.len()..];
+    let for_beginning = room.saturating_sub(rest.width()).max(room / 3);
+    let beginning = cut_at_word(before, for_beginning.max(ELLIPSIS.len()));
+    format!("{beginning}{}", cut_at_word(rest, room.saturating_sub(beginning.width())))
 }
 
 #[cfg(test)]
@@ -84,18 +39,33 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_name_is_cut_once_at_the_edge_of_a_word() {
+        let names = [
+            "at::native::vectorized_elementwise_kernel",
+            "autograd::engine::evaluate_function: MulBackward0",
+            "autograd::engine::evaluate_function: AddBackward0",
+            "copy",
+        ];
+        assert_eq!(
+            shortened(&names.map(String::from), 32),
+            [
+                "at::native::vectorized...",
+                "autograd::engine...MulBackward0",
+                "autograd::engine...AddBackward0",
+                "copy"
+            ]
+        );
+    }
+
+    #[test]
     fn names_that_differ_in_the_middle_keep_that_word() {
         let gemm = |tile: &str, depth: &str| {
             format!("Cijk_Alik_Bljk_{0}{tile}_{0}{depth}_{0}WGM8", "AA1_".repeat(20))
         };
-        let names =
-            [gemm("MT64x64", "DU16"), gemm("MT64x32", "DU16"), gemm("MT64x64", "DU32"), "copy".into()];
-        let short = shortened(&names, 48);
-        assert!(short.iter().all(|name| name.len() <= 48), "{short:?}");
-        assert!(
-            short[0].starts_with("Cijk_Alik_Bljk") && short[0].contains("...MT64x64...DU16..."),
-            "{short:?}"
-        );
-        assert!(short[1].contains("MT64x32") && short[2].contains("DU32") && short[3] == "copy");
+        let short =
+            shortened(&[gemm("MT64x64", "DU16"), gemm("MT64x32", "DU16"), gemm("MT64x64", "DU32")], 48);
+        for (name, word) in short.iter().zip(["...DU16", "...MT64x32", "...DU32"]) {
+            assert!(name.len() <= 48 && name.starts_with("Cijk_Alik") && name.contains(word), "{short:?}");
+        }
     }
 }

@@ -8,13 +8,12 @@ use unicode_width::UnicodeWidthStr;
 
 use super::shorten::shortened;
 use crate::analysis::{Excerpt, Overview, Part};
-use crate::api::{Cell, Sheet, Summary};
+use crate::api::{Cell, Sheet, Summary, SummaryOptions};
 use crate::model::naming::{short_kernel_names, user_code_name};
 use crate::support::sorting::ColdSort;
 use crate::support::text::{counted, escaped};
 
 const USUAL_TOP: usize = 8;
-const WIDTH: usize = 120;
 const INDENT: &str = "  ";
 /// The widest label of a finding's rows, with a blank.
 const LABEL_WIDTH: usize = 9;
@@ -27,15 +26,27 @@ const NARROWEST_NAME: usize = 32;
 /// Two hosts with eight GPUs each are shown whole.
 const LEAST_RANKS_SHOWN: usize = 16;
 
+struct Screen<'a> {
+    out: &'a mut dyn Write,
+    width: usize,
+}
+
+impl Screen<'_> {
+    fn write_fmt(&mut self, arguments: std::fmt::Arguments<'_>) -> std::io::Result<()> {
+        self.out.write_fmt(arguments)
+    }
+}
+
 pub fn write(
     overview: &Overview,
     tables: &[Sheet<'_>],
-    top: Option<usize>,
+    options: &SummaryOptions,
     out: &mut dyn Write,
 ) -> Result<()> {
-    let top = top.unwrap_or(USUAL_TOP);
+    let top = options.top.unwrap_or(USUAL_TOP);
+    let out = &mut Screen { out, width: options.width };
     writeln!(out, "{}{}", Summary::TEXT_BEGINNING, overview.headline())?;
-    for note in overview.all_notes() {
+    for note in overview.all_notes().filter(|note| options.repeats_warnings || !overview.is_warning(note)) {
         write_wrapped("", "", &format!("note: {note}"), out)?;
     }
     for table in tables {
@@ -100,7 +111,7 @@ fn rows(table: &Sheet<'_>) -> String {
     counted(table.len as u64, "row", "rows") + " (--top shows more)"
 }
 
-fn write_findings(overview: &Overview, out: &mut dyn Write) -> Result<()> {
+fn write_findings(overview: &Overview, out: &mut Screen<'_>) -> Result<()> {
     if let Some((steps, parts)) = overview.steps_text().zip(overview.parts_text()) {
         writeln!(out)?;
         write_wrapped("", "", &steps, out)?;
@@ -125,7 +136,7 @@ fn write_findings(overview: &Overview, out: &mut dyn Write) -> Result<()> {
 }
 
 /// A label that several rows have is written once.
-fn write_labelled(indent: &str, rows: &[(&str, String)], out: &mut dyn Write) -> Result<()> {
+fn write_labelled(indent: &str, rows: &[(&str, String)], out: &mut Screen<'_>) -> Result<()> {
     for (position, (label, text)) in rows.iter().enumerate() {
         let label = if position > 0 && rows[position - 1].0 == *label { "" } else { label };
         let [first, further] = [label, ""].map(|label| format!("{indent}{label:LABEL_WIDTH$}"));
@@ -134,8 +145,8 @@ fn write_labelled(indent: &str, rows: &[(&str, String)], out: &mut dyn Write) ->
     Ok(())
 }
 
-fn write_wrapped(first_indent: &str, indent: &str, text: &str, out: &mut dyn Write) -> Result<()> {
-    let options = textwrap::Options::new(WIDTH).initial_indent(first_indent).subsequent_indent(indent);
+fn write_wrapped(first_indent: &str, indent: &str, text: &str, out: &mut Screen<'_>) -> Result<()> {
+    let options = textwrap::Options::new(out.width).initial_indent(first_indent).subsequent_indent(indent);
     let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation).break_words(false);
     Ok(writeln!(out, "{}", textwrap::fill(text, options))?)
 }
@@ -146,7 +157,7 @@ fn write_extremes(
     times: Vec<u64>,
     words: [&str; 2],
     top: usize,
-    out: &mut dyn Write,
+    out: &mut Screen<'_>,
 ) -> Result<()> {
     let (name, most) = (table.name, top.max(LEAST_RANKS_SHOWN));
     let mut shown = Vec::from_iter(0..table.len);
@@ -170,7 +181,7 @@ fn write_extremes(
 }
 
 /// The name comes last, or else its site, where it can take what room is left.
-fn write_rows(excerpt: &Excerpt, has_kernels: bool, out: &mut dyn Write) -> Result<()> {
+fn write_rows(excerpt: &Excerpt, has_kernels: bool, out: &mut Screen<'_>) -> Result<()> {
     let (names, figures): (Vec<_>, Vec<_>) =
         excerpt.columns.iter().partition(|column| matches!(column.title, "name" | "site"));
     let last = names.last().map(|column| column.title);
@@ -178,7 +189,7 @@ fn write_rows(excerpt: &Excerpt, has_kernels: bool, out: &mut dyn Write) -> Resu
     for column in figures.into_iter().chain(names) {
         let (title, is_text) = (column.title, column.is_text());
         let room = if Some(title) == last {
-            WIDTH.saturating_sub(lines[0].len()).max(NARROWEST_NAME)
+            out.width.saturating_sub(lines[0].len()).max(NARROWEST_NAME)
         } else {
             WIDEST_INNER_TEXT
         };

@@ -1,12 +1,10 @@
 //! Finds a group that GPUs of other roles wait for, as workers wait for a master that is always busy.
 
-use std::array::from_fn;
-
 use super::LEAST_SHARE;
 use super::slow_peers::LOCAL;
 use crate::analysis::budget_parts::Part;
 use crate::analysis::findings::Evidence;
-use crate::analysis::findings::measure::{Baseline, Peers, SiteTable, SiteTimes, Suspect};
+use crate::analysis::findings::measure::{Baseline, Peers, Suspect};
 use crate::analysis::per_process::GpuProfile;
 use crate::analysis::units::share;
 use crate::support::statistics::mean;
@@ -19,7 +17,6 @@ pub fn suspect(
     evidence: &Evidence<'_>,
     group: usize,
     groups: &[Peers<'_>],
-    sites: &SiteTable,
     slower: &[usize],
 ) -> Option<Suspect> {
     let (own, peers) = (&evidence.groups.groups[group], &groups[group]);
@@ -44,21 +41,10 @@ pub fn suspect(
 
     // The two sides may have different steps, so they are compared by shares of their time.
     let step = peers.budget.step.total();
-    let in_own_step = |time: &dyn Fn(&GpuProfile) -> f64| {
-        step * mean(waiters.iter().map(|gpu| share(time(gpu), gpu.step.total())))
-    };
-    let at_site = |gpu: &GpuProfile, entry: usize| {
-        gpu.causes
-            .iter()
-            .filter(|total| Some(&total.cause.site) == sites.sites.get(entry))
-            .map(|total| total.mean)
-            .sum()
-    };
-    let times: SiteTimes = from_fn(|entry| in_own_step(&|gpu| at_site(gpu, entry)) as f32);
-    let local = in_own_step(&|gpu| gpu.step.local());
+    let local = step * mean(waiters.iter().map(|gpu| share(gpu.step.local(), gpu.step.total())));
     let rows = peers.others(slower);
     let estimate = mean(rows.iter().map(|row| peers.gpus[*row].step.local())) - local;
-    let baseline = Baseline::Waiters { times, elsewhere: local as f32 - times.iter().sum::<f32>() };
+    let baseline = Baseline::NoWork;
     (estimate >= LEAST_SHARE * step).then_some(Suspect {
         group,
         rows: [slower, &rows].concat(),

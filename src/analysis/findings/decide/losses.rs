@@ -9,23 +9,22 @@ use crate::analysis::analysed_process::GpuIndex;
 use crate::analysis::budget_parts::{MeanParts, Part};
 use crate::analysis::findings::fault::{Fault, Sites, What};
 use crate::analysis::findings::measure::{
-    Baseline, GapPlace, MOST_GAP_PLACES, Peers, Prices, Questions, Removal, SiteTable, Suspect,
-    against_others,
+    GapPlace, MOST_GAP_PLACES, Peers, Prices, Questions, Removal, SiteTable, Suspect, against_others,
 };
 use crate::analysis::job_budget::SteadyColumn;
-use crate::analysis::per_process::{CauseTotal, TotalId};
+use crate::analysis::per_process::{CauseTotal, Site, TotalId};
 use crate::support::sorting::ColdSort;
 use crate::support::statistics::mean;
 
 /// A replay leaves a little waiting that it cannot place, so waiting for one's turn takes this many times the least cost.
 const LEAST_ORDER_FACTOR: f64 = 2.0;
+/// In a pipeline, at least this share of the waiting is for single other ranks. The rest is in collectives after it.
+const LEAST_IN_PAIRS: f64 = 0.25;
 
 pub struct Losses<'a> {
     pub(super) peers: &'a Peers<'a>,
     /// The rows of the suspects.
     pub(super) suspects: Vec<usize>,
-    /// Whether the ranks wait for a group of another role. A replay only slims that group, so some of the wait stays.
-    has_bottleneck: bool,
     delay: MovingDelay,
     pub questions: Questions,
 }
@@ -33,15 +32,13 @@ pub struct Losses<'a> {
 impl<'a> Losses<'a> {
     /// Works out which losses the replay should price.
     pub fn expected(peers: &'a Peers<'a>, suspects: &[Suspect], groups: &[Peers<'_>]) -> Self {
-        let has_bottleneck =
-            suspects.iter().any(|suspect| matches!(suspect.baseline, Baseline::Waiters { .. }));
         let gpus = suspects.iter().flat_map(|suspect| groups[suspect.group].indexes(&suspect.rows));
         let mut suspects = Vec::from_iter(gpus.filter_map(|gpu| peers.budget.gpus.binary_search(&gpu).ok()));
         if suspects.len() == peers.gpus.len() {
             suspects.clear();
         }
         let delay = MovingDelay::of(peers, &suspects);
-        let mut losses = Self { peers, suspects, has_bottleneck, delay, questions: Questions::default() };
+        let mut losses = Self { peers, suspects, delay, questions: Questions::default() };
         let (least, idle) = (least_cost(peers), losses.common(&peers.by_gpu(|parts| parts[Part::Idle])));
         losses.questions = Questions {
             is_launch_bound: 2.0 * losses.time_of(|total| total.cause.is_short_gap) > idle.max(2.0 * least),
@@ -129,11 +126,12 @@ impl<'a> Losses<'a> {
         if let Some(Fault { what: What::Trend(trend), cost, .. }) = trend {
             explained[if trend.part == Part::Unsplit { Part::Transfer } else { trend.part }] = cost.time;
         }
-        let mut faults = Vec::new();
-        match self.has_bottleneck {
-            true => explained[Part::Wait] = f64::INFINITY,
-            false => faults.extend(self.imbalance(prices, groups, sites, &mut explained)),
-        }
+        // Between two collectives, only unequal work can make ranks wait. Between pairs, so can the order of the work.
+        let (left, traced) =
+            (self.common_of_replayed(prices.waiting_left()).max(0.0), &self.peers.evidence.groups.traced);
+        let (in_order, within_steps) =
+            if traced.in_pairs >= LEAST_IN_PAIRS * traced.total { (left, 0.0) } else { (0.0, left) };
+        let mut faults = Vec::from_iter(self.imbalance(prices, within_steps, groups, sites, &mut explained));
         let mut unexplained = |part: Part, time: f64| {
             let taken = time.clamp(0.0, explained[part]);
             explained[part] -= taken;
@@ -141,7 +139,7 @@ impl<'a> Losses<'a> {
         };
         let price = |removal| self.common_of_replayed(prices.of_removal(removal));
         faults.extend(
-            unexplained(Part::Wait, self.common_of_replayed(prices.waiting_left()))
+            unexplained(Part::Wait, in_order)
                 .filter(|cost| *cost >= LEAST_ORDER_FACTOR * least_cost(self.peers))
                 .map(|cost| self.order(cost)),
         );
@@ -167,10 +165,13 @@ impl<'a> Losses<'a> {
         faults
     }
 
+    /// `within_steps` is the waiting for work that is uneven between two collectives, but evens out over a step.
+    ///
     /// If the cost is only an estimate, the replay has left the waiting in the other parts, and it is `explained`.
     fn imbalance(
         &self,
         prices: &Prices<'_>,
+        within_steps: f64,
         groups: &[Peers<'_>],
         sites: &[SiteTable],
         explained: &mut MeanParts,
@@ -183,7 +184,8 @@ impl<'a> Losses<'a> {
         let replayed = self.common_of_replayed(prices.of_removal(Removal::Imbalance));
         // Uneven compute can only be spread more evenly, which saves no more than the step loses.
         let lost = peers.budget.step.total() - peers.budget.step[Part::Compute];
-        let cost = lost.min(if is_estimate { delay.estimate } else { replayed.min(recorded) });
+        let cost =
+            lost.min(if is_estimate { delay.estimate } else { (replayed + within_steps).min(recorded) });
         if cost < least_cost(peers) {
             return None;
         }
@@ -228,7 +230,13 @@ impl<'a> Losses<'a> {
         is_relevant: &dyn Fn(&CauseTotal) -> bool,
         what: impl FnOnce(Sites) -> What,
     ) -> Fault {
-        let mut sites = self.by(|total| is_relevant(total).then_some(total.cause.site));
+        // A transfer holds no waiting for a suspect, so it counts on all GPUs.
+        let by_site = self.peers.times_by(|total| is_relevant(total).then_some(total.cause.site));
+        let time_at = |(site, times): (Site, Vec<f64>)| {
+            (site, if site.part == Part::Transfer { mean(times) } else { self.common(&times) })
+        };
+        let mut sites = Vec::from_iter(by_site.into_iter().map(time_at));
+        sites.cold_sort_by(|a, b| b.1.total_cmp(&a.1));
         let largest = sites.first().map_or(0.0, |(_, time)| *time);
         sites.retain(|(_, time)| *time > 0.0 && *time >= LEAST_SHARE_TO_NAME * largest);
         sites.truncate(MOST_SITES_NAMED);

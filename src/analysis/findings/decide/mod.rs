@@ -39,9 +39,8 @@ pub fn suspects(evidence: &Evidence<'_>, groups: &[Peers<'_>], sites: &[SiteTabl
     for (group, (peers, sites)) in groups.iter().zip(sites).enumerate() {
         let found = slow_peers::suspects(group, peers, sites);
         let slower = Vec::from_iter(found.iter().flat_map(|suspect| suspect.rows.iter().copied()));
-        suspects.extend(
-            bottleneck::suspect(evidence, group, groups, sites, &slower).map_or(found, |whole| vec![whole]),
-        );
+        suspects
+            .extend(bottleneck::suspect(evidence, group, groups, &slower).map_or(found, |whole| vec![whole]));
     }
     let share = |suspect: &Suspect| suspect.estimate / groups[suspect.group].budget.step.total();
     suspects.cold_sort_by(|a, b| share(b).total_cmp(&share(a)));

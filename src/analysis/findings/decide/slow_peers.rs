@@ -89,10 +89,11 @@ fn late_at_one_site(group: usize, peers: &Peers<'_>, sites: &SiteTable) -> Optio
         let by_step: ByStep = peers.budget.steady.iter().map(|steady| excess_in(steady.column)).collect();
         let excess = (0..caused.len()).map(|row| mean_of(&by_step, row)).collect();
         let ranking = Ranking { group, peers, by_step, excess };
-        ranking
-            .suspect(LOCAL)
-            .filter(|suspect| suspect.rows == [row])
-            .map(|suspect| Suspect { is_replayed: true, ..suspect })
+        ranking.suspect(LOCAL).filter(|suspect| suspect.rows == [row]).map(|suspect| Suspect {
+            baseline: Baseline::PeersAt(entry),
+            is_replayed: true,
+            ..suspect
+        })
     };
     (0..sites.sites.len()).filter_map(at_site).max_by(|a, b| a.estimate.total_cmp(&b.estimate))
 }

@@ -125,8 +125,10 @@ fn excesses(peers: &Peers<'_>, sites: &SiteTable, suspect: &Suspect, steps: &[us
         site: *site,
         time: mean(own.iter().map(|times| times[entry].into())),
         usual: match &suspect.baseline {
-            Baseline::Peers => lower_median(others.iter().map(|times| times[entry].into())),
-            Baseline::Waiters { times, .. } => times[entry].into(),
+            Baseline::Peers | Baseline::PeersAt(_) => {
+                lower_median(others.iter().map(|times| times[entry].into()))
+            }
+            Baseline::NoWork => 0.0,
         },
     };
     let mut excesses = Vec::from_iter(sites.sites.iter().enumerate().map(excess));
@@ -144,7 +146,7 @@ fn manner(baseline: &Baseline, excesses: &[Excess]) -> Manner {
     let slower =
         of_part(Part::Compute).filter(|excess| excess.time - excess.usual >= excess.usual * longer / 2.0);
     match (baseline, [Part::Idle, Part::Copy, Part::Compute].into_iter().max_by_key(in_part)) {
-        (Baseline::Waiters { .. }, _) => Manner::Bottleneck,
+        (Baseline::NoWork, _) => Manner::Bottleneck,
         (_, Some(Part::Idle)) => Manner::LateHost,
         (_, Some(Part::Copy)) => Manner::Copies,
         _ if of_part(Part::Compute).next().is_some_and(|first| first.usual < NEXT_TO_NONE * first.time) => {

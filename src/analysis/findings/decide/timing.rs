@@ -87,8 +87,9 @@ impl Fault {
         let local_time = |row: &usize| column.by_gpu[*row].map_or(0, |parts| parts.local() as u64);
         let row = row.or((0..peers.gpus.len()).max_by_key(local_time)).unwrap_or(0);
         let cost = Cost { time, step: peers.budget.step.total(), has_steps: peers.budget.steps.is_some() };
+        let is_nameable = peers.budget.steps.as_ref().is_some_and(|table| table.is_nameable());
         let cut = cut(peers, row, column.column, is_in_steps);
-        Self { what, cost, timing, since, range: peers.step_name(steady), cut }
+        Self { what, cost, timing, since, range: peers.step_name(steady).filter(|_| is_nameable), cut }
     }
 }
 
@@ -109,8 +110,11 @@ pub fn cut(peers: &Peers<'_>, row: usize, column: usize, is_in_steps: bool) -> C
     let columns = column.saturating_sub(reach)..=(column + reach).min(table.columns.len() - 1);
     let cells = rows.iter().flat_map(|row| &table.cells[*row][columns.clone()]).flatten();
     // Another group's steps of the same names may lie at other times.
-    let is_nameable =
-        is_in_steps && table.is_nameable() && !peers.evidence.has_other_runs && rows.len() == shown.len();
+    let is_nameable = is_in_steps
+        && table.is_nameable()
+        && !peers.evidence.has_other_runs
+        && rows.len() == shown.len()
+        && table.columns[column].is_within_ranges;
     Cut {
         processes,
         times: cells.map(|cell| cell.times).reduce(Interval::hull).unwrap_or(whole),

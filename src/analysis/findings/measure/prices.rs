@@ -55,11 +55,14 @@ pub struct Suspect {
 }
 
 /// What a suspect would be like without its excess.
+#[derive(Clone, Copy, PartialEq)]
 pub enum Baseline {
     /// The median of its peers in each step.
     Peers,
-    /// The GPUs of other roles that wait for it, with their time at its sites and at others in one of its steps.
-    Waiters { times: SiteTimes, elsewhere: f32 },
+    /// The median of its peers at one entry of the [`SiteTable`] only, since its total is like theirs.
+    PeersAt(usize),
+    /// A whole group has no peers. Without its work, those that wait for it set the pace themselves.
+    NoWork,
 }
 
 /// The long gaps within a range, or within a phase with all the ranges inside it.
@@ -180,7 +183,7 @@ impl<'a> Prices<'a> {
     /// The waiting that stays with no suspect, no imbalance and an instant network.
     pub fn waiting_left(&self) -> Vec<f64> {
         let gone = self.per_step(|Saving { saved, removed, .. }| saved[NETWORK] - removed[NETWORK]);
-        self.gpus.iter().zip(gone).map(|(gpu, gone)| gpu.step[Part::Wait] - gone).collect()
+        self.gpus.iter().zip(gone).map(|(gpu, gone)| gpu.step[Part::Wait] - gone.max(0.0)).collect()
     }
 
     /// The share of each GPU's time that an instant network alone saves.
@@ -265,21 +268,25 @@ impl<'a> Scenarios<'a> {
             self.groups[gpu.group].budget.steps.as_ref().map_or(0, |steps| steps.column_of(gpu.row, step));
         let own = sites.at(gpu.row, column)?;
         let median_step = self.median_steps[gpu.group][column].as_ref();
+        let excess_at = |is_wanted: &dyn Fn(usize) -> bool| {
+            let usual = median_step?;
+            Some(from_fn(|entry| {
+                if is_wanted(entry) && own[entry] > usual[entry] {
+                    1.0 - usual[entry] / own[entry]
+                } else {
+                    0.0
+                }
+            }))
+        };
         Some(match suspect {
-            None => shares_removed(own, median_step.filter(|_| self.may_be_imbalanced)?, 0.0),
-            Some(Suspect { baseline: Baseline::Waiters { times, elsewhere }, .. }) => {
-                shares_removed(own, times, *elsewhere)
-            }
+            None => shares_removed(own, median_step.filter(|_| self.may_be_imbalanced)?),
+            Some(Suspect { baseline: Baseline::NoWork, .. }) => from_fn(|_| 1.0),
+            Some(Suspect { baseline: Baseline::PeersAt(only), .. }) => excess_at(&|entry| entry == *only)?,
             Some(Suspect { is_replayed: true, .. }) => {
-                shares_removed(own, &median_step?.map(|time| time * self.noise_factors[gpu.group]), 0.0)
+                shares_removed(own, &median_step?.map(|time| time * self.noise_factors[gpu.group]))
             }
             // Where the peers' waiting was not recorded, what they have more of is that waiting.
-            Some(Suspect { parts, .. }) => {
-                let usual = median_step?;
-                let is_excess =
-                    |entry: usize| own[entry] > usual[entry] && parts.contains(&sites.sites[entry].part);
-                from_fn(|entry| if is_excess(entry) { 1.0 - usual[entry] / own[entry] } else { 0.0 })
-            }
+            Some(Suspect { parts, .. }) => excess_at(&|entry| parts.contains(&sites.sites[entry].part))?,
         })
     }
 }

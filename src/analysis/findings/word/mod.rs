@@ -37,7 +37,7 @@ pub fn finding(fault: Fault, names: &Names<'_>) -> Result<Finding> {
         words.add_timing(&timing, since.as_deref());
     }
     let (kind, title) = match &what {
-        What::Straggler(straggler) => (FindingKind::Straggler, words.straggler(straggler)?),
+        What::Straggler(straggler) => (FindingKind::Straggler, words.straggler(straggler, &timing)?),
         What::Imbalance(imbalance) => (FindingKind::Wait, words.imbalance(imbalance)?),
         What::Order { sites, is_for_receivers } => {
             (FindingKind::Wait, words.order(sites, *is_for_receivers)?)
@@ -150,7 +150,7 @@ impl Words<'_> {
         Ok(format!("{beginning} {}", quoted(&cut_at_word(&printable(&self.names.plain(name)?), room))))
     }
 
-    fn straggler(&mut self, straggler: &Straggler) -> Result<String> {
+    fn straggler(&mut self, straggler: &Straggler, timing: &Timing) -> Result<String> {
         let Straggler { culprits, waiting, manner, excesses, kernels_longer, traced, worst } = straggler;
         let (names, is_one) = (self.names, culprits.len() == 1);
         let ending = format!("{} {} wait", if is_one { "makes" } else { "make" }, names.count_of(waiting));
@@ -170,7 +170,8 @@ impl Words<'_> {
         let (its, it) = if is_one { ("its", "it") } else { ("their", "them") };
         if let Some(longer) = kernels_longer.filter(|longer| *longer > 0.0) {
             let work = if names.has_device(culprits[0]) { "kernels take" } else { "code outside MPI takes" };
-            self.add("in all", format!("{its} {work} {} longer", percent(longer)));
+            let when = if *timing == Timing::Always { "" } else { " in those steps" };
+            self.add("in all", format!("{its} {work} {} longer{when}", percent(longer)));
         }
         if let Some((gpu, lead)) = worst {
             self.add(
@@ -210,7 +211,7 @@ impl Words<'_> {
 
     fn order(&mut self, sites: &Sites, is_for_receivers: bool) -> Result<String> {
         self.add_sites(sites, None)?;
-        self.add("who", "nobody, since they would wait as long with equal work and an instant network");
+        self.add("who", "nobody; equal work in each step would not help, so it is the order of the work or its spread within a step");
         Ok(if is_for_receivers {
             "Senders wait until their receives are posted"
         } else {

@@ -94,6 +94,9 @@ impl<'a> Names<'a> {
             (.., Some(next)) if site.is_queued => format!("before {next}, which had been launched already"),
             _ if site.is_queued => "between kernels that had been launched already".into(),
             (_, Some(call), None) if site.part == Part::Compute => format!("in the code before {call}"),
+            (_, Some(call), Some(before)) if site.part == Part::Compute => {
+                format!("in the code between {before} and {call}")
+            }
             (_, None, Some(next)) if site.part == Part::Idle => format!("before {next}"),
             (_, Some(call), Some(work)) => format!("in {work} from {call}"),
             (_, None, Some(work)) => format!("in {work}"),

@@ -1,16 +1,18 @@
 // Ties the findings, the maps and the command together.
 
 const maps = [];
+let shownSelection = null;
 const findingButtons = [...document.querySelectorAll('.finding button')];
 
 function setSelection(selection) {
+  shownSelection = selection;
   for (const map of maps) {
     map.selection = selection;
     map.drawOverlay();
   }
   for (const button of findingButtons) button.setAttribute('aria-pressed', button === selection?.button);
-  element('cut').hidden = !selection?.command;
-  element('command').textContent = selection?.command ?? '';
+  element('cut').hidden = !selection;
+  element('command').textContent = selection?.command.replace(/\.pftrace$/, element('format').value) ?? '';
   element('copy').textContent = 'Copy';
   if (!selection) {
     const ways = [maps.length > 0 && 'drag over a map', steps.length > 0 && 'click a step', findingButtons.length > 0 && 'choose a finding'];
@@ -21,8 +23,7 @@ function setSelection(selection) {
   const title = document.createElement('strong');
   title.textContent = selection.title;
   const advice = selection.isLarge ? ' That is much for a viewer: select less, or add --max-size 200M.' : '';
-  const text = selection.command ? `About ${selection.size}. Run it where this page was made.${advice}` : 'No GPU has work there.';
-  element('chosen').replaceChildren(title, ` ${text}`);
+  element('chosen').replaceChildren(title, ` About ${selection.size} for Perfetto. Run it where this page was made.${advice}`);
 }
 
 async function copyCommand() {
@@ -44,7 +45,7 @@ function goToRank(event) {
   if (!input.reportValidity()) return;
   for (const map of maps) map.goTo(process);
   for (const node of document.querySelectorAll('.sought')) node.classList.remove('sought');
-  openTable(element('tab-gpus'));
+  openTable(element('tab-gpus') ?? element('tab-mpi'));
   for (const node of [scrollToBudgetOf(process), markRank(process.rank)]) node?.classList.add('sought');
   const rows = maps[0].content.rows.filter((row) => row.process === process);
   setSelection(rows.length > 0 ? selectTime(rows, 0, axis.columns - 1) : null);
@@ -82,6 +83,7 @@ findingButtons.forEach((button, index) => {
     if (event.detail === 0) element('copy').focus();
   });
 });
+element('format').addEventListener('change', () => setSelection(shownSelection));
 element('copy').addEventListener('click', copyCommand);
 addEventListener('keydown', (event) => event.key === 'Escape' && setSelection(null));
 addEventListener('scroll', hideTip);

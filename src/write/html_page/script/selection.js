@@ -57,15 +57,27 @@ function selectionOf(wanted, offsets, when, timeFlags, sizeOf = (process) => tra
 
 const windowFlags = (start, end) => [data.command.ranges, `--start ${start} --end ${end} --clip`];
 
+/** A trace of an idle gap may be empty, so the columns grow to the nearest work of these rows. */
+function withWork(rows, first, last) {
+  const chosen = new Set(rows.map((row) => `${row.process.index} ${row.gpu}`));
+  const indexes = sequence(0, gpus.length).filter((index) => chosen.has(`${gpus[index].process.index} ${gpus[index].number}`));
+  const hasWork = (column) => indexes.some((index) => sum(activityOf(index, column, column + 1).slice(0, -1)) > 0);
+  const columns = sequence(0, axis.columns);
+  if (columns.slice(first, last + 1).some(hasWork)) return [first, last];
+  const before = columns.slice(0, first).findLast(hasWork);
+  const after = columns.slice(last + 1).find(hasWork);
+  if (before === undefined && after === undefined) return [0, axis.columns - 1];
+  return after === undefined || first - before <= after - last ? [before, last] : [first, after];
+}
+
 /** Some rows of the time map, and its columns from `first` to `last`. */
-function selectTime(rows, first, last) {
+function selectTime(rows, from, to) {
   const wanted = rows.map((row) => row.process);
+  const [first, last] = withWork(rows, from, to);
   const offsets = [first * axis.columnWidth, (last + 1) * axis.columnWidth];
   const when = `${clockAt(offsets[0])} to ${clockAt(offsets[1])}`;
   const flags = windowFlags(timestampOf(first), timestampOf(last + 1));
   const whole = selectionOf(wanted, offsets, when, flags);
-  const hasWork = ({ process, first: from, last: to }) => whole.processes.has(process) && from < last + 1 && to > first;
-  if (!gpus.some(hasWork)) return { ...whole, command: null };
   const gpuNumbers = new Set(rows.map((row) => row.gpu));
   if (gpus.every((gpu) => !whole.processes.has(gpu.process) || gpuNumbers.has(gpu.number))) return whole;
   const list = numberList(gpuNumbers);
@@ -77,7 +89,7 @@ function selectTime(rows, first, last) {
 /** Some rows of a map, and the columns of the step map from `first` to `last`. */
 function selectSteps(rows, first, last) {
   const wanted = rows.map((row) => row.process);
-  const names = data.command.steps;
+  const names = data.command.steps?.each.slice(first, last + 1).every(Boolean) && data.command.steps;
   let flags = windowFlags(steps[first].window[0], steps[last].window[1]);
   if (names && first === last) flags = [names.each[first]];
   else if (names) flags = [names.around.join(`${steps[first].first}..${steps[last].last}`)];

@@ -40,9 +40,9 @@ function setUpTables() {
   return open;
 }
 
-/** Returns the first row of the table of GPUs that is of this rank. */
+/** Returns the first row of the table of GPUs, or without GPUs that of MPI, that is of this rank. */
 function markRank(rank) {
-  const panel = element('gpus');
+  const panel = element('gpus') ?? element('mpi');
   const row = [...panel.querySelector('tbody').rows].find((own) => own.cells[0].textContent === rank);
   if (row) panel.scrollTop = row.offsetTop - panel.clientHeight / 2;
   return row;
