@@ -200,7 +200,9 @@ fn a_finding_does_not_depend_on_the_shown_clocks_or_on_the_other_selected_ranks(
     for flags in ["", "--align none", "--align start", "--ranks 2-5"] {
         assert_eq!(causes(&scratch, &format!("-i job {flags}")), json!([["straggler", [4], 3]]), "{flags}");
     }
-    assert_eq!(fields(&summary(&scratch, "-i job --ranks 0-3")["findings"], &["kind"])[0], Value::Null);
+    let without_culprit = summary(&scratch, "-i job --ranks 0-3")["findings"].take();
+    assert_eq!(fields(&without_culprit, &["ranks"]), json!([[[]]]));
+    assert_has(&without_culprit[0]["headline"], "others that are not judged here");
 }
 
 #[test]

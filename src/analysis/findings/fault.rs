@@ -52,6 +52,10 @@ pub enum What {
         sites: Sites,
         is_for_receivers: bool,
     },
+    /// The ranks wait for others that are not selected, or are incomplete.
+    Absent {
+        sites: Sites,
+    },
     /// `slowest` are the GPUs that it takes much longer for, if there are any.
     Transfer {
         sites: Sites,

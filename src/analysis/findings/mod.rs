@@ -4,6 +4,7 @@
 //! `word` puts a fault into words, and decides nothing.
 
 mod decide;
+mod evidence;
 mod fault;
 mod finding;
 mod measure;
@@ -11,25 +12,12 @@ mod word;
 
 use anyhow::Result;
 
+pub use self::evidence::Evidence;
 use self::fault::Fault;
 pub use self::finding::{Finding, FindingKind};
 use self::measure::{Peers, Prices, SiteTable};
 pub use self::word::Names;
-use super::analysed_process::AnalysedProcess;
 use super::efficiency::Efficiency;
-use super::groups::Groups;
-use super::job_budget::JobBudget;
-use super::per_process::JobTotals;
-
-/// What is known of one run.
-pub struct Evidence<'a> {
-    pub processes: &'a [AnalysedProcess],
-    pub totals: &'a JobTotals,
-    pub budget: &'a JobBudget,
-    pub groups: &'a Groups,
-    /// Whether the inputs hold other runs, whose steps have the same names.
-    pub has_other_runs: bool,
-}
 
 /// Returns the findings in no order.
 pub fn find(evidence: &Evidence<'_>) -> Result<(Vec<Finding>, Efficiency)> {
@@ -37,7 +25,7 @@ pub fn find(evidence: &Evidence<'_>) -> Result<(Vec<Finding>, Efficiency)> {
     let groups =
         Vec::from_iter(evidence.groups.groups.iter().map(|group| Peers::new(evidence, &group.budget)));
     let sites = groups.iter().map(SiteTable::of).collect::<Result<Vec<_>>>()?;
-    let suspects = decide::suspects(evidence, &groups, &sites);
+    let suspects = decide::suspects(evidence, &groups);
     let losses = decide::Losses::expected(&whole, &suspects, &groups);
     let prices = Prices::of(evidence, &groups, &sites, &suspects, &losses.questions)?;
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use foldhash::HashMap;
 
-use super::call_kind::{CallKind, CallKinds, MpiKind};
+use super::call_kind::{CallKind, CallKinds, MpiKind, is_work_between_polls};
 use super::cause::{Cause, Site};
 use super::gpu::{GpuProfile, StepSource};
 use super::guessed_steps::guess_steps;
@@ -25,14 +25,18 @@ impl WorkReader<'_> {
         let thread = self.busiest_thread()?;
         let guessed =
             guess_steps(&Periods::default(), settings.step_name(), &mut self.slots, |slots, visit| {
-                let mut previous_end = span.start;
+                let (mut start, mut previous_end, mut work) = (span.start, span.start, 0);
                 timeline.activity.calls.for_each_call(|call| {
                     if call.thread == thread && call.site.is_some() && span.encloses(call.times) {
-                        let work = call.times.start.saturating_sub(previous_end);
-                        let times =
-                            Interval { start: previous_end.min(call.times.start), end: call.times.end };
-                        visit(Occurrence { name: slots.of_call(call), times, work, is_stop: true });
+                        let polled = if is_work_between_polls(call) { call.times.duration() } else { 0 };
+                        work += call.times.start.saturating_sub(previous_end) + polled;
                         previous_end = call.times.end;
+                        // Whether a poll fails is chance, so only the call that ends the polls has a place in the pattern.
+                        if call.failed_polls.is_none() {
+                            let times = Interval { start: start.min(call.times.start), end: call.times.end };
+                            visit(Occurrence { name: slots.of_call(call), times, work, is_stop: true });
+                            (start, work) = (call.times.end, 0);
+                        }
                     }
                     Ok(())
                 })

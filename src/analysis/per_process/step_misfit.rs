@@ -6,7 +6,7 @@ use super::slots::Slot;
 use super::step_pattern::{Cutter, Occurrence, Pattern};
 use crate::analysis::units::share;
 use crate::model::Interval;
-use crate::support::statistics::median;
+use crate::support::statistics::{lower_median, median};
 
 pub const FEWEST_STEPS: usize = 3;
 /// A step is like the median step if it is within this factor of it.
@@ -65,7 +65,7 @@ impl Misfit {
         }
 
         let works = Vec::from_iter(steps.iter().map(|step| work(step)));
-        let (in_steps, usual_work) = (works.iter().sum::<f64>(), median(works.iter().copied()));
+        let (in_steps, usual_work) = (works.iter().sum::<f64>(), lower_median(works.iter().copied()));
         let is_usual = |steps_with: usize| steps_with as f64 >= MOST * steps.len() as f64;
         let names = names_in(&steps);
         let has_optimiser =
@@ -147,6 +147,7 @@ fn names_in(steps: &[&[Occurrence]]) -> HashMap<Slot, NameInSteps> {
 fn filled(steps: &[&[Occurrence]]) -> f64 {
     let ends = Vec::from_iter(steps.iter().filter_map(|step| step.last()).map(|last| last.times.end));
     let lengths = Vec::from_iter(ends.windows(2).map(|two| two[1].saturating_sub(two[0]) as f64));
-    let of_part = |part: &[f64]| share(median(part.iter().copied()) * part.len() as f64, part.iter().sum());
+    let of_part =
+        |part: &[f64]| share(lower_median(part.iter().copied()) * part.len() as f64, part.iter().sum());
     median(lengths.chunks(lengths.len().div_ceil(PARTS).max(1)).map(of_part))
 }

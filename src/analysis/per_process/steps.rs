@@ -18,7 +18,7 @@ const LATEST_WARM_UP: usize = 10;
 /// In a shorter run, warm-up itself can reach into the second quarter.
 const FEWEST_TO_SHRINK: usize = 16;
 /// Up to this share of a step may lie between the range of the step before and its own, and still be cut by its name.
-const MOST_BEFORE_RANGE: f64 = 0.1;
+const MOST_BEFORE_RANGE: f64 = 0.3;
 
 #[derive(Clone, Copy)]
 pub struct Step {

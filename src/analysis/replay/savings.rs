@@ -7,7 +7,7 @@ use std::array::from_fn;
 
 use anyhow::Result;
 
-use super::Pass;
+use super::pass::{Pass, run};
 use super::under_way::UnderWay;
 use crate::analysis::budget_parts::Part;
 use crate::analysis::per_process::{CauseId, CauseTime, GpuProfile, ReplayRecord};
@@ -35,11 +35,13 @@ pub struct Saving {
     pub removed: PerScenario,
     /// The waiting for work from before the other side's first steady step. No scenario changes that work.
     pub waited_for_unsteady: f64,
+    /// The waiting for GPUs that are not replayed, since they are not selected or are incomplete.
+    pub waited_for_absent: f64,
 }
 
 pub fn savings(gpus: &[&GpuProfile], changes: impl Changes) -> Result<Vec<Saving>> {
     let mut replay = Replay::new(gpus.len(), changes);
-    super::run(gpus, &mut replay)?;
+    run(gpus, &mut replay)?;
     Ok(replay.savings())
 }
 
@@ -138,6 +140,7 @@ impl<C: Changes> Replay<C> {
             }
             None => ([f64::INFINITY; MOST_SCENARIOS], 0.0),
         };
+        state.saving.waited_for_absent += if latest.is_some() { waited.min(for_others) } else { waited };
         if latest.is_some_and(|latest| !latest.is_steady) {
             state.saving.waited_for_unsteady += waited;
         }

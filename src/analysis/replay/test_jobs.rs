@@ -2,9 +2,9 @@
 
 use smallvec::smallvec;
 
-use super::savings::Replay;
+use super::pass::Pass;
+use super::savings::{Changes, MOST_SCENARIOS, PerScenario, Replay};
 use super::tracing::Tracer;
-use super::{Changes, MOST_SCENARIOS, Pass, PerScenario};
 use crate::analysis::budget_parts::Part;
 use crate::analysis::per_process::{CauseId, CauseTime, ReplayRecord};
 use crate::timeline::{Begin, Completion, DependencyEvent, DependencyKey, DependencyKind};

@@ -7,7 +7,7 @@ use anyhow::Result;
 use foldhash::HashMap;
 use petgraph::unionfind::UnionFind;
 
-use super::Pass;
+use super::pass::{Pass, run};
 use super::under_way::UnderWay;
 use crate::analysis::budget_parts::Part;
 use crate::analysis::per_process::{CauseTime, GpuProfile, ReplayRecord};
@@ -31,7 +31,7 @@ impl TracedWaiting {
     pub fn of(gpus: &[&GpuProfile], roles: &[usize]) -> Result<Self> {
         let mut tracer = Tracer::new(roles);
         if gpus.iter().any(|gpu| gpu.has_dependencies) {
-            super::run(gpus, &mut tracer)?;
+            run(gpus, &mut tracer)?;
         }
         Ok(tracer.finish())
     }

@@ -1,9 +1,9 @@
 //! Finds a group that GPUs of other roles wait for, as workers wait for a master that is always busy.
 
-use super::LEAST_SHARE;
+use super::limits::LEAST_SHARE;
 use super::slow_peers::LOCAL;
 use crate::analysis::budget_parts::Part;
-use crate::analysis::findings::Evidence;
+use crate::analysis::findings::evidence::Evidence;
 use crate::analysis::findings::measure::{Baseline, Peers, Suspect};
 use crate::analysis::per_process::GpuProfile;
 use crate::analysis::units::share;

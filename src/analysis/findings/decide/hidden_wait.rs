@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::least_cost;
+use super::limits::least_cost;
 use super::slow_peers::{CLEAR_LEAD, IDLE, splits};
 use crate::analysis::budget_parts::Part;
 use crate::analysis::findings::measure::{Baseline, Peers, Suspect, against_others};

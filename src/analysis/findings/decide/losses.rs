@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::limits::{LEAST_SHARE_TO_NAME, MOST_SITES_NAMED, least_cost};
 use super::timing::{Focus, is_in_steps};
 use super::unequal_work::{MovingDelay, imbalance};
-use super::{LEAST_SHARE_TO_NAME, MOST_SITES_NAMED, least_cost};
 use crate::analysis::analysed_process::GpuIndex;
 use crate::analysis::budget_parts::{MeanParts, Part};
 use crate::analysis::findings::fault::{Fault, Sites, What};
@@ -144,6 +144,10 @@ impl<'a> Losses<'a> {
                 .map(|cost| self.order(cost)),
         );
         faults.extend(
+            unexplained(Part::Wait, self.common_of_replayed(prices.waiting_for_absent()))
+                .map(|cost| self.wait(cost, |sites| What::Absent { sites })),
+        );
+        faults.extend(
             unexplained(Part::Transfer, price(Removal::Network)).map(|cost| self.communication(cost)),
         );
         faults.extend(unexplained(Part::Copy, price(Removal::Copies)).map(|cost| {
@@ -254,11 +258,10 @@ impl<'a> Losses<'a> {
     fn order(&self, cost: f64) -> Fault {
         let traced = &self.peers.evidence.groups.traced;
         let is_for_receivers = 2.0 * traced.for_receivers > traced.total;
-        self.fault(
-            cost,
-            |parts| parts[Part::Wait],
-            &|total| total.cause.site.part == Part::Wait,
-            |sites| What::Order { sites, is_for_receivers },
-        )
+        self.wait(cost, |sites| What::Order { sites, is_for_receivers })
+    }
+
+    fn wait(&self, cost: f64, what: impl FnOnce(Sites) -> What) -> Fault {
+        self.fault(cost, |parts| parts[Part::Wait], &|total| total.cause.site.part == Part::Wait, what)
     }
 }

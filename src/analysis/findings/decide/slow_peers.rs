@@ -3,11 +3,9 @@
 //! In each step, a GPU's local time (compute, copy and idle) is compared with that of the median GPU. A GPU that only
 //! waits, for the culprit or for a rank that the culprit held up, has no more local time than the rest.
 
-use super::{hidden_wait, least_cost};
+use super::limits::least_cost;
 use crate::analysis::budget_parts::{MeanParts, Part};
-use crate::analysis::findings::measure::{
-    Baseline, ByStep, Peers, SiteTable, Suspect, against_others, worst_excess,
-};
+use crate::analysis::findings::measure::{Baseline, ByStep, Peers, Suspect, against_others, worst_excess};
 use crate::analysis::units::share;
 use crate::support::sorting::ColdSort;
 use crate::support::statistics::{lower_median, mean, standard_error};
@@ -33,7 +31,7 @@ const FEWEST_UNDELAYED: usize = 5;
 
 /// A GPU's idle time may be waiting that was not recorded, as MPI's is under rocprofv3. So work is compared as well as
 /// local time, and work is the better evidence.
-pub fn suspects(group: usize, peers: &Peers<'_>, sites: &SiteTable) -> Vec<Suspect> {
+pub fn suspects(group: usize, peers: &Peers<'_>) -> Vec<Suspect> {
     let by_work = Ranking::by(group, peers, MeanParts::busy).suspect(WORK);
     // Without steps, idle time is mostly start-up, whose length differs from rank to rank.
     if peers.budget.steps.is_none() {
@@ -52,10 +50,6 @@ pub fn suspects(group: usize, peers: &Peers<'_>, sites: &SiteTable) -> Vec<Suspe
             let second = second.filter(|second| second.is_replayed || is_late_in_a_range(peers, second));
             [work].into_iter().chain(second).collect()
         }
-        (None, None) => late_at_one_site(group, peers, sites)
-            .or_else(|| hidden_wait::suspect(group, peers))
-            .into_iter()
-            .collect(),
         (work, local) => work.or(local).into_iter().collect(),
     }
 }
@@ -69,33 +63,6 @@ fn is_late_in_a_range(peers: &Peers<'_>, suspect: &Suspect) -> bool {
         .values()
         .map(|times| against_others(times, &suspect.rows))
         .any(|(own, usual)| own - usual >= least_cost(peers))
-}
-
-/// A GPU may have as much to do as its peers, but more of it before one exchange and less before another. Then the
-/// waiting leads back to it, and it stands out at one site.
-fn late_at_one_site(group: usize, peers: &Peers<'_>, sites: &SiteTable) -> Option<Suspect> {
-    let caused = Vec::from_iter((0..peers.gpus.len()).map(|row| peers.waiting_caused_by(&[row])));
-    let row = (0..caused.len()).max_by(|a, b| caused[*a].total_cmp(&caused[*b]))?;
-    if caused.len() < 3 || 2.0 * caused[row] <= caused.iter().sum() {
-        return None;
-    }
-    let at_site = |entry: usize| {
-        let excess_in = |column: usize| {
-            let times =
-                Vec::from_iter((0..caused.len()).map(|row| Some(f64::from(sites.at(row, column)?[entry]))));
-            let usual = lower_median(times.iter().flatten().copied());
-            Vec::from_iter(times.into_iter().map(|time| Some(time? - usual)))
-        };
-        let by_step: ByStep = peers.budget.steady.iter().map(|steady| excess_in(steady.column)).collect();
-        let excess = (0..caused.len()).map(|row| mean_of(&by_step, row)).collect();
-        let ranking = Ranking { group, peers, by_step, excess };
-        ranking.suspect(LOCAL).filter(|suspect| suspect.rows == [row]).map(|suspect| Suspect {
-            baseline: Baseline::PeersAt(entry),
-            is_replayed: true,
-            ..suspect
-        })
-    };
-    (0..sites.sites.len()).filter_map(at_site).max_by(|a, b| a.estimate.total_cmp(&b.estimate))
 }
 
 /// The ways to split GPUs by their excess, with at most half of them above and each of those worth a finding. The

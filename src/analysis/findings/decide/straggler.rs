@@ -1,7 +1,7 @@
 //! Decides whether a suspect keeps others waiting, and with what.
 
+use super::limits::{LEAST_SHARE, LEAST_SHARE_TO_NAME, MOST_SITES_NAMED, least_cost};
 use super::timing::{Focus, is_in_steps};
-use super::{LEAST_SHARE, LEAST_SHARE_TO_NAME, MOST_SITES_NAMED, least_cost};
 use crate::analysis::analysed_process::GpuIndex;
 use crate::analysis::budget_parts::{MeanParts, Part};
 use crate::analysis::findings::fault::{Cost, Excess, Fault, Manner, Straggler, Timing, What};
@@ -125,9 +125,7 @@ fn excesses(peers: &Peers<'_>, sites: &SiteTable, suspect: &Suspect, steps: &[us
         site: *site,
         time: mean(own.iter().map(|times| times[entry].into())),
         usual: match &suspect.baseline {
-            Baseline::Peers | Baseline::PeersAt(_) => {
-                lower_median(others.iter().map(|times| times[entry].into()))
-            }
+            Baseline::Peers => lower_median(others.iter().map(|times| times[entry].into())),
             Baseline::NoWork => 0.0,
         },
     };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::least_cost;
+use super::limits::least_cost;
 use super::timing::Focus;
 use crate::analysis::budget_parts::{MeanParts, Part};
 use crate::analysis::findings::fault::{Fault, Trend, What};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::analysed_process::{AnalysedProcess, GpuIndex};
 use crate::analysis::budget_parts::MeanParts;
-use crate::analysis::findings::Evidence;
+use crate::analysis::findings::evidence::Evidence;
 use crate::analysis::job_budget::{JobBudget, SteadyColumn};
 use crate::analysis::per_process::{CauseTotal, GpuProfile};
 use crate::support::statistics::{lower_median, mean};

@@ -22,6 +22,7 @@ pub fn advice(what: &What, timing: &Timing, names: &Names<'_>) -> Result<Option<
         What::Transfer { slowest, .. } if !slowest.is_empty() => Some("Check the link between these ranks, and how they are bound to network cards."),
         What::Transfer { .. } if matches!(timing, Timing::Since { .. }) => Some("Check what changed on the network or in the messages' sizes at that step."),
         What::Transfer { .. } => Some("Overlap these transfers with computation, or send fewer or smaller messages."),
+        What::Absent { .. } => Some("Select all ranks. The notes name any that are incomplete."),
         What::Stalled { .. } => Some("Check that no two ranks share a core, and that a sender does not compute while its nonblocking send needs it."),
         What::Unsplit { is_unlogged_mpi, .. } => is_unlogged_mpi.then_some(RECORD),
         What::Copies { sites } => sites.first().map(|(site, _)| of_copies(site, names)).transpose()?,

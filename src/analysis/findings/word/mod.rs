@@ -45,6 +45,10 @@ pub fn finding(fault: Fault, names: &Names<'_>) -> Result<Finding> {
         What::Transfer { sites, slowest } => {
             (FindingKind::ExposedCommunication, words.transfer(sites, slowest)?)
         }
+        What::Absent { sites } => {
+            words.add_sites(sites, None)?;
+            (FindingKind::Wait, "Ranks wait for others that are not judged here".into())
+        }
         What::Stalled { sites, time: each, bytes } => {
             words.add_sites(sites, None)?;
             words.add(
@@ -76,6 +80,7 @@ pub fn finding(fault: Fault, names: &Names<'_>) -> Result<Finding> {
         is_vague: matches!(
             what,
             What::Imbalance(_)
+                | What::Absent { .. }
                 | What::Stalled { .. }
                 | What::Order { .. }
                 | What::Unsplit { .. }

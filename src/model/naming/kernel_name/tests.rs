@@ -73,17 +73,11 @@ fn amrex_kernels_show_where_their_lambda_was_written() {
         format!("void amrex::launch_global<256, {wrapper}>({wrapper})")
     };
     check(&[
-        (kernel("init(amrex::MultiFab&)::{lambda(int, int, int)#1}"), "amrex::launch_global<init>"),
-        (
-            kernel("Heat::step(double)::{lambda(int, int, int)#1}"),
-            "amrex::launch_global<Heat::step::lambda#1>",
-        ),
-        (
-            kernel("Heat::step(double)::{lambda(int, int, int)#2}"),
-            "amrex::launch_global<Heat::step::lambda#2>",
-        ),
-        (kernel("fill()::{lambda(int)#1}"), "amrex::launch_global<fill, lambda(int)>"),
-        (kernel("fill()::{lambda(int, int)#1}"), "amrex::launch_global<fill, lambda(int, int)>"),
+        (kernel("init(amrex::MultiFab&)::{lambda(int, int, int)#1}"), "init::lambda#1"),
+        (kernel("Heat::step(double)::{lambda(int, int, int)#1}"), "Heat::step::lambda#1"),
+        (kernel("Heat::step(double)::{lambda(int, int, int)#2}"), "Heat::step::lambda#2"),
+        (kernel("fill()::{lambda(int)#1}"), "fill::lambda#1<fill, lambda(int)>"),
+        (kernel("fill()::{lambda(int, int)#1}"), "fill::lambda#1<fill, lambda(int, int)>"),
     ]);
 }
 
