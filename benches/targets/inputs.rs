@@ -41,6 +41,10 @@ pub enum Input {
         hosts: usize,
         steps: usize,
     },
+    /// One rank of each of many runs of one program, so that no two hosts share a collective.
+    Unrelated {
+        hosts: usize,
+    },
     /// The MPI logs of a job with eight ranks on each host, and no database.
     Logs {
         calls: u64,
@@ -63,6 +67,7 @@ impl fmt::Display for Input {
                 write!(f, "allreduces-{hosts}x{ranks_per_host}x{}", short(steps as u64))
             }
             Self::Logs { calls, ranks } => write!(f, "logs-{}-on-{ranks}", short(calls)),
+            Self::Unrelated { hosts } => write!(f, "unrelated-{hosts}"),
             Self::Pytorch => f.write_str("pytorch"),
         }
     }
@@ -116,6 +121,15 @@ impl Input {
                     .try_for_each(fs::remove_file)?
             }
             (Self::AllReduces(job), _) => job.write(folder),
+            (Self::Unrelated { hosts }, _) => {
+                for host in 0..hosts {
+                    let run = folder.join("run");
+                    let job =
+                        Job { seed: host as u64, hosts, ranks_per_host: 1, steps: 20, ..Job::default() };
+                    fs::rename(&job.write(&run).files[host], folder.join(format!("{host}.db")))?;
+                    fs::remove_dir_all(run)?;
+                }
+            }
             (Self::Logs { calls, ranks }, _) => {
                 let steps = calls / (u64::from(ranks) * CALLS_IN_A_STEP);
                 MpiJob::stencil(ranks, ranks.div_ceil(8), steps.try_into()?).write(folder);

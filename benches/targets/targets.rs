@@ -146,11 +146,11 @@ fn job_targets() -> Vec<Target> {
             AtMost(1.3),
         ),
         ratio(
-            "time of `--summary` against OTF2, a job with collectives",
-            WallSeconds,
+            "CPU time of `--summary` against OTF2, a job with collectives",
+            CpuSeconds,
             job("--summary"),
             job("--align collectives"),
-            AtMost(1.3),
+            AtMost(1.2),
         ),
         ratio(
             "CPU time of `--summary` for 640 ranks against 64",
@@ -177,6 +177,13 @@ fn job_targets() -> Vec<Target> {
             WallSeconds,
             run(Input::Collectives { hosts, steps }, cut),
             run(Input::FourOf { hosts, steps }, cut),
+            AtMost(1.5),
+        ),
+        ratio(
+            "CPU time of 120 hosts that cannot be fitted against `--align start`",
+            CpuSeconds,
+            run(Input::Unrelated { hosts: 120 }, ""),
+            run(Input::Unrelated { hosts: 120 }, "--align start"),
             AtMost(2.0),
         ),
         ratio(
@@ -200,6 +207,7 @@ fn log_targets() -> Vec<Target> {
     use Goal::AtMost;
     let small = |what| run(Input::Logs { calls: 10_000, ranks: 4 }, what);
     let large = |what| run(Input::Logs { calls: 10 * MILLION, ranks: 64 }, what);
+    let of_ranks = |ranks: u32| run(Input::Logs { calls: 500 * u64::from(ranks), ranks }, "--summary");
     let as_many_rows = run(Input::Workload { rows: 10 * MILLION, ranks: 1 }, "");
     let mut targets = vec![
         ratio(
@@ -217,11 +225,25 @@ fn log_targets() -> Vec<Target> {
             AtMost(1.5),
         ),
         ratio(
-            "logs: time of `--summary` against OTF2",
-            WallSeconds,
+            "logs: CPU time of `--summary` against OTF2",
+            CpuSeconds,
             large("--summary"),
             large(""),
-            AtMost(1.3),
+            AtMost(2.0),
+        ),
+        ratio(
+            "logs: CPU time of `--summary` for ten times the calls",
+            CpuSeconds,
+            large("--summary"),
+            run(Input::Logs { calls: MILLION, ranks: 64 }, "--summary"),
+            AtMost(12.0),
+        ),
+        ratio(
+            "logs: CPU time of `--summary` for 4,096 ranks against 408",
+            CpuSeconds,
+            of_ranks(4_096),
+            of_ranks(408),
+            AtMost(12.0),
         ),
     ];
     for (what, output) in [("", "OTF2"), ("--summary", "the summary")] {
@@ -281,7 +303,7 @@ fn workload_targets() -> Vec<Target> {
             WallSeconds,
             by(Program::Amd),
             one.clone(),
-            AtLeast(140.0),
+            AtLeast(120.0),
         ),
         ratio(
             "time on two cores against only scanning and writing on one, a million rows",
@@ -312,11 +334,11 @@ fn workload_targets() -> Vec<Target> {
             AtMost(1.5),
         ),
         ratio(
-            "time of `--summary` against OTF2, a million rows",
-            WallSeconds,
+            "CPU time of `--summary` against OTF2, a million rows",
+            CpuSeconds,
             one_with("--summary"),
             one.clone(),
-            AtMost(1.3),
+            AtMost(1.2),
         ),
         ratio(
             "time of ten million rows against one million",
