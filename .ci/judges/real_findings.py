@@ -55,7 +55,9 @@ def judge_findings(what: str, found: Any, culprits: list[int]) -> None:
 
 
 def judge_steps(what: str, found: Any, ranks: Any) -> None:
-    lengths = [row.end - row.start for row in ranks[-1] if row.kind == "step"]
+    # The members of an ensemble differ in their steps, and the budget is the mean of all ranks.
+    steps_by_rank = ([row.end - row.start for row in rows if row.kind == "step"] for rows in ranks)
+    lengths = [mean(steps) for steps in steps_by_rank if steps]
     budget = found["budget"][0]
     if not lengths:
         verdicts.expect(f"{what}: no steps are invented", budget["steps"], 0)

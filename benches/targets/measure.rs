@@ -14,18 +14,20 @@ pub enum Quantity {
     WallSeconds,
     CpuSeconds,
     PeakMib,
+    /// The share of the CPU time during which the other of two cores was idle.
+    SerialPercent,
 }
 
 /// One measurement of each [`Quantity`], in that enum's order.
-pub struct Sample([f64; 3]);
+pub struct Sample([f64; 4]);
 
 pub fn measure(command: &mut Command) -> Result<Sample> {
     let started = Instant::now();
     let ended = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?.wait4()?;
-    let wall = started.elapsed();
+    let wall = started.elapsed().as_secs_f64();
     ensure!(ended.status.success(), "{}", ended.status);
-    let cpu = ended.rusage.utime + ended.rusage.stime;
-    Ok(Sample([wall.as_secs_f64(), cpu.as_secs_f64(), ended.rusage.maxrss as f64 / f64::from(1 << 20)]))
+    let cpu = (ended.rusage.utime + ended.rusage.stime).as_secs_f64();
+    Ok(Sample([wall, cpu, ended.rusage.maxrss as f64 / f64::from(1 << 20), 100.0 * (2.0 * wall - cpu) / cpu]))
 }
 
 /// The checksum of all files except OTF2's anchor, which holds a random id.

@@ -53,6 +53,7 @@ pub fn all(scale: u64) -> Vec<Target> {
         .chain(job_targets())
         .chain(log_targets())
         .chain(workload_targets())
+        .chain(serial_targets())
         .collect()
 }
 
@@ -306,6 +307,13 @@ fn workload_targets() -> Vec<Target> {
             AtLeast(120.0),
         ),
         ratio(
+            "times faster than AMD's converter, the other build as a package",
+            WallSeconds,
+            by(Program::Amd),
+            by(Program::Other),
+            AtLeast(150.0),
+        ),
+        ratio(
             "time on two cores against only scanning and writing on one, a million rows",
             WallSeconds,
             one.clone(),
@@ -356,4 +364,18 @@ fn workload_targets() -> Vec<Target> {
             AtMost(2.0),
         ),
     ]
+}
+
+fn serial_targets() -> Vec<Target> {
+    let inputs = [
+        ("one database", Input::Workload { rows: 10 * MILLION, ranks: 1 }),
+        ("1,024 databases", Input::Collectives { hosts: 128, steps: 100 }),
+        ("1,024 logs", Input::Logs { calls: 10_240_000, ranks: 1_024 }),
+    ];
+    let targets_of = |(name, input)| {
+        [("", "OTF2"), ("--summary", "the summary")].map(|(what, output)| {
+            alone(&format!("serial percent of {output}, {name}"), SerialPercent, run(input, what), 5.0)
+        })
+    };
+    inputs.into_iter().flat_map(targets_of).collect()
 }

@@ -8,10 +8,8 @@ use std::iter::repeat;
 use anyhow::Result;
 use foldhash::HashMap;
 
-use super::collectives::{
-    Basis, ClockEvidence, FittedClock, HostRecording, Logged, Participant, Refusal, VisitDependency,
-};
-use super::exchanges::Exchanges;
+use super::collectives::{Basis, ClockEvidence, FittedClock, HostRecording, Logged, Participant, Refusal};
+use super::exchanges::{Exchanges, LoggedDependencies};
 use super::job_process::{ClockOwner, JobProcess, ProcessAddress};
 use super::prescan::{Depth, OperationRequest, ProcessOperations};
 use super::prescanned_job::PrescannedJob;
@@ -68,9 +66,9 @@ impl JobFit {
         for (run, hosts) in &runs {
             let mut evidence =
                 ClockEvidence::new(hosts.iter().map(|(_, members)| times_of(members)).collect());
-            let read = exchanges.filter(|exchanges| exchanges.has_logs(*run));
-            let read = read.map(|exchanges| logged_dependencies(exchanges, *run, hosts));
-            let logged = read.as_ref().map(|read| Logged::add(read, &mut evidence)).transpose()?;
+            let proven =
+                exchanges.map_or(Ok(None), |exchanges| logged_dependencies(exchanges, *run, hosts))?;
+            let logged = proven.as_ref().map(|proven| Logged::add(proven, &mut evidence)).transpose()?;
             gather(hosts, &mut evidence)?;
             let clocks = match logged {
                 Some(logged) => logged.fit(&mut evidence, stop)?,
@@ -102,26 +100,14 @@ impl JobFit {
     }
 }
 
-/// Returns a reader of a run's logged dependencies, in which each process is known by its host.
-fn logged_dependencies<'a>(
-    exchanges: &'a Exchanges,
+fn logged_dependencies(
+    exchanges: &Exchanges,
     run: usize,
     hosts: &[HostProcesses<'_>],
-) -> impl Fn(&mut VisitDependency<'_>) -> Result<()> + use<'a> {
+) -> Result<Option<LoggedDependencies>> {
     let members = hosts.iter().enumerate().flat_map(|(host, (_, members))| members.iter().zip(repeat(host)));
     let host_of: HashMap<_, _> = members.map(|(member, host)| (member.address, host)).collect();
-    move |visit| {
-        let mut on_hosts = [Vec::new(), Vec::new()];
-        exchanges.for_each_dependency(run, &mut |causes, effects, end_together| {
-            for (side, moments) in on_hosts.iter_mut().zip([causes, effects]) {
-                side.clear();
-                side.extend(
-                    moments.iter().filter_map(|(process, time)| Some((*host_of.get(process)?, *time))),
-                );
-            }
-            visit(&on_hosts[0], &on_hosts[1], end_together);
-        })
-    }
+    exchanges.dependencies(run, |address| host_of.get(&address).copied())
 }
 
 /// Returns the time from the first event of some processes to their last. A row from another clock does not count.
@@ -181,7 +167,8 @@ pub fn study_communication(
     scan: &mut Scanner<'_>,
     fit: &dyn Fn(&PrescannedJob, &JobOperations) -> Result<JobFit>,
 ) -> Result<Communication> {
-    let mut read = |job: &mut PrescannedJob, depth, is_sample| scan(job, requests(job, depth, is_sample));
+    let mut read =
+        |job: &mut PrescannedJob, depth, is_sample| scan(job, requests(job, depth, is_sample, |_| true));
     // The waits of recorded collectives are always measured, and by fitted clocks.
     let wants_fit = needs_collectives
         || !exchanges.is_empty()
@@ -226,7 +213,7 @@ pub fn study_communication(
     if !needs_collectives {
         result.operations.clear();
     } else if result.operations.is_empty() {
-        result.operations = read(job, Depth::Calls, false)?;
+        result.operations = scan(job, requests(job, Depth::Calls, false, |run| !exchanges.has_logs(run)))?;
     }
     // Beside logs, inferred MPI collectives serve only the clocks. As labels they would double or contradict the logs.
     for (member, _) in job.members.iter().filter(|(member, _)| exchanges.has_logs(member.run)) {
@@ -237,8 +224,13 @@ pub fn study_communication(
     Ok(result)
 }
 
-/// A sample has the first rank of each host, with any helper that it has forked.
-fn requests(job: &PrescannedJob, depth: Depth, is_sample: bool) -> Vec<(ProcessAddress, OperationRequest)> {
+/// A sample has the first rank of each host, with any helper that it has forked. `wants_mpi` is asked about each run.
+fn requests(
+    job: &PrescannedJob,
+    depth: Depth,
+    is_sample: bool,
+    wants_mpi: impl Fn(usize) -> bool,
+) -> Vec<(ProcessAddress, OperationRequest)> {
     let lacks_log =
         |process: &Process| process.may_have_rows && process.rank.is_some() && !process.has_mpi_log;
     let wants_logged_calls = job.members.iter().any(|(member, _)| lacks_log(&member.process));
@@ -254,6 +246,7 @@ fn requests(job: &PrescannedJob, depth: Depth, is_sample: bool) -> Vec<(ProcessA
             depth,
             plausible: member.process.plausible_times(),
             wants_logged_calls,
+            wants_mpi: wants_mpi(member.run),
         };
         requests.extend(
             members.iter().enumerate().filter(is_wanted).map(|(_, member)| (member.address, request(member))),

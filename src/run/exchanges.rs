@@ -60,7 +60,7 @@ pub fn match_exchanges(
     let store = lasting_store(task, worker);
     let ends = gather(team, ends, &passing_store())?;
     let exchanges = team.collect(logs.and(ends), Ok(()), |(logs, ends), _| {
-        Exchanges::new(logs, ends, &store, &mut log.remarks)
+        worker.threads.run(|| Exchanges::new(logs, ends, &store, &mut log.remarks))
     })?;
     worker.threads.release_freed_memory();
     Ok(exchanges)

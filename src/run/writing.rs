@@ -191,6 +191,7 @@ impl Writing<'_> {
         let Task { team, observer, .. } = self.task;
         let sinks = team.agree(self.start_sinks())?;
         let results = self.write_processes(&sinks, settings, links);
+        self.worker.threads.release_freed_memory();
         Progress::begin_unmeasured(observer, "Finishing");
         let (merged, instructions) = team
             .lead(plan, results, |plan, results| self.merge_results(&sinks, plan, results, settings, log))?;

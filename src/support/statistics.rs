@@ -43,12 +43,17 @@ pub fn robust_deviation(values: impl Iterator<Item = f64> + Clone) -> f64 {
 
 /// Returns at most `most` positions below `length`, rising and evenly spread. Their distances vary, since a fixed
 /// stride could hit the same place of a loop every time.
-pub fn spread_positions(length: usize, most: usize) -> impl Iterator<Item = usize> + Clone {
+pub fn spread_positions(length: usize, most: usize) -> impl ExactSizeIterator<Item = usize> + Clone + use<> {
     const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
     let count = length.min(most);
     (0..count).map(move |number| {
+        if count == length {
+            return number;
+        }
         let (first, next) = (number * length / count, (number + 1) * length / count);
-        first + ((number as f64 * GOLDEN_RATIO).fract() * (next - first) as f64) as usize
+        // On plain x86-64, `f64::fract` is a call into the C library.
+        let turns = number as f64 * GOLDEN_RATIO;
+        first + ((turns - turns as i64 as f64) * (next - first) as f64) as usize
     })
 }
 

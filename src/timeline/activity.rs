@@ -10,7 +10,7 @@ use anyhow::Result;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use super::attribution::SelectionResult;
 use super::dependency::{
@@ -357,7 +357,7 @@ impl ActivityFeed<'_> {
         let key = DependencyKey { kind: DependencyKind::MatchedMembers, id: member.id.into() };
         let begins = DependencyEvent::Begins(smallvec![Begin { key, dependents: member.selected_members }]);
         let completion =
-            Completion { keys: smallvec![key], duration: times.duration(), wait: member.wait_ns };
+            Completion { keys: smallvec![key], needed: 1, duration: times.duration(), wait: member.wait_ns };
         for event in [begins, DependencyEvent::Ends(completion)] {
             self.add_event(gpu, row.start, times, event)?;
         }
@@ -390,8 +390,11 @@ impl ActivityFeed<'_> {
             // A call that waits for something else may see a receive posted by chance, without needing it.
             let is_needed =
                 |awaited: &&Awaited| awaited.key.kind != DependencyKind::Receiver || awaited.began == last;
-            let keys = awaited.iter().filter(is_needed).map(|awaited| awaited.key).collect();
-            let completion = Completion { keys, duration: times.duration(), wait: wait.nanoseconds() };
+            let mut keys = SmallVec::from_iter(awaited.iter().filter(is_needed).map(|awaited| awaited.key));
+            let needed = keys.len();
+            keys.extend(awaited.iter().filter(|awaited| !is_needed(awaited)).map(|awaited| awaited.key));
+            let completion =
+                Completion { keys, needed, duration: times.duration(), wait: wait.nanoseconds() };
             self.add_event(None, recorded_start, times, DependencyEvent::Ends(completion))?;
         }
         Ok(wait)

@@ -49,7 +49,9 @@ pub enum DependencyEvent {
 /// The end of a call or a kernel that depends on others. Its time is waiting first, and then transfer.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Completion {
+    /// The first `needed` of these can hold it up. The others are listed so that a replay can forget them.
     pub keys: SmallVec<[DependencyKey; 2]>,
+    pub needed: usize,
     pub duration: u64,
     pub wait: u64,
 }

@@ -2,11 +2,12 @@
 //! `rocpd2otf2 record` has.
 
 use anyhow::Result;
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::call_kind::{CallKind, CallKinds, MpiKind};
 use super::late_senders::LateSenders;
-use crate::model::{Extent, Interval, Periods};
+use crate::model::{Extent, Interval, Periods, Thread};
 use crate::timeline::{FailedPolls, Timeline};
 
 /// Nanoseconds within the selection. An instant counts once, however many threads are in MPI.
@@ -26,11 +27,12 @@ pub struct MpiTime {
 }
 
 /// What the log of a process's MPI calls says about it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LoggedTimes {
     pub time: MpiTime,
     /// From the end of `MPI_Init` to the start of `MPI_Finalize`, whatever is selected.
     pub span: Interval,
+    /// The thread that is in MPI for longest, which need not be the main one.
+    pub busiest_thread: Option<Thread>,
     /// How long its receives waited for each sender that was late, in the order of their ranks.
     pub late_senders: Vec<(u32, u64)>,
 }
@@ -42,6 +44,7 @@ impl LoggedTimes {
         let mut sweep = MpiSweep { periods, time: MpiTime::default(), now: None, call: None, polls: None };
         let (mut kinds, mut late_senders) = (CallKinds::new(timeline), LateSenders::default());
         let mut span = Extent::default();
+        let mut by_thread: HashMap<Thread, u64> = HashMap::default();
         timeline.activity.calls.for_each_call(|call| {
             if call.site.is_some()
                 && let CallKind::Mpi(kind) = kinds.of(call)?
@@ -51,7 +54,10 @@ impl LoggedTimes {
                 span.cover(match kind {
                     MpiKind::Init => Interval::at(call.times.end),
                     MpiKind::Finalize => Interval::at(call.times.start),
-                    _ => call.times,
+                    _ => {
+                        *by_thread.entry(call.thread).or_default() += call.times.duration();
+                        call.times
+                    }
                 });
             }
             Ok(())
@@ -59,6 +65,10 @@ impl LoggedTimes {
         Ok(sweep.finish().zip(span.get()).map(|(time, span)| Self {
             time,
             span,
+            busiest_thread: by_thread
+                .into_iter()
+                .max_by_key(|(thread, time)| (*time, *thread))
+                .map(|(thread, _)| thread),
             late_senders: late_senders.finish(),
         }))
     }

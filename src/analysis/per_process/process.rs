@@ -72,7 +72,8 @@ impl ProcessProfile {
     ) -> Result<Self> {
         // A rank that waits in one call throughout the window has no written row, but it has time in MPI.
         let logged = if process.has_mpi_log { LoggedTimes::of(timeline)? } else { None };
-        let (mpi, logged_span) = logged.as_ref().map(|logged| (logged.time, logged.span)).unzip();
+        let (mpi, logged_span) =
+            logged.as_ref().map(|logged| (logged.time, (logged.span, logged.busiest_thread))).unzip();
         let late_senders = logged.map(|logged| logged.late_senders).unwrap_or_default();
         let sent = SentMessages::new(process.logged_rank().unwrap_or(0), &timeline.activity.sent);
         let Some(all_times) = timeline.written.get() else {
@@ -125,8 +126,8 @@ impl ProcessProfile {
             gpus.extend(reader.read(*agent, work, &launches, used_gpus == 1)?);
         }
         let has_gpus = u64::from(!gpus.is_empty());
-        if let Some(span) = logged_span.filter(|_| used_gpus == 0) {
-            gpus.extend(reader.read_without_gpu(span)?);
+        if let Some((span, thread)) = logged_span.filter(|_| used_gpus == 0) {
+            gpus.extend(reader.read_without_gpu(span, thread.unwrap_or(main_thread))?);
         }
         timeline.activity.migrations.for_each_work(|work| {
             reader.total(&work);

@@ -1,9 +1,8 @@
 //! The profile of a rank that has a log of its MPI calls and no GPU. Its time outside MPI stands for a GPU's kernels.
 
 use anyhow::Result;
-use foldhash::HashMap;
 
-use super::call_kind::{CallKind, CallKinds, MpiKind, is_work_between_polls};
+use super::call_kind::is_work_between_polls;
 use super::cause::{Cause, Site};
 use super::gpu::{GpuProfile, StepSource};
 use super::guessed_steps::guess_steps;
@@ -17,12 +16,11 @@ use crate::model::{Interval, Periods, Thread};
 
 impl WorkReader<'_> {
     /// `span` lies between `MPI_Init` and `MPI_Finalize`. Returns `None` if none of it is selected.
-    pub fn read_without_gpu(&mut self, span: Interval) -> Result<Option<(GpuProfile, Sums)>> {
+    pub fn read_without_gpu(&mut self, span: Interval, thread: Thread) -> Result<Option<(GpuProfile, Sums)>> {
         let (timeline, settings) = (self.timeline, self.settings);
         if span.duration() == 0 || !timeline.time_selection.periods.meet(span) {
             return Ok(None);
         }
-        let thread = self.busiest_thread()?;
         let guessed =
             guess_steps(&Periods::default(), settings.step_name(), &mut self.slots, |slots, visit| {
                 let (mut start, mut previous_end, mut work) = (span.start, span.start, 0);
@@ -67,19 +65,5 @@ impl WorkReader<'_> {
             now = end;
         }
         Ok(Some(steps.profile(None, time_totals.finish()?, settings)))
-    }
-
-    /// The thread that is in MPI for longest, which need not be the main one.
-    fn busiest_thread(&self) -> Result<Thread> {
-        let mut kinds = CallKinds::new(self.timeline);
-        let mut by_thread: HashMap<Thread, u64> = HashMap::default();
-        self.timeline.activity.calls.for_each_call(|call| {
-            if matches!(kinds.of(call)?, CallKind::Mpi(kind) if !matches!(kind, MpiKind::Init | MpiKind::Finalize)) {
-                *by_thread.entry(call.thread).or_default() += call.times.duration();
-            }
-            Ok(())
-        })?;
-        let busiest = by_thread.into_iter().max_by_key(|(thread, time)| (*time, *thread));
-        Ok(busiest.map_or(self.main_thread, |(thread, _)| thread))
     }
 }

@@ -31,11 +31,10 @@ pub struct ReplayRecord {
 pub type CauseTime = (CauseId, Part, u64);
 
 impl ReplayRecord {
-    /// Replaces `before` with the time in steady steps since the record before.
+    /// Adds the time in steady steps since the record before to `before`.
     #[inline]
     pub fn read(mut body: &[u8], before: &mut Vec<CauseTime>) -> Result<Self> {
         let record = decode(&mut body)?;
-        before.clear();
         while !body.is_empty() {
             before.push(decode(&mut body)?);
         }

@@ -115,12 +115,10 @@ impl<C: Changes> Replay<C> {
         exposed_transfer: f64,
     ) {
         let mut latest: Option<LatestStart> = None;
-        for key in &completion.keys {
-            self.under_way.end(*key, |start| match &mut latest {
-                Some(latest) => latest.merge(start),
-                None => latest = Some(LatestStart { ..*start }),
-            });
-        }
+        self.under_way.end(completion, |_, start| match &mut latest {
+            Some(latest) => latest.merge(start),
+            None => latest = Some(LatestStart { ..*start }),
+        });
         let state = &mut self.gpus[gpu];
         let (start, waited) = (end.saturating_sub(completion.duration), std::mem::take(&mut state.waited));
         state.leave_queue_if_paused(start);

@@ -54,7 +54,12 @@ impl Job {
         let keys = sent.iter().map(|(key, _)| *key).collect();
         self.record(
             rank,
-            Some(DependencyEvent::Ends(Completion { keys, duration: wait + self.latency, wait })),
+            Some(DependencyEvent::Ends(Completion {
+                keys,
+                needed: sent.len(),
+                duration: wait + self.latency,
+                wait,
+            })),
         );
     }
 

@@ -11,7 +11,7 @@ use super::pass::{Pass, run};
 use super::under_way::UnderWay;
 use crate::analysis::budget_parts::Part;
 use crate::analysis::per_process::{CauseTime, GpuProfile, ReplayRecord};
-use crate::timeline::{DependencyEvent, DependencyKey, DependencyKind};
+use crate::timeline::{Completion, DependencyEvent, DependencyKind};
 
 /// Times are the nanoseconds of exposed waiting in all steady steps. GPUs are positions among those that were traced.
 #[derive(Default)]
@@ -100,33 +100,31 @@ impl<'a> Tracer<'a> {
         TracedWaiting { components: self.joined.into_labeling(), ..self.traced }
     }
 
-    fn complete(&mut self, gpu: usize, keys: &[DependencyKey], is_steady: bool) {
+    fn complete(&mut self, gpu: usize, completion: &Completion, is_steady: bool) {
         let state = &mut self.gpus[gpu];
         let wait = std::mem::take(&mut state.pending);
         let (waited_before, waited_at_collective) = (state.waited, state.waited_at_collective);
         state.waited += wait;
         // The start that came last, its kind, and how much longer its GPU had waited than this one.
         let mut last: Option<(Start, DependencyKind, f64)> = None;
-        for key in keys {
-            self.under_way.end(*key, |start| {
-                let longer = match key.kind {
-                    DependencyKind::Sender | DependencyKind::Receiver => {
-                        let lead = state.leads.insert(start.gpu, start.waited - state.waited);
-                        start.waited - waited_before - lead.unwrap_or(0.0)
-                    }
-                    DependencyKind::LoggedMembers | DependencyKind::MatchedMembers => {
-                        state.waited_at_collective = state.waited;
-                        start.waited_since_collective - (waited_before - waited_at_collective)
-                    }
-                };
-                if is_steady {
-                    self.joined.union(gpu, start.gpu);
+        self.under_way.end(completion, |key, start| {
+            let longer = match key.kind {
+                DependencyKind::Sender | DependencyKind::Receiver => {
+                    let lead = state.leads.insert(start.gpu, start.waited - state.waited);
+                    start.waited - waited_before - lead.unwrap_or(0.0)
                 }
-                if last.is_none_or(|(last, ..)| start.time > last.time) {
-                    last = Some((*start, key.kind, longer));
+                DependencyKind::LoggedMembers | DependencyKind::MatchedMembers => {
+                    state.waited_at_collective = state.waited;
+                    start.waited_since_collective - (waited_before - waited_at_collective)
                 }
-            });
-        }
+            };
+            if is_steady {
+                self.joined.union(gpu, start.gpu);
+            }
+            if last.is_none_or(|(last, ..)| start.time > last.time) {
+                last = Some((*start, key.kind, longer));
+            }
+        });
         let Some((start, kind, longer)) = last.filter(|(start, ..)| wait > 0.0 && start.gpu != gpu) else {
             return;
         };
@@ -172,9 +170,7 @@ impl Pass for Tracer<'_> {
                     );
                 }
             }
-            Some(DependencyEvent::Ends(completion)) => {
-                self.complete(gpu, &completion.keys, record.step.is_some())
-            }
+            Some(DependencyEvent::Ends(completion)) => self.complete(gpu, completion, record.step.is_some()),
             None => {}
         }
     }

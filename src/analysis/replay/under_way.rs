@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 
-use crate::timeline::{Begin, DependencyKey};
+use crate::timeline::{Begin, Completion, DependencyKey};
 
 /// `T` sums up the starts so far.
 pub struct UnderWay<T>(HashMap<DependencyKey, (T, u32)>);
@@ -25,16 +25,35 @@ impl<T> UnderWay<T> {
         }
     }
 
-    /// `visit` gets the starts, unless they are all on GPUs that are not replayed.
+    /// `visit` gets the starts that the completion needs, except those that are all on GPUs that are not replayed.
     #[inline]
-    pub fn end(&mut self, key: DependencyKey, visit: impl FnOnce(&T)) {
-        if let Entry::Occupied(mut entry) = self.0.entry(key) {
+    pub fn end(&mut self, completion: &Completion, mut visit: impl FnMut(DependencyKey, &T)) {
+        for (position, key) in completion.keys.iter().enumerate() {
+            let Entry::Occupied(mut entry) = self.0.entry(*key) else { continue };
             let (starts, dependents) = entry.get_mut();
-            visit(starts);
+            if position < completion.needed {
+                visit(*key, starts);
+            }
             *dependents = dependents.saturating_sub(1);
             if *dependents == 0 {
                 entry.remove();
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::timeline::DependencyKind;
+
+    #[test]
+    fn a_start_that_is_not_needed_is_forgotten_too() {
+        let keys = [1, 2].map(|id| DependencyKey { kind: DependencyKind::Receiver, id });
+        let (mut under_way, mut seen) = (UnderWay::default(), Vec::new());
+        keys.iter().for_each(|key| under_way.begin(Begin { key: *key, dependents: 1 }, key.id, |_, _| {}));
+        let completion = Completion { keys: keys.into(), needed: 1, duration: 0, wait: 0 };
+        under_way.end(&completion, |_, start| seen.push(*start));
+        assert_eq!((seen, under_way.0.len()), (vec![1], 0));
     }
 }

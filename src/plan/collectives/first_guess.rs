@@ -3,6 +3,8 @@
 //! The n-th operation of a class is tried with the n-th of another, and then with those before and after it, since a recording
 //! may begin late. The right pairs are those whose ends keep the smoothest distance. A guess proves nothing.
 
+use std::array::from_fn;
+
 use anyhow::Result;
 
 use super::classes::{Split, classes, operations_in_a_step};
@@ -144,18 +146,22 @@ pub struct Guess<'a> {
 impl Guess<'_> {
     /// How far the differences at some pairs lie from those `reach` pairs before and after them. No drift shows in that.
     pub fn local_differences(&self, reach: usize, most: usize) -> Vec<Difference> {
-        let [ours, theirs] = self.times;
-        let end = |at: usize| theirs[at][1] - ours[at][1];
-        let duration = |at: usize| end(at) - (theirs[at][0] - ours[at][0]);
-        let difference = |before: usize| {
-            let (at, after) = (before + reach, before + 2 * reach);
-            let share = (ours[at][1] - ours[before][1]) / (ours[after][1] - ours[before][1]).max(1.0);
-            let local = |value: &dyn Fn(usize) -> f64| {
-                value(at) - value(before) - share * (value(after) - value(before))
-            };
-            Difference { end: local(&end), duration: local(&duration) }
-        };
-        spread_positions(ours.len().saturating_sub(2 * reach), most).map(difference).collect()
+        self.positions(reach, most).map(|before| self.local_difference(before, reach)).collect()
+    }
+
+    fn positions(&self, reach: usize, most: usize) -> impl ExactSizeIterator<Item = usize> + use<> {
+        spread_positions(self.times[0].len().saturating_sub(2 * reach), most)
+    }
+
+    #[inline(always)]
+    fn local_difference(&self, before: usize, reach: usize) -> Difference {
+        let [ours, theirs] =
+            self.times.map(|times| [times[before], times[before + reach], times[before + 2 * reach]]);
+        let share = (ours[1][1] - ours[0][1]) / (ours[2][1] - ours[0][1]).max(1.0);
+        let local = |[before, at, after]: [f64; 3]| at - before - share * (after - before);
+        let ends: [f64; 3] = from_fn(|at| theirs[at][1] - ours[at][1]);
+        let durations = from_fn(|at| ends[at] - (theirs[at][0] - ours[at][0]));
+        Difference { end: local(ends), duration: local(durations) }
     }
 
     pub fn waiting(&self) -> f64 {
@@ -232,13 +238,19 @@ fn shifted<'a>(classes: usize, (a, b): (&'a Class, &'a Class), shift: isize) -> 
 }
 
 fn smoothest(mut guesses: Vec<Guess<'_>>) -> Vec<Guess<'_>> {
+    let mut pairs_before = 0;
     for (pairs, kept) in PAIRS_IN_EACH_ROUND.into_iter().zip(GUESSES_AFTER_EACH_ROUND) {
         for guess in &mut guesses {
-            let differences =
-                guess.local_differences(guess.times[0].len().div_ceil(REACHES_IN_A_GUESS), pairs);
-            let error = DEVIATION_OF_A_LOGARITHM / (differences.len() as f64).sqrt();
-            guess.roughness = (mean(differences.iter().map(|difference| size(difference.end))), error);
+            let reach = guess.times[0].len().div_ceil(REACHES_IN_A_GUESS);
+            let positions = guess.positions(reach, pairs);
+            // Otherwise the round before has used all its pairs already.
+            if positions.len() > pairs_before {
+                let error = DEVIATION_OF_A_LOGARITHM / (positions.len() as f64).sqrt();
+                let sizes = positions.map(|before| size(guess.local_difference(before, reach).end));
+                guess.roughness = (mean(sizes), error);
+            }
         }
+        pairs_before = pairs;
         guesses.cold_sort_by(|a, b| a.cautious_roughness().total_cmp(&b.cautious_roughness()));
         guesses.truncate(kept);
     }

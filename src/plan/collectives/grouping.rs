@@ -63,10 +63,14 @@ pub fn add_collectives(
         if joins.is_empty() {
             break strong;
         }
-        for pair in joins {
+        let partners = |[a, b]: &Pair| sequences[a].partners(&sequences[b], tolerance);
+        let partners: Vec<_> = joins.par_iter().map(partners).collect();
+        for (pair, partners) in joins.into_iter().zip(partners) {
             let [a, b] = pair.map(|number| sequences.remove(&number).expect("a sequence is in one join"));
-            let results =
-                a.join(b, tolerance, &mut rings).into_iter().filter(|sequence| !sequence.joints.is_empty());
+            let results = a
+                .join(b, partners, tolerance, &mut rings)
+                .into_iter()
+                .filter(|sequence| !sequence.joints.is_empty());
             let results = results.filter(|sequence| {
                 split == Split::BySite || !(sequence.is_remainder || sequence.has_remainder)
             });
@@ -92,7 +96,7 @@ fn candidates(sequences: &BTreeMap<usize, Sequence>) -> BTreeSet<Pair> {
         .iter()
         .flat_map(|(number, sequence)| sequence.joints.iter().map(|joint| (joint.end, *number)));
     let mut ends = Vec::from_iter(ends);
-    ends.sort_by(|a, b| a.0.total_cmp(&b.0));
+    ends.par_sort_by(|a, b| a.0.total_cmp(&b.0));
     let of_sequence = |(&number, sequence): (&usize, &Sequence)| {
         let mut may_meet = HashMap::default();
         let mut votes: HashMap<usize, f64> = HashMap::default();
@@ -128,7 +132,7 @@ fn candidates(sequences: &BTreeMap<usize, Sequence>) -> BTreeSet<Pair> {
             ranked.into_iter().take(CANDIDATES).map(|(_, other)| [number.min(other), number.max(other)]),
         )
     };
-    sequences.iter().flat_map(of_sequence).collect()
+    BTreeSet::from_iter(sequences.par_iter().flat_map_iter(of_sequence).collect::<Vec<_>>())
 }
 
 /// A group holds over the whole recording, so the evidence of all classes between the same two sets is added up.

@@ -5,27 +5,24 @@ use anyhow::Result;
 use super::host_clocks::{Basis, ClockEvidence, HostFits};
 use super::verdict::END_SPREAD;
 use crate::plan::clock_fit::{Curve, Ending, Sample, SourceId, fit_clocks};
+use crate::plan::exchanges::LoggedDependencies;
 use crate::support::statistics::median;
 use crate::support::stop::Stop;
 
 /// After a reading or two, no dependency that the sample lacks runs backwards any more.
 const MOST_READINGS: usize = 6;
 
-/// Takes the hosts and recorded times of the causes and of the effects, and whether the effects end together.
-pub type VisitDependency<'a> = dyn FnMut(&[(usize, u64)], &[(usize, u64)], bool) + 'a;
-/// Visits all dependencies of one run, in the same order each time.
-pub type ReadLogged<'a> = dyn Fn(&mut VisitDependency<'_>) -> Result<()> + 'a;
-
 pub struct Logged<'a> {
-    read: &'a ReadLogged<'a>,
+    dependencies: &'a LoggedDependencies,
     /// The source of messages, and that of collectives which end together.
     sources: [SourceId; 2],
 }
 
 impl<'a> Logged<'a> {
-    pub fn add(read: &'a ReadLogged<'a>, evidence: &mut ClockEvidence) -> Result<Self> {
+    pub fn add(dependencies: &'a LoggedDependencies, evidence: &mut ClockEvidence) -> Result<Self> {
         let endings = [Ending::SoonAfterCause, Ending::Together { within_ns: 0.0 }];
-        let logged = Self { read, sources: endings.map(|ending| evidence.add_source(Basis::Logs, ending)) };
+        let logged =
+            Self { dependencies, sources: endings.map(|ending| evidence.add_source(Basis::Logs, ending)) };
         logged.add_sample(evidence, None)?;
         let [_, together] = logged.sources;
         let collectives = evidence.dependencies.iter().filter(|dependency| dependency.source == together);
@@ -52,14 +49,11 @@ impl<'a> Logged<'a> {
     fn add_sample(&self, evidence: &mut ClockEvidence, clocks: Option<&[Curve]>) -> Result<bool> {
         let lengths = evidence.lengths();
         let mut sample = Sample::new(&lengths, clocks);
-        (self.read)(&mut |causes, effects, end_together| {
-            let mut hosts = causes.iter().chain(effects).map(|(host, _)| host);
-            if hosts.next().is_some_and(|first| hosts.any(|other| other != first)) {
-                let source = self.sources[usize::from(end_together)];
-                let moment = |(host, time): &(usize, u64)| evidence.moment(*host, *time);
-                let kind = (source, evidence.dependencies.ending(source));
-                sample.offer(kind, causes.iter().map(moment), effects.iter().map(moment));
-            }
+        self.dependencies.for_each(|causes, effects, end_together| {
+            let source = self.sources[usize::from(end_together)];
+            let moment = |(host, time): &(usize, u64)| evidence.moment(*host, *time);
+            let kind = (source, evidence.dependencies.ending(source));
+            sample.offer(kind, causes.iter().map(moment), effects.iter().map(moment));
         })?;
         Ok(sample.add_to(&mut evidence.dependencies))
     }

@@ -28,7 +28,7 @@ mod tests;
 mod verdict;
 
 pub use host_clocks::{Basis, ClockEvidence, FittedClock, HostRecording};
-pub use logged::{Logged, VisitDependency};
+pub use logged::Logged;
 pub use matcher::find_collectives;
 pub use matching::{Collective, Ground, Matching};
 pub use participant::{Channel, Member, OnAxis, Operation, Participant, RecordedCall, RecordedGroup};

@@ -33,6 +33,11 @@ pub struct Sequence {
     pub has_remainder: bool,
 }
 
+pub struct Partners {
+    pairs: Vec<[u32; 2]>,
+    distance: f64,
+}
+
 /// The members of each joint form a ring, so that two joints become one at no cost.
 #[derive(Default)]
 pub struct Rings {
@@ -154,16 +159,22 @@ impl Sequence {
         (measures.with_times(&Vec::from_iter(times)), pairs)
     }
 
-    /// Returns what the two do together, and then what each has left. An operation from before the other's recording began,
-    /// or after it ended, stays with the first, where it lacks members.
-    pub fn join(self, other: Self, tolerance: f64, rings: &mut Rings) -> [Self; 3] {
-        let (measures, mut pairs) = self.measure(&other, tolerance);
+    /// The pairs of operations that a join would make one.
+    pub fn partners(&self, other: &Self, tolerance: f64) -> Partners {
+        let (measures, mut pairs) = self.measure(other, tolerance);
         if !are_few(measures.fewer.saturating_sub(measures.pairs), measures.fewer) {
             let furthest = NEARNESS_OF_A_TRUE_PAIR * measures.nearness + WAKE_UP_NS + tolerance;
             pairs.retain(|&[left, right]| {
                 (self.joints[left as usize].end - other.joints[right as usize].end).abs() <= furthest
             });
         }
+        Partners { pairs, distance: measures.distance }
+    }
+
+    /// Returns what the two do together, and then what each has left. An operation from before the other's recording began,
+    /// or after it ended, stays with the first, where it lacks members.
+    pub fn join(self, other: Self, partners: Partners, tolerance: f64, rings: &mut Rings) -> [Self; 3] {
+        let Partners { pairs, distance } = partners;
         let mut joints = Vec::new();
         let mut is_paired = [&self, &other].map(|sequence| vec![false; sequence.joints.len()]);
         for [left, right] in pairs.into_iter().map(|pair| pair.map(|position| position as usize)) {
@@ -208,7 +219,7 @@ impl Sequence {
             library: self.library,
             channel_length: self.channel_length.max(other.channel_length),
             recorded: [self.recorded[0].min(other.recorded[0]), self.recorded[1].max(other.recorded[1])],
-            distance_within: Some(distances.fold(measures.distance, f64::max)),
+            distance_within: Some(distances.fold(distance, f64::max)),
             is_remainder: self.is_remainder || other.is_remainder,
             has_remainder: has_remainder || self.has_remainder || other.has_remainder,
         };

@@ -1,51 +1,122 @@
-//! What the matched exchanges say about time: which calls could not end before which others began.
+//! What the matched exchanges say about the clocks: which calls could not end before which others began on another host.
+
+use std::cmp::{max, min};
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::end::{Calls, End};
+use super::logs::Logs;
 use super::matched::{Exchange, Exchanges, for_each_in};
 use crate::model::{CollectiveKind, ExchangePart, OperationKind, Role};
 use crate::plan::job_process::ProcessAddress;
+use crate::support::spill::{Key, RecordWriter, STREAM_BLOCK, SortedRecords, decode, encode};
 
-/// A recorded time of a process.
-pub type Moment = (ProcessAddress, u64);
-type Visit<'a> = dyn FnMut(&[Moment], &[Moment], bool) + 'a;
+/// A host, and a recorded time on it.
+type Moment = (usize, u64);
 
-impl Exchanges {
-    /// Calls `visit(causes, effects, end_together)` for each exchange of a run in which no effect can precede any
-    /// cause. Causes are starts of calls and effects are ends. The effects of a blocking barrier and its like end together.
-    ///
-    /// A process may have left the job since its log was read.
-    pub fn for_each_dependency(&self, run: usize, visit: &mut Visit<'_>) -> Result<()> {
-        let cause = |end: &End| (self.logs.get(end.log).address, end.began());
-        let effect = |end: &End| (self.logs.get(end.log).address, end.completion().end);
-        let (mut causes, mut effects) = (Vec::new(), Vec::new());
-        let Some(run) = self.runs.get(&run) else { return Ok(()) };
-        let mut add = |_, exchange: Exchange<'_>| {
-            let members = match exchange {
-                Exchange::Message { send, receive } => {
-                    visit(&[cause(send)], &[effect(receive)], false);
-                    return Ok(());
-                }
-                Exchange::Collective(members) => members,
-            };
-            let has_two_sides =
-                self.logs.group(self.logs.group_key(members[0].log, members[0].communicator)).has_two_sides;
-            causes.clear();
-            effects.clear();
-            for end in members {
-                let (is_cause, is_effect) = sides(end.part, self.logs.get(end.log).rank, has_two_sides);
-                causes.extend(is_cause.then(|| cause(end)));
-                effects.extend(is_effect.then(|| effect(end)));
+/// The exchanges of a run that span hosts, and in which no effect can precede any cause. Causes are starts of calls, and
+/// effects are ends.
+pub struct LoggedDependencies(Vec<SortedRecords>);
+
+impl LoggedDependencies {
+    /// Calls `visit(causes, effects, end_together)`. The effects of a blocking barrier and its like end together.
+    pub fn for_each(&self, mut visit: impl FnMut(&[Moment], &[Moment], bool)) -> Result<()> {
+        let mut moments = Vec::new();
+        let mut read = |_, mut record: &[u8]| {
+            let (causes, end_together): (usize, bool) = decode(&mut record)?;
+            moments.clear();
+            while !record.is_empty() {
+                moments.push(decode(&mut record)?);
             }
-            if members.len() > 1 && !causes.is_empty() && !effects.is_empty() {
-                let are_blocking = members.iter().all(|end| matches!(end.calls, Calls::Blocking(_)));
-                visit(&causes, &effects, are_blocking && [causes.len(), effects.len()] == [members.len(); 2]);
-            }
+            visit(&moments[..causes], &moments[causes..], end_together);
             Ok(())
         };
-        for_each_in(&run.records, &mut add)?;
-        for_each_in(&run.partial_collectives, add)
+        self.0.iter().try_for_each(|records| records.for_each(&mut read))
+    }
+}
+
+impl Exchanges {
+    /// Returns `None` for a run without logs. A process has no host if it has left the job since its log was read.
+    pub fn dependencies(
+        &self,
+        run: usize,
+        host_of: impl Fn(ProcessAddress) -> Option<usize>,
+    ) -> Result<Option<LoggedDependencies>> {
+        let Some(run) = self.runs.get(&run) else { return Ok(None) };
+        let hosts = Vec::from_iter(self.logs.positions().map(|(address, _)| host_of(address)));
+        let of_records = |records: &SortedRecords| {
+            let mut writer = RecordWriter::new(&run.store, STREAM_BLOCK);
+            let (mut sides, mut record) =
+                (Sides { hosts: &hosts, causes: vec![], effects: vec![] }, Vec::new());
+            for_each_in(records, |_, exchange| {
+                let end_together = sides.find(exchange, &self.logs);
+                if !sides.span_hosts() {
+                    return Ok(());
+                }
+                record.clear();
+                encode(&(sides.causes.len(), end_together), &mut record);
+                sides.causes.iter().chain(&sides.effects).for_each(|moment| encode(moment, &mut record));
+                writer.push(Key::default(), &record)
+            })?;
+            writer.finish()
+        };
+        let whole = run.stretches.iter().map(|stretch| &stretch.records);
+        let all =
+            Vec::from_iter(whole.chain(run.stretches.iter().map(|stretch| &stretch.partial_collectives)));
+        Ok(Some(LoggedDependencies(all.into_par_iter().map(of_records).collect::<Result<_>>()?)))
+    }
+}
+
+/// The causes and the effects of one exchange.
+struct Sides<'a> {
+    /// The host of each log.
+    hosts: &'a [Option<usize>],
+    causes: Vec<Moment>,
+    effects: Vec<Moment>,
+}
+
+impl Sides<'_> {
+    /// Returns whether the effects end together.
+    fn find(&mut self, exchange: Exchange<'_>, logs: &Logs) -> bool {
+        self.causes.clear();
+        self.effects.clear();
+        let members = match exchange {
+            Exchange::Message { send, receive } => {
+                self.add(send, (true, false));
+                self.add(receive, (false, true));
+                return false;
+            }
+            Exchange::Collective(members) => members,
+        };
+        let has_two_sides = logs.group(logs.group_key(members[0].log, members[0].communicator)).has_two_sides;
+        let mut end_together = true;
+        for end in members {
+            let sides = sides(end.part, logs.get(end.log).rank, has_two_sides);
+            end_together &= sides == (true, true) && matches!(end.calls, Calls::Blocking(_));
+            self.add(end, sides);
+        }
+        end_together
+    }
+
+    /// Neighbouring ranks mostly share a host, of which only the latest cause and the earliest effect matter.
+    fn add(&mut self, end: &End, (is_cause, is_effect): (bool, bool)) {
+        let Some(host) = self.hosts[end.log as usize] else { return };
+        let add = |side: &mut Vec<Moment>, time: u64, choose: fn(u64, u64) -> u64| match side.last_mut() {
+            Some((known_host, known)) if *known_host == host => *known = choose(*known, time),
+            _ => side.push((host, time)),
+        };
+        if is_cause {
+            add(&mut self.causes, end.began(), max);
+        }
+        if is_effect {
+            add(&mut self.effects, end.completion().end, min);
+        }
+    }
+
+    fn span_hosts(&self) -> bool {
+        let Some(((first, _), _)) = self.causes.first().zip(self.effects.first()) else { return false };
+        self.causes.iter().chain(&self.effects).any(|(host, _)| host != first)
     }
 }
 

@@ -7,8 +7,9 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::end::{Call, Calls, End};
-use super::link_counts::LinkCounts;
-use super::matched::{Exchange, Exchanges};
+use super::link_counts::{LinkCounter, LinkCounts};
+use super::matched::{Exchange, Exchanges, for_each_in};
+use super::matching::Stretch;
 use crate::api::ExchangeCounts;
 use crate::model::{Clock, CollectiveKind, ExchangePart, Interval};
 use crate::plan::job_process::{ProcessAddress, RecordsByProcess};
@@ -79,29 +80,47 @@ impl PlannedExchanges {
             Some(kept) if kept.skipped.contains(&address) => Fate::Absent,
             Some(kept) => kept.rows.get(&address).map_or(Fate::Whole, Fate::Cut),
         };
+        let fates = Vec::from_iter(logs.positions().zip(&self.placements).map(fate));
         let sorter = Sorter::new(store, STREAM_BLOCK);
-        let mut linker = Linker {
-            planned: self,
-            is_analysed,
-            fates: logs.positions().zip(&self.placements).map(fate).collect(),
-            feed: sorter.feed(FeedOrder(0)),
-            next_collective_id: self.first_collective_id,
-            latest_receive: None,
-            counts: LinkCounts::default(),
-        };
-        for run in self.exchanges.runs.keys() {
-            self.exchanges.for_each(*run, |id, exchange| match exchange {
-                Exchange::Message { send, receive } => linker.link_message(id, send, receive),
-                Exchange::Collective(members) => linker.link_collective(id, members),
-            })?;
-        }
-        linker.feed.finish()?;
-        let counts = linker.counts;
+        let link_stretch =
+            |(order, &(stretch, first_id, next_collective_id)): (usize, &(&Stretch, u64, u64))| {
+                let mut linker = Linker {
+                    planned: self,
+                    is_analysed,
+                    fates: &fates,
+                    feed: sorter.feed(FeedOrder(order as u32)),
+                    next_collective_id,
+                    counter: LinkCounter::default(),
+                };
+                for_each_in(&stretch.records, |position, exchange| match exchange {
+                    Exchange::Message { send, receive } => {
+                        linker.link_message(first_id + position, send, receive)
+                    }
+                    Exchange::Collective(members) => linker.link_collective(first_id + position, members),
+                })?;
+                linker.feed.finish()?;
+                Ok(linker.counter)
+            };
+        let counters: Vec<_> =
+            self.stretches().par_iter().enumerate().map(link_stretch).collect::<Result<_>>()?;
+        let counts = counters.into_iter().fold(LinkCounter::default(), LinkCounter::followed_by).counts;
         let by_process = sorter
             .into_groups()?
             .into_par_iter()
             .map(|(log, links)| Ok((logs.get(log).address, links.into_records()?)));
         Ok((by_process.collect::<Result<_>>()?, counts))
+    }
+
+    /// Each stretch of all runs, with the id of its first exchange and that of its first collective.
+    fn stretches(&self) -> Vec<(&Stretch, u64, u64)> {
+        let (mut id, mut collective_id) = (1, self.first_collective_id);
+        let mut numbered = Vec::new();
+        for stretch in self.exchanges.runs.values().flat_map(|run| &run.stretches) {
+            numbered.push((stretch, id, collective_id));
+            id += stretch.messages.counts.matched + stretch.collectives.counts.matched;
+            collective_id += stretch.collectives.counts.matched;
+        }
+        numbered
     }
 
     fn placement(&self, end: &End) -> Option<&Placement> {
@@ -162,19 +181,14 @@ enum Fate<'a> {
     Cut(&'a BitSet),
 }
 
-/// The logs of the sender and the receiver, the receiver's communicator, and the tag.
-type Envelope = [u32; 4];
-
 struct Linker<'a> {
     planned: &'a PlannedExchanges,
     is_analysed: bool,
-    fates: Vec<Fate<'a>>,
+    fates: &'a [Fate<'a>],
     /// The links of each log.
     feed: Feed<'a, u32>,
     next_collective_id: u64,
-    /// The envelope of the latest message in the trace, and the time at which the trace has its receive posted.
-    latest_receive: Option<(Envelope, u64)>,
-    counts: LinkCounts,
+    counter: LinkCounter,
 }
 
 impl Linker<'_> {
@@ -234,14 +248,15 @@ impl Linker<'_> {
     }
 
     fn count_message(&mut self, send: &End, receive: &End) {
-        self.counts.messages += 1;
+        self.counter.counts.messages += 1;
         let logs = &self.planned.exchanges.logs;
         if logs.get(send.log).clock != logs.get(receive.log).clock
             && let Some((from, to)) = self.planned.placement(send).zip(self.planned.placement(receive))
         {
             let sent = from.shown_clock.align_loosely(Interval::at(send.began())).start;
-            self.counts.backwards += u64::from(to.shown_clock.align_loosely(receive.completion()).end < sent);
-            self.counts.between_axes += u64::from(!from.is_shown_on_axis || !to.is_shown_on_axis);
+            self.counter.counts.backwards +=
+                u64::from(to.shown_clock.align_loosely(receive.completion()).end < sent);
+            self.counter.counts.between_axes += u64::from(!from.is_shown_on_axis || !to.is_shown_on_axis);
         }
         if let (Fate::Cut(_), ExchangePart::Receive { tag, .. }) =
             (self.fates[receive.log as usize], receive.part)
@@ -249,9 +264,7 @@ impl Linker<'_> {
             let envelope = [send.log, receive.log, receive.communicator, tag];
             let posting = receive.posting().filter(|call| self.keeps(receive, Some(call)));
             let posted = posting.map_or(receive.completion().start, |call| call.start);
-            let before = self.latest_receive.replace((envelope, posted));
-            self.counts.out_of_order +=
-                u64::from(before.is_some_and(|(other, time)| other == envelope && posted < time));
+            self.counter.add_receive(envelope, posted);
         }
     }
 
@@ -262,7 +275,7 @@ impl Linker<'_> {
         let present = || members.iter().filter(|end| self.is_present(end));
         let dependents = present().count() as u32;
         let is_in_trace = dependents > 0 && present().all(|end| self.keeps(end, end.completing()));
-        self.counts.collectives += u64::from(is_in_trace);
+        self.counter.counts.collectives += u64::from(is_in_trace);
         let last = planned.last_member(members).map(|last| {
             (
                 planned.fitted(last, last.began()),

@@ -44,13 +44,9 @@ impl Exchanges {
             members.entry(log.run).or_default().push(log);
         }
         let mut runs = BTreeMap::new();
-        let mut next_id = 1;
         for (run, members) in members {
             let sequences = members.iter().filter_map(|log| ends.remove(&log.address));
-            let matched =
-                match_run(&logs, &members, Sorted::new(store, STREAM_BLOCK, sequences), next_id, store)?;
-            next_id += matched.messages.matched + matched.collectives.matched;
-            runs.insert(run, matched);
+            runs.insert(run, match_run(&logs, &members, Sorted::new(store, STREAM_BLOCK, sequences), store)?);
         }
         let exchanges = Self { logs, runs };
         let conflicts = exchanges.runs.values().filter_map(|run| run.conflict);
@@ -75,17 +71,9 @@ impl Exchanges {
         let counts = self.runs.values().map(|run| (run.messages, run.collectives));
         counts.reduce(|a, b| (a.0.plus(b.0), a.1.plus(b.1)))
     }
-
-    /// Visits each matched exchange of a run with its id. Those that MPI keeps in order come in that order.
-    pub(super) fn for_each(
-        &self,
-        run: usize,
-        visit: impl FnMut(u64, Exchange<'_>) -> Result<()>,
-    ) -> Result<()> {
-        self.runs.get(&run).map_or(Ok(()), |run| for_each_in(&run.records, visit))
-    }
 }
 
+/// Visits each exchange with its position in its stretch. Those that MPI keeps in order come in that order.
 pub(super) fn for_each_in(
     records: &SortedRecords,
     mut visit: impl FnMut(u64, Exchange<'_>) -> Result<()>,

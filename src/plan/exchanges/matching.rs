@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::end::End;
 use super::logs::{Log, Logs};
@@ -12,29 +13,66 @@ use crate::model::ExchangePart;
 use crate::support::spill::{Key, RecordWriter, STREAM_BLOCK, Sorted, SortedRecords, Store, decode};
 
 pub struct MatchedRun {
-    /// A record holds the ends of one exchange, and its key is the exchange's id.
-    pub records: SortedRecords,
-    /// A record holds the members of a collective that lacks the log of another.
-    pub partial_collectives: SortedRecords,
+    /// The exchanges in the order of their keys.
+    pub stretches: Vec<Stretch>,
+    /// Where the stretches are kept.
+    pub store: Arc<Store>,
     pub messages: ExchangeCounts,
     pub collectives: ExchangeCounts,
     /// The first sign that the logs are of different runs. Nothing is matched then.
     pub conflict: Option<Conflict>,
 }
 
-/// `ends` are those of `members`, whose exchanges get the ids from `first_id` on.
-pub fn match_run(
+/// Consecutive exchanges, which one thread works on. Where they are cut shows in no output.
+pub struct Stretch {
+    /// A record holds the ends of one exchange, and its key is the exchange's position in the stretch.
+    pub records: SortedRecords,
+    /// A record holds the members of a collective that lacks the log of another.
+    pub partial_collectives: SortedRecords,
+    pub messages: Tally,
+    pub collectives: Tally,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub counts: ExchangeCounts,
+    ends: u64,
+}
+
+/// `ends` are those of `members`.
+pub fn match_run(logs: &Logs, members: &[&Log], ends: Sorted, store: &Arc<Store>) -> Result<MatchedRun> {
+    let matched =
+        ends.into_stretches()?.into_par_iter().map(|ends| match_stretch(logs, members, ends, store));
+    let (mut stretches, conflicts): (Vec<_>, Vec<_>) =
+        matched.collect::<Result<Vec<_>>>()?.into_iter().unzip();
+    let conflict = conflicts.into_iter().flatten().next();
+    let add = |sum: ExchangeCounts, tally: &Tally| match conflict {
+        None => sum.plus(tally.counts),
+        Some(_) => ExchangeCounts { conflicting_logs: sum.conflicting_logs + tally.ends, ..sum },
+    };
+    let mut messages = stretches.iter().map(|stretch| &stretch.messages).fold(Default::default(), add);
+    let mut collectives = stretches.iter().map(|stretch| &stretch.collectives).fold(Default::default(), add);
+    for facts in members.iter().flat_map(|log| &log.facts) {
+        messages.order_unknown += facts.message_ends_without_key;
+        collectives.order_unknown += facts.collective_ends_without_key;
+    }
+    if conflict.is_some() {
+        stretches.clear();
+    }
+    Ok(MatchedRun { stretches, store: store.clone(), messages, collectives, conflict })
+}
+
+fn match_stretch(
     logs: &Logs,
     members: &[&Log],
     ends: Sorted,
-    first_id: u64,
     store: &Arc<Store>,
-) -> Result<MatchedRun> {
+) -> Result<(Stretch, Option<Conflict>)> {
     let mut matcher = Matcher {
         judge: Judge::new(logs, members),
         writer: RecordWriter::new(store, STREAM_BLOCK),
         partial_collectives: RecordWriter::new(store, STREAM_BLOCK),
-        next_id: first_id,
+        matched: 0,
         ends: Vec::new(),
         record: Vec::new(),
         tallies: Default::default(),
@@ -51,33 +89,16 @@ pub fn match_run(
         Ok(())
     })?;
     matcher.settle()?;
-
-    let conflict = matcher.judge.err();
-    let [mut messages, mut collectives] = matcher.tallies.map(|Tally { counts, ends }| match conflict {
-        None => counts,
-        Some(_) => ExchangeCounts { conflicting_logs: ends, ..ExchangeCounts::default() },
-    });
-    for facts in members.iter().flat_map(|log| &log.facts) {
-        messages.order_unknown += facts.message_ends_without_key;
-        collectives.order_unknown += facts.collective_ends_without_key;
-    }
-    let finish =
-        |writer: RecordWriter| conflict.map_or_else(|| writer.finish(), |_| Ok(SortedRecords::default()));
-    let (records, partial_collectives) = (finish(matcher.writer)?, finish(matcher.partial_collectives)?);
-    Ok(MatchedRun { records, partial_collectives, messages, collectives, conflict })
-}
-
-#[derive(Default)]
-struct Tally {
-    counts: ExchangeCounts,
-    ends: u64,
+    let Matcher { judge, writer, partial_collectives, tallies: [messages, collectives], .. } = matcher;
+    let (records, partial_collectives) = (writer.finish()?, partial_collectives.finish()?);
+    Ok((Stretch { records, partial_collectives, messages, collectives }, judge.err()))
 }
 
 struct Matcher<'a> {
     judge: Result<Judge<'a>, Conflict>,
     writer: RecordWriter,
     partial_collectives: RecordWriter,
-    next_id: u64,
+    matched: u64,
     /// The ends with the current key, and their records one after another.
     ends: Vec<End>,
     record: Vec<u8>,
@@ -95,8 +116,8 @@ impl Matcher<'_> {
             match judge.judge(&mut self.ends) {
                 Verdict::Matched => {
                     tally.counts.matched += 1;
-                    self.writer.push(self.next_id.into(), &self.record)?;
-                    self.next_id += 1;
+                    self.writer.push(self.matched.into(), &self.record)?;
+                    self.matched += 1;
                 }
                 Verdict::PeerMissing => tally.counts.peer_missing += ends,
                 Verdict::SomeMembers => {

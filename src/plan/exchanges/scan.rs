@@ -116,7 +116,7 @@ fn sort_key(key: ExchangeKey) -> Key {
 fn join_stages(stages: Sorted, store: &Arc<Store>) -> Result<SortedRecords> {
     let mut writer = RecordWriter::new(store, STREAM_BLOCK);
     let mut joined = Vec::new();
-    let mut write = |key: Key, end: &End| {
+    let mut write = |writer: &mut RecordWriter, key: Key, end: &End| {
         joined.clear();
         encode(end, &mut joined);
         writer.push(key, &joined)
@@ -126,11 +126,11 @@ fn join_stages(stages: Sorted, store: &Arc<Store>) -> Result<SortedRecords> {
     let mut open_key = Key::default();
     stages.drain(|key, mut record| {
         if key != open_key {
-            open.drain(..).try_for_each(|(_, end)| write(open_key, &end))?;
+            open.drain(..).try_for_each(|(_, end)| write(&mut writer, open_key, &end))?;
             open_key = key;
         }
-        let (request, end): (Option<u64>, End) = decode(&mut record)?;
-        let Some(request) = request else { return write(key, &end) };
+        let Some(request) = decode::<Option<u64>>(&mut record)? else { return writer.push(key, record) };
+        let end: End = decode(&mut record)?;
         let Some(position) = open.iter().position(|(other, _)| *other == request) else {
             open.push((request, end));
             return Ok(());
@@ -138,9 +138,9 @@ fn join_stages(stages: Sorted, store: &Arc<Store>) -> Result<SortedRecords> {
         let (_, other) = open.swap_remove(position);
         let posting = other.posting().or(end.posting()).copied();
         let completing = end.completing().or(other.completing()).copied();
-        write(key, &End { calls: Calls::Nonblocking { posting, completing }, ..end })
+        write(&mut writer, key, &End { calls: Calls::Nonblocking { posting, completing }, ..end })
     })?;
-    open.iter().try_for_each(|(_, end)| write(open_key, end))?;
+    open.iter().try_for_each(|(_, end)| write(&mut writer, open_key, end))?;
     writer.finish()
 }
 

@@ -42,6 +42,8 @@ pub struct OperationRequest {
     pub plausible: Interval,
     /// Logged collectives are matched by MPI's rules. They are only needed here to link the clocks of ranks without a log.
     pub wants_logged_calls: bool,
+    /// Without this, a deeper scan passes over MPI's functions, and so need not read a log at all.
+    pub wants_mpi: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -130,6 +132,11 @@ fn mpi_collective(name: &str) -> Option<OperationKind> {
     mpi_function(name).and_then(|_| OperationKind::of(name)).filter(|kind| !kind.is_point_to_point())
 }
 
+/// The text of a range is only known once its row has been read, so all ranges are.
+fn is_rccl_or_range(function: &str) -> bool {
+    function.starts_with("nccl") || function.starts_with("roctx") || function == "UserMarker"
+}
+
 /// The position of the call in `init_and_finalize`.
 fn init_or_finalize(name: &str) -> Option<usize> {
     let function = mpi_function(name)?;
@@ -150,16 +157,11 @@ impl Scan<'_> {
                 });
                 RowRequest { links_and_texts: false, ..RowRequest::links_of(kernels, regions) }
             }
-            // The text of a range is only known once its row has been read.
-            _ => RowRequest::links_of(
+            _ if self.request.wants_mpi => RowRequest::links_of(
                 kernels,
-                RowChoice::Named(|name| {
-                    name.starts_with("nccl")
-                        || name.starts_with("roctx")
-                        || name == "UserMarker"
-                        || is_mpi_range(name)
-                }),
+                RowChoice::Named(|name| is_rccl_or_range(name) || is_mpi_range(name)),
             ),
+            _ => RowRequest::links_of(kernels, RowChoice::Named(is_rccl_or_range)),
         }
     }
 

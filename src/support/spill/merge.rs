@@ -15,9 +15,9 @@ const MOST_SEQUENCES_MERGED: usize = 128;
 
 /// The records of one group, as sorted sequences that remain to be merged.
 pub struct Sorted {
-    store: Arc<Store>,
-    block_bytes: usize,
-    sequences: Vec<SortedRecords>,
+    pub(super) store: Arc<Store>,
+    pub(super) block_bytes: usize,
+    pub(super) sequences: Vec<SortedRecords>,
 }
 
 impl Sorted {
@@ -107,11 +107,10 @@ fn merge(sequences: Vec<SortedRecords>, mut visit: impl FnMut(Key, &[u8]) -> Res
 /// Appends each sequence to the one before if it merely continues it, as most do in a capture.
 fn chained(sequences: impl Iterator<Item = SortedRecords>) -> Vec<SortedRecords> {
     let mut chains: Vec<SortedRecords> = Vec::new();
-    for mut sequence in sequences {
+    for sequence in sequences {
         match chains.last_mut() {
             Some(chain) if sequence.blocks.first().is_some_and(|(first, _)| chain.last <= *first) => {
-                chain.blocks.append(&mut sequence.blocks);
-                chain.last = sequence.last;
+                chain.append(sequence)
             }
             _ => chains.push(sequence),
         }

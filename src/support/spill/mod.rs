@@ -12,6 +12,7 @@ mod parcel;
 mod records;
 mod sorter;
 mod store;
+mod stretches;
 mod texts;
 
 pub use codec::{decode, encode};

@@ -32,12 +32,18 @@ impl From<u64> for Key {
 pub struct SortedRecords {
     /// Each block is listed with the key of its first record.
     pub(super) blocks: Vec<(Key, Block)>,
+    /// No record has a higher key.
     pub(super) last: Key,
 }
 
 impl SortedRecords {
     pub fn bytes(&self) -> u64 {
         self.blocks.iter().map(|(_, block)| block.len() as u64).sum()
+    }
+
+    pub(super) fn append(&mut self, mut later: Self) {
+        self.blocks.append(&mut later.blocks);
+        self.last = later.last;
     }
 
     #[inline]
@@ -161,6 +167,10 @@ impl<'a> BlockReader<'a> {
         self.key = Key { major: self.key.major + step, minor };
         self.body = start..start + len;
         Ok(true)
+    }
+
+    pub fn bytes_read(&self) -> usize {
+        self.body.end
     }
 
     #[inline]

@@ -8,6 +8,7 @@ use anyhow::Result;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
+use rayon::prelude::*;
 
 use super::codec::{decode, encode};
 use super::merge::Sorted;
@@ -47,7 +48,7 @@ pub struct Sorter<G> {
     sequences: Mutex<Sequences<G>>,
 }
 
-impl<G: Copy + Ord + Hash> Sorter<G> {
+impl<G: Copy + Ord + Hash + Send + Sync> Sorter<G> {
     pub fn new(store: &Arc<Store>, block_bytes: usize) -> Self {
         let sequences = Sequences { by_group: IndexMap::default(), mixed: Vec::new() };
         Self { store: store.clone(), block_bytes, sequences: Mutex::new(sequences) }
@@ -69,7 +70,11 @@ impl<G: Copy + Ord + Hash> Sorter<G> {
         let mut by_group = std::mem::take(&mut self.sequences.get_mut().by_group);
         let mixed = std::mem::take(&mut self.sequences.get_mut().mixed);
         by_group.values_mut().for_each(|sequences| sequences.cold_sort_by_key(|(flush, _)| *flush));
-        self.take_apart(mixed, &mut by_group)?;
+        let stretches = Sorted::new(&self.store, STREAM_BLOCK, mixed).into_stretches()?;
+        let made = stretches.into_par_iter().map(|mixed| self.take_apart(mixed, &by_group));
+        for (group, flush, sequence) in made.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
+            by_group[group].push((flush, sequence));
+        }
         let mut by_group = Vec::from_iter(by_group);
         by_group.cold_sort_by_key(|(group, _)| *group);
         let sorted = |mut sequences: Vec<(Flush, SortedRecords)>| {
@@ -79,19 +84,20 @@ impl<G: Copy + Ord + Hash> Sorter<G> {
         Ok(by_group.into_iter().map(|(group, sequences)| (group, sorted(sequences))).collect())
     }
 
-    /// Gathers each group's share of the mixed sequences into sequences of a useful length.
+    /// Gathers each group's share of the mixed sequences into sequences of a useful length. Returns each with its group's
+    /// position and its first flush.
     fn take_apart(
         &self,
-        mixed: Vec<SortedRecords>,
-        by_group: &mut IndexMap<G, Vec<(Flush, SortedRecords)>, RandomState>,
-    ) -> Result<()> {
+        mixed: Sorted,
+        by_group: &IndexMap<G, Vec<(Flush, SortedRecords)>, RandomState>,
+    ) -> Result<Vec<(usize, Flush, SortedRecords)>> {
         let mut made = Vec::new();
         let mut records = Unsorted::new();
         let mut bodies = Vec::new();
         // A place is a group, and the number of its separate sequences that precede the gathered records.
         let mut place = (0, 0);
         let mut first_flush = 0;
-        Sorted::new(&self.store, STREAM_BLOCK, mixed).drain(|key, mut packed| {
+        mixed.drain(|key, mut packed| {
             let group = key.major as usize;
             let next_place = (group, by_group[group].partition_point(|(flush, _)| *flush < key.minor));
             if !records.is_empty()
@@ -114,8 +120,7 @@ impl<G: Copy + Ord + Hash> Sorter<G> {
         if !records.is_empty() {
             made.push((place.0, first_flush, self.sort_and_pack(records, &bodies)?));
         }
-        made.into_iter().for_each(|(group, flush, sequence)| by_group[group].push((flush, sequence)));
-        Ok(())
+        Ok(made)
     }
 
     #[inline]
@@ -154,7 +159,7 @@ pub struct Feed<'a, G> {
     records: usize,
 }
 
-impl<G: Copy + Ord + Hash> Feed<'_, G> {
+impl<G: Copy + Ord + Hash + Send + Sync> Feed<'_, G> {
     #[inline]
     pub fn push(&mut self, group: G, key: Key, write_body: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
         if self.groups.get_index(self.latest).is_none_or(|(latest, _)| *latest != group) {
@@ -216,8 +221,6 @@ impl<G: Copy + Ord + Hash> Feed<'_, G> {
 
 #[cfg(test)]
 mod tests {
-    use rayon::prelude::*;
-
     use super::*;
     use crate::support::spill::Budget;
 

@@ -74,8 +74,8 @@ impl SiteTable {
                 column = steps.map_or(0, |steps| steps.column_of(row, step));
                 sums[column].1 += 1;
             }
-            for (cause, part, time) in times.iter().filter(|(_, part, _)| POOLS.contains(part)) {
-                sums[column].0[self.entry(row, *cause, *part)] += time;
+            for (cause, part, time) in times.drain(..).filter(|(_, part, _)| POOLS.contains(part)) {
+                sums[column].0[self.entry(row, cause, part)] += time;
             }
             Ok(())
         })?;
