@@ -113,7 +113,8 @@ def pick_steps(page: Page, whole: list[Span]) -> None:
 
 
 def use_keyboard(page: Page) -> None:
-    for key in ("Tab", "Tab", "Tab", "Tab", "Enter"):
+    # The header has two stops, and then comes the first finding.
+    for key in ("Tab", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     verdicts.expect("Copy is the next stop", page.evaluate("document.activeElement.id"), "copy")
     verdicts.expect("the keyboard reaches a finding", STRAGGLER in ranks_in(copy_and_cut(page)[1]))

@@ -8,6 +8,7 @@ from __future__ import annotations
 import shutil
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from statistics import mean
 from typing import Any, NamedTuple
 
@@ -21,11 +22,11 @@ verdicts = Verdicts()
 
 
 class Truth(NamedTuple):
-    culprits: list[int] = []
+    culprits: Sequence[int] = ()
     cost_ms: float | None = None
     # A name that the first finding must have where kernels were recorded.
     kernel: str = ""
-    groups: list[list[int]] = []
+    groups: Sequence[list[int]] = ()
 
 
 TRUTHS = {
@@ -70,7 +71,7 @@ def judge_logs(name: str, truth: Truth, ranks: Any) -> None:
     shutil.rmtree(JOB, ignore_errors=True)
     write_reference_run(ranks, name, JOB, 1, REAL_MPI)
     found, what = summary(GIVEN.program, JOB, "findings,budget,groups,efficiency,messages"), f"{name} as logs"
-    judge_findings(what, found, truth.culprits)
+    judge_findings(what, found, list(truth.culprits))
     judge_steps(what, found, ranks)
     if truth.cost_ms and found["findings"]:
         ratio = found["findings"][0]["cost_ns"] / 1e6 / truth.cost_ms
@@ -93,7 +94,7 @@ def judge_logs(name: str, truth: Truth, ranks: Any) -> None:
 def judge_databases(name: str, truth: Truth, ranks: Any, recorded: str) -> None:
     REAL_MPI.write(ranks, JOB, recorded, 1)
     found, what = summary(GIVEN.program, JOB, "findings,budget"), f"{name} with {recorded}"
-    judge_findings(what, found, [] if name == ONLY_WITH_LOGS else truth.culprits)
+    judge_findings(what, found, [] if name == ONLY_WITH_LOGS else list(truth.culprits))
     if recorded == "kernels":
         judge_steps(what, found, ranks)
     elif truth.kernel:

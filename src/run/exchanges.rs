@@ -3,8 +3,6 @@
 //!
 //! All tasks must call each function.
 
-use std::sync::Arc;
-
 use anyhow::Result;
 use parking_lot::Mutex;
 
@@ -18,9 +16,6 @@ use crate::plan::exchanges::{Exchanges, KeptCalls, LinkCounts, LogFacts, Logs, s
 use crate::plan::{self, Plan, PrescannedJob, ProcessAddress, RecordsByProcess};
 use crate::support::error::{ErrorKind, OrKind};
 use crate::support::spill::{SortedRecords, Store};
-
-/// The matched exchanges and the links outlive every timeline, so each may fill only this share of the memory that is left.
-const MEMORY_SHARE: f64 = 0.25;
 
 /// The tasks read the logs, and the leader matches them. A process that cannot be read leaves the job.
 pub fn match_exchanges(
@@ -57,7 +52,7 @@ pub fn match_exchanges(
         logs.add_facts(facts, groups);
         Ok(logs)
     })?;
-    let store = lasting_store(task, worker);
+    let store = Store::lasting(&worker.budget, task.stop);
     let ends = gather(team, ends, &passing_store())?;
     let exchanges = team.collect(logs.and(ends), Ok(()), |(logs, ends), _| {
         worker.threads.run(|| Exchanges::new(logs, ends, &store, &mut log.remarks))
@@ -88,7 +83,7 @@ pub fn link_exchanges(
     has_traces: bool,
     is_analysed: bool,
 ) -> Result<(RecordsByProcess, LeaderOnly<LinkCounts>)> {
-    let store = lasting_store(task, worker);
+    let store = Store::lasting(&worker.budget, task.stop);
     let linked = task.team.collect(plan_and_kept, Ok(()), |(plan, kept), _| {
         Progress::begin_unmeasured(task.observer, "Matching");
         let store = Store::new(&worker.budget, task.stop);
@@ -98,8 +93,4 @@ pub fn link_exchanges(
     let links = scatter(task.team, links, &store)?;
     worker.threads.release_freed_memory();
     Ok((links, counts))
-}
-
-fn lasting_store(task: Task<'_>, worker: &Worker<'_>) -> Arc<Store> {
-    Store::new(&worker.budget.part(MEMORY_SHARE), task.stop)
 }

@@ -30,7 +30,7 @@ pub struct Presentation {
 
 impl<'a> OverviewSink<'a> {
     pub fn new(context: SinkContext<'a>, presentation: Presentation) -> Self {
-        let store = Store::new(context.budget, context.stop);
+        let store = Store::lasting(context.budget, context.stop);
         Self { context, analyst: Analyst::new(context.options, context.job_settings, store), presentation }
     }
 }

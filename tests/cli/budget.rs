@@ -112,6 +112,24 @@ fn the_layers_of_one_graph_are_no_steps_and_a_run_without_steps_has_one_budget()
 }
 
 #[test]
+fn one_step_of_vllm_wins_over_its_layers_but_a_range_around_a_whole_program_does_not() {
+    for (text, is_step) in [
+        ("execute_context_1(512)_generation_0(0)", true),
+        ("execute_4096_context_3(sq4000sk4100)_generation_9(sq9sk700)", true),
+        ("main", false),
+    ] {
+        let (scratch, capture) = one_capture();
+        capture.range(text, 100..40_000);
+        for start in (1..=20).map(|layer| 1_000 * layer) {
+            let launch = capture.call("hipLaunchKernel", start - 50..start - 40);
+            capture.kernel("layer", start..start + 900).launched_by(launch);
+        }
+        let steps = summary(&scratch, "-i run.db")["budget"][0]["steps"].as_u64().unwrap();
+        assert!(if is_step { steps == 1 } else { steps > 10 }, "{text} has {steps} steps");
+    }
+}
+
+#[test]
 fn a_selection_picks_steps_and_a_filter_changes_none() {
     let scratch = JOB.with(|_, step| if step < 10 { Work { gemm: 9 * MS, ..USUAL } } else { USUAL });
     let budget = |flags: &str| summary(&scratch, &format!("-i job {flags}"))["budget"].take();

@@ -107,9 +107,8 @@ impl RangeRoles {
 fn step_family(shapes: &[FamilyShape], work: u128) -> Option<&FamilyShape> {
     let is_called = |shape: &FamilyShape, word| shape.key.to_lowercase().contains(word);
     let is_candidate = |shape: &&FamilyShape| {
-        // vLLM calls a step like `execute_context_1(512)_generation_0(0)`.
         let (least_count, least_work) = match is_called(shape, "step") {
-            _ if shape.key.starts_with("execute_context_") => (1, LEAST_WORK_IN_NAMED_STEPS),
+            _ if is_step_of_vllm(&shape.key) => (1, LEAST_WORK_IN_NAMED_STEPS),
             // PyTorch says where its steps are, however much work from before them has leaked into the trace.
             _ if shape.key.starts_with("ProfilerStep#") => (1, 0.0),
             // A profiler is often told to record a single step.
@@ -125,6 +124,11 @@ fn step_family(shapes: &[FamilyShape], work: u128) -> Option<&FamilyShape> {
         (!is_called(shape, "step"), is_called(shape, "epoch"), is_rare, shape.count, !shape.host)
     };
     candidates().filter(|shape| shape.work as f64 >= NEARLY_AS_MUCH * most as f64).min_by_key(preference)
+}
+
+/// They are called like `execute_context_1(512)_generation_0(0)`, and in some versions have a count before `context`.
+fn is_step_of_vllm(name: &str) -> bool {
+    name.starts_with("execute_") && name.contains("_context_") && name.contains("_generation_")
 }
 
 /// A server marks its steps like `step[EXTEND bs=8]` and `step[DECODE bs=8]`, which differ after their first word.

@@ -21,6 +21,7 @@ const BLOCK_OVERHEAD: u64 = 160;
 const BLOCKS_BEFORE_GROWING: u64 = 1 << 15;
 /// Blocks grow no further, because a lookup decodes a whole block.
 const LARGEST_GROWN_BLOCK: u64 = 8 << 10;
+const LASTING_SHARE: f64 = 0.25;
 
 /// The memory that the blocks of all processes in flight may fill, and where the rest goes.
 pub struct Budget {
@@ -72,7 +73,7 @@ impl Budget {
 
     /// Records memory that cannot spill, so that a conversion past its limit can name the cause.
     pub fn note_held(&self, what: &'static str, bytes: u64) {
-        let mut largest = self.largest_held.lock();
+        let mut largest = self.whole.as_deref().unwrap_or(self).largest_held.lock();
         *largest = (*largest).max((bytes, what));
     }
 
@@ -101,6 +102,11 @@ impl Store {
             file: OnceLock::new(),
             file_len: 0.into(),
         })
+    }
+
+    /// For records that outlive every timeline, and so may fill only a share of the memory that is left.
+    pub fn lasting(budget: &Arc<Budget>, stop: &Stop) -> Arc<Self> {
+        Self::new(&budget.part(LASTING_SHARE), stop)
     }
 
     pub fn note_held(&self, what: &'static str, bytes: u64) {

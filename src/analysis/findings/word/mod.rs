@@ -189,9 +189,10 @@ impl Words<'_> {
                 "waiting",
                 format!("{} of it leads back to {it}; it holds up {}", percent(*traced), names.who(waiting)),
             ),
-            None => {
-                self.add("waiting", "not recorded, so the cost is estimated from a comparison with the peers")
-            }
+            None => self.add(
+                "waiting",
+                "not seen in the recording, so the cost is estimated from a comparison with the peers",
+            ),
         }
         Ok(title)
     }
@@ -209,7 +210,10 @@ impl Words<'_> {
             None => self.add("who", "No rank stands out, since the last one changes from step to step"),
         }
         if *is_estimate {
-            self.add("waiting", "not recorded, so the cost is estimated from a comparison of the ranks");
+            self.add(
+                "waiting",
+                "not seen in the recording, so the cost is estimated from a comparison of the ranks",
+            );
         }
         Ok("Ranks wait for whichever has most to do".into())
     }
