@@ -65,6 +65,8 @@ def main() -> int:
                     f"{what}: who is blamed", [rank for finding in findings for rank in finding["ranks"]], culprits
                 )
                 judge.expect(f"{what}: the cause", not fault or name in findings[0]["text"] or findings[0])
+                if fault == "staged":
+                    judge.expect(f"{what}: the advice", "GPU-aware" in findings[0]["advice"] or findings[0])
                 judge_clocks(what, job, flags)
                 if profiler == "v3":
                     keep_kernels_and_marks(job)

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::names::Names;
 use crate::analysis::budget_parts::Part;
-use crate::analysis::findings::fault::{Gaps, Manner, Straggler, Timing, What};
+use crate::analysis::findings::fault::{Gaps, Manner, Sites, Straggler, Timing, What};
 use crate::analysis::per_process::{Site, TotalId};
 
 const RECORD: &str = "Record MPI's calls to see who waits for whom: rocpd2otf2 record -d job -- rocprofv3 --runtime-trace -d job -- ./app";
@@ -23,8 +23,9 @@ pub fn advice(what: &What, timing: &Timing, names: &Names<'_>) -> Result<Option<
         What::Transfer { .. } if matches!(timing, Timing::Since { .. }) => Some("Check what changed on the network or in the messages' sizes at that step."),
         What::Transfer { .. } => Some("Overlap these transfers with computation, or send fewer or smaller messages."),
         What::Absent { .. } => Some("Select all ranks. The notes name any that are incomplete."),
-        What::Stalled { .. } => Some("Check that no two ranks share a core, and that a sender does not compute while its nonblocking send needs it."),
+        What::Stalled { .. } => Some("Check that no two ranks share a core, and that a rank does not compute for long while a message needs it to call MPI."),
         What::Unsplit { is_unlogged_mpi, .. } => is_unlogged_mpi.then_some(RECORD),
+        What::Copies { sites } if names.are_mpi_ranks() && go_both_ways(sites, names)? => Some("If these copies carry MPI's messages, give a GPU-aware MPI the GPU's buffers. If not, copy from pinned memory beside the kernels."),
         What::Copies { sites } => sites.first().map(|(site, _)| of_copies(site, names)).transpose()?,
         What::Gaps(gaps) => of_gaps(gaps, names)?,
         What::Trend(trend) => match trend.part {
@@ -59,6 +60,12 @@ fn of_straggler(straggler: &Straggler, names: &Names<'_>) -> Result<Option<&'sta
             None => None,
         },
     })
+}
+
+fn go_both_ways(sites: &Sites, names: &Names<'_>) -> Result<bool> {
+    let copies = sites.iter().filter_map(|(site, _)| site.work).map(|id| names.plain(id));
+    let copies = copies.collect::<Result<Vec<_>>>()?;
+    Ok(["DEVICE_TO_HOST", "HOST_TO_DEVICE"].iter().all(|way| copies.iter().any(|name| name.contains(way))))
 }
 
 fn of_copies(site: &Site, names: &Names<'_>) -> Result<&'static str> {

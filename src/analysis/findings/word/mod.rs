@@ -59,7 +59,7 @@ pub fn finding(fault: Fault, names: &Names<'_>) -> Result<Finding> {
                     time(*each)
                 ),
             );
-            words.add("who", "nobody, but no network is that slow, so a rank was probably not running");
+            words.add("who", "No rank stands out. No network is that slow, so one side was probably outside MPI or off its core");
             (FindingKind::Wait, "Messages take far longer than their size explains".into())
         }
         What::Unsplit { sites, slowest, .. } => {
@@ -187,7 +187,11 @@ impl Words<'_> {
         match traced {
             Some(traced) => self.add(
                 "waiting",
-                format!("{} of it leads back to {it}; it holds up {}", percent(*traced), names.who(waiting)),
+                format!(
+                    "{} of all waiting starts with {it}, and holds up {}",
+                    percent(*traced),
+                    names.who(waiting)
+                ),
             ),
             None => self.add(
                 "waiting",
@@ -220,7 +224,7 @@ impl Words<'_> {
 
     fn order(&mut self, sites: &Sites, is_for_receivers: bool) -> Result<String> {
         self.add_sites(sites, None)?;
-        self.add("who", "nobody; equal work in each step would not help, so it is the order of the work or its spread within a step");
+        self.add("who", "No rank stands out, and equal work in each step would not help. The cause is the order of the work");
         Ok(if is_for_receivers {
             "Senders wait until their receives are posted"
         } else {

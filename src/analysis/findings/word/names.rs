@@ -39,6 +39,10 @@ impl<'a> Names<'a> {
         gpu.of(self.processes).device.is_some()
     }
 
+    pub(super) fn are_mpi_ranks(&self) -> bool {
+        self.processes.len() > 1 && self.processes.iter().all(|process| process.is_mpi_rank)
+    }
+
     /// `15 ranks`.
     pub(super) fn count_of(&self, gpus: &[GpuIndex]) -> String {
         let are_ranks = gpus.iter().all(|gpu| self.is_whole_process(gpu));
