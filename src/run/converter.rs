@@ -93,6 +93,7 @@ impl<'a> Converter<'a> {
         let job = prescan_job(task, &worker, job, false, &mut log)?;
         let (job, exchanges) = align_job(task, &worker, job, needs_collectives, &mut log)?;
         let (plan, (job_settings, assignments)) = plan_job(task, job.and(exchanges), &mut log)?;
+        worker.budget.set_aside(assignments.iter().map(|(_, plan)| plan.bytes_of_collectives()).sum());
         worker.threads.release_freed_memory();
         settings.window = job_settings.window;
         settings.short_kernel_names = &job_settings.short_kernel_names;

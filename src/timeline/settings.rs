@@ -242,6 +242,10 @@ impl Membership {
 }
 
 impl ProcessPlan {
+    pub fn bytes_of_collectives(&self) -> u64 {
+        (size_of_val(&*self.memberships) + size_of_val(&*self.message_ends)) as u64
+    }
+
     /// The root of a broadcast can be done before the last member has come, so a wait ends with the row's `times`.
     pub(super) fn membership(&self, library: Library, row_id: u64, times: Interval) -> Option<Membership> {
         let position = self.memberships.binary_search_by_key(&(library, row_id), Membership::order);

@@ -57,6 +57,11 @@ impl Budget {
         })
     }
 
+    /// Leaves room for memory that cannot spill and is held to the end.
+    pub fn set_aside(&self, bytes: u64) {
+        self.left.update(Relaxed, Relaxed, |left| left.saturating_sub(bytes));
+    }
+
     fn take(&self, bytes: u64) -> bool {
         let is_taken = self.left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(bytes)).is_ok();
         if is_taken && self.whole.as_ref().is_some_and(|whole| !whole.take(bytes)) {
