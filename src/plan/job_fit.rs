@@ -9,8 +9,9 @@ use anyhow::Result;
 use foldhash::HashMap;
 
 use super::collectives::{Basis, ClockEvidence, FittedClock, HostRecording, Logged, Participant, Refusal};
-use super::exchanges::{Exchanges, LoggedDependencies};
+use super::exchanges::Exchanges;
 use super::job_process::{ClockOwner, JobProcess, ProcessAddress};
+use super::logged_dependencies::LoggedDependencies;
 use super::prescan::{Depth, OperationRequest, ProcessOperations};
 use super::prescanned_job::PrescannedJob;
 use super::wall_clocks;

@@ -15,6 +15,7 @@ mod job_fit;
 mod job_process;
 mod listing;
 mod log_placements;
+mod logged_dependencies;
 mod marker_fit;
 mod named_ranges;
 pub mod prescan;

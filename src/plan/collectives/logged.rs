@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::host_clocks::{Basis, ClockEvidence, HostFits};
 use super::verdict::END_SPREAD;
 use crate::plan::clock_fit::{Curve, Ending, Sample, SourceId, fit_clocks};
-use crate::plan::exchanges::LoggedDependencies;
+use crate::plan::logged_dependencies::LoggedDependencies;
 use crate::support::statistics::median;
 use crate::support::stop::Stop;
 

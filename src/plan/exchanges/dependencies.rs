@@ -10,31 +10,8 @@ use super::logs::Logs;
 use super::matched::{Exchange, Exchanges, for_each_in};
 use crate::model::{CollectiveKind, ExchangePart, OperationKind, Role};
 use crate::plan::job_process::ProcessAddress;
-use crate::support::spill::{Key, RecordWriter, STREAM_BLOCK, SortedRecords, decode, encode};
-
-/// A host, and a recorded time on it.
-type Moment = (usize, u64);
-
-/// The exchanges of a run that span hosts, and in which no effect can precede any cause. Causes are starts of calls, and
-/// effects are ends.
-pub struct LoggedDependencies(Vec<SortedRecords>);
-
-impl LoggedDependencies {
-    /// Calls `visit(causes, effects, end_together)`. The effects of a blocking barrier and its like end together.
-    pub fn for_each(&self, mut visit: impl FnMut(&[Moment], &[Moment], bool)) -> Result<()> {
-        let mut moments = Vec::new();
-        let mut read = |_, mut record: &[u8]| {
-            let (causes, end_together): (usize, bool) = decode(&mut record)?;
-            moments.clear();
-            while !record.is_empty() {
-                moments.push(decode(&mut record)?);
-            }
-            visit(&moments[..causes], &moments[causes..], end_together);
-            Ok(())
-        };
-        self.0.iter().try_for_each(|records| records.for_each(&mut read))
-    }
-}
+use crate::plan::logged_dependencies::{HostTime, LoggedDependencies};
+use crate::support::spill::{Key, RecordWriter, STREAM_BLOCK, SortedRecords};
 
 impl Exchanges {
     /// Returns `None` for a run without logs. A process has no host if it has left the job since its log was read.
@@ -55,8 +32,7 @@ impl Exchanges {
                     return Ok(());
                 }
                 record.clear();
-                encode(&(sides.causes.len(), end_together), &mut record);
-                sides.causes.iter().chain(&sides.effects).for_each(|moment| encode(moment, &mut record));
+                LoggedDependencies::encode(&sides.causes, &sides.effects, end_together, &mut record);
                 writer.push(Key::default(), &record)
             })?;
             writer.finish()
@@ -72,8 +48,8 @@ impl Exchanges {
 struct Sides<'a> {
     /// The host of each log.
     hosts: &'a [Option<usize>],
-    causes: Vec<Moment>,
-    effects: Vec<Moment>,
+    causes: Vec<HostTime>,
+    effects: Vec<HostTime>,
 }
 
 impl Sides<'_> {
@@ -102,7 +78,7 @@ impl Sides<'_> {
     /// Neighbouring ranks mostly share a host, of which only the latest cause and the earliest effect matter.
     fn add(&mut self, end: &End, (is_cause, is_effect): (bool, bool)) {
         let Some(host) = self.hosts[end.log as usize] else { return };
-        let add = |side: &mut Vec<Moment>, time: u64, choose: fn(u64, u64) -> u64| match side.last_mut() {
+        let add = |side: &mut Vec<HostTime>, time: u64, choose: fn(u64, u64) -> u64| match side.last_mut() {
             Some((known_host, known)) if *known_host == host => *known = choose(*known, time),
             _ => side.push((host, time)),
         };

@@ -16,7 +16,6 @@ mod remarks;
 mod scan;
 mod verdict;
 
-pub use dependencies::LoggedDependencies;
 pub use link_counts::LinkCounts;
 pub use links::{KeptCalls, Placement, PlannedExchanges};
 pub use logs::Logs;
