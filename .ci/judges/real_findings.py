@@ -9,7 +9,7 @@ import shutil
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from statistics import mean
+from statistics import mean, median
 from typing import Any, NamedTuple
 
 from common import Verdicts, arguments, reference_tool, summary
@@ -56,14 +56,14 @@ def judge_findings(what: str, found: Any, culprits: list[int]) -> None:
 
 
 def judge_steps(what: str, found: Any, ranks: Any) -> None:
-    # The members of an ensemble differ in their steps, and the budget is the mean of all ranks.
+    # Ranks differ in their steps: a master has shorter ones, and each half of an ensemble has its own.
     steps_by_rank = ([row.end - row.start for row in rows if row.kind == "step"] for rows in ranks)
     lengths = [mean(steps) for steps in steps_by_rank if steps]
     budget = found["budget"][0]
     if not lengths:
         verdicts.expect(f"{what}: no steps are invented", budget["steps"], 0)
     else:
-        ratio = budget["total_ns"] / mean(lengths)
+        ratio = budget["total_ns"] / median(lengths)
         verdicts.expect(f"{what}: the step is {ratio:.2f} times the true one", abs(ratio - 1) <= 0.1)
 
 
