@@ -70,7 +70,10 @@ impl<G: Copy + Ord + Hash + Send + Sync> Sorter<G> {
         let mut by_group = std::mem::take(&mut self.sequences.get_mut().by_group);
         let mixed = std::mem::take(&mut self.sequences.get_mut().mixed);
         by_group.values_mut().for_each(|sequences| sequences.cold_sort_by_key(|(flush, _)| *flush));
-        let stretches = Sorted::new(&self.store, STREAM_BLOCK, mixed).into_stretches()?;
+        let mixed = Sorted::new(&self.store, STREAM_BLOCK, mixed);
+        // Cutting copies nearly every block, and the allocator cannot reuse the old ones at once.
+        let stretches =
+            if self.store.has_room_for(mixed.bytes()) { mixed.into_stretches()? } else { vec![mixed] };
         let made = stretches.into_par_iter().map(|mixed| self.take_apart(mixed, &by_group));
         for (group, flush, sequence) in made.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
             by_group[group].push((flush, sequence));

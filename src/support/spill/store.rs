@@ -118,6 +118,10 @@ impl Store {
         self.budget.note_held(what, bytes);
     }
 
+    pub(super) fn has_room_for(&self, bytes: u64) -> bool {
+        self.budget.left.load(Relaxed) >= bytes
+    }
+
     /// Each block that has spilled keeps a handle in memory, so small blocks grow with the file.
     pub(super) fn block_bytes(&self, wanted: usize) -> usize {
         let least = (self.file_len.load(Relaxed) / BLOCKS_BEFORE_GROWING).min(LARGEST_GROWN_BLOCK);
