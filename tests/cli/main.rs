@@ -22,6 +22,7 @@ mod layouts;
 mod limits;
 mod lockstep;
 mod log_summary;
+mod message_cuts;
 mod message_lines;
 mod messages;
 mod misleading;
