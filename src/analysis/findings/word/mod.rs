@@ -188,7 +188,7 @@ impl Words<'_> {
             Some(traced) => self.add(
                 "waiting",
                 format!(
-                    "{} of all waiting starts with {it}, and holds up {}",
+                    "{} of the waiting starts with {it}, and holds up {}",
                     percent(*traced),
                     names.who(waiting)
                 ),
@@ -224,7 +224,7 @@ impl Words<'_> {
 
     fn order(&mut self, sites: &Sites, is_for_receivers: bool) -> Result<String> {
         self.add_sites(sites, None)?;
-        self.add("who", "No rank stands out, and equal work in each step would not help. The cause is the order of the work");
+        self.add("who", "No rank stands out, and equal work in each step would not help. It is the order of the work, or its spread within a step");
         Ok(if is_for_receivers {
             "Senders wait until their receives are posted"
         } else {
