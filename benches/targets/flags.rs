@@ -28,7 +28,7 @@ pub struct Flags {
     /// Writes the workloads instead of the project's own generator, as `PROGRAM FOLDER ROWS RANKS`
     #[arg(long, value_name = "PROGRAM")]
     pub generator: Option<PathBuf>,
-    /// Holds the inputs (5 GB), which are reused if they are there
+    /// Holds the inputs (7 GB), which are reused if they are there
     #[arg(long, default_value = concat!(env!("CARGO_TARGET_TMPDIR"), "/benchmark"))]
     pub folder: PathBuf,
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
